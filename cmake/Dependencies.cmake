@@ -1,0 +1,37 @@
+# The system's libraries. Each but yajl can be switched off; its feature then fails with a message.
+find_package(Threads REQUIRED)
+set(runnel_libraries Threads::Threads m)
+set(runnel_definitions RUNNEL_VERSION_TEXT="${PROJECT_VERSION}")
+set(runnel_system_includes "")
+
+# Looks for one library, and defines RUNNEL_HAVE_<name> as 1 or 0.
+macro(runnel_find name header library package)
+    find_path(RUNNEL_${name}_INCLUDE ${header})
+    find_library(RUNNEL_${name}_LIBRARY ${library})
+    if(RUNNEL_WITH_${name} AND RUNNEL_${name}_INCLUDE AND RUNNEL_${name}_LIBRARY)
+        list(APPEND runnel_libraries ${RUNNEL_${name}_LIBRARY})
+        list(APPEND runnel_system_includes ${RUNNEL_${name}_INCLUDE})
+        list(APPEND runnel_definitions RUNNEL_HAVE_${name}=1)
+    else()
+        list(APPEND runnel_definitions RUNNEL_HAVE_${name}=0)
+        message(STATUS "runnel: building without lib${library} (Debian: ${package})")
+    endif()
+endmacro()
+
+macro(runnel_optional name header library package)
+    option(RUNNEL_WITH_${name} "Use lib${library} if it is installed" ON)
+    runnel_find(${name} ${header} ${library} ${package})
+endmacro()
+
+set(RUNNEL_WITH_YAJL ON)
+runnel_find(YAJL yajl/yajl_parse.h yajl libyajl-dev)
+if(NOT RUNNEL_YAJL_LIBRARY)
+    message(FATAL_ERROR "runnel needs yajl 2 (Debian: libyajl-dev)")
+endif()
+
+runnel_optional(ZLIB zlib.h z zlib1g-dev)
+runnel_optional(BZIP2 bzlib.h bz2 libbz2-dev)
+runnel_optional(XZ lzma.h lzma liblzma-dev)
+runnel_optional(ZSTD zstd.h zstd libzstd-dev)
+runnel_optional(CRYPTO openssl/evp.h crypto libssl-dev)
+runnel_optional(YAML yaml.h yaml libyaml-dev)

@@ -1,0 +1,32 @@
+# librunnel, shared and static, and runnel_internal: the same code with its internal symbols still visible,
+# for the command and the tests.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
+
+add_library(runnel_objects OBJECT ${library_sources})
+add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
+foreach(target runnel_objects runnel_internal)
+    target_include_directories(${target} PUBLIC include src)
+    target_include_directories(${target} SYSTEM PUBLIC ${runnel_system_includes})
+    target_compile_definitions(${target} PUBLIC ${runnel_definitions})
+    target_link_libraries(${target} PUBLIC ${runnel_libraries})
+endforeach()
+
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/runnel.map)
+add_library(runnel_shared SHARED $<TARGET_OBJECTS:runnel_objects>)
+target_link_options(runnel_shared PRIVATE -Wl,--version-script=${version_script})
+set_target_properties(runnel_shared PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+
+# One object whose internal symbols are local, so that they cannot clash with a program's own.
+set(sealed_object ${PROJECT_BINARY_DIR}/runnel_sealed.o)
+add_custom_command(OUTPUT ${sealed_object}
+    COMMAND ${CMAKE_LINKER} -r -o ${sealed_object} --whole-archive $<TARGET_FILE:runnel_internal>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard "--globalize-symbol=__x86.get_pc_thunk.*" ${sealed_object}
+    DEPENDS runnel_internal VERBATIM)
+add_library(runnel_static STATIC ${sealed_object})
+
+foreach(target runnel_shared runnel_static)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME runnel LINKER_LANGUAGE C)
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PRIVATE ${runnel_libraries})
+endforeach()

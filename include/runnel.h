@@ -1,0 +1,7 @@
+/* runnel: read, check and write traces in the Common Trace Format. This header includes the whole API. */
+#ifndef RUNNEL_H
+#define RUNNEL_H
+
+#include <runnel/error.h>
+
+#endif

@@ -1,0 +1,25 @@
+/* From the bytes of a metadata file to a model, and from a model to text. */
+#ifndef METADATA_METADATA_H
+#define METADATA_METADATA_H
+
+#include "model/model.h"
+
+struct packet_key;
+
+/* Detects the framing, the text encoding and the dialect. `file` is for messages; `key` may be NULL.
+ * Returns a model to pass to model_free(), or NULL with `err` set. Nothing is borrowed. */
+struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                             runnel_error *err);
+
+/* Appends only the plain UTF-8 text, packets joined and restored, even if that text would not parse. */
+bool metadata_unwrap(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                     struct buffer *text, runnel_error *err);
+
+enum metadata_language { METADATA_CTF1, METADATA_CTF2, METADATA_CTF2_PROP };
+
+/* Appends metadata under which the same data files give the same events. Where the language cannot describe
+ * the bytes, fails with RUNNEL_UNSUPPORTED and names the field. */
+bool metadata_write(const struct model *model, enum metadata_language language, struct buffer *out,
+                    runnel_error *err);
+
+#endif
