@@ -1,0 +1,38 @@
+/* Compression, encryption and checksums of one packet, data or metadata. docs/formats.md has the layout. */
+#ifndef PACKET_PROTECTION_H
+#define PACKET_PROTECTION_H
+
+#include "base/buffer.h"
+
+enum { COMPRESSION_NONE, COMPRESSION_BZIP2, COMPRESSION_GZIP, COMPRESSION_XZ, COMPRESSION_ZSTD = 128 };
+enum { ENCRYPTION_NONE, ENCRYPTION_AES_256_GCM };
+enum { CHECKSUM_NONE, CHECKSUM_MD5, CHECKSUM_SHA1, CHECKSUM_CRC32 };
+
+struct packet_key;
+
+/* Reads 64 hex digits from a file. packet_key_free() wipes the key. */
+struct packet_key *packet_key_load(const char *path, runnel_error *err);
+void packet_key_free(struct packet_key *key);
+
+/* What a packet's clear part says about its body. */
+struct protection {
+    uint64_t compression, encryption, checksum; /* Scheme numbers. */
+    uint64_t clear_bits;                        /* The packet header and context. */
+    uint64_t checksum_position,
+        checksum_bits;        /* The checksum field, within the clear part; 0 bits if none. */
+    bool checksum_is_integer; /* Otherwise an array of bytes. */
+    bool checksum_big_endian;
+};
+
+static inline bool packet_is_protected(const struct protection *protection)
+{
+    return protection->compression || protection->encryption || protection->checksum;
+}
+
+/* Verifies a stored packet of `content_bits`, and replaces the content of `plain` with the restored packet,
+ * clear part included, followed by READ_SLACK spare bytes. `key` may be NULL. Any thread may call it. */
+bool packet_restore(const struct protection *protection, const uint8_t *stored, uint64_t content_bits,
+                    const struct packet_key *key, struct buffer *plain, uint64_t *plain_bits,
+                    runnel_error *err);
+
+#endif
