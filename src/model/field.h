@@ -6,6 +6,7 @@
 #ifndef MODEL_FIELD_H
 #define MODEL_FIELD_H
 
+#include "base/bits.h"
 #include "base/integer.h"
 
 enum field_kind {
@@ -174,11 +175,11 @@ struct field_class {
     bool is_target;        /* Some location means it. */
     const struct field_class *parent;
     const struct field_class *declaration;
-    uint64_t
-        fixed_bits; /* Its size once aligned; FIELD_SIZE_VARIES if the data decides. Saturates below that. */
+    uint64_t fixed_bits; /* Its size once aligned, at most FIELD_SIZE_HUGE; or FIELD_SIZE_VARIES. */
 };
 
 #define FIELD_SIZE_VARIES UINT64_MAX
+#define FIELD_SIZE_HUGE (UINT64_C(1) << 60) /* More than any packet holds. */
 
 static inline bool field_has_fixed_bits(const struct field_class *cls)
 {
@@ -215,6 +216,18 @@ static inline bool field_is_character_array(const struct field_class *cls)
     return element->kind == FIELD_INTEGER && element->bits == 8 && element->encoding != ENCODING_NONE;
 }
 
+/* Whether `inner` is the instance `outer` or lies below it. */
+static inline bool field_encloses(const struct field_class *outer, const struct field_class *inner)
+{
+    return inner->index - outer->index < outer->node_count;
+}
+
+/* The distance between elements of a fixed size. */
+static inline uint64_t field_stride(const struct field_class *element)
+{
+    return align_up(element->fixed_bits, element->alignment);
+}
+
 static inline const char *member_path_name(const struct member *member)
 {
     return member->path_name ? member->path_name : member->name;
@@ -236,6 +249,15 @@ const struct member *field_member(const struct field_class *cls, const char *nam
 
 /* The member of its parent that an instance is; NULL for a root or an inline length. */
 const struct member *field_own_member(const struct field_class *cls);
+
+/* The member of the instance `cls` that encloses `inner`, or NULL. */
+const struct member *field_member_around(const struct field_class *cls, const struct field_class *inner);
+
+/* Where an instance starts, if the field before it ends at `position`. */
+uint64_t field_place(const struct field_class *cls, uint64_t position, uint64_t structure_start);
+
+/* The size of `count` elements of a fixed size; at most FIELD_SIZE_HUGE. */
+uint64_t field_array_bits(const struct field_class *element, uint64_t count);
 
 /* The first field with one of `roles` in an instance, or NULL. `cls` may be NULL. */
 const struct field_class *field_with_role(const struct field_class *cls, uint32_t roles);

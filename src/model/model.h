@@ -110,7 +110,8 @@ struct model {
     size_t event_count;
     struct leniency *leniencies; /* The first few. */
     size_t leniency_count;
-    struct map clocks_by_id, streams_by_id;
+    struct map clocks_by_id, streams_by_id, env_by_name;
+    uint64_t search_steps; /* Spent on resolving locations. */
 };
 
 struct model *model_new(runnel_error *err);

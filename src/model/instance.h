@@ -1,0 +1,34 @@
+/* The three passes that turn a declared scope into an instance. Private to the model. */
+#ifndef MODEL_INSTANCE_H
+#define MODEL_INSTANCE_H
+
+#include "model/model.h"
+
+struct instancing {
+    struct model *model;
+    const struct clock_class *stream_clock;
+    struct field_class *roots[SCOPE_COUNT]; /* Those made so far. */
+    enum scope scope;
+    uint32_t next_index;
+    runnel_error *err;
+};
+
+/* Replaces the declaration `*root`, which may be NULL, with its instance. */
+bool instantiate_scope(struct instancing *job, enum scope scope, struct field_class **root);
+
+/* The rules about one field, checked before what it holds is laid out. */
+bool validate_field(struct instancing *job, const struct field_class *cls);
+bool validate_selector_ranges(struct instancing *job, const struct field_class *cls);
+
+/* Finds the targets of the field's location, and gives options chosen by label their ranges. */
+bool resolve_location(struct instancing *job, struct field_class *cls);
+
+/* Counts work that aliases can multiply, and fails once a model has asked for too much of it. */
+bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps);
+
+#define fail_in_model(job, offset, ...) fail_in_text((job)->err, &(job)->model->source, offset, __VA_ARGS__)
+#define fail_past_limit(job, offset, ...)                                                                    \
+    (error_set((job)->err, RUNNEL_LIMIT, __VA_ARGS__),                                                       \
+     error_locate_in_text((job)->err, &(job)->model->source, offset), false)
+
+#endif
