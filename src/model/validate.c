@@ -107,6 +107,9 @@ static bool validate_width(struct instancing *job, const struct field_class *cls
     if (cls->exponent_bits > FLOAT_MAX_EXPONENT_BITS)
         return fail_past_limit(job, at, "the exponent is wider than the limit of %d bits",
                                FLOAT_MAX_EXPONENT_BITS);
+    if (cls->bits - 1 - cls->exponent_bits > FLOAT_MAX_FRACTION_BITS)
+        return fail_past_limit(job, at, "the fraction is wider than the limit of %d bits",
+                               FLOAT_MAX_FRACTION_BITS);
     return true;
 }
 
