@@ -20,10 +20,16 @@ struct float_bits {
     uint32_t bits, exponent_bits;
 };
 
-enum { FLOAT_MAX_EXPONENT_BITS = 24 };
+/* The calls below need 1 to this many bits of exponent, and at most this many of fraction. */
+enum { FLOAT_MAX_EXPONENT_BITS = 24, FLOAT_MAX_FRACTION_BITS = 1024 };
 
 bool float_is_finite(const struct float_bits *value);
 double float_to_double(const struct float_bits *value); /* Rounds to nearest. */
+
+/* Writes the value in another format, rounding to nearest, into (bits + 63) / 64 words. Returns whether it is
+ * unchanged. A NaN keeps its sign and the leading bits of its payload, and counts as unchanged. */
+bool float_convert(const struct float_bits *value, uint32_t bits, uint32_t exponent_bits, uint64_t *words);
+
 void float_print_general(struct buffer *out, const struct float_bits *value);
 void float_print_shortest(struct buffer *out, const struct float_bits *value);
 
