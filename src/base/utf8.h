@@ -1,0 +1,30 @@
+/* Telling well-formed UTF-8 from the rest. */
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
+
+#include <stddef.h>
+
+#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
+
+/* The bytes in the character that starts `text`, of which `size` (not 0) are readable. 0 if it is cut short,
+ * overlong, a surrogate or past U+10FFFF. */
+static inline size_t utf8_character_size(const void *text, size_t size)
+{
+    const unsigned char *bytes = text;
+    unsigned lead = bytes[0];
+    if (lead < 0x80)
+        return 1;
+    size_t needed = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (lead < 0xC2 || lead > 0xF4 || size < needed)
+        return 0;
+    unsigned least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    if (bytes[1] < least || bytes[1] > most)
+        return 0;
+    for (size_t i = 2; i < needed; i++)
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+    return needed;
+}
+
+#endif
