@@ -59,7 +59,7 @@ static uint64_t multiply_add(uint64_t *words, size_t count, uint32_t factor, uin
     return carry;
 }
 
-static unsigned digit_value(char c)
+unsigned digit_value(char c)
 {
     if (c >= '0' && c <= '9')
         return (unsigned)(c - '0');

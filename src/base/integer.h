@@ -49,6 +49,9 @@ int integer_compare(const struct integer *a, const struct integer *b);
 /* Whether a field of `bits` bits can hold the value. */
 bool integer_fits(const struct integer *value, uint64_t bits, bool is_signed);
 
+/* The value of a digit of base 2 to 16; 16 for any other character. */
+unsigned digit_value(char c);
+
 /* Reads digits of base 2 to 16, with no sign or prefix. The arena is used only past 64 bits. */
 bool integer_parse(const char *digits, size_t size, unsigned base, bool negative, struct arena *arena,
                    struct integer *out, runnel_error *err);

@@ -18,9 +18,9 @@ void packet_key_free(struct packet_key *key);
 struct protection {
     uint64_t compression, encryption, checksum; /* Scheme numbers. */
     uint64_t clear_bits;                        /* The packet header and context. */
-    uint64_t checksum_position,
-        checksum_bits;        /* The checksum field, within the clear part; 0 bits if none. */
-    bool checksum_is_integer; /* Otherwise an array of bytes. */
+    uint64_t checksum_position;                 /* Of the checksum field, within the clear part. */
+    uint64_t checksum_bits;                     /* 0 if there is none. */
+    bool checksum_is_integer;                   /* Otherwise an array of bytes. */
     bool checksum_big_endian;
 };
 
@@ -34,5 +34,21 @@ static inline bool packet_is_protected(const struct protection *protection)
 bool packet_restore(const struct protection *protection, const uint8_t *stored, uint64_t content_bits,
                     const struct packet_key *key, struct buffer *plain, uint64_t *plain_bits,
                     runnel_error *err);
+
+/* Protecting takes two steps, because the tag covers the clear part, which holds the stored size. The first
+ * replaces the content of `stored` with the packet at its final size of `content_bits`. The caller then
+ * writes the sizes into the clear part, and the second step encrypts and sums in place. Any thread may call
+ * them. */
+bool packet_pack(const struct protection *protection, const uint8_t *plain, uint64_t plain_bits,
+                 struct buffer *stored, uint64_t *content_bits, runnel_error *err);
+bool packet_seal(const struct protection *protection, uint8_t *stored, uint64_t content_bits,
+                 const struct packet_key *key, runnel_error *err);
+
+/* The scheme that a name such as "zstd" or "crc32" means. "none" is 0. */
+bool compression_by_name(const char *name, uint64_t *scheme, runnel_error *err);
+bool checksum_by_name(const char *name, uint64_t *scheme, runnel_error *err);
+
+/* The size of a known scheme's whole digest. */
+size_t checksum_size(uint64_t scheme);
 
 #endif
