@@ -136,9 +136,10 @@ static bool offers_first_name(const struct search *search, const struct field_cl
     return search->location->path_size > 1 || !field_encloses(member, search->user);
 }
 
+/* A declaration that is a changed copy of another names that one as its own declaration. */
 static bool is_instance_of(const struct field_class *cls, const struct field_class *declaration)
 {
-    return cls->declaration == declaration;
+    return declaration && (cls->declaration == declaration || cls->declaration->declaration == declaration);
 }
 
 static const struct field_class *search_outward(const struct search *search)
