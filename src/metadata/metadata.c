@@ -1,0 +1,115 @@
+/* Telling the dialects apart. docs/formats.md has the same rules as a table. */
+#include "metadata/metadata.h"
+
+#include "metadata/ctf2/ctf2.h"
+#include "metadata/packets.h"
+#include "metadata/text.h"
+#include "metadata/tsdl/tsdl.h"
+
+#define RECORD_SEPARATOR '\x1E'
+#define WHITE_SPACE " \t\r\n"
+
+struct unwrapped {
+    struct framing framing;
+    struct buffer text;
+    size_t trailing_nulls;
+};
+
+static bool is_made_of_strings(const struct framing *framing)
+{
+    return framing->kind == FRAMING_RFC_1_1 || framing->kind == FRAMING_PROPOSAL_1_6;
+}
+
+/* The two oldest drafts store their text as a row of strings. Elsewhere a null byte may only trail. */
+static void drop_nulls(struct unwrapped *unwrapped)
+{
+    struct buffer *text = &unwrapped->text;
+    for (size_t i = 0; is_made_of_strings(&unwrapped->framing) && i < text->size; i++)
+        if (!text->data[i])
+            text->data[i] = '\n';
+    for (; text->size && !text->data[text->size - 1]; text->size--)
+        unwrapped->trailing_nulls++;
+}
+
+static bool unwrap(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                   struct unwrapped *unwrapped, runnel_error *err)
+{
+    if (failed(err))
+        return false;
+    if (!packets_join(file, bytes, size, key, &unwrapped->framing, &unwrapped->text, err) ||
+        !text_decode(&unwrapped->text, err)) {
+        error_locate(err, file, RUNNEL_NO_OFFSET);
+        return false;
+    }
+    drop_nulls(unwrapped);
+    return true;
+}
+
+bool metadata_unwrap(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                     struct buffer *text, runnel_error *err)
+{
+    struct unwrapped unwrapped = { 0 };
+    if (unwrap(file, bytes, size, key, &unwrapped, err))
+        buffer_add(text, unwrapped.text.data, unwrapped.text.size);
+    buffer_free(&unwrapped.text);
+    return !failed(err) && buffer_check(text, err);
+}
+
+static bool read_tsdl(struct model *model, enum framing_kind framing, runnel_error *err)
+{
+    static const char opening[] = "/* CTF ";
+    const char *text = model->source.text;
+    if (framing == FRAMING_PRE_1_8)
+        return tsdl_read(model, TSDL_PRE_1_8, err);
+    const char *version = strncmp(text, opening, strlen(opening)) == 0 ? text + strlen(opening) : "";
+    if (*version < '0' || *version > '9')
+        return tsdl_read(model, framing == FRAMING_NONE ? TSDL_UNMARKED : TSDL_1_8, err);
+    if (strncmp(version, "1.8", 3) != 0 || (version[3] >= '0' && version[3] <= '9'))
+        return fail_in_text(err, &model->source, strlen(opening), "the only version of TSDL is 1.8");
+    return tsdl_read(model, TSDL_1_8, err);
+}
+
+static bool read_dialect(struct model *model, const struct framing *framing, runnel_error *err)
+{
+    const char *start = model->source.text + strspn(model->source.text, WHITE_SPACE);
+    if (start == model->source.text + model->source.size)
+        return fail(err, RUNNEL_INVALID, "the metadata is empty");
+    if (*start == RECORD_SEPARATOR)
+        return ctf2_read(model, err);
+    return read_tsdl(model, framing->kind, err);
+}
+
+static bool note_leftovers(struct model *model, size_t count, const char *what, runnel_error *err)
+{
+    if (!count || !model_wants_leniency(model, false))
+        return true;
+    struct leniency leniency = { 0 };
+    error_set(&leniency.report, RUNNEL_INVALID, "the metadata ends with %zu %s byte%s", count, what,
+              count == 1 ? "" : "s");
+    error_locate(&leniency.report, model->source.file, RUNNEL_NO_OFFSET);
+    return model_add_leniency(model, &leniency, err);
+}
+
+static bool keep_source(struct model *model, const char *file, const struct buffer *text, runnel_error *err)
+{
+    model->source.file = arena_strdup(&model->arena, file, err);
+    model->source.text = arena_copy(&model->arena, text->data, text->size, err);
+    model->source.size = text->size;
+    return !failed(err);
+}
+
+struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                             runnel_error *err)
+{
+    struct unwrapped unwrapped = { 0 };
+    struct model *model = unwrap(file, bytes, size, key, &unwrapped, err) ? model_new(err) : NULL;
+    bool has_source = model && keep_source(model, file, &unwrapped.text, err);
+    buffer_free(&unwrapped.text);
+    if (has_source && read_dialect(model, &unwrapped.framing, err) &&
+        note_leftovers(model, unwrapped.framing.stray_bytes, "stray", err) &&
+        note_leftovers(model, unwrapped.trailing_nulls, "null", err))
+        return model;
+    error_locate(err, file, RUNNEL_NO_OFFSET);
+    model_free(model);
+    return NULL;
+}

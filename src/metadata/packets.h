@@ -1,0 +1,30 @@
+/* Metadata that comes in packets, as every dialect but one may have it. */
+#ifndef METADATA_PACKETS_H
+#define METADATA_PACKETS_H
+
+#include "model/model.h"
+
+struct packet_key;
+
+enum framing_kind {
+    FRAMING_NONE,
+    FRAMING_RFC_1_1,
+    FRAMING_PROPOSAL_1_6,
+    FRAMING_PRE_1_8,
+    FRAMING_1_8, /* Also around CTF 2, from LTTng. */
+    FRAMING_2,
+};
+
+/* What the packets say besides their text. */
+struct framing {
+    enum framing_kind kind;
+    bool big_endian;
+    uint8_t identity[UUID_BYTES]; /* The UUID, or the session id and then zeros. */
+    size_t stray_bytes;           /* After the last packet: too few for another, or all zero. */
+};
+
+/* Appends the contents of the packets, restored; or all the bytes if they do not start like a packet. */
+bool packets_join(const char *file, const uint8_t *bytes, size_t size, const struct packet_key *key,
+                  struct framing *framing, struct buffer *text, runnel_error *err);
+
+#endif

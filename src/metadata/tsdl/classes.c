@@ -1,0 +1,122 @@
+#include "metadata/tsdl/classes.h"
+
+#include "metadata/tsdl/types.h"
+
+#include <inttypes.h>
+
+bool classes_add_stream(struct parser *p, struct classes *classes, const struct stream_class *stream)
+{
+    buffer_add(&classes->streams, stream, sizeof *stream);
+    return buffer_check(&classes->streams, p->err);
+}
+
+bool classes_add_event(struct parser *p, struct classes *classes, const struct event_block *block)
+{
+    buffer_add(&classes->events, block, sizeof *block);
+    return buffer_check(&classes->events, p->err);
+}
+
+void classes_free(struct classes *classes)
+{
+    buffer_free(&classes->streams);
+    buffer_free(&classes->events);
+}
+
+/* The clock of timestamps that name none: the only one declared, or else one that counts nanoseconds. */
+static const struct clock_class *default_clock(struct parser *p, struct classes *classes)
+{
+    if (classes->implicit_clock)
+        return classes->implicit_clock;
+    if (p->model->clock_count == 1)
+        return p->model->clocks[0];
+    struct clock_class clock = { .id = "default", .frequency = 1000000000, .is_implicit = true };
+    for (size_t i = 2; clock.id && model_clock(p->model, clock.id); i++)
+        clock.id = arena_printf(p->arena, p->err, "default%zu", i);
+    clock.identity.name = clock.id;
+    classes->implicit_clock = clock.id ? model_add_clock(p->model, &clock, p->err) : NULL;
+    return classes->implicit_clock;
+}
+
+static bool build_stream(struct parser *p, struct classes *classes, struct stream_class stream)
+{
+    struct tagged packet;
+    struct tagged header;
+    struct tagged context;
+    if (!roles_give(p, classes, SCOPE_PACKET_CONTEXT, stream.packet_context, &packet) ||
+        !roles_give(p, classes, SCOPE_EVENT_HEADER, stream.event_header, &header) ||
+        !roles_give(p, classes, SCOPE_COMMON_CONTEXT, stream.common_context, &context))
+        return false;
+    stream.packet_context = packet.cls;
+    stream.event_header = header.cls;
+    stream.common_context = context.cls;
+    stream.clock = header.clock ? header.clock : packet.clock;
+    if (!stream.clock && ((header.roles | packet.roles) & ROLES_CLOCK))
+        stream.clock = default_clock(p, classes);
+    return !failed(p->err) && model_add_stream(p->model, &stream, p->err);
+}
+
+static bool build_streams(struct parser *p, struct classes *classes)
+{
+    struct tagged header;
+    if (!roles_give(p, classes, SCOPE_PACKET_HEADER, classes->packet_header, &header) ||
+        (header.cls && !model_set_packet_header(p->model, header.cls, p->err)))
+        return false;
+    if (!classes->streams.size)
+        return build_stream(p, classes, (struct stream_class){ 0 });
+    bool can_choose = (header.roles & ROLE_STREAM_CLASS_ID) || p->model->streams_by_file_name;
+    for (size_t at = 0; at < classes->streams.size; at += sizeof(struct stream_class)) {
+        struct stream_class stream;
+        memcpy(&stream, classes->streams.data + at, sizeof stream);
+        if (at && !can_choose)
+            return parser_fail(p, stream.source_offset,
+                               "with several streams, the packet header needs an unsigned \"stream_id\"");
+        if (!build_stream(p, classes, stream))
+            return false;
+    }
+    return true;
+}
+
+static const struct stream_class *find_stream(struct parser *p, const struct event_block *block)
+{
+    if (!block->has_stream_id && p->model->stream_count == 1)
+        return p->model->streams[0];
+    const struct stream_class *stream = model_stream(p->model, block->stream_id);
+    if (stream)
+        return stream;
+    if (!block->has_stream_id)
+        return parser_fail_null(p, block->event.source_offset,
+                                "this event does not say which stream it is in");
+    return parser_fail_null(p, block->stream_id_offset, "there is no stream with the id %" PRIu64,
+                            block->stream_id);
+}
+
+static bool build_event(struct parser *p, struct classes *classes, struct event_block *block)
+{
+    const struct stream_class *stream = find_stream(p, block);
+    if (!stream)
+        return false;
+    struct event_class *event = &block->event;
+    /* GstShark writes such files. */
+    if (stream_event(stream, event->id))
+        return parser_tolerate(
+            p, TOLERATE_LOUDLY, event->source_offset,
+            "an earlier event of this stream has the id %" PRIu64 " too, so this one is ignored", event->id);
+    struct tagged context;
+    if (!roles_give(p, classes, SCOPE_SPECIFIC_CONTEXT, event->specific_context, &context))
+        return false;
+    event->specific_context = context.cls;
+    return model_add_event(p->model, stream, event, p->err) != NULL;
+}
+
+bool classes_build(struct parser *p, struct classes *classes)
+{
+    if (failed(p->err) || !types_settle(p) || !build_streams(p, classes))
+        return false;
+    for (size_t at = 0; at < classes->events.size; at += sizeof(struct event_block)) {
+        struct event_block block;
+        memcpy(&block, classes->events.data + at, sizeof block);
+        if (!build_event(p, classes, &block))
+            return false;
+    }
+    return true;
+}

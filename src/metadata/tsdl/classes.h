@@ -1,0 +1,41 @@
+/* From parsed blocks to the model's stream and event classes, for TSDL and its drafts. */
+#ifndef METADATA_TSDL_CLASSES_H
+#define METADATA_TSDL_CLASSES_H
+
+#include "metadata/tsdl/parser.h"
+
+/* Blocks may come in any order, so they are gathered first. */
+struct classes {
+    struct field_class *packet_header;
+    struct buffer streams; /* Of struct stream_class. */
+    struct buffer events;  /* Of struct event_block. */
+    struct map tagged;     /* What roles_give() has worked out. */
+    const struct clock_class *implicit_clock;
+};
+
+struct event_block {
+    struct event_class event;
+    bool has_stream_id;
+    uint64_t stream_id;
+    uint32_t stream_id_offset;
+};
+
+bool classes_add_stream(struct parser *p, struct classes *classes, const struct stream_class *stream);
+bool classes_add_event(struct parser *p, struct classes *classes, const struct event_block *block);
+
+/* Settles the types, gives roles, and adds everything to the model. Declared clocks must be there already. */
+bool classes_build(struct parser *p, struct classes *classes);
+void classes_free(struct classes *classes);
+
+/* A declaration whose members have the roles that their names and clocks call for. */
+struct tagged {
+    struct field_class *cls;
+    uint32_t roles;                  /* All those within. */
+    const struct clock_class *clock; /* The first that a timestamp is mapped to. */
+};
+
+/* `root` may be NULL. It is not changed: whatever gains a role is copied. */
+bool roles_give(struct parser *p, struct classes *classes, enum scope scope, struct field_class *root,
+                struct tagged *tagged);
+
+#endif

@@ -1,0 +1,207 @@
+/* What the parsers of TSDL and of its drafts share: tokens, names and their scopes, and reports. */
+#ifndef METADATA_TSDL_PARSER_H
+#define METADATA_TSDL_PARSER_H
+
+#include "base/limits.h"
+#include "model/model.h"
+
+/* Any other punctuator is its own character. */
+enum token_kind {
+    TOKEN_END, /* Also after any failure, so that every loop stops. */
+    TOKEN_NAME = 256,
+    TOKEN_NUMBER,
+    TOKEN_STRING,
+    TOKEN_DEFINE,   /* := */
+    TOKEN_ELLIPSIS, /* ... */
+};
+
+enum keyword {
+    KEYWORD_NONE,
+    /* These may be part of a type's name. */
+    KEYWORD_C_TYPE,
+    KEYWORD_CONST,
+    /* These open a block. */
+    KEYWORD_CALLSITE,
+    KEYWORD_CLOCK,
+    KEYWORD_ENV,
+    KEYWORD_EVENT,
+    KEYWORD_STREAM,
+    KEYWORD_TRACE,
+
+    KEYWORD_ALIGN,
+    KEYWORD_TYPEALIAS,
+    KEYWORD_TYPEDEF,
+    /* These start a type. */
+    KEYWORD_ENUM,
+    KEYWORD_FLOATING_POINT,
+    KEYWORD_INTEGER,
+    KEYWORD_STRING,
+    KEYWORD_STRUCT,
+    KEYWORD_VARIANT,
+};
+
+enum name_space { NAMES_TYPE, NAMES_STRUCT, NAMES_VARIANT, NAMES_ENUM, NAMES_MEMBER, NAMES_COUNT };
+
+/* One for each spelling, so that names compare by address and find their meaning without a search. */
+struct symbol {
+    const char *text; /* In the model's arena. */
+    size_t size;
+    enum keyword keyword;
+    struct binding *bindings[NAMES_COUNT]; /* The innermost of each kind. */
+    struct symbol *bare;                   /* The same without one leading underscore, once it is known. */
+};
+
+/* A declaration, and what about it cannot be settled until the whole text is read. */
+struct type {
+    struct field_class cls;
+    bool is_native;          /* It takes the trace's byte order. */
+    const char *clock_name;  /* It counts in this clock. */
+    const char *env_name;    /* This entry of the environment is its length. */
+    uint32_t pending_offset; /* Where either name is. */
+    struct type *next_pending;
+};
+
+/* A lexical scope. It lives on the C stack. */
+struct frame {
+    struct frame *outer;
+    struct binding *bindings; /* The latest. */
+    struct type *compound;    /* The structure or variant whose body this is, or NULL. */
+    size_t first_member;      /* In the parser's `members`. */
+};
+
+struct binding {
+    struct type *type;
+    const struct frame *frame;
+    struct symbol *symbol;
+    enum name_space space;
+    struct binding *hidden;   /* Of the same name, in an outer scope. */
+    struct binding *previous; /* In the same scope. */
+};
+
+struct token {
+    int kind;
+    uint32_t offset;
+    union {
+        struct symbol *symbol;
+        uint64_t number;
+        const char *text; /* In the model's arena. */
+    };
+};
+
+struct parser {
+    struct model *model;
+    struct arena *arena;  /* The model's. */
+    struct arena scratch; /* Ends with the parser. */
+    runnel_error *err;
+
+    const char *at; /* Just past `token`. */
+    struct token token;
+    struct map symbols;
+    struct buffer text; /* Where a name or a string is put together. */
+
+    struct frame root, *frame;
+    struct binding *free_bindings;
+    unsigned depth;
+    unsigned alias_depth;  /* Not 0 inside a type that can be used again elsewhere. */
+    struct buffer members; /* Of every body that is still open. */
+    struct map scalars;    /* From the text of an integer's attributes to its type. */
+    struct type *pending;
+
+    bool may_relax; /* The relaxations of the pre-1.8 draft apply. */
+    bool relaxed;   /* One was needed. */
+    bool big_endian;
+};
+
+/* parser.c */
+
+void parser_init(struct parser *p, struct model *model, runnel_error *err);
+void parser_free(struct parser *p);
+
+COLD void parser_report(struct parser *p, uint32_t offset, const char *format, ...) PRINTF_LIKE(3);
+#define parser_fail(...) (parser_report(__VA_ARGS__), false)
+#define parser_fail_null(...) (parser_report(__VA_ARGS__), NULL)
+COLD void parser_report_expected(struct parser *p, const char *wanted);
+#define parser_fail_expected(p, wanted) (parser_report_expected(p, wanted), false)
+
+enum tolerance {
+    TOLERATE_VALID,   /* A warning, even to `check`. */
+    TOLERATE_QUIETLY, /* `check` refuses it; reading says nothing. */
+    TOLERATE_LOUDLY,  /* `check` refuses it; reading warns. */
+};
+
+/* Records a leniency. False only if that fails. */
+COLD bool parser_tolerate(struct parser *p, enum tolerance tolerance, uint32_t offset, const char *format,
+                          ...) PRINTF_LIKE(4);
+
+/* Whether a relaxation of the pre-1.8 draft may be used; if so, notes that it was. */
+bool parser_relax(struct parser *p);
+
+/* Guards recursion. Each successful descent is matched by `p->depth--`. */
+bool parser_descend(struct parser *p);
+
+/* lexer.c */
+
+void lexer_advance(struct parser *p);
+
+/* Reads the token after the current one, and then goes back. */
+int lexer_peek(struct parser *p);
+
+static inline bool token_accept(struct parser *p, int kind)
+{
+    if (p->token.kind != kind)
+        return false;
+    lexer_advance(p);
+    return true;
+}
+
+/* `punctuator` is one character. */
+bool token_expect(struct parser *p, char punctuator);
+struct symbol *token_expect_name(struct parser *p, const char *wanted);
+
+static inline enum keyword token_keyword(const struct parser *p)
+{
+    return p->token.kind == TOKEN_NAME ? p->token.symbol->keyword : KEYWORD_NONE;
+}
+
+static inline bool token_is_word(const struct parser *p, const char *word)
+{
+    return p->token.kind == TOKEN_NAME && strcmp(p->token.symbol->text, word) == 0;
+}
+
+static inline bool token_accept_word(struct parser *p, const char *word)
+{
+    return token_is_word(p, word) && token_accept(p, TOKEN_NAME);
+}
+
+/* names.c */
+
+struct symbol *symbol_intern(struct parser *p, const char *text, size_t size);
+
+/* The symbol for what `p->text` holds. */
+struct symbol *symbol_from_text(struct parser *p);
+
+/* Makes TSDL's keywords known. */
+bool symbol_add_keywords(struct parser *p);
+
+/* Each successful frame_enter() is matched by a frame_leave(). */
+bool frame_enter(struct parser *p, struct frame *frame, struct type *compound);
+void frame_leave(struct parser *p);
+
+/* Fails if the current scope has that name already. */
+bool name_bind(struct parser *p, enum name_space space, struct symbol *name, struct type *type,
+               uint32_t offset);
+
+static inline struct type *name_find(const struct symbol *name, enum name_space space)
+{
+    return name->bindings[space] ? name->bindings[space]->type : NULL;
+}
+
+static inline bool name_is_local(const struct parser *p, const struct symbol *name, enum name_space space)
+{
+    return name->bindings[space] && name->bindings[space]->frame == p->frame;
+}
+
+/* Fails, and suggests a name of that kind that is in scope. */
+COLD void name_report_unknown(struct parser *p, enum name_space space, const char *name, uint32_t offset);
+
+#endif
