@@ -3,6 +3,8 @@
 
 #include "metadata/ctf2/ctf2.h"
 #include "metadata/packets.h"
+#include "metadata/prop16/prop16.h"
+#include "metadata/rfc11/rfc11.h"
 #include "metadata/text.h"
 #include "metadata/tsdl/tsdl.h"
 
@@ -74,6 +76,10 @@ static bool read_dialect(struct model *model, const struct framing *framing, run
     const char *start = model->source.text + strspn(model->source.text, WHITE_SPACE);
     if (start == model->source.text + model->source.size)
         return fail(err, RUNNEL_INVALID, "the metadata is empty");
+    if (framing->kind == FRAMING_RFC_1_1)
+        return rfc11_read(model, framing, err);
+    if (framing->kind == FRAMING_PROPOSAL_1_6)
+        return prop16_read(model, framing, err);
     if (*start == RECORD_SEPARATOR)
         return ctf2_read(model, err);
     return read_tsdl(model, framing->kind, err);

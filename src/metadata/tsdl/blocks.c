@@ -99,24 +99,21 @@ static bool read_stream(struct document *document, const struct attributes *bloc
            classes_add_stream(p, &document->classes, &stream);
 }
 
-enum { EVENT_NAME, EVENT_ID, EVENT_STREAM_ID, EVENT_FIELDS, EVENT_CONTEXT, EVENT_LOGLEVEL, EVENT_EMF_URI };
+enum { EVENT_CONTEXT = EVENT_COMMON_KEYS, EVENT_LOGLEVEL, EVENT_EMF_URI };
 
 static bool read_event(struct document *document, const struct attributes *block)
 {
     struct parser *p = &document->parser;
     const struct value *values = block->values;
-    struct event_block parsed = { .has_stream_id = values[EVENT_STREAM_ID].kind != VALUE_ABSENT,
-                                  .stream_id_offset = values[EVENT_STREAM_ID].offset };
+    struct event_block parsed;
+    if (!event_block_read(p, block, &parsed))
+        return false;
     struct event_class *event = &parsed.event;
-    event->source_offset = block->offset;
     event->has_log_level = values[EVENT_LOGLEVEL].kind != VALUE_ABSENT;
-    return value_text(p, &values[EVENT_NAME], &event->identity.name) &&
-           value_unsigned(p, &values[EVENT_ID], 0, UINT64_MAX, &event->id) &&
-           value_unsigned(p, &values[EVENT_STREAM_ID], 0, UINT64_MAX, &parsed.stream_id) &&
+    return value_unsigned(p, &values[EVENT_STREAM], 0, UINT64_MAX, &parsed.stream_id) &&
            value_signed(p, &values[EVENT_LOGLEVEL], &event->log_level) &&
            value_text(p, &values[EVENT_EMF_URI], &event->emf_uri) &&
            value_structure(p, &values[EVENT_CONTEXT], &event->specific_context) &&
-           value_structure(p, &values[EVENT_FIELDS], &event->payload) &&
            classes_add_event(p, &document->classes, &parsed);
 }
 
@@ -191,7 +188,7 @@ static bool settle_version(struct document *document, enum tsdl_version version)
     if (is_draft)
         return true;
     if (version == TSDL_UNMARKED)
-        return parser_tolerate(p, TOLERATE_QUIETLY, 0, "the text does not start with \"/* CTF 1.8 */\"");
+        return parser_tolerate(p, TOLERATE_VALID, 0, "the text does not start with \"/* CTF 1.8 */\"");
     return says_1_8 ||
            parser_tolerate(p, TOLERATE_QUIETLY, document->version_offset,
                            "the trace block says version %" PRIu64 ".%" PRIu64 " in CTF 1.8 metadata",

@@ -4,6 +4,17 @@
 
 #include <inttypes.h>
 
+bool event_block_read(struct parser *p, const struct attributes *block, struct event_block *parsed)
+{
+    const struct value *values = block->values;
+    *parsed = (struct event_block){ .event.source_offset = block->offset,
+                                    .has_stream = values[EVENT_STREAM].kind != VALUE_ABSENT,
+                                    .stream_offset = values[EVENT_STREAM].offset };
+    return value_text(p, &values[EVENT_NAME], &parsed->event.identity.name) &&
+           value_unsigned(p, &values[EVENT_ID], 0, UINT64_MAX, &parsed->event.id) &&
+           value_structure(p, &values[EVENT_FIELDS], &parsed->event.payload);
+}
+
 bool classes_add_stream(struct parser *p, struct classes *classes, const struct stream_class *stream)
 {
     buffer_add(&classes->streams, stream, sizeof *stream);
@@ -14,6 +25,12 @@ bool classes_add_event(struct parser *p, struct classes *classes, const struct e
 {
     buffer_add(&classes->events, block, sizeof *block);
     return buffer_check(&classes->events, p->err);
+}
+
+struct event_block *classes_events(const struct classes *classes, size_t *count)
+{
+    *count = classes->events.size / sizeof(struct event_block);
+    return (void *)classes->events.data;
 }
 
 void classes_free(struct classes *classes)
@@ -78,15 +95,15 @@ static bool build_streams(struct parser *p, struct classes *classes)
 
 static const struct stream_class *find_stream(struct parser *p, const struct event_block *block)
 {
-    if (!block->has_stream_id && p->model->stream_count == 1)
+    if (!block->has_stream && p->model->stream_count == 1)
         return p->model->streams[0];
     const struct stream_class *stream = model_stream(p->model, block->stream_id);
     if (stream)
         return stream;
-    if (!block->has_stream_id)
+    if (!block->has_stream)
         return parser_fail_null(p, block->event.source_offset,
                                 "this event does not say which stream it is in");
-    return parser_fail_null(p, block->stream_id_offset, "there is no stream with the id %" PRIu64,
+    return parser_fail_null(p, block->stream_offset, "there is no stream with the id %" PRIu64,
                             block->stream_id);
 }
 
@@ -112,11 +129,10 @@ bool classes_build(struct parser *p, struct classes *classes)
 {
     if (failed(p->err) || !types_settle(p) || !build_streams(p, classes))
         return false;
-    for (size_t at = 0; at < classes->events.size; at += sizeof(struct event_block)) {
-        struct event_block block;
-        memcpy(&block, classes->events.data + at, sizeof block);
-        if (!build_event(p, classes, &block))
+    size_t count;
+    struct event_block *events = classes_events(classes, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!build_event(p, classes, &events[i]))
             return false;
-    }
     return true;
 }

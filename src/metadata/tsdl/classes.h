@@ -2,7 +2,7 @@
 #ifndef METADATA_TSDL_CLASSES_H
 #define METADATA_TSDL_CLASSES_H
 
-#include "metadata/tsdl/parser.h"
+#include "metadata/tsdl/value.h"
 
 /* Blocks may come in any order, so they are gathered first. */
 struct classes {
@@ -15,13 +15,22 @@ struct classes {
 
 struct event_block {
     struct event_class event;
-    bool has_stream_id;
+    bool has_stream;
     uint64_t stream_id;
-    uint32_t stream_id_offset;
+    const char *stream_name; /* Where streams have names, until it is turned into an id. */
+    uint32_t stream_offset;
 };
+
+/* The first keys of an event block in every dialect. */
+enum { EVENT_NAME, EVENT_ID, EVENT_STREAM, EVENT_FIELDS, EVENT_COMMON_KEYS };
+
+/* Reads those attributes, except for the value that says which stream. */
+bool event_block_read(struct parser *p, const struct attributes *block, struct event_block *parsed);
 
 bool classes_add_stream(struct parser *p, struct classes *classes, const struct stream_class *stream);
 bool classes_add_event(struct parser *p, struct classes *classes, const struct event_block *block);
+
+struct event_block *classes_events(const struct classes *classes, size_t *count);
 
 /* Settles the types, gives roles, and adds everything to the model. Declared clocks must be there already. */
 bool classes_build(struct parser *p, struct classes *classes);

@@ -81,13 +81,10 @@ static bool check_member_name(struct parser *p, const struct declarator *declara
 static bool declare_member(struct parser *p, const struct declarator *declarator, struct type *type)
 {
     bool is_structure = p->frame->compound->cls.kind == FIELD_STRUCT;
-    if (is_structure && token_accept(p, ':')) {
-        struct value width;
-        type =
-            value_parse(p, "width", &width) ? type_bitfield(p, type, &width, declarator->name != NULL) : NULL;
-    } else if (!declarator->name) {
+    if (is_structure && token_accept(p, ':'))
+        type = type_parse_bitfield(p, type, declarator->name != NULL);
+    else if (!declarator->name)
         return parser_fail_expected(p, "a member's name");
-    }
     return type && (!declarator->name || check_member_name(p, declarator)) &&
            compound_add(p, declarator->name, type, declarator->offset);
 }

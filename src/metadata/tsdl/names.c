@@ -46,6 +46,18 @@ struct symbol *symbol_from_text(struct parser *p)
     return buffer_check(&p->text, p->err) ? symbol_intern(p, text, p->text.size) : NULL;
 }
 
+struct symbol *symbol_join(struct parser *p, struct symbol *const *words, size_t count)
+{
+    if (count == 1)
+        return words[0];
+    p->text.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        buffer_add(&p->text, " ", i > 0);
+        buffer_add(&p->text, words[i]->text, words[i]->size);
+    }
+    return symbol_from_text(p);
+}
+
 bool symbol_add_keywords(struct parser *p)
 {
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
@@ -85,8 +97,8 @@ bool name_bind(struct parser *p, enum name_space space, struct symbol *name, str
                uint32_t offset)
 {
     if (name_is_local(p, name, space))
-        return parser_fail(p, offset, "there is already a %s named \"%s\" here",
-                           space == NAMES_ENUM ? "type of enumeration" : space_names[space], name->text);
+        return parser_fail(p, offset, "the %s \"%s\" is already declared here", space_names[space],
+                           name->text);
     struct binding *binding = p->free_bindings;
     if (binding)
         p->free_bindings = binding->previous;

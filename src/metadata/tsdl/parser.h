@@ -180,6 +180,17 @@ struct symbol *symbol_intern(struct parser *p, const char *text, size_t size);
 /* The symbol for what `p->text` holds. */
 struct symbol *symbol_from_text(struct parser *p);
 
+enum { MOST_WORDS = 16 };
+
+/* Of a type's name, such as `unsigned long`. */
+struct words {
+    struct symbol *items[MOST_WORDS];
+    size_t count;
+};
+
+/* The symbol for the words with spaces between. */
+struct symbol *symbol_join(struct parser *p, struct symbol *const *words, size_t count);
+
 /* Makes TSDL's keywords known. */
 bool symbol_add_keywords(struct parser *p);
 

@@ -1,13 +1,6 @@
 /* The part of a declaration that gives a type. */
 #include "metadata/tsdl/grammar.h"
 
-enum { MOST_WORDS = 16 };
-
-struct words {
-    struct symbol *items[MOST_WORDS];
-    size_t count;
-};
-
 static struct type *parse_scalar(struct parser *p, enum field_kind kind, uint32_t offset)
 {
     struct value values[SCALAR_KEYS];
@@ -200,18 +193,6 @@ static bool is_declared_name(struct parser *p, const struct words *words)
            words->items[words->count - 1]->keyword != KEYWORD_CONST;
 }
 
-static struct symbol *join_words(struct parser *p, const struct words *words)
-{
-    if (words->count == 1)
-        return words->items[0];
-    p->text.size = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        buffer_add(&p->text, " ", i > 0);
-        buffer_add(&p->text, words->items[i]->text, words->items[i]->size);
-    }
-    return symbol_from_text(p);
-}
-
 /* Whether the current token belongs to the specifiers that have been read so far. */
 static bool continues(struct parser *p, bool before_name, const struct specifiers *specifiers,
                       const struct words *words)
@@ -254,7 +235,7 @@ bool tsdl_parse_specifiers(struct parser *p, bool before_name, struct specifiers
         return parsed;
     if (!words.count)
         return parser_fail_expected(p, "a type");
-    specifiers->name = join_words(p, &words);
+    specifiers->name = symbol_join(p, words.items, words.count);
     return specifiers->name != NULL;
 }
 

@@ -108,6 +108,18 @@ bool array_set_inline_length(struct parser *p, struct type *array, struct type *
     return true;
 }
 
+struct type *type_array_of(struct parser *p, struct type *element, const struct value *length,
+                           uint32_t offset)
+{
+    struct type *array = type_array(p, offset);
+    if (!array ||
+        !(length->kind == VALUE_TYPE ? array_set_inline_length(p, array, length->type, length->offset)
+                                     : value_unsigned(p, length, 0, UINT64_MAX, &array->cls.length)))
+        return NULL;
+    array_set_element(array, element);
+    return array;
+}
+
 struct type *type_bitfield(struct parser *p, const struct type *unit, const struct value *width,
                            bool is_named)
 {
@@ -124,6 +136,12 @@ struct type *type_bitfield(struct parser *p, const struct type *unit, const stru
     type->cls.bits = (uint32_t)bits;
     type->cls.alignment = 1;
     return type;
+}
+
+struct type *type_parse_bitfield(struct parser *p, const struct type *unit, bool is_named)
+{
+    struct value width;
+    return value_parse(p, "width", &width) ? type_bitfield(p, unit, &width, is_named) : NULL;
 }
 
 bool compound_add(struct parser *p, struct symbol *name, struct type *type, uint32_t offset)

@@ -24,9 +24,16 @@ struct type *type_array(struct parser *p, uint32_t offset);
 void array_set_element(struct type *array, struct type *element);
 bool array_set_inline_length(struct parser *p, struct type *array, struct type *length, uint32_t offset);
 
+/* `length` is a number, or the type of a length that is stored just before the elements. */
+struct type *type_array_of(struct parser *p, struct type *element, const struct value *length,
+                           uint32_t offset);
+
 /* A GNU/C bitfield of `width` bits. Only a nameless one may have none. */
 struct type *type_bitfield(struct parser *p, const struct type *unit, const struct value *width,
                            bool is_named);
+
+/* The same, from the width that follows a colon. */
+struct type *type_parse_bitfield(struct parser *p, const struct type *unit, bool is_named);
 
 /* Adds a member to the body that is open. With no name it is padding. */
 bool compound_add(struct parser *p, struct symbol *name, struct type *type, uint32_t offset);

@@ -211,9 +211,8 @@ bool attribute_set(struct parser *p, struct attributes *block, const struct valu
         block->stray_key = value->key;
         return warn_of_unknown_key(p, block, value->key, key_offset);
     }
-    /* A value from before the block is an inherited one. */
     struct value *kept = &block->values[index];
-    if (kept->kind != VALUE_ABSENT && kept->offset > block->offset)
+    if (kept->kind != VALUE_ABSENT)
         return parser_fail(p, key_offset, "%s has \"%s\" twice", block->owner, value->key);
     *kept = *value;
     return true;

@@ -4,7 +4,7 @@
 
 #include "metadata/tsdl/parser.h"
 
-enum value_kind { VALUE_ABSENT, VALUE_NUMBER, VALUE_STRING, VALUE_NAME, VALUE_TYPE };
+enum value_kind { VALUE_ABSENT, VALUE_NUMBER, VALUE_STRING, VALUE_NAME, VALUE_TYPE, VALUE_OTHER };
 
 struct value {
     enum value_kind kind;
