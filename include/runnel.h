@@ -2,6 +2,10 @@
 #ifndef RUNNEL_H
 #define RUNNEL_H
 
+#include <runnel/classes.h>
 #include <runnel/error.h>
+#include <runnel/event.h>
+#include <runnel/notice.h>
+#include <runnel/reader.h>
 
 #endif

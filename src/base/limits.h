@@ -9,8 +9,9 @@ enum {
     LIMIT_SCOPE_FIELDS = 1 << 18,      /* Field classes in one scope, once aliases are expanded. */
     LIMIT_FIELD_BITS = 1 << 16,        /* Of one integer, bit array or floating point number. */
     LIMIT_ALIGNMENT_BITS = 1 << 30,
-    LIMIT_EVENT_BYTES = 256 << 20, /* Also of a restored packet. */
-    LIMIT_EVENT_VALUES = 1 << 21,  /* In one event, besides the elements of arrays of numbers. */
+    LIMIT_EVENT_BYTES = 256 << 20,  /* Also of a restored packet. */
+    LIMIT_EVENT_VALUES = 1 << 21,   /* In one event, besides those inside fields of a fixed size. */
+    LIMIT_EMPTY_ELEMENTS = 1 << 16, /* In one event: array elements that take no bits. */
 };
 
 #endif

@@ -1,8 +1,8 @@
-/* Telling well-formed UTF-8 from the rest. */
+/* Telling well-formed UTF-8 from the rest, and writing it. */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 
-#include <stddef.h>
+#include "base/buffer.h"
 
 #define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 
@@ -26,5 +26,12 @@ static inline size_t utf8_character_size(const void *text, size_t size)
             return 0;
     return needed;
 }
+
+/* False, with nothing added, for a surrogate or a number past U+10FFFF. */
+bool utf8_add(struct buffer *text, uint32_t code);
+
+/* Converts the whole units of UTF-16 or UTF-32 text. Each invalid unit becomes U+FFFD. */
+void utf8_add_units(struct buffer *text, const void *units, size_t size, unsigned unit_bytes,
+                    bool big_endian);
 
 #endif

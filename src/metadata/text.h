@@ -7,9 +7,6 @@
 /* Turns UTF-16 that has a byte order mark into UTF-8, and drops the mark of either. */
 bool text_decode(struct buffer *text, runnel_error *err);
 
-/* Appends it in UTF-8. False if it is no Unicode scalar value. */
-bool text_add_code_point(struct buffer *text, uint32_t code);
-
 /* Whether the text is one byte, or one character in UTF-8. */
 bool text_is_one_character(const char *text, size_t size, uint32_t *code);
 

@@ -175,7 +175,9 @@ struct field_class {
     bool is_target;        /* Some location means it. */
     const struct field_class *parent;
     const struct field_class *declaration;
-    uint64_t fixed_bits; /* Its size once aligned, at most FIELD_SIZE_HUGE; or FIELD_SIZE_VARIES. */
+    uint64_t fixed_bits;     /* Its size once aligned, at most FIELD_SIZE_HUGE; or FIELD_SIZE_VARIES. */
+    uint64_t offset;         /* From its parent's start, if that is of a fixed size. */
+    uint64_t empty_elements; /* If of a fixed size: how many array elements in it take no bits. */
 };
 
 #define FIELD_SIZE_VARIES UINT64_MAX
@@ -226,6 +228,12 @@ static inline bool field_encloses(const struct field_class *outer, const struct 
 static inline uint64_t field_stride(const struct field_class *element)
 {
     return align_up(element->fixed_bits, element->alignment);
+}
+
+/* How many array elements take no bits among `count` elements of a fixed size, and within them. */
+static inline uint64_t field_empty_elements(const struct field_class *element, uint64_t count)
+{
+    return multiply_saturating(count, add_saturating(element->empty_elements, !element->fixed_bits));
 }
 
 static inline const char *member_path_name(const struct member *member)

@@ -22,15 +22,16 @@ static uint32_t alignment_of(const struct field_class *cls)
     return alignment;
 }
 
+/* Also gives the members their offsets. */
 static uint64_t structure_bits(const struct field_class *cls)
 {
     uint64_t end = 0;
     for (size_t i = 0; i < cls->member_count; i++) {
-        const struct field_class *member = cls->members[i].cls;
+        struct field_class *member = cls->members[i].cls;
         if (member->fixed_bits == FIELD_SIZE_VARIES)
             return FIELD_SIZE_VARIES;
-        end = field_place(member, end, 0) + member->fixed_bits;
-        end = MIN(end, FIELD_SIZE_HUGE);
+        member->offset = field_place(member, end, 0);
+        end = MIN(member->offset + member->fixed_bits, FIELD_SIZE_HUGE);
     }
     return end;
 }
@@ -64,6 +65,16 @@ static uint64_t fixed_bits_of(const struct field_class *cls)
     default:
         return field_has_fixed_bits(cls) ? cls->bits : FIELD_SIZE_VARIES;
     }
+}
+
+static uint64_t empty_elements_of(const struct field_class *cls)
+{
+    if (cls->kind == FIELD_ARRAY)
+        return field_empty_elements(field_element(cls), cls->length);
+    uint64_t count = 0;
+    for (size_t i = 0; i < cls->member_count; i++)
+        count = add_saturating(count, cls->members[i].cls->empty_elements);
+    return count;
 }
 
 static bool within_limits(struct instancing *job, const struct field_class *declaration, unsigned depth)
@@ -112,6 +123,7 @@ static bool copy_tree(struct instancing *job, struct field_class **slot, struct 
     cls->index = job->next_index++;
     cls->roles_within = cls->roles;
     cls->is_target = false;
+    cls->offset = 0;
     cls->base = cls->base ? cls->base : 10;
     if ((cls->roles & ROLES_CLOCK) && !cls->clock)
         cls->clock = job->stream_clock;
@@ -120,6 +132,7 @@ static bool copy_tree(struct instancing *job, struct field_class **slot, struct 
     cls->node_count = job->next_index - cls->index;
     cls->alignment = alignment_of(cls);
     cls->fixed_bits = fixed_bits_of(cls);
+    cls->empty_elements = cls->fixed_bits == FIELD_SIZE_VARIES ? 0 : empty_elements_of(cls);
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The tokens of TSDL, which are those of C. The null byte after the text stops every scan. */
 #include "metadata/tsdl/parser.h"
 
+#include "base/utf8.h"
 #include "metadata/text.h"
 
 static uint32_t offset_of(const struct parser *p, const char *at)
@@ -65,7 +66,7 @@ static const char *read_universal_character(struct parser *p, const char *at)
             return NULL;
         code = code << 4 | digit;
     }
-    return code && text_add_code_point(&p->text, code) ? at + 2 + digits : NULL;
+    return code && utf8_add(&p->text, code) ? at + 2 + digits : NULL;
 }
 
 /* Takes as many digits as still make one byte. */

@@ -1,0 +1,89 @@
+/* What a trace's metadata describes. Everything here is immutable, may be read from any thread, and lasts
+ * as long as the reader it came from. A call that takes an index gives NULL or false past the end. */
+#ifndef RUNNEL_CLASSES_H
+#define RUNNEL_CLASSES_H
+
+#include <runnel/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct runnel_metadata runnel_metadata;
+typedef struct runnel_clock runnel_clock;
+typedef struct runnel_event_class runnel_event_class;
+typedef struct runnel_field_class runnel_field_class;
+
+/* The structures of an event and its packet, in the order in which they are stored. */
+typedef enum runnel_scope {
+    RUNNEL_PACKET_HEADER = 0,
+    RUNNEL_PACKET_CONTEXT = 1,
+    RUNNEL_EVENT_HEADER = 2,
+    RUNNEL_COMMON_CONTEXT = 3,
+    RUNNEL_SPECIFIC_CONTEXT = 4,
+    RUNNEL_PAYLOAD = 5,
+} runnel_scope;
+
+/* Later versions may add kinds. */
+typedef enum runnel_kind {
+    RUNNEL_KIND_NULL = 0, /* Also a scope that is absent, and a field flagged as missing. */
+    RUNNEL_KIND_BOOLEAN = 1,
+    RUNNEL_KIND_UNSIGNED = 2, /* With labels, these two are enumerations. */
+    RUNNEL_KIND_SIGNED = 3,
+    RUNNEL_KIND_BITS = 4, /* With labels, a bit map. */
+    RUNNEL_KIND_FLOAT = 5,
+    RUNNEL_KIND_STRING = 6, /* Also an array of characters. */
+    RUNNEL_KIND_BLOB = 7,
+    RUNNEL_KIND_STRUCT = 8,
+    RUNNEL_KIND_UNION = 9,
+    RUNNEL_KIND_ARRAY = 10,
+    RUNNEL_KIND_VARIANT = 11,
+    RUNNEL_KIND_OPTIONAL = 12,
+} runnel_kind;
+
+/* For people, such as "CTF 1.8". */
+RUNNEL_API const char *runnel_metadata_dialect(const runnel_metadata *metadata);
+
+/* The environment. The value calls give NULL or false if the entry is absent or of another type. */
+RUNNEL_API const char *runnel_metadata_env_name(const runnel_metadata *metadata, size_t index);
+RUNNEL_API const char *runnel_metadata_env_string(const runnel_metadata *metadata, const char *name);
+RUNNEL_API bool runnel_metadata_env_i64(const runnel_metadata *metadata, const char *name, int64_t *value);
+
+RUNNEL_API const runnel_clock *runnel_metadata_clock(const runnel_metadata *metadata, size_t index);
+RUNNEL_API const runnel_event_class *runnel_metadata_event_class(const runnel_metadata *metadata,
+                                                                 size_t index);
+
+RUNNEL_API const char *runnel_clock_name(const runnel_clock *clock);
+RUNNEL_API uint64_t runnel_clock_frequency(const runnel_clock *clock);
+/* From the clock's origin to its zero. */
+RUNNEL_API void runnel_clock_offset(const runnel_clock *clock, int64_t *seconds, uint64_t *cycles);
+RUNNEL_API bool runnel_clock_is_unix_time(const runnel_clock *clock);
+
+/* NULL if it has none. One name may cover many classes. */
+RUNNEL_API const char *runnel_event_class_name(const runnel_event_class *cls);
+RUNNEL_API uint64_t runnel_event_class_id(const runnel_event_class *cls);
+RUNNEL_API uint64_t runnel_event_class_stream_id(const runnel_event_class *cls);
+/* LTTng's numbers: 0 is an emergency, 14 is debugging. */
+RUNNEL_API bool runnel_event_class_log_level(const runnel_event_class *cls, int64_t *level);
+/* These two give NULL if there is none. */
+RUNNEL_API const runnel_clock *runnel_event_class_clock(const runnel_event_class *cls);
+RUNNEL_API const runnel_field_class *runnel_event_class_scope(const runnel_event_class *cls,
+                                                              runnel_scope scope);
+
+/* `cls` may be NULL in the calls below, and is then of RUNNEL_KIND_NULL. */
+RUNNEL_API runnel_kind runnel_field_class_kind(const runnel_field_class *cls);
+/* Its name in the structure, union or variant around it. NULL elsewhere, and for padding. */
+RUNNEL_API const char *runnel_field_class_name(const runnel_field_class *cls);
+/* The width of a number; 0 if it is of variable length, or no number. */
+RUNNEL_API uint32_t runnel_field_class_bits(const runnel_field_class *cls);
+/* The base to show an integer in: 2, 8, 10 or 16. */
+RUNNEL_API unsigned runnel_field_class_base(const runnel_field_class *cls);
+RUNNEL_API const char *runnel_field_class_label(const runnel_field_class *cls, size_t index);
+/* A member, a view or an option; at index 0, what an array or an optional holds. */
+RUNNEL_API const runnel_field_class *runnel_field_class_child(const runnel_field_class *cls, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+/* Reading traces: open them, choose events, and take those in time order. */
+#ifndef RUNNEL_READER_H
+#define RUNNEL_READER_H
+
+#include <runnel/classes.h>
+#include <runnel/event.h>
+#include <runnel/notice.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct runnel_reader runnel_reader; /* One thread at a time. */
+
+/* For runnel_reader_opts.flags. */
+enum {
+    RUNNEL_STRICT = 1 << 0,   /* Fail at the first damage, instead of reading past it. */
+    RUNNEL_VALIDATE = 1 << 1, /* Apply every rule of the format; each breach is an error notice. */
+    RUNNEL_RESYNC = 1 << 2,   /* In a stream with no packets, guess where events resume after damage. */
+    RUNNEL_STREAM_INTERSECTION = 1 << 3, /* Of each trace, only the time that all its streams cover. */
+};
+
+/* Write `runnel_reader_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only
+ * appended, leaving no padding. One that this version does not know must be zero, or the call fails. */
+typedef struct runnel_reader_opts {
+    size_t size;
+    const char *metadata_path; /* If set, each path is a data stream, a folder of them, a pipe or "-". */
+    const char *key_path;      /* The key of encrypted packets: a file of 64 hexadecimal digits. */
+    runnel_notice_handler *on_notice;
+    void *notice_context;
+    size_t max_event_bytes; /* A larger event is damage. The default, 256 MiB, is also the most. */
+    uint32_t flags;
+    uint32_t threads;        /* The default is the processors that the process may use; 1 starts none. */
+    int64_t clock_offset_ns; /* Added to every time. */
+} runnel_reader_opts;
+
+/* Opens the traces under `path`: a folder, searched recursively, or a file named "metadata". `opts` may be
+ * NULL; neither argument is kept. Returns a reader to pass to runnel_reader_close(), or NULL with `err` set.
+ */
+RUNNEL_API runnel_reader *runnel_reader_open(const char *path, const runnel_reader_opts *opts,
+                                             runnel_error *err);
+RUNNEL_API runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
+                                                   const runnel_reader_opts *opts, runnel_error *err);
+/* `reader` may be NULL. */
+RUNNEL_API void runnel_reader_close(runnel_reader *reader);
+
+/* The metadata of each trace folder in turn; NULL past the last. Folders whose metadata is the same share it.
+ */
+RUNNEL_API const runnel_metadata *runnel_reader_metadata(const runnel_reader *reader, size_t index);
+
+/* The select calls come before the first event is taken. */
+
+/* Keeps the events whose name matches this pattern or an earlier one. `*`, `?` and `[...]` are as in the
+ * shell. Fails with RUNNEL_NOT_FOUND if no class matches. */
+RUNNEL_API bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err);
+
+/* Keeps the events from `begin` to `end`, inclusive, in nanoseconds. INT64_MIN and INT64_MAX leave a side
+ * open. */
+RUNNEL_API bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end,
+                                          runnel_error *err);
+
+/* Goes, forward or back, to the first selected event at or after `time`. A pipe can only go forward. */
+RUNNEL_API bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err);
+
+/* Returns the next event in time order, or NULL: at the end if `err` is still clear, otherwise on failure.
+ * The event, its values and its strings belong to `reader`, and last until the next call that takes it. */
+RUNNEL_API const runnel_event *runnel_reader_next(runnel_reader *reader, runnel_error *err);
+
+/* Takes all the selected events that are left, and returns their number. On a reader that has given no event
+ * yet, this needs no order and uses every thread. */
+RUNNEL_API uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err);
+
+/* A handle for reading one field quickly from each event that has it; it lasts as long as `reader`.
+ * `events` is a pattern for their names. `path` is a name, or names joined by dots, and is looked for in the
+ * payload, then in the contexts, then in the packet's context. Fails if no class has such a field that can
+ * be read as `type`. */
+RUNNEL_API const runnel_field *runnel_reader_field(runnel_reader *reader, const char *events,
+                                                   const char *path, runnel_type type, runnel_error *err);
+
+/* What was lost in the part read so far. */
+RUNNEL_API const runnel_losses *runnel_reader_losses(const runnel_reader *reader);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

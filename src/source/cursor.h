@@ -1,0 +1,56 @@
+/* Walking one packet through a window, however large the packet is. */
+#ifndef SOURCE_CURSOR_H
+#define SOURCE_CURSOR_H
+
+#include "source/window.h"
+
+/* A packet whose header and context have been read. */
+struct frame {
+    uint64_t offset;
+    uint64_t stop; /* Where its bytes end: as declared, or sooner if another packet starts there. */
+    struct packet_facts facts;
+};
+
+struct cursor {
+    struct window *window;
+    struct walk walk;
+    struct chunk *chunk; /* Holds `packet`. */
+    struct packet *packet;
+    struct chunk *restored; /* Holds a protected packet's plain bytes. */
+    uint64_t content_bits;  /* As declared; PACKET_UNSIZED if it is not. */
+    uint64_t stop;
+};
+
+enum cursor_result {
+    CURSOR_MORE,
+    CURSOR_ENDED,
+    CURSOR_STEPPED_BACK,
+    CURSOR_BAD_EVENT, /* The walker's decoder says why. */
+    CURSOR_CUT,       /* The bytes stop before the content does. */
+    CURSOR_FAILED,    /* `err` is set. */
+};
+
+/* Decodes the header and context at `offset`, looking at no more than `most_bytes`. If they are bad,
+ * `*is_good` is false and the walker's decoder says why. */
+bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, uint64_t clock,
+                struct frame *frame, bool *is_good, runnel_error *err);
+
+/* Starts on the frame's first event. The walk's clock is the caller's to set. */
+bool cursor_enter(struct cursor *cursor, const struct frame *frame, runnel_error *err);
+
+/* Goes on in the packet's restored bytes, which it takes over. */
+bool cursor_use_restored(struct cursor *cursor, struct buffer *plain, uint64_t plain_bits, runnel_error *err);
+
+/* Goes on in a packet with no size as if its events, and their alignment, began at the file's `offset`. */
+bool cursor_restart_at(struct cursor *cursor, uint64_t offset, runnel_error *err);
+
+/* Walks as walk_events() does, and sets `*count`. Events of earlier calls may become invalid. */
+enum cursor_result cursor_walk(struct cursor *cursor, runnel_event *events, size_t room, size_t *count,
+                               runnel_error *err);
+
+/* The byte of the file at which the next event starts. */
+uint64_t cursor_offset(const struct cursor *cursor);
+
+void cursor_leave(struct cursor *cursor);
+
+#endif

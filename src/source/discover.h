@@ -1,0 +1,40 @@
+/* Finding traces and their data files, and loading their metadata. */
+#ifndef SOURCE_DISCOVER_H
+#define SOURCE_DISCOVER_H
+
+#include "source/notice.h"
+#include "source/trace.h"
+
+struct discovery_request {
+    const char *const *paths;
+    size_t path_count;
+    const char *metadata_path; /* If set, the paths are data. */
+    const struct packet_key *key;
+    struct wide clock_shift;
+    struct notice_sink sink;
+};
+
+/* Traces and files are in the order of their paths. */
+struct catalog {
+    struct arena arena;
+    struct model **models;
+    size_t model_count;
+    struct trace **traces;
+    size_t trace_count;
+    struct data_file **files;
+    size_t file_count;
+};
+
+/* Lists the traces without reading their metadata. Finding none is an error. */
+bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
+
+/* Loads the metadata of the traces found, and lists their files. A trace that cannot be read is left out with
+ * a notice; if none can be, that is an error. */
+bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
+
+void catalog_free(struct catalog *catalog);
+
+/* Reads a metadata file, a pipe or "-" whole, within the limit on its size. */
+bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* Listing a folder, and joining paths. */
+#ifndef SOURCE_FOLDER_H
+#define SOURCE_FOLDER_H
+
+#include "base/arena.h"
+
+struct listing {
+    const char **names;
+    size_t count;
+};
+
+/* The names that do not start with a dot, sorted. */
+bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err);
+
+/* `folder` may be "", and may end in a slash. */
+const char *path_join(struct arena *arena, const char *folder, const char *name, runnel_error *err);
+
+const char *path_base_name(const char *path);
+
+/* What comes before the base name, slash included; "" if nothing does. */
+const char *path_folder(struct arena *arena, const char *path, runnel_error *err);
+
+#endif

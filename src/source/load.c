@@ -1,0 +1,226 @@
+/* Loading the metadata of the traces that were found, and listing their data files. */
+#include "source/discover.h"
+
+#include "metadata/metadata.h"
+#include "source/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct loader {
+    struct catalog *catalog;
+    const struct discovery_request *request;
+    struct arena scratch;
+    struct map models_by_bytes; /* The chunks of a session repeat their metadata. */
+    runnel_error *err;
+};
+
+static bool read_to_end(int descriptor, const char *path, struct buffer *bytes, runnel_error *err)
+{
+    struct stat status;
+    bool has_size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    size_t step = has_size && status.st_size <= LIMIT_METADATA_BYTES ? (size_t)status.st_size + 1 : 1 << 16;
+    while (bytes->size <= LIMIT_METADATA_BYTES && !(has_size && status.st_size > LIMIT_METADATA_BYTES)) {
+        char *to = buffer_reserve(bytes, step);
+        if (!to)
+            return fail_memory(err);
+        ssize_t got = read(descriptor, to, bytes->capacity - bytes->size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return fail_errno(err, "read", path);
+        bytes->size += got > 0 ? (size_t)got : 0;
+        step = 1;
+    }
+    error_set(err, RUNNEL_LIMIT, "the metadata is larger than the limit of %d MiB",
+              LIMIT_METADATA_BYTES >> 20);
+    error_locate(err, path, RUNNEL_NO_OFFSET);
+    return false;
+}
+
+bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
+{
+    if (strcmp(path, "-") == 0)
+        return read_to_end(STDIN_FILENO, path, bytes, err);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return fail_errno(err, "open", path);
+    bool ok = read_to_end(descriptor, path, bytes, err);
+    close(descriptor);
+    return ok;
+}
+
+static void report_leniencies(const struct notice_sink *sink, const struct model *model)
+{
+    for (size_t i = 0; i < model->leniency_count; i++) {
+        const struct leniency *leniency = &model->leniencies[i];
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+        notice.report = leniency->report;
+        if (leniency->is_valid)
+            notice_send(sink, &notice, leniency->warn ? GRAVITY_WARNING : GRAVITY_REMARK);
+        else
+            notice_send(sink, &notice, leniency->warn ? GRAVITY_IRREGULAR : GRAVITY_TOLERATED);
+    }
+}
+
+static const struct model *parse_new(struct loader *loader, const char *path, const struct buffer *bytes,
+                                     runnel_error *err)
+{
+    struct catalog *catalog = loader->catalog;
+    struct model **slot =
+        ARENA_APPEND(&catalog->arena, struct model *, catalog->models, catalog->model_count, err);
+    if (!slot)
+        return NULL;
+    *slot = metadata_parse(path, bytes->data, bytes->size, loader->request->key, err);
+    if (!*slot) {
+        catalog->model_count--;
+        return NULL;
+    }
+    report_leniencies(&loader->request->sink, *slot);
+    if (catalog->trace_count == 1)
+        return *slot;
+    const void *key = arena_copy(&loader->scratch, bytes->data, bytes->size, err);
+    return key && map_put(&loader->models_by_bytes, &loader->scratch, key, bytes->size, *slot, err) ? *slot
+                                                                                                    : NULL;
+}
+
+static bool load_model(struct loader *loader, struct trace *trace, runnel_error *err)
+{
+    struct buffer bytes = { 0 };
+    const struct model *model = NULL;
+    if (metadata_file_read(trace->metadata_path, &bytes, err)) {
+        model = map_get(&loader->models_by_bytes, bytes.data, bytes.size);
+        model = model ? model : parse_new(loader, trace->metadata_path, &bytes, err);
+    }
+    buffer_free(&bytes);
+    if (model)
+        trace_set_model(trace, model);
+    return model != NULL;
+}
+
+static bool add_file(struct loader *loader, const struct trace *trace, const char *path, const char *name,
+                     uint64_t size)
+{
+    struct catalog *catalog = loader->catalog;
+    struct data_file *file = ARENA_NEW(&catalog->arena, struct data_file, 1, loader->err);
+    if (!file || !path || !name)
+        return false;
+    *file = (struct data_file){
+        .origin = { trace->model, name, loader->request->clock_shift, catalog->file_count },
+        .trace = trace,
+        .path = path,
+        .size = size,
+    };
+    if (trace->model->streams_by_file_name)
+        file->named_class = trace_class_for_name(trace, path_base_name(path));
+    struct data_file **slot =
+        ARENA_APPEND(&catalog->arena, struct data_file *, catalog->files, catalog->file_count, loader->err);
+    if (slot)
+        *slot = file;
+    return slot != NULL;
+}
+
+static bool is_metadata(const struct trace *trace, const char *path, const struct stat *status)
+{
+    struct stat metadata;
+    return strcmp(path_base_name(path), "metadata") == 0 ||
+           (stat(trace->metadata_path, &metadata) == 0 && metadata.st_dev == status->st_dev &&
+            metadata.st_ino == status->st_ino);
+}
+
+static bool add_entry(struct loader *loader, const struct trace *trace, const char *path, const char *name)
+{
+    const struct notice_sink *sink = &loader->request->sink;
+    struct stat status;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    if (stat(path, &status) != 0) {
+        error_set_errno(&notice.report, "open", path);
+        notice_send(sink, &notice, GRAVITY_ERROR);
+        return true;
+    }
+    if (S_ISREG(status.st_mode))
+        return !status.st_size || is_metadata(trace, path, &status) ||
+               add_file(loader, trace, path, name, (uint64_t)status.st_size);
+    notice.kind = RUNNEL_NOTICE_IRREGULAR;
+    if (!S_ISDIR(status.st_mode))
+        notice_report(sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
+                      "skipped: it is not a regular file (to read a pipe, name it and pass --metadata)");
+    return true;
+}
+
+static bool add_folder(struct loader *loader, const struct trace *trace, const char *folder,
+                       const char *prefix)
+{
+    struct arena *arena = &loader->catalog->arena;
+    struct listing listing;
+    if (!folder || !prefix || !folder_list(folder, &loader->scratch, &listing, loader->err))
+        return false;
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *path = path_join(arena, folder, listing.names[i], loader->err);
+        const char *name = path_join(arena, prefix, listing.names[i], loader->err);
+        if (!path || !name || !add_entry(loader, trace, path, name))
+            return false;
+    }
+    return true;
+}
+
+static bool add_named_data(struct loader *loader, const struct trace *trace, const char *argument)
+{
+    const char *path = arena_strdup(&loader->catalog->arena, argument, loader->err);
+    bool is_alone = loader->request->path_count == 1;
+    struct stat status;
+    if (!path)
+        return false;
+    if (strcmp(path, "-") == 0)
+        return add_file(loader, trace, path, path, SIZE_UNKNOWN);
+    if (stat(path, &status) != 0)
+        return fail_errno(loader->err, "open", path);
+    if (S_ISDIR(status.st_mode))
+        return add_folder(loader, trace, path, is_alone ? "" : path);
+    return add_file(loader, trace, path, is_alone ? path_base_name(path) : path,
+                    S_ISREG(status.st_mode) ? (uint64_t)status.st_size : SIZE_UNKNOWN);
+}
+
+static bool add_files(struct loader *loader, const struct trace *trace)
+{
+    const struct discovery_request *request = loader->request;
+    if (!request->metadata_path)
+        return add_folder(loader, trace, path_folder(&loader->scratch, trace->metadata_path, loader->err),
+                          trace->name);
+    for (size_t i = 0; i < request->path_count; i++)
+        if (!add_named_data(loader, trace, request->paths[i]))
+            return false;
+    return true;
+}
+
+static bool load_traces(struct loader *loader)
+{
+    struct catalog *catalog = loader->catalog;
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->trace_count; i++) {
+        struct trace *trace = catalog->traces[i];
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+        if (load_model(loader, trace, &notice.report)) {
+            trace->index = kept;
+            catalog->traces[kept++] = trace;
+            if (!add_files(loader, trace))
+                return false;
+        } else if (notice.report.code == RUNNEL_NO_MEMORY || (!kept && i + 1 == catalog->trace_count)) {
+            return fail_with(loader->err, &notice.report);
+        } else {
+            notice_send(&loader->request->sink, &notice, GRAVITY_ERROR);
+        }
+    }
+    catalog->trace_count = kept;
+    return true;
+}
+
+bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
+{
+    struct loader loader = { .catalog = catalog, .request = request, .err = err };
+    bool ok = load_traces(&loader);
+    arena_free(&loader.scratch);
+    return ok;
+}

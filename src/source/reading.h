@@ -1,0 +1,58 @@
+/* What the streams that one thread reads have in common: a walker, memory, descriptors and settings. */
+#ifndef SOURCE_READING_H
+#define SOURCE_READING_H
+
+#include "decode/walk.h"
+#include "source/notice.h"
+
+struct pool;
+struct window;
+
+struct reading_settings {
+    const struct packet_key *key;
+    size_t max_event_bytes;
+    size_t window_bytes;
+    size_t most_descriptors;
+    bool resyncs;
+};
+
+/* Memory that events point into. It goes back to its reading once no one uses those events. */
+struct chunk {
+    struct chunk *next;
+    size_t capacity;
+    void *owned; /* Freed with it. */
+    uint64_t data[];
+};
+
+struct reading {
+    struct reading_settings settings;
+    struct notice_sink sink;
+    struct walker walker;
+    struct pool *pool; /* Restores protected packets ahead of need; may be NULL. */
+
+    /* While events are lent to other threads, chunks that streams are done with wait in `retired`. */
+    bool is_lending;
+    struct chunk *retired;
+    size_t retired_bytes;
+    struct chunk *spare; /* Of the usual window size. */
+    size_t spare_count;
+
+    struct window **open_windows;
+    size_t open_count, next_to_close;
+};
+
+/* Has READ_SLACK bytes beyond its capacity. */
+struct chunk *chunk_new(struct reading *reading, size_t capacity, runnel_error *err);
+
+/* `chunk` may be NULL. */
+void chunk_retire(struct reading *reading, struct chunk *chunk);
+
+/* Hands over the retired chunks, to be given to chunks_release() when the events lent so far are done with.
+ */
+struct chunk *reading_take_retired(struct reading *reading);
+void chunks_release(struct reading *reading, struct chunk *chunks);
+
+/* Its windows must have been closed. */
+void reading_free(struct reading *reading);
+
+#endif

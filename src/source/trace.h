@@ -1,0 +1,64 @@
+/* The traces under the paths that the user gave, and their data files. */
+#ifndef SOURCE_TRACE_H
+#define SOURCE_TRACE_H
+
+#include "decode/packet.h"
+
+enum { MAGIC_BYTES = 4 };
+
+/* Where a packet holds its magic number, and how it is spelled. */
+struct magic {
+    bool is_present;
+    size_t offset;
+    uint8_t bytes[MAGIC_BYTES];
+};
+
+/* Faults of the tracer that wrote it. */
+struct quirks {
+    bool events_after_end;    /* Events may be later than their packet's end time. */
+    bool events_before_begin; /* The first event may be earlier than its packet's begin time. */
+};
+
+/* One folder, or the data named beside one metadata file. */
+struct trace {
+    const struct model *model;
+    const char *metadata_path;
+    const char *name; /* The folder as results show it: "" for the path given itself, else ending in "/". */
+    struct magic magic;
+    struct quirks quirks;
+    size_t index;
+};
+
+#define SIZE_UNKNOWN UINT64_MAX
+
+struct data_file {
+    struct packet_origin origin;
+    const struct trace *trace;
+    const char *path;
+    const struct stream_class *named_class; /* If its name, and not its packets, says which. */
+    uint64_t size;                          /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
+};
+
+static inline bool file_is_pipe(const struct data_file *file)
+{
+    return file->size == SIZE_UNKNOWN;
+}
+
+static inline const struct data_file *packet_file(const struct packet *packet)
+{
+    return (const struct data_file *)packet->origin;
+}
+
+/* Sets the trace's model, and what follows from it. */
+void trace_set_model(struct trace *trace, const struct model *model);
+
+/* Finds the stream class that a file's name selects, in a model where names do. */
+const struct stream_class *trace_class_for_name(const struct trace *trace, const char *file_name);
+
+/* What joins the folders of one trace, such as the chunks of a rotated session; NULL if it has nothing. */
+static inline const char *trace_uid(const struct trace *trace)
+{
+    return trace->model->identity.uid;
+}
+
+#endif
