@@ -218,8 +218,11 @@ static bool parse_attribute(struct parser *p, struct attributes *block, attribut
     bool is_type = token_accept(p, TOKEN_DEFINE);
     if (!is_type && !token_expect(p, '='))
         return false;
+    is_type = is_type || assigns_type(p, key);
+    if (!is_type && token_keyword(p) == KEYWORD_STRUCT && lexer_peek(p) != ';')
+        return parser_fail(p, p->token.offset, "an attribute that is a type is written with \":=\"");
     struct value value;
-    if (!(is_type || assigns_type(p, key) ? parse_type_value : value_parse)(p, key->text, &value))
+    if (!(is_type ? parse_type_value : value_parse)(p, key->text, &value))
         return false;
     return take(p, block, &value, key_offset) &&
            ((p->token.kind == '}' && parser_relax(p)) || token_expect(p, ';'));
