@@ -87,22 +87,6 @@ static ALWAYS_INLINE uint64_t align_up(uint64_t value, uint64_t alignment)
     return (value + alignment - 1) & ~(alignment - 1);
 }
 
-struct wide {
-    uint64_t high, low;
-};
-
-static ALWAYS_INLINE struct wide multiply_wide(uint64_t a, uint64_t b)
-{
-#ifdef __SIZEOF_INT128__
-    __uint128_t product = (__uint128_t)a * b;
-    return (struct wide){ (uint64_t)(product >> 64), (uint64_t)product };
-#else
-    uint64_t first = (a >> 32) * (b & UINT32_MAX) + ((a & UINT32_MAX) * (b & UINT32_MAX) >> 32);
-    uint64_t second = (a & UINT32_MAX) * (b >> 32) + (first & UINT32_MAX);
-    return (struct wide){ (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32), a * b };
-#endif
-}
-
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
     return a + b < a ? UINT64_MAX : a + b;

@@ -3,6 +3,7 @@
 #define BASE_FLOAT_SCALE_H
 
 #include "base/bits.h"
+#include "base/wide.h"
 
 /* (high * 2^64 + low) * 2^twos, rounded down. */
 struct power {
@@ -61,8 +62,8 @@ static const struct power large_fives[] = {
 /* The leading 128 bits of factor * (high * 2^64 + low). */
 static ALWAYS_INLINE struct wide multiply_leading(uint64_t factor, uint64_t high, uint64_t low)
 {
-    struct wide product = multiply_wide(factor, high);
-    uint64_t carried = multiply_wide(factor, low).high;
+    struct wide product = wide_product(factor, high);
+    uint64_t carried = wide_product(factor, low).high;
     product.low += carried;
     product.high += product.low < carried;
     return product;

@@ -1,6 +1,7 @@
 /* Bits, and integers of 64 bits and more. */
 #include "base/integer.h"
 #include "base/number.h"
+#include "base/wide.h"
 #include "support/test.h"
 
 #include <inttypes.h>
@@ -64,8 +65,8 @@ static void test_arithmetic_at_its_edges(void **state)
     CHECK_U64("aligned", align_up(65, 32), 96);
     CHECK_U64("sum", add_saturating(UINT64_MAX, 2), UINT64_MAX);
     CHECK_U64("product", multiply_saturating(UINT64_C(1) << 32, UINT64_C(1) << 32), UINT64_MAX);
-    CHECK_U64("high half", multiply_wide(UINT64_MAX, UINT64_MAX).high, UINT64_MAX - 1);
-    CHECK_U64("low half", multiply_wide(UINT64_MAX, UINT64_MAX).low, 1);
+    CHECK_U64("high half", wide_product(UINT64_MAX, UINT64_MAX).high, UINT64_MAX - 1);
+    CHECK_U64("low half", wide_product(UINT64_MAX, UINT64_MAX).low, 1);
 }
 
 static void test_wide_integers_parse_print_compare_and_fit(void **state)
