@@ -1,0 +1,293 @@
+/* The pass over numbers, structures, variants and optionals. */
+#include "gen/pass.h"
+
+#include "base/bits.h"
+
+#include <inttypes.h>
+
+static struct integer least_of(const struct field_class *cls)
+{
+    unsigned bits = field_is_leb128(cls) ? 64 : cls->bits;
+    return (struct integer){ .low = cls->is_signed ? UINT64_C(1) << (bits - 1) : 0,
+                             .negative = cls->is_signed };
+}
+
+static struct integer greatest_of(const struct field_class *cls)
+{
+    return integer_from_u64(low_mask(field_is_leb128(cls) ? 64 : cls->bits) >> cls->is_signed);
+}
+
+static const char *literal(struct generator *g, const struct field_class *cls, const struct integer *value)
+{
+    if (!cls->is_signed)
+        return gen_number(g, value->low);
+    if (value->low <= INT32_MAX)
+        return gen_printf(g, "%s%" PRIu64, value->negative ? "-" : "", value->low);
+    if (value->negative)
+        return gen_printf(g, "(-(int64_t)%s - 1)", gen_number(g, value->low - 1));
+    return gen_printf(g, "(int64_t)%s", gen_number(g, value->low));
+}
+
+/* Leaves out each comparison that the field's width decides, since compilers warn of those. NULL if no value
+ * is in the range. */
+static const char *in_range(struct generator *g, const struct field_class *cls, const char *value,
+                            const struct range *range)
+{
+    struct integer least = least_of(cls), greatest = greatest_of(cls);
+    if (integer_compare(&range->low, &greatest) > 0 || integer_compare(&range->high, &least) < 0)
+        return NULL;
+    if (!integer_compare(&range->low, &range->high))
+        return gen_printf(g, "%s == %s", value, literal(g, cls, &range->low));
+    const char *low = NULL, *high = NULL;
+    if (integer_compare(&range->low, &least) > 0)
+        low = gen_printf(g, "%s >= %s", value, literal(g, cls, &range->low));
+    if (integer_compare(&range->high, &greatest) < 0)
+        high = gen_printf(g, "%s <= %s", value, literal(g, cls, &range->high));
+    if (low && high)
+        return gen_printf(g, "%s && %s", low, high);
+    return low ? low : high ? high : gen_printf(g, "(void)%s, 1", value);
+}
+
+const char *gen_in_ranges(struct generator *g, const struct field_class *cls, const char *value,
+                          const struct range_set *set)
+{
+    struct buffer all = { 0 };
+    for (size_t i = 0; i < set->count; i++) {
+        const char *test = in_range(g, cls, value, &set->ranges[i]);
+        if (test)
+            buffer_printf(&all, set->count > 1 ? "%s(%s)" : "%s%s", all.size ? " || " : "", test);
+    }
+    const char *text =
+        all.size ? gen_printf(g, "%s", buffer_text(&all)) : gen_printf(g, "(void)%s, 0", value);
+    buffer_check(&all, g->err);
+    buffer_free(&all);
+    return text;
+}
+
+const char *pass_located(struct pass *pass, const struct field_class *cls, const struct field_class **target)
+{
+    const struct location *location = cls->location;
+    const struct value *value = NULL;
+    *target = location->target_count ? location->targets[0] : cls;
+    if (location->target_count == 1)
+        value = map_get(&pass->targets, &(*target)->index, sizeof(*target)->index);
+    if (value)
+        return pass_use(*value);
+    gen_refuse(pass->g, cls, "its length or selector must be one field of the same event");
+    return "0";
+}
+
+/* Sizes depend on this value, so the one that is stored must be the one that is used. */
+static struct value read_once(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (!value.is_indirect)
+        return value;
+    if (!pass->is_writing) {
+        pass->record->write_may_fail = true;
+        return value;
+    }
+    const char *name = gen_printf(pass->g, "v%zu", pass->locals.text.size);
+    code_line(&pass->locals, "%s %s;", gen_type(pass->g, cls, ""), name);
+    cursor_drain(pass);
+    code_line(&pass->body, "%s = %s;", name, pass_use(value));
+    return (struct value){ .text = name };
+}
+
+/* A length or a selector that its field would cut short would make the rest of the packet unreadable. */
+static void refuse_overflow(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (cls->kind != FIELD_INTEGER || cls->bits == gen_type_bits(cls) ||
+        (pass->is_writing && !pass->is_checked))
+        return;
+    struct generator *g = pass->g;
+    struct integer least = least_of(cls), greatest = greatest_of(cls);
+    const char *text = pass_use(value);
+    cursor_drain(pass);
+    code_line(&pass->body, "if (%s > %s%s)\n    return @TOO_BIG;", text, literal(g, cls, &greatest),
+              cls->is_signed ? gen_printf(g, " || %s < %s", text, literal(g, cls, &least)) : "");
+}
+
+static void remember_target(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    struct generator *g = pass->g;
+    map_put(&pass->targets, &g->arena, &cls->index, sizeof cls->index,
+            arena_copy(&g->arena, &value, sizeof value, g->err), g->err);
+}
+
+static const char *as_integer(struct generator *g, const struct field_class *cls, const char *value)
+{
+    if (field_is_boolean(cls))
+        return gen_printf(g, "(%s != 0)", value);
+    const char *type = cls->kind == FIELD_FLOAT ? gen_type(g, cls, "") : "uint";
+    if (type[0] == 'u')
+        return value;
+    g->helpers |= HELPER_REALS;
+    return gen_printf(g, "$%s_bits(%s)", type, value);
+}
+
+static void pass_leb128(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    struct generator *g = pass->g;
+    const char *number =
+        gen_printf(g, "(uint64_t)%s, %d", as_integer(g, cls, pass_use(value)), cls->is_signed);
+    g->helpers |= HELPER_LEB128;
+    cursor_settle(pass);
+    if (pass->is_checked)
+        code_line(&pass->body, "if (at + $leb128_bits(%s) > %s)\n    return @TOO_BIG;", number,
+                  pass_use(pass_input(pass, INPUT_LIMIT)));
+    if (pass->is_writing)
+        code_line(&pass->body, "at = $put_leb128(%s, at, %s);", pass_use(pass_input(pass, INPUT_BUFFER)),
+                  number);
+    else
+        code_line(&pass->body, "at += $leb128_bits(%s);", number);
+    cursor_moved(pass, 8);
+}
+
+static void pass_fixed(struct pass *pass, const struct field_class *cls, struct value value, bool is_late)
+{
+    const struct field_class *last = pass->cursor.last_bits;
+    bool on_byte = cursor_alignment(&pass->cursor) >= 8;
+    if (pass->is_writing && !on_byte && last && last->big_endian != cls->big_endian)
+        gen_refuse(pass->g, cls,
+                   "it may share a byte with a field of the other byte order; align it to 8 bits");
+    pass->cursor.last_bits = cls;
+    if (!pass->is_writing || (is_late && on_byte && cls->bits % 8 == 0))
+        cursor_skip(pass, cls->bits);
+    else
+        cursor_put(pass, cls, value.text ? as_integer(pass->g, cls, pass_use(value)) : "0");
+}
+
+static void pass_number(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (field_has_fixed_bits(cls) && (cls->bits > 64 || !cls->bits || cls->unit_bits)) {
+        gen_refuse(pass->g, cls, cls->bits > 64 ? "it is wider than 64 bits" : "it is a GNU C bit field");
+        return;
+    }
+    bool is_late = false;
+    if (field_is_automatic(cls)) {
+        value = pass_role_value(pass, cls);
+        is_late = !value.text;
+    } else if (value.text && (cls->is_target || field_is_leb128(cls))) {
+        value = read_once(pass, cls, value);
+        if (cls->is_target)
+            refuse_overflow(pass, cls, value);
+    }
+    if (cls->is_target && !is_late)
+        remember_target(pass, cls, value);
+    if (field_is_leb128(cls))
+        pass_leb128(pass, cls, value);
+    else
+        pass_fixed(pass, cls, value, is_late);
+}
+
+static void pass_member(struct pass *pass, const struct field_class *cls, const struct member *member,
+                        struct value whole)
+{
+    struct value part = { 0 };
+    if (whole.text && member_has_value(cls, member)) {
+        const char *name = gen_member(pass->g, member);
+        part.text = gen_printf(pass->g, "%s%s%s", whole.text, whole.is_pointer ? "->" : ".", name);
+        part.root = whole.root;
+        part.is_indirect = true;
+    }
+    pass_field(pass, member->cls, part);
+}
+
+void pass_end_branch(struct pass *pass, uint32_t *known)
+{
+    cursor_settle(pass);
+    *known = MIN(*known, pass->cursor.known);
+}
+
+void pass_join(struct pass *pass, uint32_t known)
+{
+    code_line(&pass->body, "}");
+    pass->cursor = (struct cursor){ .known = known, .last_bits = pass->cursor.last_bits };
+}
+
+static void pass_variant(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (pass->header_option && pass->header_option->cls->parent == cls) {
+        pass_member(pass, cls, pass->header_option, value);
+        return;
+    }
+    const struct field_class *selector;
+    const char *choice = pass_located(pass, cls, &selector);
+    cursor_drain(pass);
+    const struct cursor start = pass->cursor;
+    uint32_t known = MAX_PACKET_BITS;
+    for (size_t i = 0; i < cls->member_count && !failed(pass->g->err); i++) {
+        code_line(&pass->body, "%sif (%s) {", i ? "} else " : "",
+                  gen_in_ranges(pass->g, selector, choice, &cls->members[i].selector));
+        pass->cursor = start;
+        pass_member(pass, cls, &cls->members[i], value);
+        pass_end_branch(pass, &known);
+    }
+    code_line(&pass->body, "%s{\nreturn @TOO_BIG;", cls->member_count ? "} else " : "");
+    pass_join(pass, known);
+}
+
+static void pass_optional(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    const struct field_class *selector;
+    const char *choice = pass_located(pass, cls, &selector);
+    if (failed(pass->g->err))
+        return;
+    if (!field_is_boolean(selector))
+        choice = gen_in_ranges(pass->g, selector, choice, &cls->members[0].selector);
+    cursor_drain(pass);
+    const struct cursor start = pass->cursor;
+    uint32_t known = MAX_PACKET_BITS;
+    code_line(&pass->body, "if (%s) {", choice);
+    pass_field(pass, field_element(cls), value);
+    pass_end_branch(pass, &known);
+    pass->cursor = start;
+    if (start.offset)
+        code_line(&pass->body, "} else {");
+    pass_end_branch(pass, &known);
+    pass_join(pass, known);
+}
+
+static void refuse_null(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (!value.is_pointer || cls->kind == FIELD_OPTIONAL || (pass->is_writing && !pass->is_checked))
+        return;
+    cursor_drain(pass);
+    code_line(&pass->body, "if (!%s)\n    return @TOO_BIG;", pass_use(value));
+}
+
+void pass_field(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    if (failed(pass->g->err))
+        return;
+    refuse_null(pass, cls, value);
+    cursor_align(pass, cls->alignment);
+    if (pass_uuid(pass, cls))
+        return;
+    switch (cls->kind) {
+    case FIELD_STRING:
+    case FIELD_BLOB:
+        pass_bytes(pass, cls, value);
+        break;
+    case FIELD_ARRAY:
+        pass_array(pass, cls, value);
+        break;
+    case FIELD_STRUCT:
+        for (size_t i = 0; i < cls->member_count; i++)
+            pass_member(pass, cls, &cls->members[i], value);
+        break;
+    case FIELD_VARIANT:
+        pass_variant(pass, cls, value);
+        break;
+    case FIELD_OPTIONAL:
+        pass_optional(pass, cls, value);
+        break;
+    case FIELD_UNION:
+        gen_refuse(pass->g, cls, "it is a union");
+        break;
+    case FIELD_NULL:
+        break;
+    default:
+        pass_number(pass, cls, value);
+    }
+}

@@ -1,0 +1,185 @@
+/* The pass over strings, BLOBs and arrays. */
+#include "gen/pass.h"
+
+#include "base/bits.h"
+
+#include <inttypes.h>
+
+static const char *count_of(struct pass *pass, const struct field_class *cls)
+{
+    const struct field_class *target;
+    if (cls->length_kind == LENGTH_DYNAMIC)
+        return pass_located(pass, cls, &target);
+    if (cls->length_kind != LENGTH_STATIC)
+        gen_refuse(pass->g, cls, "its length must be fixed, or be another field");
+    return gen_number(pass->g, cls->length);
+}
+
+static const char *skipped(struct pass *pass, const char *count, uint64_t bits)
+{
+    pass->g->helpers |= HELPER_SKIP;
+    return gen_printf(pass->g, "$skip(at, (uint64_t)%s, %" PRIu64 ")", count, MIN(bits, MAX_PACKET_BITS + 1));
+}
+
+static void check_room(struct pass *pass, const char *count, uint64_t bits)
+{
+    if (pass->is_checked)
+        code_line(&pass->body, "if (%s > %s)\n    return @TOO_BIG;", skipped(pass, count, bits),
+                  pass_use(pass_input(pass, INPUT_LIMIT)));
+}
+
+/* Items of `bits` each that one call copies: FUNCTION(to, from, count REST). */
+static void pass_block(struct pass *pass, const struct field_class *cls, struct value value, uint64_t bits,
+                       const char *function, const char *rest)
+{
+    const char *count = count_of(pass, cls);
+    if (cls->length_kind == LENGTH_STATIC) {
+        if (pass->is_writing && cls->length) {
+            const char *address = cursor_address(pass);
+            code_line(&pass->run, "%s(%s, %s, %s%s);", function, address, pass_use(value), count, rest);
+        }
+        cursor_skip(pass, multiply_saturating(cls->length, bits));
+        return;
+    }
+    cursor_settle(pass);
+    check_room(pass, count, bits);
+    if (pass->is_writing)
+        code_line(&pass->body, "%s(%s + at / 8, %s, (size_t)%s%s);\nat += (uint32_t)%s * %" PRIu64 ";",
+                  function, pass_use(pass_input(pass, INPUT_BUFFER)), pass_use(value), count, rest, count,
+                  bits);
+    else
+        code_line(&pass->body, "at = %s;", skipped(pass, count, bits));
+    cursor_moved(pass, bits);
+}
+
+static void pass_terminated(struct pass *pass, struct value value)
+{
+    struct generator *g = pass->g;
+    struct parameter *measured = value.root && !value.is_indirect ? value.root->length : NULL;
+    const char *length = "length";
+    if (!value.text)
+        value.text = "\"\"";
+    cursor_settle(pass);
+    if (measured) {
+        length = pass_use((struct value){ .text = measured->name, .root = measured });
+    } else {
+        value.text = gen_printf(g, "$text(%s)", value.text);
+        if (!pass->has_length_local)
+            code_line(&pass->locals, "size_t length;");
+        pass->has_length_local = pass->record->write_may_fail = true;
+        code_line(&pass->body, "length = strlen(%s);", pass_use(value));
+    }
+    const char *size = gen_printf(g, "%s + 1", length);
+    check_room(pass, size, 8);
+    if (pass->is_writing)
+        code_line(&pass->body, "at = $put_string(%s, at, %s, %s);", pass_use(pass_input(pass, INPUT_BUFFER)),
+                  pass_use(value), length);
+    else
+        code_line(&pass->body, "at = %s;", skipped(pass, size, 8));
+    cursor_moved(pass, 8);
+}
+
+void pass_bytes(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    bool is_text = cls->kind == FIELD_STRING && encoding_unit_bytes(cls->encoding) == 1;
+    pass->g->helpers |= is_text ? HELPER_STRINGS : HELPER_BYTES;
+    if (cls->length_kind != LENGTH_TERMINATED)
+        pass_block(pass, cls, value, 8, is_text ? "$put_text" : "$put_bytes", "");
+    else if (is_text)
+        pass_terminated(pass, value);
+    else
+        gen_refuse(pass->g, cls, "text in UTF-16 or UTF-32 needs a length");
+}
+
+/* Whether elements lie in a packet as they do in memory, byte order aside. */
+static bool is_copyable(const struct pass *pass, const struct field_class *element)
+{
+    return field_has_fixed_bits(element) && !field_is_boolean(element) && !element->reverse_bits &&
+           !element->unit_bits && element->bits == gen_type_bits(element) &&
+           element->alignment <= element->bits && cursor_alignment(&pass->cursor) >= 8;
+}
+
+/* A power of two that divides whatever the field adds to a position that it divides. */
+static uint64_t step_of(const struct field_class *cls)
+{
+    uint64_t sizes = MAX_PACKET_BITS;
+    if (field_has_fixed_bits(cls))
+        sizes |= cls->bits;
+    else if (cls->kind < FIELD_STRUCT)
+        sizes |= 8;
+    for (size_t i = 0; i < cls->member_count; i++)
+        sizes |= step_of(cls->members[i].cls);
+    return sizes & (0 - sizes);
+}
+
+/* What each turn of a loop over elements adds is a multiple of this. */
+static uint64_t element_step(const struct field_class *element)
+{
+    return element->fixed_bits == FIELD_SIZE_VARIES ? step_of(element) : element->fixed_bits;
+}
+
+static void measure_fixed_elements(struct pass *pass, const struct field_class *cls)
+{
+    const struct field_class *element = field_element(cls);
+    if (cls->length_kind == LENGTH_STATIC) {
+        cursor_skip(pass, cls->fixed_bits);
+        return;
+    }
+    uint64_t size = MIN(element->fixed_bits, MAX_PACKET_BITS), stride = align_up(size, element->alignment);
+    const char *count = count_of(pass, cls);
+    cursor_settle(pass);
+    if (stride == size)
+        code_line(&pass->body, "at = %s;", skipped(pass, count, stride));
+    else /* No padding follows the last element. */
+        code_line(&pass->body, "if (%s)\n    at = %s - %" PRIu64 ";", count, skipped(pass, count, stride),
+                  stride - size);
+    cursor_moved(pass, size);
+}
+
+static void pass_loop(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    struct generator *g = pass->g;
+    const struct field_class *element = field_element(cls);
+    const char *count = count_of(pass, cls), *index = gen_printf(g, "i%u", pass->loop_depth);
+    if (pass->loop_depth++ == pass->loop_counters++)
+        code_line(&pass->locals, "uint32_t %s;", index);
+    else
+        pass->loop_counters--;
+    cursor_settle(pass);
+    cursor_moved(pass, element_step(element));
+    uint32_t known = pass->cursor.known;
+
+    /* Elements of no size must not make an endless loop of a huge count. */
+    if (cls->length_kind == LENGTH_DYNAMIC && (!pass->is_writing || pass->is_checked))
+        code_line(&pass->body, "if (%s > @MAX_BITS)\n    return @TOO_BIG;", skipped(pass, count, 1));
+    code_line(&pass->body, "for (%s = 0; %s < (uint32_t)%s; %s++) {", index, index, count, index);
+    if (!pass->is_writing || pass->is_checked)
+        code_line(&pass->body, "if (at > @MAX_BITS)\n    return @TOO_BIG;");
+    if (value.text)
+        value = (struct value){ gen_printf(g, "%s[%s]", value.text, index), value.root, true, false };
+    pass_field(pass, element, value);
+    pass_end_branch(pass, &known);
+    pass_join(pass, known);
+    pass->loop_depth--;
+}
+
+void pass_array(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    struct generator *g = pass->g;
+    const struct field_class *element = field_element(cls);
+    if (!element->fixed_bits || (cls->length_kind == LENGTH_STATIC && !cls->length))
+        return;
+    if (cls->length_kind == LENGTH_STATIC && cls->length > MAX_FIXED_BITS) {
+        cursor_skip(pass, cls->length);
+    } else if (is_copyable(pass, element)) {
+        const char *rest =
+            gen_printf(g, ", %" PRIu32 ", %s", element->bits / 8, element->big_endian ? "@BE" : "@LE");
+        g->helpers |= element->bits == 8 ? HELPER_BYTES : HELPER_ARRAYS;
+        pass_block(pass, cls, value, element->bits, element->bits == 8 ? "$put_bytes" : "$put_array",
+                   element->bits == 8 ? "" : rest);
+    } else if (!pass->is_writing && element->fixed_bits != FIELD_SIZE_VARIES) {
+        measure_fixed_elements(pass, cls);
+    } else {
+        pass_loop(pass, cls, value);
+    }
+}

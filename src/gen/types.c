@@ -1,0 +1,143 @@
+/* Which fields the caller supplies, and as what C types. */
+#include "gen/generator.h"
+
+const struct field_class *header_variant(const struct field_class *header)
+{
+    for (size_t i = 0; header && i < header->member_count; i++) {
+        const struct field_class *cls = header->members[i].cls;
+        if (cls->kind == FIELD_VARIANT && cls->roles_within & (ROLE_EVENT_CLASS_ID | ROLE_TIMESTAMP))
+            return cls;
+    }
+    return NULL;
+}
+
+static bool selects_header_form(const struct field_class *cls)
+{
+    if (!cls->is_target || cls->scope != SCOPE_EVENT_HEADER)
+        return false;
+    const struct field_class *root = cls;
+    while (root->parent)
+        root = root->parent;
+    const struct field_class *variant = header_variant(root);
+    return variant && variant->location->target_count && variant->location->targets[0] == cls;
+}
+
+bool field_is_automatic(const struct field_class *cls)
+{
+    if (cls->scope > SCOPE_EVENT_HEADER)
+        return cls->roles & ROLE_RESERVED;
+    return cls->roles & ~(uint32_t)ROLE_STREAM_ID || selects_header_form(cls);
+}
+
+bool member_has_value(const struct field_class *parent, const struct member *member)
+{
+    const struct field_class *cls = member->cls;
+    if ((parent->kind == FIELD_STRUCT && !member->name) || field_is_automatic(cls))
+        return false;
+    if (cls->kind < FIELD_STRUCT)
+        return true;
+    for (size_t i = 0; i < cls->member_count; i++)
+        if (member_has_value(cls, &cls->members[i]))
+            return true;
+    return false;
+}
+
+bool field_is_aggregate(const struct field_class *cls)
+{
+    while (cls->kind == FIELD_OPTIONAL)
+        cls = field_element(cls);
+    return cls->kind == FIELD_STRUCT || cls->kind == FIELD_VARIANT;
+}
+
+unsigned gen_type_bits(const struct field_class *cls)
+{
+    if (field_is_leb128(cls) || cls->bits > 32)
+        return 64;
+    /* A length too large for its field must reach the tracer whole, to be refused. */
+    if (cls->bits > 16 || (cls->is_target && !cls->mapping_count))
+        return 32;
+    return cls->bits > 8 ? 16 : 8;
+}
+
+const char *gen_declare(struct generator *g, const char *type, const char *name)
+{
+    size_t size = strlen(type);
+    return gen_printf(g, "%s%s%s", type, size && type[size - 1] == '*' ? "" : " ", name);
+}
+
+static void remember(struct generator *g, const void *address, const char *name)
+{
+    const void *key = arena_copy(&g->arena, (const void *)&address, sizeof address, g->err);
+    if (key)
+        map_put(&g->type_names, &g->arena, key, sizeof address, name, g->err);
+}
+
+static const char *recall(const struct generator *g, const void *address)
+{
+    return map_get(&g->type_names, (const void *)&address, sizeof address);
+}
+
+const char *gen_member(const struct generator *g, const struct member *member)
+{
+    const char *name = recall(g, member);
+    return name ? name : "";
+}
+
+static const char *define_aggregate(struct generator *g, const struct field_class *cls, const char *stem)
+{
+    const char *type = recall(g, cls);
+    if (type)
+        return type;
+    const char *tag = gen_unique_name(g, &g->tags, stem);
+    type = gen_printf(g, "%s $%s", cls->kind == FIELD_STRUCT ? "struct" : "union", tag);
+    struct code definition = { 0 };
+    struct map taken = { 0 };
+    code_line(&definition, "%s {", type);
+    for (size_t i = 0; i < cls->member_count && !failed(g->err); i++) {
+        const struct member *member = &cls->members[i];
+        if (!member_has_value(cls, member))
+            continue;
+        const char *name =
+            gen_member_name(g, &taken, member->name ? member->name : gen_printf(g, "option%zu", i));
+        const char *member_type = gen_type(g, member->cls, gen_printf(g, "%s_%s", tag, name));
+        code_line(&definition, "%s;", gen_declare(g, member_type, name));
+        remember(g, member, name);
+    }
+    code_line(&definition, "};\n");
+    code_take(&g->types, &definition);
+    remember(g, cls, type);
+    return type;
+}
+
+static const char *pointer_to(struct generator *g, const char *type)
+{
+    size_t size = strlen(type);
+    return gen_printf(g, size && type[size - 1] == '*' ? "%sconst *" : "const %s *", type);
+}
+
+const char *gen_type(struct generator *g, const struct field_class *cls, const char *stem)
+{
+    if (field_is_boolean(cls))
+        return "int";
+    if (cls->kind == FIELD_FLOAT && cls->exponent_bits == ieee_exponent_bits(cls->bits) &&
+        (cls->bits == 32 || cls->bits == 64))
+        return cls->bits == 32 ? "float" : "double";
+    if (field_is_character_array(cls))
+        return "const char *";
+    switch (cls->kind) {
+    case FIELD_STRING:
+        return encoding_unit_bytes(cls->encoding) == 1 ? "const char *" : "const void *";
+    case FIELD_BLOB:
+        return "const void *";
+    case FIELD_STRUCT:
+    case FIELD_VARIANT:
+        return define_aggregate(g, cls, stem);
+    case FIELD_ARRAY:
+        return pointer_to(g, gen_type(g, field_element(cls), stem));
+    case FIELD_OPTIONAL:
+        return gen_type(g, field_element(cls), stem);
+    default:
+        return gen_printf(g, "%sint%u_t", cls->is_signed && field_is_integer(cls) ? "" : "u",
+                          gen_type_bits(cls));
+    }
+}

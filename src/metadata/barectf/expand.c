@@ -1,0 +1,151 @@
+/* Aliases, inheritance and spelling. */
+#include "base/limits.h"
+#include "metadata/barectf/stages.h"
+
+#define STREAMS_3 "data-stream-types/*/"
+#define EVENTS_3 STREAMS_3 "event-record-types/*/"
+
+/* Where things are in each version. Paths are from the object that holds the aliases. */
+static const struct layout {
+    const char *owner, *type_aliases, *level_aliases, *dropped, *levels;
+    const char *types[12];      /* The outermost field types. */
+    const char *inner_types[5]; /* From one field type to those in it. */
+} layouts[] = {
+    { "metadata",
+      "type-aliases",
+      "$log-levels",
+      "type-aliases $log-levels log-levels",
+      "streams/*/events/*/log-level",
+      { "trace/packet-header-type", "streams/*/packet-context-type", "streams/*/event-header-type",
+        "streams/*/event-context-type", "streams/*/events/*/context-type",
+        "streams/*/events/*/payload-type" },
+      { "fields/*", "element-type", "value-type" } },
+    { "trace/type",
+      "$field-type-aliases",
+      "$log-level-aliases",
+      "$field-type-aliases $log-level-aliases",
+      EVENTS_3 "log-level",
+      { "$features/*", STREAMS_3 "$features/*/*", STREAMS_3 "event-record-common-context-field-type",
+        EVENTS_3 "specific-context-field-type", EVENTS_3 "payload-field-type" },
+      { "element-field-type", "length-field-type", "field-type" } },
+};
+
+struct expansion {
+    const struct layout *layout;
+    const struct node *aliases;
+    const struct node *alias; /* The one being expanded, if any. */
+    const struct expansion *outer;
+    unsigned depth;
+};
+
+static const struct node *expand_type(struct config *c, const struct node *node, const void *context);
+
+static const struct node *expand_alias(struct config *c, const struct node *name, struct expansion *inner)
+{
+    inner->alias = node_lookup(c, inner->aliases, name, "field type alias");
+    for (const struct expansion *outer = inner->outer; inner->alias && outer; outer = outer->outer)
+        if (outer->alias == inner->alias)
+            return node_fail(c, name, "the alias \"%.63s\" is defined by itself", name->text);
+    return inner->alias ? expand_type(c, inner->alias, inner) : NULL;
+}
+
+/* A member is the name of an alias, or a mapping that has "field-type". It ends up as the second. */
+static const struct node *expand_member(struct config *c, const struct node *node, const void *context)
+{
+    if (node->kind != NODE_TEXT)
+        return node_rewrite(c, node, "field-type", expand_type, context);
+    struct node *member = node_new(c, NODE_MAP, node);
+    node_set(c, member, "field-type", expand_type(c, node, context));
+    return member;
+}
+
+static const struct node *expand_type(struct config *c, const struct node *node, const void *context)
+{
+    const struct expansion *outer = context;
+    struct expansion inner = { outer->layout, outer->aliases, NULL, outer, outer->depth + 1 };
+    if (inner.depth > LIMIT_NESTING)
+        return node_fail(c, node, "field types and aliases are nested more than %d levels deep",
+                         LIMIT_NESTING);
+    if (node->kind == NODE_TEXT)
+        return expand_alias(c, node, &inner);
+    if (node->kind != NODE_MAP)
+        return node;
+    for (const char *const *path = inner.layout->inner_types; *path; path++)
+        node = node_rewrite(c, node, *path, expand_type, &inner);
+    if (c->version == 3) {
+        node = node_rewrite(c, node, "members/*/*", expand_member, &inner);
+        node = node_rewrite(c, node, "options/*/*", expand_member, &inner);
+    }
+    const struct node *name = node_get(node, "$inherit"), *base = NULL;
+    if (!name && c->version == 2)
+        name = node_get(node, "inherit");
+    if (name)
+        base = node_is(name, NODE_TEXT) ? expand_alias(c, name, &inner) : expand_type(c, name, &inner);
+    /* Always a copy, so that the limit on memory also bounds the time that aliases of aliases take. */
+    return node_patch(c, base, node_without(c, node, c->version == 2 ? "$inherit inherit" : "$inherit"));
+}
+
+static const struct node *expand_level(struct config *c, const struct node *node, const void *aliases)
+{
+    return node->kind == NODE_TEXT ? node_lookup(c, aliases, node, "log level alias") : node;
+}
+
+static const struct node *expand_owner(struct config *c, const struct node *owner, const void *context)
+{
+    const struct layout *layout = context;
+    const struct expansion top = { layout, node_expect(c, node_get(owner, layout->type_aliases), NODE_MAP), 0,
+                                   0, 0 };
+    const struct node *levels = node_get(owner, layout->level_aliases);
+    if (c->version == 2 && node_get(owner, "log-levels"))
+        levels = node_patch(c, levels, node_get(owner, "log-levels"));
+    for (size_t i = 0; i < node_count(node_expect(c, levels, NODE_MAP)); i++)
+        node_number(c, node_get(levels, levels->entries[i].key->text), 0, INT64_MAX, 0);
+    for (const char *const *path = layout->types; *path; path++)
+        owner = node_rewrite(c, owner, *path, expand_type, &top);
+    owner =
+        node_rewrite(c, owner, STREAMS_3 "packet-context-field-type-extra-members/*/*", expand_member, &top);
+    return node_without(c, node_rewrite(c, owner, layout->levels, expand_level, levels), layout->dropped);
+}
+
+const struct node *expand_aliases(struct config *c, const struct node *root)
+{
+    const struct layout *layout = &layouts[c->version - 2];
+    root = node_rewrite(c, root, layout->owner, expand_owner, layout);
+    return failed(c->err) ? NULL : root;
+}
+
+static const struct node *spelled_out(struct config *c, const struct node *key, const struct node *value)
+{
+    static const char *const words[] = { FIELD_CLASSES, BYTE_ORDERS, DISPLAY_BASES };
+    int kind =
+        words_find("class|byte-order native-byte-order trace-byte-order|preferred-display-base", key->text);
+    int group = kind >= 0 && value->kind == NODE_TEXT ? words_find(words[kind], value->text) : -1;
+    if (group < 0)
+        return value;
+    const char *word = words[kind];
+    for (; group; word++)
+        group -= *word == '|';
+    return node_text(c, arena_copy(&c->arena, word, strcspn(word, " |"), c->err), value);
+}
+
+/* Under these keys, keys are the user's own names. */
+static bool holds_names(const struct node *key)
+{
+    return key && words_find("environment mappings", key->text) >= 0;
+}
+
+const struct node *normalize(struct config *c, const struct node *root)
+{
+    if (!root || root->kind < NODE_LIST)
+        return root;
+    struct node *copy = node_new(c, root->kind, root);
+    for (size_t i = 0; i < root->count && !failed(c->err); i++) {
+        const struct node *key = root->entries[i].key, *value = root->entries[i].value;
+        if (key && value->kind == NODE_NULL)
+            continue;
+        if (!holds_names(key))
+            value = normalize(c, key ? spelled_out(c, key, value) : value);
+        node_put(c, copy, key, value);
+    }
+    return failed(c->err) ? NULL : copy;
+}
