@@ -29,7 +29,7 @@ static const char *skip_comment(struct parser *p, const char *start)
 {
     const char *at = start + 2;
     if (start[1] == '/')
-        return at + strcspn(at, "\n");
+        return at + strcspn(at, "\r\n");
     for (; *at; at++)
         if (at[0] == '*' && at[1] == '/')
             return at + 2;

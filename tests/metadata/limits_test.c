@@ -1,0 +1,150 @@
+/* Metadata that is huge, deep or explosive, and memory that runs out, in TSDL and its drafts. */
+#include "base/limits.h"
+#include "support/allocation.h"
+#include "support/outline.h"
+
+#define START                                                                                                \
+    "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; }; typealias integer { size = 8; } := u8;"
+
+static void repeat(struct buffer *text, const char *part, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        buffer_add_text(text, part);
+}
+
+/* Frees the text. */
+static struct model *parse(struct buffer *text, runnel_error *err)
+{
+    struct model *model = metadata_parse("metadata", text->data, text->size, NULL, err);
+    buffer_free(text);
+    return model;
+}
+
+static void check_past_limit(const char *why, struct buffer *text, const char *part)
+{
+    runnel_error err = { 0 };
+    CHECK(why, !parse(text, &err));
+    CHECK_HOLDS(why, err.message, part);
+    CHECK_U64(why, err.code, RUNNEL_LIMIT);
+}
+
+static void test_deep_syntax(void **state)
+{
+    (void)state;
+    static const struct {
+        enum packet_form form;
+        const char *start, *opening;
+    } rows[] = {
+        { FORM_1_8, START, "struct { " },
+        { FORM_1_8, START, "enum : " },
+        { FORM_1_8, START, "integer { a := " },
+        { FORM_1_8, START "env { a = ", "(" },
+        { FORM_PRE_1_8, "typedef ", "string { typedef " },
+        { FORM_PROPOSAL_1_6, "", "struct { " },
+        { FORM_PROPOSAL_1_6, "", "enum <" },
+        { FORM_PROPOSAL_1_6, "", "array { elem_type = " },
+        { FORM_PROPOSAL_1_6, "typedef int a", "[1]" },
+        { FORM_RFC_1_1, "section {", "event {" },
+        { FORM_RFC_1_1, "type t {", "parent = type {" },
+        { FORM_RFC_1_1, "type t {", "fields = { { type {" },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct buffer text = { 0 };
+        struct buffer file = { 0 };
+        buffer_add_text(&text, rows[i].start);
+        repeat(&text, rows[i].opening, 100000);
+        add_metadata_packet(&file, rows[i].form, false, buffer_text(&text), 0);
+        buffer_free(&text);
+        check_past_limit(rows[i].opening, &file, "nested deeper");
+    }
+}
+
+static void test_aliases(void **state)
+{
+    (void)state;
+    struct buffer text = { 0 };
+    buffer_add_text(&text, START "typedef struct { u8 id; } t0;");
+    for (int i = 0; i < 100; i++)
+        buffer_printf(&text, "typedef struct { t%d a, b; } t%d;", i, i + 1);
+    buffer_add_text(&text, "stream { event.header := t100; };");
+    check_past_limit("doubling at each level", &text, "once its aliases are expanded");
+
+    buffer_add_text(&text, START "typedef struct { u8 id; } t0;");
+    for (int i = 0; i < 50000; i++)
+        buffer_printf(&text, "typedef struct { t%d a; } t%d;", i, i + 1);
+    buffer_add_text(&text, "stream { event.header := t50000; };");
+    check_past_limit("a long chain", &text, "nested deeper");
+}
+
+static void test_many_classes(void **state)
+{
+    (void)state;
+    enum { COUNT = 100000 };
+    struct buffer text = { 0 };
+    buffer_add_text(&text, START);
+    for (int i = 0; i < COUNT; i++)
+        buffer_printf(&text, "event { name = e%d; id = %d; fields := struct { u8 n%d, a[n%d]; }; };", i, i, i,
+                      i);
+    runnel_error err = { 0 };
+    struct model *model = parse(&text, &err);
+    CHECK_OK("events", &err);
+    CHECK_TEXT("the last one", stream_event(model->streams[0], COUNT - 1)->identity.name, "e99999");
+    model_free(model);
+}
+
+static void test_too_much_text(void **state)
+{
+    (void)state;
+    struct buffer text = { 0 };
+    buffer_printf(&text, "%*s", LIMIT_METADATA_BYTES + 1, START);
+    check_past_limit("one byte too many", &text, "larger than the limit");
+}
+
+static void parse_and_free(const void *context, runnel_error *err)
+{
+    const struct buffer *file = context;
+    struct model *model = metadata_parse("metadata", file->data, file->size, NULL, err);
+    CHECK("a model or an error", !model == failed(err));
+    model_free(model);
+}
+
+static void test_failed_allocations(void **state)
+{
+    (void)state;
+    static const struct {
+        enum packet_form form;
+        const char *text;
+    } rows[] = {
+        { FORM_1_8,
+          START "env { n = 2; s = \"\\u00e9\"; }; clock { name = c; uuid = "
+                "\"00000000-0000-0000-0000-000000000001\"; };"
+                "typealias u8 := unsigned long *; stream { colour = 1; event.header := struct { enum : u8 { "
+                "A, B = 1 ... 2 } id;"
+                "variant <id> { struct { integer { size = 8; map = clock.c.value; } t; } A; } v; }; };"
+                "event { fields := struct { unsigned long *_n; const u8 a[_n], b[env.n], "
+                "c[stream.event.header.id], d:3; }; };" },
+        { FORM_PROPOSAL_1_6,
+          "typedef unsigned char my byte; stream { event { header_type = event_header_1; };"
+          "packet { context_type = struct { uint content_size, packet_size; }; }; };"
+          "event { fields = struct { my byte a[int]; enum { A } e; short b:3; }; };" },
+        { FORM_RFC_1_1,
+          "type e { parent = uint8_t; map = { { 1, a } }; } section { name = s; event { header_type = type2;"
+          "context { event_size = true; } } } event { section = s; fields = { { e, x }, { string, y } }; }" },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct buffer file = { 0 };
+        add_metadata_packet(&file, rows[i].form, false, rows[i].text, 0);
+        check_every_allocation(rows[i].text, parse_and_free, &file);
+        buffer_free(&file);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_deep_syntax),        cmocka_unit_test(test_aliases),
+        cmocka_unit_test(test_many_classes),       cmocka_unit_test(test_too_much_text),
+        cmocka_unit_test(test_failed_allocations),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
