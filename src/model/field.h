@@ -163,6 +163,8 @@ struct field_class {
     struct member *members;
     size_t member_count;
 
+    bool wraps_value; /* A root made only to hold its one member, at which START_SCOPE then starts. */
+
     const char *media_type;
     const char *attributes;
     uint32_t source_offset; /* Where errors about it point, in the metadata text. */

@@ -176,7 +176,7 @@ static bool follow_outward(struct search *search)
 static bool find_targets(struct search *search)
 {
     const struct location *location = search->location;
-    if (!location->path_size || !location->path[location->path_size - 1])
+    if (location->path_size ? !location->path[location->path_size - 1] : location->start != START_SCOPE)
         return fail_search(search, "the %s's path must end with a name", search->what);
     if (location->path_size > LONGEST_PATH)
         return fail_past_limit(search->job, location->source_offset,
@@ -191,7 +191,8 @@ static bool find_targets(struct search *search)
     if (!search->job->roots[location->scope])
         return fail_search(search, "the %s is in the %s, but there is none", search->what,
                            scope_name(location->scope));
-    return follow(search, search->job->roots[location->scope], 0, false);
+    const struct field_class *root = search->job->roots[location->scope];
+    return follow(search, root->wraps_value ? root->members[0].cls : root, 0, false);
 }
 
 static bool check_target(const struct search *search, const struct field_class *target)
