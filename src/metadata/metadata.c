@@ -2,6 +2,7 @@
 #include "metadata/metadata.h"
 
 #include "metadata/ctf2/ctf2.h"
+#include "metadata/ctf2prop/prop.h"
 #include "metadata/packets.h"
 #include "metadata/prop16/prop16.h"
 #include "metadata/rfc11/rfc11.h"
@@ -82,6 +83,8 @@ static bool read_dialect(struct model *model, const struct framing *framing, run
         return prop16_read(model, framing, err);
     if (*start == RECORD_SEPARATOR)
         return ctf2_read(model, err);
+    if (*start == '[')
+        return prop_read(model, err);
     return read_tsdl(model, framing->kind, err);
 }
 

@@ -22,4 +22,9 @@ enum metadata_language { METADATA_CTF1, METADATA_CTF2, METADATA_CTF2_PROP };
 bool metadata_write(const struct model *model, enum metadata_language language, struct buffer *out,
                     runnel_error *err);
 
+/* Appends the text of one event class, to follow what metadata_write() gave for its model while that had the
+ * stream class but not yet this event class. Not for METADATA_CTF2_PROP, whose text is one closed array. */
+bool metadata_write_event(const struct event_class *event, enum metadata_language language,
+                          struct buffer *out, runnel_error *err);
+
 #endif

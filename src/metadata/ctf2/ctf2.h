@@ -2,9 +2,11 @@
 #ifndef METADATA_CTF2_CTF2_H
 #define METADATA_CTF2_CTF2_H
 
-#include "model/model.h"
+#include "metadata/lower/lower.h"
 
 /* Parses `model->source` into the model. */
 bool ctf2_read(struct model *model, runnel_error *err);
+
+extern const struct language ctf2_language;
 
 #endif

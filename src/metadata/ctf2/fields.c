@@ -153,13 +153,8 @@ static bool read_member_by(struct json_reader *r, struct json *value, const stru
 {
     struct json *attributes;
     member->source_offset = value->offset;
-    if (!ctf2_take_common(r, value, &attributes) || !ctf2_read_props(r, value, props, NULL, member))
-        return false;
-    if (take_attribute(attributes, SPACE_RUNNEL, "padding")) {
-        member->path_name = member->name;
-        member->name = NULL;
-    }
-    return keep_attributes(r, attributes, &member->attributes);
+    return ctf2_take_common(r, value, &attributes) && ctf2_read_props(r, value, props, NULL, member) &&
+           read_member_notes(r, attributes, member);
 }
 
 static bool read_member(struct json_reader *r, struct json *value, void *to)
@@ -318,10 +313,8 @@ static const struct class_type *take_type(struct json_reader *r, struct json *ob
 bool ctf2_read_class(struct json_reader *r, struct json *value, void *to)
 {
     struct field_class **out = to;
-    if (value->kind == JSON_STRING)
-        return (*out = find_alias(r, value)) != NULL;
     if (value->kind != JSON_OBJECT)
-        return fail_wanted(r, value, "a field class or the name of an alias");
+        return read_alias_use(r, value, out);
     const struct class_type *type = take_type(r, value);
     struct field_class *cls = *out = type ? field_new(&r->model->arena, type->kind, r->err) : NULL;
     if (!cls)
@@ -331,14 +324,9 @@ bool ctf2_read_class(struct json_reader *r, struct json *value, void *to)
     cls->encoding = type->kind == FIELD_STRING ? ENCODING_UTF8 : ENCODING_NONE;
     cls->source_offset = value->offset;
     struct json *attributes;
-    if (!ctf2_take_common(r, value, &attributes) ||
-        !ctf2_read_props(r, value, type->props, type->more_props, cls))
-        return false;
-    if (take_attribute(attributes, SPACE_RUNNEL, "reserved"))
-        cls->roles |= ROLE_RESERVED;
-    if (take_attribute(attributes, SPACE_RUNNEL, "sequence-number-bits"))
-        cls->roles |= ROLE_SEQUENCE_BITS;
-    return keep_attributes(r, attributes, &cls->attributes);
+    return ctf2_take_common(r, value, &attributes) &&
+           ctf2_read_props(r, value, type->props, type->more_props, cls) &&
+           read_class_notes(r, attributes, cls);
 }
 
 bool ctf2_read_root(struct json_reader *r, struct json *value, void *to)

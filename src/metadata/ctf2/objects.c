@@ -14,8 +14,7 @@ bool ctf2_respell(struct json_reader *r, struct json *object, const char *old, c
     struct json *member = json_get(object, old);
     if (!member || json_get(object, key))
         return true;
-    member->key = key;
-    member->key_size = (uint32_t)strlen(key);
+    json_rename(member, key);
     return ctf2_note_candidate(r, member->key_offset, old, key);
 }
 

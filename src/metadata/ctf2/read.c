@@ -196,7 +196,6 @@ static bool read_clock_class(struct json_reader *r, struct json *fragment, struc
     struct clock_class clock = {
         .has_precision = json_get(fragment, "precision") != NULL,
         .has_accuracy = json_get(fragment, "accuracy") != NULL,
-        .is_implicit = take_attribute(attributes, SPACE_RUNNEL, "implicit") != NULL,
         .source_offset = fragment->offset,
     };
     if (!read_props(r, fragment, identity_props, &clock.identity))
@@ -204,7 +203,7 @@ static bool read_clock_class(struct json_reader *r, struct json *fragment, struc
     bool is_candidate = clock.identity.name && !json_get(fragment, "id");
     return (!is_candidate || adopt_candidate_clock(r, fragment, &clock)) &&
            ctf2_read_props(r, fragment, is_candidate ? NULL : id_props, props, &clock) &&
-           keep_attributes(r, attributes, &clock.attributes) && model_add_clock(r->model, &clock, r->err);
+           read_clock_notes(r, attributes, &clock) && model_add_clock(r->model, &clock, r->err);
 }
 
 static bool read_default_clock(struct json_reader *r, struct json *value, void *to)
@@ -231,40 +230,14 @@ static bool read_stream_class(struct json_reader *r, struct json *fragment, stru
         { 0 },
     };
     struct stream_class stream = { .source_offset = fragment->offset };
-    if (take_attribute(attributes, SPACE_RUNNEL, "discarded-before-packet"))
-        r->model->discarded_before = true;
     if (!ctf2_respell(r, fragment, "default-clock-class-name", "default-clock-class-id") ||
         !read_props(r, fragment, identity_props, &stream.identity) ||
-        !ctf2_read_props(r, fragment, props, NULL, &stream) ||
-        !keep_attributes(r, attributes, &stream.attributes))
+        !ctf2_read_props(r, fragment, props, NULL, &stream) || !read_stream_notes(r, attributes, &stream))
         return false;
     const struct stream_class *added = model_add_stream(r->model, &stream, r->err);
     return added && ctf2_check_roles(r, added->packet_context, added) &&
            ctf2_check_roles(r, added->event_header, added) &&
            ctf2_check_roles(r, added->common_context, added);
-}
-
-/* Attributes are free-form, so one that is not understood stays an attribute. A later namespace wins. */
-static bool take_event_attributes(struct json_reader *r, struct json *attributes, struct event_class *event)
-{
-    static const char *const spaces[] = { SPACE_RUNNEL, SPACE_LTTNG, SPACE_BABELTRACE };
-    for (size_t i = 0; attributes && i < COUNT_OF(spaces); i++) {
-        const struct json *group = json_get(attributes, spaces[i]);
-        struct json *level = json_get(group, "log-level");
-        const struct word *named = word_find(ctf2_log_levels, level);
-        if (named || (i == 0 && level && json_is_integer(level))) {
-            event->has_log_level = true;
-            event->log_level = named ? named->value : 0;
-            if (!named && !read_i64(r, level, &event->log_level))
-                return false;
-            take_attribute(attributes, spaces[i], "log-level");
-        }
-        const struct json *uri = json_get(group, "emf-uri");
-        if (uri && uri->kind == JSON_STRING &&
-            !read_text(r, take_attribute(attributes, spaces[i], "emf-uri"), &event->emf_uri))
-            return false;
-    }
-    return keep_attributes(r, attributes, &event->attributes);
 }
 
 static bool read_event_class(struct json_reader *r, struct json *fragment, struct json *attributes)
@@ -283,7 +256,7 @@ static bool read_event_class(struct json_reader *r, struct json *fragment, struc
     };
     if (!read_props(r, fragment, identity_props, &parsed.event.identity) ||
         !ctf2_read_props(r, fragment, props, NULL, &parsed) ||
-        !take_event_attributes(r, attributes, &parsed.event))
+        !read_event_notes(r, attributes, &parsed.event))
         return false;
     const struct stream_class *stream = find_stream(r, fragment, parsed.stream_id);
     const struct event_class *added =

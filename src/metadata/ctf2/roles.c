@@ -7,7 +7,9 @@
 static bool check_role(struct json_reader *r, const struct field_class *cls, const struct word *role,
                        const struct stream_class *stream)
 {
-    if (!(ctf2_scope_roles[cls->scope] & role->value))
+    static const uint32_t allowed[SCOPE_COUNT] = { CTF2_PACKET_HEADER_ROLES, CTF2_PACKET_CONTEXT_ROLES,
+                                                   CTF2_EVENT_HEADER_ROLES };
+    if (!(allowed[cls->scope] & role->value))
         return fail_at_field(r, cls, "the role \"%s\" is not allowed in the %s", role->text,
                              scope_name(cls->scope));
     if ((role->value & ROLES_CLOCK) && !(stream && stream->clock))

@@ -37,31 +37,3 @@ const struct word ctf2_protection_roles[] = {
     { "checksum", ROLE_CHECKSUM },
     { 0 },
 };
-
-/* The last spelling is that of Babeltrace's manual, and is only read. */
-const struct word ctf2_log_levels[] = {
-    { "emergency", 0 },
-    { "alert", 1 },
-    { "critical", 2 },
-    { "error", 3 },
-    { "warning", 4 },
-    { "notice", 5 },
-    { "info", 6 },
-    { "debug:system", 7 },
-    { "debug:program", 8 },
-    { "debug:process", 9 },
-    { "debug:module", 10 },
-    { "debug:unit", 11 },
-    { "debug:function", 12 },
-    { "debug:line", 13 },
-    { "debug", 14 },
-    { "debug:debug", 14 },
-    { 0 },
-};
-
-const uint32_t ctf2_scope_roles[SCOPE_COUNT] = {
-    [SCOPE_PACKET_HEADER] = ROLE_MAGIC | ROLE_UUID | ROLE_STREAM_CLASS_ID | ROLE_STREAM_ID,
-    [SCOPE_PACKET_CONTEXT] = ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH | ROLE_TIMESTAMP | ROLE_END_TIMESTAMP |
-                             ROLE_DISCARDED | ROLE_SEQUENCE,
-    [SCOPE_EVENT_HEADER] = ROLE_EVENT_CLASS_ID | ROLE_TIMESTAMP,
-};

@@ -2,30 +2,25 @@
 #ifndef METADATA_CTF2_WORDS_H
 #define METADATA_CTF2_WORDS_H
 
-#include "metadata/json/props.h"
+#include "metadata/json/notes.h"
 
 #define RECORD_SEPARATOR '\x1E'
-
-/* Namespaces of attributes and extensions. */
-#define SPACE_BABELTRACE "babeltrace.org,2020"
-#define SPACE_LTTNG "lttng.org,2009"
-#define SPACE_RUNNEL "runnel"
 
 #define PROTECTION_EXTENSION "packet-protection"
 
 enum {
     PROTECTION_VERSION = 1,
-    ROLES_PROTECTION =
-        ROLE_COMPRESSION_SCHEME | ROLE_ENCRYPTION_SCHEME | ROLE_CHECKSUM_SCHEME | ROLE_CHECKSUM,
+
+    /* The roles that the specification allows in each scope. */
+    CTF2_PACKET_HEADER_ROLES = ROLE_MAGIC | ROLE_UUID | ROLE_STREAM_CLASS_ID | ROLE_STREAM_ID,
+    CTF2_PACKET_CONTEXT_ROLES = ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH | ROLE_TIMESTAMP |
+                                ROLE_END_TIMESTAMP | ROLE_DISCARDED | ROLE_SEQUENCE,
+    CTF2_EVENT_HEADER_ROLES = ROLE_EVENT_CLASS_ID | ROLE_TIMESTAMP,
 };
 
 extern const struct word ctf2_origins[];          /* enum scope */
 extern const struct word ctf2_encodings[];        /* enum encoding */
 extern const struct word ctf2_roles[];            /* enum role */
 extern const struct word ctf2_protection_roles[]; /* enum role, by the name of a packet context's member */
-extern const struct word ctf2_log_levels[];
-
-/* The roles that the specification allows in each scope. */
-extern const uint32_t ctf2_scope_roles[SCOPE_COUNT];
 
 #endif

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+void json_rename(struct json *member, const char *key)
+{
+    member->key = key;
+    member->key_size = (uint32_t)strlen(key);
+}
+
 bool json_has_key(const struct json *member, const char *key)
 {
     return member->key[0] == key[0] && strcmp(member->key, key) == 0 && strlen(key) == member->key_size;

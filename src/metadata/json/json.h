@@ -34,6 +34,9 @@ struct json *json_get(const struct json *object, const char *key);
 /* The same, and every member with that key leaves the object. */
 struct json *json_take(struct json *object, const char *key);
 
+/* Borrows `key`. */
+void json_rename(struct json *member, const char *key);
+
 bool json_has_key(const struct json *member, const char *key);
 
 /* Whether `value`, which may be NULL, is this string. */

@@ -149,17 +149,18 @@ bool define_alias(struct json_reader *r, struct json *name, struct field_class *
     return map_put_text(&r->aliases, &r->model->arena, text, cls, r->err);
 }
 
-struct field_class *find_alias(struct json_reader *r, const struct json *name)
+bool read_alias_use(struct json_reader *r, const struct json *name, struct field_class **out)
 {
-    struct field_class *cls = map_get(&r->aliases, name->text, name->size);
-    if (cls)
-        return cls;
+    if (name->kind != JSON_STRING)
+        return fail_wanted(r, name, "an object or the name of an alias");
+    *out = map_get(&r->aliases, name->text, name->size);
+    if (*out)
+        return true;
     struct suggestion near = { .typed = name->text };
     for (size_t i = 0; i < r->aliases.capacity; i++)
         suggest(&near, r->aliases.entries[i].key);
-    (void)fail_at(r, name, "no alias named \"%.80s\" is defined before this%s", name->text,
-                  suggestion_hint(&near));
-    return NULL;
+    return fail_at(r, name, "no alias named \"%.80s\" is defined before this%s", name->text,
+                   suggestion_hint(&near));
 }
 
 const struct clock_class *find_clock(struct json_reader *r, struct json *name)

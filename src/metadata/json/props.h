@@ -73,7 +73,7 @@ bool keep_attributes(struct json_reader *r, const struct json *object, const cha
 struct json *take_attribute(struct json *attributes, const char *name_space, const char *key);
 
 bool define_alias(struct json_reader *r, struct json *name, struct field_class *cls);
-struct field_class *find_alias(struct json_reader *r, const struct json *name);
+bool read_alias_use(struct json_reader *r, const struct json *name, struct field_class **out);
 
 /* These fail at `place` if there is none. */
 const struct clock_class *find_clock(struct json_reader *r, struct json *name);

@@ -58,6 +58,14 @@ struct symbol *symbol_join(struct parser *p, struct symbol *const *words, size_t
     return symbol_from_text(p);
 }
 
+bool tsdl_is_keyword(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (strcmp(keywords[i].text, text) == 0)
+            return true;
+    return false;
+}
+
 bool symbol_add_keywords(struct parser *p)
 {
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {

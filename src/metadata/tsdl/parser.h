@@ -193,6 +193,7 @@ struct symbol *symbol_join(struct parser *p, struct symbol *const *words, size_t
 
 /* Makes TSDL's keywords known. */
 bool symbol_add_keywords(struct parser *p);
+bool tsdl_is_keyword(const char *text);
 
 /* Each successful frame_enter() is matched by a frame_leave(). */
 bool frame_enter(struct parser *p, struct frame *frame, struct type *compound);

@@ -1,0 +1,24 @@
+/* Writing CTF 1.8. */
+#ifndef METADATA_TSDL_WRITE_H
+#define METADATA_TSDL_WRITE_H
+
+#include "metadata/lower/lower.h"
+
+extern const struct language tsdl_language;
+
+/* Whether the text can be written as it is where TSDL wants a name. */
+bool tsdl_is_identifier(const char *text);
+
+/* The nearest identifier that is not yet in `taken`. NULL on failure. */
+const char *tsdl_claim_identifier(struct lowering *l, struct map *taken, const char *text);
+
+/* Gives every member of a scope the name it is written under, which is also how it gets its role. */
+bool tsdl_name_scope(struct lowering *l, struct piece *root);
+
+/* Timestamps count nanoseconds where there is no clock block. */
+static inline bool tsdl_omits_clock(const struct model *model)
+{
+    return model->clock_count == 1 && model->clocks[0]->is_implicit;
+}
+
+#endif
