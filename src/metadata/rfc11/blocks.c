@@ -91,7 +91,7 @@ static bool parse_section(struct rfc11 *draft, uint32_t offset)
     };
     bool has_event_size = false;
     return stream.packet_context && attribute_require(p, &block, NAME) &&
-           value_text(p, &values[NAME], &stream.identity.name) && name_section(draft, &stream) &&
+           value_name_or_string(p, &values[NAME], &stream.identity.name) && name_section(draft, &stream) &&
            build_header(draft, &values[HEADER_TYPE], &stream.event_header) &&
            value_boolean(p, &values[EVENT_SIZE], &has_event_size) &&
            (!has_event_size || add_payload_size(draft, &stream.common_context, values[EVENT_SIZE].offset)) &&
@@ -106,7 +106,7 @@ static bool parse_event(struct rfc11 *draft, uint32_t offset)
     struct attributes block = { "this event", keys, EVENT_COMMON_KEYS, values, offset, NULL };
     struct event_block parsed;
     return rfc11_parse_block(draft, &block) && event_block_read(p, &block, &parsed) &&
-           value_text(p, &values[EVENT_STREAM], &parsed.stream_name) &&
+           value_name_or_string(p, &values[EVENT_STREAM], &parsed.stream_name) &&
            classes_add_event(p, &draft->classes, &parsed);
 }
 

@@ -106,7 +106,7 @@ static bool parse_label(struct parser *p, struct heritage *heritage)
         return false;
     token_accept(p, ',');
     struct value text;
-    return value_parse(p, "label", &text) && value_text(p, &text, &label->text) && close_pair(p);
+    return value_parse(p, "label", &text) && value_name_or_string(p, &text, &label->text) && close_pair(p);
 }
 
 static bool parse_map(struct parser *p, struct heritage *heritage)

@@ -74,7 +74,7 @@ static bool read_clock(struct document *document, const struct attributes *block
     bool is_absolute = false;
     uint8_t uuid[UUID_BYTES];
     bool is_read =
-        attribute_require(p, block, CLOCK_NAME) && value_text(p, &values[CLOCK_NAME], &clock->id) &&
+        attribute_require(p, block, CLOCK_NAME) && value_name_or_string(p, &values[CLOCK_NAME], &clock->id) &&
         value_uuid(p, &values[CLOCK_UUID], uuid, &clock->identity.uid) &&
         value_string(p, &values[CLOCK_DESCRIPTION], &clock->description) &&
         value_unsigned(p, &values[CLOCK_FREQ], 1, UINT64_MAX, &clock->frequency) &&
@@ -112,7 +112,7 @@ static bool read_event(struct document *document, const struct attributes *block
     event->has_log_level = values[EVENT_LOGLEVEL].kind != VALUE_ABSENT;
     return value_unsigned(p, &values[EVENT_STREAM], 0, UINT64_MAX, &parsed.stream_id) &&
            value_signed(p, &values[EVENT_LOGLEVEL], &event->log_level) &&
-           value_text(p, &values[EVENT_EMF_URI], &event->emf_uri) &&
+           value_name_or_string(p, &values[EVENT_EMF_URI], &event->emf_uri) &&
            value_structure(p, &values[EVENT_CONTEXT], &event->specific_context) &&
            classes_add_event(p, &document->classes, &parsed);
 }

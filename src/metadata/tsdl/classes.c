@@ -10,7 +10,7 @@ bool event_block_read(struct parser *p, const struct attributes *block, struct e
     *parsed = (struct event_block){ .event.source_offset = block->offset,
                                     .has_stream = values[EVENT_STREAM].kind != VALUE_ABSENT,
                                     .stream_offset = values[EVENT_STREAM].offset };
-    return value_text(p, &values[EVENT_NAME], &parsed->event.identity.name) &&
+    return value_name_or_string(p, &values[EVENT_NAME], &parsed->event.identity.name) &&
            value_unsigned(p, &values[EVENT_ID], 0, UINT64_MAX, &parsed->event.id) &&
            value_structure(p, &values[EVENT_FIELDS], &parsed->event.payload);
 }

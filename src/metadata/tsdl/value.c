@@ -139,7 +139,7 @@ bool value_alignment(struct parser *p, const struct value *value, uint32_t *out)
     return is_power_of_two(bits) || fail_value(p, value, "a power of two");
 }
 
-bool value_text(struct parser *p, const struct value *value, const char **out)
+bool value_name_or_string(struct parser *p, const struct value *value, const char **out)
 {
     if (value->kind == VALUE_ABSENT)
         return true;

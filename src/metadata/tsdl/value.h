@@ -33,7 +33,7 @@ bool value_unsigned(struct parser *p, const struct value *value, uint64_t least,
 bool value_signed(struct parser *p, const struct value *value, int64_t *out);
 bool value_boolean(struct parser *p, const struct value *value, bool *out);
 bool value_alignment(struct parser *p, const struct value *value, uint32_t *out);
-bool value_text(struct parser *p, const struct value *value, const char **out); /* A name will do. */
+bool value_name_or_string(struct parser *p, const struct value *value, const char **out);
 bool value_string(struct parser *p, const struct value *value, const char **out);
 bool value_uuid(struct parser *p, const struct value *value, uint8_t out[UUID_BYTES], const char **text);
 bool value_trace_uuid(struct parser *p, const struct value *value); /* Into the model. */
