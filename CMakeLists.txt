@@ -6,6 +6,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR S
 endif()
 
 option(RUNNEL_TESTS "Build the tests, the examples and the benchmark's programs" OFF)
+option(RUNNEL_FUZZ "Link the fuzz targets with libFuzzer (needs clang and RUNNEL_TESTS)" OFF)
+option(RUNNEL_NO_SKIPS "A skipped test fails" OFF)
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 set(RUNNEL_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 
@@ -13,15 +15,13 @@ include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-if(cli_sources)
-    add_executable(runnel_command ${cli_sources})
-    target_link_libraries(runnel_command PRIVATE runnel_internal)
-    set_target_properties(runnel_command PROPERTIES OUTPUT_NAME runnel)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
+    include(cmake/Command.cmake)
 endif()
 
 if(RUNNEL_TESTS)
     enable_testing()
+    include(cmake/Programs.cmake)
     add_subdirectory(tests)
 endif()

@@ -1,3 +1,12 @@
+# Tests are found by their file names; docs/contributing.md lists the kinds.
+
+# With RUNNEL_NO_SKIPS, the test fails if its output matches `pattern`.
+function(runnel_watch_skips name pattern)
+    if(RUNNEL_NO_SKIPS)
+        set_property(TEST ${name} APPEND PROPERTY FAIL_REGULAR_EXPRESSION ${pattern})
+    endif()
+endfunction()
+
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and the test FOLDER/NAME. Each links all of support/.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
@@ -16,4 +25,38 @@ foreach(source ${test_sources})
     add_executable(${target} ${source})
     target_link_libraries(${target} PRIVATE test_support)
     add_test(NAME ${name} COMMAND ${target})
+    runnel_watch_skips(${name} "\\[  SKIPPED \\]")
+endforeach()
+
+# Every fuzz/NAME_fuzz.c is the program BUILD/tests/fuzz_NAME. The test fuzz/NAME gives it each of its seeds.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} fuzz/*_fuzz.c)
+foreach(source ${fuzz_sources})
+    string(REGEX REPLACE "^fuzz/(.*)_fuzz\\.c$" "\\1" name ${source})
+    add_executable(fuzz_${name} ${source})
+    target_include_directories(fuzz_${name} PRIVATE .)
+    target_link_libraries(fuzz_${name} PRIVATE runnel_internal)
+    if(RUNNEL_FUZZ)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
+    endif()
+    file(GLOB seeds CONFIGURE_DEPENDS fuzz/seeds/${name}/*)
+    add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${seeds})
+endforeach()
+
+# Every system/NAME_test.py and heavy/NAME_test.py is a unittest module, labelled with its folder.
+# The system's own Python comes first, as only it sees the distribution's modules.
+find_program(RUNNEL_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} system/*_test.py heavy/*_test.py)
+foreach(script ${scripts})
+    string(REGEX REPLACE "_test\\.py$" "" name ${script})
+    get_filename_component(folder ${script} DIRECTORY)
+    get_filename_component(module ${script} NAME_WE)
+    add_test(NAME ${name} COMMAND ${RUNNEL_TEST_PYTHON} -B -m unittest -v ${module})
+    set(environment
+        RUNNEL=${PROJECT_BINARY_DIR}/runnel RUNNEL_BUILD=${PROJECT_BINARY_DIR}
+        PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/${folder}:${CMAKE_CURRENT_SOURCE_DIR}/support)
+    set_tests_properties(${name} PROPERTIES
+        LABELS ${folder} ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Ran 0 tests")
+    runnel_watch_skips(${name} "OK \\(.*skipped=")
 endforeach()

@@ -1,0 +1,16 @@
+# The runnel command. commands.inc holds a line COMMAND(NAME) for each cli/commands/NAME.c.
+set(command_names "")
+foreach(source ${command_sources})
+    if(source MATCHES "/cli/commands/([^/]+)\\.c$")
+        list(APPEND command_names ${CMAKE_MATCH_1})
+    endif()
+endforeach()
+list(SORT command_names)
+list(TRANSFORM command_names REPLACE ".+" "COMMAND(\\0)\n" OUTPUT_VARIABLE command_lines)
+string(JOIN "" command_lines ${command_lines})
+file(CONFIGURE OUTPUT generated/commands.inc CONTENT "${command_lines}")
+
+add_executable(runnel_command ${command_sources})
+target_include_directories(runnel_command PRIVATE cli ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(runnel_command PRIVATE runnel_internal)
+set_target_properties(runnel_command PROPERTIES OUTPUT_NAME runnel)
