@@ -105,15 +105,20 @@ static void add_contexts(struct generator *g, struct code *out)
             code_line(out, "    %s (*%s)(void *);", gen_clock_type(g, model->clocks[i]), callback);
     }
     code_text(out, context_members);
+    bool tracks_time = false;
+    for (size_t i = 0; i < model->stream_count; i++)
+        tracks_time = tracks_time || stream_tracks_time(model->streams[i]);
+    if (tracks_time)
+        code_text(out, "    uint64_t clock_ts;   /* The clock, with its wraps counted. */\n"
+                       "    uint64_t written_ts; /* The last time that a reader sees. */\n");
     code_line(out, "    uint8_t events_off[%zu]; /* One bit for each. */\n};\n",
               (model->event_count + 7) / 8);
     for (size_t i = 0; i < model->stream_count; i++) {
         const struct stream_class *stream = model->streams[i];
         code_line(out, "struct $%s_ctx {\nstruct $ctx parent;", g->stream_names[i]);
         if (stream->clock)
-            code_line(out, "%s cur_last_event_ts;", gen_clock_type(g, stream->clock));
-        if (stream->clock && header_variant(stream->event_header))
-            code_line(out, "uint64_t written_ts; /* The last time that a reader sees. */");
+            code_line(out, "%s cur_last_event_ts;",
+                      stream_tracks_time(stream) ? "uint64_t" : gen_clock_type(g, stream->clock));
         code_line(out, "};\n");
     }
 }

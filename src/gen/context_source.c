@@ -20,31 +20,23 @@ struct stream_code {
 
 static const char context_local[] = "struct $ctx *const ctx = &sctx->parent;";
 
-/* Starts open_packet or close_packet. The clock is read only for a field that needs it. */
-static void begin_packet_function(const struct stream_code *s, uint32_t time_roles)
+/* Starts open_packet or close_packet, after its declarations. The section comes first, so that an interrupt
+ * cannot change what `is_needed` tests. The clock is read only for a field that needs it. */
+static void enter_packet_function(const struct stream_code *s, uint32_t time_roles, const char *is_needed)
 {
-    code_line(s->out, "{\n%s", context_local);
+    code_line(s->out, "const int was_tracing = ctx->in_tracing_section;\nuint64_t now = 0;\n\n"
+                      "ctx->in_tracing_section = 1;\n@BARRIER();");
     if (s->read_clock && packet_has_role(s->stream, time_roles))
         code_line(s->out,
-                  "const uint64_t now =\n    (uint64_t)(ctx->use_cur_last_event_ts ? "
-                  "sctx->cur_last_event_ts : %s);",
+                  "now = (uint64_t)(ctx->use_cur_last_event_ts ? sctx->cur_last_event_ts\n"
+                  "                                            : %s);",
                   s->read_clock);
-    else
-        code_line(s->out, "const uint64_t now = 0;");
-    code_line(s->out, "const int was_tracing = ctx->in_tracing_section;");
-}
-
-static void enter_packet_function(const struct stream_code *s, const char *needless)
-{
-    code_line(s->out,
-              "\nif (%s || !(ctx->is_tracing_enabled || was_tracing))\n    return;\n"
-              "ctx->in_tracing_section = 1;\n@BARRIER();",
-              needless);
+    code_line(s->out, "if (%s && (ctx->is_tracing_enabled || was_tracing)) {", is_needed);
 }
 
 static void leave_packet_function(const struct stream_code *s)
 {
-    code_line(s->out, "@BARRIER();\nctx->in_tracing_section = was_tracing;\n}\n");
+    code_line(s->out, "}\n@BARRIER();\nctx->in_tracing_section = was_tracing;\n}\n");
 }
 
 /* Keeps a size within what the field with this role can say. */
@@ -66,11 +58,9 @@ static void add_open(const struct stream_code *s)
 {
     struct code *out = s->out;
     const struct record *packet = s->packet;
-    code_line(out, "%s", context_prototype(s->g, packet));
-    begin_packet_function(s, ROLE_TIMESTAMP);
-    code_line(out, "uint32_t limit, end;");
+    code_line(out, "%s\n{\n%s\nuint32_t limit, end;", context_prototype(s->g, packet), context_local);
     record_locals(packet, out);
-    enter_packet_function(s, "ctx->packet_is_open");
+    enter_packet_function(s, ROLE_TIMESTAMP, "!ctx->packet_is_open");
     record_prepare(packet, out);
     code_line(out, "ctx->packet_size = ctx->capacity;");
     clamp_to_field(s, "ctx->packet_size", ROLE_TOTAL_LENGTH);
@@ -84,7 +74,8 @@ static void add_open(const struct stream_code *s)
               s->is_endless ? "&& end <=" : "<=", packet->write_call);
     code_line(out, "if (end <= limit) {\n%s_seal(ctx->buf, end, now, ctx->events_discarded);", packet->stem);
     if (s->tracks_time)
-        code_line(out, "%ssctx->written_ts = now;", s->is_endless ? "if (!ctx->sequence_number)\n    " : "");
+        code_line(out, "%sctx->written_ts = %s;", s->is_endless ? "if (!ctx->sequence_number)\n    " : "",
+                  packet_tells_time(s->stream) ? "now" : "0");
     code_line(out, "ctx->at = ctx->off_content = end;\nctx->limit = limit;\n"
                    "ctx->watch = ctx->seal_each_event ? 0 : ctx->packet_size;\nctx->packet_is_open = 1;\n}");
     leave_packet_function(s);
@@ -93,9 +84,8 @@ static void add_open(const struct stream_code *s)
 static void add_close(const struct stream_code *s)
 {
     struct code *out = s->out;
-    code_line(out, "void $%s_close_packet(struct $%s_ctx *sctx)", s->name, s->name);
-    begin_packet_function(s, ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP);
-    enter_packet_function(s, "!ctx->packet_is_open");
+    code_line(out, "void $%s_close_packet(struct $%s_ctx *sctx)\n{\n%s", s->name, s->name, context_local);
+    enter_packet_function(s, ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP, "ctx->packet_is_open");
     code_line(out,
               "ctx->content_size = ctx->at;\nctx->events_reported = ctx->events_discarded;\n"
               "%s_seal(ctx->buf, ctx->at, now, ctx->events_reported);",
@@ -129,7 +119,7 @@ static void add_enter_and_commit(const struct stream_code *s)
     code_line(out, "@INLINE void $commit_%s(struct $%s_ctx *sctx, uint32_t end)\n{\n%s\n", s->name, s->name,
               context_local);
     if (s->tracks_time)
-        code_line(out, "sctx->written_ts = %s;", time);
+        code_line(out, "ctx->written_ts = %s;", time);
     code_line(out, "ctx->at = end;\nif (end >= ctx->watch)\n    $attend_%s(sctx);\n$release(ctx);\n}\n",
               s->name);
 }
@@ -137,7 +127,7 @@ static void add_enter_and_commit(const struct stream_code *s)
 /* Without both sizes, a reader finds the end of the events only if no padding can come before it. */
 static void check_unpadded(const struct stream_code *s, const struct record *record)
 {
-    const char *name = record->event ? s->g->event_names[record->event->index] : "the packet context";
+    const char *name = s->g->subject;
     if (!s->is_padded && !record->ends_on_byte)
         error_set(s->g->err, RUNNEL_UNSUPPORTED,
                   "cannot generate a tracer for %s: it may end inside a byte, so "
@@ -157,7 +147,7 @@ static void add_event(const struct stream_code *s, struct record *record)
         [INPUT_AT] = "ctx->at",
         [INPUT_LIMIT] = "ctx->limit",
         [INPUT_TIME] = "(uint64_t)sctx->cur_last_event_ts",
-        [INPUT_GAP] = "(uint64_t)sctx->cur_last_event_ts - sctx->written_ts",
+        [INPUT_GAP] = "(uint64_t)sctx->cur_last_event_ts - ctx->written_ts",
     };
     struct code *out = s->out;
     size_t index = record->event->index;
@@ -194,6 +184,21 @@ static void check_stream(const struct stream_code *s)
                   "the stream \"%s\" has several events, but no field for their ids", s->name);
 }
 
+/* A long header holds the whole time, so the wraps of a narrower clock are counted. */
+static const char *clock_reader(const struct stream_code *s)
+{
+    const struct clock_class *clock = s->stream->clock;
+    const char *type = gen_clock_type(s->g, clock), *callback = map_get_text(&s->g->clock_names, clock->id);
+    const char *call = gen_printf(s->g, "ctx->cbs.%s(ctx->data)", callback);
+    if (!s->tracks_time || !strcmp(type, "uint64_t"))
+        return call;
+    code_line(s->out,
+              "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\nconst uint64_t value = (uint64_t)%s;\n\n"
+              "return ctx->clock_ts += (uint64_t)(%s)(value - ctx->clock_ts);\n}\n",
+              s->name, call, type);
+    return gen_printf(s->g, "$widen_clock_%s(ctx)", s->name);
+}
+
 static void add_stream(struct generator *g, struct record *records, size_t index, struct code *out)
 {
     static const char *const inputs[INPUT_COUNT] = {
@@ -213,13 +218,12 @@ static void add_stream(struct generator *g, struct record *records, size_t index
         .is_padded =
             packet_has_role(stream, ROLE_TOTAL_LENGTH) && packet_has_role(stream, ROLE_CONTENT_LENGTH),
         .is_endless = !packet_has_role(stream, ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH),
-        .tracks_time = stream->clock && header_variant(stream->event_header),
+        .tracks_time = stream_tracks_time(stream),
     };
     if (stream->clock)
-        s.read_clock =
-            gen_printf(g, "ctx->cbs.%s(ctx->data)", (char *)map_get_text(&g->clock_names, stream->clock->id));
-    check_stream(&s);
+        s.read_clock = clock_reader(&s);
     record_define(g, s.packet, inputs, out);
+    check_stream(&s);
     check_unpadded(&s, s.packet);
     record_define_seal(g, s.packet, out);
     add_open(&s);

@@ -46,7 +46,7 @@ static void count_fixed_bits(struct pass *pass, uint64_t bits)
     pass->fixed_bits = add_saturating(pass->fixed_bits, bits);
     if (pass->fixed_bits > MAX_FIXED_BITS)
         error_set(pass->g->err, RUNNEL_LIMIT, "cannot generate a tracer for %s: it takes more than %d MiB",
-                  pass->record->stem + 1, MAX_FIXED_BITS >> 23);
+                  pass->g->subject, MAX_FIXED_BITS >> 23);
 }
 
 void cursor_skip(struct pass *pass, uint64_t bits)
@@ -100,7 +100,7 @@ void cursor_align(struct pass *pass, uint32_t alignment)
     pass->g->helpers |= HELPER_ALIGN;
     const char *end = cursor_end(pass);
     code_line(&pass->body, "at = $align(%s, %" PRIu32 ");", end, alignment);
-    *cursor = (struct cursor){ .known = alignment, .last_bits = cursor->last_bits };
+    *cursor = (struct cursor){ .known = alignment, .orders = cursor->orders };
 }
 
 static void need_pointer(struct pass *pass)

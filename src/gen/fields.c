@@ -145,12 +145,11 @@ static void pass_leb128(struct pass *pass, const struct field_class *cls, struct
 
 static void pass_fixed(struct pass *pass, const struct field_class *cls, struct value value, bool is_late)
 {
-    const struct field_class *last = pass->cursor.last_bits;
     bool on_byte = cursor_alignment(&pass->cursor) >= 8;
-    if (pass->is_writing && !on_byte && last && last->big_endian != cls->big_endian)
+    if (pass->is_writing && !on_byte && pass->cursor.orders & ~order_flag(cls))
         gen_refuse(pass->g, cls,
                    "it may share a byte with a field of the other byte order; align it to 8 bits");
-    pass->cursor.last_bits = cls;
+    pass->cursor.orders = order_flag(cls);
     if (!pass->is_writing || (is_late && on_byte && cls->bits % 8 == 0))
         cursor_skip(pass, cls->bits);
     else
@@ -193,16 +192,18 @@ static void pass_member(struct pass *pass, const struct field_class *cls, const 
     pass_field(pass, member->cls, part);
 }
 
-void pass_end_branch(struct pass *pass, uint32_t *known)
+void pass_end_branch(struct pass *pass, struct cursor *joined)
 {
     cursor_settle(pass);
-    *known = MIN(*known, pass->cursor.known);
+    joined->known = MIN(joined->known, pass->cursor.known);
+    if (pass->cursor.known < 8)
+        joined->orders |= pass->cursor.orders;
 }
 
-void pass_join(struct pass *pass, uint32_t known)
+void pass_join(struct pass *pass, struct cursor joined)
 {
     code_line(&pass->body, "}");
-    pass->cursor = (struct cursor){ .known = known, .last_bits = pass->cursor.last_bits };
+    pass->cursor = joined;
 }
 
 static void pass_variant(struct pass *pass, const struct field_class *cls, struct value value)
@@ -215,16 +216,16 @@ static void pass_variant(struct pass *pass, const struct field_class *cls, struc
     const char *choice = pass_located(pass, cls, &selector);
     cursor_drain(pass);
     const struct cursor start = pass->cursor;
-    uint32_t known = MAX_PACKET_BITS;
+    struct cursor joined = NO_BRANCH;
     for (size_t i = 0; i < cls->member_count && !failed(pass->g->err); i++) {
         code_line(&pass->body, "%sif (%s) {", i ? "} else " : "",
                   gen_in_ranges(pass->g, selector, choice, &cls->members[i].selector));
         pass->cursor = start;
         pass_member(pass, cls, &cls->members[i], value);
-        pass_end_branch(pass, &known);
+        pass_end_branch(pass, &joined);
     }
     code_line(&pass->body, "%s{\nreturn @TOO_BIG;", cls->member_count ? "} else " : "");
-    pass_join(pass, known);
+    pass_join(pass, joined);
 }
 
 static void pass_optional(struct pass *pass, const struct field_class *cls, struct value value)
@@ -237,15 +238,15 @@ static void pass_optional(struct pass *pass, const struct field_class *cls, stru
         choice = gen_in_ranges(pass->g, selector, choice, &cls->members[0].selector);
     cursor_drain(pass);
     const struct cursor start = pass->cursor;
-    uint32_t known = MAX_PACKET_BITS;
+    struct cursor joined = NO_BRANCH;
     code_line(&pass->body, "if (%s) {", choice);
     pass_field(pass, field_element(cls), value);
-    pass_end_branch(pass, &known);
+    pass_end_branch(pass, &joined);
     pass->cursor = start;
     if (start.offset)
         code_line(&pass->body, "} else {");
-    pass_end_branch(pass, &known);
-    pass_join(pass, known);
+    pass_end_branch(pass, &joined);
+    pass_join(pass, joined);
 }
 
 static void refuse_null(struct pass *pass, const struct field_class *cls, struct value value)

@@ -24,8 +24,8 @@ void gen_refuse(struct generator *g, const struct field_class *cls, const char *
         return;
     struct buffer path = { 0 };
     field_print_path(&path, cls);
-    error_set(g->err, RUNNEL_UNSUPPORTED, "cannot generate a tracer for the %s field \"%s\": %s",
-              scope_name(cls->scope), buffer_text(&path), why);
+    error_set(g->err, RUNNEL_UNSUPPORTED, "cannot generate a tracer for the %s field \"%s\" of %s: %s",
+              scope_name(cls->scope), buffer_text(&path), g->subject, why);
     if (g->model->source.size)
         error_locate_in_text(g->err, &g->model->source, cls->source_offset);
     buffer_free(&path);
@@ -65,6 +65,7 @@ bool tracer_generate(const struct model *model, const struct tracer_options *opt
         .model = model,
         .options = options,
         .err = err,
+        .subject = "the trace",
         .arena.limit = LIMIT_METADATA_MEMORY,
         .prefix = options->identifier_prefix ? options->identifier_prefix : "barectf_",
         .file_prefix = options->file_prefix ? options->file_prefix : "barectf",

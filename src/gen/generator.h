@@ -38,12 +38,13 @@ struct generator {
     struct map type_names; /* By the address of a field class. */
     struct code types;     /* Their definitions. */
     unsigned helpers;
+    const char *subject; /* For messages: the event or the stream that is being worked on. */
 };
 
 /* Text that lasts as long as the generator; "" after a failure. */
 const char *gen_printf(struct generator *g, const char *format, ...) PRINTF_LIKE(2);
 
-/* Fails with "cannot generate a tracer for FIELD: WHY". */
+/* Fails with "cannot generate a tracer for FIELD of SUBJECT: WHY". */
 void gen_refuse(struct generator *g, const struct field_class *cls, const char *why);
 
 /* names.c */

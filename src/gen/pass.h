@@ -11,8 +11,13 @@ struct cursor {
     uint64_t offset;  /* The position is `at` plus this. */
     uint32_t known;   /* A power of two that divides `at`. */
     bool has_pointer; /* `p` points to the byte at `at`. */
-    const struct field_class *last_bits;
+    unsigned orders;  /* Those that the field before may have had: order_flag() of each. */
 };
+
+static inline unsigned order_flag(const struct field_class *cls)
+{
+    return 1U << cls->big_endian;
+}
 
 /* A C expression for a field. */
 struct value {
@@ -86,9 +91,11 @@ const char *pass_located(struct pass *pass, const struct field_class *cls, const
 const char *gen_in_ranges(struct generator *g, const struct field_class *cls, const char *value,
                           const struct range_set *set);
 
-/* Ends one of several branches that started at the same cursor, and keeps the least that all of them know. */
-void pass_end_branch(struct pass *pass, uint32_t *known);
-void pass_join(struct pass *pass, uint32_t known);
+/* Ends one of several branches that started at the same cursor, and keeps the least that all of them know
+ * in `joined`, which starts as NO_BRANCH. */
+#define NO_BRANCH ((struct cursor){ .known = MAX_PACKET_BITS })
+void pass_end_branch(struct pass *pass, struct cursor *joined);
+void pass_join(struct pass *pass, struct cursor joined);
 
 /* sequences.c: strings, BLOBs and arrays. */
 

@@ -205,12 +205,13 @@ static bool may_be_empty(const struct field_class *cls)
 void record_define(struct generator *g, struct record *record, const char *const inputs[INPUT_COUNT],
                    struct code *out)
 {
+    g->subject = record->event ? gen_printf(g, "the event \"%s\"", g->event_names[record->event->index])
+                               : gen_printf(g, "the stream \"%s\"", g->stream_names[record->stream->index]);
     bool is_empty = record->event;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         is_empty = is_empty && may_be_empty(scope_of(record, scope));
     if (is_empty)
-        error_set(g->err, RUNNEL_INVALID, "the event \"%s\" has no header and no field, so it takes no bits",
-                  g->event_names[record->event->index]);
+        error_set(g->err, RUNNEL_INVALID, "%s has no header and no field, so it takes no bits", g->subject);
     struct parameter parameters[INPUT_COUNT];
     for (size_t i = 0; i < INPUT_COUNT; i++)
         parameters[i] = (struct parameter){ .type = input_parameters[i].type,

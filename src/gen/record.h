@@ -74,6 +74,12 @@ void record_define_seal(struct generator *g, const struct record *packet, struct
 bool packet_has_role(const struct stream_class *stream, uint32_t roles);
 const struct field_class *packet_field(const struct stream_class *stream, uint32_t roles);
 
+/* Whether the form of a stream's event headers depends on the last time written. */
+bool stream_tracks_time(const struct stream_class *stream);
+
+/* Whether a packet begins with the whole time, so that its first event can have a short header. */
+bool packet_tells_time(const struct stream_class *stream);
+
 /* The roles of the fields that sealing fills in. */
 uint32_t packet_late_roles(const struct stream_class *stream);
 

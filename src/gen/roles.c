@@ -27,6 +27,17 @@ static unsigned width_of(const struct field_class *cls)
     return field_is_leb128(cls) ? 64 : MIN(MAX(cls->bits, 1), 64);
 }
 
+bool stream_tracks_time(const struct stream_class *stream)
+{
+    return stream->clock && header_variant(stream->event_header);
+}
+
+bool packet_tells_time(const struct stream_class *stream)
+{
+    const struct field_class *time = packet_field(stream, ROLE_TIMESTAMP);
+    return time && width_of(time) == 64;
+}
+
 static struct value constant(struct pass *pass, const struct field_class *cls, uint64_t number)
 {
     if (number > low_mask(width_of(cls)) >> cls->is_signed)
@@ -145,17 +156,17 @@ void pass_event_header(struct pass *pass, const struct field_class *header)
     } else {
         cursor_align(pass, header->alignment);
         const struct cursor start = pass->cursor;
-        uint32_t known = MAX_PACKET_BITS;
+        struct cursor joined = NO_BRANCH;
         pass->record->uses_gap = true;
         code_line(&pass->body, "if (%s >> %u == 0) {", pass_use(pass_input(pass, INPUT_GAP)),
                   time_bits(shortest));
         pass_header_form(pass, header, shortest);
-        pass_end_branch(pass, &known);
+        pass_end_branch(pass, &joined);
         code_line(&pass->body, "} else {");
         pass->cursor = start;
         pass_header_form(pass, header, longest);
-        pass_end_branch(pass, &known);
-        pass_join(pass, known);
+        pass_end_branch(pass, &joined);
+        pass_join(pass, joined);
     }
 }
 

@@ -118,6 +118,19 @@ static uint64_t element_step(const struct field_class *element)
     return element->fixed_bits == FIELD_SIZE_VARIES ? step_of(element) : element->fixed_bits;
 }
 
+/* The byte orders that the last number in a field may have. */
+static unsigned last_orders(const struct field_class *cls)
+{
+    unsigned orders = field_has_fixed_bits(cls) ? order_flag(cls) : 0;
+    for (size_t i = 0; i < cls->member_count; i++) {
+        const struct field_class *inner = cls->members[i].cls;
+        if (cls->kind == FIELD_STRUCT && inner->kind < FIELD_STRUCT)
+            orders = 0;
+        orders |= last_orders(inner);
+    }
+    return orders;
+}
+
 static void measure_fixed_elements(struct pass *pass, const struct field_class *cls)
 {
     const struct field_class *element = field_element(cls);
@@ -141,13 +154,14 @@ static void pass_loop(struct pass *pass, const struct field_class *cls, struct v
     struct generator *g = pass->g;
     const struct field_class *element = field_element(cls);
     const char *count = count_of(pass, cls), *index = gen_printf(g, "i%u", pass->loop_depth);
-    if (pass->loop_depth++ == pass->loop_counters++)
+    if (++pass->loop_depth > pass->loop_counters) {
+        pass->loop_counters++;
         code_line(&pass->locals, "uint32_t %s;", index);
-    else
-        pass->loop_counters--;
-    cursor_settle(pass);
+    }
+    struct cursor joined = NO_BRANCH;
+    pass_end_branch(pass, &joined);
     cursor_moved(pass, element_step(element));
-    uint32_t known = pass->cursor.known;
+    pass->cursor.orders = joined.orders | last_orders(element);
 
     /* Elements of no size must not make an endless loop of a huge count. */
     if (cls->length_kind == LENGTH_DYNAMIC && (!pass->is_writing || pass->is_checked))
@@ -158,8 +172,8 @@ static void pass_loop(struct pass *pass, const struct field_class *cls, struct v
     if (value.text)
         value = (struct value){ gen_printf(g, "%s[%s]", value.text, index), value.root, true, false };
     pass_field(pass, element, value);
-    pass_end_branch(pass, &known);
-    pass_join(pass, known);
+    pass_end_branch(pass, &joined);
+    pass_join(pass, joined);
     pass->loop_depth--;
 }
 
