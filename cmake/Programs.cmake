@@ -8,8 +8,15 @@ function(runnel_programs folder prefix output library)
         target_link_libraries(${prefix}_${name} PRIVATE ${library})
         set_target_properties(${prefix}_${name} PROPERTIES
             OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${output})
+        list(APPEND runnel_programs ${prefix}_${name})
     endforeach()
+    set(runnel_programs ${runnel_programs} PARENT_SCOPE)
 endfunction()
 
+# The targets of every program that a system test may run.
+set(runnel_programs runnel_shared)
+if(TARGET runnel_command)
+    list(APPEND runnel_programs runnel_command)
+endif()
 runnel_programs(examples example examples runnel_shared)
 runnel_programs(bench/programs bench bench runnel_shared)

@@ -7,6 +7,16 @@ function(runnel_watch_skips name pattern)
     endif()
 endfunction()
 
+# A test whose source speaks of threads gets the label `threads`, and its programs join threaded_tests.
+add_custom_target(threaded_tests)
+function(runnel_label_threads name source)
+    file(STRINGS ${source} lines LIMIT_COUNT 1 REGEX "pthread_create|pool\\.h|[.>]jobs = [^1]|\"(-j|--jobs)[\"=2-9]")
+    if(lines)
+        set_property(TEST ${name} APPEND PROPERTY LABELS threads)
+        add_dependencies(threaded_tests ${ARGN})
+    endif()
+endfunction()
+
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and the test FOLDER/NAME. Each links all of support/.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
@@ -26,9 +36,11 @@ foreach(source ${test_sources})
     target_link_libraries(${target} PRIVATE test_support)
     add_test(NAME ${name} COMMAND ${target})
     runnel_watch_skips(${name} "\\[  SKIPPED \\]")
+    runnel_label_threads(${name} ${source} ${target})
 endforeach()
 
-# Every fuzz/NAME_fuzz.c is the program BUILD/tests/fuzz_NAME. The test fuzz/NAME gives it each of its seeds.
+# Every fuzz/NAME_fuzz.c is the program BUILD/tests/fuzz_NAME. The test fuzz/NAME gives it each of its seeds
+# and, with libFuzzer, a few seconds of mutations from a fixed random seed.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} fuzz/*_fuzz.c)
 foreach(source ${fuzz_sources})
     string(REGEX REPLACE "^fuzz/(.*)_fuzz\\.c$" "\\1" name ${source})
@@ -37,11 +49,15 @@ foreach(source ${fuzz_sources})
     target_link_libraries(fuzz_${name} PRIVATE runnel_internal)
     if(RUNNEL_FUZZ)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+        set(found ${CMAKE_CURRENT_BINARY_DIR}/found/${name})
+        file(MAKE_DIRECTORY ${found})
+        set(arguments -seed=1 -runs=20000 -max_total_time=4 -timeout=60 -verbosity=0 -artifact_prefix=${found}-
+            ${found} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name})
     else()
         target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
+        file(GLOB arguments CONFIGURE_DEPENDS fuzz/seeds/${name}/*)
     endif()
-    file(GLOB seeds CONFIGURE_DEPENDS fuzz/seeds/${name}/*)
-    add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${seeds})
+    add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${arguments})
 endforeach()
 
 # Every system/NAME_test.py and heavy/NAME_test.py is a unittest module, labelled with its folder.
@@ -55,8 +71,12 @@ foreach(script ${scripts})
     add_test(NAME ${name} COMMAND ${RUNNEL_TEST_PYTHON} -B -m unittest -v ${module})
     set(environment
         RUNNEL=${PROJECT_BINARY_DIR}/runnel RUNNEL_BUILD=${PROJECT_BINARY_DIR}
+        RUNNEL_SANITIZE=${RUNNEL_SANITIZE} RUNNEL_CC=${CMAKE_C_COMPILER}
         PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/${folder}:${CMAKE_CURRENT_SOURCE_DIR}/support)
     set_tests_properties(${name} PROPERTIES
         LABELS ${folder} ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Ran 0 tests")
     runnel_watch_skips(${name} "OK \\(.*skipped=")
+    if(folder STREQUAL "system")
+        runnel_label_threads(${name} ${script} ${runnel_programs})
+    endif()
 endforeach()

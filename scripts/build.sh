@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# The builds: build/ is optimised; build/asan, build/tsan and build/fuzz are for checking.
+
+# configure FOLDER OPTION...
+configure() {
+    local options=(-S . -B "$1" --log-level=NOTICE "${@:2}")
+    if [[ ! -f $1/CMakeCache.txt ]]; then
+        command -v ninja >/dev/null && options+=(-G Ninja)
+        command -v ccache >/dev/null && options+=(-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+    fi
+    [[ -n ${CI:-} ]] && options+=(-DRUNNEL_WERROR=ON -DRUNNEL_NO_SKIPS=ON)
+    cmake "${options[@]}" >/dev/null
+}
+
+# compile FOLDER [TARGET...]. A log gets the compiler's messages, without a line for each file.
+compile() {
+    local command=(cmake --build "$1" --parallel "$(nproc)" ${2:+--target "${@:2}"})
+    if [[ -t 1 ]]; then
+        "${command[@]}"
+    else
+        "${command[@]}" | sed -E '/^\[[0-9]+\/[0-9]+\] |^ninja: no work/d'
+    fi
+}
+
+# configure_sanitized FOLDER SANITIZERS FLAGS OPTION...
+configure_sanitized() {
+    configure "$1" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRUNNEL_TESTS=ON \
+        -DRUNNEL_SANITIZE="$2" -DCMAKE_C_FLAGS="-O1 -gline-tables-only $3" "${@:4}"
+}
+
+build_with_tests() {
+    configure build -DRUNNEL_TESTS=ON
+    compile build
+}
+
+dev_build() {
+    dev_install build
+    configure build
+    compile build
+}
+
+dev_bench() {
+    dev_install build test bench
+    build_with_tests
+    local python=/usr/bin/python3
+    [[ -x $python ]] || python=python3
+    cd "$caller" && PYTHONPATH=$root:$root/tests/support "$python" -B -m bench "$@"
+}
+
+dev_abi() {
+    dev_install build heavy
+    scripts/describe-abi >cmake/runnel.abi.new
+    mv cmake/runnel.abi.new cmake/runnel.abi
+    echo "Recorded in cmake/runnel.abi"
+}

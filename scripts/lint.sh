@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# Formatters and linters. Every check runs even if an earlier one fails, so one run shows all findings.
+
+# Sorts the given files, or all of the project's, into c_files, shell_files and python_files.
+select_files() {
+    local file files=()
+    if (($#)); then
+        mapfile -t files < <(cd "$caller" && realpath --relative-to="$root" -- "$@")
+    else
+        mapfile -t files < <(git ls-files --cached --others --exclude-standard)
+    fi
+    c_files=() shell_files=() python_files=()
+    for file in "${files[@]}"; do
+        [[ -f $file ]] || { (($# == 0)) && continue; } || die "$file is not a file"
+        case $file in
+        tests/fuzz/seeds/*) ;;
+        *.[ch]) c_files+=("$file") ;;
+        *.py | *.pyi) python_files+=("$file") ;;
+        *.sh | *.bash) shell_files+=("$file") ;;
+        *) if [[ -x $file ]] && head -n 1 "$file" | grep -q '^#!.*sh$'; then shell_files+=("$file"); fi ;;
+        esac
+    done
+    PATH=$root/build/conda/lint/bin:$PATH
+}
+
+# on_files COMMAND... -- FILE...: does nothing if there is no file.
+on_files() {
+    [[ ${*: -1} == -- ]] || "$@"
+}
+
+# clang-tidy reports clang's own warnings too. It borrows a neighbour's flags for a file that only a test
+# compiles; such a file may include a generated header, which lint-headers provides.
+tidy() {
+    local file
+    for file in "${c_files[@]}"; do
+        [[ $file == *.c ]] && printf '%s\0' "$file"
+    done | xargs -0 -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+}
+
+check_types() {
+    local file sources=()
+    for file in "${python_files[@]}"; do
+        [[ $file == tests/* ]] || sources+=("$file")
+    done
+    on_files mypy --cache-dir build/mypy -- "${sources[@]}"
+}
+
+dev_lint() {
+    local failed=()
+    dev_install build test lint
+    select_files "$@"
+    on_files clang-format --dry-run -Werror -- "${c_files[@]}" || failed+=(clang-format)
+    on_files shellcheck --external-sources -- "${shell_files[@]}" || failed+=(shellcheck)
+    on_files ruff format --quiet --no-cache --diff -- "${python_files[@]}" || failed+=("ruff format")
+    on_files ruff check --quiet --no-cache -- "${python_files[@]}" || failed+=("ruff check")
+    check_types || failed+=(mypy)
+    if (($#)); then
+        configure build -DRUNNEL_TESTS=ON
+    else
+        configure build -DRUNNEL_TESTS=ON -DRUNNEL_WERROR=ON
+        compile build || failed+=("compiler warnings")
+    fi
+    tidy || failed+=(clang-tidy)
+    ((${#failed[@]} == 0)) || { echo "Failed: ${failed[*]}" && return 1; }
+}
+
+dev_format() {
+    dev_install lint
+    select_files "$@"
+    on_files clang-format -i -- "${c_files[@]}"
+    on_files ruff check --quiet --no-cache --select I --fix -- "${python_files[@]}"
+    on_files ruff format --quiet --no-cache -- "${python_files[@]}"
+}

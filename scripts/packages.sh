@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Installs the groups of packages.txt.
+
+# packages_of SOURCE GROUP...
+packages_of() {
+    awk -v source="$1" -v groups=" ${*:2} " \
+        '$2 == source && index(groups, " " $1 " ") { for (i = 3; i <= NF; i++) print $i }' \
+        scripts/packages.txt | sort -u
+}
+
+is_debian() {
+    grep -qsx 'ID=debian' /etc/os-release
+}
+
+missing_debian_packages() {
+    comm -23 <(packages_of debian "$@") \
+        <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u)
+}
+
+install_debian() {
+    local missing as_root=()
+    if ! is_debian; then
+        echo "This needs the equivalents of these Debian packages: $(packages_of debian "$@" | xargs)"
+        return
+    fi
+    mapfile -t missing < <(missing_debian_packages "$@")
+    ((${#missing[@]})) || return 0
+    echo "Installing from Debian: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "there is no sudo: install them as root, and run this again"
+        as_root=(sudo)
+    fi
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    "${apt[@]}" update
+    "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# A group's conda-forge packages go in build/conda/GROUP, which is remade when the list changes.
+install_conda() {
+    local wanted prefix=$root/build/conda/$1
+    mapfile -t wanted < <(packages_of conda "$1")
+    ((${#wanted[@]})) || return 0
+    [[ -f $prefix/wanted && $(<"$prefix/wanted") == "${wanted[*]}" ]] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "There is no micromamba to install these from conda-forge, so they must be on PATH: ${wanted[*]}"
+        return
+    fi
+    echo "Installing from conda-forge: ${wanted[*]}"
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${wanted[@]}"
+    echo "${wanted[*]}" >"$prefix/wanted"
+}
+
+dev_install() {
+    local group
+    for group; do
+        grep -q "^$group " scripts/packages.txt || die "no group '$group' in scripts/packages.txt"
+    done
+    install_debian "$@"
+    for group; do
+        install_conda "$group"
+    done
+}
