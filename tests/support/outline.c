@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-static void outline_field(struct buffer *out, const struct field_class *cls);
-
 static void outline_ranges(struct buffer *out, const struct range_set *set)
 {
     for (size_t i = 0; i < set->count; i++) {
@@ -18,13 +16,22 @@ static void outline_ranges(struct buffer *out, const struct range_set *set)
     }
 }
 
+static const char *number_prefix(const struct field_class *cls)
+{
+    if (field_is_integer(cls))
+        return cls->encoding ? "c" : cls->is_signed ? "s" : "u";
+    return field_is_boolean(cls) ? "bool" : "bits";
+}
+
 static void outline_number(struct buffer *out, const struct field_class *cls)
 {
     if (cls->kind == FIELD_FLOAT)
         buffer_printf(out, "f%" PRIu32 ".%" PRIu32, cls->exponent_bits, cls->bits - cls->exponent_bits);
+    else if (field_is_leb128(cls))
+        buffer_printf(out, "%sv", number_prefix(cls));
     else
-        buffer_printf(out, "%c%" PRIu32, cls->encoding ? 'c' : cls->is_signed ? 's' : 'u', cls->bits);
-    buffer_add_text(out, cls->big_endian ? "be" : "");
+        buffer_printf(out, "%s%" PRIu32, number_prefix(cls), cls->bits);
+    buffer_printf(out, "%s%s", cls->big_endian ? "be" : "", cls->reverse_bits ? "-reversed" : "");
     if (cls->unit_bits)
         buffer_printf(out, "/%" PRIu32, cls->unit_bits);
     else if (cls->alignment != (cls->bits % 8 ? 1U : 8U))
@@ -67,6 +74,10 @@ static void outline_length(struct buffer *out, const struct field_class *cls)
 
 static void outline_members(struct buffer *out, const struct field_class *cls)
 {
+    if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_VARIANT)
+        buffer_add_text(out, cls->kind == FIELD_UNION  ? "union"
+                             : cls->kind == FIELD_NULL ? "null"
+                                                       : "optional");
     if (cls->location) {
         buffer_add_char(out, '<');
         outline_target(out, cls);
@@ -84,21 +95,24 @@ static void outline_members(struct buffer *out, const struct field_class *cls)
         buffer_printf(out, "@%" PRIu32, cls->alignment);
 }
 
-static void outline_field(struct buffer *out, const struct field_class *cls)
+void outline_field(struct buffer *out, const struct field_class *cls)
 {
     static const char *const roles[] = {
         "magic",   "uuid",        "identity",   "class",           "stream",   "total",         "content",
         "time",    "end",         "late",       "discarded",       "sequence", "sequence-bits", "id",
-        "missing", "compression", "encryption", "checksum-scheme", "checksum"
+        "missing", "compression", "encryption", "checksum-scheme", "checksum", "reserved"
     };
-    if (field_has_fixed_bits(cls)) {
+    static const char *const encodings[] = { "blob", "text", "utf16be", "utf16le", "utf32be", "utf32le" };
+    if (field_has_fixed_bits(cls) || field_is_leb128(cls)) {
         outline_number(out, cls);
     } else if (cls->kind == FIELD_ARRAY) {
         outline_field(out, field_element(cls));
         outline_length(out, cls);
     } else if (cls->kind == FIELD_STRING || cls->kind == FIELD_BLOB) {
-        buffer_add_text(out, cls->kind == FIELD_STRING ? "text" : "blob");
+        buffer_add_text(out, encodings[cls->encoding]);
         outline_length(out, cls);
+        if (cls->alignment > 8)
+            buffer_printf(out, "@%" PRIu32, cls->alignment);
     } else {
         outline_members(out, cls);
     }
@@ -147,7 +161,7 @@ static void outline_stream(struct buffer *out, const struct stream_class *stream
     }
 }
 
-static void outline_model(struct buffer *out, const struct model *model)
+void outline_model(struct buffer *out, const struct model *model)
 {
     buffer_add_text(out, model->dialect);
     if (model->identity.uid)
@@ -165,10 +179,10 @@ static void outline_model(struct buffer *out, const struct model *model)
         outline_stream(out, model->streams[i]);
 }
 
-static const runnel_error *first_leniency(const struct model *model)
+static const runnel_error *first_leniency(const struct model *model, bool is_valid)
 {
     for (size_t i = 0; i < model->leniency_count; i++)
-        if (!model->leniencies[i].is_valid)
+        if (model->leniencies[i].is_valid == is_valid)
             return &model->leniencies[i].report;
     return NULL;
 }
@@ -212,11 +226,15 @@ static void check_accepted(const struct outline_table *table, const struct outli
                            const struct model *model)
 {
     if (after(row->want, "lenient: ")) {
-        check_report(table, row, first_leniency(model), after(row->want, "lenient: "));
+        check_report(table, row, first_leniency(model, false), after(row->want, "lenient: "));
         return;
     }
-    if (first_leniency(model))
-        TEST_FAIL("%s: %s", row->why, first_leniency(model)->message);
+    if (first_leniency(model, false))
+        TEST_FAIL("%s: %s", row->why, first_leniency(model, false)->message);
+    if (after(row->want, "warning: ")) {
+        check_report(table, row, first_leniency(model, true), after(row->want, "warning: "));
+        return;
+    }
     struct buffer outline = { 0 };
     if (table->whole_model)
         outline_model(&outline, model);
@@ -239,6 +257,12 @@ void check_outlines(const struct outline_table *table, const struct outline_row 
         }
         model_free(model);
     }
+}
+
+void frame_json(struct buffer *file, const char *text)
+{
+    for (; *text; text++)
+        buffer_add(file, *text == '\'' ? "\"" : *text == '|' ? "\x1E" : text, 1);
 }
 
 static void put_u32(uint8_t *to, size_t value, bool big_endian)
