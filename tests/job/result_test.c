@@ -1,0 +1,151 @@
+#include "support/allocation.h"
+#include "support/scratch.h"
+
+#include "base/tree.h"
+#include "job/result.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PLAIN "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };"
+#define MARKED                                                                                               \
+    "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le;"                                           \
+    "packet.header := struct { integer { size = 32; } magic; }; };"
+
+static void make_folder(const struct result_request *request, bool fails, runnel_error *err)
+{
+    struct result result;
+    if (result_begin_folder(&result, request, err)) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/new", result.work_path);
+        CHECK("the work folder is there", mkdir(path, 0777) == 0);
+        if (fails) {
+            error_set(err, RUNNEL_IO, "no space");
+            error_locate(err, path, RUNNEL_NO_OFFSET);
+        }
+    }
+    result_end(&result, err);
+}
+
+static void test_what_a_folder_may_replace(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *why, *files[3][2], *input;
+        bool force;
+        const char *refusal;
+    } rows[] = {
+        { "nothing is there", { { NULL } }, NULL, false, NULL },
+        { "a trace", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, false, "--force" },
+        { "a trace, forced", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, true, NULL },
+        { "traces below",
+          { { "out/a/metadata", MARKED },
+            { "out/a/index/d.idx", "\xC1\xF1\xDC\xC1" },
+            { "out/a/d", "\xC1\x1F\xFC\xC1" } },
+          NULL,
+          true,
+          NULL },
+        { "a note in a trace",
+          { { "out/metadata", MARKED }, { "out/notes", "mine" } },
+          NULL,
+          true,
+          "no part" },
+        { "a hidden file", { { "out/metadata", PLAIN }, { "out/.profile", "mine" } }, NULL, true, "no part" },
+        { "a file beside a trace", { { "out/a/metadata", PLAIN }, { "out/b", "" } }, NULL, true, "no part" },
+        { "other metadata", { { "out/metadata", "Name: x" }, { "out/b", "x" } }, NULL, true, "no part" },
+        { "a file", { { "out", "x" } }, NULL, false, "--force" },
+        { "a file, forced", { { "out", "x" } }, NULL, true, NULL },
+        { "the input", { { "out/metadata", PLAIN } }, "./out/", true, "overlap" },
+        { "it holds the input", { { "out/a/metadata", PLAIN } }, "out/a", true, "overlap" },
+        { "it is in the input", { { "out/metadata", PLAIN } }, ".", true, "overlap" },
+        { "new, in a trace that is read", { { "metadata", PLAIN } }, ".", false, "overlap" },
+        { "new, in a folder that is searched", { { "a/metadata", PLAIN } }, ".", false, NULL },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        CHECK(rows[i].why, mkdir("row", 0777) == 0 && chdir("row") == 0);
+        for (size_t j = 0; j < 3 && rows[i].files[j][0]; j++)
+            scratch_write(rows[i].files[j][0], rows[i].files[j][1]);
+        char before[200];
+        snprintf(before, sizeof before, "%s", scratch_list("."));
+        runnel_error err = { 0 };
+        make_folder(&(struct result_request){ "out", rows[i].force, &rows[i].input, 1 }, false, &err);
+        CHECK_HOLDS(rows[i].why, err.message, rows[i].refusal ? rows[i].refusal : "");
+        CHECK_TEXT(rows[i].why, scratch_list(rows[i].refusal ? "." : "out"),
+                   rows[i].refusal ? before : "new");
+        CHECK(rows[i].why, chdir("..") == 0);
+        tree_remove("row");
+    }
+}
+
+static void test_a_failure_changes_nothing(void **state)
+{
+    (void)state;
+    scratch_write("old/metadata", PLAIN);
+    const char *const paths[] = { "old", "fresh" };
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        runnel_error err = { 0 };
+        make_folder(&(struct result_request){ .path = paths[i], .force = true }, true, &err);
+        CHECK_TEXT(paths[i], scratch_list("."), "old old/metadata");
+        CHECK("the message names no hidden folder", !strstr(err.file, ".part") && strstr(err.file, paths[i]));
+    }
+}
+
+static void test_folders_on_the_way_and_links(void **state)
+{
+    (void)state;
+    runnel_error err = { 0 };
+    CHECK("setup", mkdir("empty", 0777) == 0 && symlink("empty", "link") == 0);
+    make_folder(&(struct result_request){ .path = "a/b/" }, false, &err);
+    make_folder(&(struct result_request){ .path = "link" }, false, &err);
+    result_clear_folder(&(struct result_request){ .path = "recording" }, &err);
+    CHECK_OK("results", &err);
+    CHECK_TEXT("results", scratch_list("."), "a a/b a/b/new empty empty/new link link/new recording");
+}
+
+static void test_files(void **state)
+{
+    (void)state;
+    scratch_write("old", "");
+    CHECK("setup", mkfifo("fifo", 0666) == 0);
+    static const struct {
+        const char *path;
+        bool force, succeeds, is_in_place;
+    } rows[] = {
+        { "new", false, true, false }, { "old", false, false, false }, { "old", true, true, false },
+        { ".", true, false, false },   { "fifo", false, true, true },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        runnel_error err = { 0 };
+        struct result result;
+        if (result_begin_file(&result, &(struct result_request){ rows[i].path, rows[i].force, NULL, 0 },
+                              &err))
+            CHECK_U64(rows[i].path, strcmp(result.work_path, rows[i].path) == 0, rows[i].is_in_place);
+        CHECK_U64(rows[i].path, result_end(&result, &err), rows[i].succeeds);
+    }
+    CHECK_TEXT("no hidden file is left", scratch_list("."), "fifo new old");
+}
+
+static void replace_trace(const void *context, runnel_error *err)
+{
+    make_folder(context, false, err);
+}
+
+static void test_failed_allocations(void **state)
+{
+    (void)state;
+    scratch_write("out/metadata", PLAIN);
+    check_every_allocation("replacing", replace_trace,
+                           &(struct result_request){ .path = "out", .force = true });
+    CHECK_TEXT("the last run replaced it", scratch_list("out"), "new");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_what_a_folder_may_replace),    SCRATCH_TEST(test_a_failure_changes_nothing),
+        SCRATCH_TEST(test_folders_on_the_way_and_links), SCRATCH_TEST(test_files),
+        SCRATCH_TEST(test_failed_allocations),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
