@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.20)
 project(runnel VERSION 1.0.0 LANGUAGES C DESCRIPTION "A toolkit for the Common Trace Format")
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} is_top_level)
+if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+option(RUNNEL_INSTALL "Have rules to install" ${is_top_level})
 option(RUNNEL_TESTS "Build the tests, the examples and the benchmark's programs" OFF)
 option(RUNNEL_FUZZ "Link the fuzz targets with libFuzzer (needs clang and RUNNEL_TESTS)" OFF)
 option(RUNNEL_NO_SKIPS "A skipped test fails" OFF)
@@ -18,6 +20,11 @@ include(cmake/Library.cmake)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
     include(cmake/Command.cmake)
+endif()
+
+include(cmake/RunnelGenerateTracer.cmake)
+if(RUNNEL_INSTALL)
+    include(cmake/Install.cmake)
 endif()
 
 if(RUNNEL_TESTS)

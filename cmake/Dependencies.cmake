@@ -1,6 +1,8 @@
 # The system's libraries. Each but yajl can be switched off; its feature then fails with a message.
+# They are linked as shared libraries, to get the system's security fixes; loading them all takes about a millisecond.
 find_package(Threads REQUIRED)
 set(runnel_libraries Threads::Threads m)
+set(runnel_link_flags -pthread -lm) # The same libraries, for those who link an installed librunnel.a.
 set(runnel_definitions RUNNEL_VERSION_TEXT="${PROJECT_VERSION}")
 set(runnel_system_includes "")
 
@@ -10,6 +12,7 @@ macro(runnel_find name header library package)
     find_library(RUNNEL_${name}_LIBRARY ${library})
     if(RUNNEL_WITH_${name} AND RUNNEL_${name}_INCLUDE AND RUNNEL_${name}_LIBRARY)
         list(APPEND runnel_libraries ${RUNNEL_${name}_LIBRARY})
+        list(APPEND runnel_link_flags -l${library})
         list(APPEND runnel_system_includes ${RUNNEL_${name}_INCLUDE})
         list(APPEND runnel_definitions RUNNEL_HAVE_${name}=1)
     else()
@@ -40,4 +43,5 @@ runnel_optional(DW elfutils/libdw.h dw libdw-dev)
 if(RUNNEL_WITH_DW AND RUNNEL_DW_LIBRARY)
     find_library(RUNNEL_ELF_LIBRARY elf REQUIRED)
     list(APPEND runnel_libraries ${RUNNEL_ELF_LIBRARY})
+    list(APPEND runnel_link_flags -lelf)
 endif()

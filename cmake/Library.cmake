@@ -14,6 +14,9 @@ endforeach()
 set(version_script ${PROJECT_SOURCE_DIR}/cmake/runnel.map)
 add_library(runnel_shared SHARED $<TARGET_OBJECTS:runnel_objects>)
 target_link_options(runnel_shared PRIVATE -Wl,--version-script=${version_script})
+if(NOT RUNNEL_SANITIZE)
+    target_link_options(runnel_shared PRIVATE -Wl,--no-undefined)
+endif()
 set_target_properties(runnel_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 
@@ -28,5 +31,13 @@ add_library(runnel_static STATIC ${sealed_object})
 foreach(target runnel_shared runnel_static)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME runnel LINKER_LANGUAGE C)
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(${target} PRIVATE ${runnel_libraries})
 endforeach()
+target_link_libraries(runnel_shared PRIVATE ${runnel_libraries})
+target_link_libraries(runnel_static INTERFACE
+    "$<BUILD_INTERFACE:${runnel_libraries}>" "$<INSTALL_INTERFACE:${runnel_link_flags}>")
+
+# Another project uses the same names whether it installs this one or builds it in.
+set_target_properties(runnel_shared PROPERTIES EXPORT_NAME runnel)
+set_target_properties(runnel_static PROPERTIES EXPORT_NAME static)
+add_library(runnel::runnel ALIAS runnel_shared)
+add_library(runnel::static ALIAS runnel_static)

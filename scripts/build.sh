@@ -47,8 +47,14 @@ dev_bench() {
     cd "$caller" && PYTHONPATH=$root:$root/tests/support "$python" -B -m bench "$@"
 }
 
+dev_deb() {
+    dev_install build deb
+    dev_build
+    (cd build && cpack)
+}
+
 dev_abi() {
-    dev_install build heavy
+    dev_install build abi
     scripts/describe-abi >cmake/runnel.abi.new
     mv cmake/runnel.abi.new cmake/runnel.abi
     echo "Recorded in cmake/runnel.abi"

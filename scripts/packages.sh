@@ -35,12 +35,17 @@ install_debian() {
     "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# is_current FOLDER LIST
+is_current() {
+    [[ -f $1/wanted && $(<"$1/wanted") == "$2" ]]
+}
+
 # A group's conda-forge packages go in build/conda/GROUP, which is remade when the list changes.
 install_conda() {
     local wanted prefix=$root/build/conda/$1
     mapfile -t wanted < <(packages_of conda "$1")
     ((${#wanted[@]})) || return 0
-    [[ -f $prefix/wanted && $(<"$prefix/wanted") == "${wanted[*]}" ]] && return
+    is_current "$prefix" "${wanted[*]}" && return
     if ! command -v micromamba >/dev/null; then
         echo "There is no micromamba to install these from conda-forge, so they must be on PATH: ${wanted[*]}"
         return
@@ -51,12 +56,37 @@ install_conda() {
     echo "${wanted[*]}" >"$prefix/wanted"
 }
 
+# apt gets lists of its own, so the system never learns of these architectures.
+unpack_foreign() {
+    local wanted architecture folder package
+    mapfile -t wanted < <(packages_of foreign "$@")
+    ((${#wanted[@]})) && is_debian || return 0
+    for architecture in s390x armhf; do
+        folder=$root/build/foreign/$architecture
+        is_current "$folder" "${wanted[*]}" && continue
+        echo "Unpacking Debian's $architecture packages in $folder: ${wanted[*]}"
+        rm -rf "$folder"
+        mkdir -p "$folder/apt/partial"
+        local apt=(apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
+            -o Dir::State::Lists="$folder/apt" -o Dir::Cache="$folder/apt" -o Dir::State::status=/dev/null
+            -o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)")
+        "${apt[@]}" update
+        (cd "$folder/apt" && "${apt[@]}" download "${wanted[@]}")
+        for package in "$folder"/apt/*.deb; do
+            dpkg-deb --extract "$package" "$folder"
+        done
+        rm -rf "$folder/apt"
+        echo "${wanted[*]}" >"$folder/wanted"
+    done
+}
+
 dev_install() {
     local group
     for group; do
         grep -q "^$group " scripts/packages.txt || die "no group '$group' in scripts/packages.txt"
     done
     install_debian "$@"
+    unpack_foreign "$@"
     for group; do
         install_conda "$group"
     done

@@ -5,7 +5,7 @@ dev_test() {
     local groups=(build test) folder=build selection=(-LE heavy) rest=()
     for word; do
         case $word in
-        --all) groups+=(heavy) selection=() ;;
+        --all) groups+=(heavy deb abi) selection=() ;;
         --asan | --tsan) groups+=(sanitize) folder=build/${word#--} ;;
         *) rest+=("$word") ;;
         esac
@@ -14,8 +14,10 @@ dev_test() {
     case "$folder" in
     build) build_with_tests ;;
     build/asan)
+        build_with_tests
         # Its fuzz targets can fuzz. Tracing comparisons too would slow every other test down.
-        configure_sanitized "$folder" address,undefined -fno-sanitize-coverage=trace-cmp -DRUNNEL_FUZZ=ON
+        configure_sanitized "$folder" address,undefined -fno-sanitize-coverage=trace-cmp -DRUNNEL_FUZZ=ON \
+            -DRUNNEL_PLAIN_BUILD="$root/build"
         compile "$folder"
         ;;
     build/tsan)

@@ -18,6 +18,7 @@ function(runnel_label_threads name source)
 endfunction()
 
 # Every tests/FOLDER/NAME_test.c is a cmocka program, and the test FOLDER/NAME. Each links all of support/.
+# The target FOLDER_tests builds those of one folder.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -37,6 +38,11 @@ foreach(source ${test_sources})
     add_test(NAME ${name} COMMAND ${target})
     runnel_watch_skips(${name} "\\[  SKIPPED \\]")
     runnel_label_threads(${name} ${source} ${target})
+    string(REGEX REPLACE "/.*" "" folder ${name})
+    if(NOT TARGET ${folder}_tests)
+        add_custom_target(${folder}_tests)
+    endif()
+    add_dependencies(${folder}_tests ${target})
 endforeach()
 
 # Every fuzz/NAME_fuzz.c is the program BUILD/tests/fuzz_NAME. The test fuzz/NAME gives it each of its seeds
@@ -63,6 +69,7 @@ endforeach()
 # Every system/NAME_test.py and heavy/NAME_test.py is a unittest module, labelled with its folder.
 # The system's own Python comes first, as only it sees the distribution's modules.
 find_program(RUNNEL_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+set(RUNNEL_PLAIN_BUILD ${PROJECT_BINARY_DIR} CACHE PATH "A build with no sanitizer, for the tests that need one")
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} system/*_test.py heavy/*_test.py)
 foreach(script ${scripts})
     string(REGEX REPLACE "_test\\.py$" "" name ${script})
@@ -71,7 +78,7 @@ foreach(script ${scripts})
     add_test(NAME ${name} COMMAND ${RUNNEL_TEST_PYTHON} -B -m unittest -v ${module})
     set(environment
         RUNNEL=${PROJECT_BINARY_DIR}/runnel RUNNEL_BUILD=${PROJECT_BINARY_DIR}
-        RUNNEL_SANITIZE=${RUNNEL_SANITIZE} RUNNEL_CC=${CMAKE_C_COMPILER}
+        RUNNEL_SANITIZE=${RUNNEL_SANITIZE} RUNNEL_CC=${CMAKE_C_COMPILER} RUNNEL_PLAIN_BUILD=${RUNNEL_PLAIN_BUILD}
         PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/${folder}:${CMAKE_CURRENT_SOURCE_DIR}/support)
     set_tests_properties(${name} PROPERTIES
         LABELS ${folder} ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Ran 0 tests")

@@ -10,8 +10,8 @@ from pathlib import Path
 from bench.harness import traces
 from bench.harness.measure import Answer, Command, Cost, Word, ignore, measure, observe
 
-WORKLOADS = traces.WORKLOADS
-ROOT = WORKLOADS.parent.parent
+ROOT = Path(__file__).resolve().parents[2]
+WORKLOADS = ROOT / "bench/workloads"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,35 @@
+# What `cmake --install` puts in place, and the .deb that `cpack` makes of it. The result can be moved.
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/runnel)
+
+install(TARGETS runnel_shared runnel_static EXPORT runnel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(DIRECTORY docs/ TYPE DOC)
+if(TARGET runnel_command)
+    install(TARGETS runnel_command EXPORT runnel)
+endif()
+
+install(EXPORT runnel DESTINATION ${package_folder} NAMESPACE runnel:: FILE runnelTargets.cmake)
+write_basic_package_version_file(runnelConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES packaging/runnelConfig.cmake ${PROJECT_BINARY_DIR}/runnelConfigVersion.cmake
+    cmake/RunnelGenerateTracer.cmake DESTINATION ${package_folder})
+install(DIRECTORY runtime/platforms DESTINATION ${package_folder})
+
+file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN runnel_link_flags " " private_libraries)
+configure_file(packaging/runnel.pc.in runnel.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/runnel.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(is_top_level)
+    set(CPACK_GENERATOR DEB)
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_PACKAGE_CONTACT "The runnel developers")
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/triggers)
+    set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+        "The runnel command and its C library read, check, convert and write CTF traces.")
+    include(CPack)
+endif()

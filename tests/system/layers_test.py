@@ -1,0 +1,65 @@
+"""The source keeps the order of its folders, and its files stay small."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# A folder includes only from itself and from those before it.
+LAYERS = ["include", "runtime"]
+LAYERS += [f"src/{name}" for name in ("base", "model", "packet", "metadata", "decode", "encode", "source")]
+LAYERS += [f"src/{name}" for name in ("reader", "analysis", "output", "gen", "job")]
+LAYERS += ["cli"]
+
+# These include only what a user of the project can.
+USERS = ["examples", "python", "bench"]
+
+SEARCHED = [ROOT / "include", ROOT / "src", ROOT / "cli", ROOT, *sorted(ROOT.glob("runtime/**/"))]
+
+
+def files(folder, *patterns):
+    return sorted(path for pattern in patterns for path in (ROOT / folder).rglob(pattern))
+
+
+def layer_of(path):
+    return next((name for name in LAYERS + USERS + ["tests"] if path.is_relative_to(ROOT / name)), None)
+
+
+def included_layers(source):
+    for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', source.read_text(), re.MULTILINE):
+        places = [folder / name for folder in (source.parent, *SEARCHED) if (folder / name).is_file()]
+        if places:
+            yield name, layer_of(places[0].resolve())
+
+
+class Layers(unittest.TestCase):
+    def check(self, folder, allowed):
+        wrong = [
+            f"{source.relative_to(ROOT)} includes {name}"
+            for source in files(folder, "*.[ch]")
+            for name, layer in included_layers(source)
+            if layer not in allowed
+        ]
+        self.assertFalse(wrong, "\n".join(["", *wrong]))
+
+    def test_a_folder_includes_only_from_those_above_it(self):
+        for place, folder in enumerate(LAYERS):
+            with self.subTest(folder):
+                self.check(folder, LAYERS[: place + 1])
+
+    def test_users_include_only_public_headers(self):
+        for folder in USERS:
+            with self.subTest(folder):
+                self.check(folder, ["include", "runtime", folder])
+
+    def test_includes_are_seen(self):
+        self.assertIn("src/base", dict(included_layers(ROOT / "src/model/model.h")).values())
+
+    def test_every_source_has_a_layer(self):
+        self.assertEqual([path for path in files("src", "*.[ch]") if not layer_of(path)], [])
+
+    def test_no_file_is_over_600_lines(self):
+        folders = [*LAYERS, *USERS, "tests"]
+        sources = [path for folder in folders for path in files(folder, "*.[ch]", "*.py")]
+        self.assertEqual([str(path) for path in sources if path.read_bytes().count(b"\n") > 600], [])
