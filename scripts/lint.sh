@@ -28,13 +28,36 @@ on_files() {
     [[ ${*: -1} == -- ]] || "$@"
 }
 
-# clang-tidy reports clang's own warnings too. It borrows a neighbour's flags for a file that only a test
-# compiles; such a file may include a generated header, which lint-headers provides.
+# A file that only a test or the benchmark compiles may include the tracer of a configuration beside it.
+tidy_loose_file() {
+    local folder config flags=(-std=gnu11 -Wall -Wextra -Wconversion -D_GNU_SOURCE -Iinclude -Iruntime/platforms)
+    folder=$(dirname "$1")
+    local generated=build/lint/$folder
+    mkdir -p "$generated"
+    for config in "$folder"/*.yaml; do
+        [[ -f $config ]] || continue
+        [[ -x build/runnel ]] || compile build runnel_command
+        build/runnel gen -c "$generated" -H "$generated" -m "$generated" "$config" || return
+    done
+    [[ $1 == *mps2* ]] && flags+=(--target=thumbv7m-none-eabi -isystem /usr/include/newlib)
+    clang-tidy --quiet "$1" -- "${flags[@]}" -I"$folder" -isystem "$generated"
+}
+
+# clang-tidy reports clang's own warnings too.
 tidy() {
-    local file
+    local file built=() status=0
     for file in "${c_files[@]}"; do
-        [[ $file == *.c ]] && printf '%s\0' "$file"
-    done | xargs -0 -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+        [[ $file == *.c ]] || continue
+        if grep -qF "/$file\"" build/compile_commands.json; then
+            built+=("$file")
+        else
+            tidy_loose_file "$file" || status=1
+        fi
+    done
+    if ((${#built[@]})); then
+        printf '%s\0' "${built[@]}" | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet || status=1
+    fi
+    return $status
 }
 
 check_types() {
@@ -60,7 +83,7 @@ dev_lint() {
         configure build -DRUNNEL_TESTS=ON -DRUNNEL_WERROR=ON
         compile build || failed+=("compiler warnings")
     fi
-    tidy || failed+=(clang-tidy)
+    tidy 2> >(grep -v ' generated\.$' >&2) || failed+=(clang-tidy)
     ((${#failed[@]} == 0)) || { echo "Failed: ${failed[*]}" && return 1; }
 }
 
