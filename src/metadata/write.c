@@ -5,6 +5,24 @@
 #include "metadata/ctf2prop/prop.h"
 #include "metadata/metadata.h"
 
+enum { MOST_SPACIOUS_BYTES = 4 << 20 };
+
+/* Few people read a longer text, and it must stay below the limit that readers have. */
+static bool write_model(struct lowering *l, struct buffer *out)
+{
+    size_t start = out->size;
+    size_t most = l->most_output;
+    l->most_output = start + MOST_SPACIOUS_BYTES;
+    if (!l->language->write_model(l, out))
+        return false;
+    if (out->size <= l->most_output)
+        return true;
+    out->size = start;
+    l->most_output = most;
+    l->is_terse = true;
+    return l->language->write_model(l, out);
+}
+
 /* The whole model if `event` is NULL. A failure leaves `out` as it was. */
 static bool write_in(enum metadata_language name, const struct model *model, const struct event_class *event,
                      struct buffer *out, runnel_error *err)
@@ -25,7 +43,7 @@ static bool write_in(enum metadata_language name, const struct model *model, con
     size_t start = out->size;
     l.most_output = start + LIMIT_METADATA_BYTES;
     bool ok = event ? lower_one_event(&l, event) && language->write_event(&l, event, out)
-                    : lower_model(&l) && language->write_model(&l, out);
+                    : lower_model(&l) && write_model(&l, out);
     arena_free(&l.arena);
     if (ok && buffer_check(out, err) && out->size > l.most_output)
         error_set(err, RUNNEL_LIMIT, "this metadata would be longer than the limit of %d MiB",

@@ -1,5 +1,6 @@
-/* Metadata that is huge, deep or explosive, and memory that runs out, in TSDL and its drafts. */
+/* Metadata that is huge, deep or explosive, and memory that runs out, in every dialect. */
 #include "base/limits.h"
+#include "ctf2/spelling.h"
 #include "support/allocation.h"
 #include "support/outline.h"
 
@@ -44,6 +45,8 @@ static void test_deep_syntax(void **state)
         { FORM_PROPOSAL_1_6, "", "enum <" },
         { FORM_PROPOSAL_1_6, "", "array { elem_type = " },
         { FORM_PROPOSAL_1_6, "typedef int a", "[1]" },
+        { FORM_2, "\x1E", "{\"a\":" },
+        { FORM_2, "", "[" },
         { FORM_RFC_1_1, "section {", "event {" },
         { FORM_RFC_1_1, "type t {", "parent = type {" },
         { FORM_RFC_1_1, "type t {", "fields = { { type {" },
@@ -76,19 +79,58 @@ static void test_aliases(void **state)
     check_past_limit("a long chain", &text, "nested deeper");
 }
 
-static void test_many_classes(void **state)
+static void test_json_aliases(void **state)
 {
     (void)state;
-    enum { COUNT = 100000 };
+    struct buffer text = { 0 };
+    struct buffer file = { 0 };
+    buffer_add_text(&text, PREAMBLE STREAM("") ALIAS("t0", "'u8'"));
+    for (int i = 0; i < 100; i++)
+        buffer_printf(&text, ALIAS("t%d", STRUCT(MEMBER("a", "'t%d'") "," MEMBER("b", "'t%d'"))), i + 1, i,
+                      i);
+    buffer_add_text(&text, EVENT(",'payload-field-class':'t100'"));
+    frame_json(&file, buffer_text(&text));
+    buffer_free(&text);
+    check_past_limit("doubling at each level", &file, "once its aliases are expanded");
+}
+
+static struct model *parse_classes(int count)
+{
     struct buffer text = { 0 };
     buffer_add_text(&text, START);
-    for (int i = 0; i < COUNT; i++)
+    for (int i = 0; i < count; i++)
         buffer_printf(&text, "event { name = e%d; id = %d; fields := struct { u8 n%d, a[n%d]; }; };", i, i, i,
                       i);
     runnel_error err = { 0 };
     struct model *model = parse(&text, &err);
     CHECK_OK("events", &err);
-    CHECK_TEXT("the last one", stream_event(model->streams[0], COUNT - 1)->identity.name, "e99999");
+    return model;
+}
+
+static void test_many_classes(void **state)
+{
+    (void)state;
+    struct model *model = parse_classes(100000);
+    CHECK_TEXT("the last one", stream_event(model->streams[0], 99999)->identity.name, "e99999");
+    model_free(model);
+}
+
+static void test_long_translations_are_terse(void **state)
+{
+    (void)state;
+    struct model *model = parse_classes(10000);
+    for (enum metadata_language language = 0; language <= METADATA_CTF2_PROP; language++) {
+        runnel_error err = { 0 };
+        struct buffer text = { 0 };
+        metadata_write(model, language, &text, &err);
+        CHECK("100,000 classes would be within the limit", text.size < LIMIT_METADATA_BYTES / 10);
+        struct model *twin = parse(&text, &err);
+        CHECK_OK("translating", &err);
+        outline_field(&text, twin->events[9999]->payload);
+        CHECK_TEXT("the last payload", buffer_text(&text), "{n9999:u8 a:u8[n9999]}");
+        buffer_free(&text);
+        model_free(twin);
+    }
     model_free(model);
 }
 
@@ -144,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_deep_syntax),        cmocka_unit_test(test_aliases),
         cmocka_unit_test(test_many_classes),       cmocka_unit_test(test_too_much_text),
+        cmocka_unit_test(test_json_aliases),       cmocka_unit_test(test_long_translations_are_terse),
         cmocka_unit_test(test_failed_allocations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

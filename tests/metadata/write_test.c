@@ -117,6 +117,9 @@ static void test_kinds(void **state)
           "refused: UTF-16" },
         { "reversed bits", METADATA_CTF1, IN_CTF2(MEMBER("a", UNSIGNED(8, ",'bit-order':'last-to-first'"))),
           "refused: reverse order" },
+        { "a label past TSDL's constants", METADATA_CTF1,
+          IN_TSDL("enum : integer { size = 65; } { a = 0xffffffffffffffff, b } e;"),
+          "refused: more than 64 bits" },
         { "an odd float", METADATA_CTF2, IN_TSDL("floating_point { exp_dig = 4; mant_dig = 4; } f;"),
           "refused: IEEE 754" },
     };

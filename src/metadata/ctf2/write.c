@@ -1,6 +1,7 @@
 /* Writing CTF 2. */
 #include "metadata/ctf2/ctf2.h"
 #include "metadata/ctf2/words.h"
+#include "metadata/json/aliases.h"
 
 static void put_class(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece);
 
@@ -116,6 +117,10 @@ static void put_class(struct lowering *l, struct json_writer *w, const char *key
 {
     if (!piece || w->out->size > l->most_output)
         return;
+    if (piece->alias) {
+        json_put_text(w, key, piece->alias);
+        return;
+    }
     const struct field_class *cls = &piece->cls;
     json_open_object(w, key, JSON_LINES);
     json_put_text(w, "type", type_name(cls));
@@ -150,6 +155,14 @@ static void close_fragment(struct json_writer *w, struct notes notes)
     put_notes(w, "attributes", notes);
     json_close_object(w);
     buffer_add_char(w->out, '\n');
+}
+
+static void put_alias(struct json_writer *w, const char *name, const char *text)
+{
+    open_fragment(w, "field-class-alias");
+    json_put_text(w, "name", name);
+    json_put_written(w, "field-class", text);
+    close_fragment(w, (struct notes){ 0 });
 }
 
 static void put_identity(struct json_writer *w, const struct identity *identity)
@@ -266,7 +279,7 @@ static void put_stream_class(struct lowering *l, struct json_writer *w, const st
 
 static bool write_event(struct lowering *l, const struct event_class *event, struct buffer *out)
 {
-    struct json_writer writer = { .out = out };
+    struct json_writer writer = { .out = out, .is_terse = l->is_terse };
     struct json_writer *w = &writer;
     open_fragment(w, "event-record-class");
     json_put_u64(w, "id", event->id);
@@ -281,7 +294,7 @@ static bool write_event(struct lowering *l, const struct event_class *event, str
 static bool write_model(struct lowering *l, struct buffer *out)
 {
     const struct model *model = l->model;
-    struct json_writer writer = { .out = out };
+    struct json_writer writer = { .out = out, .is_terse = l->is_terse };
     bool declares_protection = is_protected(model);
     put_preamble(l, &writer, declares_protection);
     put_trace_class(l, &writer);
@@ -292,7 +305,9 @@ static bool write_model(struct lowering *l, struct buffer *out)
             return false;
         put_stream_class(l, &writer, model->streams[i]);
     }
-    for (size_t i = 0; i < model->event_count; i++)
+    if (l->is_terse && !put_aliases(l, &writer, put_class, put_alias))
+        return false;
+    for (size_t i = 0; i < model->event_count && out->size <= l->most_output; i++)
         if (!write_event(l, model->events[i], out))
             return false;
     return !failed(l->err);

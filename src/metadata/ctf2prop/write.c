@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "metadata/ctf2prop/prop.h"
 #include "metadata/ctf2prop/words.h"
+#include "metadata/json/aliases.h"
 
 static void put_type(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece);
 
@@ -128,6 +129,10 @@ static void put_type(struct lowering *l, struct json_writer *w, const char *key,
 {
     if (!piece || w->out->size > l->most_output)
         return;
+    if (piece->alias) {
+        json_put_text(w, key, piece->alias);
+        return;
+    }
     const struct field_class *cls = &piece->cls;
     json_open_object(w, key, piece->first || cls->mapping_count ? JSON_LINES : JSON_ONE_LINE);
     json_put_text(w, "field-type", type_name(cls));
@@ -269,6 +274,14 @@ static bool close_fragment(struct json_writer *w, struct notes notes, const stru
     return !failed(notes.l->err);
 }
 
+static void put_alias(struct json_writer *w, const char *name, const char *text)
+{
+    open_fragment(w, "field-type-alias");
+    json_put_text(w, "name", name);
+    json_put_written(w, "field-type", text);
+    json_close_object(w);
+}
+
 static void put_uuid(struct json_writer *w, const uint8_t uuid[UUID_BYTES])
 {
     char text[UUID_TEXT_SIZE];
@@ -343,7 +356,7 @@ static bool put_event_class(struct lowering *l, struct json_writer *w, const str
 static bool write_model(struct lowering *l, struct buffer *out)
 {
     const struct model *model = l->model;
-    struct json_writer writer = { .out = out };
+    struct json_writer writer = { .out = out, .is_terse = l->is_terse };
     json_open_array(&writer, NULL, JSON_LINES);
     json_put_text(&writer, NULL, PROP_VERSION);
     bool ok = true;
@@ -352,7 +365,8 @@ static bool write_model(struct lowering *l, struct buffer *out)
     ok = ok && put_trace_class(l, &writer);
     for (size_t i = 0; ok && i < model->stream_count; i++)
         ok = put_stream_class(l, &writer, model->streams[i]);
-    for (size_t i = 0; ok && i < model->event_count; i++)
+    ok = ok && (!l->is_terse || put_aliases(l, &writer, put_type, put_alias));
+    for (size_t i = 0; ok && i < model->event_count && out->size <= l->most_output; i++)
         ok = put_event_class(l, &writer, model->events[i]);
     json_close_array(&writer);
     buffer_add_char(out, '\n');

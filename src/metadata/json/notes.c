@@ -122,7 +122,10 @@ struct notes notes_from(struct lowering *l, const char *attributes)
     if (!attributes)
         return notes;
     struct source_text source = { "attributes", attributes, strlen(attributes) };
-    notes.root = json_parse(&source, 0, source.size, JSON_STRICT, &l->arena, l->err);
+    runnel_error located = { 0 }; /* In a text that no user has. */
+    notes.root = json_parse(&source, 0, source.size, JSON_STRICT, &l->arena, &located);
+    if (!notes.root)
+        error_set(l->err, located.code, "%s", located.message);
     if (notes.root && notes.root->kind != JSON_OBJECT) {
         error_set(l->err, RUNNEL_INVALID, "attributes must be a JSON object, not %.80s", attributes);
         notes.root = NULL;

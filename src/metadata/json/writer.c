@@ -22,6 +22,8 @@ static void add_string(struct buffer *out, const char *text, size_t size)
 
 static void break_line(struct json_writer *w)
 {
+    if (w->is_terse)
+        return;
     buffer_add_char(w->out, '\n');
     for (unsigned i = 0; i < w->depth; i++)
         buffer_add_text(w->out, "  ");
@@ -30,12 +32,12 @@ static void break_line(struct json_writer *w)
 static void begin_sized(struct json_writer *w, const char *key, size_t key_size)
 {
     if (w->depth && w->after_value)
-        buffer_add_text(w->out, w->one_line_depth ? ", " : ",");
+        buffer_add_text(w->out, w->one_line_depth && !w->is_terse ? ", " : ",");
     if (w->depth && !w->one_line_depth)
         break_line(w);
     if (key) {
         add_string(w->out, key, key_size);
-        buffer_add_text(w->out, ": ");
+        buffer_add_text(w->out, w->is_terse ? ":" : ": ");
     }
     w->after_value = true;
 }
@@ -105,6 +107,12 @@ void json_put_u64(struct json_writer *w, const char *key, uint64_t value)
 {
     struct integer number = integer_from_u64(value);
     json_put_integer(w, key, &number);
+}
+
+void json_put_written(struct json_writer *w, const char *key, const char *json)
+{
+    begin(w, key);
+    buffer_add_text(w->out, json);
 }
 
 void json_put_true(struct json_writer *w, const char *key)

@@ -12,6 +12,7 @@ struct json_writer {
     unsigned depth;
     unsigned one_line_depth; /* Of the outermost open container that stays on one line; 0 if none does. */
     bool after_value;
+    bool is_terse; /* No white space at all. */
 };
 
 enum json_layout { JSON_LINES, JSON_ONE_LINE };
@@ -28,6 +29,9 @@ void json_put_u64(struct json_writer *w, const char *key, uint64_t value);
 void json_put_integer(struct json_writer *w, const char *key, const struct integer *value);
 void json_put_true(struct json_writer *w, const char *key);
 void json_put_null(struct json_writer *w, const char *key);
+
+/* What another writer wrote. */
+void json_put_written(struct json_writer *w, const char *key, const char *json);
 
 /* A tree, on one line. It keeps its own key if `with_key`. */
 void json_put_tree(struct json_writer *w, const struct json *value, bool with_key);

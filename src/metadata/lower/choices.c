@@ -25,7 +25,7 @@ static bool lower_options(struct lowering *l, struct piece *variant)
     const struct integer *highest = NULL;
     for (size_t i = 0; i < source->member_count; i++) {
         struct range_set set = source->members[i].selector;
-        if (!ranges_fit(l, &variant->targets[0]->cls, &set) ||
+        if (!ranges_fit(l, variant->targets[0], &set) ||
             (must_separate && !remove_earlier_values(l, variant, &set, &highest)))
             return false;
         if (!set.count)
@@ -57,11 +57,11 @@ static bool optional_to_variant(struct lowering *l, struct piece *piece)
     struct range *values = ARENA_NEW(&l->arena, struct range, 2, l->err);
     if (!values)
         return false;
-    const struct field_class *widest = &piece->targets[0]->cls;
-    for (size_t i = 1; i < piece->target_count; i++)
-        if (field_is_leb128(&piece->targets[i]->cls) || piece->targets[i]->cls.bits > widest->bits)
-            widest = field_is_leb128(widest) ? widest : &piece->targets[i]->cls;
-    if (!range_of_values(widest, &values[0]))
+    const struct piece *widest = piece->targets[0];
+    for (size_t i = 1; i < piece->target_count && !field_is_leb128(&widest->cls); i++)
+        if (field_is_leb128(&piece->targets[i]->cls) || piece->targets[i]->cls.bits > widest->cls.bits)
+            widest = piece->targets[i];
+    if (!range_of_values(&widest->cls, &values[0]))
         return refuse(l, source, "it is optional, and its selector is wider than 64 bits");
     values[1] = (struct range){ integer_from_u64(1), values[0].high };
     struct range_set present = source->members->selector;

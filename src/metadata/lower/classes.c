@@ -9,7 +9,7 @@ static bool lower_mappings(struct lowering *l, struct piece *piece)
     for (size_t i = 0; i < source->mapping_count; i++) {
         struct mapping mapping = source->mappings[i];
         if (!lowering_spend(l, strlen(mapping.label) + mapping.set.count) ||
-            !ranges_fit(l, source, &mapping.set))
+            !ranges_fit(l, piece, &mapping.set))
             return false;
         if (!mapping.set.count)
             continue;

@@ -42,6 +42,7 @@ struct piece {
     struct piece *parent, *first, *last, *next;
     struct piece **targets; /* Its length or selector; several if that is in the options of a variant. */
     size_t target_count;
+    const char *alias;           /* The name that stands for its class, if a writer has given it one. */
     const struct piece *visitor; /* The last field whose path led through it. */
 };
 
@@ -70,6 +71,7 @@ struct lowering {
     bool stream_is_written; /* Its pieces can no longer change. */
     struct map pieces;
     uint64_t steps;
+    bool is_terse;      /* The text should be short rather than easy to read. */
     size_t most_output; /* Aliases are expanded, so a writer must stop once its buffer is past this size. */
 };
 

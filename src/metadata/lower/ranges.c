@@ -73,11 +73,21 @@ bool ranges_subtract(struct lowering *l, const struct field_class *cls, struct r
     return true;
 }
 
-bool ranges_fit(struct lowering *l, const struct field_class *holder, struct range_set *set)
+static bool check_narrow(struct lowering *l, const struct piece *holder, const struct range_set *set)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->ranges[i].low.high_count || set->ranges[i].high.high_count)
+            return refuse(l, holder->source, "a label needs a constant of more than 64 bits");
+    return true;
+}
+
+bool ranges_fit(struct lowering *l, const struct piece *holder, struct range_set *set)
 {
     struct range all;
-    if (language_has(l, HAS_ANY_RANGE) || !range_of_values(holder, &all))
+    if (language_has(l, HAS_ANY_RANGE))
         return true;
+    if (!range_of_values(&holder->cls, &all))
+        return check_narrow(l, holder, set);
     struct range_set kept = { 0 };
     for (size_t i = 0; i < set->count; i++) {
         struct range range = set->ranges[i];

@@ -373,7 +373,7 @@ static bool write_model(struct lowering *l, struct buffer *out)
             return false;
     for (size_t i = 0; i < model->stream_count; i++)
         put_stream(&printer, model->streams[i]);
-    for (size_t i = 0; i < model->event_count; i++)
+    for (size_t i = 0; i < model->event_count && out->size <= l->most_output; i++)
         put_event(&printer, model->events[i]);
     return true;
 }
