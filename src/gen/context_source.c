@@ -192,10 +192,11 @@ static const char *clock_reader(const struct stream_code *s)
     const char *call = gen_printf(s->g, "ctx->cbs.%s(ctx->data)", callback);
     if (!s->tracks_time || !strcmp(type, "uint64_t"))
         return call;
-    code_line(s->out,
-              "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\nconst uint64_t value = (uint64_t)%s;\n\n"
-              "return ctx->clock_ts += (uint64_t)(%s)(value - ctx->clock_ts);\n}\n",
-              s->name, call, type);
+    code_line(
+        s->out,
+        "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\nconst uint64_t value = (uint64_t)%s;\n\n"
+        "return ctx->clock_ts += (uint64_t)(%s)(value - ctx->clock_ts);\n}\n",
+        s->name, call, type);
     return gen_printf(s->g, "$widen_clock_%s(ctx)", s->name);
 }
 

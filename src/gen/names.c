@@ -39,14 +39,19 @@ const char *gen_unique_name(struct generator *g, struct map *taken, const char *
     return unique;
 }
 
+static bool ends_with(const char *name, const char *end)
+{
+    return strlen(name) > strlen(end) && !strcmp(name + strlen(name) - strlen(end), end);
+}
+
 const char *gen_member_name(struct generator *g, struct map *taken, const char *name)
 {
     name = identifier(g, name);
-    size_t size = strlen(name);
-    bool is_like_a_type = size > 2 && !strcmp(name + size - 2, "_t");
-    if ((name[0] >= '0' && name[0] <= '9') || !strncmp(name, "__", 2))
+    bool is_the_compilers = name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
+    bool is_like_stdint = ends_with(name, "_t") || ends_with(name, "_MIN") || ends_with(name, "_MAX");
+    if ((name[0] >= '0' && name[0] <= '9') || is_the_compilers)
         name = gen_printf(g, "m%s", name);
-    else if (is_like_a_type || strstr(reserved, gen_printf(g, " %s ", name)))
+    else if (is_like_stdint || strstr(reserved, gen_printf(g, " %s ", name)))
         name = gen_printf(g, "%s_", name);
     return gen_unique_name(g, taken, name);
 }

@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "gen/gen.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 static struct model *read_model(const struct generate_request *request, struct tracer_options *options,
                                 runnel_error *err)
 {
@@ -15,7 +18,7 @@ static struct model *read_model(const struct generate_request *request, struct t
     return model;
 }
 
-static bool write_metadata(const struct generate_request *request, const struct model *model,
+static bool spell_metadata(const struct generate_request *request, const struct model *model,
                            struct buffer *out, runnel_error *err)
 {
     enum metadata_language own = model->major_version == 1 ? METADATA_CTF1 : METADATA_CTF2;
@@ -28,9 +31,30 @@ static bool write_metadata(const struct generate_request *request, const struct 
     return fail(err, why.code, "%s; try --to ctf2", why.message);
 }
 
+static bool write_metadata(const struct generate_request *request, const struct model *model,
+                           struct buffer *out, runnel_error *err)
+{
+    const struct source_text *source = &request->input.source;
+    if (!request->has_language && !barectf_recognize(source)) {
+        /* Not every dialect can be written, and a team's comments are worth keeping. */
+        buffer_add(out, source->text, source->size);
+        return buffer_check(out, err);
+    }
+    return spell_metadata(request, model, out, err);
+}
+
+/* Makes the folder, and those above it, where they are missing. */
 static const char *path_in(struct arena *arena, const char *folder, const char *name, runnel_error *err)
 {
-    return folder ? arena_printf(arena, err, "%s/%s", folder, name) : name;
+    if (!folder || !*folder)
+        return name;
+    char *path = failed(err) ? NULL : arena_printf(arena, err, "%s/%s", folder, name);
+    for (char *slash = path; !failed(err) && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            fail_errno(err, "make the folder", path);
+    }
+    return path;
 }
 
 static void write_files(const struct generate_request *request, struct arena *arena, struct tracer *tracer,

@@ -8,6 +8,7 @@
 /* Where things are in each version. Paths are from the object that holds the aliases. */
 static const struct layout {
     const char *owner, *type_aliases, *level_aliases, *dropped, *levels;
+    const char *type_keys;      /* Those of every class of field type. */
     const char *types[12];      /* The outermost field types. */
     const char *inner_types[5]; /* From one field type to those in it. */
 } layouts[] = {
@@ -16,6 +17,9 @@ static const struct layout {
       "$log-levels",
       "type-aliases $log-levels log-levels",
       "streams/*/events/*/log-level",
+      "class $inherit inherit size signed align byte-order base encoding property-mappings value-type "
+      "members "
+      "length element-type min-align fields",
       { "trace/packet-header-type", "streams/*/packet-context-type", "streams/*/event-header-type",
         "streams/*/event-context-type", "streams/*/events/*/context-type",
         "streams/*/events/*/payload-type" },
@@ -25,6 +29,8 @@ static const struct layout {
       "$log-level-aliases",
       "$field-type-aliases $log-level-aliases",
       EVENTS_3 "log-level",
+      "class $inherit size alignment byte-order preferred-display-base mappings length length-field-type "
+      "element-field-type minimum-alignment members media-type selector options field-type",
       { "$features/*", STREAMS_3 "$features/*/*", STREAMS_3 "event-record-common-context-field-type",
         EVENTS_3 "specific-context-field-type", EVENTS_3 "payload-field-type" },
       { "element-field-type", "length-field-type", "field-type" } },
@@ -70,6 +76,7 @@ static const struct node *expand_type(struct config *c, const struct node *node,
         return expand_alias(c, node, &inner);
     if (node->kind != NODE_MAP)
         return node;
+    node_object(c, node, inner.layout->type_keys);
     for (const char *const *path = inner.layout->inner_types; *path; path++)
         node = node_rewrite(c, node, *path, expand_type, &inner);
     if (c->version == 3) {
@@ -100,6 +107,10 @@ static const struct node *expand_owner(struct config *c, const struct node *owne
         levels = node_patch(c, levels, node_get(owner, "log-levels"));
     for (size_t i = 0; i < node_count(node_expect(c, levels, NODE_MAP)); i++)
         node_number(c, node_get(levels, levels->entries[i].key->text), 0, INT64_MAX, 0);
+    /* An alias that nothing uses may be only a base, so all that is asked of it is known keys. */
+    for (size_t i = 0; i < node_count(top.aliases); i++)
+        if (top.aliases->entries[i].value->kind == NODE_MAP)
+            node_object(c, top.aliases->entries[i].value, layout->type_keys);
     for (const char *const *path = layout->types; *path; path++)
         owner = node_rewrite(c, owner, *path, expand_type, &top);
     owner =

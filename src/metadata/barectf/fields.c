@@ -222,18 +222,37 @@ static void read_member(const struct field_reader *r, const struct node *item, s
 
 void read_members(const struct field_reader *r, const struct node *list, struct field_class *cls)
 {
+    const struct field_reader inner = { r->c, r->big_endian, cls, r };
     struct map names = { 0 };
     list = cls ? node_expect(r->c, list, NODE_LIST) : NULL;
     for (size_t i = 0; list && i < cls->member_count; i++)
         map_put_text(&names, &r->c->arena, cls->members[i].name, cls, r->c->err);
     for (size_t i = 0; i < node_count(list) && !failed(r->c->err); i++)
-        read_member(r, list->entries[i].value, cls, &names);
+        read_member(&inner, list->entries[i].value, cls, &names);
     /* A name keeps its underscore where it would otherwise be another member's. */
     for (size_t i = cls && !failed(r->c->err) ? cls->member_count : 0; i-- > 0;) {
         struct member *member = &cls->members[i];
         if (member->path_name && map_get_text(&names, member->name))
             *member = (struct member){ .name = member->path_name, .cls = member->cls };
     }
+}
+
+/* The name of an earlier member of a structure around the field. */
+static const char *read_selector(const struct field_reader *r, const struct node *node)
+{
+    struct suggestion suggestion = { .typed = keep_text(r->c, node) };
+    for (const struct field_reader *at = r; suggestion.typed && at->structure; at = at->outer) {
+        for (size_t i = 0; at->structure->kind == FIELD_STRUCT && i < at->structure->member_count; i++) {
+            const char *name = member_path_name(&at->structure->members[i]);
+            if (!strcmp(name, suggestion.typed))
+                return name;
+            suggest(&suggestion, name);
+        }
+    }
+    if (suggestion.typed)
+        node_fail(r->c, node, "there is no member \"%.63s\" before this one%s", suggestion.typed,
+                  suggestion_hint(&suggestion));
+    return NULL;
 }
 
 static void read_sized(const struct field_reader *r, const struct node *node, struct field_class *cls)
@@ -264,10 +283,10 @@ struct field_class *read_field(const struct field_reader *r, const struct node *
         cls->alignment = read_alignment(c, node_get(node, "minimum-alignment"), 1);
         read_members(r, node_get(node, "members"), cls);
     } else if (cls->kind == FIELD_VARIANT) {
-        locate_by_name(r, cls, keep_text(c, node_require(c, node, "selector")));
+        locate_by_name(r, cls, read_selector(r, node_require(c, node, "selector")));
         read_members(r, node_require(c, node, "options"), cls);
     } else if (cls->kind == FIELD_OPTIONAL) {
-        locate_by_name(r, cls, keep_text(c, node_require(c, node, "selector")));
+        locate_by_name(r, cls, read_selector(r, node_require(c, node, "selector")));
         cls->members[0].cls = read_inner(r, node_require(c, node, "field-type"));
     } else {
         read_sized(r, node, cls);

@@ -43,6 +43,9 @@ const struct node *convert_version_2(struct config *c, const struct node *root);
 struct field_reader {
     struct config *c;
     bool big_endian;
+    const struct field_class
+        *structure; /* The one being filled, if any, and the reader of the one around it. */
+    const struct field_reader *outer;
 };
 
 struct field_class *read_field(const struct field_reader *r, const struct node *node);

@@ -111,8 +111,8 @@ static void read_clock_offset(struct config *c, const struct node *node, struct 
 static void read_clock(struct config *c, const struct entry *entry, bool is_used,
                        struct tracer_options *options)
 {
-    const struct node *node =
-        class_object(c, entry, "uuid description frequency precision offset origin-is-unix-epoch $c-type");
+    const struct node *node = class_object(
+        c, entry, "uuid description frequency precision offset origin-is-unix-epoch $c-type $include");
     uint8_t uuid[UUID_BYTES];
     struct clock_class clock = {
         .id = keep_text(c, entry->key),
@@ -158,7 +158,7 @@ static void read_event(const struct field_reader *r, const struct stream_class *
 {
     struct config *c = r->c;
     const struct node *node =
-        class_object(c, entry, "log-level specific-context-field-type payload-field-type");
+        class_object(c, entry, "log-level specific-context-field-type payload-field-type $include");
     const struct event_class event = {
         .id = stream->event_count,
         .identity.name = keep_text(c, entry->key),
@@ -178,7 +178,7 @@ static void read_stream(const struct field_reader *r, const struct entry *entry,
     const struct node *node =
         class_object(c, entry,
                      "$is-default $default-clock-type-name $features packet-context-field-type-extra-members "
-                     "event-record-common-context-field-type event-record-types");
+                     "event-record-common-context-field-type event-record-types $include");
     const struct node *events = required_classes(c, node, "event-record-types");
     const struct node *clock = node_get(node, "$default-clock-type-name");
     const struct stream_class declared = {
@@ -218,7 +218,7 @@ bool read_trace(struct config *c, const struct node *root, struct tracer_options
         c, node_require(c, node_object(c, trace, "type environment $include"), "type"),
         "native-byte-order trace-byte-order uuid $features clock-types data-stream-types $include "
         "$field-type-aliases $log-level-aliases");
-    const struct field_reader r = { c, is_big_endian(c, type) };
+    const struct field_reader r = { .c = c, .big_endian = is_big_endian(c, type) };
     const struct node *streams = required_classes(c, type, "data-stream-types");
     read_options(c, root, options);
     read_trace_uuid(c, node_get(type, "uuid"));
