@@ -2,7 +2,7 @@
 
 from bench.harness.measure import Command, Cost, digest, ignore, line_count, text
 from bench.harness.session import ROOT, WORKLOADS, Bench, Peer
-from bench.harness.traces import TRACES
+from bench.harness.traces import TRACES, link_data
 
 __all__ = [
     "ROOT",
@@ -15,5 +15,6 @@ __all__ = [
     "digest",
     "ignore",
     "line_count",
+    "link_data",
     "text",
 ]

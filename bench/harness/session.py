@@ -69,6 +69,12 @@ class Bench:
     def answer(self, command: Command) -> object:
         return observe(command)[0]
 
+    def memory(self, row: str, command: Command, at_most: float) -> object:
+        """Runs the command once, prints its peak memory, and returns its answer."""
+        answer, peak = observe(command)
+        self.figure(f"{row}, peak memory", peak, "MiB", at_most=at_most)
+        return answer
+
     def measure(self, *commands: Command, runs: int | None = None) -> list[Cost]:
         """Runs the commands in turns and prints nothing."""
         return measure(commands, runs or self.runs)
