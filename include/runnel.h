@@ -3,9 +3,11 @@
 #define RUNNEL_H
 
 #include <runnel/classes.h>
+#include <runnel/datum.h>
 #include <runnel/error.h>
 #include <runnel/event.h>
 #include <runnel/notice.h>
 #include <runnel/reader.h>
+#include <runnel/writer.h>
 
 #endif

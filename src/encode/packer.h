@@ -1,0 +1,85 @@
+/* Building the packets of one stream, end to end in memory. */
+#ifndef ENCODE_PACKER_H
+#define ENCODE_PACKER_H
+
+#include "encode/put.h"
+
+/* The fields of a packet's header and context that are filled in for each packet. */
+enum blank {
+    BLANK_STREAM_ID,
+    BLANK_TOTAL,
+    BLANK_CONTENT,
+    BLANK_BEGIN,
+    BLANK_END,
+    BLANK_DISCARDED,
+    BLANK_SEQUENCE,
+    BLANK_CHECKSUM,
+    BLANK_COUNT
+};
+
+struct blanks {
+    const struct field_class *classes[BLANK_COUNT]; /* NULL where there is none. */
+    uint64_t positions[BLANK_COUNT];
+    uint64_t head_bits;
+};
+
+/* A packet's header and context, which any number of packets may start with. Zeroed, it is ready. */
+struct packet_head {
+    struct bit_writer bits;
+    struct blanks blanks;
+};
+
+/* Writes the value of this member of the source's packet context. */
+typedef bool member_writer(void *context, struct bit_writer *out, size_t index, runnel_error *err);
+
+bool packet_head_write(struct packet_head *head, const struct translation *translation,
+                       const struct stream_translation *stream, member_writer *write_member, void *context,
+                       runnel_error *err);
+
+static inline void packet_head_free(struct packet_head *head)
+{
+    buffer_free(&head->bits.buffer);
+}
+
+/* A packet, as an index lists it. */
+struct packet_entry {
+    uint64_t total_bits, content_bits, begin, end, discarded, sequence;
+    struct blanks blanks;
+};
+
+/* Does nothing if the packet has no such field. */
+void packet_fill(uint8_t *packet, const struct blanks *blanks, enum blank blank, uint64_t value);
+
+struct packer {
+    const struct stream_translation *stream;
+    uint64_t stream_id;
+    uint64_t sequence, discarded; /* What the next packet to be closed will say. */
+    uint64_t clock;               /* As a reader will have it at `out`'s position. */
+
+    struct bit_writer out; /* Its buffer's content is the closed packets. */
+    struct buffer entries; /* One packet_entry for each of them. */
+    bool is_open;
+    struct packet_entry open;
+};
+
+bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t begin, runnel_error *err);
+
+/* The packet is padded to a whole byte, or to `least_bits` if that is more. */
+bool packer_close(struct packer *packer, uint64_t end, uint64_t least_bits, runnel_error *err);
+void packer_free(struct packer *packer);
+
+static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct header_recipe *form,
+                                            uint64_t id, uint64_t cycles, runnel_error *err)
+{
+    struct bit_writer *out = &packer->out;
+    for (const struct header_step *step = form->steps; step < form->steps + form->step_count; step++) {
+        if (!bits_align(out, step->alignment, err) || !bits_reserve(out, 64, err))
+            return false;
+        if (step->bits)
+            bits_put(out, step->constant | (id & step->id_mask) | (cycles & step->time_mask), step->bits,
+                     step->big_endian);
+    }
+    return true;
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* Writing decoded values as the fields that they were translated to. What keeps its bits is copied. */
+#ifndef ENCODE_TRANSCODE_H
+#define ENCODE_TRANSCODE_H
+
+#include "decode/value.h"
+#include "encode/put.h"
+
+struct transcoder {
+    struct bit_writer *out;
+    const struct scope_translation *scope;
+    bool big_endian; /* Of the fields that share bytes. */
+    struct buffer *scratch;
+    runnel_error *err;
+};
+
+/* `value` is of a class in the transcoder's scope. */
+bool transcode(const struct transcoder *job, const struct value *value);
+
+/* Whether bits from `start` on may be copied, given a copy alignment. */
+static inline bool can_copy(const struct bit_writer *out, uint64_t start, uint32_t alignment)
+{
+    return alignment && !((out->position - start) & (alignment - 1));
+}
+
+#endif
