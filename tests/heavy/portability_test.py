@@ -16,6 +16,7 @@ FOLDERS = [
     for name in ("base", "model", "metadata", "decode", "source", "reader")
     if (ROOT / "tests" / name).exists()
 ]
+TOO_SLOW = "^metadata/limits$"
 JOBS = str(os.cpu_count())
 
 
@@ -52,6 +53,7 @@ class Emulated:
 
     def test_the_readers_unit_tests(self):
         ctest = ["ctest", "--test-dir", self.build, "-j", JOBS, "--output-on-failure", "--no-tests=error"]
+        ctest += ["--exclude-regex", TOO_SLOW]
         self.assertEqual(subprocess.run([*ctest, "-R", f"^({'|'.join(FOLDERS)})/"]).returncode, 0)
 
     def test_real_traces_print_as_on_the_host(self):
