@@ -64,16 +64,26 @@ const char *gen_in_ranges(struct generator *g, const struct field_class *cls, co
     return text;
 }
 
+/* Whether `target` is written whenever `cls` is. */
+static bool is_always_before(const struct field_class *target, const struct field_class *cls)
+{
+    for (; target->parent && !field_encloses(target, cls); target = target->parent)
+        if (target->parent->kind == FIELD_VARIANT || target->parent->kind == FIELD_OPTIONAL)
+            return false;
+    return true;
+}
+
 const char *pass_located(struct pass *pass, const struct field_class *cls, const struct field_class **target)
 {
     const struct location *location = cls->location;
-    const struct value *value = NULL;
-    *target = location->target_count ? location->targets[0] : cls;
-    if (location->target_count == 1)
-        value = map_get(&pass->targets, &(*target)->index, sizeof(*target)->index);
-    if (value)
+    *target = cls->inline_length            ? cls->inline_length
+              : location->target_count == 1 ? location->targets[0]
+                                            : cls;
+    const struct value *value = map_get(&pass->targets, &(*target)->index, sizeof(*target)->index);
+    if (value && is_always_before(*target, cls))
         return pass_use(*value);
-    gen_refuse(pass->g, cls, "its length or selector must be one field of the same event");
+    gen_refuse(pass->g, cls,
+               "its length or selector must be one field of the same event, which is always there");
     return "0";
 }
 
@@ -158,20 +168,20 @@ static void pass_fixed(struct pass *pass, const struct field_class *cls, struct 
 
 static void pass_number(struct pass *pass, const struct field_class *cls, struct value value)
 {
-    if (field_has_fixed_bits(cls) && (cls->bits > 64 || !cls->bits || cls->unit_bits)) {
-        gen_refuse(pass->g, cls, cls->bits > 64 ? "it is wider than 64 bits" : "it is a GNU C bit field");
+    if (field_has_fixed_bits(cls) && cls->bits > 64)
+        gen_refuse(pass->g, cls, "it is wider than 64 bits");
+    if (field_has_fixed_bits(cls) && (cls->bits > 64 || !cls->bits))
         return;
-    }
     bool is_late = false;
     if (field_is_automatic(cls)) {
         value = pass_role_value(pass, cls);
         is_late = !value.text;
-    } else if (value.text && (cls->is_target || field_is_leb128(cls))) {
+    } else if (value.text && (field_decides_size(cls) || field_is_leb128(cls))) {
         value = read_once(pass, cls, value);
-        if (cls->is_target)
+        if (field_decides_size(cls))
             refuse_overflow(pass, cls, value);
     }
-    if (cls->is_target && !is_late)
+    if (field_decides_size(cls) && !is_late)
         remember_target(pass, cls, value);
     if (field_is_leb128(cls))
         pass_leb128(pass, cls, value);
@@ -179,17 +189,49 @@ static void pass_number(struct pass *pass, const struct field_class *cls, struct
         pass_fixed(pass, cls, value, is_late);
 }
 
+void pass_place(struct pass *pass, const struct field_class *cls, uint64_t *used)
+{
+    if (cls->unit_bits && (*used == FIELD_SIZE_VARIES || cls->unit_bits > 64))
+        gen_refuse(pass->g, cls,
+                   "a bit field needs a unit of at most 64 bits, and a fixed place in its structure");
+    if (*used == FIELD_SIZE_VARIES || failed(pass->g->err))
+        return;
+    uint64_t start = field_place(cls, *used, 0), aligned = align_up(*used, cls->alignment);
+    if (start > aligned) { /* Written as zeros, since the unit may start inside a byte. */
+        const struct field_class padding = { .bits = (uint32_t)(start - aligned),
+                                             .big_endian = cls->big_endian };
+        cursor_align(pass, cls->alignment);
+        if (pass->is_writing)
+            cursor_put(pass, &padding, "0");
+        else
+            cursor_skip(pass, padding.bits);
+    }
+    *used = add_saturating(start, cls->fixed_bits);
+}
+
+struct value value_member(struct generator *g, struct value whole, const char *name)
+{
+    if (!whole.text)
+        return whole;
+    const char *text = gen_printf(g, "%s%s%s", whole.text, whole.is_pointer ? "->" : ".", name);
+    return (struct value){ .text = text, .root = whole.root, .is_indirect = true };
+}
+
 static void pass_member(struct pass *pass, const struct field_class *cls, const struct member *member,
                         struct value whole)
 {
-    struct value part = { 0 };
-    if (whole.text && member_has_value(cls, member)) {
-        const char *name = gen_member(pass->g, member);
-        part.text = gen_printf(pass->g, "%s%s%s", whole.text, whole.is_pointer ? "->" : ".", name);
-        part.root = whole.root;
-        part.is_indirect = true;
+    if (!member_has_value(cls, member))
+        whole = (struct value){ 0 };
+    pass_field(pass, member->cls, value_member(pass->g, whole, gen_member(pass->g, member)));
+}
+
+static void pass_structure(struct pass *pass, const struct field_class *cls, struct value value)
+{
+    uint64_t used = 0;
+    for (size_t i = 0; i < cls->member_count; i++) {
+        pass_place(pass, cls->members[i].cls, &used);
+        pass_member(pass, cls, &cls->members[i], value);
     }
-    pass_field(pass, member->cls, part);
 }
 
 void pass_end_branch(struct pass *pass, struct cursor *joined)
@@ -251,7 +293,8 @@ static void pass_optional(struct pass *pass, const struct field_class *cls, stru
 
 static void refuse_null(struct pass *pass, const struct field_class *cls, struct value value)
 {
-    if (!value.is_pointer || cls->kind == FIELD_OPTIONAL || (pass->is_writing && !pass->is_checked))
+    if (!value.is_pointer || cls->kind == FIELD_OPTIONAL || cls->kind == FIELD_UNION ||
+        (pass->is_writing && !pass->is_checked))
         return;
     cursor_drain(pass);
     code_line(&pass->body, "if (!%s)\n    return @TOO_BIG;", pass_use(value));
@@ -274,8 +317,7 @@ void pass_field(struct pass *pass, const struct field_class *cls, struct value v
         pass_array(pass, cls, value);
         break;
     case FIELD_STRUCT:
-        for (size_t i = 0; i < cls->member_count; i++)
-            pass_member(pass, cls, &cls->members[i], value);
+        pass_structure(pass, cls, value);
         break;
     case FIELD_VARIANT:
         pass_variant(pass, cls, value);
@@ -284,7 +326,10 @@ void pass_field(struct pass *pass, const struct field_class *cls, struct value v
         pass_optional(pass, cls, value);
         break;
     case FIELD_UNION:
-        gen_refuse(pass->g, cls, "it is a union");
+        if (cls->fixed_bits == FIELD_SIZE_VARIES)
+            gen_refuse(pass->g, cls, "the views of a union must all have one fixed size");
+        else if (cls->member_count)
+            pass_field(pass, field_element(cls), value);
         break;
     case FIELD_NULL:
         break;

@@ -74,6 +74,9 @@ const struct field_class *header_variant(const struct field_class *header);
 /* Whether the caller supplies anything for the member. */
 bool member_has_value(const struct field_class *parent, const struct member *member);
 
+/* Whether the field is a length or a selector. */
+bool field_decides_size(const struct field_class *cls);
+
 /* Whether the C type is a structure or a union, which a parameter points to. */
 bool field_is_aggregate(const struct field_class *cls);
 

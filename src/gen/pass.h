@@ -84,6 +84,13 @@ const char *gen_put_at(struct generator *g, const struct field_class *cls, uint6
 
 void pass_field(struct pass *pass, const struct field_class *cls, struct value value);
 
+/* Comes before each member of a structure, and skips to the unit that a GNU C bit field starts in. `used` is
+ * how much of the structure has been passed, from 0; FIELD_SIZE_VARIES once that is unknown. */
+void pass_place(struct pass *pass, const struct field_class *cls, uint64_t *used);
+
+/* A member of a structure or a union in C. */
+struct value value_member(struct generator *g, struct value whole, const char *name);
+
 /* The value of the length or selector of `cls`, and its class in `target`. */
 const char *pass_located(struct pass *pass, const struct field_class *cls, const struct field_class **target);
 

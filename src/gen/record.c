@@ -110,8 +110,10 @@ void pass_scope(struct pass *pass, const struct field_class *root)
     while (next != end && next->member->cls->scope < root->scope)
         next++;
     cursor_align(pass, root->alignment);
+    uint64_t used = 0;
     for (size_t i = 0; i < root->member_count; i++) {
         const struct member *member = &root->members[i];
+        pass_place(pass, member->cls, &used);
         struct value value = { 0 };
         if (next != end && next->member == member) {
             value = (struct value){ next->name, next, false, field_is_aggregate(member->cls) };
@@ -195,7 +197,7 @@ static bool may_be_empty(const struct field_class *cls)
     if (!cls || cls->fixed_bits != FIELD_SIZE_VARIES)
         return !cls || !cls->fixed_bits;
     if (cls->kind != FIELD_STRUCT)
-        return cls->location != NULL;
+        return cls->location || cls->length_kind == LENGTH_PAYLOAD;
     for (size_t i = 0; i < cls->member_count; i++)
         if (!may_be_empty(cls->members[i].cls))
             return false;

@@ -92,24 +92,30 @@ bool pass_uuid(struct pass *pass, const struct field_class *cls)
         return false;
     const struct model *model = pass->g->model;
     const uint8_t *uuid = cls->roles & ROLE_UUID ? model->uuid : model->packet_identity;
-    if (cls->fixed_bits != UUID_BYTES * 8 || cursor_alignment(&pass->cursor) < 8) {
-        gen_refuse(pass->g, cls, "a UUID must be 16 whole bytes in a row");
+    if (!cls->length || cls->length > UUID_BYTES || cls->fixed_bits != cls->length * 8 ||
+        cursor_alignment(&pass->cursor) < 8) {
+        gen_refuse(pass->g, cls, "a UUID must be whole bytes in a row");
         return true;
     }
     if (pass->is_writing) {
         const char *bytes = "";
-        for (size_t i = 0; i < UUID_BYTES; i++)
+        for (size_t i = 0; i < cls->length; i++)
             bytes = gen_printf(pass->g, "%s\\x%02x", bytes, uuid[i]);
         const char *address = cursor_address(pass);
-        code_line(&pass->run, "memcpy(%s, \"%s\", %d);", address, bytes, UUID_BYTES);
+        code_line(&pass->run, "memcpy(%s, \"%s\", %" PRIu64 ");", address, bytes, cls->length);
     }
     cursor_skip(pass, cls->fixed_bits);
     return true;
 }
 
+/* Of the time that a header has in this form: in the option itself, or else beside its variant. */
 static unsigned time_bits(const struct member *option)
 {
     const struct field_class *time = field_with_role(option->cls, ROLE_TIMESTAMP);
+    const struct field_class *header = option->cls->parent->parent;
+    for (size_t i = 0; !time && i < header->member_count; i++)
+        if (header->members[i].cls->roles & ROLE_TIMESTAMP)
+            time = header->members[i].cls;
     return time ? width_of(time) : 0;
 }
 
@@ -151,7 +157,7 @@ void pass_event_header(struct pass *pass, const struct field_class *header)
     if (!longest) {
         gen_refuse(pass->g, variant,
                    gen_printf(pass->g, "no option can hold the event id %" PRIu64, pass->record->event->id));
-    } else if (time_bits(shortest) == time_bits(longest) || !pass->record->stream->clock) {
+    } else if (time_bits(shortest) >= time_bits(longest) || !pass->record->stream->clock) {
         pass_header_form(pass, header, shortest);
     } else {
         cursor_align(pass, header->alignment);
@@ -173,15 +179,16 @@ void pass_event_header(struct pass *pass, const struct field_class *header)
 /* Seals the late fields in `cls`, and returns the position after it: FIELD_SIZE_VARIES once that is unknown.
  */
 static uint64_t seal_fields(struct generator *g, const struct field_class *cls, uint32_t roles, uint64_t at,
-                            struct code *out)
+                            uint64_t structure_start, struct code *out)
 {
     if (!cls)
         return at;
     if (at != FIELD_SIZE_VARIES)
-        at = align_up(at, cls->alignment);
+        at = field_place(cls, at, structure_start);
     if (cls->kind == FIELD_STRUCT) {
+        const uint64_t start = at;
         for (size_t i = 0; i < cls->member_count; i++)
-            at = seal_fields(g, cls->members[i].cls, roles, at, out);
+            at = seal_fields(g, cls->members[i].cls, roles, at, start, out);
         return at;
     }
     if (cls->roles_within & roles && (at == FIELD_SIZE_VARIES || cls->kind != FIELD_INTEGER)) {
@@ -203,8 +210,8 @@ void record_define_seal(struct generator *g, const struct record *packet, struct
     code_line(out,
               "@INLINE void %s_seal(uint8_t *buf, uint32_t content, uint64_t now, uint32_t discarded)\n{",
               packet->stem);
-    uint64_t at = seal_fields(g, g->model->packet_header, roles, 0, out);
-    seal_fields(g, stream->packet_context, roles, at, out);
+    uint64_t at = seal_fields(g, g->model->packet_header, roles, 0, 0, out);
+    seal_fields(g, stream->packet_context, roles, at, 0, out);
     if (!packet_has_role(stream, ROLE_CONTENT_LENGTH | ROLE_TOTAL_LENGTH))
         code_line(out, "(void)buf;\n(void)content;");
     if (!packet_has_role(stream, ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP))

@@ -5,14 +5,21 @@
 
 #include <inttypes.h>
 
+/* Whether the number of items is known here, and if so, what it is. */
+static bool has_constant_count(const struct pass *pass, const struct field_class *cls, uint64_t *count)
+{
+    const struct event_class *event = pass->record->event;
+    *count =
+        cls->length_kind == LENGTH_PAYLOAD && event ? field_named_member_count(event->payload) : cls->length;
+    return cls->length_kind == LENGTH_STATIC || cls->length_kind == LENGTH_PAYLOAD;
+}
+
 static const char *count_of(struct pass *pass, const struct field_class *cls)
 {
     const struct field_class *target;
-    if (cls->length_kind == LENGTH_DYNAMIC)
-        return pass_located(pass, cls, &target);
-    if (cls->length_kind != LENGTH_STATIC)
-        gen_refuse(pass->g, cls, "its length must be fixed, or be another field");
-    return gen_number(pass->g, cls->length);
+    uint64_t count;
+    return has_constant_count(pass, cls, &count) ? gen_number(pass->g, count)
+                                                 : pass_located(pass, cls, &target);
 }
 
 static const char *skipped(struct pass *pass, const char *count, uint64_t bits)
@@ -33,12 +40,13 @@ static void pass_block(struct pass *pass, const struct field_class *cls, struct 
                        const char *function, const char *rest)
 {
     const char *count = count_of(pass, cls);
-    if (cls->length_kind == LENGTH_STATIC) {
-        if (pass->is_writing && cls->length) {
+    uint64_t length;
+    if (has_constant_count(pass, cls, &length)) {
+        if (pass->is_writing && length) {
             const char *address = cursor_address(pass);
             code_line(&pass->run, "%s(%s, %s, %s%s);", function, address, pass_use(value), count, rest);
         }
-        cursor_skip(pass, multiply_saturating(cls->length, bits));
+        cursor_skip(pass, multiply_saturating(length, bits));
         return;
     }
     cursor_settle(pass);
@@ -107,6 +115,10 @@ static uint64_t step_of(const struct field_class *cls)
         sizes |= cls->bits;
     else if (cls->kind < FIELD_STRUCT)
         sizes |= 8;
+    if (cls->unit_bits)
+        sizes |= cls->unit_bits;
+    if (cls->inline_length)
+        sizes |= step_of(cls->inline_length);
     for (size_t i = 0; i < cls->member_count; i++)
         sizes |= step_of(cls->members[i].cls);
     return sizes & (0 - sizes);
@@ -134,8 +146,9 @@ static unsigned last_orders(const struct field_class *cls)
 static void measure_fixed_elements(struct pass *pass, const struct field_class *cls)
 {
     const struct field_class *element = field_element(cls);
-    if (cls->length_kind == LENGTH_STATIC) {
-        cursor_skip(pass, cls->fixed_bits);
+    uint64_t length;
+    if (has_constant_count(pass, cls, &length)) {
+        cursor_skip(pass, field_array_bits(element, length));
         return;
     }
     uint64_t size = MIN(element->fixed_bits, MAX_PACKET_BITS), stride = align_up(size, element->alignment);
@@ -164,7 +177,7 @@ static void pass_loop(struct pass *pass, const struct field_class *cls, struct v
     pass->cursor.orders = joined.orders | last_orders(element);
 
     /* Elements of no size must not make an endless loop of a huge count. */
-    if (cls->length_kind == LENGTH_DYNAMIC && (!pass->is_writing || pass->is_checked))
+    if (cls->length_kind != LENGTH_STATIC && (!pass->is_writing || pass->is_checked))
         code_line(&pass->body, "if (%s > @MAX_BITS)\n    return @TOO_BIG;", skipped(pass, count, 1));
     code_line(&pass->body, "for (%s = 0; %s < (uint32_t)%s; %s++) {", index, index, count, index);
     if (!pass->is_writing || pass->is_checked)
@@ -181,7 +194,14 @@ void pass_array(struct pass *pass, const struct field_class *cls, struct value v
 {
     struct generator *g = pass->g;
     const struct field_class *element = field_element(cls);
-    if (!element->fixed_bits || (cls->length_kind == LENGTH_STATIC && !cls->length))
+    uint64_t length;
+    if (cls->inline_length) {
+        pass_field(pass, cls->inline_length, value_member(g, value, "length"));
+        cursor_align(pass, element->alignment);
+        value =
+            member_has_value(cls, &cls->members[0]) ? value_member(g, value, "items") : (struct value){ 0 };
+    }
+    if (!element->fixed_bits || (has_constant_count(pass, cls, &length) && !length))
         return;
     if (cls->length_kind == LENGTH_STATIC && cls->length > MAX_FIXED_BITS) {
         cursor_skip(pass, cls->length);

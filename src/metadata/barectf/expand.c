@@ -145,6 +145,18 @@ static bool holds_names(const struct node *key)
     return key && words_find("environment mappings", key->text) >= 0;
 }
 
+/* A class with nothing after its name still exists. */
+static const struct node *fill_classes(struct config *c, const struct node *key, const struct node *classes)
+{
+    if (!key || words_find("clock-types event-record-types", key->text) < 0)
+        return classes;
+    struct node *copy = node_copy(c, classes);
+    for (size_t i = 0; i < node_count(copy); i++)
+        if (copy->entries[i].value->kind == NODE_NULL)
+            copy->entries[i].value = node_new(c, NODE_MAP, copy);
+    return failed(c->err) ? NULL : copy;
+}
+
 const struct node *normalize(struct config *c, const struct node *root)
 {
     if (!root || root->kind < NODE_LIST)
@@ -155,7 +167,7 @@ const struct node *normalize(struct config *c, const struct node *root)
         if (key && value->kind == NODE_NULL)
             continue;
         if (!holds_names(key))
-            value = normalize(c, key ? spelled_out(c, key, value) : value);
+            value = normalize(c, fill_classes(c, key, key ? spelled_out(c, key, value) : value));
         node_put(c, copy, key, value);
     }
     return failed(c->err) ? NULL : copy;

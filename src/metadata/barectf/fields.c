@@ -227,7 +227,7 @@ void read_members(const struct field_reader *r, const struct node *list, struct 
     list = cls ? node_expect(r->c, list, NODE_LIST) : NULL;
     for (size_t i = 0; list && i < cls->member_count; i++)
         map_put_text(&names, &r->c->arena, cls->members[i].name, cls, r->c->err);
-    for (size_t i = 0; i < node_count(list) && !failed(r->c->err); i++)
+    for (size_t i = 0; list && i < list->count && !failed(r->c->err); i++)
         read_member(&inner, list->entries[i].value, cls, &names);
     /* A name keeps its underscore where it would otherwise be another member's. */
     for (size_t i = cls && !failed(r->c->err) ? cls->member_count : 0; i-- > 0;) {

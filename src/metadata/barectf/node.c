@@ -289,7 +289,7 @@ const struct node *node_patch(struct config *c, const struct node *base, const s
     for (size_t i = 0; i < overlay->count && !failed(c->err); i++) {
         const struct node *key = overlay->entries[i].key, *value = overlay->entries[i].value;
         const struct node *old = key ? node_get(base, key->text) : NULL;
-        if (node_is(old, NODE_LIST) && value->kind == NODE_LIST && c->version == 3 &&
+        if (key && node_is(old, NODE_LIST) && value->kind == NODE_LIST && c->version == 3 &&
             !strcmp(key->text, "members"))
             node_put(c, result, key, patch_members(c, old, value));
         else

@@ -104,7 +104,7 @@ static const struct node *convert_labels(struct config *c, const struct node *li
         }
         const struct node *last =
             node_is(value, NODE_LIST) && value->count == 2 ? value->entries[1].value : value;
-        if (!node_expect(c, label, NODE_TEXT) || !node_expect(c, last, NODE_INTEGER))
+        if (!last || !node_expect(c, label, NODE_TEXT) || !node_expect(c, last, NODE_INTEGER))
             return NULL;
         next = last->number.negative ? integer_from_i64((int64_t)(1 - last->number.low))
                                      : integer_from_u64(add_saturating(last->number.low, 1));

@@ -143,6 +143,7 @@ static const struct row meanings[] = {
       ALIASED("a: {class: struct, members: [p: uint8, q: uint8]}, b: {$inherit: a, members: [p: int16]}",
               "b"),
       "- p: field-type: class: signed-integer size: 16 alignment: 16 - q:" },
+    { "an event with nothing after its name", TYPE_3("", "event-record-types: {e: }"), "e: {}" },
     { "lists join",
       ALIASED("a: {class: uenum, size: 8, mappings: {A: [1]}}, b: {$inherit: a, mappings: {A: [3]}}", "b"),
       "A: - 1 - 3" },
