@@ -2,6 +2,7 @@
 #     [PREFIX <prefix>]          as --prefix
 #     [FILE_NAME <name>]         the file name prefix, if the configuration sets one
 #     [TO ctf1|ctf2]             the metadata's language
+#     [RUNTIME]                  as --runtime; links librunnel-rt, and writes no metadata
 #     [METADATA_DIR <folder>]    where the metadata goes; by default with the sources
 #     [INCLUDE_DIRS <folder>...] as --include-dir
 #     [DEPENDS <file>...]        files that the configuration includes
@@ -12,7 +13,7 @@
 include_guard(GLOBAL)
 
 function(runnel_generate_tracer target)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "CONFIG;PREFIX;FILE_NAME;TO;METADATA_DIR"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "RUNTIME" "CONFIG;PREFIX;FILE_NAME;TO;METADATA_DIR"
         "INCLUDE_DIRS;DEPENDS;PLATFORMS")
     if(NOT arg_CONFIG OR arg_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "runnel_generate_tracer: expected CONFIG <file>, found \"${ARGN}\"")
@@ -40,12 +41,17 @@ function(runnel_generate_tracer target)
     if(arg_TO)
         list(APPEND options --to=${arg_TO})
     endif()
+    set(metadata ${metadata_dir}/metadata)
+    if(arg_RUNTIME)
+        list(APPEND options --runtime)
+        set(metadata "")
+    endif()
     foreach(folder IN LISTS arg_INCLUDE_DIRS)
         list(APPEND options --include-dir=${folder})
     endforeach()
 
     set(sources ${out}/${name}.c ${out}/${name}.h ${out}/${name}-bitfield.h)
-    add_custom_command(OUTPUT ${sources} ${metadata_dir}/metadata
+    add_custom_command(OUTPUT ${sources} ${metadata}
         COMMAND ${CMAKE_COMMAND} -E make_directory ${out} ${metadata_dir}
         COMMAND ${RUNNEL_EXECUTABLE} gen --code-dir=${out} --headers-dir=${out} --metadata-dir=${metadata_dir}
             ${options} ${config}
@@ -54,7 +60,10 @@ function(runnel_generate_tracer target)
         COMMENT "Generating the tracer ${target}" VERBATIM)
     add_library(${target} STATIC ${sources})
     target_include_directories(${target} PUBLIC ${out})
-    set_target_properties(${target} PROPERTIES RUNNEL_METADATA ${metadata_dir}/metadata)
+    set_target_properties(${target} PROPERTIES RUNNEL_METADATA "${metadata}")
+    if(arg_RUNTIME)
+        target_link_libraries(${target} PUBLIC runnel::rt)
+    endif()
 
     # The platforms are beside this file once it is installed.
     set(platforms ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/platforms)

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "gen/context.h"
+#include "gen/runtime.h"
 
 static const char *const file_suffixes[TRACER_FILE_COUNT] = { ".h", "-bitfield.h", ".c" };
 
@@ -72,11 +73,15 @@ bool tracer_generate(const struct model *model, const struct tracer_options *opt
     };
     struct code files[TRACER_FILE_COUNT] = { 0 };
     struct record *records = gen_name_classes(&g) ? declare_records(&g) : NULL;
-    if (records) {
+    if (records && options->runtime_metadata) {
+        runtime_header(&g, records, &files[TRACER_HEADER]);
+        runtime_source(&g, records, options->runtime_metadata, &files[TRACER_SOURCE]);
+    } else if (records) {
         context_header(&g, records, &files[TRACER_HEADER]);
         context_source(&g, records, &files[TRACER_SOURCE]);
-        gen_helpers(&g, &files[TRACER_HELPERS]);
     }
+    if (records)
+        gen_helpers(&g, &files[TRACER_HELPERS]);
     for (enum tracer_file file = 0; file < TRACER_FILE_COUNT; file++)
         finish_file(&g, &files[file], file, tracer);
     buffer_free(&g.types.text);

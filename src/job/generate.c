@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "gen/gen.h"
+#include "gen/runtime.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -18,11 +19,15 @@ static struct model *read_model(const struct generate_request *request, struct t
     return model;
 }
 
-static bool spell_metadata(const struct generate_request *request, const struct model *model,
-                           struct buffer *out, runnel_error *err)
+static enum metadata_language language_of(const struct generate_request *request, const struct model *model)
 {
     enum metadata_language own = model->major_version == 1 ? METADATA_CTF1 : METADATA_CTF2;
-    enum metadata_language language = request->has_language ? request->language : own;
+    return request->has_language ? request->language : own;
+}
+
+static bool spell_metadata(enum metadata_language language, const struct model *model, struct buffer *out,
+                           runnel_error *err)
+{
     runnel_error why = { 0 };
     if (metadata_write(model, language, out, &why))
         return buffer_check(out, err);
@@ -40,7 +45,23 @@ static bool write_metadata(const struct generate_request *request, const struct 
         buffer_add(out, source->text, source->size);
         return buffer_check(out, err);
     }
-    return spell_metadata(request, model, out, err);
+    return spell_metadata(language_of(request, model), model, out, err);
+}
+
+/* This tracer holds its own metadata, which only the running program can complete. */
+static bool generate_for_runtime(const struct generate_request *request, const struct model *given,
+                                 struct tracer_options options, struct tracer *tracer, runnel_error *err)
+{
+    enum metadata_language language = language_of(request, given);
+    struct model *model = runtime_model(given, language, err);
+    struct buffer metadata = { 0 };
+    if (model && spell_metadata(language, model, &metadata, err) && runtime_make_blanks(&metadata, err)) {
+        options.runtime_metadata = buffer_text(&metadata);
+        tracer_generate(model, &options, tracer, err);
+    }
+    buffer_free(&metadata);
+    model_free(model);
+    return !failed(err);
 }
 
 /* Makes the folder, and those above it, where they are missing. */
@@ -61,7 +82,7 @@ static void write_files(const struct generate_request *request, struct arena *ar
                         const struct buffer *metadata, runnel_error *err)
 {
     const char *input = request->input.source.file, *paths[TRACER_FILE_COUNT];
-    const char *path = path_in(arena, request->metadata_folder, "metadata", err);
+    const char *path = metadata ? path_in(arena, request->metadata_folder, "metadata", err) : NULL;
     /* Metadata that is the input already describes the tracer. */
     bool is_input = path && file_is_same(path, input);
     if (is_input && (request->has_language || barectf_recognize(&request->input.source)))
@@ -74,7 +95,7 @@ static void write_files(const struct generate_request *request, struct arena *ar
             error_set(err, RUNNEL_USAGE,
                       "the tracer would replace this file; choose another folder or prefix");
     }
-    if (!is_input && !failed(err))
+    if (metadata && !is_input && !failed(err))
         file_replace(path, metadata->data, metadata->size, err);
     for (size_t i = 0; i < TRACER_FILE_COUNT && !failed(err); i++)
         file_replace(paths[i], tracer->texts[i].data, tracer->texts[i].size, err);
@@ -92,7 +113,10 @@ bool generate_files(const struct generate_request *request, runnel_error *err)
     struct tracer tracer = { 0 };
     struct buffer metadata = { 0 };
     if (!request->prefix || tracer_set_prefix(&options, &model->arena, request->prefix, err)) {
-        if (tracer_generate(model, &options, &tracer, err) && write_metadata(request, model, &metadata, err))
+        if (request->is_for_runtime && generate_for_runtime(request, model, options, &tracer, err))
+            write_files(request, &model->arena, &tracer, NULL, err);
+        else if (!failed(err) && tracer_generate(model, &options, &tracer, err) &&
+                 write_metadata(request, model, &metadata, err))
             write_files(request, &model->arena, &tracer, &metadata, err);
         error_locate(err, request->input.source.file, RUNNEL_NO_OFFSET);
     }

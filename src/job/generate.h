@@ -9,6 +9,7 @@ struct generate_request {
     struct barectf_input input; /* barectf's YAML, or CTF metadata in any dialect. */
     const char *code_folder, *header_folder, *metadata_folder; /* NULL for the working folder. */
     const char *prefix;                                        /* NULL to keep the configuration's. */
+    bool is_for_runtime;                                       /* Calls with no context, for librunnel-rt. */
     bool has_language; /* If not: metadata is copied, and YAML gives CTF 1.8. */
     enum metadata_language language;
     void (*warn)(const runnel_error *warning); /* May be NULL. */

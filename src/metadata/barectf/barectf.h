@@ -10,6 +10,7 @@ struct tracer_options {
     bool define_prefix, define_default_stream; /* As macros in the header. */
     const struct stream_class *default_stream; /* Its tracing functions also get short names. */
     struct map clock_types;                    /* A C type for each clock id; uint64_t if absent. */
+    const char *runtime_metadata;              /* Not NULL: a tracer for librunnel-rt, which holds this. */
 };
 
 struct barectf_input {

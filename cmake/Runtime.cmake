@@ -1,0 +1,47 @@
+# librunnel-rt, shared and static: what a traced program links. The parts that read ring files also go into
+# librunnel, for `record` and `recover`.
+set(runtime_folder ${PROJECT_SOURCE_DIR}/runtime)
+file(GLOB runtime_sources CONFIGURE_DEPENDS ${runtime_folder}/rt/*.c)
+find_package(Threads REQUIRED)
+
+set(collecting_sources ${runtime_sources})
+list(FILTER collecting_sources EXCLUDE REGEX "/(blanks|control|ring|threads)\\.c$")
+target_sources(runnel_objects PRIVATE ${collecting_sources})
+foreach(target runnel_objects runnel_internal)
+    target_include_directories(${target} PUBLIC ${runtime_folder})
+endforeach()
+
+add_library(runnel_rt_objects OBJECT ${runtime_sources})
+target_include_directories(runnel_rt_objects PRIVATE ${runtime_folder} ${PROJECT_SOURCE_DIR}/include)
+
+# It is never unloaded, since threads run its code when they exit. Binding at once keeps the dynamic linker
+# out of signal handlers.
+add_library(runnel_rt_shared SHARED $<TARGET_OBJECTS:runnel_rt_objects>)
+target_link_options(runnel_rt_shared PRIVATE -Wl,--version-script=${version_script},-z,nodelete,-z,now)
+set_target_properties(runnel_rt_shared PROPERTIES EXPORT_NAME rt
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+add_library(runnel::rt ALIAS runnel_rt_shared)
+
+set(sealed_runtime ${PROJECT_BINARY_DIR}/runnel_rt_sealed.o)
+add_custom_command(OUTPUT ${sealed_runtime}
+    COMMAND ${CMAKE_LINKER} -r -o ${sealed_runtime} $<TARGET_OBJECTS:runnel_rt_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard "--globalize-symbol=__x86.get_pc_thunk.*" ${sealed_runtime}
+    DEPENDS runnel_rt_objects $<TARGET_OBJECTS:runnel_rt_objects> COMMAND_EXPAND_LISTS VERBATIM)
+add_library(runnel_rt_static STATIC ${sealed_runtime})
+set_target_properties(runnel_rt_static PROPERTIES EXPORT_NAME rt_static)
+add_library(runnel::rt_static ALIAS runnel_rt_static)
+
+foreach(target runnel_rt_shared runnel_rt_static)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME runnel-rt LINKER_LANGUAGE C)
+    target_include_directories(${target} PUBLIC
+        $<BUILD_INTERFACE:${runtime_folder}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PRIVATE ${CMAKE_THREAD_LIBS_INIT})
+endforeach()
+
+if(RUNNEL_INSTALL)
+    install(TARGETS runnel_rt_shared runnel_rt_static EXPORT runnel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(FILES runtime/runnel_rt.h TYPE INCLUDE)
+    file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+    configure_file(packaging/runnel-rt.pc.in runnel-rt.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/runnel-rt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

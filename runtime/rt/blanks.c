@@ -1,0 +1,74 @@
+#include "rt/blanks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SAMPLES = 8, VALUE_BYTES = HOST_NAME_MAX + 1 };
+
+struct values {
+    char of[BLANK_HOSTNAME + 1][VALUE_BYTES];
+};
+
+int64_t measure_epoch(void)
+{
+    /* The sample that took the least time was not interrupted. */
+    uint64_t least = UINT64_MAX, epoch = 0;
+    for (unsigned i = 0; i < SAMPLES; i++) {
+        uint64_t before = monotonic_now(), unix_time = nanoseconds_of(CLOCK_REALTIME);
+        uint64_t taken = monotonic_now() - before;
+        if (taken < least) {
+            least = taken;
+            epoch = unix_time - (before + taken / 2);
+        }
+    }
+    return (int64_t)epoch;
+}
+
+static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct values *values)
+{
+    const int64_t second = (int64_t)SECOND, seconds = epoch / second - (epoch % second < 0);
+    char host[VALUE_BYTES] = "";
+    gethostname(host, sizeof host - 1);
+    memcpy(values->of[BLANK_UUID], uuid, UUID_CHARACTERS);
+    snprintf(values->of[BLANK_OFFSET_SECONDS], VALUE_BYTES, "%" PRId64, seconds);
+    snprintf(values->of[BLANK_OFFSET_NANOSECONDS], VALUE_BYTES, "%" PRId64, epoch - seconds * second);
+    copy_plain_name(values->of[BLANK_HOSTNAME], VALUE_BYTES, host);
+}
+
+/* Returns the size. With no `out`, only measures. */
+static size_t expand(const char *const *pieces, const struct values *values, char *out)
+{
+    size_t size = 0;
+    for (; *pieces; pieces++) {
+        for (const char *c = *pieces; *c; c++) {
+            bool is_blank = (unsigned char)*c <= BLANK_HOSTNAME;
+            const char *text = is_blank ? values->of[(unsigned char)*c] : c;
+            size_t length = is_blank ? strlen(text) : 1;
+            if (out)
+                memcpy(out + size, text, length);
+            size += length;
+        }
+    }
+    return size;
+}
+
+char *blanks_fill(const char *const *pieces, const char uuid[UUID_CHARACTERS], int64_t epoch, size_t *size,
+                  runnel_error *err)
+{
+    struct values values = { 0 };
+    find_values(uuid, epoch, &values);
+    *size = expand(pieces, &values, NULL);
+    if (!*size || *size > MOST_METADATA_BYTES) {
+        rt_fail(err, RUNNEL_LIMIT, NULL, "a tracer's metadata has %zu bytes; expected at most %d MiB", *size,
+                MOST_METADATA_BYTES >> 20);
+        return NULL;
+    }
+    char *text = malloc(*size);
+    if (text)
+        expand(pieces, &values, text);
+    else
+        rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+    return text;
+}

@@ -1,0 +1,244 @@
+/* The state of the process: its tracers, whether they are recorded, and the thread that collects. */
+#include "rt/blanks.h"
+#include "rt/collector.h"
+#include "rt/settings.h"
+#include "rt/snapshot.h"
+#include "rt/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static struct {
+    pthread_mutex_t mutex;
+    struct shelter shelter; /* Of the thread that has the mutex. */
+    bool is_prepared, has_read_environment, is_recording;
+    runnel_rt_tracer *tracers;
+    runnel_rt_opts settings; /* Its `rings` is the one below, and it has no `output`. */
+    char rings[PATH_MAX];
+    int64_t epoch;
+
+    struct collector *collector;
+    bool has_thread; /* A forked child has none: its parent collects for it. */
+    bool thread_must_end;
+    pthread_t thread;
+} process = { .mutex = PTHREAD_MUTEX_INITIALIZER };
+
+static runnel_rt_tracer *next_tracer(const runnel_rt_tracer *tracer)
+{
+    return tracer->own[1];
+}
+
+/* For failures that no caller could be told of. */
+static void complain(const runnel_error *err)
+{
+    if (err->code != RUNNEL_OK)
+        dprintf(STDERR_FILENO, "runnel-rt: %s%s%s\n", err->file, *err->file ? ": " : "", err->message);
+}
+
+static bool record_tracer(runnel_rt_tracer *tracer, runnel_error *err)
+{
+    struct ring *ring = ring_create(tracer, &process.settings, process.epoch, err);
+    if (ring)
+        tracer_set_ring(tracer, ring);
+    return ring;
+}
+
+static void release_tracer(runnel_rt_tracer *tracer)
+{
+    struct ring *ring = tracer_ring(tracer);
+    tracer_set_ring(tracer, NULL);
+    if (ring)
+        ring_close(ring);
+}
+
+static void *collect(void *collector)
+{
+    while (!__atomic_load_n(&process.thread_must_end, __ATOMIC_RELAXED))
+        pause_for(collector_poll(collector));
+    return NULL;
+}
+
+/* The thread inherits the lock's mask, and so takes none of the program's signals. */
+static bool start_thread(runnel_error *err)
+{
+    process.thread_must_end = false;
+    int status = pthread_create(&process.thread, NULL, collect, process.collector);
+    process.has_thread = status == 0;
+    if (process.has_thread)
+        pthread_setname_np(process.thread, "runnel-rt");
+    errno = status;
+    return process.has_thread || rt_fail_errno(err, "start a thread", NULL);
+}
+
+static bool stop(runnel_error *err)
+{
+    for (runnel_rt_tracer *tracer = process.tracers; tracer; tracer = next_tracer(tracer))
+        release_tracer(tracer);
+    process.is_recording = false;
+    if (!process.has_thread)
+        return true;
+    __atomic_store_n(&process.thread_must_end, true, __ATOMIC_RELAXED);
+    pthread_join(process.thread, NULL);
+    process.has_thread = false;
+    return collector_close(process.collector, NULL, err);
+}
+
+static bool start_collector(runnel_error *err)
+{
+    process.collector = collector_open(&process.settings, err);
+    if (!process.collector)
+        return false;
+    if (rt_path(process.rings, err, "%s", collector_rings(process.collector)) && start_thread(err))
+        return true;
+    collector_close(process.collector, NULL, err);
+    return false;
+}
+
+/* Signals wait meanwhile. A handler could call exit() or fork(), which take the lock too; and in a child it
+ * could trace while the lanes are still the parent's. */
+static void lock(void)
+{
+    struct shelter shelter;
+    shelter_enter(&shelter, true);
+    pthread_mutex_lock(&process.mutex);
+    process.shelter = shelter;
+}
+
+static void unlock(void)
+{
+    const struct shelter shelter = process.shelter;
+    pthread_mutex_unlock(&process.mutex);
+    shelter_leave(&shelter);
+}
+
+/* The child gets its ring files now, while it still has the rights of its parent. */
+static void after_fork_in_child(void)
+{
+    bool is_in_event = threads_forget();
+    if (process.has_thread)
+        collector_disown(process.collector);
+    process.has_thread = false;
+    for (runnel_rt_tracer *tracer = process.tracers; tracer; tracer = next_tracer(tracer)) {
+        runnel_error err = { 0 };
+        struct ring *ring = tracer_ring(tracer);
+        tracer_set_ring(tracer, NULL);
+        if (ring)
+            ring_disown(ring, is_in_event);
+        /* A folder that is gone means that the recording has ended. */
+        if (ring && !record_tracer(tracer, &err) && err.code != RUNNEL_NOT_FOUND)
+            complain(&err);
+    }
+    unlock();
+}
+
+static bool prepare(runnel_error *err)
+{
+    if (!process.is_prepared)
+        process.is_prepared = threads_prepare() && pthread_atfork(lock, unlock, after_fork_in_child) == 0;
+    return process.is_prepared || rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+}
+
+static bool start(const runnel_rt_opts *opts, runnel_error *err)
+{
+    if (process.is_recording)
+        return rt_fail(err, RUNNEL_USAGE, NULL, "the process is being recorded already");
+    if (!prepare(err) || !settings_complete(opts, &process.settings, err) ||
+        !(opts->output ? start_collector(err) : rt_make_folder(opts->rings, process.rings, err)))
+        return false;
+    process.settings.output = NULL;
+    process.settings.rings = process.rings;
+    process.epoch = measure_epoch();
+    process.is_recording = true;
+    for (runnel_rt_tracer *tracer = process.tracers; tracer && process.is_recording;
+         tracer = next_tracer(tracer))
+        if (!record_tracer(tracer, err))
+            stop(err);
+    return process.is_recording;
+}
+
+bool runnel_rt_start(const runnel_rt_opts *opts, runnel_error *err)
+{
+    if (err->code != RUNNEL_OK)
+        return false;
+    lock();
+    bool ok = start(opts, err);
+    unlock();
+    return ok;
+}
+
+bool runnel_rt_stop(runnel_error *err)
+{
+    if (err->code != RUNNEL_OK)
+        return false;
+    lock();
+    bool ok = stop(err);
+    unlock();
+    return ok;
+}
+
+bool runnel_rt_snapshot(const char *folder, runnel_error *err)
+{
+    if (err->code != RUNNEL_OK)
+        return false;
+    lock();
+    if (!process.is_recording || !folder || !*folder)
+        rt_fail(err, RUNNEL_USAGE, NULL, "a snapshot needs a folder, and a process that is being recorded");
+    for (const runnel_rt_tracer *tracer = process.tracers; tracer && err->code == RUNNEL_OK;
+         tracer = next_tracer(tracer)) {
+        struct snapshot snapshot;
+        if (!tracer_ring(tracer))
+            continue;
+        if (snapshot_open(&snapshot, tracer_ring(tracer)->path, folder, err) && store_begin(&snapshot.store))
+            drain_snapshot(&snapshot.drain, err);
+        snapshot_close(&snapshot);
+    }
+    unlock();
+    return err->code == RUNNEL_OK;
+}
+
+static void start_from_environment(runnel_error *err)
+{
+    runnel_rt_opts opts;
+    process.has_read_environment = true;
+    if (settings_from_environment(&opts, err) && (opts.output || opts.rings))
+        start(&opts, err);
+}
+
+void runnel_rt_register(runnel_rt_tracer *tracer)
+{
+    runnel_error err = { 0 };
+    lock();
+    if (tracer->version != TRACER_VERSION) {
+        rt_fail(&err, RUNNEL_UNSUPPORTED, NULL, "a tracer needs a newer librunnel-rt, and is not recorded");
+    } else {
+        tracer->own[1] = process.tracers;
+        process.tracers = tracer;
+        if (process.is_recording)
+            record_tracer(tracer, &err);
+        else if (!process.has_read_environment)
+            start_from_environment(&err);
+    }
+    complain(&err);
+    unlock();
+}
+
+void runnel_rt_unregister(runnel_rt_tracer *tracer)
+{
+    lock();
+    release_tracer(tracer);
+    if (process.tracers == tracer)
+        process.tracers = next_tracer(tracer);
+    for (runnel_rt_tracer *other = process.tracers; other; other = next_tracer(other))
+        if (next_tracer(other) == tracer)
+            other->own[1] = next_tracer(tracer);
+    unlock();
+}
+
+/* With this priority it comes after the program's own destructors, which may still trace. */
+__attribute__((destructor(101))) static void stop_at_exit(void)
+{
+    runnel_error err = { 0 };
+    runnel_rt_stop(&err);
+    complain(&err);
+}

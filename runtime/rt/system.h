@@ -1,0 +1,57 @@
+/* The runtime's own few utilities, since it links with nothing but libc. */
+#ifndef RT_SYSTEM_H
+#define RT_SYSTEM_H
+
+#include "rt/layout.h"
+
+#include <limits.h>
+#include <runnel/error.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND (1000 * MILLISECOND)
+
+/* Each returns false, and keeps an earlier failure. `file` may be NULL. */
+bool rt_fail(runnel_error *err, runnel_code code, const char *file, const char *format, ...)
+    __attribute__((cold, format(printf, 4, 5)));
+bool rt_fail_errno(runnel_error *err, const char *action, const char *file) __attribute__((cold));
+
+static inline uint64_t nanoseconds_of(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t monotonic_now(void)
+{
+    return nanoseconds_of(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec timespec_of(uint64_t nanoseconds)
+{
+    return (struct timespec){ (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
+}
+
+/* A signal may end it early. */
+void pause_for(uint64_t nanoseconds);
+
+bool rt_path(char path[PATH_MAX], runnel_error *err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Makes the folder and its parents as needed. The path it gives stays right if the process changes folder. */
+bool rt_make_folder(const char *folder, char absolute[PATH_MAX], runnel_error *err);
+
+/* Changes `parts`. On failure, errno says why. */
+bool write_parts(int descriptor, struct iovec *parts, int count);
+
+/* Whether someone holds an exclusive flock() on the path. In doubt, true. Safe in a signal handler. */
+bool is_locked(const char *path);
+
+bool random_uuid(char text[UUID_CHARACTERS + 1], runnel_error *err);
+
+/* Copies at most `size - 1` bytes, and makes them safe in a file name and in a string of any metadata. */
+void copy_plain_name(char *to, size_t size, const char *name);
+
+#endif

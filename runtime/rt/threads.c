@@ -1,0 +1,204 @@
+#include "rt/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define RARE __attribute__((noinline, cold))
+
+/* A signal handler that interrupts an event writes to a lane of its own, one for each depth. */
+enum { MOST_DEPTH = 8 };
+
+#define ROOM_PAUSE (MILLISECOND / 10)
+#define COLLECTOR_CHECK_PERIOD (100 * MILLISECOND)
+
+/* Any other model may allocate at a thread's first access. Only glibc allows this one after dlopen(). */
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))
+#endif
+static _Thread_local struct {
+    struct seat *volatile seats; /* Changed only with signals blocked. */
+    volatile uint32_t depth;     /* How many events have begun and not ended. */
+    bool is_exiting;             /* Nothing would free a seat later, so each event frees its own. */
+} self;
+
+static pthread_key_t exit_key;
+static uint32_t arriving; /* Threads that may hold a ring's address and no reference to it yet. */
+
+void shelter_enter(struct shelter *shelter, bool blocks_signals)
+{
+    sigset_t all;
+    shelter->error_number = errno;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, blocks_signals ? &all : NULL, &shelter->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter->cancel_state);
+}
+
+void shelter_leave(const struct shelter *shelter)
+{
+    pthread_setcancelstate(shelter->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
+    errno = shelter->error_number;
+}
+
+static void leave_seats(bool only_finished)
+{
+    for (struct seat *volatile *link = &self.seats, *seat; (seat = *link);) {
+        if (only_finished && !le32_get(&seat->ring->header->is_finished)) {
+            link = &seat->next;
+            continue;
+        }
+        *link = seat->next;
+        ring_leave_seat(seat);
+    }
+}
+
+static RARE void leave_for_good(void *unused)
+{
+    (void)unused;
+    struct shelter shelter;
+    shelter_enter(&shelter, true);
+    self.is_exiting = true;
+    leave_seats(false);
+    shelter_leave(&shelter);
+}
+
+bool threads_prepare(void)
+{
+    return pthread_key_create(&exit_key, leave_for_good) == 0;
+}
+
+struct ring *tracer_ring(const runnel_rt_tracer *tracer)
+{
+    return __atomic_load_n(&tracer->own[0], __ATOMIC_SEQ_CST);
+}
+
+void tracer_set_ring(runnel_rt_tracer *tracer, struct ring *ring)
+{
+    __atomic_store_n(&tracer->own[0], ring, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&tracer->recording, ring ? ring->id : 0, __ATOMIC_SEQ_CST);
+    while (!ring && __atomic_load_n(&arriving, __ATOMIC_SEQ_CST))
+        pause_for(ROOM_PAUSE);
+}
+
+bool threads_forget(void)
+{
+    arriving = 0;
+    self.seats = NULL;
+    return self.depth;
+}
+
+static struct seat *sit_down(struct ring *ring, uint32_t depth)
+{
+    struct seat *seat = depth <= MOST_DEPTH ? ring_take_seat(ring) : NULL;
+    if (!seat) {
+        le64_increment(&ring->header->laneless);
+        return NULL;
+    }
+    seat->writer.tid = (uint32_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, seat->writer.thread_name);
+    seat->ring_id = ring->id;
+    seat->depth = depth;
+    seat->next = self.seats;
+    self.seats = seat;
+    if (!self.is_exiting)
+        pthread_setspecific(exit_key, &exit_key);
+    return seat;
+}
+
+static inline struct seat *find_seat(uint32_t ring_id, uint32_t depth)
+{
+    struct seat *seat = self.seats;
+    while (seat && (seat->ring_id != ring_id || seat->depth != depth))
+        seat = seat->next;
+    return seat;
+}
+
+/* A thread's first event for this recording. */
+static RARE struct seat *arrive(const runnel_rt_tracer *tracer, uint32_t depth)
+{
+    struct shelter shelter;
+    shelter_enter(&shelter, true);
+    if (depth == 1) /* Otherwise the code that was interrupted may be using one. */
+        leave_seats(true);
+    __atomic_add_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
+    struct ring *ring = tracer_ring(tracer);
+    struct seat *seat = ring ? find_seat(ring->id, depth) : NULL;
+    if (ring && !seat)
+        seat = sit_down(ring, depth);
+    __atomic_sub_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
+    shelter_leave(&shelter);
+    return seat;
+}
+
+static inline void end_event(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    uint32_t depth = self.depth - 1;
+    self.depth = depth;
+    if (self.is_exiting && !depth)
+        leave_for_good(NULL);
+}
+
+runnel_rt_room *runnel_rt_begin(runnel_rt_tracer *tracer)
+{
+    /* A handler that runs between this load and this store puts the depth back as it found it. */
+    uint32_t depth = self.depth + 1;
+    self.depth = depth;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct seat *seat = find_seat(__atomic_load_n(&tracer->recording, __ATOMIC_RELAXED), depth);
+    if (!seat && !(seat = arrive(tracer, depth))) {
+        end_event();
+        return NULL;
+    }
+    writer_set_time(&seat->writer, monotonic_now());
+    return &seat->writer.room;
+}
+
+static RARE enum room_result wait_for_room(struct seat *seat, uint32_t bits)
+{
+    struct ring *ring = seat->ring;
+    struct shelter shelter;
+    enum room_result result = ROOM_LATER;
+    shelter_enter(&shelter, false);
+    for (uint64_t checked = monotonic_now();
+         result == ROOM_LATER && !__atomic_load_n(&ring->has_no_collector, __ATOMIC_RELAXED);) {
+        pause_for(ROOM_PAUSE);
+        if (monotonic_now() - checked > COLLECTOR_CHECK_PERIOD) {
+            checked = monotonic_now();
+            if (!is_locked(ring->folder))
+                __atomic_store_n(&ring->has_no_collector, true, __ATOMIC_RELAXED);
+        }
+        result = writer_advance(&seat->writer, bits);
+    }
+    shelter_leave(&shelter);
+    return result;
+}
+
+bool runnel_rt_make_room(runnel_rt_room *room, uint32_t end)
+{
+    struct seat *seat = (struct seat *)room;
+    const struct ring *ring = seat->ring;
+    uint32_t bits = end - room->at;
+    enum room_result result = writer_advance(&seat->writer, bits);
+    if (result == ROOM_LATER && ring->mode == RUNNEL_RT_BLOCK &&
+        !__atomic_load_n(&ring->has_no_collector, __ATOMIC_RELAXED))
+        result = wait_for_room(seat, bits);
+    if (result == ROOM_MADE)
+        return true;
+    writer_discard(&seat->writer);
+    end_event();
+    return false;
+}
+
+void runnel_rt_commit(runnel_rt_room *room, uint32_t end)
+{
+    struct writer *writer = (struct writer *)room;
+    if (__builtin_expect(end <= room->limit, true))
+        writer_commit(writer, end);
+    else
+        writer_discard(writer);
+    end_event();
+}

@@ -1,0 +1,76 @@
+/* librunnel-rt records the events of tracers made by `runnel gen --runtime`.
+ *
+ * A program that is run by `runnel record`, or with RUNNEL_RT_OUTPUT set, needs nothing from this header.
+ * Events may be traced from any thread and from signal handlers; the three calls below may be made from any
+ * thread, but not from a signal handler. */
+#ifndef RUNNEL_RT_H
+#define RUNNEL_RT_H
+
+#include <runnel/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What a thread does when its ring is full. */
+#define RUNNEL_RT_DISCARD 1   /* Drops the new event. The default with an output. */
+#define RUNNEL_RT_BLOCK 2     /* Waits for room. */
+#define RUNNEL_RT_OVERWRITE 3 /* Drops the oldest events. The default with no output. */
+
+/* Write `runnel_rt_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only
+ * appended. One that this version does not know must be zero, or the call fails. */
+typedef struct runnel_rt_opts {
+    size_t size;
+    const char *output;    /* A folder, or "udp://HOST:PORT". NULL leaves the events in the rings. */
+    const char *rings;     /* The folder for ring files. By default they are inside the output. */
+    uint32_t mode;         /* One of the three above. */
+    uint32_t ring_bytes;   /* For each thread: a power of two. 1 MiB by default. */
+    uint32_t packet_bytes; /* Also bounds an event. 64 KiB by default, or 8 KiB over UDP. */
+    uint64_t rotate_bytes; /* Begins a new chunk of the trace before the last one passes this size. */
+} runnel_rt_opts;
+
+/* Starts to record every tracer of the process. It fails if the process is recording already. */
+RUNNEL_API bool runnel_rt_start(const runnel_rt_opts *opts, runnel_error *err);
+
+/* Writes what the rings hold as new traces inside `folder`. Recording goes on. */
+RUNNEL_API bool runnel_rt_snapshot(const char *folder, runnel_error *err);
+
+/* Ends the recording, if there is one, and says whether all of it could be written. exit() ends it too. */
+RUNNEL_API bool runnel_rt_stop(runnel_error *err);
+
+/* The rest is for generated code. */
+
+typedef struct runnel_rt_tracer {
+    uint32_t recording; /* Not 0 while it is recorded. */
+    uint32_t version;
+    const char *const *metadata; /* Pieces of text, then NULL. */
+    void *own[2];                /* The library's. */
+} runnel_rt_tracer;
+
+/* Where the next event goes. Positions count bits. */
+typedef struct runnel_rt_room {
+    uint8_t *buffer;
+    uint32_t at, limit;
+    uint64_t time, gap; /* The event's time, and how long after the last event that is. */
+} runnel_rt_room;
+
+#define RUNNEL_RT_IS_RECORDING(tracer)                                                                       \
+    __builtin_expect(__atomic_load_n(&(tracer).recording, __ATOMIC_RELAXED) != 0, 0)
+
+RUNNEL_API void runnel_rt_register(runnel_rt_tracer *tracer);
+RUNNEL_API void runnel_rt_unregister(runnel_rt_tracer *tracer);
+
+/* An event begins, and then ends by a commit or by a failure to make room. NULL: it is not recorded. */
+RUNNEL_API runnel_rt_room *runnel_rt_begin(runnel_rt_tracer *tracer);
+
+/* For an event that would end at `end`, past the limit. If true, the caller measures it again. */
+RUNNEL_API bool runnel_rt_make_room(runnel_rt_room *room, uint32_t end);
+
+/* An `end` past the limit discards the event. */
+RUNNEL_API void runnel_rt_commit(runnel_rt_room *room, uint32_t end);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,185 @@
+#include "gen/runtime.h"
+
+#include "rt/layout.h"
+
+/* No other text of the metadata is likely to hold these. */
+#define UUID_STAND_IN "7e57ab1e-b1a2-4c5d-9e0f-0badc0ffee42"
+#define SECONDS_STAND_IN "7315926048"
+#define NANOSECONDS_STAND_IN "862041739"
+#define HOSTNAME_STAND_IN "host_of_the_running_program_7315"
+
+static const char *const stand_ins[] = {
+    [BLANK_UUID] = UUID_STAND_IN,
+    [BLANK_OFFSET_SECONDS] = SECONDS_STAND_IN,
+    [BLANK_OFFSET_NANOSECONDS] = NANOSECONDS_STAND_IN,
+    [BLANK_HOSTNAME] = HOSTNAME_STAND_IN,
+};
+
+/* The packet header and context are `struct packet_head`. */
+static const char skeleton[] =
+    "/* CTF 1.8 */\n"
+    "typealias integer { size = 16; align = 8; } := u16;\n"
+    "typealias integer { size = 32; align = 8; } := u32;\n"
+    "typealias integer { size = 64; align = 8; } := u64;\n"
+    "trace {\n"
+    "    major = 1; minor = 8; byte_order = le; uuid = \"" UUID_STAND_IN "\";\n"
+    "    packet.header := struct {\n"
+    "        u32 magic; u32 stream_instance_id;\n"
+    "        u64 events_before; u64 events_skipped; u32 event_count; u32 segment_bytes;\n"
+    "    };\n"
+    "};\n"
+    "clock {\n"
+    "    name = monotonic; description = \"CLOCK_MONOTONIC\"; freq = 1000000000; absolute = true;\n"
+    "    offset_s = " SECONDS_STAND_IN "; offset = " NANOSECONDS_STAND_IN ";\n"
+    "};\n"
+    "typealias integer { size = 32; align = 8; map = clock.monotonic.value; } := time32;\n"
+    "typealias integer { size = 64; align = 8; map = clock.monotonic.value; } := time64;\n"
+    "stream {\n"
+    "    packet.context := struct {\n"
+    "        u32 packet_size; u32 content_size; time64 timestamp_begin; time64 timestamp_end;\n"
+    "        u64 events_discarded; u64 packet_seq_num;\n"
+    "        u32 vpid; u32 vtid; integer { size = 8; align = 8; encoding = UTF8; } procname[16];\n"
+    "    };\n"
+    "    event.header := struct {\n"
+    "        enum : u16 { compact = 0 ... 65534, extended = 65535 } id;\n"
+    "        variant <id> {\n"
+    "            struct { time32 timestamp; } compact;\n"
+    "            struct { u64 id; time64 timestamp; } extended;\n"
+    "        } v;\n"
+    "    };\n"
+    "};\n";
+
+static bool refuse_field(const struct model *given, const struct field_class *cls, const char *why,
+                         runnel_error *err)
+{
+    struct buffer path = { 0 };
+    field_print_path(&path, cls);
+    error_set(err, RUNNEL_UNSUPPORTED, "--runtime cannot write the %s field \"%s\": %s",
+              scope_name(cls->scope), buffer_text(&path), why);
+    if (given->source.size)
+        error_locate_in_text(err, &given->source, cls->source_offset);
+    buffer_free(&path);
+    return false;
+}
+
+/* With no alignment above a byte, an event means the same wherever in a packet it lands. */
+static struct field_class *packed(struct model *model, const struct field_class *cls, runnel_error *err)
+{
+    struct field_class *copy = cls && !failed(err) ? field_copy(&model->arena, cls, err) : NULL;
+    if (!copy)
+        return NULL;
+    copy->alignment = MIN(copy->alignment, 8);
+    copy->roles &= ROLE_RESERVED;
+    copy->clock = NULL;
+    copy->inline_length = packed(model, cls->inline_length, err);
+    for (size_t i = 0; i < cls->member_count; i++)
+        copy->members[i].cls = packed(model, cls->members[i].cls, err);
+    if (cls->location && cls->location->target_count &&
+        cls->location->targets[0]->scope < SCOPE_COMMON_CONTEXT)
+        refuse_field(model, cls, "its length or selector is in a header, which the runtime replaces", err);
+    return copy;
+}
+
+static bool check_replaced_scopes(const struct model *given, runnel_error *err)
+{
+    if (given->stream_count != 1)
+        return fail(
+            err, RUNNEL_UNSUPPORTED,
+            "--runtime gives each thread one stream, so it needs one data stream type, not %zu; a program "
+            "may have several tracers",
+            given->stream_count);
+    const struct field_class *roots[] = { given->packet_header, given->streams[0]->packet_context,
+                                          given->streams[0]->event_header };
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        for (size_t k = 0; roots[i] && k < roots[i]->member_count; k++)
+            if (member_has_value(roots[i], &roots[i]->members[k]) &&
+                !(roots[i]->members[k].cls->roles & ROLE_STREAM_ID))
+                return refuse_field(given, roots[i]->members[k].cls,
+                                    "the runtime fills in this scope; move the field to the common context",
+                                    err);
+    return true;
+}
+
+static struct field_class *declared(const struct field_class *instance)
+{
+    return (struct field_class *)instance->declaration;
+}
+
+static void add_classes(struct model *model, const struct model *frame, const struct model *given,
+                        runnel_error *err)
+{
+    const struct stream_class *own = given->streams[0];
+    const struct stream_class wanted = {
+        .identity = own->identity,
+        .attributes = own->attributes,
+        .clock = frame->streams[0]->clock,
+        .packet_context = declared(frame->streams[0]->packet_context),
+        .event_header = declared(frame->streams[0]->event_header),
+        .common_context = packed(model, own->common_context, err),
+    };
+    const struct stream_class *stream = failed(err) ? NULL : model_add_stream(model, &wanted, err);
+    for (size_t i = 0; i < given->event_count && !failed(err); i++) {
+        struct event_class event = *given->events[i];
+        event.specific_context = packed(model, event.specific_context, err);
+        event.payload = packed(model, event.payload, err);
+        if (!failed(err))
+            model_add_event(model, stream, &event, err);
+    }
+}
+
+static void add_environment(struct model *model, const struct model *given, runnel_error *err)
+{
+    static const struct env_entry own[] = {
+        { .name = "hostname", .text = HOSTNAME_STAND_IN },
+        { .name = "domain", .text = "user" },
+        { .name = "tracer_name", .text = "runnel-rt" },
+    };
+    for (size_t i = 0; i < given->env_count + COUNT_OF(own) && !failed(err); i++)
+        model_add_env(model, i < given->env_count ? &given->env[i] : &own[i - given->env_count], err);
+}
+
+struct model *runtime_model(const struct model *given, enum metadata_language language, runnel_error *err)
+{
+    if (language == METADATA_CTF2_PROP)
+        error_set(err, RUNNEL_USAGE, "--runtime writes ctf1 or ctf2");
+    if (failed(err) || !check_replaced_scopes(given, err))
+        return NULL;
+    struct model *model = metadata_parse("", skeleton, sizeof skeleton - 1, NULL, err);
+    if (!model)
+        return NULL;
+    /* The skeleton's stream class only lends its parts. */
+    const struct model frame = *model;
+    model->streams = NULL;
+    model->stream_count = 0;
+    model->streams_by_id = (struct map){ 0 };
+    model->source = given->source;
+    model->attributes = given->attributes;
+    /* CTF 2 would also spell the UUID as numbers. The trace's unique id is enough. */
+    model->has_uuid = language == METADATA_CTF1;
+    add_environment(model, given, err);
+    add_classes(model, &frame, given, err);
+    if (!failed(err))
+        return model;
+    model_free(model);
+    return NULL;
+}
+
+bool runtime_make_blanks(struct buffer *metadata, runnel_error *err)
+{
+    for (size_t i = 0; i < metadata->size; i++)
+        if ((unsigned char)metadata->data[i] <= BLANK_HOSTNAME)
+            return fail(err, RUNNEL_UNSUPPORTED,
+                        "--runtime cannot hold a control character in a name or a text");
+    for (size_t blank = BLANK_UUID; blank < COUNT_OF(stand_ins); blank++) {
+        size_t size = strlen(stand_ins[blank]);
+        char *found = strstr(buffer_text(metadata), stand_ins[blank]);
+        if (!buffer_check(metadata, err))
+            return false;
+        if (!found || strstr(found + 1, stand_ins[blank]))
+            return fail(err, RUNNEL_UNSUPPORTED, "--runtime reserves the text \"%s\"", stand_ins[blank]);
+        *found = (char)blank;
+        memmove(found + 1, found + size, strlen(found + size));
+        metadata->size -= size - 1;
+    }
+    return true;
+}

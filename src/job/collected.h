@@ -1,0 +1,10 @@
+/* The part of a trace that a collector had written before it stopped. */
+#ifndef JOB_COLLECTED_H
+#define JOB_COLLECTED_H
+
+#include "rt/snapshot.h"
+
+/* Copies its whole packets into the snapshot's trace, and makes each stream go on from its last one. */
+bool collected_copy(const char *folder, struct snapshot *snapshot, runnel_error *err);
+
+#endif

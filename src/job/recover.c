@@ -1,0 +1,130 @@
+#include "job/recover.h"
+
+#include "base/tree.h"
+#include "job/collected.h"
+#include "metadata/metadata.h"
+#include "rt/collector.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct recovery {
+    const char *folder; /* Of the result. */
+    const struct notice_sink *sink;
+    struct recover_totals *totals;
+    uint64_t found;
+};
+
+static bool is_fault_of_input(const runnel_error *err)
+{
+    return err->code == RUNNEL_INVALID || err->code == RUNNEL_LIMIT || err->code == RUNNEL_UNSUPPORTED;
+}
+
+static bool check_metadata(const struct view *view, runnel_error *err)
+{
+    runnel_error why = { 0 };
+    struct model *model =
+        metadata_parse(view->path, view->metadata, view->geometry.metadata_bytes, NULL, &why);
+    model_free(model);
+    if (model || why.code == RUNNEL_NO_MEMORY)
+        return model || fail_memory(err);
+    error_set(err, RUNNEL_INVALID, "the ring file's metadata is damaged, on line %u: %s", (unsigned)why.line,
+              why.message);
+    error_locate(err, view->path, sizeof view->header);
+    return false;
+}
+
+static bool is_rings_folder(const char *name)
+{
+    return !strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX));
+}
+
+/* Where a collector has been writing this ring file's trace, if one has. */
+static bool find_collected(const char *ring_path, char folder[PATH_MAX])
+{
+    if (!realpath(ring_path, folder))
+        return false;
+    char *name = strrchr(folder, '/');
+    *name++ = '\0';
+    char *rings = strrchr(folder, '/');
+    if (!rings || !is_rings_folder(rings + 1) || !is_ring_name(name))
+        return false;
+    *strrchr(name, '.') = '\0';
+    memmove(rings + 1, name, strlen(name) + 1);
+    return access(folder, F_OK) == 0;
+}
+
+static void recover_ring(struct recovery *recovery, const char *path, struct snapshot *snapshot,
+                         runnel_error *fault, runnel_error *err)
+{
+    char collected[PATH_MAX];
+    if (!snapshot_open(snapshot, path, recovery->folder, fault) || !check_metadata(&snapshot->view, fault))
+        return;
+    snapshot->store.err = err;
+    if (!store_begin(&snapshot->store))
+        return;
+    recovery->totals->rings++;
+    if (find_collected(path, collected))
+        collected_copy(collected, snapshot, fault);
+    drain_snapshot(&snapshot->drain, fault);
+    drain_add_totals(&snapshot->drain, &recovery->totals->events, &recovery->totals->lost_events);
+}
+
+static bool recover_file(struct recovery *recovery, const char *path, runnel_error *err)
+{
+    struct snapshot snapshot;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+    recovery->found++;
+    recover_ring(recovery, path, &snapshot, &notice.report, err);
+    snapshot_close(&snapshot);
+    if (failed(&notice.report) && !is_fault_of_input(&notice.report))
+        return fail_with(err, &notice.report);
+    if (failed(&notice.report)) {
+        recovery->totals->faults++;
+        notice_send(recovery->sink, &notice, GRAVITY_ERROR);
+    }
+    return !failed(err);
+}
+
+static bool recover_entry(void *context, const char *path, const char *name, runnel_error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return true; /* A collector has just finished with it. */
+    if (S_ISDIR(status.st_mode) && is_rings_folder(name))
+        return tree_visit(path, recover_entry, context, err);
+    return !S_ISREG(status.st_mode) || !is_ring_name(name) || recover_file(context, path, err);
+}
+
+static bool recover_input(struct recovery *recovery, const char *path, runnel_error *err)
+{
+    struct stat status;
+    uint64_t found = recovery->found;
+    if (stat(path, &status) != 0)
+        return fail_errno(err, "open", path);
+    if (!S_ISDIR(status.st_mode))
+        return recover_file(recovery, path, err);
+    if (tree_visit(path, recover_entry, recovery, err) && recovery->found == found) {
+        error_set(
+            err, RUNNEL_NOT_FOUND,
+            "there is no ring file here; a recording that ended well keeps none, and needs no recovery");
+        error_locate(err, path, RUNNEL_NO_OFFSET);
+    }
+    return !failed(err);
+}
+
+bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
+                   struct recover_totals *totals, runnel_error *err)
+{
+    struct result result;
+    *totals = (struct recover_totals){ 0 };
+    if (result_begin_folder(&result, request, err)) {
+        struct recovery recovery = { .folder = result.work_path, .sink = sink, .totals = totals };
+        for (size_t i = 0; i < request->input_count && !failed(err); i++)
+            recover_input(&recovery, request->inputs[i], err);
+    }
+    if (!totals->rings)
+        error_set(err, RUNNEL_INVALID, "nothing could be recovered");
+    return result_end(&result, err);
+}

@@ -1,0 +1,18 @@
+/* Traces from the ring files that programs left, or are still writing. */
+#ifndef JOB_RECOVER_H
+#define JOB_RECOVER_H
+
+#include "job/result.h"
+#include "source/notice.h"
+
+struct recover_totals {
+    uint64_t rings, events, lost_events;
+    uint64_t faults; /* Damaged or unreadable files, each told of by a notice. */
+};
+
+/* Each input is a ring file, a folder of them, or a recording. A recording's traces are completed: what was
+ * collected is copied, and the ring files give the rest. */
+bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
+                   struct recover_totals *totals, runnel_error *err);
+
+#endif

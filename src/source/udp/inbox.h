@@ -1,0 +1,116 @@
+/* Datagrams in, items out. It has no socket and no clock of its own: times are nanoseconds from the caller.
+ */
+#ifndef SOURCE_UDP_INBOX_H
+#define SOURCE_UDP_INBOX_H
+
+#include "decode/decoder.h"
+#include "rt/system.h"
+#include "source/udp/udp.h"
+
+/* How long a packet waits for those that should have come before it. */
+#define REORDER_WAIT (200 * MILLISECOND)
+
+enum { SENDER_KEY_BYTES = UDP_NAME_BYTES, MOST_STREAMS = 16384, MOST_WAITING_IN_QUEUE = 16384 };
+
+/* A packet, a piece of metadata, or with no bytes a tally: word that the packets before `key` were sent. */
+struct parcel {
+    struct parcel *previous, *next;
+    uint64_t key, arrival;
+    uint64_t events_before, event_count;
+    size_t size;
+    uint8_t data[];
+};
+
+/* The parcels of one stream, or the pieces of one sender's metadata, by ascending key. */
+struct queue {
+    struct sender *sender;
+    struct queue *next_of_sender, *next_waiting;
+    bool is_waiting; /* In the inbox's list. */
+    struct parcel *first, *last;
+    size_t count, bytes;
+
+    uint64_t class_id, id;
+    uint32_t number;
+    bool is_timed; /* Keys are times, which show order and no loss. Otherwise they are sequence numbers. */
+    bool has_begun;
+    uint64_t next_key, events;
+    uint64_t key_mask; /* The bits of a sequence number that packets hold. */
+    uint64_t gap_time; /* When packets were last given up. */
+};
+
+enum sender_stage {
+    SENDER_NEW,
+    SENDER_KNOWN, /* Its metadata has been delivered. */
+    SENDER_GONE,  /* Remembered only so that its last repeats are not taken for a new sender. */
+};
+
+struct sender {
+    struct udp_sender shown;
+    struct sender *next;
+    char key[SENDER_KEY_BYTES];
+    enum sender_stage stage;
+    bool has_metadata;
+    bool said_farewell; /* It ends once it has been quiet for a while. */
+    bool must_end;
+    uint64_t last_heard;
+    struct queue metadata, *streams;
+    uint32_t metadata_bytes, stream_count;
+    struct sighting_log *log; /* Of plain packets. */
+};
+
+/* Fill in `settings`, and zero the rest. */
+struct inbox {
+    struct udp_settings settings;
+    struct udp_totals totals;
+    struct sender *senders; /* The newest first. */
+    size_t sender_count, gone_count, stream_count, bytes;
+    struct queue *waiting;
+    struct decoder decoder;
+    struct parcel *lent;
+};
+
+/* A datagram, with READ_SLACK bytes after it. */
+struct datagram {
+    const uint8_t *data;
+    size_t size;
+    const char *from; /* A URL. */
+    uint64_t arrival;
+};
+
+/* Fails only for lack of memory. Take every item before the next datagram, or the bounds do not hold. */
+bool inbox_put(struct inbox *inbox, const struct datagram *datagram, runnel_error *err);
+
+/* Gives UDP_NOTHING if no item is due at `now`. */
+bool inbox_take(struct inbox *inbox, uint64_t now, struct udp_item *item, runnel_error *err);
+
+/* Makes every item due. */
+void inbox_flush(struct inbox *inbox);
+
+void inbox_free(struct inbox *inbox);
+
+/* For the two kinds of datagram. */
+
+bool inbox_put_runtime(struct inbox *inbox, const struct datagram *datagram, runnel_error *err);
+bool inbox_put_plain(struct inbox *inbox, const struct datagram *datagram, runnel_error *err);
+
+/* Counts the datagram, and warns of it. */
+COLD void inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Each finds or adds one. NULL if a bound refuses the datagram, or with `err` set. */
+struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
+                            const char key[SENDER_KEY_BYTES], runnel_error *err);
+struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
+                           uint64_t class_id, uint64_t id, runnel_error *err);
+
+/* Queues a parcel like `like`, of the `size` bytes at `data` and then zeros, unless it is a repeat. */
+bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *like, const void *data,
+                size_t size, runnel_error *err);
+
+/* Unlinks the first parcel, which is then the caller's to free. */
+struct parcel *inbox_unhold(struct inbox *inbox, struct queue *queue);
+
+/* Frees all that the sender holds, and leaves it SENDER_GONE. */
+void inbox_dismiss(struct inbox *inbox, struct sender *sender);
+
+#endif
