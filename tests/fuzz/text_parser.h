@@ -3,6 +3,7 @@
 #ifndef FUZZ_TEXT_PARSER_H
 #define FUZZ_TEXT_PARSER_H
 
+#include "decode/decoder.h"
 #include "metadata/metadata.h"
 
 #include <stdlib.h>
@@ -12,36 +13,68 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Writing a larger one, with its aliases expanded, would take most of the fuzzer's time. */
 enum { LARGEST_WRITTEN_MODEL = 1 << 20 };
 
-static inline bool has_same_extent(const struct field_class *a, const struct field_class *b)
+enum { DATA_BYTES = 512, EVENTS_TRIED = 4, ROUNDS = 3 };
+
+/* What decoding one event in one packet comes to. */
+struct outcome {
+    uint64_t ends[SCOPE_COUNT];
+    uint64_t time, class_id, stream_id, packet_bits;
+};
+
+static inline uint64_t role_number(const struct decoder *decoder, enum role role)
 {
-    if (!a || !b)
-        return a == b;
-    return (a->alignment == b->alignment || a->scope == SCOPE_PACKET_HEADER) &&
-           (a->fixed_bits == b->fixed_bits || MAX(a->fixed_bits, b->fixed_bits) >= FIELD_SIZE_HUGE);
+    return decoder_role(decoder, role) ? decoder_role(decoder, role)->number : 0;
 }
 
-static inline bool has_same_events(const struct model *a, const struct model *b)
+static inline bool decode_event(const struct event_class *event, const uint8_t *data, struct outcome *outcome)
 {
-    bool is_same = a->event_count == b->event_count;
-    for (size_t i = 0; is_same && i < a->event_count; i++) {
-        const struct event_class *one = a->events[i];
-        const struct event_class *other = b->events[i];
-        is_same = one->id == other->id;
-        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-            is_same &= has_same_extent(event_scope(one, scope), event_scope(other, scope));
+    struct decoder decoder = { .base = data, .limit = DATA_BYTES * 8, .stream = event->stream };
+    bool ok = true;
+    decoder_begin(&decoder, SCOPE_PACKET_HEADER);
+    for (enum scope scope = 0; ok && scope < SCOPE_COUNT; scope++) {
+        ok = decoder_scope(&decoder, event_scope(event, scope));
+        outcome->ends[scope] = decoder.position;
+        if (scope == SCOPE_EVENT_HEADER)
+            outcome->time = decoder.clock;
     }
-    return is_same;
+    outcome->class_id = role_number(&decoder, ROLE_EVENT_CLASS_ID);
+    outcome->stream_id = role_number(&decoder, ROLE_STREAM_ID);
+    outcome->packet_bits = role_number(&decoder, ROLE_TOTAL_LENGTH);
+    decoder_free(&decoder);
+    return ok;
 }
 
-/* A writer may refuse, but what it writes must read back, and take the same bits. */
+/* The data is mostly zeros and small numbers, so that lengths fit and selectors choose something. */
+static inline bool decodes_alike(const struct model *model, const struct model *twin)
+{
+    uint8_t data[DATA_BYTES + READ_SLACK] = { 0 };
+    uint64_t seed = model->source.size;
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < DATA_BYTES; i++) {
+            seed = seed * 6364136223846793005U + 1442695040888963407U;
+            data[i] = (uint8_t)(seed >> 62 ? seed >> 32 & seed >> 40 & 3 : seed >> 48 & 0xFF >> 4 * round);
+        }
+        for (size_t i = 0; i < MIN(model->event_count, EVENTS_TRIED); i++) {
+            struct outcome want;
+            struct outcome got;
+            if (decode_event(model->events[i], data, &want) &&
+                !(decode_event(twin->events[i], data, &got) && memcmp(&want, &got, sizeof got) == 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A writer may refuse, but what it writes must read back, and decode the same. */
 static inline void fuzz_writer(const struct model *model, enum metadata_language language)
 {
     runnel_error err = { 0 };
     struct buffer text = { 0 };
     if (metadata_write(model, language, &text, &err)) {
         struct model *twin = metadata_parse("twin", text.data, text.size, NULL, &err);
-        if (twin ? !has_same_events(model, twin) : err.code != RUNNEL_LIMIT) {
-            fprintf(stderr, "%s\n%s\n", buffer_text(&text), twin ? "the classes differ" : err.message);
+        if (twin ? twin->event_count != model->event_count || !decodes_alike(model, twin)
+                 : err.code != RUNNEL_LIMIT) {
+            fprintf(stderr, "%s\n%s\n", buffer_text(&text), twin ? "it decodes differently" : err.message);
             abort();
         }
         model_free(twin);

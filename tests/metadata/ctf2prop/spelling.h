@@ -14,7 +14,7 @@
 #define TAG(tag, path) "{'tag':'" tag "','path':" path "},"
 #define CLOCK_TAG(when, clock, path)                                                                         \
     "{'tag':'update-data-stream-clock-" when "','data-stream-clock-class-name':'" clock "','path':" path "}" \
-                                                                                                         ","
+    ","
 #define IN_PACKET(names) PATH("data-stream-packet-context", names)
 #define IN_HEADER(names) PATH("data-stream-event-record-header", names)
 
