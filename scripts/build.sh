@@ -55,7 +55,6 @@ dev_deb() {
 
 dev_abi() {
     dev_install build abi
-    scripts/describe-abi >cmake/runnel.abi.new
-    mv cmake/runnel.abi.new cmake/runnel.abi
-    echo "Recorded in cmake/runnel.abi"
+    scripts/describe-abi packaging
+    echo "Recorded in" packaging/*.abi
 }

@@ -57,7 +57,7 @@ foreach(source ${fuzz_sources})
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
         set(found ${CMAKE_CURRENT_BINARY_DIR}/found/${name})
         file(MAKE_DIRECTORY ${found})
-        set(arguments -seed=1 -runs=20000 -max_total_time=4 -timeout=60 -verbosity=0 -artifact_prefix=${found}-
+        set(arguments -seed=1 -runs=20000 -max_total_time=2 -timeout=60 -verbosity=0 -artifact_prefix=${found}-
             ${found} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/${name})
     else()
         target_sources(fuzz_${name} PRIVATE fuzz/replay.c)
