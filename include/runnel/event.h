@@ -38,7 +38,7 @@ RUNNEL_API bool runnel_event_string(const runnel_event *event, const runnel_fiel
                                     size_t *size);
 
 /* A copy that stays valid, after the reader has moved on, until it is freed; that must come before the reader
- * is closed. Values taken from it last until the reader's next call. */
+ * is closed. */
 RUNNEL_API runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err);
 RUNNEL_API void runnel_event_free(runnel_event *copy);
 

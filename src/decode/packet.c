@@ -159,9 +159,9 @@ static bool decode_head(struct decoder *decoder, const struct model *model, cons
 }
 
 bool packet_read_facts(struct decoder *decoder, const struct model *model, const struct stream_class *stream,
-                       const uint8_t *data, size_t size, uint64_t clock, struct packet_facts *facts)
+                       const uint8_t *data, size_t size, struct packet_facts *facts)
 {
-    decoder->clock = clock;
+    decoder->clock = 0;
     if (!decode_head(decoder, model, stream, data, (uint64_t)size * 8))
         return false;
     facts->stream = decoder->stream;

@@ -35,9 +35,9 @@ static inline bool packet_has_full_begin(const struct packet_facts *facts)
 }
 
 /* Decodes the header and the context from the `size` bytes at `data`; failures are the decoder's.
- * `stream` is the class if the file's name decides it, else NULL. Narrow times are taken from `clock`. */
+ * `stream` is the class if the file's name decides it, else NULL. Narrow times count from 0. */
 bool packet_read_facts(struct decoder *decoder, const struct model *model, const struct stream_class *stream,
-                       const uint8_t *data, size_t size, uint64_t clock, struct packet_facts *facts);
+                       const uint8_t *data, size_t size, struct packet_facts *facts);
 
 /* Gives the packet's times again, as seen from another value of the clock. */
 void packet_rebase_times(struct packet_facts *facts, uint64_t clock);
@@ -45,9 +45,10 @@ void packet_rebase_times(struct packet_facts *facts, uint64_t clock);
 /* Who a packet belongs to. The source layer embeds one in each of its files. */
 struct packet_origin {
     const struct model *model;
-    const char *name;  /* As results show it. */
-    struct wide shift; /* Nanoseconds that the user adds to its clock. */
-    size_t index;      /* Among the reader's files. */
+    const char *name;      /* As results show it. */
+    struct wide shift;     /* Nanoseconds that the user adds to its clock. */
+    size_t index;          /* Among the reader's files. */
+    struct viewer *viewer; /* Decodes its events for the public API. */
 };
 
 /* A packet, or the part of it that is in memory. It never changes while an event points to it. */

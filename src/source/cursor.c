@@ -1,7 +1,7 @@
 #include "source/cursor.h"
 
-bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, uint64_t clock,
-                struct frame *frame, bool *is_good, runnel_error *err)
+bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, struct frame *frame, bool *is_good,
+                runnel_error *err)
 {
     struct decoder *decoder = &window->reading->walker.decoder;
     const struct data_file *file = window->file;
@@ -11,7 +11,7 @@ bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, uint6
             return false;
         size_t size = MIN(window_left(window, offset), most_bytes);
         *is_good = packet_read_facts(decoder, file->origin.model, file->named_class,
-                                     window_at(window, offset), size, clock, &frame->facts);
+                                     window_at(window, offset), size, &frame->facts);
         if (*is_good) {
             frame->stop = add_saturating(offset, frame->facts.total_bytes);
             return true;
@@ -69,28 +69,38 @@ static void aim_at_window(struct cursor *cursor)
     packet->limit = MIN(in_memory, MIN(cursor->content_bits, bits_present(cursor)));
 }
 
-bool cursor_enter(struct cursor *cursor, const struct frame *frame, runnel_error *err)
+static bool begin_packet(struct cursor *cursor, const struct frame *frame, const uint8_t *head,
+                         runnel_error *err)
 {
     struct window *window = cursor->window;
-    if (!window_cover(window, frame->offset, (size_t)((frame->facts.head_bits + 7) / 8), err))
-        return false;
     const struct packet packet = {
         .offset = frame->offset,
         .serial = frame->offset,
         .origin = &window->file->origin,
-        .head = window_at(window, frame->offset),
+        .head = head,
         .facts = frame->facts,
     };
-    if (!replace_packet(cursor, &packet, err))
-        return false;
     cursor->stop = MAX(frame->stop, frame->offset + (frame->facts.head_bits + 7) / 8);
-    set_content(cursor, frame->facts.content_bits);
-    aim_at_window(cursor);
-    return walk_begin(&window->reading->walker, &cursor->walk, cursor->packet, err);
+    return replace_packet(cursor, &packet, err) &&
+           walk_begin(&window->reading->walker, &cursor->walk, cursor->packet, err);
 }
 
-bool cursor_use_restored(struct cursor *cursor, struct buffer *plain, uint64_t plain_bits, runnel_error *err)
+bool cursor_enter(struct cursor *cursor, const struct frame *frame, runnel_error *err)
 {
+    struct window *window = cursor->window;
+    if (!window_cover(window, frame->offset, (size_t)((frame->facts.head_bits + 7) / 8), err) ||
+        !begin_packet(cursor, frame, window_at(window, frame->offset), err))
+        return false;
+    set_content(cursor, frame->facts.content_bits);
+    aim_at_window(cursor);
+    return true;
+}
+
+bool cursor_enter_restored(struct cursor *cursor, const struct frame *frame, struct buffer *plain,
+                           uint64_t plain_bits, runnel_error *err)
+{
+    if (!begin_packet(cursor, frame, (const uint8_t *)plain->data, err))
+        return false;
     cursor->restored = chunk_new(cursor->window->reading, 0, err);
     if (!cursor->restored)
         return false;
@@ -103,12 +113,13 @@ bool cursor_use_restored(struct cursor *cursor, struct buffer *plain, uint64_t p
     return true;
 }
 
-bool cursor_restart_at(struct cursor *cursor, uint64_t offset, runnel_error *err)
+bool cursor_restart_at(struct cursor *cursor, uint64_t offset, uint64_t position, runnel_error *err)
 {
-    if (!window_cover(cursor->window, offset, 1, err) || !replace_packet(cursor, cursor->packet, err))
+    if (!window_cover(cursor->window, offset + position / 8, 1, err) ||
+        !replace_packet(cursor, cursor->packet, err))
         return false;
     cursor->packet->offset = offset;
-    cursor->walk.position = 0;
+    cursor->walk.position = position;
     aim_at_window(cursor);
     return true;
 }

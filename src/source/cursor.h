@@ -32,17 +32,18 @@ enum cursor_result {
 
 /* Decodes the header and context at `offset`, looking at no more than `most_bytes`. If they are bad,
  * `*is_good` is false and the walker's decoder says why. */
-bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, uint64_t clock,
-                struct frame *frame, bool *is_good, runnel_error *err);
+bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, struct frame *frame, bool *is_good,
+                runnel_error *err);
 
 /* Starts on the frame's first event. The walk's clock is the caller's to set. */
 bool cursor_enter(struct cursor *cursor, const struct frame *frame, runnel_error *err);
 
-/* Goes on in the packet's restored bytes, which it takes over. */
-bool cursor_use_restored(struct cursor *cursor, struct buffer *plain, uint64_t plain_bits, runnel_error *err);
+/* The same in a protected packet's restored bytes, which it takes over. */
+bool cursor_enter_restored(struct cursor *cursor, const struct frame *frame, struct buffer *plain,
+                           uint64_t plain_bits, runnel_error *err);
 
-/* Goes on in a packet with no size as if its events, and their alignment, began at the file's `offset`. */
-bool cursor_restart_at(struct cursor *cursor, uint64_t offset, runnel_error *err);
+/* Goes on in a packet with no size at the bit `position`, as if the packet began at the file's `offset`. */
+bool cursor_restart_at(struct cursor *cursor, uint64_t offset, uint64_t position, runnel_error *err);
 
 /* Walks as walk_events() does, and sets `*count`. Events of earlier calls may become invalid. */
 enum cursor_result cursor_walk(struct cursor *cursor, runnel_event *events, size_t room, size_t *count,

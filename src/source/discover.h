@@ -11,6 +11,7 @@ struct discovery_request {
     const char *metadata_path; /* If set, the paths are data. */
     const struct packet_key *key;
     struct wide clock_shift;
+    struct viewer *viewer;
     struct notice_sink sink;
 };
 

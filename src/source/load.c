@@ -108,7 +108,8 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
     if (!file || !path || !name)
         return false;
     *file = (struct data_file){
-        .origin = { trace->model, name, loader->request->clock_shift, catalog->file_count },
+        .origin = { trace->model, name, loader->request->clock_shift, catalog->file_count,
+                    loader->request->viewer },
         .trace = trace,
         .path = path,
         .size = size,

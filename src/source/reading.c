@@ -24,7 +24,7 @@ void chunk_retire(struct reading *reading, struct chunk *chunk)
 {
     if (!chunk)
         return;
-    if (!reading->is_lending) {
+    if (!chunk->is_lent) {
         chunks_release(reading, chunk);
         return;
     }

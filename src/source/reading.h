@@ -14,6 +14,7 @@ struct reading_settings {
     size_t window_bytes;
     size_t most_descriptors;
     bool resyncs;
+    bool is_eager; /* A packet that decodes is given without waiting to see what follows it. */
 };
 
 /* Memory that events point into. It goes back to its reading once no one uses those events. */
@@ -21,6 +22,7 @@ struct chunk {
     struct chunk *next;
     size_t capacity;
     void *owned; /* Freed with it. */
+    bool is_lent; /* Other threads may still be given events that point into it. */
     uint64_t data[];
 };
 
@@ -29,8 +31,9 @@ struct reading {
     struct notice_sink sink;
     struct walker walker;
     struct pool *pool; /* Restores protected packets ahead of need; may be NULL. */
+    size_t packets_ahead, bytes_ahead;
 
-    /* While events are lent to other threads, chunks that streams are done with wait in `retired`. */
+    /* While events are lent to other threads, lent chunks that streams are done with wait in `retired`. */
     bool is_lending;
     struct chunk *retired;
     size_t retired_bytes;

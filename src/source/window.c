@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_PINNED_BYTES = 32 << 20 };
-
 void window_open(struct window *window, struct reading *reading, const struct data_file *file, size_t step)
 {
     *window = (struct window){
@@ -106,7 +104,7 @@ static bool slide(struct window *window, uint64_t start, size_t capacity, runnel
     struct chunk *old = window->chunk;
     size_t kept = old && start >= window->start ? window_left(window, start) : 0;
     capacity = MAX(capacity, kept);
-    bool is_reusable = old && !window->reading->is_lending && old->capacity >= capacity &&
+    bool is_reusable = old && !old->is_lent && old->capacity >= capacity &&
                        old->capacity / 4 <= MAX(capacity, window->step);
     struct chunk *chunk = is_reusable ? old : chunk_new(window->reading, capacity, err);
     if (!chunk)
@@ -153,11 +151,6 @@ static bool read_pipe(struct window *window, uint64_t end, runnel_error *err)
         window->size += got > 0 ? (size_t)got : 0;
     }
     return true;
-}
-
-bool window_can_peek(const struct window *window, uint64_t offset)
-{
-    return !file_is_pipe(window->file) || offset < window->pin || offset - window->pin <= MOST_PINNED_BYTES;
 }
 
 static bool move_in_pipe(struct window *window, uint64_t offset, size_t size, runnel_error *err)

@@ -62,8 +62,18 @@ static inline uint64_t window_earliest(const struct window *window)
     return file_is_pipe(window->file) ? window->start : 0;
 }
 
-/* Whether a pipe can look as far ahead as `offset` and still come back to its pin. Always true of a file. */
-bool window_can_peek(const struct window *window, uint64_t offset);
+enum { MOST_PINNED_BYTES = 32 << 20 };
+
+/* How far ahead a pipe can look and still come back to its pin. A file has no such limit. */
+static inline uint64_t window_horizon(const struct window *window)
+{
+    return file_is_pipe(window->file) ? add_saturating(window->pin, MOST_PINNED_BYTES) : UINT64_MAX;
+}
+
+static inline bool window_can_peek(const struct window *window, uint64_t offset)
+{
+    return offset <= window_horizon(window);
+}
 
 /* Copies up to `*size` bytes, fewer at the end of the file. A file's window stays where it is. */
 bool window_peek(struct window *window, uint64_t offset, void *to, size_t *size, runnel_error *err);

@@ -1,0 +1,25 @@
+/* An array that grows to hold any index it is asked for; new items are zeroed. A zeroed table is empty. */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include "base/error.h"
+
+struct table {
+    void *items;
+    size_t count;
+};
+
+bool table_grow(struct table *table, size_t index, size_t item_size);
+
+/* NULL for lack of memory. Items move when the table grows. */
+static inline void *table_at(struct table *table, size_t index, size_t item_size)
+{
+    if (UNLIKELY(index >= table->count) && !table_grow(table, index, item_size))
+        return NULL;
+    return (char *)table->items + index * item_size;
+}
+#define TABLE_AT(table, type, index) ((type *)table_at(table, index, sizeof(type)))
+
+void table_free(struct table *table);
+
+#endif

@@ -1,0 +1,278 @@
+#include "reader/scan.h"
+
+#include "source/cut.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_NOTICES = 1024, /* A piece with more is read again by the calling thread. */
+    PIECES_PER_THREAD = 4,
+    LEAST_PIECE_BYTES = 2 << 20,
+    MOST_PIECE_BYTES = 32 << 20,
+    COUNT_ROOM = 1 << 20,
+    WINDOW_BYTES = 128 << 10,
+};
+
+struct worker {
+    struct reading reading;
+    struct sieve sieve;
+    runnel_event batch[RUN_ROOM];
+};
+
+/* The packets after `from`, up to and including the one at `to`. Reading that first packet in silence gives
+ * the clock and the counters their values. */
+struct piece {
+    struct task task;
+    struct scanner *scanner;
+    const struct layout *layout;
+    struct extent extent;
+    struct stream_place from, to;
+    bool is_first, is_last;
+
+    void *state;
+    uint64_t count;
+    bool arrived; /* A packet did start at `to`. */
+    struct table notices;
+    size_t notice_count;
+    bool lost_notices;
+    runnel_error error;
+};
+
+struct scanner {
+    runnel_reader *reader;
+    const struct scan *scan;
+    struct worker *workers;
+    struct piece *pieces; /* A ring of those under way. */
+    size_t room, started, finished;
+    const struct layout *redone; /* Its other pieces are void. */
+    uint64_t count;
+};
+
+static void keep_notice(void *context, const runnel_notice *notice)
+{
+    struct piece *piece = context;
+    runnel_notice *slot =
+        piece->notice_count < MOST_NOTICES ? TABLE_AT(&piece->notices, runnel_notice, piece->notice_count) : NULL;
+    piece->lost_notices |= !slot;
+    if (!slot)
+        return;
+    *slot = *notice;
+    piece->notice_count++;
+}
+
+static void read_packet(struct piece *piece, struct stream *stream, unsigned index)
+{
+    const struct scanner *scanner = piece->scanner;
+    const struct scan *scan = scanner->scan;
+    struct worker *worker = &scanner->workers[index];
+    const struct time_range range = reader_range(scanner->reader, piece->layout);
+    runnel_error *err = &piece->error;
+    size_t count;
+    if (!scan->visit && !range_is_bounded(&range) && !selection_sifts(worker->sieve.selection))
+        while ((count = stream_read_packet(stream, NULL, COUNT_ROOM, err)) != 0)
+            piece->count += count;
+    while ((count = stream_read_packet(stream, worker->batch, RUN_ROOM, err)) != 0) {
+        count = sieve_keep(&worker->sieve, &range, worker->batch, count, err);
+        piece->count += count;
+        if (count && scan->visit)
+            scan->visit(scan->context, piece->state, index, worker->batch, count, err);
+    }
+}
+
+static void read_piece(struct piece *piece, unsigned index, const struct notice_sink *sink)
+{
+    struct stream stream;
+    runnel_error *err = &piece->error;
+    const struct extent extent = { piece->from.span, piece->extent.end };
+    stream_open(&stream, &piece->scanner->workers[index].reading, piece->layout, extent);
+    if (!piece->is_first) {
+        stream_start_at(&stream, piece->from.offset);
+        if (stream_next_packet(&stream, err))
+            while (stream_read_packet(&stream, NULL, COUNT_ROOM, err))
+                continue;
+    }
+    stream.sink = *sink;
+    if (!piece->is_last)
+        stream.stop = piece->to;
+    while (!piece->lost_notices && stream_next_packet(&stream, err)) {
+        piece->arrived = stream.span == piece->to.span && stream.frame.offset == piece->to.offset;
+        read_packet(piece, &stream, index);
+        if (sink->context != piece && !reader_check(piece->scanner->reader, err))
+            break;
+    }
+    stream_close(&stream);
+}
+
+static void run_piece(struct task *task, unsigned worker)
+{
+    struct piece *piece = (struct piece *)task;
+    const struct notice_sink sink = { keep_notice, piece, piece->scanner->reader->reading.sink.is_validating };
+    read_piece(piece, worker, &sink);
+}
+
+static void settle(struct scanner *scanner, struct piece *piece, bool is_kept, runnel_error *err)
+{
+    const struct scan *scan = scanner->scan;
+    const struct notice_sink *sink = &scanner->reader->reading.sink;
+    for (size_t i = 0; is_kept && i < piece->notice_count; i++)
+        sink->handler(sink->context, (const runnel_notice *)piece->notices.items + i);
+    if (is_kept && reader_check(scanner->reader, err) && failed(&piece->error))
+        fail_with(err, &piece->error);
+    scanner->count += is_kept ? piece->count : 0;
+    if (scan->finish)
+        scan->finish(scan->context, piece->state, is_kept && !failed(err), err);
+    table_free(&piece->notices);
+    free(piece->state);
+}
+
+static bool prepare(struct piece *piece, const struct piece *like, runnel_error *err)
+{
+    *piece = (struct piece){
+        .task.run = run_piece,
+        .scanner = like->scanner,
+        .layout = like->layout,
+        .extent = like->extent,
+        .from = like->from,
+        .to = like->to,
+        .is_first = like->is_first,
+        .is_last = like->is_last,
+        .state = calloc(1, like->scanner->scan->state_size + 1),
+    };
+    return piece->state || fail_memory(err);
+}
+
+/* Reads from the start of a piece to the end of its stream, on the calling thread. */
+static void read_rest(struct scanner *scanner, const struct piece *like, runnel_error *err)
+{
+    struct piece piece;
+    if (!prepare(&piece, like, err))
+        return;
+    piece.is_last = true;
+    read_piece(&piece, 0, &scanner->reader->reading.sink);
+    settle(scanner, &piece, true, err);
+}
+
+static void finish_oldest(struct scanner *scanner, runnel_error *err)
+{
+    struct piece *piece = &scanner->pieces[scanner->finished++ % scanner->room];
+    pool_wait(scanner->reader->pool, &piece->task);
+    bool is_void = failed(err) || piece->layout == scanner->redone;
+    bool is_sound = (piece->is_last || piece->arrived || failed(&piece->error)) && !piece->lost_notices;
+    settle(scanner, piece, !is_void && is_sound, err);
+    if (!is_void && !is_sound) {
+        scanner->redone = piece->layout;
+        read_rest(scanner, piece, err);
+    }
+}
+
+static void start_piece(struct scanner *scanner, const struct piece *like, runnel_error *err)
+{
+    if (scanner->started - scanner->finished == scanner->room)
+        finish_oldest(scanner, err);
+    struct piece *piece = &scanner->pieces[scanner->started % scanner->room];
+    if (failed(err) || !prepare(piece, like, err))
+        return;
+    scanner->started++;
+    pool_submit(scanner->reader->pool, &piece->task);
+}
+
+static void scan_stream(struct scanner *scanner, struct layout *layout, uint64_t piece_bytes, runnel_error *err)
+{
+    runnel_reader *reader = scanner->reader;
+    struct piece next = { .scanner = scanner, .layout = layout, .is_first = true };
+    if (!reader_extent(reader, layout, &next.extent, err) || next.extent.first == next.extent.end)
+        return;
+    next.from = (struct stream_place){ next.extent.first, layout->spans[next.extent.first].start };
+    if (pool_size(reader->pool) == 1) {
+        read_rest(scanner, &next, err);
+        return;
+    }
+    while (!next.is_last && !failed(err) && scanner->redone != layout) {
+        next.to = next.from;
+        next.is_last = !layout_cut(layout, &reader->reading, next.extent.end, piece_bytes, &next.to, err);
+        start_piece(scanner, &next, err);
+        next.from = next.to;
+        next.is_first = false;
+    }
+}
+
+static uint64_t choose_piece_bytes(const runnel_reader *reader, size_t pieces)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < reader->catalog.file_count; i++)
+        total = add_saturating(total, reader->catalog.files[i]->size);
+    return MIN(MAX(total / pieces / 2, (uint64_t)LEAST_PIECE_BYTES), (uint64_t)MOST_PIECE_BYTES);
+}
+
+static void scan_pieces(struct scanner *scanner, runnel_error *err)
+{
+    runnel_reader *reader = scanner->reader;
+    unsigned threads = pool_size(reader->pool);
+    for (unsigned i = 0; i < threads; i++) {
+        struct worker *worker = &scanner->workers[i];
+        worker->reading.settings = reader->reading.settings;
+        worker->reading.settings.window_bytes = WINDOW_BYTES;
+        worker->reading.walker.decoder.is_strict = reader->reading.walker.decoder.is_strict;
+        worker->sieve.selection = &reader->selection;
+    }
+    uint64_t piece_bytes = choose_piece_bytes(reader, scanner->room);
+    for (size_t i = 0; i < reader->layouts.count && !failed(err); i++)
+        scan_stream(scanner, &reader->layouts.items[i], piece_bytes, err);
+    while (scanner->finished < scanner->started)
+        finish_oldest(scanner, err);
+    for (unsigned i = 0; i < threads; i++) {
+        reading_free(&scanner->workers[i].reading);
+        sieve_free(&scanner->workers[i].sieve);
+    }
+}
+
+static uint64_t scan_merged(runnel_reader *reader, const struct scan *scan, runnel_error *err)
+{
+    void *state = calloc(1, scan->state_size + 1);
+    if (!state)
+        return fail_memory(err);
+    uint64_t total = 0;
+    const runnel_event *const *run;
+    for (size_t count; (count = reader_take(reader, &run, err)) != 0; total += count)
+        for (size_t i = 0; scan->visit && i < count && !failed(err); i++)
+            scan->visit(scan->context, state, 0, run[i], 1, err);
+    if (scan->finish)
+        scan->finish(scan->context, state, !failed(err), err);
+    free(state);
+    return total;
+}
+
+static bool has_pipe(const runnel_reader *reader)
+{
+    for (size_t i = 0; i < reader->catalog.file_count; i++)
+        if (file_is_pipe(reader->catalog.files[i]))
+            return true;
+    return false;
+}
+
+uint64_t reader_scan(runnel_reader *reader, const struct scan *scan, runnel_error *err)
+{
+    if (failed(err) || !reader_check(reader, err))
+        return 0;
+    if (reader->has_started || selection_needs_order(&reader->selection) || has_pipe(reader))
+        return scan_merged(reader, scan, err);
+    unsigned threads = pool_size(reader->pool);
+    struct scanner scanner = { .reader = reader, .scan = scan, .room = (size_t)threads * PIECES_PER_THREAD };
+    scanner.workers = calloc(threads, sizeof *scanner.workers);
+    scanner.pieces = calloc(scanner.room, sizeof *scanner.pieces);
+    if (scanner.workers && scanner.pieces)
+        scan_pieces(&scanner, err);
+    else
+        fail_memory(err);
+    free(scanner.workers);
+    free(scanner.pieces);
+    reader_set_ended(reader, err);
+    return scanner.count;
+}
+
+uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err)
+{
+    const struct scan only_counts = { 0 };
+    uint64_t count = reader_scan(reader, &only_counts, err);
+    return failed(err) ? 0 : count;
+}

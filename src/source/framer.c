@@ -1,0 +1,153 @@
+#include "source/framer.h"
+
+void framer_init(struct framer *framer, struct window *window, uint64_t offset)
+{
+    *framer = (struct framer){ .offset = offset };
+    searcher_init(&framer->searcher, window);
+}
+
+static bool has_magic(const struct framer *framer)
+{
+    return framer->searcher.window->file->trace->magic.is_present;
+}
+
+static uint64_t content_end(const struct frame *frame)
+{
+    return frame->offset + (frame->facts.content_bits + 7) / 8;
+}
+
+/* Where to look for packets that this one's declared size would swallow. False if there is no need. */
+static bool suspect_range(struct framer *framer, const struct frame *frame, struct search_range *range,
+                          runnel_error *err)
+{
+    struct searcher *searcher = &framer->searcher;
+    bool is_eager = searcher->window->reading->settings.is_eager;
+    if (is_eager && search_try(searcher, frame, err) == TRIAL_CLEAN)
+        return false;
+    if (search_is_boundary(searcher, frame->stop, err)) {
+        *range = (struct search_range){ content_end(frame), frame->stop, .chains_to_end = true };
+        return frame->facts.total_bytes != framer->last_size;
+    }
+    enum trial trial = search_try(searcher, frame, err);
+    *range = (struct search_range){
+        .from = frame->offset + 1,
+        .to = frame->stop,
+        .decoded_to = trial == TRIAL_CLEAN ? content_end(frame) : 0,
+        .extent = frame->stop,
+    };
+    return trial != TRIAL_CUT;
+}
+
+static void settle_end(struct framer *framer, struct frame *frame, runnel_error *err)
+{
+    struct search_range range;
+    struct frame inner;
+    if (has_magic(framer) && suspect_range(framer, frame, &range, err) && !failed(err) &&
+        search_packet(&framer->searcher, &range, &inner, err))
+        frame->stop = inner.offset;
+}
+
+static bool take(struct framer *framer, struct frame *frame, runnel_error *err)
+{
+    bool is_sized = frame->facts.total_bytes != PACKET_UNSIZED;
+    framer->searcher.window->pin = is_sized ? frame->offset : UINT64_MAX;
+    searcher_learn(&framer->searcher, frame);
+    if (is_sized)
+        settle_end(framer, frame, err);
+    if (is_sized && !frame_is_clipped(frame))
+        framer->last_size = frame->facts.total_bytes;
+    framer->offset = frame->stop;
+    return !failed(err);
+}
+
+/* With no magic number, only a size that never varies tells where packets start. */
+static bool find_by_stride(struct framer *framer, struct frame *frame, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    bool is_good = false;
+    for (uint64_t offset = framer->offset + framer->last_size;
+         framer->last_size && offset < window->file_end && window_can_peek(window, offset);
+         offset += framer->last_size) {
+        if (!frame_read(window, offset, (size_t)MIN(framer->last_size, SIZE_MAX), frame, &is_good, err))
+            return false;
+        if (is_good && frame->facts.total_bytes == framer->last_size)
+            return true;
+    }
+    return false;
+}
+
+static bool find_after_damage(struct framer *framer, struct frame *frame, runnel_error *err)
+{
+    struct searcher *searcher = &framer->searcher;
+    uint64_t usual_end = framer->offset + framer->last_size;
+    struct search_range range = { .from = framer->offset + 1, .to = UINT64_MAX, .extent = usual_end };
+    if (!has_magic(framer))
+        return find_by_stride(framer, frame, err) ||
+               (searcher->window->reading->settings.resyncs && search_packet(searcher, &range, frame, err));
+    /* If the usual size leads to a packet, anything nearer must lead there too, or it is a payload. */
+    if (framer->last_size && window_earliest(searcher->window) <= framer->offset &&
+        search_is_boundary(searcher, usual_end, err)) {
+        const struct search_range nearer = { range.from, usual_end, .chains_to_end = true };
+        if (search_packet(searcher, &nearer, frame, err))
+            return true;
+        range.from = usual_end;
+    }
+    return !failed(err) && search_packet(searcher, &range, frame, err);
+}
+
+/* A file that starts with part of the magic number, or with its mirror image, was meant as a stream. */
+static bool starts_like_packet(struct window *window, runnel_error *err)
+{
+    const struct magic *magic = &window->file->trace->magic;
+    uint8_t bytes[MAGIC_BYTES];
+    size_t size = sizeof bytes;
+    if (!window_peek(window, magic->offset, bytes, &size, err))
+        return false;
+    return memcmp(bytes, magic->bytes, size) == 0 ||
+           (size == sizeof bytes && load_u32(bytes, true) == load_u32(magic->bytes, false));
+}
+
+static bool recover(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    const struct decoder *decoder = &window->reading->walker.decoder;
+    *gap = (struct gap){ GAP_DAMAGE, framer->offset, 0, decoder->needed != 0, decoder->error };
+    bool may_be_stray = !framer->offset && has_magic(framer) && !starts_like_packet(window, err);
+    bool is_filler = search_is_filler(window, framer->offset, err);
+    if (!is_filler && !failed(err) && find_after_damage(framer, frame, err)) {
+        gap->size = frame->offset - gap->offset;
+        return true;
+    }
+    gap->size = search_file_end(window, err) - gap->offset;
+    if (is_filler)
+        gap->kind = GAP_FILLER;
+    else if (may_be_stray && !framer->searcher.saw_magic)
+        gap->kind = GAP_STRAY;
+    framer->offset = UINT64_MAX;
+    return false;
+}
+
+void framer_resolve_doubt(struct framer *framer, runnel_error *err)
+{
+    const struct search_range range = { framer->doubted, framer->offset, .chains_to_end = true };
+    struct frame inner;
+    framer->doubted = 0;
+    if (has_magic(framer) && window_can_peek(framer->searcher.window, framer->offset) &&
+        search_packet(&framer->searcher, &range, &inner, err))
+        framer->offset = inner.offset;
+}
+
+bool framer_next(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    gap->kind = GAP_NONE;
+    if (failed(err) || framer->offset >= window->file_end)
+        return false;
+    window->pin = framer->offset;
+    bool is_good = false;
+    size_t most_bytes = window->reading->settings.max_event_bytes;
+    if (!frame_read(window, framer->offset, MAX(most_bytes, 1 << 20), frame, &is_good, err) ||
+        framer->offset >= window->file_end)
+        return false;
+    return (is_good || recover(framer, frame, gap, err)) && take(framer, frame, err);
+}

@@ -1,0 +1,63 @@
+/* Which data streams there are, and where the packets of each lie. */
+#ifndef SOURCE_LAYOUT_H
+#define SOURCE_LAYOUT_H
+
+#include "source/discover.h"
+#include "source/span.h"
+
+/* One data stream: usually one file, but it may be spread over several, or share one. */
+struct layout {
+    struct span *spans; /* In reading order; never empty. */
+    size_t span_count;
+    bool is_surveyed;   /* The spans have their times. Until then, one span is the whole file. */
+    bool is_from_index; /* The times are an index file's word. */
+    bool is_seekable;   /* Surveyed, with times that never decrease. */
+    bool has_stream_id;
+    uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
+};
+
+/* In the order that breaks ties between events of the same time. */
+struct layouts {
+    struct layout *items;
+    size_t count, capacity;
+};
+
+/* The spans from `first` up to, but not including, `end`. */
+struct extent {
+    size_t first, end;
+};
+
+/* A file that cannot be read is left out, with a notice. */
+bool layouts_build(struct layouts *layouts, struct reading *reading, const struct catalog *catalog,
+                   runnel_error *err);
+void layouts_free(struct layouts *layouts);
+
+/* Takes over the spans, even on failure. */
+struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err);
+
+/* From join.c: makes one stream of those that continue each other in several files. */
+bool layouts_join(struct layouts *layouts, struct reading *reading, runnel_error *err);
+
+/* The rest is from seek.c. */
+
+enum { SPAN_BYTES = 256 << 10 };
+
+/* Reads the stream's index, or else its packet headers, unless that was done. No stream may be open on it. */
+bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err);
+
+/* Finds, by binary search where times allow it, the spans that can hold events from `begin` to `end`. */
+bool layout_seek(struct layout *layout, struct reading *reading, struct wide begin, struct wide end,
+                 struct extent *extent, runnel_error *err);
+
+/* From its first packet's begin to its last one's end. False if its packets do not say. */
+bool layout_time_range(struct layout *layout, struct reading *reading, struct wide *begin, struct wide *end,
+                       runnel_error *err);
+
+void layout_set_surveyed(struct layout *layout);
+
+static inline const struct trace *layout_trace(const struct layout *layout)
+{
+    return layout->spans[0].file->trace;
+}
+
+#endif

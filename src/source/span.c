@@ -1,0 +1,111 @@
+#include "source/span.h"
+
+#include "source/framer.h"
+
+#include <stdlib.h>
+
+/* Reading a header alone costs about as much as copying this many bytes. */
+enum { HEADER_STEP = 256, SMALL_PACKET = 2048, BULK_STEP = 1 << 16 };
+
+bool span_list_add(struct span_list *list, const struct span *span, runnel_error *err)
+{
+    if (list->count == list->capacity) {
+        size_t capacity = list->capacity ? 2 * list->capacity : 1;
+        struct span *items = realloc(list->items, capacity * sizeof *items);
+        if (!items)
+            return fail_memory(err);
+        list->items = items;
+        list->capacity = capacity;
+    }
+    list->items[list->count++] = *span;
+    return true;
+}
+
+void span_list_free(struct span_list *list)
+{
+    free(list->items);
+    *list = (struct span_list){ 0 };
+}
+
+static bool continues(const struct span *span, const struct span *next, uint64_t sequence_mask)
+{
+    return spans_share_stream(span, next) && span->has_times == next->has_times &&
+           (!span->has_times || next->begin >= span->last_begin) &&
+           !((next->first_sequence - span->last_sequence - 1) & sequence_mask);
+}
+
+bool span_list_add_packet(struct span_list *list, const struct data_file *file, const struct frame *frame,
+                          uint64_t span_bytes, runnel_error *err)
+{
+    const struct packet_facts *facts = &frame->facts;
+    struct span *last = list->count ? &list->items[list->count - 1] : NULL;
+    bool has_times = packet_has_full_begin(facts) && facts->stream->clock;
+    const struct span span = {
+        .file = file,
+        .start = last ? last->end : 0,
+        .end = frame->stop,
+        .cls = facts->stream,
+        .stream_id = facts->stream_id,
+        .has_times = has_times,
+        .steps_back = has_times && facts->end && facts->end < facts->begin,
+        .begin = facts->begin,
+        .last_begin = facts->begin,
+        .finish = MAX(facts->begin, facts->end),
+        .first_sequence = facts->sequence,
+        .last_sequence = facts->sequence,
+    };
+    if (!last || last->end - last->start >= span_bytes || !continues(last, &span, facts->sequence_mask))
+        return span_list_add(list, &span, err);
+    last->end = span.end;
+    last->steps_back |= span.steps_back;
+    last->last_begin = span.begin;
+    last->finish = MAX(last->finish, span.finish);
+    last->last_sequence = span.last_sequence;
+    return true;
+}
+
+static void skim(struct window *window, const struct span_request *request, struct span_list *list,
+                 runnel_error *err)
+{
+    struct framer framer;
+    struct frame frame;
+    struct gap gap;
+    framer_init(&framer, window, 0);
+    framer.searcher.is_skimming = true;
+    for (size_t count = 0; count < request->most_packets; count++) {
+        if (!framer_next(&framer, &frame, &gap, err) ||
+            !span_list_add_packet(list, window->file, &frame, request->span_bytes, err))
+            break;
+        if (!count)
+            list->first = frame;
+        list->last = frame;
+        bool wants_bulk = framer.last_size < SMALL_PACKET && request->most_packets == SIZE_MAX;
+        window->step = wants_bulk ? BULK_STEP : HEADER_STEP;
+    }
+    list->is_whole = framer.offset >= window->file_end;
+}
+
+bool spans_find(struct reading *reading, const struct data_file *file, const struct span_request *request,
+                struct span_list *list, runnel_error *err)
+{
+    if (!request->may_use_index || !spans_from_index(reading, file, request->span_bytes, list, err)) {
+        struct window window;
+        window_open(&window, reading, file, HEADER_STEP);
+        skim(&window, request, list, err);
+        window_close(&window);
+    }
+    if (list->count && list->is_whole)
+        list->items[list->count - 1].end = UINT64_MAX;
+    return !failed(err);
+}
+
+bool span_probe(struct reading *reading, const struct data_file *file, uint64_t offset, struct frame *frame,
+                runnel_error *err)
+{
+    struct window window;
+    bool is_good = false;
+    window_open(&window, reading, file, HEADER_STEP);
+    frame_read(&window, offset, BULK_STEP, frame, &is_good, err);
+    window_close(&window);
+    return is_good && !failed(err);
+}

@@ -1,0 +1,287 @@
+#include "source/stream.h"
+
+#include "source/damage.h"
+#include "source/resync.h"
+
+static void open_span(struct stream *stream)
+{
+    const struct span *span = &stream->layout->spans[stream->span];
+    bool is_same_file = stream->window.file == span->file;
+    if (is_same_file && span[-1].end == span->start)
+        return;
+    unpacker_clear(&stream->unpacker, stream->reading);
+    if (!is_same_file) {
+        window_close(&stream->window);
+        window_open(&stream->window, stream->reading, span->file, stream->reading->settings.window_bytes);
+    }
+    framer_init(&stream->framer, &stream->window, span->start);
+}
+
+void stream_open(struct stream *stream, struct reading *reading, const struct layout *layout,
+                 struct extent extent)
+{
+    *stream = (struct stream){
+        .reading = reading,
+        .sink = reading->sink,
+        .layout = layout,
+        .span = extent.first,
+        .stop = { extent.end - 1, UINT64_MAX },
+        .cursor.window = &stream->window,
+    };
+    if (extent.first < extent.end)
+        open_span(stream);
+}
+
+void stream_start_at(struct stream *stream, uint64_t offset)
+{
+    stream->framer.offset = offset;
+}
+
+void stream_close(struct stream *stream)
+{
+    cursor_leave(&stream->cursor);
+    unpacker_clear(&stream->unpacker, stream->reading);
+    window_close(&stream->window);
+    ledger_free(&stream->ledger);
+}
+
+static void leave_packet(struct stream *stream)
+{
+    const struct packet_facts *facts = &stream->frame.facts;
+    struct account *account = &stream->ledger.current;
+    if (!stream->cursor.packet)
+        return;
+    account->clock = stream->cursor.walk.clock;
+    if (facts->roles & ROLE_LATE_TIMESTAMP)
+        account->clock = clock_advance(account->clock, facts->end, facts->end_mask);
+    account->last_cycles = stream->cursor.walk.last_cycles;
+    cursor_leave(&stream->cursor);
+}
+
+static bool has_more_in_span(const struct stream *stream)
+{
+    uint64_t offset = stream->framer.offset;
+    bool is_stopped = stream->span == stream->stop.span && offset > stream->stop.offset;
+    return stream->framer.doubted ||
+           (offset < MIN(stream->layout->spans[stream->span].end, stream->window.file_end) && !is_stopped);
+}
+
+/* Sets `stream->frame`, and selects its account. */
+static bool next_frame(struct stream *stream, runnel_error *err)
+{
+    for (;;) {
+        while (!has_more_in_span(stream)) {
+            if (stream->span == stream->stop.span)
+                return false;
+            stream->span++;
+            open_span(stream);
+        }
+        if (stream->framer.doubted) {
+            framer_resolve_doubt(&stream->framer, err);
+            continue;
+        }
+        struct frame frame;
+        struct gap gap;
+        bool is_found = framer_next(&stream->framer, &frame, &gap, err);
+        if (failed(err) || (is_found && !ledger_select(&stream->ledger, &frame.facts, err)))
+            return false;
+        if (is_found)
+            packet_rebase_times(&frame.facts, stream->ledger.current.clock);
+        if (gap.kind != GAP_NONE) {
+            report_gap(stream, &gap, is_found ? &frame : NULL);
+            stream->follows_damage = true;
+        }
+        if (is_found) {
+            stream->frame = frame;
+            stream->packet_has_events = false;
+            return true;
+        }
+    }
+}
+
+/* Why a protected packet cannot be in memory whole; NULL if it can. */
+static const char *why_not_whole(struct stream *stream, runnel_error *err)
+{
+    struct frame *frame = &stream->frame;
+    struct window *window = &stream->window;
+    const uint64_t most = LIMIT_EVENT_BYTES + LIMIT_EVENT_BYTES / 8;
+    if (frame->facts.content_bits == PACKET_UNSIZED)
+        return "it is protected, yet has no size";
+    uint64_t size = (frame->facts.content_bits + 7) / 8;
+    if (size > most)
+        return "it is larger than the limit for a protected packet";
+    if (file_is_pipe(window->file))
+        window_cover(window, frame->offset, (size_t)size, err);
+    return frame->offset + size > MIN(frame->stop, window->file_end)
+               ? "it is protected and cut short, so none of it can be restored"
+               : NULL;
+}
+
+static uint64_t contiguous_end(const struct stream *stream)
+{
+    const struct span *spans = stream->layout->spans;
+    size_t last = MIN(stream->span + 8, stream->stop.span), i = stream->span;
+    while (i < last && spans[i + 1].file == spans[i].file && spans[i + 1].start == spans[i].end)
+        i++;
+    return spans[i].end;
+}
+
+static bool enter_protected(struct stream *stream, runnel_error *err)
+{
+    struct buffer plain = { 0 };
+    uint64_t plain_bits = 0;
+    runnel_error cause = { 0 };
+    const char *why = why_not_whole(stream, err);
+    bool ok = !why && !failed(err) &&
+              unpacker_restore(&stream->unpacker, &stream->window, &stream->frame, contiguous_end(stream),
+                               &plain, &plain_bits, &cause, err) &&
+              cursor_enter_restored(&stream->cursor, &stream->frame, &plain, plain_bits, err);
+    buffer_free(&plain);
+    if (!ok && !failed(err))
+        report_skipped_packet(stream, why ? why : cause.message);
+    return ok;
+}
+
+static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_error *err);
+
+static void set_clock(struct stream *stream)
+{
+    const struct account *account = &stream->ledger.current;
+    struct walk *walk = &stream->cursor.walk;
+    walk->clock = stream->frame.facts.begin;
+    stream->last_cycles = walk->last_cycles = account->last_cycles;
+    /* A narrow stamp just before the packet's begin would otherwise count as a whole period after it. */
+    if (stream->window.file->trace->quirks.events_before_begin && account->last_cycles)
+        walk->clock = MIN(walk->clock, account->last_cycles);
+}
+
+static bool enter_frame(struct stream *stream, runnel_error *err)
+{
+    const struct packet_facts *facts = &stream->frame.facts;
+    if (facts->is_foreign) {
+        report_skipped_packet(stream, "it is foreign: it bears another trace's identity");
+        return false;
+    }
+    if (facts->has_other_uuid && !stream->warned_of_uuid)
+        report_other_uuid(stream);
+    stream->warned_of_uuid |= facts->has_other_uuid;
+    account_enter(&stream->ledger.current, &stream->sink, stream->window.file, &stream->frame,
+                  stream->follows_damage);
+    stream->follows_damage = false;
+    if (!(packet_is_protected(&facts->protection) ? enter_protected(stream, err)
+                                                  : cursor_enter(&stream->cursor, &stream->frame, err)))
+        return false;
+    set_clock(stream);
+    stream->pending = CURSOR_MORE;
+    if (facts->content_bits == PACKET_UNSIZED && stream->reading->settings.resyncs &&
+        !resync_is_plausible(&stream->cursor, err) && !failed(err)) {
+        runnel_error cause = { 0 };
+        error_set(&cause, RUNNEL_INVALID, "the stream does not start with plausible events");
+        lose_rest(stream, &cause, err);
+    }
+    return !failed(err);
+}
+
+bool stream_next_packet(struct stream *stream, runnel_error *err)
+{
+    leave_packet(stream);
+    while (stream->window.file && !failed(err) && next_frame(stream, err)) {
+        if (enter_frame(stream, err) && stream->cursor.packet)
+            return true;
+        cursor_leave(&stream->cursor);
+    }
+    return false;
+}
+
+/* In a stream with no packets. */
+static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_error *err)
+{
+    struct cursor *cursor = &stream->cursor;
+    uint64_t offset = cursor_offset(cursor);
+    bool resyncs = stream->reading->settings.resyncs, is_cut = stream->pending == CURSOR_CUT;
+    stream->window.pin = offset;
+    bool is_filler = search_is_filler(&stream->window, offset + (cursor->walk.position % 8 != 0), err);
+    stream->window.pin = UINT64_MAX;
+    if (!is_filler && resyncs && !failed(err) && resync_find(cursor, err)) {
+        report_lost_events(stream, cause, offset, cursor_offset(cursor),
+                           ", and guessed that events start again after them; those nearby may be false");
+        stream->pending = CURSOR_MORE;
+        return;
+    }
+    uint64_t end = search_file_end(&stream->window, err);
+    if (is_filler)
+        report_gap(stream, &(struct gap){ .kind = GAP_FILLER, .offset = offset, .size = end - offset }, NULL);
+    else if (!failed(err))
+        report_lost_events(stream, cause, offset, end,
+                           is_cut    ? ""
+                           : resyncs ? " to the end of the file; --resync found no more events"
+                                     : " to the end of the file, and events just before may be false; "
+                                       "--resync searches for more");
+    leave_packet(stream);
+}
+
+static void end_at_bad_event(struct stream *stream, runnel_error *err)
+{
+    const struct frame *frame = &stream->frame;
+    runnel_error cause = { 0 };
+    describe_bad_event(stream, stream->pending, &cause);
+    if (frame->facts.content_bits == PACKET_UNSIZED) {
+        lose_rest(stream, &cause, err);
+        return;
+    }
+    uint64_t offset = cursor_offset(&stream->cursor);
+    uint64_t end = frame->offset + (frame->facts.content_bits + 7) / 8;
+    if (stream->pending == CURSOR_BAD_EVENT) {
+        end = MIN(end, MIN(frame->stop, stream->window.file_end));
+        stream->framer.doubted = frame->offset + 1;
+    }
+    report_lost_events(stream, &cause, offset, end, "");
+    stream->follows_damage = frame_is_clipped(frame);
+    leave_packet(stream);
+}
+
+static void end_packet(struct stream *stream, runnel_error *err)
+{
+    const struct frame *frame = &stream->frame;
+    const struct packet_facts *facts = &frame->facts;
+    if (facts->total_bytes != PACKET_UNSIZED) {
+        /* Only by reading its padding does a pipe tell whether it has all of it. */
+        if (file_is_pipe(stream->window.file) && !stream->reading->settings.is_eager)
+            window_cover(&stream->window, frame->stop - 1, 1, err);
+        if (frame_is_clipped(frame) || frame->stop > stream->window.file_end)
+            report_short_packet(stream);
+        stream->follows_damage = frame_is_clipped(frame);
+    }
+    if (stream->packet_has_events && stream->last_cycles > facts->end && facts->end_mask == UINT64_MAX &&
+        facts->end >= facts->begin && facts->end && !stream->window.file->trace->quirks.events_after_end)
+        report_late_events(stream);
+    leave_packet(stream);
+}
+
+size_t stream_read_packet(struct stream *stream, runnel_event *events, size_t room, runnel_error *err)
+{
+    while (stream->cursor.packet && !failed(err)) {
+        size_t count = 0;
+        switch (stream->pending) {
+        case CURSOR_MORE:
+            stream->pending = cursor_walk(&stream->cursor, events, room, &count, err);
+            break;
+        case CURSOR_STEPPED_BACK:
+            report_step_back(stream);
+            stream->pending = CURSOR_MORE;
+            break;
+        case CURSOR_ENDED:
+            end_packet(stream, err);
+            break;
+        default:
+            end_at_bad_event(stream, err);
+        }
+        if (count) {
+            const struct walk *walk = &stream->cursor.walk;
+            stream->last_cycles = stream->pending == CURSOR_STEPPED_BACK ? walk->clock : walk->last_cycles;
+            stream->has_events = stream->packet_has_events = true;
+            return count;
+        }
+    }
+    return 0;
+}

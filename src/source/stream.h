@@ -1,0 +1,70 @@
+/* Reading one data stream: its packets in turn, and the events of each. Damage and losses become notices. */
+#ifndef SOURCE_STREAM_H
+#define SOURCE_STREAM_H
+
+#include "source/framer.h"
+#include "source/layout.h"
+#include "source/ledger.h"
+#include "source/unpacker.h"
+
+/* A packet's place in a layout. */
+struct stream_place {
+    size_t span;
+    uint64_t offset;
+};
+
+struct stream {
+    struct reading *reading;
+    struct notice_sink sink; /* At first the reading's. */
+    const struct layout *layout;
+    size_t span;
+    struct stream_place stop; /* No packet after this place is read. */
+    struct frame frame;       /* The current packet's, while `cursor.packet` is not NULL. */
+    struct cursor cursor;
+
+    /* Private. */
+    struct window window;
+    struct framer framer;
+    struct ledger ledger;
+    struct unpacker unpacker;
+    enum cursor_result pending; /* What stopped the walk after the events last given. */
+    uint64_t last_cycles;
+    bool has_events, packet_has_events, follows_damage, warned_of_uuid;
+};
+
+/* Reads nothing yet. The stream must not move in memory until it is closed. */
+void stream_open(struct stream *stream, struct reading *reading, const struct layout *layout,
+                 struct extent extent);
+
+/* Right after opening: starts at a packet inside the first span. */
+void stream_start_at(struct stream *stream, uint64_t offset);
+
+/* Goes to the next packet that can be read, even an empty one, leaving the rest of the current one unread.
+ * It is then `stream->cursor.packet`. False at the end, or with `err` set. */
+bool stream_next_packet(struct stream *stream, runnel_error *err);
+
+/* Gives up to `room` more events of the current packet, in order of time; 0 at its end, or with `err` set.
+ * `events` may be NULL, to count only. They last until the next call, unless they are lent. */
+size_t stream_read_packet(struct stream *stream, runnel_event *events, size_t room, runnel_error *err);
+
+/* The same, going on from packet to packet. */
+static inline size_t stream_read(struct stream *stream, runnel_event *events, size_t room, runnel_error *err)
+{
+    size_t count;
+    while (!(count = stream_read_packet(stream, events, room, err)) && stream_next_packet(stream, err))
+        continue;
+    return count;
+}
+
+/* If the reading is lending: what the events last given point to stays until its chunks are released. */
+static inline void stream_lend(struct stream *stream)
+{
+    const struct cursor *cursor = &stream->cursor;
+    if (stream->reading->is_lending)
+        cursor->chunk->is_lent = (cursor->restored ? cursor->restored : stream->window.chunk)->is_lent = true;
+}
+
+/* It may be called again, and on a zeroed stream. */
+void stream_close(struct stream *stream);
+
+#endif
