@@ -1,7 +1,7 @@
 /* Opening and closing a reader, its selection, and its notices. */
 #include "reader/reader.h"
 
-#include "base/opts.h"
+#include "base/options.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -27,7 +27,8 @@ static void take_notice(void *context, const runnel_notice *notice)
 {
     runnel_reader *reader = context;
     const struct time_range sought = { reader->seek_time, WIDE_MAX };
-    if (failed(&reader->failure) || is_outside(&reader->selection.range, notice) || is_outside(&sought, notice))
+    if (failed(&reader->failure) || is_outside(&reader->selection.range, notice) ||
+        is_outside(&sought, notice))
         return;
     runnel_losses *losses = &reader->losses;
     losses->errors += notice->severity == RUNNEL_ERROR;
@@ -101,7 +102,8 @@ static size_t first_of_trace(const struct catalog *catalog, const struct trace *
 static bool intersect_streams(runnel_reader *reader, runnel_error *err)
 {
     const struct catalog *catalog = &reader->catalog;
-    struct time_range *ranges = ARENA_NEW(&reader->catalog.arena, struct time_range, catalog->trace_count, err);
+    struct time_range *ranges =
+        ARENA_NEW(&reader->catalog.arena, struct time_range, catalog->trace_count, err);
     if (!ranges)
         return false;
     for (size_t i = 0; i < catalog->trace_count; i++)
@@ -112,7 +114,8 @@ static bool intersect_streams(runnel_reader *reader, runnel_error *err)
         if (layout_time_range(layout, &reader->reading, &own.begin, &own.end, err)) {
             *shared = range_intersect(*shared, own);
         } else if (layout->spans->cls || file_is_pipe(layout->spans->file)) {
-            error_set(err, RUNNEL_USAGE, "cannot intersect streams: this one's packets do not give their times");
+            error_set(err, RUNNEL_USAGE,
+                      "cannot intersect streams: this one's packets do not give their times");
             error_locate(err, layout->spans->file->path, RUNNEL_NO_OFFSET);
             return false;
         }
@@ -123,8 +126,8 @@ static bool intersect_streams(runnel_reader *reader, runnel_error *err)
     return true;
 }
 
-static bool load(runnel_reader *reader, const char *const *paths, size_t count, const runnel_reader_opts *opts,
-                 runnel_error *err)
+static bool load(runnel_reader *reader, const char *const *paths, size_t count,
+                 const runnel_reader_opts *opts, runnel_error *err)
 {
     const struct discovery_request request = {
         .paths = paths,
@@ -142,11 +145,11 @@ static bool load(runnel_reader *reader, const char *const *paths, size_t count, 
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(reader, err));
 }
 
-runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count, const runnel_reader_opts *opts,
-                                        runnel_error *err)
+runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
+                                        const runnel_reader_opts *opts, runnel_error *err)
 {
     runnel_reader_opts own = { 0 };
-    if (failed(err) || !opts_copy(&own, sizeof own, opts, err))
+    if (!options_copy(&own, sizeof own, opts, err))
         return NULL;
     for (size_t i = 0; i < count; i++)
         if (!paths || !paths[i] || !*paths[i])
@@ -205,6 +208,14 @@ bool reader_has_times(const runnel_reader *reader)
         for (size_t j = 0; j < reader->catalog.models[i]->stream_count; j++)
             if (reader->catalog.models[i]->streams[j]->clock)
                 return true;
+    return false;
+}
+
+bool reader_may_wait(const runnel_reader *reader)
+{
+    for (size_t i = 0; i < reader->catalog.file_count; i++)
+        if (file_is_pipe(reader->catalog.files[i]))
+            return true;
     return false;
 }
 

@@ -52,8 +52,9 @@ struct runnel_reader {
     struct runnel_field *fields;
 };
 
-/* Takes the next selected events in order of time, and returns how many: 0 at the end, or with `err` set. They
- * last until the next call; with `reading.is_lending`, what they point to lasts until its chunks are released.
+/* Takes the next selected events in order of time, and returns how many: 0 at the end, or with `err` set.
+ * They last until the next call; with `reading.is_lending`, what they point to lasts until its chunks are
+ * released.
  */
 size_t reader_take(runnel_reader *reader, const runnel_event *const **run, runnel_error *err);
 
@@ -66,6 +67,9 @@ bool reader_extent(runnel_reader *reader, struct layout *layout, struct extent *
 /* The time of the earliest first event of any stream, whatever is selected. False if none has a time, or with
  * `err` set. */
 bool reader_start_time(runnel_reader *reader, struct wide *time, runnel_error *err);
+
+/* Whether taking events may wait for someone else, so that results should not be held back. */
+bool reader_may_wait(const runnel_reader *reader);
 
 /* Whether some stream class has a clock. */
 bool reader_has_times(const runnel_reader *reader);

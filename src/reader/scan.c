@@ -51,8 +51,9 @@ struct scanner {
 static void keep_notice(void *context, const runnel_notice *notice)
 {
     struct piece *piece = context;
-    runnel_notice *slot =
-        piece->notice_count < MOST_NOTICES ? TABLE_AT(&piece->notices, runnel_notice, piece->notice_count) : NULL;
+    runnel_notice *slot = piece->notice_count < MOST_NOTICES
+                              ? TABLE_AT(&piece->notices, runnel_notice, piece->notice_count)
+                              : NULL;
     piece->lost_notices |= !slot;
     if (!slot)
         return;
@@ -106,7 +107,8 @@ static void read_piece(struct piece *piece, unsigned index, const struct notice_
 static void run_piece(struct task *task, unsigned worker)
 {
     struct piece *piece = (struct piece *)task;
-    const struct notice_sink sink = { keep_notice, piece, piece->scanner->reader->reading.sink.is_validating };
+    const struct notice_sink sink = { keep_notice, piece,
+                                      piece->scanner->reader->reading.sink.is_validating };
     read_piece(piece, worker, &sink);
 }
 
@@ -176,7 +178,8 @@ static void start_piece(struct scanner *scanner, const struct piece *like, runne
     pool_submit(scanner->reader->pool, &piece->task);
 }
 
-static void scan_stream(struct scanner *scanner, struct layout *layout, uint64_t piece_bytes, runnel_error *err)
+static void scan_stream(struct scanner *scanner, struct layout *layout, uint64_t piece_bytes,
+                        runnel_error *err)
 {
     runnel_reader *reader = scanner->reader;
     struct piece next = { .scanner = scanner, .layout = layout, .is_first = true };
@@ -242,19 +245,11 @@ static uint64_t scan_merged(runnel_reader *reader, const struct scan *scan, runn
     return total;
 }
 
-static bool has_pipe(const runnel_reader *reader)
-{
-    for (size_t i = 0; i < reader->catalog.file_count; i++)
-        if (file_is_pipe(reader->catalog.files[i]))
-            return true;
-    return false;
-}
-
 uint64_t reader_scan(runnel_reader *reader, const struct scan *scan, runnel_error *err)
 {
     if (failed(err) || !reader_check(reader, err))
         return 0;
-    if (reader->has_started || selection_needs_order(&reader->selection) || has_pipe(reader))
+    if (reader->has_started || selection_needs_order(&reader->selection) || reader_may_wait(reader))
         return scan_merged(reader, scan, err);
     unsigned threads = pool_size(reader->pool);
     struct scanner scanner = { .reader = reader, .scan = scan, .room = (size_t)threads * PIECES_PER_THREAD };

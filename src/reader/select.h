@@ -3,6 +3,7 @@
 #define READER_SELECT_H
 
 #include "base/table.h"
+#include "decode/event.h"
 #include "source/discover.h"
 
 /* Nanoseconds, inclusive. WIDE_MIN and WIDE_MAX leave a side open. */

@@ -5,6 +5,8 @@
 #include "decode/walk.h"
 #include "source/notice.h"
 
+#include <stdatomic.h>
+
 struct pool;
 struct window;
 
@@ -13,6 +15,7 @@ struct reading_settings {
     size_t max_event_bytes;
     size_t window_bytes;
     size_t most_descriptors;
+    atomic_ulong *kibibytes_read; /* For showing progress; may be NULL. */
     bool resyncs;
     bool is_eager; /* A packet that decodes is given without waiting to see what follows it. */
 };
@@ -21,7 +24,7 @@ struct reading_settings {
 struct chunk {
     struct chunk *next;
     size_t capacity;
-    void *owned; /* Freed with it. */
+    void *owned;  /* Freed with it. */
     bool is_lent; /* Other threads may still be given events that point into it. */
     uint64_t data[];
 };

@@ -104,8 +104,8 @@ static bool slide(struct window *window, uint64_t start, size_t capacity, runnel
     struct chunk *old = window->chunk;
     size_t kept = old && start >= window->start ? window_left(window, start) : 0;
     capacity = MAX(capacity, kept);
-    bool is_reusable = old && !old->is_lent && old->capacity >= capacity &&
-                       old->capacity / 4 <= MAX(capacity, window->step);
+    bool is_reusable =
+        old && !old->is_lent && old->capacity >= capacity && old->capacity / 4 <= MAX(capacity, window->step);
     struct chunk *chunk = is_reusable ? old : chunk_new(window->reading, capacity, err);
     if (!chunk)
         return false;
@@ -132,6 +132,8 @@ static bool move_in_file(struct window *window, uint64_t offset, size_t size, ru
                       err))
         return false;
     window->size += missing;
+    if (window->reading->settings.kibibytes_read)
+        *window->reading->settings.kibibytes_read += (missing + 512) >> 10;
     return true;
 }
 

@@ -125,7 +125,7 @@ static bool frame(struct inbox *inbox, struct plain_packet *packet, size_t left,
     struct decoder *decoder = &inbox->decoder;
     struct packet_facts *facts = &packet->facts;
     const char *fault = NULL;
-    if (!packet_read_facts(decoder, inbox->settings.model, NULL, packet->data, left, 0, facts)) {
+    if (!packet_read_facts(decoder, inbox->settings.model, NULL, packet->data, left, facts)) {
         if (decoder->error.code == RUNNEL_NO_MEMORY)
             return fail_memory(err);
         fault = decoder->needed ? "it ends inside a packet's header" : decoder->error.message;

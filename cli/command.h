@@ -1,0 +1,43 @@
+/* What a command is. cli/commands/NAME.c defines `const struct command NAME_command`. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "input.h"
+#include "output.h"
+#include "report.h"
+
+enum { EXIT_DAMAGED = 1, EXIT_NOT_DONE = 2 };
+
+/* One run of a command. */
+struct call {
+    const struct command *command;
+    struct word_list operands;
+    size_t before_dashes; /* How many operands came before "--". */
+    bool is_babeltrace;   /* The program was run under that name. */
+    struct input_options input;
+    struct output_options output;
+    struct report report;
+    runnel_reader
+        *reader; /* From call_open_reader(). It is closed, and losses are summed up, after the run. */
+    int status;  /* For a run that succeeds: 0 leaves it to the notices. */
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* As the help shows them. */
+    const char *summary;  /* One line, for the list of commands. */
+    const char *details;  /* Lines for its own help; may be NULL. */
+    const struct cli_option *options;
+    size_t option_count;
+    size_t settings_size; /* What its own options fill. It starts zeroed; word lists in it are freed. */
+    bool reads_events;    /* Takes the options of input.h. */
+    bool writes_result;   /* Takes -w and --force. */
+    /* A failure goes in `err`, and is reported for it. */
+    void (*run)(struct call *call, void *settings, runnel_error *err);
+};
+
+#define COMMAND(name) extern const struct command name##_command;
+#include "commands.inc"
+#undef COMMAND
+
+#endif

@@ -1,0 +1,68 @@
+#include "../command.h"
+
+#include <inttypes.h>
+
+static const struct cli_option options[] = {
+    { 0, "json", NULL, "give the verdict, each finding and the losses as one JSON object", take_flag, 0 },
+};
+
+static void add_json(struct buffer *out, const struct report *report, uint64_t events)
+{
+    buffer_printf(out,
+                  "{\"valid\":%s,\"events\":%" PRIu64 ",\"errors\":%" PRIu64 ",\"warnings\":%" PRIu64
+                  ",\"notices\":[",
+                  report->error_count ? "false" : "true", events, report->error_count, report->warning_count);
+    out->exhausted |= report->json->exhausted;
+    buffer_add(out, report->json->data, report->json->size);
+    buffer_add_text(out, "],\"losses\":");
+    report_add_json_losses(report, out);
+    buffer_add_text(out, "}\n");
+}
+
+static void add_verdict(struct buffer *out, const struct report *report, uint64_t events)
+{
+    buffer_printf(out, "%s: %" PRIu64 " event%s, %" PRIu64 " error%s, %" PRIu64 " warning%s\n",
+                  report->error_count ? "invalid" : "valid", events, plural(events), report->error_count,
+                  plural(report->error_count), report->warning_count, plural(report->warning_count));
+}
+
+/* A trace too bad to read is a finding like any other. */
+static void turn_into_finding(struct report *report, runnel_error *err)
+{
+    if (err->code != RUNNEL_INVALID && err->code != RUNNEL_LIMIT && err->code != RUNNEL_UNSUPPORTED)
+        return;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.severity = RUNNEL_ERROR;
+    notice.report = *err;
+    report_notice(report, &notice);
+    *err = (runnel_error){ 0 };
+}
+
+static void run(struct call *call, void *settings, runnel_error *err)
+{
+    bool as_json = *(const bool *)settings;
+    struct buffer notices = { 0 }, result = { 0 };
+    call->input.validates = true;
+    call->report.json = as_json ? &notices : NULL;
+    uint64_t events = runnel_reader_count(call_open_reader(call, err), err);
+    turn_into_finding(&call->report, err);
+    (as_json ? add_json : add_verdict)(&result, &call->report, events);
+    output_write_whole(call, &result, err);
+    call->report.json = NULL;
+    buffer_free(&notices);
+    buffer_free(&result);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "TRACE...",
+    .summary = "validate a trace against its specification",
+    .details = "Reads every field, and applies the rules that reading can do without.\n"
+               "The exit status is 0 if the trace is valid, and 1 if it is not.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(bool),
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};

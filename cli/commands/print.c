@@ -1,0 +1,203 @@
+#include "../metadata_text.h"
+
+#include "output/printer.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* The first three are those of `enum output_format`. */
+enum result_kind { RESULT_TEXT, RESULT_JSONL, RESULT_CSV, RESULT_DUMMY, RESULT_CTF, RESULT_METADATA };
+enum colouring { COLOUR_AUTO, COLOUR_NEVER, COLOUR_ALWAYS };
+
+/* What --names or --fields asked for. */
+struct items {
+    bool is_given;
+    unsigned flags;
+};
+
+struct settings {
+    size_t kind, colouring;
+    bool as_cycles, as_seconds, with_date, hides_delta;
+    struct items names, fields;
+};
+
+static bool take_kind(void *target, const char *text, runnel_error *err)
+{
+    static const char *const names[] = { "text", "jsonl", "csv", "dummy", "ctf", "ctf-metadata", NULL };
+    return choose_word(text, names, target, err);
+}
+
+static bool take_colouring(void *target, const char *text, runnel_error *err)
+{
+    return choose_word(text, (const char *const[]){ "auto", "never", "always", NULL }, target, err);
+}
+
+static bool take_items(struct items *items, const char *text, const char *const *names, const unsigned *flags,
+                       runnel_error *err)
+{
+    *items = (struct items){ .is_given = true };
+    do {
+        char word[32];
+        size_t size = strcspn(text, ","), index;
+        snprintf(word, sizeof word, "%.*s", (int)MIN(size, sizeof word), text);
+        if (!choose_word(word, names, &index, err))
+            return false;
+        items->flags |= flags[index];
+        text += size;
+    } while (*text++);
+    return true;
+}
+
+static bool take_names(void *target, const char *text, runnel_error *err)
+{
+    static const char *const names[] = { "payload", "args",   "arg", "context", "ctx",
+                                         "scope",   "header", "all", "none",    NULL };
+    static const unsigned flags[] = {
+        NAMES_PAYLOAD, NAMES_PAYLOAD, NAMES_PAYLOAD,
+        NAMES_CONTEXT, NAMES_CONTEXT, NAMES_SCOPE,
+        NAMES_HEADER,  ~0U,           0,
+    };
+    return take_items(target, text, names, flags, err);
+}
+
+static bool take_fields(void *target, const char *text, runnel_error *err)
+{
+    static const char *const names[] = {
+        "trace",        "trace:hostname",
+        "trace:domain", "trace:procname",
+        "trace:vpid",   "loglevel",
+        "emf",          "callsite",
+        "all",          NULL,
+    };
+    static const unsigned flags[] = {
+        SHOW_TRACE, SHOW_HOSTNAME, SHOW_DOMAIN, SHOW_PROCNAME, SHOW_VPID, SHOW_LOG_LEVEL, SHOW_EMF, 0, ~0U,
+    };
+    return take_items(target, text, names, flags, err);
+}
+
+static bool take_input_format(void *target, const char *text, runnel_error *err)
+{
+    size_t index;
+    (void)target;
+    return choose_word(text, (const char *const[]){ "ctf", "lttng-live", NULL }, &index, err);
+}
+
+static bool refuse_component(void *target, const char *text, runnel_error *err)
+{
+    (void)target;
+    const char *way = strstr(text, "counter")    ? "\"runnel count\" and \"runnel info\" count events"
+                      : strstr(text, "trimmer")  ? "--begin and --end select a time range"
+                      : strstr(text, "sink.ctf") ? "\"runnel convert TRACE -w DIR\" writes a trace"
+                      : strstr(text, "details")
+                          ? "\"runnel inspect\" and --format jsonl show every field"
+                          : "name the traces as paths, and choose the output with --format";
+    return fail(err, RUNNEL_USAGE, "runnel has no component graph; %s", way);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    { 0, "format", "text|jsonl|csv", "text, the default, is as babeltrace2 prints it", take_kind, AT(kind) },
+    { 'o', "output-format", "FORMAT", "those, or dummy (nothing), ctf (a trace, with -w) or ctf-metadata",
+      take_kind, AT(kind) },
+    { 0, "clock-cycles", NULL, "show times as the clock's cycles", take_flag, AT(as_cycles) },
+    { 0, "clock-date", NULL, "show dates too", take_flag, AT(with_date) },
+    { 0, "clock-seconds", NULL, "show times as seconds from the clock's origin", take_flag, AT(as_seconds) },
+    { 0, "no-delta", NULL, "leave out the time since the previous event", take_flag, AT(hides_delta) },
+    { 0, "color", "auto|never|always", "auto colours a terminal, unless NO_COLOR is set", take_colouring,
+      AT(colouring) },
+    { 'f', "fields", "LIST",
+      "what to show before the name: trace, trace:hostname, trace:domain, trace:procname, trace:vpid, "
+      "loglevel, emf or all",
+      take_fields, AT(fields) },
+    { 'n', "names", "LIST", "which names to show: payload, context, scope, header, all or none", take_names,
+      AT(names) },
+    { 'i', "input-format", "ctf|lttng-live", "not needed: TRACE says which it is", take_input_format, 0 },
+    { 'd', "debug", NULL, "accepted for babeltrace2's sake", take_nothing, 0 },
+    { 'l', "log-level", "LEVEL", "accepted for babeltrace2's sake", take_nothing, 0 },
+    { 'c', "component", "CLASS", "refused, with runnel's way to do the same", refuse_component, 0 },
+};
+
+static bool variable_is(const char *name, const char *value)
+{
+    const char *text = getenv(name);
+    return text && strcasecmp(text, value) == 0;
+}
+
+static bool wants_colour(const struct settings *settings, const struct sink *sink)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    if (settings->colouring != COLOUR_AUTO)
+        return settings->colouring == COLOUR_ALWAYS;
+    if ((refusal && *refusal) || variable_is("BABELTRACE_TERM_COLOR", "never"))
+        return false;
+    return variable_is("BABELTRACE_TERM_COLOR", "always") ||
+           (terminal && strcmp(terminal, "dumb") != 0 && isatty(sink->descriptor));
+}
+
+static struct style make_style(const struct call *call, const struct settings *settings,
+                               const struct sink *sink)
+{
+    static const char bold_variable[] = "BABELTRACE_TERM_COLOR_BRIGHT_MEANS_BOLD";
+    struct style style = style_default();
+    style.format = (enum output_format)settings->kind;
+    style.time = (struct time_style){ settings->as_seconds, settings->with_date, call->input.in_utc };
+    style.shows_cycles = settings->as_cycles;
+    style.hides_delta = settings->hides_delta;
+    style.names = settings->names.is_given ? settings->names.flags : style.names;
+    style.shows = settings->fields.is_given ? settings->fields.flags : style.shows;
+    if (wants_colour(settings, sink))
+        style_set_colours(&style, getenv(bold_variable) ? variable_is(bold_variable, "0")
+                                                        : variable_is("TERM", "xterm-kitty"));
+    return style;
+}
+
+static void print_events(struct call *call, const struct settings *settings, runnel_error *err)
+{
+    struct output output;
+    call->input.streams_to_stdout = !call->output.path;
+    runnel_reader *reader = call_open_reader(call, err);
+    if (output_begin(&output, call, err)) {
+        const struct style style = make_style(call, settings, &output.sink);
+        printer_run(reader, &style, &output.sink, err);
+    }
+    output_end(&output, err);
+}
+
+static void print_metadata(struct call *call, runnel_error *err)
+{
+    struct buffer text = { 0 };
+    call_read_metadata(call, NULL, &text, err);
+    buffer_add_char(&text, '\n');
+    output_write_whole(call, &text, err);
+    buffer_free(&text);
+}
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    const struct settings *settings = own;
+    call->output.force |= settings->kind != RESULT_CTF;
+    if (settings->kind == RESULT_DUMMY)
+        runnel_reader_count(call_open_reader(call, err), err);
+    else if (settings->kind == RESULT_METADATA)
+        print_metadata(call, err);
+    else if (settings->kind == RESULT_CTF)
+        error_set(err, RUNNEL_USAGE, "use \"runnel convert\"");
+    else
+        print_events(call, settings, err);
+}
+
+const struct command print_command = {
+    .name = "print",
+    .operands = "TRACE...",
+    .summary = "show the events in order of time",
+    .details = "Shows the events in order of time. The word \"print\" may be left out.\n"
+               "TRACE is a folder, which is searched for traces, or a file named \"metadata\".",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};

@@ -1,0 +1,137 @@
+#include "command.h"
+
+#include "progress.h"
+
+static bool take_bound(void *target, const char *text, runnel_error *err)
+{
+    return bound_parse(text, strlen(text), target, err);
+}
+
+static bool take_range(void *target, const char *text, runnel_error *err)
+{
+    struct input_options *options = target;
+    size_t size = strlen(text);
+    if (size >= 2 && text[0] == '[' && text[size - 1] == ']')
+        text++, size -= 2;
+    const char *comma = memchr(text, ',', size);
+    if (!comma)
+        return fail(err, RUNNEL_USAGE, "expected two times with a comma between them");
+    size_t first = (size_t)(comma - text);
+    return bound_parse(text, first, &options->begin, err) &&
+           bound_parse(comma + 1, size - first - 1, &options->end, err);
+}
+
+static bool take_limit(void *target, const char *text, runnel_error *err)
+{
+    struct input_options *options = target;
+    options->has_limit = true;
+    return take_u64(&options->limit, text, err);
+}
+
+static bool take_jobs(void *target, const char *text, runnel_error *err)
+{
+    return take_u64(target, text, err) && (*(uint64_t *)target || fail(err, RUNNEL_USAGE, "the least is 1"));
+}
+
+#define AT(member) offsetof(struct input_options, member)
+
+static const struct cli_option options_table[] = {
+    { 'b', "begin", "TIME",
+      "only events at or after TIME: \"2024-05-31 14:30:05.25\", ISO 8601, 14:30:05, seconds from the "
+      "clock's origin, or +1.5s from the first event",
+      take_bound, AT(begin) },
+    { 'e', "end", "TIME", "only events at or before TIME", take_bound, AT(end) },
+    { 't', "timerange", "BEGIN,END", "both of those", take_range, 0 },
+    { 0, "event", "GLOB", "only events whose name matches; may be repeated", take_texts, AT(events) },
+    { 0, "limit", "N", "stop after N events", take_limit, 0 },
+    { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
+      AT(intersects) },
+    { 0, "clock-gmt", NULL, "read and show times in UTC, not in the local zone", take_flag, AT(in_utc) },
+    { 0, "clock-offset", "SECONDS", "add to every time", take_i64, AT(offset_seconds) },
+    { 0, "clock-offset-ns", "NS", "add to every time", take_i64, AT(offset_nanoseconds) },
+    { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",
+      take_nothing, 0 },
+    { 0, "metadata", "FILE",
+      "the metadata of TRACE, which is then a data stream, a folder of them, a pipe or -", take_text,
+      AT(metadata_path) },
+    { 0, "key-file", "FILE", "the key of encrypted packets", take_text, AT(key_path) },
+    { 0, "strict", NULL, "stop at the first damage", take_flag, AT(is_strict) },
+    { 0, "resync", NULL, "in a stream with no packets, search past damage for where events start again",
+      take_flag, AT(resyncs) },
+    { 'j', "jobs", "N", "threads; by default, the processors that the process may use", take_jobs, AT(jobs) },
+    { 'v', "verbose", NULL, "show every message, repeats and remarks too", take_flag, AT(is_verbose) },
+};
+
+struct option_group input_option_group(struct input_options *options)
+{
+    return (struct option_group){ "Reading", options_table, COUNT_OF(options_table), options };
+}
+
+void input_options_free(struct input_options *options)
+{
+    word_list_free(&options->events);
+}
+
+static bool select_times(runnel_reader *reader, const struct input_options *options, runnel_error *err)
+{
+    struct time_range *range = &reader->selection.range;
+    struct wide start = wide_from_u64(0);
+    if (!options->begin.kind && !options->end.kind)
+        return true;
+    if (!reader_has_times(reader))
+        return fail(err, RUNNEL_USAGE, "cannot select by time: the events of this trace have no time");
+    if ((bound_needs_start(&options->begin) || bound_needs_start(&options->end)) &&
+        !reader_start_time(reader, &start, err))
+        start = wide_from_u64(0);
+    return !failed(err) && bound_resolve(&options->begin, start, options->in_utc, &range->begin, err) &&
+           bound_resolve(&options->end, start, options->in_utc, &range->end, err) &&
+           (!wide_less(range->end, range->begin) ||
+            fail(err, RUNNEL_USAGE, "the time range begins after it ends"));
+}
+
+static bool select_events(runnel_reader *reader, const struct input_options *options, runnel_error *err)
+{
+    for (size_t i = 0; i < options->events.count; i++)
+        runnel_reader_select_events(reader, options->events.words[i], err);
+    if (options->has_limit)
+        reader->selection.limit = options->limit;
+    return !failed(err) && select_times(reader, options, err);
+}
+
+static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error *err)
+{
+    const struct input_options *options = &call->input;
+    struct wide shift = wide_add(wide_scale(wide_from_i64(options->offset_seconds), NS_PER_SECOND),
+                                 wide_from_i64(options->offset_nanoseconds));
+    *opts = (runnel_reader_opts){
+        .size = sizeof *opts,
+        .metadata_path = options->metadata_path,
+        .key_path = options->key_path,
+        .on_notice = report_notice,
+        .notice_context = &call->report,
+        .flags = (options->is_strict ? RUNNEL_STRICT : 0U) | (options->validates ? RUNNEL_VALIDATE : 0U) |
+                 (options->resyncs ? RUNNEL_RESYNC : 0U) |
+                 (options->intersects ? RUNNEL_STREAM_INTERSECTION : 0U),
+        .threads = (uint32_t)MIN(options->jobs, UINT32_MAX),
+        .clock_offset_ns = (int64_t)shift.low,
+    };
+    return wide_fits_i64(shift) || fail(err, RUNNEL_USAGE, "the clock offset is more than 292 years");
+}
+
+runnel_reader *call_open_reader(struct call *call, runnel_error *err)
+{
+    const struct input_options *options = &call->input;
+    runnel_reader_opts opts;
+    if (!call->operands.count)
+        error_set(err, RUNNEL_USAGE, "name a trace: runnel %s [OPTION...] %s", call->command->name,
+                  call->command->operands);
+    if (failed(err) || !make_opts(call, &opts, err))
+        return NULL;
+    call->report.is_verbose = options->is_verbose;
+    call->report.in_utc = options->in_utc;
+    call->reader = runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+    if (!call->reader || !select_events(call->reader, options, err))
+        return NULL;
+    progress_start(call->reader, options->streams_to_stdout);
+    return call->reader;
+}

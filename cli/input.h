@@ -1,0 +1,30 @@
+/* The options of every command that reads events, and opening a reader by them. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "bounds.h"
+#include "options.h"
+#include "reader/reader.h"
+
+struct call;
+
+struct input_options {
+    struct bound begin, end;
+    struct word_list events;
+    uint64_t limit;
+    bool has_limit;
+    const char *metadata_path, *key_path;
+    int64_t offset_seconds, offset_nanoseconds;
+    uint64_t jobs;
+    bool in_utc, intersects, is_strict, resyncs, is_verbose;
+    bool validates;         /* Set by a command, like the next. */
+    bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */
+};
+
+struct option_group input_option_group(struct input_options *options);
+void input_options_free(struct input_options *options);
+
+/* Opens the operands as traces, with the selection applied, and sets `call->reader`. */
+runnel_reader *call_open_reader(struct call *call, runnel_error *err);
+
+#endif

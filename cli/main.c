@@ -1,0 +1,204 @@
+/* Choosing the command, and what surrounds every run of one. */
+#include "command.h"
+
+#include "base/suggest.h"
+#include "progress.h"
+#include "source/folder.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_GROUPS = 4 };
+
+static const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "commands.inc"
+#undef COMMAND
+};
+
+struct requests {
+    bool help, version;
+};
+
+static const struct cli_option general_options[] = {
+    { 'h', "help", NULL, "show this help", take_flag, offsetof(struct requests, help) },
+    { 'V', "version", NULL, "show the version", take_flag, offsetof(struct requests, version) },
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static void print_overview(FILE *to)
+{
+    fputs("Usage: runnel [COMMAND] [OPTION...] TRACE...\n\n"
+          "Reads, checks, queries, converts and writes traces in the Common Trace Format.\n"
+          "With no command, it prints the events.\n\nCommands:\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    fputs(
+        "\n\"runnel COMMAND --help\" lists the options of one.\n"
+        "Exit status: 0, done; 1, the trace is invalid or partly unreadable; 2, the job could not be done.\n",
+        to);
+}
+
+static void print_help(const struct command *command, const struct option_group *groups, size_t count)
+{
+    printf("Usage: runnel %s [OPTION...] %s\n\n", command->name, command->operands);
+    if (command->details)
+        printf("%s\n", command->details);
+    else
+        printf("%c%s.\n", command->summary[0] & ~0x20, command->summary + 1);
+    options_print(groups, count, stdout);
+}
+
+static void free_settings(const struct command *command, void *settings)
+{
+    for (size_t i = 0; settings && i < command->option_count; i++)
+        if (command->options[i].take == take_texts)
+            word_list_free((struct word_list *)((char *)settings + command->options[i].offset));
+    free(settings);
+}
+
+static size_t list_groups(struct call *call, void *settings, struct requests *requests,
+                          struct option_group groups[MOST_GROUPS])
+{
+    const struct command *command = call->command;
+    size_t count = 0;
+    groups[count++] = (struct option_group){ "Options", command->options, command->option_count, settings };
+    if (command->reads_events)
+        groups[count++] = input_option_group(&call->input);
+    if (command->writes_result)
+        groups[count++] = output_option_group(&call->output);
+    groups[count++] =
+        (struct option_group){ "General", general_options, COUNT_OF(general_options), requests };
+    return count;
+}
+
+/* A mistyped command looks like a path to print. */
+static void hint_at_command(const struct call *call, runnel_error *err)
+{
+    if (err->code != RUNNEL_NOT_FOUND || !call->operands.count ||
+        strcmp(err->file, call->operands.words[0]) != 0)
+        return;
+    struct suggestion suggestion = { .typed = call->operands.words[0] };
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        suggest(&suggestion, commands[i]->name);
+    size_t size = strlen(err->message);
+    if (access(suggestion.typed, F_OK) != 0 && *suggestion_hint(&suggestion))
+        snprintf(err->message + size, sizeof err->message - size, "; did you mean the command \"%s\"?",
+                 suggestion.best);
+}
+
+static int finish(struct call *call, runnel_error *err)
+{
+    progress_stop();
+    runnel_reader_close(call->reader);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        fail_errno(err, "write", "standard output");
+    int status = runnel_error_report(err, stderr);
+    report_print_summary(&call->report);
+    if (!status)
+        status = call->status ? call->status : call->report.error_count ? EXIT_DAMAGED : 0;
+    report_free(&call->report);
+    word_list_free(&call->operands);
+    input_options_free(&call->input);
+    return status;
+}
+
+static int run(struct call *call, char *const *words, bool is_named)
+{
+    const struct command *command = call->command;
+    runnel_error err = { 0 };
+    struct requests requests = { 0 };
+    struct option_group groups[MOST_GROUPS];
+    void *settings = calloc(1, command->settings_size + 1);
+    size_t count = list_groups(call, settings, &requests, groups);
+    if (!settings)
+        fail_memory(&err);
+    else if (!options_parse(groups, count, words, &call->operands, &call->before_dashes, &err))
+        requests = (struct requests){ 0 };
+    if (requests.help && !is_named)
+        print_overview(stdout);
+    else if (requests.help)
+        print_help(command, groups, count);
+    else if (requests.version)
+        printf("runnel %s\n", runnel_version());
+    else if (!failed(&err))
+        command->run(call, settings, &err);
+    if (!is_named)
+        hint_at_command(call, &err);
+    free_settings(command, settings);
+    return finish(call, &err);
+}
+
+/* babeltrace2's general options may come before its command, which is then taken out. */
+static int run_as_babeltrace(char **words)
+{
+    static const char *const graph_commands[] = { "run", "query", "list-plugins", "help" };
+    char **first = words;
+    while (*first && **first == '-')
+        first += first[1] && (strcmp(*first, "-l") == 0 || strcmp(*first, "--log-level") == 0) ? 2 : 1;
+    for (size_t i = 0; *first && i < COUNT_OF(graph_commands); i++)
+        if (strcmp(*first, graph_commands[i]) == 0) {
+            fprintf(stderr,
+                    "error: runnel has no plugins or component graphs, and so no \"%s\". "
+                    "\"runnel help\" lists its commands: print, count, info, convert and others.\n",
+                    *first);
+            return EXIT_NOT_DONE;
+        }
+    if (*first && strcmp(*first, "convert") == 0) {
+        memmove((void *)(words + 1), (void *)words, (size_t)(first - words) * sizeof *words);
+        words++;
+    }
+    return run(&(struct call){ .command = &print_command, .is_babeltrace = true }, words, true);
+}
+
+static int run_help(char *const *words)
+{
+    static char option[] = "--help";
+    const struct command *command = find_command(*words);
+    if (*words && !command && **words != '-') {
+        fputs("error: there is no such command; \"runnel help\" lists them\n", stderr);
+        return EXIT_NOT_DONE;
+    }
+    return run(&(struct call){ .command = command ? command : &print_command }, (char *[]){ option, NULL },
+               command != NULL);
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* Writes then fail, and are reported. A handler, unlike SIG_IGN, is not passed on to programs that we run. */
+static void survive_signal(int signal_number)
+{
+    struct sigaction old, action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+    if (sigaction(signal_number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(signal_number, &action, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_NOT_DONE;
+    }
+    survive_signal(SIGPIPE);
+    survive_signal(SIGXFSZ);
+    if (strncmp(path_base_name(argv[0]), "babeltrace", strlen("babeltrace")) == 0)
+        return run_as_babeltrace(argv + 1);
+    const struct command *command = find_command(argv[1]);
+    if (!command && strcmp(argv[1], "help") == 0)
+        return run_help(argv + 2);
+    return run(&(struct call){ .command = command ? command : &print_command }, argv + (command ? 2 : 1),
+               command != NULL);
+}

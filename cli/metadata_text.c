@@ -1,0 +1,52 @@
+#include "metadata_text.h"
+
+#include <sys/stat.h>
+
+static const char *find_metadata(struct call *call, struct catalog *catalog, runnel_error *err)
+{
+    struct stat status;
+    if (call->input.metadata_path)
+        return call->input.metadata_path;
+    if (call->operands.count != 1) {
+        error_set(err, RUNNEL_USAGE, "name one trace, or one metadata file");
+        return NULL;
+    }
+    const char *path = call->operands.words[0];
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return path;
+    const struct discovery_request request = {
+        .paths = &path,
+        .path_count = 1,
+        .sink = { report_notice, &call->report, false },
+    };
+    if (!catalog_find(catalog, &request, err))
+        return NULL;
+    if (catalog->trace_count == 1)
+        return catalog->traces[0]->metadata_path;
+    error_set(err, RUNNEL_USAGE, "there are %zu traces here; name one, such as %s", catalog->trace_count,
+              catalog->traces[0]->metadata_path);
+    error_locate(err, path, RUNNEL_NO_OFFSET);
+    return NULL;
+}
+
+bool call_read_metadata(struct call *call, const enum metadata_language *language, struct buffer *text,
+                        runnel_error *err)
+{
+    struct catalog catalog = { 0 };
+    struct buffer bytes = { 0 };
+    const char *path = find_metadata(call, &catalog, err);
+    struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
+    if (!failed(err) && metadata_file_read(path, &bytes, err)) {
+        struct model *model = language ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;
+        if (!language)
+            metadata_unwrap(path, bytes.data, bytes.size, key, text, err);
+        else if (model)
+            metadata_write(model, *language, text, err);
+        error_locate(err, path, RUNNEL_NO_OFFSET);
+        model_free(model);
+    }
+    packet_key_free(key);
+    buffer_free(&bytes);
+    catalog_free(&catalog);
+    return !failed(err);
+}

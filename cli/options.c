@@ -1,0 +1,203 @@
+#include "options.h"
+
+#include "base/buffer.h"
+#include "base/suggest.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { HELP_COLUMN = 30, HELP_WIDTH = 100 };
+
+struct parser {
+    const struct option_group *groups;
+    size_t group_count;
+    char *const *next;
+    runnel_error *err;
+};
+
+/* An option, and the settings of its group. */
+struct match {
+    const struct cli_option *option;
+    void *settings;
+};
+
+bool word_list_add(struct word_list *list, const char *word, runnel_error *err)
+{
+    const char **words = realloc((void *)list->words, (list->count + 1) * sizeof *words);
+    if (!words)
+        return fail_memory(err);
+    words[list->count++] = word;
+    list->words = words;
+    return true;
+}
+
+void word_list_free(struct word_list *list)
+{
+    free((void *)list->words);
+    *list = (struct word_list){ 0 };
+}
+
+bool take_flag(void *target, const char *text, runnel_error *err)
+{
+    *(bool *)target = true;
+    return take_nothing(target, text, err);
+}
+
+bool take_text(void *target, const char *text, runnel_error *err)
+{
+    *(const char **)target = text;
+    return *text || fail(err, RUNNEL_USAGE, "its value is empty");
+}
+
+bool take_texts(void *target, const char *text, runnel_error *err)
+{
+    return word_list_add(target, text, err);
+}
+
+bool take_nothing(void *target, const char *text, runnel_error *err)
+{
+    (void)target, (void)text, (void)err;
+    return true;
+}
+
+bool take_u64(void *target, const char *text, runnel_error *err)
+{
+    char *end;
+    errno = 0;
+    *(uint64_t *)target = strtoull(text, &end, 10);
+    return (*text >= '0' && *text <= '9' && !*end && !errno) ||
+           fail(err, RUNNEL_USAGE, "expected a whole number, 0 or more, and found \"%s\"", text);
+}
+
+bool take_i64(void *target, const char *text, runnel_error *err)
+{
+    char *end;
+    errno = 0;
+    *(int64_t *)target = strtoll(text, &end, 10);
+    return (end != text && !*end && !errno) ||
+           fail(err, RUNNEL_USAGE, "expected a whole number and found \"%s\"", text);
+}
+
+bool choose_word(const char *text, const char *const *choices, size_t *index, runnel_error *err)
+{
+    for (*index = 0; choices[*index]; ++*index)
+        if (strcmp(text, choices[*index]) == 0)
+            return true;
+    struct buffer list = { 0 };
+    for (size_t i = 0; choices[i]; i++)
+        buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    error_set(err, RUNNEL_USAGE, "expected %s, and found \"%s\"", buffer_text(&list), text);
+    buffer_free(&list);
+    return false;
+}
+
+/* By letter if `name` is NULL. */
+static struct match find(const struct option_group *groups, size_t count, char letter, const char *name,
+                         size_t size)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < groups[i].count; j++) {
+            const struct cli_option *option = &groups[i].options[j];
+            if (name ? strlen(option->name) == size && memcmp(option->name, name, size) == 0
+                     : option->letter == letter)
+                return (struct match){ option, groups[i].settings };
+        }
+    return (struct match){ 0 };
+}
+
+static bool fail_unknown(const struct parser *parser, const char *name, size_t size)
+{
+    char typed[64];
+    snprintf(typed, sizeof typed, "%.*s", (int)MIN(size, sizeof typed), name);
+    struct suggestion suggestion = { .typed = typed };
+    for (size_t i = 0; i < parser->group_count; i++)
+        for (size_t j = 0; j < parser->groups[i].count; j++)
+            suggest(&suggestion, parser->groups[i].options[j].name);
+    if (*suggestion_hint(&suggestion))
+        return fail(parser->err, RUNNEL_USAGE, "unknown option --%s; did you mean --%s?", typed,
+                    suggestion.best);
+    return fail(parser->err, RUNNEL_USAGE, "unknown option --%s; --help lists the options", typed);
+}
+
+static bool take(struct parser *parser, struct match match, const char *text)
+{
+    const struct cli_option *option = match.option;
+    if (option->argument && !text && !(text = *parser->next))
+        return fail(parser->err, RUNNEL_USAGE, "--%s needs a value: %s", option->name, option->argument);
+    if (!option->argument && text)
+        return fail(parser->err, RUNNEL_USAGE, "--%s takes no value", option->name);
+    parser->next += text && text == *parser->next;
+    runnel_error cause = { 0 };
+    return option->take((char *)match.settings + option->offset, text, &cause) ||
+           fail(parser->err, cause.code, "--%s: %s", option->name, cause.message);
+}
+
+static bool take_long(struct parser *parser, const char *name)
+{
+    size_t size = strcspn(name, "=");
+    const struct match match = find(parser->groups, parser->group_count, 0, name, size);
+    return match.option ? take(parser, match, name[size] ? name + size + 1 : NULL)
+                        : fail_unknown(parser, name, size);
+}
+
+static bool take_letters(struct parser *parser, const char *letters)
+{
+    for (; *letters; letters++) {
+        const struct match match = find(parser->groups, parser->group_count, *letters, NULL, 0);
+        if (!match.option)
+            return fail(parser->err, RUNNEL_USAGE, "unknown option -%c; --help lists the options", *letters);
+        if (match.option->argument)
+            return take(parser, match, letters[1] ? letters + 1 : NULL);
+        if (!take(parser, match, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool options_parse(const struct option_group *groups, size_t group_count, char *const *words,
+                   struct word_list *operands, size_t *before_dashes, runnel_error *err)
+{
+    struct parser parser = { groups, group_count, words, err };
+    bool has_options = true;
+    *before_dashes = 0;
+    while (*parser.next && !failed(err)) {
+        const char *word = *parser.next++;
+        if (!has_options || word[0] != '-' || !word[1])
+            *before_dashes += word_list_add(operands, word, err) && has_options;
+        else if (strcmp(word, "--") == 0)
+            has_options = false;
+        else if (word[1] == '-')
+            take_long(&parser, word + 2);
+        else
+            take_letters(&parser, word + 1);
+    }
+    return !failed(err);
+}
+
+static void print_option(const struct cli_option *option, FILE *to)
+{
+    int column = option->letter ? fprintf(to, "  -%c, ", option->letter) : fprintf(to, "      ");
+    column += fprintf(to, "--%s%s%s", option->name, option->argument ? " " : "",
+                      option->argument ? option->argument : "");
+    for (const char *word = option->help; *word; word += strspn(word, " ")) {
+        int size = (int)strcspn(word, " ");
+        if (word == option->help ? column + 2 > HELP_COLUMN : column + 1 + size > HELP_WIDTH)
+            column = fprintf(to, "\n") - 1;
+        column += fprintf(to, "%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", size, word);
+        word += size;
+    }
+    fputc('\n', to);
+}
+
+void options_print(const struct option_group *groups, size_t group_count, FILE *to)
+{
+    for (size_t i = 0; i < group_count; i++) {
+        if (groups[i].count && groups[i].title)
+            fprintf(to, "\n%s:\n", groups[i].title);
+        for (size_t j = 0; j < groups[i].count; j++) {
+            const struct cli_option *option = &groups[i].options[j];
+            if (!find(groups, i, 0, option->name, strlen(option->name)).option)
+                print_option(option, to);
+        }
+    }
+}

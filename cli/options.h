@@ -1,0 +1,55 @@
+/* Command-line options, described by tables. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "base/arena.h"
+
+/* Stores an option's argument, which is NULL if it takes none. A failure's message need not name the option.
+ */
+typedef bool option_taker(void *target, const char *text, runnel_error *err);
+
+struct cli_option {
+    char letter; /* 0 for none. */
+    const char *name;
+    const char *argument; /* As the help shows it; NULL if it takes none. */
+    const char *help;
+    option_taker *take;
+    size_t offset; /* Of the target, in the settings. */
+};
+
+/* A table, and the settings that it fills. */
+struct option_group {
+    const char *title;
+    const struct cli_option *options;
+    size_t count;
+    void *settings;
+};
+
+/* Points into the arguments. */
+struct word_list {
+    const char **words;
+    size_t count;
+};
+
+/* The usual targets. */
+option_taker take_flag;  /* bool */
+option_taker take_text;  /* const char * */
+option_taker take_texts; /* struct word_list; the command's settings may hold several, which it frees */
+option_taker take_u64;   /* uint64_t */
+option_taker take_i64;   /* int64_t */
+option_taker take_nothing;
+
+/* The index of `text` among `choices`, which end in NULL. Anything else is an error that lists them. */
+bool choose_word(const char *text, const char *const *choices, size_t *index, runnel_error *err);
+
+bool word_list_add(struct word_list *list, const char *word, runnel_error *err);
+void word_list_free(struct word_list *list);
+
+/* Options and operands may come in any order; all that follows "--" is an operand. If two groups have an
+ * option, the first takes it. `before_dashes` is how many operands came before any "--". */
+bool options_parse(const struct option_group *groups, size_t group_count, char *const *words,
+                   struct word_list *operands, size_t *before_dashes, runnel_error *err);
+
+void options_print(const struct option_group *groups, size_t group_count, FILE *to);
+
+#endif

@@ -1,0 +1,63 @@
+#include "command.h"
+
+#include "base/file.h"
+#include "progress.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const struct cli_option options_table[] = {
+    { 'w', "output", "PATH", "where the result goes", take_text, offsetof(struct output_options, path) },
+    { 0, "force", NULL, "replace an earlier result", take_flag, offsetof(struct output_options, force) },
+};
+
+struct option_group output_option_group(struct output_options *options)
+{
+    return (struct option_group){ "Result", options_table, COUNT_OF(options_table), options };
+}
+
+struct result_request call_result_request(const struct call *call)
+{
+    return (struct result_request){ call->output.path, call->output.force, call->operands.words,
+                                    call->operands.count };
+}
+
+static bool is_input(const char *path, const char *input)
+{
+    return input && file_is_same(path, input);
+}
+
+bool output_begin(struct output *output, const struct call *call, runnel_error *err)
+{
+    const char *path = call->output.path;
+    *output = (struct output){ .sink = { STDOUT_FILENO, "standard output", false } };
+    if (failed(err) || !path || strcmp(path, "-") == 0)
+        return !failed(err);
+    if (is_input(path, call->input.metadata_path) || is_input(path, call->input.key_path))
+        return fail(err, RUNNEL_USAGE, "cannot write to %s: it is an input", path);
+    const struct result_request request = call_result_request(call);
+    output->is_file = true;
+    output->sink = (struct sink){ -1, path, false };
+    if (!result_begin_file(&output->result, &request, err))
+        return false;
+    output->sink.descriptor = open(output->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return output->sink.descriptor >= 0 || fail_errno(err, "write", path);
+}
+
+void output_end(struct output *output, runnel_error *err)
+{
+    if (!output->is_file)
+        return;
+    if (output->sink.descriptor >= 0 && close(output->sink.descriptor) != 0)
+        fail_errno(err, "write", output->sink.name);
+    result_end(&output->result, err);
+}
+
+void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err)
+{
+    struct output output;
+    progress_stop();
+    if (output_begin(&output, call, err))
+        sink_write(&output.sink, bytes, err);
+    output_end(&output, err);
+}

@@ -1,0 +1,36 @@
+/* Where a command's result goes: standard output, or the path of -w. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "job/result.h"
+#include "options.h"
+#include "output/sink.h"
+
+struct call;
+
+struct output_options {
+    const char *path;
+    bool force;
+};
+
+struct option_group output_option_group(struct output_options *options);
+
+/* The request for a result at the path of -w. Its inputs are the operands, which it borrows. */
+struct result_request call_result_request(const struct call *call);
+
+struct output {
+    struct sink sink;
+    struct result result;
+    bool is_file;
+};
+
+/* Whatever it returns, output_end() must follow. */
+bool output_begin(struct output *output, const struct call *call, runnel_error *err);
+
+/* A file takes its name only if `err` is clear. */
+void output_end(struct output *output, runnel_error *err);
+
+/* Both of those, for a result that is all in memory. */
+void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err);
+
+#endif

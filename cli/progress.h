@@ -1,0 +1,16 @@
+/* How much of the input has been read, shown on a terminal during a long job. It runs from a timer signal, so
+ * it needs no thread. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include "reader/reader.h"
+
+/* Does nothing unless standard error is a terminal that the results do not go to. */
+void progress_start(runnel_reader *reader, bool writes_to_stdout);
+
+/* Clears the line for a message. It comes back at the next tick. */
+void progress_hide(void);
+
+void progress_stop(void);
+
+#endif

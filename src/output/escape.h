@@ -1,0 +1,41 @@
+/* Strings as each format writes them. Text from a trace stays text: it cannot end its quotes, steer a
+ * terminal, or run in a spreadsheet. */
+#ifndef OUTPUT_ESCAPE_H
+#define OUTPUT_ESCAPE_H
+
+#include "base/buffer.h"
+#include "base/scan.h"
+
+enum escaping { ESCAPE_TEXT, ESCAPE_JSON, ESCAPE_CSV };
+
+/* These write no quotes, except CSV where it needs them. */
+void escape_add(struct buffer *out, enum escaping escaping, const void *text, size_t size);
+
+static inline void escape_add_text(struct buffer *out, enum escaping escaping, const char *text)
+{
+    escape_add(out, escaping, text, strlen(text));
+}
+
+/* In quotes; `null` for NULL. */
+void json_add_string(struct buffer *out, const char *text);
+
+/* For text that is shown with no quotes: only control characters are escaped. */
+void escape_add_name(struct buffer *out, const char *name);
+
+/* The lanes that may need more than a copy. A zero byte is among them. */
+static ALWAYS_INLINE byte_vector escape_candidates(enum escaping escaping, byte_vector bytes)
+{
+    byte_vector common = (bytes < 0x20) | (bytes == 0x7F) | (bytes == '"');
+    if (escaping == ESCAPE_CSV)
+        return common | (bytes == ',');
+    common |= bytes == '\\';
+    return escaping == ESCAPE_JSON ? common : common | (bytes == '\'') | (bytes == '?');
+}
+
+static inline bool csv_starts_formula(uint8_t first)
+{
+    return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' || first == '\r' ||
+           first == '\n';
+}
+
+#endif

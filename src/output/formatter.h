@@ -1,0 +1,32 @@
+/* Turning events into lines, by running their templates. */
+#ifndef OUTPUT_FORMATTER_H
+#define OUTPUT_FORMATTER_H
+
+#include "base/table.h"
+#include "output/stamp.h"
+#include "output/template.h"
+
+/* One thread's, for the events of one reading. */
+struct formatter {
+    const struct format *format;
+    struct stamper stamper;
+    struct arena arena;
+    struct table templates; /* By plan number. */
+    struct table packets;   /* By file: the text of the packet last seen. */
+    struct viewer viewer;
+    struct decoder packet_decoder;
+    struct buffer memo_text;
+    runnel_error error;
+};
+
+void formatter_init(struct formatter *formatter, const struct style *style);
+void formatter_free(struct formatter *formatter);
+
+/* Says what came before the next event, if this formatter did not see it. */
+void formatter_set_last(struct formatter *formatter, const struct last_time *last);
+
+/* Appends a line for each event. It fails only for lack of memory. */
+bool formatter_add(struct formatter *formatter, struct buffer *out, const runnel_event *const *events,
+                   size_t count, runnel_error *err);
+
+#endif

@@ -1,0 +1,163 @@
+#include "output/values.h"
+
+#include "base/number.h"
+
+#include <math.h>
+
+static NEVER_INLINE void add_wide_decimal(struct buffer *out, const struct value *value)
+{
+    struct value_words room;
+    const struct integer number = value_integer(value, &room);
+    integer_print(out, &number);
+}
+
+void add_decimal(struct buffer *out, const struct value *value)
+{
+    const struct field_class *cls = value->cls;
+    if (!field_has_fixed_bits(cls) || cls->bits - 1 >= 64) {
+        add_wide_decimal(out, value);
+        return;
+    }
+    uint64_t number = field_read(cls, value->base, value->position);
+    char *to = buffer_reserve(out, NUMBER_ROOM);
+    if (to)
+        buffer_commit(out, cls->is_signed ? put_i64(to, (int64_t)number) : put_u64(to, number));
+}
+
+void add_float_shortest(struct buffer *out, const struct value *value, const char *quote)
+{
+    struct value_words room;
+    const struct float_bits bits = value_float_bits(value, &room);
+    if (float_is_finite(&bits)) {
+        float_print_shortest(out, &bits);
+        return;
+    }
+    double number = float_to_double(&bits);
+    buffer_printf(out, "%s%s%s", quote, isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity", quote);
+}
+
+void add_hex_bytes(struct buffer *out, const struct value *value, const char *before_each)
+{
+    static const char digits[] = "0123456789abcdef";
+    const uint8_t *bytes = value_bytes(value);
+    size_t gap = strlen(before_each);
+    char *to = buffer_reserve(out, (size_t)value->count * (gap + 2));
+    if (!to)
+        return;
+    for (size_t i = 0; i < value->count; i++) {
+        for (size_t j = 0; j < gap; j++)
+            *to++ = before_each[j];
+        *to++ = digits[bytes[i] >> 4];
+        *to++ = digits[bytes[i] & 15];
+    }
+    buffer_commit(out, to);
+}
+
+void add_escaped_value(const struct pen *pen, enum escaping escaping, const struct value *value)
+{
+    size_t size;
+    const uint8_t *text = value_text(value, pen->scratch, &size);
+    pen->out->exhausted |= pen->scratch->exhausted;
+    escape_add(pen->out, escaping, text, size);
+}
+
+bool json_shows(const struct field_class *cls)
+{
+    if (cls->scope >= SCOPE_EVENT_HEADER || !cls->roles_within)
+        return true;
+    if (cls->roles)
+        return false;
+    for (size_t i = 0; i < cls->member_count; i++)
+        if (json_shows(cls->members[i].cls))
+            return true;
+    return false;
+}
+
+bool json_shows_scope(const struct field_class *root)
+{
+    for (size_t i = 0; root && i < root->member_count; i++)
+        if (json_shows_member(&root->members[i]))
+            return true;
+    return false;
+}
+
+static NEVER_INLINE void add_labelled(struct buffer *out, const struct value *value)
+{
+    struct value_words room;
+    const struct integer number = value_integer(value, &room);
+    const char *separator = "";
+    buffer_add_text(out, "{\"value\":");
+    integer_print(out, &number);
+    buffer_add_text(out, ",\"labels\":[");
+    for (size_t i = 0; i < value->cls->mapping_count; i++) {
+        if (!value_has_label(value, &number, &value->cls->mappings[i]))
+            continue;
+        buffer_add_text(out, separator);
+        json_add_string(out, value->cls->mappings[i].label);
+        separator = ",";
+    }
+    buffer_add_text(out, "]}");
+}
+
+static void add_members(const struct pen *pen, const struct value *value)
+{
+    const char *separator = "";
+    buffer_add_char(pen->out, '{');
+    for (size_t i = 0; i < value->count; i++) {
+        const struct member *member = &value->cls->members[i];
+        if (!json_shows_member(member))
+            continue;
+        const struct value child = value_child(value, i);
+        buffer_add_text(pen->out, separator);
+        json_add_string(pen->out, member->name);
+        buffer_add_char(pen->out, ':');
+        json_add_value(pen, &child);
+        separator = ",";
+    }
+    buffer_add_char(pen->out, '}');
+}
+
+static void add_elements(const struct pen *pen, const struct value *value)
+{
+    buffer_add_char(pen->out, '[');
+    for (uint64_t i = 0; i < value->count && !pen->out->exhausted; i++) {
+        const struct value element = value_child(value, i);
+        if (i)
+            buffer_add_char(pen->out, ',');
+        json_add_value(pen, &element);
+    }
+    buffer_add_char(pen->out, ']');
+}
+
+static void add_quoted(const struct pen *pen, const struct value *value)
+{
+    buffer_add_char(pen->out, '"');
+    if (value->cls->kind == FIELD_BLOB)
+        add_hex_bytes(pen->out, value, "");
+    else
+        add_escaped_value(pen, ESCAPE_JSON, value);
+    buffer_add_char(pen->out, '"');
+}
+
+void json_add_value(const struct pen *pen, const struct value *value)
+{
+    const struct field_class *cls = value->cls;
+    bool holds_one = cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
+    if (cls->kind == FIELD_NULL || (holds_one && !value->count)) {
+        buffer_add_text(pen->out, "null");
+    } else if (holds_one) {
+        json_add_value(pen, value->children);
+    } else if (field_is_text(cls) || cls->kind == FIELD_BLOB) {
+        add_quoted(pen, value);
+    } else if (cls->kind == FIELD_ARRAY) {
+        add_elements(pen, value);
+    } else if (cls->kind == FIELD_STRUCT || cls->kind == FIELD_UNION) {
+        add_members(pen, value);
+    } else if (cls->kind == FIELD_FLOAT) {
+        add_float_shortest(pen->out, value, "\"");
+    } else if (field_is_boolean(cls)) {
+        buffer_add_text(pen->out, value_is_true(value) ? "true" : "false");
+    } else {
+        (cls->mapping_count ? add_labelled : add_decimal)(pen->out, value);
+    }
+}

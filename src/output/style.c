@@ -1,0 +1,24 @@
+#include "output/style.h"
+
+#define BOLD "\033[1m"
+
+struct style style_default(void)
+{
+    return (struct style){
+        .names = NAMES_PAYLOAD | NAMES_CONTEXT,
+        .shows = SHOW_HOSTNAME | SHOW_PROCNAME | SHOW_VPID,
+        .colours = { "", "", "", "", "", "" },
+    };
+}
+
+void style_set_colours(struct style *style, bool has_bright_colours)
+{
+    style->colours = (struct palette){
+        .bold = BOLD,
+        .field_name = "\033[36m",
+        .time = has_bright_colours ? BOLD "\033[93m" : BOLD BOLD "\033[33m",
+        .event_name = has_bright_colours ? BOLD "\033[95m" : BOLD BOLD "\033[35m",
+        .unknown = has_bright_colours ? BOLD "\033[91m" : BOLD BOLD "\033[31m",
+        .reset = "\033[0m",
+    };
+}

@@ -1,0 +1,88 @@
+#include "output/template.h"
+
+#include "base/number.h"
+
+bool literal_copy(struct arena *arena, const struct buffer *text, struct literal *literal, runnel_error *err)
+{
+    char *copy = buffer_check(text, err) ? ARENA_NEW(arena, char, text->size + LITERAL_STEP, err) : NULL;
+    if (copy && text->size)
+        memcpy(copy, text->data, text->size);
+    *literal = (struct literal){ copy, text->size };
+    return copy != NULL;
+}
+
+void builder_add_op(struct builder *builder, enum op_kind kind, const struct field_class *cls,
+                    value_writer *write)
+{
+    struct template *template = builder->template;
+    struct op *op = ARENA_APPEND(builder->arena, struct op, template->ops, template->op_count, builder->err);
+    if (!op || !literal_copy(builder->arena, builder->pen.out, &op->before, builder->err))
+        return;
+    builder->pen.out->size = 0;
+    template->room += op->before.size + FLOAT_ROOM;
+    op->kind = kind;
+    op->write = write;
+    if (!cls)
+        return;
+    op->spare_bits = 64 - MIN(cls->bits, 64);
+    op->locator = locator_for(builder->plan, cls);
+    if (builder->is_general)
+        op->locator.reach = REACH_DECODER;
+    template->needs_marks |= op->locator.reach == REACH_MARK || op->locator.reach == REACH_STEP;
+    if (kind == OP_MEMO)
+        op->memos = ARENA_NEW(builder->arena, struct memo, MEMO_SLOTS, builder->err);
+}
+
+static bool is_narrow(const struct field_class *cls)
+{
+    return field_has_fixed_bits(cls) && cls->bits - 1 < 64;
+}
+
+static bool takes_one_load(const struct field_class *cls)
+{
+    return !cls->big_endian && !cls->reverse_bits && (cls->bits <= 57 || cls->alignment % 8 == 0);
+}
+
+static bool is_plain_integer(const struct field_class *cls)
+{
+    return cls->kind == FIELD_INTEGER && is_narrow(cls) && !cls->mapping_count;
+}
+
+enum op_kind builder_choose(const struct builder *builder, const struct field_class *cls,
+                            enum op_kind float_kind)
+{
+    enum reach reach = locator_for(builder->plan, cls).reach;
+    if (builder->is_general || reach == REACH_DECODER || reach == REACH_HEAD)
+        return OP_VALUE;
+    if (cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
+        return reach == REACH_STEP ? OP_MARKED_STRING : OP_FIXED_STRING;
+    if (cls->kind == FIELD_ARRAY)
+        return is_plain_integer(field_element(cls)) && !field_is_text(cls) ? OP_NUMBERS : OP_VALUE;
+    if (cls->kind == FIELD_FLOAT)
+        return field_is_binary32(cls) || field_is_binary64(cls) ? float_kind : OP_VALUE;
+    if (!is_plain_integer(cls))
+        return is_narrow(cls) ? OP_MEMO : OP_VALUE;
+    return !takes_one_load(cls) ? OP_DECIMAL : cls->is_signed ? OP_SIGNED : OP_UNSIGNED;
+}
+
+struct template *template_compile(struct arena *arena, const struct style *style, const struct format *format,
+                                  const struct plan *plan, bool is_general, runnel_error *err)
+{
+    struct buffer literal = { 0 };
+    struct builder builder = {
+        .arena = arena,
+        .plan = plan,
+        .is_general = is_general || plan->is_general,
+        .pen = { .out = &literal, .style = style },
+        .template = ARENA_NEW(arena, struct template, 1, err),
+        .err = err,
+    };
+    if (!builder.template)
+        return NULL;
+    builder.template->room = 2 * LITERAL_STEP;
+    format->compile(&builder);
+    builder_add_text(&builder, "\n");
+    builder_add_op(&builder, OP_END, NULL, NULL);
+    buffer_free(&literal);
+    return failed(err) ? NULL : builder.template;
+}
