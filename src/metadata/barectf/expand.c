@@ -52,7 +52,11 @@ static const struct node *expand_alias(struct config *c, const struct node *name
     for (const struct expansion *outer = inner->outer; inner->alias && outer; outer = outer->outer)
         if (outer->alias == inner->alias)
             return node_fail(c, name, "the alias \"%.63s\" is defined by itself", name->text);
-    return inner->alias ? expand_type(c, inner->alias, inner) : NULL;
+    const struct node *type = inner->alias ? expand_type(c, inner->alias, inner) : NULL;
+    /* A type that does not suit its use is shown there, and not in a file that may be built in. */
+    if (node_is(type, NODE_MAP) && type->place.source != name->place.source)
+        ((struct node *)type)->place = name->place;
+    return type;
 }
 
 /* A member is the name of an alias, or a mapping that has "field-type". It ends up as the second. */

@@ -150,6 +150,8 @@ static const struct node *convert_members(const struct conversion *v, const stru
         const struct entry *field = &fields->entries[i];
         if (field->value->kind == NODE_NULL || words_find(but, field->key->text) >= 0)
             continue;
+        if (node_get(field->value, "property-mappings"))
+            note_ignored(c, field->key, "this field's clock", "only a header's timestamps count one");
         struct node *named = node_new(c, NODE_MAP, field->key), *member = node_new(c, NODE_MAP, field->key);
         node_set(c, member, "field-type", convert_type(v, field->value));
         node_put(c, named, field->key, member);

@@ -75,6 +75,9 @@ static void test_errors(void **state)
         { "a timestamp with no clock",
           TYPE_3("", "$features: {event-record: {timestamp-field-type: ^true}}, " EVENTS),
           "needs \"$default" },
+        { "the same, by a built-in alias",
+          TYPE_3("", "$features: {event-record: {timestamp-field-type: ^uint64}}, " EVENTS),
+          "needs \"$default" },
         { "ids that do not fit",
           TYPE_3("", "$features: {event-record: {type-id-field-type: ^{class: uint, size: 1}}},"
                      "event-record-types: {a: {}, b: {}, c: {}}"),
