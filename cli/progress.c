@@ -40,18 +40,25 @@ static bool stdout_is_file(void)
     return fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(STDOUT_FILENO);
 }
 
-void progress_start(runnel_reader *reader, bool writes_to_stdout)
+atomic_ulong *progress_count(uint64_t total_bytes)
 {
-    if (!isatty(STDERR_FILENO) || (writes_to_stdout && !stdout_is_file()) || reader_may_wait(reader))
-        return;
-    kibibytes_in_all = 1;
-    for (size_t i = 0; i < reader->catalog.file_count; i++)
-        kibibytes_in_all += reader->catalog.files[i]->size >> 10;
-    reader->reading.settings.kibibytes_read = &kibibytes_read;
     const struct sigaction action = { .sa_handler = tick, .sa_flags = SA_RESTART };
     const struct itimerval timer = { { 0, TICK_MICROSECONDS }, { FIRST_TICK_SECONDS, 0 } };
-    if (sigaction(SIGALRM, &action, NULL) == 0)
-        setitimer(ITIMER_REAL, &timer, NULL);
+    if (!isatty(STDERR_FILENO) || sigaction(SIGALRM, &action, NULL) != 0)
+        return NULL;
+    kibibytes_in_all = (total_bytes >> 10) + 1;
+    setitimer(ITIMER_REAL, &timer, NULL);
+    return &kibibytes_read;
+}
+
+void progress_start(runnel_reader *reader, bool writes_to_stdout)
+{
+    uint64_t total = 0;
+    if ((writes_to_stdout && !stdout_is_file()) || reader_may_wait(reader))
+        return;
+    for (size_t i = 0; i < reader->catalog.file_count; i++)
+        total += reader->catalog.files[i]->size;
+    reader->reading.settings.kibibytes_read = progress_count(total);
 }
 
 void progress_hide(void)

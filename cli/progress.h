@@ -8,6 +8,9 @@
 /* Does nothing unless standard error is a terminal that the results do not go to. */
 void progress_start(runnel_reader *reader, bool writes_to_stdout);
 
+/* The same for a job that reads some other way. It adds to the count of KiB that this gives, unless NULL. */
+atomic_ulong *progress_count(uint64_t total_bytes);
+
 /* Clears the line for a message. It comes back at the next tick. */
 void progress_hide(void);
 

@@ -118,7 +118,7 @@ void json_add_string(struct buffer *out, const char *text)
 void escape_add_name(struct buffer *out, const char *name)
 {
     for (; *name; name++) {
-        if (is_control((uint8_t)*name))
+        if (is_control((uint8_t)*name) && *name != '\n' && *name != '\t')
             add_text_byte(out, (uint8_t)*name);
         else
             buffer_add_char(out, *name);

@@ -19,7 +19,7 @@ static inline void escape_add_text(struct buffer *out, enum escaping escaping, c
 /* In quotes; `null` for NULL. */
 void json_add_string(struct buffer *out, const char *text);
 
-/* For text that is shown with no quotes: only control characters are escaped. */
+/* For text that is shown with no quotes: only control characters that are not white space are escaped. */
 void escape_add_name(struct buffer *out, const char *name);
 
 /* The lanes that may need more than a copy. A zero byte is among them. */

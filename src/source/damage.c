@@ -155,6 +155,14 @@ void report_other_uuid(struct stream *stream)
         "the packet's UUID is not the metadata's; if that is another trace's, the events are wrong");
 }
 
+void report_mixed_classes(struct stream *stream)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    notice_report(&stream->sink, &notice, GRAVITY_TOLERATED, path_of(stream), stream->frame.offset,
+                  "the packet is of another stream class than the one before it, and has no stream id to say "
+                  "which data stream it continues");
+}
+
 void report_step_back(struct stream *stream)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);

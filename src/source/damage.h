@@ -18,6 +18,7 @@ COLD void report_lost_events(struct stream *stream, const runnel_error *cause, u
 COLD void report_skipped_packet(struct stream *stream, const char *why);
 COLD void report_short_packet(struct stream *stream);
 COLD void report_other_uuid(struct stream *stream);
+COLD void report_mixed_classes(struct stream *stream);
 COLD void report_step_back(struct stream *stream);
 COLD void report_late_events(struct stream *stream);
 

@@ -15,7 +15,7 @@ bool ledger_select(struct ledger *ledger, const struct packet_facts *facts, runn
     if (is_for(&ledger->current, facts))
         return true;
     struct account next = { .class_id = facts->stream->id, .stream_id = facts->stream_id };
-    if (ledger->current.has_packet) {
+    if (ledger->current.packet_count) {
         if (!ledger->others && !(ledger->others = calloc(MOST_ACCOUNTS, sizeof *ledger->others)))
             return fail_memory(err);
         size_t i = 0;
@@ -44,15 +44,10 @@ int64_t notice_time(const struct data_file *file, const struct stream_class *cls
     return time == TIME_WIDE ? RUNNEL_NO_TIME : time;
 }
 
-/* A narrow counter wraps. One of 64 bits that falls was restarted. */
-static uint64_t rise(uint64_t from, uint64_t to, uint64_t mask)
-{
-    return mask == UINT64_MAX && to < from ? 0 : (to - from) & mask;
-}
-
 uint64_t account_missing_packets(const struct account *account, const struct packet_facts *facts)
 {
-    uint64_t step = account->has_packet ? rise(account->sequence, facts->sequence, facts->sequence_mask) : 0;
+    uint64_t step =
+        account->packet_count ? counter_rise(account->sequence, facts->sequence, facts->sequence_mask) : 0;
     return step ? step - 1 : 0;
 }
 
@@ -83,10 +78,10 @@ static COLD void report_events(const struct account *account, const struct notic
     runnel_notice notice = notice_of(RUNNEL_NOTICE_DISCARDED_EVENTS);
     bool counts_at_begin = file->origin.model->discarded_before || !packet_has_end(facts);
     uint64_t begin = counts_at_begin ? account->begin : account->end;
-    set_times(&notice, file, facts, account->has_packet ? begin : facts->begin,
+    set_times(&notice, file, facts, account->packet_count ? begin : facts->begin,
               counts_at_begin ? facts->begin : facts->end);
     /* A stream that starts late, as in a snapshot, also counts what was discarded before it. */
-    bool is_exact = account->has_packet || !facts->sequence;
+    bool is_exact = account->packet_count || !facts->sequence;
     notice.events = is_exact ? count : 0;
     notice_report(sink, &notice, GRAVITY_WARNING, file->path, frame->offset,
                   "the tracer discarded %" PRIu64 " event%s%s", count, plural(count),
@@ -98,12 +93,12 @@ void account_enter(struct account *account, const struct notice_sink *sink, cons
 {
     const struct packet_facts *facts = &frame->facts;
     uint64_t missing = follows_damage ? 0 : account_missing_packets(account, facts);
-    uint64_t discarded = rise(account->discarded, facts->discarded, facts->discarded_mask);
+    uint64_t discarded = counter_rise(account->discarded, facts->discarded, facts->discarded_mask);
     if (missing)
         report_packets(account, sink, file, frame, missing);
     if (discarded)
         report_events(account, sink, file, frame, discarded);
-    account->has_packet = true;
+    account->packet_count++;
     account->sequence = facts->sequence;
     account->discarded = facts->discarded;
     account->begin = facts->begin;

@@ -6,7 +6,7 @@
 
 struct account {
     uint64_t class_id, stream_id;
-    bool has_packet;
+    uint64_t packet_count;
     uint64_t sequence, discarded;
     uint64_t begin, end; /* Of the last packet, in cycles. */
     uint64_t clock, last_cycles;
@@ -21,6 +21,12 @@ struct ledger {
 
 /* Makes `current` the account of the stream that a packet belongs to. */
 bool ledger_select(struct ledger *ledger, const struct packet_facts *facts, runnel_error *err);
+
+/* How much a counter rose. A narrow one wraps; one of 64 bits that falls was restarted. */
+static inline uint64_t counter_rise(uint64_t from, uint64_t to, uint64_t mask)
+{
+    return mask == UINT64_MAX && to < from ? 0 : (to - from) & mask;
+}
 
 /* How many packets the sequence numbers say are missing before this one. */
 uint64_t account_missing_packets(const struct account *account, const struct packet_facts *facts);

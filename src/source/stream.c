@@ -92,8 +92,11 @@ static bool next_frame(struct stream *stream, runnel_error *err)
             stream->follows_damage = true;
         }
         if (is_found) {
+            const struct stream_class *before = stream->frame.facts.stream;
             stream->frame = frame;
             stream->packet_has_events = false;
+            if (before && before->id != frame.facts.stream->id && !(frame.facts.roles & ROLE_STREAM_ID))
+                report_mixed_classes(stream);
             return true;
         }
     }
