@@ -1,4 +1,5 @@
 # The runnel command. commands.inc holds a line COMMAND(NAME) for each cli/commands/NAME.c.
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
 set(command_names "")
 foreach(source ${command_sources})
     if(source MATCHES "/cli/commands/([^/]+)\\.c$")

@@ -6,8 +6,17 @@ install(TARGETS runnel_shared runnel_static EXPORT runnel INCLUDES DESTINATION $
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs/ TYPE DOC)
-if(TARGET runnel_command)
-    install(TARGETS runnel_command EXPORT runnel)
+install(TARGETS runnel_command EXPORT runnel)
+install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME runnel)
+install(FILES packaging/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _runnel)
+
+# The man pages are made from the command's own help, so it must be able to run.
+if(NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(OUTPUT man1/runnel.1
+        COMMAND ${PROJECT_SOURCE_DIR}/packaging/make-man-pages $<TARGET_FILE:runnel_command> man1
+        DEPENDS runnel_command packaging/make-man-pages packaging/help-to-man.awk VERBATIM)
+    add_custom_target(runnel_man_pages ALL DEPENDS man1/runnel.1)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 endif()
 
 install(EXPORT runnel DESTINATION ${package_folder} NAMESPACE runnel:: FILE runnelTargets.cmake)
@@ -31,5 +40,6 @@ if(is_top_level)
     set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/triggers)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
         "The runnel command and its C library read, check, convert and write CTF traces.")
+    set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/DebianLayout.cmake)
     include(CPack)
 endif()

@@ -14,9 +14,6 @@ function(runnel_programs folder prefix output library)
 endfunction()
 
 # The targets of every program that a system test may run.
-set(runnel_programs runnel_shared)
-if(TARGET runnel_command)
-    list(APPEND runnel_programs runnel_command)
-endif()
+set(runnel_programs runnel_shared runnel_command)
 runnel_programs(examples example examples runnel_shared)
 runnel_programs(bench/programs bench bench runnel_shared)

@@ -106,5 +106,11 @@ class Packages(unittest.TestCase):
         run(*dpkg, "--install", package)
         self.check_command(root / "usr/bin/runnel")
         self.check_pkg_config(root / "usr")
+        for name in (
+            "man/man1/runnel-print.1.gz",
+            "zsh/vendor-completions/_runnel",
+            "bash-completion/completions/runnel",
+        ):
+            self.assertTrue((root / "usr/share" / name).is_file(), name)
         run(*dpkg, "--purge", "runnel")
         self.assertFalse((root / "usr").exists())

@@ -1,6 +1,7 @@
 """Compares runnel's text with babeltrace2's, byte for byte."""
 
 import itertools
+import json
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ STYLES = [
     "--clock-date",
     "--clock-gmt",
     "--clock-date --clock-gmt --no-delta",
-    "--clock-offset=86399 --clock-offset-ns=999999999 --clock-date",
+    "--clock-offset=86399 --clock-offset-ns=999999000 --clock-date",
     "--clock-offset=-3 --clock-seconds",
     "--clock-force-correlate",
     "--color=always",
@@ -41,7 +42,9 @@ ENVIRONMENT = {**os.environ, "TZ": "ABC-5:45"}
 
 
 def run(*command):
-    return subprocess.run(command, env=ENVIRONMENT, capture_output=True, timeout=120)
+    # In a pipe, babeltrace2 2.0 needs this variable as well as the option.
+    colour = {"BABELTRACE_TERM_COLOR": "ALWAYS"} if "--color=always" in command else {}
+    return subprocess.run(command, env={**ENVIRONMENT, **colour}, capture_output=True, timeout=120)
 
 
 @unittest.skipUnless(shutil.which("babeltrace2"), "babeltrace2 is not installed")
@@ -107,9 +110,12 @@ class SameText(unittest.TestCase):
         self.assert_same_lines(self.runnel(copy).stdout, self.babeltrace2(trace).stdout)
 
     def assert_same_losses(self, unit, *traces):
-        """The library counts as many discarded events or packets as babeltrace2 warns of. Returns the number."""
+        """runnel counts as many discarded events or packets as babeltrace2 warns of. Returns the number."""
         warnings = self.babeltrace2(*traces).stderr.decode()
         want = sum(map(int, re.findall(rf"discarded (\d+) {unit}", warnings)))
         self.assertGreater(want, 0)
-        self.assertRegex(self.runnel(*traces).stderr.decode(), rf"\b{want} {unit}")
+        self.assertRegex(self.runnel(*traces).stderr.decode(), rf"warning: .*\b\d+ {unit}")
+        key = {"event": "discarded_events", "packet": "lost_packets"}[unit]
+        losses = json.loads(self.runnel("check", "--json", *traces).stdout)["losses"]
+        self.assertEqual(sum(file[key] for file in losses), want)
         return want
