@@ -3,16 +3,16 @@
 
 setopt local_options extended_glob
 local runnel=${(Q)~words[1]} command=print line text action
-local -a commands specifications match mbegin mend
+local -a listed specifications match mbegin mend
 
-commands=(${${${(M)${(f)"$($runnel help 2>/dev/null)"}:#  [a-z]*}#  }/ ##/:})
+listed=(${${${(M)${(f)"$($runnel help 2>/dev/null)"}:#  [a-z]*}#  }/ ##/:})
 if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
-    _alternative 'commands:command:_describe command commands' 'files:trace:_files'
+    _alternative 'commands:command: _describe command listed' 'files:trace:_files'
     return
 elif [[ $words[2] == help ]]; then
-    _describe command commands
+    _describe command listed
     return
-elif ((CURRENT > 2 && ${${commands%%:*}[(Ie)$words[2]]})); then
+elif ((CURRENT > 2)) && [[ -n ${(M)listed:#$words[2]:*} ]]; then
     command=$words[2]
     shift words
     ((CURRENT--))
