@@ -170,10 +170,12 @@ struct reach {
 
 static bool follow_tag(struct reach *reach, const struct piece *piece, size_t names_left)
 {
+    if (piece->cls.kind == FIELD_NULL)
+        return true;
     if (!names_left && piece->cls.kind != FIELD_VARIANT) {
         reach->first = reach->first ? reach->first : piece;
         bool is_alike = (piece->cls.roles & reach->role) && piece->cls.clock == reach->tagged->cls.clock;
-        return is_alike || piece->cls.kind == FIELD_NULL ||
+        return is_alike ||
                refuse(reach->l, reach->tagged->source, "its tag would also reach a field in another choice");
     }
     FOR_EACH_PIECE (child, piece) {
@@ -201,7 +203,7 @@ static bool put_tag(struct lowering *l, struct json_writer *w, const struct piec
     }
     if (!follow_tag(&reach, root, count))
         return false;
-    if (reach.first != piece && reach.first->cls.kind != FIELD_NULL)
+    if (reach.first != piece) /* That one has written the tag. */
         return true;
     json_open_object(w, NULL, JSON_LINES);
     json_put_text(w, "tag", tag->text);
