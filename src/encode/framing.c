@@ -59,7 +59,7 @@ static void tell_dropped(struct mapper *mapper, const struct field_class *header
 {
     const struct field_class *lost = user_field(header, clock);
     if (lost)
-        tell_loss(mapper->translation, LOSS_HEADER_FIELD, lost);
+        tell_loss(mapper, LOSS_HEADER_FIELD, lost);
 }
 
 static bool map_with_roles(struct mapper *mapper, const struct field_class *from, struct field_class **root)

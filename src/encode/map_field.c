@@ -47,7 +47,7 @@ static struct field_class *map_alone(struct mapper *mapper, const struct field_c
         return NULL;
     if (!mapped.key)
         return mapped.cls;
-    tell_loss(mapper->translation, LOSS_WRAPPED, from);
+    tell_loss(mapper, LOSS_WRAPPED, from);
     struct field_class *wrapper = draft_new(mapper, FIELD_STRUCT, &placement->wrapper);
     return add_hidden(mapper, wrapper, mapped.key_name, mapped.key) &&
                    draft_add(mapper, wrapper, placement->name, mapped.cls)
@@ -76,7 +76,7 @@ static bool allow_missing(struct mapper *mapper, const struct field_class *from,
     if (!optional || !fill_optional(mapper, optional, key, *cls) || !add_hidden(mapper, parent, name, key))
         return false;
     if (writes_ctf1(mapper))
-        tell_loss(mapper->translation, LOSS_ABSENCE, from);
+        tell_loss(mapper, LOSS_ABSENCE, from);
     *cls = optional;
     optional->location = draft_sibling(mapper, name);
     return optional->location != NULL;
@@ -165,7 +165,7 @@ static bool map_optional(struct mapper *mapper, const struct field_class *from, 
 {
     struct field_class *content = map_alone(mapper, field_element(from));
     if (writes_ctf1(mapper))
-        tell_loss(mapper->translation, LOSS_ABSENCE, from);
+        tell_loss(mapper, LOSS_ABSENCE, from);
     if (out->key)
         return fill_optional(mapper, out->cls, out->key, content);
     if (!draft_add(mapper, out->cls, NULL, content))
@@ -178,7 +178,7 @@ static bool map_optional(struct mapper *mapper, const struct field_class *from, 
 static bool map_null(struct mapper *mapper, const struct field_class *from, struct field_class *to)
 {
     if (writes_ctf1(mapper)) {
-        tell_loss(mapper->translation, LOSS_ABSENCE, from);
+        tell_loss(mapper, LOSS_ABSENCE, from);
         to->kind = FIELD_STRUCT;
         return true;
     }
@@ -230,7 +230,7 @@ static bool draft_key(struct mapper *mapper, const struct field_class *from, str
                               0, &placement->key);
     out->key_name = draft_name(mapper, names, placement->name, is_length ? "_length" : "_tag");
     if (writes_ctf1(mapper))
-        tell_loss(mapper->translation, LOSS_KEY_SHOWN, from);
+        tell_loss(mapper, LOSS_KEY_SHOWN, from);
     return out->key && out->key_name;
 }
 
@@ -247,7 +247,7 @@ static bool map_field(struct mapper *mapper, const struct field_class *from, str
     to->roles = mapper->keeps_roles ? from->roles : 0;
     to->attributes = from->attributes;
     if (from->attributes && writes_ctf1(mapper))
-        tell_loss(mapper->translation, LOSS_ATTRIBUTES, NULL);
+        tell_loss(mapper, LOSS_ATTRIBUTES, NULL);
     if (from->kind == FIELD_STRING && is_recoded(from, to)) {
         to->length_kind = LENGTH_TERMINATED;
         return true;

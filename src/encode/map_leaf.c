@@ -9,7 +9,7 @@ static void widen_float(struct mapper *mapper, const struct field_class *from, s
     for (uint32_t bits = 16;; bits = bits < 128 ? bits * 2 : bits + 32) {
         uint32_t exponent_bits = ieee_exponent_bits(bits);
         if (exponent_bits > FLOAT_MAX_EXPONENT_BITS) {
-            tell_loss(mapper->translation, LOSS_PRECISION, from);
+            tell_loss(mapper, LOSS_PRECISION, from);
             return;
         }
         to->bits = bits;
@@ -31,9 +31,9 @@ static void make_ctf1_number(struct mapper *mapper, const struct field_class *fr
         return;
     to->kind = FIELD_INTEGER;
     if (field_is_boolean(from))
-        tell_loss(mapper->translation, LOSS_BOOLEAN, from);
+        tell_loss(mapper, LOSS_BOOLEAN, from);
     if (!field_is_integer(from) && from->mapping_count) {
-        tell_loss(mapper->translation, LOSS_FLAGS, from);
+        tell_loss(mapper, LOSS_FLAGS, from);
         to->mapping_count = 0;
     }
 }
@@ -73,7 +73,7 @@ static void map_number(struct mapper *mapper, const struct field_class *from, st
     if (field_has_fixed_bits(to) && (to->alignment < 8 || to->bits % 8))
         to->big_endian = mapper->translation->options.big_endian;
     if ((from->roles & ROLES_CLOCK) && !mapper->keeps_roles)
-        tell_loss(mapper->translation, LOSS_CLOCK, from);
+        tell_loss(mapper, LOSS_CLOCK, from);
 }
 
 struct field_class *map_leaf(struct mapper *mapper, const struct field_class *from,
@@ -87,7 +87,7 @@ struct field_class *map_leaf(struct mapper *mapper, const struct field_class *fr
         return NULL;
     to->media_type = to->kind == FIELD_BLOB ? from->media_type : NULL;
     if (from->kind == FIELD_BLOB && writes_ctf1(mapper) && !from->roles)
-        tell_loss(mapper->translation, LOSS_BLOB, from);
+        tell_loss(mapper, LOSS_BLOB, from);
     if (is_text)
         to->encoding = from->kind == FIELD_ARRAY || writes_ctf1(mapper) ? ENCODING_UTF8 : from->encoding;
     else if (from->kind != FIELD_BLOB)

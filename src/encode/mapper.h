@@ -30,7 +30,7 @@ enum loss {
 };
 
 /* `cls` is a source instance, or NULL. */
-void tell_loss(struct translation *translation, enum loss loss, const struct field_class *cls);
+void tell_loss(const struct mapper *mapper, enum loss loss, const struct field_class *cls);
 
 static inline bool writes_ctf1(const struct mapper *mapper)
 {

@@ -17,8 +17,9 @@ static const char *const loss_messages[] = {
         "CTF 1.8 has no place for attributes, namespaces, and a clock's accuracy or named origin",
 };
 
-void tell_loss(struct translation *translation, enum loss loss, const struct field_class *cls)
+void tell_loss(const struct mapper *mapper, enum loss loss, const struct field_class *cls)
 {
+    struct translation *translation = mapper->translation;
     if (!translation->options.warn || (translation->losses_told >> loss & 1))
         return;
     translation->losses_told |= 1U << loss;
@@ -32,14 +33,15 @@ void tell_loss(struct translation *translation, enum loss loss, const struct fie
         error_set(&warning, RUNNEL_UNSUPPORTED, "%s", loss_messages[loss]);
     }
     error_locate(&warning, translation->from->source.file, RUNNEL_NO_OFFSET);
-    translation->options.warn(translation->options.warn_context, &warning);
+    if (buffer_check(&path, mapper->err))
+        translation->options.warn(translation->options.warn_context, &warning);
     buffer_free(&path);
 }
 
 static void tell_ctf1_loss(struct translation *translation, bool is_lost)
 {
     if (is_lost && translation->options.language == METADATA_CTF1)
-        tell_loss(translation, LOSS_ATTRIBUTES, NULL);
+        tell_loss(&(struct mapper){ .translation = translation }, LOSS_ATTRIBUTES, NULL);
 }
 
 /* Votes for the byte order: a field that shares bytes counts for more, as it is the kind that must conform.
@@ -248,10 +250,6 @@ static bool translate_clock(struct translation *translation, struct clock_class 
     if ((options->clock_shift.high || options->clock_shift.low) &&
         !shift_clock(&clock, options->clock_shift, err))
         return false;
-    if (options->clocks_are_unix_time) {
-        clock.origin = ORIGIN_UNIX_EPOCH;
-        clock.is_implicit = false;
-    }
     tell_ctf1_loss(translation, clock.attributes || clock.has_accuracy || clock.origin == ORIGIN_NAMED);
     return model_add_clock(translation->to, &clock, err) != NULL;
 }
@@ -266,7 +264,7 @@ bool translation_update(struct translation *translation, runnel_error *err)
     for (size_t i = to->clock_count; i < from->clock_count; i++)
         if (!translate_clock(translation, *from->clocks[i], err))
             return false;
-    return update_streams(translation, err) && update_events(translation, err);
+    return update_streams(translation, err) && update_events(translation, err) && !failed(err);
 }
 
 void translation_free(struct translation *translation)

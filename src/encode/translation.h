@@ -62,7 +62,6 @@ struct translation_options {
     bool is_new;             /* There are no packets to copy, so headers need not stay as they are. */
     bool big_endian;         /* Counts only for a new trace with no stream class yet. */
     struct wide clock_shift; /* Nanoseconds added to every clock. */
-    bool clocks_are_unix_time;
     /* Told once of each kind of meaning that is lost. May be NULL. */
     void (*warn)(void *context, const runnel_error *warning);
     void *warn_context;

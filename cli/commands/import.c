@@ -1,0 +1,55 @@
+#include "../trace_output.h"
+
+#include "job/import.h"
+
+struct settings {
+    struct trace_format format;
+    const char *metadata_path, *key_path;
+    uint64_t jobs;
+};
+
+static const struct cli_option options[] = {
+    { 0, "metadata", "FILE", "the classes, in any dialect; without it they are inferred from the values",
+      take_text, offsetof(struct settings, metadata_path) },
+    TRACE_FORMAT_OPTIONS("by default, CTF 2"),
+    { 0, "key-file", "FILE", "the key to encrypt with", take_text, offsetof(struct settings, key_path) },
+    { 'j', "jobs", "N", "threads that compress; by default, the processors that the process may use",
+      take_u64, offsetof(struct settings, jobs) },
+};
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    enum { MOST_THREADS = 256 };
+    const struct settings *settings = own;
+    if (call->operands.count != 1) {
+        error_set(err, RUNNEL_USAGE,
+                  "name one file of JSON Lines, or - for standard input: runnel import FILE -w DIR");
+        return;
+    }
+    struct import_request request = {
+        .path = call->operands.words[0],
+        .metadata_path = settings->metadata_path,
+        .key_path = settings->key_path,
+        .output = call->output.path,
+        .force = call->output.force,
+        .threads = settings->jobs ? (unsigned)MIN(settings->jobs, MOST_THREADS) : pool_default_size(),
+        .format = settings->format,
+    };
+    if (trace_job_begin(call, &request.hooks, err))
+        import_events(&request, err);
+    trace_job_end();
+}
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "FILE -w DIR",
+    .summary = "make a trace from JSON Lines",
+    .details =
+        "Makes a trace from JSON Lines, as \"runnel print --format jsonl\" writes them. FILE may be -.\n"
+        "The least that a line needs is {\"time\":NANOSECONDS,\"name\":\"NAME\",\"fields\":{...}}.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .writes_result = true,
+    .run = run,
+};

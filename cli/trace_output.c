@@ -1,0 +1,78 @@
+#include "trace_output.h"
+
+#include "job/convert.h"
+#include "progress.h"
+
+static volatile sig_atomic_t received_signal;
+
+bool take_version(void *target, const char *text, runnel_error *err)
+{
+    static const char *const names[] = { [METADATA_CTF1] = "ctf1", [METADATA_CTF2] = "ctf2", NULL };
+    struct trace_format *format = target;
+    size_t index = 0;
+    format->has_language = choose_word(text, names, &index, err);
+    format->language = (enum metadata_language)index;
+    return format->has_language;
+}
+
+static void note_signal(int signal_number)
+{
+    received_signal = signal_number;
+}
+
+static void warn(void *context, const runnel_error *warning)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    notice.severity = RUNNEL_WARNING;
+    notice.report = *warning;
+    report_notice(context, &notice);
+}
+
+static void tell_created(void *context, const char *folder)
+{
+    (void)context;
+    progress_hide();
+    printf("Created CTF trace `%s`.\n", folder);
+}
+
+bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *err)
+{
+    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+    if (!call->output.path || strcmp(call->output.path, "-") == 0)
+        return fail(err, RUNNEL_USAGE, "name the folder of the new trace: -w DIR");
+    *hooks = (struct job_hooks){
+        .context = &call->report,
+        .warn = warn,
+        .is_interrupted = &received_signal,
+        .created = tell_created,
+    };
+    /* A second signal ends a job that waits for input. */
+    const struct sigaction action = { .sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND };
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(signals[i], &action, NULL);
+    }
+    return true;
+}
+
+void trace_job_end(void)
+{
+    if (!received_signal)
+        return;
+    progress_stop();
+    raise(received_signal);
+}
+
+void call_convert(struct call *call, const struct trace_format *format, runnel_error *err)
+{
+    struct convert_request request = {
+        .result = call_result_request(call),
+        .format = *format,
+        .has_several_paths = call->operands.count > 1,
+        .uses_babeltrace_layout = call->is_babeltrace,
+    };
+    if (trace_job_begin(call, &request.hooks, err))
+        convert_traces(call_open_reader(call, err), &request, err);
+    trace_job_end();
+}

@@ -1,0 +1,154 @@
+/* Each event takes the cheapest way that is right: copied with its neighbours, copied alone, copied under a
+ * new header, or decoded and written field by field. */
+#include "encode/rewriter.h"
+
+#include "decode/steps.h"
+#include "encode/transcode.h"
+
+/* A source packet is cut up past these sizes, to bound memory. One with no size of its own is cut sooner. */
+enum { LARGEST_PACKET_BITS = 32 << 23, UNSIZED_PACKET_BITS = 1 << 23 };
+
+static bool load(struct rewriter *rewriter, const runnel_event *event, runnel_error *err)
+{
+    struct decoder *decoder = &rewriter->shared->decoder;
+    return decoder_load_event(decoder, event) || fail_with(err, &decoder->error);
+}
+
+static NEVER_INLINE bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
+                                        const runnel_event *event, runnel_error *err)
+{
+    const struct scope_translation *scopes[] = { &cls->stream->common, &cls->specific, &cls->payload };
+    struct rewriting *shared = rewriter->shared;
+    if (!load(rewriter, event, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        const struct transcoder job = {
+            &rewriter->branch->packer.out,
+            scopes[i],
+            rewriter->translation->options.big_endian,
+            &shared->scratch,
+            err,
+        };
+        if (scopes[i]->from && !transcode(&job, &shared->decoder.scopes[SCOPE_COMMON_CONTEXT + i]))
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool needs_packet(const struct rewriter *rewriter, uint64_t cycles)
+{
+    if (!rewriter->has_output)
+        return true;
+    const struct packer *packer = &rewriter->branch->packer;
+    return cycles < packer->clock ||
+           packer->out.position >=
+               (rewriter->facts.content_bits == PACKET_UNSIZED ? UNSIZED_PACKET_BITS : LARGEST_PACKET_BITS);
+}
+
+/* A narrow timestamp still means the same if the written clock is no further back than the source's was. */
+static ALWAYS_INLINE bool keeps_header(const struct rewriter *rewriter, const runnel_event *event,
+                                       uint32_t alignment)
+{
+    const struct packer *packer = &rewriter->branch->packer;
+    bool follows = event->start == rewriter->next_start && event->packet->offset == rewriter->next_offset;
+    return can_copy(&packer->out, event->start, alignment) && !rewriter->stream->moves_clock &&
+           (packer->clock == event->cycles || (follows && packer->clock >= rewriter->source_clock));
+}
+
+static ALWAYS_INLINE bool copy(struct rewriter *rewriter, const runnel_event *event, uint64_t start,
+                               uint64_t end, runnel_error *err)
+{
+    return bits_copy(&rewriter->branch->packer.out, &(struct bit_run){ event->packet->base, start, end },
+                     rewriter->translation->options.big_endian, err);
+}
+
+static ALWAYS_INLINE void note_written(struct rewriter *rewriter, const runnel_event *event, uint64_t end)
+{
+    rewriter->branch->packer.clock = rewriter->source_clock = event->cycles;
+    rewriter->next_offset = event->packet->offset;
+    rewriter->next_start = end;
+}
+
+static ALWAYS_INLINE bool encode_anew(struct rewriter *rewriter, const struct event_translation *cls,
+                                      const runnel_event *event, uint64_t end, runnel_error *err)
+{
+    uint64_t id = cls->to->id;
+    const struct header_recipe *form =
+        find_header_form(cls->stream, id, event->cycles - rewriter->branch->packer.clock);
+    /* No header can span the wait, but a packet's begin can. */
+    if (UNLIKELY(!form)) {
+        form = find_header_form(cls->stream, id, 0);
+        if (!form)
+            return fail(err, RUNNEL_UNSUPPORTED,
+                        "the event header cannot hold the id of a class that came later");
+        if (!rewriter_open_packet(rewriter, event->cycles, err))
+            return false;
+    }
+    struct packer *packer = &rewriter->branch->packer;
+    if (!packer_put_header(packer, form, id, event->cycles, err))
+        return false;
+    if (cls->body_copy_alignment && !bits_align(&packer->out, event->plan->align_mask + 1, err))
+        return false;
+    return can_copy(&packer->out, event->body, cls->body_copy_alignment)
+               ? copy(rewriter, event, event->body, end, err)
+               : transcode_body(rewriter, cls, event, err);
+}
+
+static COLD bool blame_event(const runnel_event *event, runnel_error *err)
+{
+    /* The input is sound: it is the chosen version that cannot hold it. */
+    if (err->code == RUNNEL_INVALID)
+        err->code = RUNNEL_UNSUPPORTED;
+    if (err->code == RUNNEL_UNSUPPORTED || err->code == RUNNEL_LIMIT)
+        error_locate(err, event->packet->origin->name, event->packet->offset + event->start / 8);
+    return false;
+}
+
+static ALWAYS_INLINE bool write_one(struct rewriter *rewriter, const runnel_event *event, uint64_t end,
+                                    runnel_error *err)
+{
+    struct translation *translation = rewriter->translation;
+    size_t index = event->plan->cls->index;
+    if ((UNLIKELY(index >= translation->event_count) && !translation_update(translation, err)) ||
+        (UNLIKELY(needs_packet(rewriter, event->cycles)) &&
+         !rewriter_open_packet(rewriter, event->cycles, err)))
+        return blame_event(event, err);
+    const struct event_translation *cls = translation->events[index];
+    if (keeps_header(rewriter, event, cls->copy_alignment) ? !copy(rewriter, event, event->start, end, err)
+                                                           : !encode_anew(rewriter, cls, event, end, err))
+        return blame_event(event, err);
+    note_written(rewriter, event, end);
+    return true;
+}
+
+bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_error *err)
+{
+    const struct packet *packet = event->packet;
+    struct mark marks[PLAN_MOST_MARKS];
+    uint64_t end = event->plan->is_general
+                       ? STEPS_STOPPED
+                       : plan_run(event->plan, packet->base, event->body, packet->limit, marks);
+    if (UNLIKELY(end > packet->limit)) {
+        if (!load(rewriter, event, err))
+            return false;
+        end = rewriter->shared->decoder.position;
+    }
+    return write_one(rewriter, event, end, err);
+}
+
+bool rewrite_run(struct rewriter *rewriter, const runnel_event *events, size_t count, uint64_t end,
+                 runnel_error *err)
+{
+    if (!translation_update(rewriter->translation, err))
+        return false;
+    for (const runnel_event *event = events, *last = events + count - 1; event <= last; event++) {
+        if (!needs_packet(rewriter, event->cycles) &&
+            keeps_header(rewriter, event, rewriter->stream->copy_alignment)) {
+            note_written(rewriter, last, end);
+            return copy(rewriter, event, event->start, end, err);
+        }
+        if (!write_one(rewriter, event, event < last ? event[1].start : end, err))
+            return false;
+    }
+    return true;
+}

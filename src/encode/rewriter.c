@@ -1,0 +1,189 @@
+/* Where the written packets begin and end, and which stream they go to. */
+#include "encode/rewriter.h"
+
+#include "encode/transcode.h"
+
+#include <stdlib.h>
+
+enum {
+    BLOCK_BYTES = 256 << 10,
+    MOST_PADDING_BITS = 64 << 23,
+    /* Past this many, a clock that steps back goes on in an earlier stream if one allows it. */
+    FRESH_BRANCHES = 16,
+    MOST_BRANCHES = 1024,
+};
+
+/* Far from the ids that tracers give, yet within the narrowest field that is kept. */
+static uint64_t spare_stream_id(struct rewriting *shared)
+{
+    return (UINT64_C(1) << 31) + shared->spare_ids++;
+}
+
+/* The packet ends no later than `latest`, and no earlier than its last event. */
+static bool close_packet(struct rewriter *rewriter, uint64_t latest, bool flushes, runnel_error *err)
+{
+    struct offshoot *branch = rewriter->branch;
+    struct packer *packer = &branch->packer;
+    if (packer->is_open &&
+        !packer_close(packer, MAX(MIN(branch->wanted_end, latest), packer->clock), branch->wanted_bits, err))
+        return false;
+    return (!flushes && packer->out.buffer.size < BLOCK_BYTES) ||
+           sink_take(&rewriter->shared->sink, packer, branch->file, err);
+}
+
+/* Only the stream being written holds memory. */
+static bool set_aside(struct rewriter *rewriter, runnel_error *err)
+{
+    bool ok = close_packet(rewriter, UINT64_MAX, true, err);
+    packer_free(&rewriter->branch->packer);
+    return ok;
+}
+
+static bool add_branch(struct rewriter *rewriter, runnel_error *err)
+{
+    if (rewriter->branch_count == MOST_BRANCHES)
+        return fail(err, RUNNEL_LIMIT,
+                    "the clock steps back so often that its events would need over %d streams",
+                    MOST_BRANCHES);
+    struct offshoot *branches = realloc(rewriter->branches, (rewriter->branch_count + 1) * sizeof *branches);
+    if (!branches)
+        return fail_memory(err);
+    bool keeps_id = !rewriter->branch_count && (rewriter->facts.roles & ROLE_STREAM_ID);
+    rewriter->branches = branches;
+    rewriter->branch = &branches[rewriter->branch_count++];
+    *rewriter->branch = (struct offshoot){
+        .packer.stream_id = keeps_id ? rewriter->facts.stream_id : spare_stream_id(rewriter->shared),
+        .packer.sequence = rewriter->branch_count == 1 ? rewriter->facts.sequence : 0,
+    };
+    return true;
+}
+
+static bool step_back(struct rewriter *rewriter, uint64_t cycles, runnel_error *err)
+{
+    rewriter->branch->wanted_end = rewriter->has_output ? 0 : rewriter->branch->wanted_end;
+    if (!set_aside(rewriter, err))
+        return false;
+    struct offshoot *latest = NULL;
+    for (size_t i = 0; rewriter->branch_count >= FRESH_BRANCHES && i < rewriter->branch_count; i++) {
+        struct offshoot *each = &rewriter->branches[i];
+        if (each->packer.clock <= cycles && (!latest || each->packer.clock > latest->packer.clock))
+            latest = each;
+    }
+    rewriter->branch = latest ? latest : rewriter->branch;
+    return latest || add_branch(rewriter, err);
+}
+
+bool rewriter_open_packet(struct rewriter *rewriter, uint64_t cycles, runnel_error *err)
+{
+    bool is_first = !rewriter->branch;
+    if (is_first ? !add_branch(rewriter, err)
+                 : cycles < rewriter->branch->packer.clock && !step_back(rewriter, cycles, err))
+        return false;
+    struct offshoot *branch = rewriter->branch;
+    struct packer *packer = &branch->packer;
+    uint64_t begin =
+        rewriter->news.keeps_begin && !rewriter->has_output ? MIN(rewriter->facts.begin, cycles) : cycles;
+    begin = MAX(begin, packer->clock);
+    branch->wanted_end = rewriter->has_output ? 0 : branch->wanted_end;
+    if (!close_packet(rewriter, begin, false, err))
+        return false;
+    if (!branch->file) {
+        packer->stream = rewriter->stream;
+        branch->file = rewriter->shared->new_file(rewriter->shared, rewriter->origin,
+                                                  rewriter->stream->to->clock != NULL, err);
+    }
+    if (!rewriter->has_output) {
+        packer->sequence += is_first ? 0 : rewriter->news.lost_packets;
+        packer->discarded += rewriter->news.discarded_events;
+    }
+    rewriter->has_output = true;
+    branch->wanted_end = rewriter->news.keeps_end ? rewriter->facts.end : 0;
+    branch->wanted_bits = 0;
+    return branch->file && packer_open(packer, &rewriter->head, begin, err);
+}
+
+static bool write_member(void *context, struct bit_writer *out, size_t index, runnel_error *err)
+{
+    struct rewriter *rewriter = context;
+    struct rewriting *shared = rewriter->shared;
+    const struct transcoder job = {
+        out, &rewriter->stream->context, rewriter->translation->options.big_endian, &shared->scratch, err,
+    };
+    struct value member = value_child(&shared->decoder.scopes[SCOPE_PACKET_CONTEXT], index);
+    return transcode(&job, &member);
+}
+
+/* A stream that goes on in another file does so in the result too. */
+static bool change_file(struct rewriter *rewriter, runnel_error *err)
+{
+    if (!rewriter->branch)
+        return true;
+    bool ok =
+        close_packet(rewriter, rewriter->news.keeps_begin ? rewriter->facts.begin : UINT64_MAX, true, err);
+    for (size_t i = 0; i < rewriter->branch_count; i++)
+        rewriter->branches[i].file = NULL;
+    return ok;
+}
+
+bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, const struct packet *packet,
+                    const struct packet_news *news, runnel_error *err)
+{
+    struct decoder *decoder = &rewriter->shared->decoder;
+    rewriter->facts = packet->facts;
+    rewriter->news = *news;
+    rewriter->has_output = false;
+    rewriter->next_offset = packet->offset;
+    rewriter->next_start = packet->facts.head_bits;
+    rewriter->source_clock = packet->facts.begin;
+    if ((packet->origin != rewriter->origin && !change_file(rewriter, err)) ||
+        !translation_update(translation, err))
+        return false;
+    rewriter->origin = packet->origin;
+    rewriter->translation = translation;
+    rewriter->stream = translation->streams[packet->facts.stream->index];
+    return (decoder_enter_packet(decoder, packet) || fail_with(err, &decoder->error)) &&
+           packet_head_write(&rewriter->head, translation, rewriter->stream, write_member, rewriter, err);
+}
+
+/* Then it keeps its padding too. */
+static bool is_unchanged(const struct rewriter *rewriter)
+{
+    const struct packet_facts *facts = &rewriter->facts;
+    return rewriter->stream->keeps_packets && rewriter->next_start == facts->content_bits &&
+           rewriter->branch->packer.out.position == facts->content_bits &&
+           facts->total_bytes * 8 - facts->content_bits <= MOST_PADDING_BITS;
+}
+
+bool rewriter_leave(struct rewriter *rewriter, runnel_error *err)
+{
+    const struct packet_news *news = &rewriter->news;
+    if (!rewriter->has_output) {
+        if (!news->keeps_begin && !news->keeps_end)
+            return true;
+        uint64_t cycles = news->keeps_begin ? rewriter->facts.begin : rewriter->facts.end;
+        if (!rewriter_open_packet(rewriter,
+                                  MAX(cycles, rewriter->branch ? rewriter->branch->packer.clock : 0), err))
+            return false;
+    }
+    if (is_unchanged(rewriter))
+        rewriter->branch->wanted_bits = rewriter->facts.total_bytes * 8;
+    return true;
+}
+
+void rewriter_cut_short(struct rewriter *rewriter)
+{
+    if (rewriter->has_output && rewriter->next_start != rewriter->facts.content_bits)
+        rewriter->branch->wanted_end = 0;
+}
+
+bool rewriter_finish(struct rewriter *rewriter, runnel_error *err)
+{
+    if (rewriter->branch && !failed(err))
+        close_packet(rewriter, UINT64_MAX, true, err);
+    for (size_t i = 0; i < rewriter->branch_count; i++)
+        packer_free(&rewriter->branches[i].packer);
+    free(rewriter->branches);
+    packet_head_free(&rewriter->head);
+    *rewriter = (struct rewriter){ .shared = rewriter->shared };
+    return !failed(err);
+}

@@ -1,0 +1,72 @@
+/* Writing the packets and events of one stream that is being read. What needs no change is copied. */
+#ifndef ENCODE_REWRITER_H
+#define ENCODE_REWRITER_H
+
+#include "decode/event.h"
+#include "encode/sink.h"
+
+/* A written stream. A source stream has several if its clock steps back. */
+struct offshoot {
+    struct packer packer;
+    struct stream_file *file;
+    uint64_t wanted_end, wanted_bits; /* For the open packet, which the next one's begin may cut short. */
+};
+
+/* What the rewriters of one thread share. */
+struct rewriting {
+    struct sink sink;
+    struct decoder decoder;
+    struct buffer scratch;
+    /* Makes a file for packets from `origin`. It must last until the sink is drained. */
+    struct stream_file *(*new_file)(struct rewriting *rewriting, const struct packet_origin *origin,
+                                    bool has_index, runnel_error *err);
+    uint64_t spare_ids; /* How many stream ids were made up. */
+};
+
+/* What a source packet adds to its events. */
+struct packet_news {
+    uint64_t lost_packets, discarded_events; /* Since the last packet that was entered. */
+    bool keeps_begin, keeps_end;             /* Its times are known, and are within the selection. */
+};
+
+/* Zeroed but for `shared`, it is ready. */
+struct rewriter {
+    struct rewriting *shared;
+    struct translation *translation;
+    const struct stream_translation *stream;
+    struct offshoot *branches, *branch;
+    size_t branch_count;
+
+    /* The source packet. */
+    const struct packet_origin *origin;
+    struct packet_facts facts;
+    struct packet_news news;
+    struct packet_head head;
+    bool has_output;
+    uint64_t next_offset, next_start; /* Where the event after the last one written starts. */
+    uint64_t source_clock;            /* Before that event. */
+};
+
+/* `translation` is that of the packet's model. */
+bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, const struct packet *packet,
+                    const struct packet_news *news, runnel_error *err);
+
+bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_error *err);
+
+/* For events that follow each other in the packet, and in time. The last one ends at the bit `end`. */
+bool rewrite_run(struct rewriter *rewriter, const runnel_event *events, size_t count, uint64_t end,
+                 runnel_error *err);
+
+/* A packet none of whose events were written is kept, empty, if any of it is within the selection. */
+bool rewriter_leave(struct rewriter *rewriter, runnel_error *err);
+
+/* The written packet is to end with its last event, unless it holds all of the source's. */
+void rewriter_cut_short(struct rewriter *rewriter);
+
+/* Hands everything to the sink, unless `err` is set, and frees the rewriter. */
+bool rewriter_finish(struct rewriter *rewriter, runnel_error *err);
+
+/* From rewriter.c, for rewrite_events.c: starts a packet for an event at `cycles`. */
+bool rewriter_open_packet(struct rewriter *rewriter, uint64_t cycles, runnel_error *err);
+
+#endif

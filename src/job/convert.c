@@ -1,0 +1,210 @@
+#include "job/conversion.h"
+
+#include "base/tree.h"
+#include "job/folder_names.h"
+#include "source/folder.h"
+
+#include <stdlib.h>
+
+enum { MOST_ADDED_FILES = 16384 };
+
+static struct stream_file *new_file(struct rewriting *rewriting, const struct packet_origin *origin,
+                                    bool has_index, runnel_error *err)
+{
+    struct conversion *job = (struct conversion *)rewriting;
+    if (job->file_count++ >= job->reader->catalog.file_count + MOST_ADDED_FILES) {
+        error_set(err, RUNNEL_LIMIT, "the result would need over %d more streams than the input has files",
+                  MOST_ADDED_FILES);
+        return NULL;
+    }
+    const char *folder = job->folders[((const struct data_file *)origin)->trace->index];
+    const char *name = path_base_name(origin->name);
+    name = stream_name_from(&job->arena, strcmp(name, "-") == 0 ? "" : name, err);
+    const char *path = name ? path_join(&job->arena, folder, name, err) : NULL;
+    path = path ? unused_path(&job->arena, path, &job->next_suffix, err) : NULL;
+    struct stream_file *file = path ? ARENA_NEW(&job->arena, struct stream_file, 1, err) : NULL;
+    return file && stream_file_create(file, &job->arena, folder, path_base_name(path), has_index, err) ? file
+                                                                                                       : NULL;
+}
+
+static bool choose_options(const struct conversion *job, struct translation_options *options,
+                           runnel_error *err)
+{
+    const struct convert_request *request = job->request;
+    const struct trace_format *format = &request->format;
+    const struct catalog *catalog = &job->reader->catalog;
+    *options = (struct translation_options){
+        .language = format->has_language ? format->language : METADATA_CTF2,
+        .clock_shift = catalog->file_count ? catalog->files[0]->origin.shift : wide_from_u64(0),
+        .warn = request->hooks.warn,
+        .warn_context = request->hooks.context,
+    };
+    if (format->encrypts && !job->reader->key)
+        return fail(err, RUNNEL_USAGE, NO_KEY_MESSAGE);
+    return translation_choose_schemes(options, format->compression, format->checksum, format->encrypts, err);
+}
+
+static bool translate_trace(struct conversion *job, const struct trace *trace,
+                            struct translation_options options, runnel_error *err)
+{
+    const size_t key_size = sizeof(const struct model *);
+    struct translation **slot = &job->translations[trace->index];
+    *slot = map_get(&job->translations_by_model, (const void *)&trace->model, key_size);
+    if (*slot)
+        return true;
+    if (!job->request->format.has_language && !translation_needs_ctf2(&options) &&
+        trace->model->major_version == 1)
+        options.language = METADATA_CTF1;
+    *slot = ARENA_NEW(&job->arena, struct translation, 1, err);
+    if (*slot && translation_start(*slot, trace->model, &options, err))
+        return map_put(&job->translations_by_model, &job->arena, (const void *)&trace->model, key_size, *slot,
+                       err);
+    error_locate(err, trace->metadata_path, RUNNEL_NO_OFFSET);
+    return false;
+}
+
+static bool prepare(struct conversion *job, runnel_error *err)
+{
+    const struct catalog *catalog = &job->reader->catalog;
+    struct translation_options options;
+    job->folders = ARENA_NEW(&job->arena, const char *, catalog->trace_count, err);
+    job->translations = ARENA_NEW(&job->arena, struct translation *, catalog->trace_count, err);
+    if (failed(err) || !choose_options(job, &options, err))
+        return false;
+    job->rewriting.sink = (struct sink){
+        .pool = job->reader->pool,
+        .key = job->reader->key,
+        .schemes = schemes_of(&options),
+        .may_leave_gaps = true,
+    };
+    for (size_t i = 0; i < catalog->trace_count; i++)
+        if (!translate_trace(job, catalog->traces[i], options, err))
+            return false;
+    return true;
+}
+
+static bool write_metadata(struct conversion *job, size_t index, runnel_error *err)
+{
+    struct translation *translation = job->translations[index];
+    struct buffer text = { 0 };
+    bool ok = translation_update(translation, err) &&
+              metadata_write(translation->to, translation->options.language, &text, err) &&
+              metadata_file_replace(job->folders[index], &text, err);
+    buffer_free(&text);
+    if (!ok)
+        error_locate(err, job->reader->catalog.traces[index]->metadata_path, RUNNEL_NO_OFFSET);
+    return ok;
+}
+
+static void write_traces(struct conversion *job, runnel_error *err)
+{
+    conversion_feed(job, err);
+    sink_drain(&job->rewriting.sink, err);
+    for (size_t i = 0; i < job->reader->catalog.trace_count && !failed(err); i++)
+        write_metadata(job, i, err);
+}
+
+/* A link in an input may lead into the result, so every file counts as an input. */
+static bool list_inputs(struct conversion *job, struct result_request *result, runnel_error *err)
+{
+    const struct catalog *catalog = &job->reader->catalog;
+    *result = job->request->result;
+    const char **inputs = ARENA_NEW(&job->arena, const char *,
+                                    result->input_count + catalog->trace_count + catalog->file_count, err);
+    if (!inputs)
+        return false;
+    for (size_t i = 0; i < result->input_count; i++)
+        inputs[i] = result->inputs[i];
+    for (size_t i = 0; i < catalog->trace_count; i++)
+        inputs[result->input_count++] = catalog->traces[i]->metadata_path;
+    for (size_t i = 0; i < catalog->file_count; i++)
+        inputs[result->input_count++] = catalog->files[i]->path;
+    result->inputs = inputs;
+    return true;
+}
+
+static void convert_into_one_result(struct conversion *job, runnel_error *err)
+{
+    struct result_request request;
+    struct result result;
+    if (!list_inputs(job, &request, err))
+        return;
+    if (result_begin_folder(&result, &request, err) &&
+        make_trace_folders(&job->arena, &job->reader->catalog, result.work_path,
+                           job->request->has_several_paths, job->folders, err))
+        write_traces(job, err);
+    result_end(&result, err);
+}
+
+/* The trace's folder below the path that it was found under. */
+static const char *name_below_path(const struct convert_request *request, const struct trace *trace)
+{
+    for (size_t i = 0; request->has_several_paths && i < request->result.input_count; i++) {
+        const char *path = request->result.inputs[i];
+        size_t size = path ? strlen(path) : 0;
+        if (size && strncmp(trace->name, path, size) == 0 &&
+            (path[size - 1] == '/' || trace->name[size] == '/'))
+            return trace->name + size;
+    }
+    return trace->name;
+}
+
+static bool publish_trace(struct conversion *job, size_t index, runnel_error *err)
+{
+    const struct convert_request *request = job->request;
+    const struct trace *trace = job->reader->catalog.traces[index];
+    size_t number = 0;
+    const char *name = babeltrace_folder(&job->arena, trace, name_below_path(request, trace), err);
+    const char *path = name ? arena_printf(&job->arena, err, "%s/%s", request->result.path, name) : NULL;
+    const char *parent = path ? path_folder(&job->arena, path, err) : NULL;
+    path = parent && tree_make(parent, err) ? unused_path(&job->arena, path, &number, err) : NULL;
+    if (!path)
+        return false;
+    if (rename(job->folders[index], path) != 0)
+        return fail_errno(err, "write", path);
+    if (request->hooks.created)
+        request->hooks.created(request->hooks.context, path);
+    return true;
+}
+
+static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
+{
+    const char *root = job->request->result.path;
+    size_t count = job->reader->catalog.trace_count;
+    char *hidden = arena_printf(&job->arena, err, "%s/.runnel-XXXXXX", root);
+    if (!hidden || !tree_make(root, err))
+        return;
+    if (!mkdtemp(hidden)) {
+        error_set_errno(err, "write", root);
+        return;
+    }
+    for (size_t i = 0; i < count && !failed(err); i++) {
+        job->folders[i] = arena_printf(&job->arena, err, "%s/%zu", hidden, i);
+        if (job->folders[i])
+            tree_make(job->folders[i], err);
+    }
+    if (!failed(err))
+        write_traces(job, err);
+    for (size_t i = 0; i < count && !failed(err); i++)
+        publish_trace(job, i, err);
+    tree_remove(hidden);
+}
+
+bool convert_traces(runnel_reader *reader, const struct convert_request *request, runnel_error *err)
+{
+    if (failed(err))
+        return false;
+    struct conversion job = {
+        .rewriting.new_file = new_file, .reader = reader, .request = request, .next_suffix = 1
+    };
+    if (prepare(&job, err))
+        (request->uses_babeltrace_layout ? convert_as_babeltrace : convert_into_one_result)(&job, err);
+    for (size_t i = 0; job.translations && i < reader->catalog.trace_count; i++)
+        if (job.translations[i])
+            translation_free(job.translations[i]);
+    sink_free(&job.rewriting.sink);
+    decoder_free(&job.rewriting.decoder);
+    buffer_free(&job.rewriting.scratch);
+    arena_free(&job.arena);
+    return !failed(err);
+}

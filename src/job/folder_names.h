@@ -1,0 +1,19 @@
+/* Where each trace of a conversion goes. No name that a trace holds leads out of the result's folder. */
+#ifndef JOB_FOLDER_NAMES_H
+#define JOB_FOLDER_NAMES_H
+
+#include "source/discover.h"
+
+/* Makes each trace's folder below `root`, as they lie below the paths that were read. */
+bool make_trace_folders(struct arena *arena, const struct catalog *catalog, const char *root,
+                        bool has_several_paths, const char **folders, runnel_error *err);
+
+/* The path below the result that babeltrace2 gives a trace, before any suffix. `below` is the trace's
+ * folder below the path that was read. */
+const char *babeltrace_folder(struct arena *arena, const struct trace *trace, const char *below,
+                              runnel_error *err);
+
+/* `path`, or else that with a dash and a number from `*number` on: the first that does not exist. */
+const char *unused_path(struct arena *arena, const char *path, size_t *number, runnel_error *err);
+
+#endif

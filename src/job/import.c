@@ -1,0 +1,228 @@
+#include "job/import.h"
+
+#include "base/limits.h"
+#include "encode/trace_files.h"
+#include "job/import_classes.h"
+#include "job/lines.h"
+#include "source/discover.h"
+
+#include <inttypes.h>
+
+enum { MOST_TRACKS = 1024, MOST_STREAMS = 16384 };
+
+/* A stream of the result. Lines of one "stream" and class share several if their times go back. */
+struct track {
+    runnel_stream *stream;
+    uint64_t cycles;
+    struct buffer packet_context; /* Its signature; empty until it is set. */
+    struct track *next_alike, *next;
+};
+
+struct import {
+    const struct import_request *request;
+    struct lines lines;
+    struct import_classes classes;
+    struct arena arena, line_arena;
+    struct map tracks_by_route, file_names;
+    struct track *tracks;
+    struct buffer scratch;
+};
+
+static runnel_stream *add_stream(struct import *job, const char *wanted, uint64_t class_id, runnel_error *err)
+{
+    size_t number = job->file_names.count;
+    if (number == MOST_STREAMS)
+        error_set(err, RUNNEL_LIMIT, "the trace would have more than the limit of %d streams", MOST_STREAMS);
+    const char *stem = failed(err) ? NULL : stream_name_from(&job->arena, wanted, err), *name = stem;
+    while (name && map_get_text(&job->file_names, name))
+        name = arena_printf(&job->arena, err, "%s-%zu", stem, number++);
+    return name && map_put_text(&job->file_names, &job->arena, name, name, err)
+               ? runnel_writer_add_stream(job->classes.writer, name, class_id, err)
+               : NULL;
+}
+
+/* Of those that the time suits, the one furthest on, which keeps their number lowest. */
+static struct track *find_track(struct import *job, const struct event_line *line, uint64_t class_id,
+                                uint64_t cycles, runnel_error *err)
+{
+    const char *name = line->stream ? line->stream->text : "";
+    struct buffer *route = &job->scratch;
+    route->size = 0;
+    buffer_add(route, &class_id, sizeof class_id);
+    buffer_add_text(route, name);
+    if (!buffer_check(route, err))
+        return NULL;
+    struct track *first = map_get(&job->tracks_by_route, route->data, route->size), *best = NULL;
+    size_t count = 0;
+    for (struct track *track = first; track; track = track->next_alike, count++)
+        best = track->cycles <= cycles && (!best || track->cycles >= best->cycles) ? track : best;
+    if (best)
+        return best;
+    if (count == MOST_TRACKS) {
+        error_set(err, RUNNEL_LIMIT,
+                  "time goes back so often that over %d streams would be needed; sort the lines by time",
+                  MOST_TRACKS);
+        return NULL;
+    }
+    const void *key = arena_copy(&job->arena, route->data, route->size, err);
+    struct track *track = ARENA_NEW(&job->arena, struct track, 1, err);
+    if (failed(err))
+        return NULL;
+    *track = (struct track){ .stream = add_stream(job, name, class_id, err),
+                             .next_alike = first,
+                             .next = job->tracks };
+    job->tracks = track;
+    return track->stream && map_put(&job->tracks_by_route, &job->arena, key, route->size, track, err) ? track
+                                                                                                      : NULL;
+}
+
+static bool set_packet_context(struct import *job, struct track *track, const runnel_datum *members,
+                               runnel_error *err)
+{
+    struct buffer *signature = &job->scratch, *current = &track->packet_context;
+    signature->size = 0;
+    datum_sign(members, signature);
+    if (!buffer_check(signature, err))
+        return false;
+    if (signature->size == current->size && memcmp(signature->data, current->data, current->size) == 0)
+        return true;
+    if (!runnel_stream_set_packet_context(track->stream, members->as.items, members->size, err))
+        return false;
+    current->size = 0;
+    buffer_add(current, signature->data, signature->size);
+    return buffer_check(current, err);
+}
+
+static bool write_as(struct import *job, const struct event_line *line, const struct event_class *cls,
+                     runnel_error *err)
+{
+    uint64_t cycles;
+    struct track *track = event_line_cycles(line, cls->stream->clock, &cycles, err)
+                              ? find_track(job, line, cls->stream->id, cycles, err)
+                              : NULL;
+    if (!track || !set_packet_context(job, track, &line->values[PART_PACKET], err) ||
+        !runnel_stream_write_scopes(track->stream, (const runnel_event_class *)cls, cycles,
+                                    &line->values[PART_CONTEXT], err))
+        return false;
+    track->cycles = cycles;
+    return true;
+}
+
+static bool has_id(const struct event_line *line, const struct event_class *cls)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, cls->id);
+    return line->id && strcmp(line->id->text, digits) == 0;
+}
+
+/* Where a name covers several classes, those of the line's id go first. The first refusal is the one told. */
+static bool write_as_any(struct import *job, const struct event_line *line,
+                         const struct class_choice *choices, runnel_error *err)
+{
+    if (!choices->next)
+        return write_as(job, line, choices->cls, err);
+    runnel_error refusal = { 0 };
+    for (int wants_id = 1; wants_id >= 0; wants_id--) {
+        for (const struct class_choice *choice = choices; choice; choice = choice->next) {
+            if (has_id(line, choice->cls) != wants_id)
+                continue;
+            if (write_as(job, line, choice->cls, err) || err->code != RUNNEL_INVALID)
+                return !failed(err);
+            fail_with(&refusal, err);
+            *err = (runnel_error){ 0 };
+        }
+    }
+    return fail_with(err, &refusal);
+}
+
+static bool is_blank(const struct source_text *text)
+{
+    for (size_t i = 0; i < text->size; i++)
+        if (text->text[i] != ' ' && text->text[i] != '\t' && text->text[i] != '\r')
+            return false;
+    return true;
+}
+
+static bool import_line(struct import *job, const struct source_text *text, runnel_error *err)
+{
+    struct event_line line;
+    arena_reset(&job->line_arena);
+    const struct class_choice *choices = event_line_parse(&line, text, &job->line_arena, err)
+                                             ? import_classes_for(&job->classes, &line, &job->line_arena, err)
+                                             : NULL;
+    if (choices && write_as_any(job, &line, choices, err))
+        return true;
+    if (err->code == RUNNEL_IO || err->code == RUNNEL_NO_MEMORY)
+        return false;
+    error_locate_in_text(err, text, 0);
+    err->line = job->lines.number;
+    return false;
+}
+
+static void import_lines(struct import *job, runnel_error *err)
+{
+    const struct import_request *request = job->request;
+    struct source_text text;
+    while (!failed(err) && job_may_go_on(&request->hooks, err) && lines_next(&job->lines, &text, err)) {
+        if (!is_blank(&text))
+            import_line(job, &text, err);
+        if (request->kibibytes_read)
+            atomic_store_explicit(request->kibibytes_read, (unsigned long)(job->lines.bytes_read >> 10),
+                                  memory_order_relaxed);
+    }
+}
+
+static void pass_on_warning(void *context, const runnel_notice *notice)
+{
+    const struct job_hooks *hooks = context;
+    if (hooks->warn)
+        hooks->warn(hooks->context, &notice->report);
+}
+
+static runnel_writer *open_writer(const struct import_request *request, const char *folder, runnel_error *err)
+{
+    const struct trace_format *format = &request->format;
+    struct buffer metadata = { 0 };
+    if (request->metadata_path)
+        metadata_file_read(request->metadata_path, &metadata, err);
+    const runnel_writer_opts opts = {
+        .size = sizeof opts,
+        .metadata = request->metadata_path ? buffer_text(&metadata) : NULL,
+        .metadata_size = metadata.size,
+        .compression = format->compression,
+        .checksum = format->checksum,
+        .key_path = format->encrypts ? request->key_path : NULL,
+        .on_notice = pass_on_warning,
+        .notice_context = (void *)&request->hooks,
+        .flags = format->has_language && format->language == METADATA_CTF1 ? RUNNEL_WRITE_CTF1 : 0,
+        .threads = request->threads,
+    };
+    runnel_writer *writer = buffer_check(&metadata, err) ? runnel_writer_open(folder, &opts, err) : NULL;
+    buffer_free(&metadata);
+    if (!writer && !err->file[0] && request->metadata_path && err->code != RUNNEL_USAGE)
+        snprintf(err->file, sizeof err->file, "%s", request->metadata_path);
+    return writer;
+}
+
+bool import_events(const struct import_request *request, runnel_error *err)
+{
+    if (request->format.encrypts && !request->key_path)
+        return fail(err, RUNNEL_USAGE, NO_KEY_MESSAGE);
+    const char *const inputs[] = { request->path, request->metadata_path, request->key_path };
+    const struct result_request wanted = { request->output, request->force, inputs, COUNT_OF(inputs) };
+    struct import job = { .request = request, .line_arena.limit = LIMIT_METADATA_MEMORY };
+    struct result result = { 0 };
+    if (lines_open(&job.lines, request->path, err) && result_begin_folder(&result, &wanted, err))
+        job.classes.writer = open_writer(request, result.work_path, err);
+    if (job.classes.writer && (!request->metadata_path || import_classes_adopt(&job.classes, err)))
+        import_lines(&job, err);
+    runnel_writer_close(job.classes.writer, err);
+    for (struct track *track = job.tracks; track; track = track->next)
+        buffer_free(&track->packet_context);
+    import_classes_free(&job.classes);
+    lines_close(&job.lines);
+    buffer_free(&job.scratch);
+    arena_free(&job.arena);
+    arena_free(&job.line_arena);
+    return result_end(&result, err);
+}
