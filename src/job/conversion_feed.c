@@ -9,7 +9,7 @@ struct outlet {
     struct rewriter rewriter;
     struct outlet *next;
     bool has_packet;
-    uint64_t sequence, discarded; /* As of the last packet seen. */
+    uint64_t sequence, discarded, packet_count; /* As of the last packet seen. */
 };
 
 /* Where the taking of one layout stands. */
@@ -52,18 +52,13 @@ static bool is_selected(const struct time_range *range, const struct packet *pac
     return !wide_less(time, range->begin) && !wide_less(range->end, time);
 }
 
-static uint64_t counter_rise(uint64_t from, uint64_t to, uint64_t mask)
-{
-    return mask == UINT64_MAX && to < from ? 0 : (to - from) & mask;
-}
-
 static struct packet_news gather_news(struct outlet *outlet, const struct time_range *range,
-                                      const struct stream *stream, bool is_merged)
+                                      const struct stream *stream)
 {
     const struct packet *packet = stream->cursor.packet;
     const struct packet_facts *facts = &packet->facts;
     /* Packets that the merge passed over, for want of selected events, are not lost. */
-    uint64_t seen = is_merged ? UINT64_MAX : 1;
+    uint64_t seen = stream->ledger.current.packet_count - outlet->packet_count;
     uint64_t step =
         outlet->has_packet ? counter_rise(outlet->sequence, facts->sequence, facts->sequence_mask) : 0;
     /* A tracer that died may have left any end time. */
@@ -78,6 +73,7 @@ static struct packet_news gather_news(struct outlet *outlet, const struct time_r
     outlet->has_packet = true;
     outlet->sequence = facts->sequence;
     outlet->discarded = facts->discarded;
+    outlet->packet_count = stream->ledger.current.packet_count;
     return news;
 }
 
@@ -95,8 +91,7 @@ static bool enter_packet(struct feed *feed, struct intake *intake, const struct 
     struct outlet *outlet = leave_packet(intake, err) ? find_outlet(feed, intake, &packet->facts, err) : NULL;
     if (!outlet)
         return false;
-    const struct packet_news news =
-        gather_news(outlet, &intake->range, stream, feed->job->reader->lanes != NULL);
+    const struct packet_news news = gather_news(outlet, &intake->range, stream);
     intake->current = outlet;
     intake->origin = packet->origin;
     intake->serial = packet->serial;
