@@ -1,4 +1,8 @@
 # Programs with a tracer for librunnel-rt: the example, and the one that the tests of recording run.
+if(NOT "RUNNEL_HAVE_YAML=1" IN_LIST runnel_definitions)
+    return()
+endif()
+
 add_subdirectory(examples/recording)
 
 set(traced_folder ${PROJECT_SOURCE_DIR}/tests/runtime/traced)

@@ -7,5 +7,5 @@ endif()
 find_package(Threads REQUIRED)
 
 runnel_generate_tracer(jobs_tracer CONFIG tracer.yaml PREFIX jobs_ RUNTIME)
-add_executable(jobs jobs.c)
+add_executable(jobs main.c)
 target_link_libraries(jobs PRIVATE jobs_tracer Threads::Threads)

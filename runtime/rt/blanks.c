@@ -46,8 +46,8 @@ static size_t expand(const char *const *pieces, const struct values *values, cha
             bool is_blank = (unsigned char)*c <= BLANK_HOSTNAME;
             const char *text = is_blank ? values->of[(unsigned char)*c] : c;
             size_t length = is_blank ? strlen(text) : 1;
-            if (out)
-                memcpy(out + size, text, length);
+            for (size_t i = 0; out && i < length; i++)
+                out[size + i] = text[i];
             size += length;
         }
     }

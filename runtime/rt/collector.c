@@ -138,7 +138,6 @@ static void add_source(struct collector *collector, const char *file_name)
     snprintf(source->file_name, sizeof source->file_name, "%s", file_name);
     source->next = collector->sources;
     collector->sources = source;
-    collector->totals.rings++;
     if (rt_path(path, &source->error, "%s/%s", collector->rings, file_name) &&
         view_open(&source->view, path, true, &source->error)) {
         connect_source(collector, source);

@@ -11,7 +11,6 @@
 struct collector;
 
 struct collector_totals {
-    uint64_t rings; /* One for each tracer of each process. */
     uint64_t events, lost_events;
     uint64_t rings_left; /* Their processes were still running, or their events could not be written. */
 };

@@ -209,13 +209,13 @@ static bool copy_lane(struct lane *copy, const struct lane *lane, const struct g
 {
     uint32_t from = le32_get(&lane->oldest);
     *state = lane_observe(lane, true);
-    uint32_t end = state->head + geometry->packet_bytes;
+    uint32_t open_bytes = (uint32_t)sizeof(struct segment) + state->bits / 8 + 1;
+    uint32_t end = state->head + (open_bytes < geometry->packet_bytes ? open_bytes : geometry->packet_bytes);
     if (end - from > geometry->ring_bytes || state->head - from > geometry->ring_bytes)
         from = end - geometry->ring_bytes;
     copy_positions(copy, lane, geometry, from, end);
     fence();
     *oldest = le32_get(&lane->oldest);
-    /* The oldest segments may lie where the open one could still grow to, and were then copied last. */
     return state->has_mark && state->head - *oldest < geometry->ring_bytes;
 }
 

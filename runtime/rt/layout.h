@@ -108,6 +108,8 @@ enum { SEGMENT_ALIGNMENT = 8 };
 struct packet_head {
     le32 magic;
     le32 stream;
+
+    /* For recovery and for receivers. To a CTF reader this is the padding before the context. */
     le64 events_before;  /* In the stream's earlier packets. */
     le64 events_skipped; /* Of `discarded`: those that were written to the lane, and never collected. */
     le32 event_count;

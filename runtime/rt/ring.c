@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -154,6 +155,13 @@ void ring_disown(struct ring *ring, bool is_in_event)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
+/* Passing the limit would raise SIGXFSZ. */
+static bool may_grow_to(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 /* The space is allocated first, so that a full disk loses events and does not raise SIGBUS. */
 static struct lane *map_lane(const struct ring *ring, uint32_t index)
 {
@@ -162,11 +170,15 @@ static struct lane *map_lane(const struct ring *ring, uint32_t index)
     uint64_t offset = lane_offset(&ring->geometry, index);
     size_t size = lane_bytes(&ring->geometry);
     struct lane *lane = NULL;
-    if ((is_open || is_ring_file(ring, descriptor)) &&
+    if ((is_open || is_ring_file(ring, descriptor)) && may_grow_to(offset + size) &&
         posix_fallocate(descriptor, (off_t)offset, (off_t)size) == 0)
         lane = map_for_this_process(descriptor, offset, size);
     if (!is_open && descriptor >= 0)
         close(descriptor);
+#ifdef MADV_POPULATE_WRITE
+    if (lane) /* Spares later events the page faults. */
+        madvise(lane, size, MADV_POPULATE_WRITE);
+#endif
     return lane;
 }
 

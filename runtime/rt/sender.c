@@ -8,7 +8,7 @@ static void identify(const char text[UUID_CHARACTERS], uint8_t bytes[16])
     for (size_t i = 0, digits = 0; i < UUID_CHARACTERS && digits < 32; i++) {
         if (text[i] == '-')
             continue;
-        unsigned digit = (text[i] & 0xFU) + (text[i] > '9' ? 9 : 0);
+        unsigned digit = ((unsigned)text[i] & 0xF) + (text[i] > '9' ? 9 : 0);
         bytes[digits / 2] = (uint8_t)((unsigned)bytes[digits / 2] << 4 | digit);
         digits++;
     }

@@ -12,6 +12,7 @@
 enum { MOST_DEPTH = 8 };
 
 #define ROOM_PAUSE (MILLISECOND / 10)
+#define LONGEST_ROOM_PAUSE (2 * MILLISECOND)
 #define COLLECTOR_CHECK_PERIOD (100 * MILLISECOND)
 
 /* Any other model may allocate at a thread's first access. Only glibc allows this one after dlopen(). */
@@ -163,9 +164,10 @@ static RARE enum room_result wait_for_room(struct seat *seat, uint32_t bits)
     struct shelter shelter;
     enum room_result result = ROOM_LATER;
     shelter_enter(&shelter, false);
-    for (uint64_t checked = monotonic_now();
+    for (uint64_t checked = monotonic_now(), pause = ROOM_PAUSE;
          result == ROOM_LATER && !__atomic_load_n(&ring->has_no_collector, __ATOMIC_RELAXED);) {
-        pause_for(ROOM_PAUSE);
+        pause_for(pause);
+        pause = pause < LONGEST_ROOM_PAUSE / 2 ? 2 * pause : LONGEST_ROOM_PAUSE;
         if (monotonic_now() - checked > COLLECTOR_CHECK_PERIOD) {
             checked = monotonic_now();
             if (!is_locked(ring->folder))

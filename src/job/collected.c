@@ -1,6 +1,7 @@
 #include "job/collected.h"
 
 #include "base/buffer.h"
+#include "base/tree.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -84,4 +85,39 @@ bool collected_copy(const char *folder, struct snapshot *snapshot, runnel_error 
 {
     copy_folder(folder, true, snapshot, err);
     return !failed(err);
+}
+
+static void copy_file(const char *path, const char *copy, runnel_error *err)
+{
+    char block[BUFSIZ];
+    FILE *from = open_regular(path, err), *to = from ? fopen(copy, "wbe") : NULL;
+    for (size_t size; to && !ferror(to) && (size = fread(block, 1, sizeof block, from));)
+        fwrite(block, 1, size, to);
+    if (from && ferror(from))
+        fail_errno(err, "read", path);
+    if (from && (!to || ferror(to)))
+        fail_errno(err, "write", copy);
+    if (to && fclose(to) != 0)
+        fail_errno(err, "write", copy);
+    if (from)
+        fclose(from);
+}
+
+static bool copy_entry(void *folder, const char *path, const char *name, runnel_error *err)
+{
+    char copy[PATH_MAX];
+    if (!rt_path(copy, err, "%s/%s", (const char *)folder, name))
+        return false;
+    if (has_prefix(name, CHUNK_PREFIX))
+        return collected_copy_whole(path, copy, err);
+    if ((has_prefix(name, STREAM_PREFIX) || !strcmp(name, "metadata")) && tree_make(folder, err))
+        copy_file(path, copy, err);
+    return !failed(err);
+}
+
+bool collected_copy_whole(const char *folder, const char *copy, runnel_error *err)
+{
+    struct stat status;
+    return lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) ||
+           tree_visit(folder, copy_entry, (void *)copy, err);
 }

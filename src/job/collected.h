@@ -1,4 +1,4 @@
-/* The part of a trace that a collector had written before it stopped. */
+/* What a collector had written before it stopped. */
 #ifndef JOB_COLLECTED_H
 #define JOB_COLLECTED_H
 
@@ -6,5 +6,8 @@
 
 /* Copies its whole packets into the snapshot's trace, and makes each stream go on from its last one. */
 bool collected_copy(const char *folder, struct snapshot *snapshot, runnel_error *err);
+
+/* Copies a trace whose process ended well, if `folder` is one, to the new folder `copy`. */
+bool collected_copy_whole(const char *folder, const char *copy, runnel_error *err);
 
 #endif

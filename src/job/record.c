@@ -65,16 +65,13 @@ static int attend(struct collector *collector, const sigset_t *watched, pid_t ch
 static void run(char *const *command, struct collector *collector, struct record_outcome *outcome,
                 runnel_error *err)
 {
-    sigset_t watched, blocked, before;
+    sigset_t watched, before;
     find_watched_signals(&watched);
-    blocked = watched;
-    sigaddset(&blocked, SIGXFSZ); /* A write past the limit then fails, like any other. */
-    sigprocmask(SIG_BLOCK, &blocked, &before);
+    sigprocmask(SIG_BLOCK, &watched, &before);
     signal(SIGCHLD, SIG_DFL); /* If it was ignored, there would be no status to wait for. */
     pid_t child;
     errno = outcome->start_errno = spawn(command, &before, &child);
-    outcome->has_run = !outcome->start_errno || fail_errno(err, "run", command[0]);
-    if (outcome->has_run)
+    if (!outcome->start_errno || fail_errno(err, "run", command[0]))
         outcome->wait_status = attend(collector, &watched, child);
 }
 

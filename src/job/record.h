@@ -12,7 +12,6 @@ struct record_request {
 
 struct record_outcome {
     int start_errno; /* Why the program could not be started, or 0. */
-    bool has_run;
     int wait_status;
     struct collector_totals totals;
 };

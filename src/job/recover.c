@@ -14,6 +14,9 @@ struct recovery {
     const struct notice_sink *sink;
     struct recover_totals *totals;
     uint64_t found;
+    bool is_recording; /* The input in hand has a collector's folder of rings. */
+    struct arena arena;
+    struct map completed; /* The names of the traces that had a ring file. */
 };
 
 static bool is_fault_of_input(const runnel_error *err)
@@ -65,8 +68,12 @@ static void recover_ring(struct recovery *recovery, const char *path, struct sna
     if (!store_begin(&snapshot->store))
         return;
     recovery->totals->rings++;
-    if (find_collected(path, collected))
+    if (find_collected(path, collected)) {
+        const char *name = arena_strdup(&recovery->arena, strrchr(collected, '/') + 1, err);
+        if (!name || !map_put_text(&recovery->completed, &recovery->arena, name, name, err))
+            return;
         collected_copy(collected, snapshot, fault);
+    }
     drain_snapshot(&snapshot->drain, fault);
     drain_add_totals(&snapshot->drain, &recovery->totals->events, &recovery->totals->lost_events);
 }
@@ -80,10 +87,8 @@ static bool recover_file(struct recovery *recovery, const char *path, runnel_err
     snapshot_close(&snapshot);
     if (failed(&notice.report) && !is_fault_of_input(&notice.report))
         return fail_with(err, &notice.report);
-    if (failed(&notice.report)) {
-        recovery->totals->faults++;
+    if (failed(&notice.report))
         notice_send(recovery->sink, &notice, GRAVITY_ERROR);
-    }
     return !failed(err);
 }
 
@@ -92,9 +97,19 @@ static bool recover_entry(void *context, const char *path, const char *name, run
     struct stat status;
     if (lstat(path, &status) != 0)
         return true; /* A collector has just finished with it. */
-    if (S_ISDIR(status.st_mode) && is_rings_folder(name))
+    if (S_ISDIR(status.st_mode) && is_rings_folder(name)) {
+        ((struct recovery *)context)->is_recording = true;
         return tree_visit(path, recover_entry, context, err);
+    }
     return !S_ISREG(status.st_mode) || !is_ring_name(name) || recover_file(context, path, err);
+}
+
+static bool copy_unless_completed(void *context, const char *path, const char *name, runnel_error *err)
+{
+    const struct recovery *recovery = context;
+    char copy[PATH_MAX];
+    return name[0] == '.' || map_get_text(&recovery->completed, name) ||
+           (rt_path(copy, err, "%s/%s", recovery->folder, name) && collected_copy_whole(path, copy, err));
 }
 
 static bool recover_input(struct recovery *recovery, const char *path, runnel_error *err)
@@ -105,13 +120,15 @@ static bool recover_input(struct recovery *recovery, const char *path, runnel_er
         return fail_errno(err, "open", path);
     if (!S_ISDIR(status.st_mode))
         return recover_file(recovery, path, err);
+    recovery->is_recording = false;
     if (tree_visit(path, recover_entry, recovery, err) && recovery->found == found) {
         error_set(
             err, RUNNEL_NOT_FOUND,
             "there is no ring file here; a recording that ended well keeps none, and needs no recovery");
         error_locate(err, path, RUNNEL_NO_OFFSET);
     }
-    return !failed(err);
+    return !failed(err) &&
+           (!recovery->is_recording || tree_visit(path, copy_unless_completed, recovery, err));
 }
 
 bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
@@ -123,6 +140,7 @@ bool recover_rings(const struct result_request *request, const struct notice_sin
         struct recovery recovery = { .folder = result.work_path, .sink = sink, .totals = totals };
         for (size_t i = 0; i < request->input_count && !failed(err); i++)
             recover_input(&recovery, request->inputs[i], err);
+        arena_free(&recovery.arena);
     }
     if (!totals->rings)
         error_set(err, RUNNEL_INVALID, "nothing could be recovered");

@@ -7,11 +7,10 @@
 
 struct recover_totals {
     uint64_t rings, events, lost_events;
-    uint64_t faults; /* Damaged or unreadable files, each told of by a notice. */
 };
 
 /* Each input is a ring file, a folder of them, or a recording. A recording's traces are completed: what was
- * collected is copied, and the ring files give the rest. */
+ * collected is copied, and the ring files give the rest. Each damaged file gets a notice. */
 bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
                    struct recover_totals *totals, runnel_error *err);
 

@@ -23,8 +23,9 @@ void inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const ch
     va_end(args);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     inbox->totals.refused++;
-    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, datagram->from, RUNNEL_NO_OFFSET,
-                  "ignored a datagram: %s", why.message);
+    /* Not under its address, of which there is no end: a handler may keep a record for each file. */
+    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, "UDP", RUNNEL_NO_OFFSET,
+                  "ignored a datagram from %s: %s", datagram->from, why.message);
 }
 
 static size_t most_senders(const struct inbox *inbox)

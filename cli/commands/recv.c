@@ -1,0 +1,118 @@
+#include "../command.h"
+
+#include "job/receive.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_WARNINGS = 20 };
+
+struct settings {
+    const char *metadata_path;
+    uint64_t most_senders, idle_milliseconds;
+};
+
+static volatile sig_atomic_t must_stop;
+
+static bool take_seconds(void *target, const char *text, runnel_error *err)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= 1e9))
+        return fail(err, RUNNEL_USAGE, "expected a number of seconds, such as 2.5, and found \"%s\"", text);
+    *(uint64_t *)target = (uint64_t)(seconds * 1000);
+    return true;
+}
+
+static bool take_senders(void *target, const char *text, runnel_error *err)
+{
+    return take_u64(target, text, err) &&
+           (*(uint64_t *)target - 1 < UINT16_MAX || fail(err, RUNNEL_USAGE, "expected 1 to %d", UINT16_MAX));
+}
+
+static const struct cli_option options[] = {
+    { 0, "metadata", "FILE", "take plain CTF packets, which this metadata describes", take_text,
+      offsetof(struct settings, metadata_path) },
+    { 0, "idle", "SECONDS", "end once packets have come, and then none for this long", take_seconds,
+      offsetof(struct settings, idle_milliseconds) },
+    { 0, "max-senders", "N", "how many senders to follow at a time; 256 by default", take_senders,
+      offsetof(struct settings, most_senders) },
+};
+
+/* Anyone on the network can cause notices, so nothing is kept of them but a count. */
+static void print_notice(void *context, const runnel_notice *notice)
+{
+    struct call *call = context;
+    bool is_error = notice->severity == RUNNEL_ERROR;
+    uint64_t count = is_error ? ++call->report.error_count : ++call->report.warning_count;
+    if (count <= MOST_WARNINGS)
+        error_print(&notice->report, is_error ? "error: " : "warning: ", stderr);
+    else if (count == MOST_WARNINGS + 1)
+        fputs("note: more messages like these are only counted in the totals\n", stderr);
+}
+
+static void note_signal(int number)
+{
+    (void)number;
+    must_stop = true;
+}
+
+static void begin_listening(const char *url)
+{
+    const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    fprintf(stderr, "listening on %s\n", url);
+}
+
+static void print_part(const char *before, uint64_t count, const char *thing)
+{
+    if (count)
+        fprintf(stderr, "%s %" PRIu64 " %s%s", before, count, thing, plural(count));
+}
+
+static void print_totals(const struct udp_totals *totals)
+{
+    fprintf(stderr, "received %" PRIu64 " packet%s", totals->packets, plural(totals->packets));
+    print_part(" from", totals->senders, "sender");
+    print_part("; lost", totals->lost_packets, "packet");
+    print_part(" with", totals->lost_events, "event");
+    print_part("; dropped", totals->repeated, "repeated or late packet");
+    print_part("; ignored", totals->refused, "datagram");
+    fputc('\n', stderr);
+}
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    const struct settings *settings = own;
+    if (!call->output.path || call->operands.count != 1) {
+        error_set(err, RUNNEL_USAGE, "expected \"runnel recv udp://ADDRESS:PORT -w DIR\"");
+        return;
+    }
+    const struct receive_request request = {
+        .url = call->operands.words[0],
+        .folder = { call->output.path, call->output.force, &settings->metadata_path, 1 },
+        .metadata_path = settings->metadata_path,
+        .most_senders = (size_t)settings->most_senders,
+        .idle_milliseconds = settings->idle_milliseconds,
+        .sink = { .handler = print_notice, .context = call },
+        .must_stop = &must_stop,
+        .on_listening = begin_listening,
+    };
+    struct udp_totals totals;
+    if (receive_traces(&request, &totals, err) || totals.packets)
+        print_totals(&totals);
+}
+
+const struct command recv_command = {
+    .name = "recv",
+    .operands = "udp://ADDRESS:PORT -w DIR",
+    .summary = "store the traces that arrive over UDP",
+    .details = "Listens at one address, and stores a trace for each sender until it is interrupted.\n"
+               "With port 0 it takes a free port, and says which.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .writes_result = true,
+    .run = run,
+};

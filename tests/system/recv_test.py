@@ -1,0 +1,206 @@
+"""`runnel recv`, with the runtime and with plain packets, on loopback."""
+
+import random
+import re
+import signal
+import socket
+import struct
+import threading
+
+from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
+
+PACKET, LAST_TALLIES, HEAD_BYTES = 1, 4, 24
+SENT = {"mode": "block", "packet_size": 512}
+
+
+def loopback_socket():
+    result = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    result.bind(("127.0.0.1", 0))
+    return result
+
+
+def packet_facts(packet):
+    """The pid, the stream, the sequence number and the number of events of one of the runtime's packets."""
+    return tuple(
+        struct.unpack_from(form, packet, at)[0]
+        for form, at in [("<I", 72), ("<I", 4), ("<Q", 64), ("<I", 24)]
+    )
+
+
+def stored_packets(folder):
+    for path in folder.glob("*/stream-*"):
+        data = path.read_bytes()
+        while data:
+            yield packet_facts(data)
+            data = data[struct.unpack_from("<I", data, 32)[0] // 8 :]
+
+
+class Proxy(threading.Thread):
+    """Drops, repeats and shuffles datagrams, and notes every packet that it saw and that it passed on."""
+
+    def __init__(self, to, drops):
+        super().__init__()
+        self.socket, self.to, self.drops = loopback_socket(), to, drops
+        self.url = f"udp://127.0.0.1:{self.socket.getsockname()[1]}"
+        self.chance = random.Random(7)
+        self.seen, self.passed, self.repeats = set(), set(), 0
+        self.start()
+
+    def run(self):
+        batch = []
+        while datagram := self.socket.recv(65536):
+            copies = 0 if self.drops(datagram, self.chance) else self.chance.choice([1, 1, 1, 2])
+            batch += [datagram] * copies
+            if datagram[5] == PACKET:
+                facts = packet_facts(datagram[HEAD_BYTES:])
+                self.seen.add(facts)
+                self.passed.update([facts] * copies)
+                self.repeats += copies == 2
+            if len(batch) >= 12:
+                self.pass_on(batch)
+        self.pass_on(batch)
+
+    def pass_on(self, batch):
+        self.chance.shuffle(batch)
+        while batch:
+            self.socket.sendto(batch.pop(), self.to)
+
+    def finish(self):
+        self.socket.sendto(b"", self.socket.getsockname())
+        self.join(SECONDS)
+        self.socket.close()
+
+
+class Receiving(RecordingTest):
+    def listen(self, *options):
+        self.receiver = self.start(RUNNEL, "recv", "udp://127.0.0.1:0", "-w", self.out, *options)
+        self.url = self.receiver.stderr.readline().split()[-1]
+        self.address = ("127.0.0.1", int(self.url.rpartition(":")[2]))
+
+    def interrupt(self, status=0):
+        self.receiver.send_signal(signal.SIGINT)
+        messages = self.receiver.communicate(timeout=SECONDS)[1]
+        self.assertEqual(self.receiver.returncode, status, messages)
+        return messages
+
+
+class FromTheRuntime(Receiving):
+    def through_proxy(self, drops, senders):
+        self.listen()
+        proxy = Proxy(self.address, drops)
+        try:
+            for sender in [
+                self.start(TRACED, "burst", 2, 200, output=proxy.url, **SENT) for _ in range(senders)
+            ]:
+                self.assertEqual(sender.wait(SECONDS), 0)
+        finally:
+            proxy.finish()
+        return proxy
+
+    def check_accounts(self, proxy, senders):
+        summary = self.interrupt().splitlines()[-1]
+        lost = proxy.seen - proxy.passed
+        lost_events = sum(facts[3] for facts in lost)
+        self.assertTrue(lost)
+        self.assertEqual(sorted(stored_packets(self.out)), sorted(proxy.passed))
+        self.assertEqual(
+            list(map(int, re.findall(r"\d+", summary))),
+            [len(proxy.passed), senders, len(lost), lost_events, proxy.repeats],
+        )
+        self.assertEqual(len(Trace(self.out).events) + lost_events, senders * 400)
+        self.assertEqual(
+            self.succeed("babeltrace2", self.out).stdout.count("\n") + lost_events, senders * 400
+        )
+
+    def test_every_packet_is_accounted_for_through_a_bad_network(self):
+        proxy = self.through_proxy(
+            lambda datagram, chance: chance.random() < (0.2 if datagram[5] == PACKET else 0.1), 3
+        )
+        self.check_accounts(proxy, 3)
+
+    def test_a_late_start(self):
+        dropped = []
+        proxy = self.through_proxy(lambda datagram, _: len(dropped) < 15 and not dropped.append(datagram), 1)
+        self.check_accounts(proxy, 1)
+
+    def test_the_loss_of_the_last_packets_shows(self):
+        proxy = self.through_proxy(
+            lambda datagram, _: datagram[5] == PACKET and packet_facts(datagram[HEAD_BYTES:])[2] > 9, 1
+        )
+        self.check_accounts(proxy, 1)
+
+    def test_packets_with_no_metadata_are_an_error(self):
+        self.through_proxy(lambda datagram, _: datagram[5] not in (PACKET, LAST_TALLIES), 1)
+        self.assertIn("metadata never arrived", self.interrupt(1))
+
+    def test_record_sends_and_recv_ends_when_idle(self):
+        self.listen("--idle=0.3")
+        self.succeed(RUNNEL, "record", "-w", self.url, "--", TRACED, "burst", 2, 100)
+        self.assertEqual(self.receiver.wait(SECONDS), 0)
+        self.assertEqual(self.peer_counts(self.out), (200, 0))
+        self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
+
+    def test_noise_and_too_many_senders_are_refused(self):
+        self.listen("--max-senders=1")
+        first = self.start(TRACED, "prompted", 1, 5, output=self.url)
+        self.await_ready(first)
+        self.await_ready(first, "\n")
+        while not list(self.out.glob("*/stream-0")):
+            self.assertIsNone(self.receiver.poll())
+            self.await_ready(first, "\n")
+            threading.Event().wait(0.02)
+        self.succeed(TRACED, "burst", output=self.url)
+        with loopback_socket() as stranger:
+            stranger.sendto(b"rnlU\x09" + bytes(40), self.address)
+        first.communicate(timeout=SECONDS)
+        messages = self.interrupt()
+        self.assertIn("limit of 1 senders", messages)
+        self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
+
+    def test_refusals(self):
+        for url in (
+            "udp://:5400",
+            "udp://127.0.0.1",
+            "udp://127.0.0.1:65536",
+            "udp://[::1",
+            "127.0.0.1:5400",
+        ):
+            self.refuse(2, "expected an address and a port", "recv", url, "-w", self.out)
+        with loopback_socket() as taken:
+            self.refuse(2, "in use", "recv", f"udp://127.0.0.1:{taken.getsockname()[1]}", "-w", self.out)
+        self.assertFalse(self.out.exists())
+
+
+METADATA = """/* CTF 1.8 */
+typealias integer { size = 8; } := u8; typealias integer { size = 32; } := u32;
+trace { major = 1; minor = 8; byte_order = be; packet.header := struct { u32 magic; }; };
+stream { packet.context := struct { u32 packet_size; u32 content_size; u8 packet_seq_num; }; };
+event { name = tick; fields := struct { u32 n; }; };
+"""
+
+
+class FromFirmware(Receiving):
+    def test_plain_packets(self):
+        def packet(number):
+            return struct.pack(">IIIBI", 0xC1FC1FC1, 32 * 8, 17 * 8, number % 256, number)
+
+        metadata = self.work / "metadata"
+        metadata.write_text(METADATA)
+        self.listen("--metadata", metadata)
+        with loopback_socket() as board:
+            for datagram in (
+                packet(254),
+                packet(257),
+                packet(255).ljust(32) + packet(256),
+                packet(257),
+                packet(260),
+            ):
+                board.sendto(datagram, self.address)
+            board.sendto(packet(261)[:-1], self.address)
+        messages = self.interrupt()
+        self.assertIn("2 packets did not arrive", messages)
+        self.assertIn("it ends inside a packet", messages)
+        for reader in (RUNNEL, "babeltrace2"):
+            self.assertEqual(
+                re.findall(r"n = (\d+)", run(reader, self.out).stdout), ["254", "255", "256", "257", "260"]
+            )
