@@ -34,6 +34,9 @@ bool member_has_value(const struct field_class *parent, const struct member *mem
     const struct field_class *cls = member->cls;
     if ((parent->kind == FIELD_STRUCT && !member->name) || field_is_automatic(cls))
         return false;
+    /* The tracer chooses a header's form, so no caller could know which option to fill. */
+    if (cls->scope == SCOPE_EVENT_HEADER && !parent->parent && cls == header_variant(parent))
+        return false;
     if (cls->kind < FIELD_STRUCT || cls->length_kind == LENGTH_INLINE)
         return true;
     for (size_t i = 0; i < (cls->kind == FIELD_UNION ? MIN(cls->member_count, 1) : cls->member_count); i++)
