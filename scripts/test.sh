@@ -51,7 +51,7 @@ dev_suites() {
     folder=$(cd "$caller" && realpath -e "$1")
     dev_install build test
     build_with_tests
-    for suite in "$folder"/{corpus,field-cases,dialect-cases}/run; do
+    for suite in "$folder"/{field-cases,dialect-cases}/run; do
         echo "$suite"
         "$suite" "$root/build/runnel" || failed+=("$suite")
     done

@@ -52,7 +52,7 @@ class Abi(unittest.TestCase):
         output(ROOT / "scripts/describe-abi", cls.current)
 
     def changes(self, old, library):
-        command = ["abidiff", "--no-added-syms", "--suppressions", ROOT / "packaging/abi.ignore"]
+        command = ["abidiff", "--no-added-syms"]
         done = subprocess.run(
             [*command, old, self.current / f"{library}.abi"], capture_output=True, text=True
         )

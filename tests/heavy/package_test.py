@@ -98,12 +98,22 @@ class Packages(unittest.TestCase):
         self.assertIn("libyajl2", depends)
         run("dpkg-checkbuilddeps", "-I", "-d", depends, "/dev/null")
 
-        # dpkg installs it in an empty root, so the system stays as it is.
+        # dpkg and ldconfig work in an empty root, so the system stays as it is.
         root = self.work / "root"
-        for folder in ("updates", "info"):
-            (root / "var/lib/dpkg" / folder).mkdir(parents=True)
-        dpkg = ["dpkg", f"--root={root}", f"--log={self.work}/log", "--force-not-root,depends,bad-path"]
+        for folder in ("var/lib/dpkg/updates", "var/lib/dpkg/info", "etc"):
+            (root / folder).mkdir(parents=True)
+        (self.work / "ldconfig").write_text('#!/bin/sh\nexec /sbin/ldconfig -r "$DPKG_ROOT"\n')
+        (self.work / "ldconfig").chmod(0o755)
+        dpkg = [
+            "env",
+            f"PATH={self.work}:/usr/bin:/usr/sbin",
+            "dpkg",
+            f"--root={root}",
+            f"--log={self.work}/log",
+        ]
+        dpkg += ["--force-not-root,depends,script-chrootless"]
         run(*dpkg, "--install", package)
+        self.assertIn("librunnel.so.1", run("/sbin/ldconfig", "-p", "-C", root / "etc/ld.so.cache"))
         self.check_command(root / "usr/bin/runnel")
         self.check_pkg_config(root / "usr")
         for name in (

@@ -67,7 +67,8 @@ class SameText(unittest.TestCase):
 
     def assert_same(self, *words):
         """Returns the number of lines."""
-        want = self.babeltrace2(*words).stdout
+        # When it colours, babeltrace2 resets the terminal once more as it exits.
+        want = self.babeltrace2(*words).stdout.removesuffix(b"\x1b[0m")
         self.assert_same_lines(self.runnel("print", *words).stdout, want)
         return want.count(b"\n")
 
