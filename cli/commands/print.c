@@ -1,4 +1,5 @@
 #include "../metadata_text.h"
+#include "../trace_output.h"
 
 #include "output/printer.h"
 
@@ -183,7 +184,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     else if (settings->kind == RESULT_METADATA)
         print_metadata(call, err);
     else if (settings->kind == RESULT_CTF)
-        error_set(err, RUNNEL_USAGE, "use \"runnel convert\"");
+        call_convert(call, &(struct trace_format){ 0 }, err);
     else
         print_events(call, settings, err);
 }

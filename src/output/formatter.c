@@ -158,6 +158,14 @@ static ALWAYS_INLINE char *put_packet(const struct line *line, char *to, const s
     return to ? put_literal(to, cached->text.data, cached->text.size) : NULL;
 }
 
+static NEVER_INLINE char *put_title(const struct line *line, char *to)
+{
+    const char *title = line->event->packet->origin->trace_title;
+    buffer_commit(line->out, to);
+    escape_add_name(line->out, title ? title : "");
+    return resume(line);
+}
+
 static NEVER_INLINE char *put_escaped(const struct line *line, char *to, const uint8_t *text, size_t size)
 {
     buffer_commit(line->out, to);
@@ -272,6 +280,8 @@ static ALWAYS_INLINE char *put_op(const struct line *line, char *to, const struc
         return put_numbers(line, to, op, escaping == ESCAPE_TEXT);
     case OP_PACKET:
         return put_packet(line, to, line->event->packet);
+    case OP_TRACE_TITLE:
+        return put_title(line, to);
     default:
         return put_value(line, to, op);
     }

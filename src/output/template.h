@@ -24,6 +24,7 @@ enum op_kind {
     OP_NUMBERS, /* An array of plain decimal integers. */
     OP_VALUE,   /* Anything. */
     OP_PACKET,  /* What the format shows of the stream and the packet. */
+    OP_TRACE_TITLE,
     OP_END,
 };
 

@@ -33,12 +33,13 @@ static void add_part(struct heading *heading, unsigned which, const char *name, 
     escape_add_name(heading->pen->out, text);
 }
 
-static void add_trace_name(struct heading *heading, const struct model *model)
+static void add_trace_title(struct heading *heading, struct builder *builder)
 {
-    const char *host = model_env_text(model, "hostname");
-    add_part(heading, SHOW_TRACE, "trace", host ? host : "");
-    if (heading->has_part && heading->has_names)
-        buffer_add_text(heading->pen->out, ", ");
+    if (!(heading->pen->style->shows & SHOW_TRACE))
+        return;
+    begin_part(heading, "trace", "");
+    builder_add_op(builder, OP_TRACE_TITLE, NULL, NULL);
+    buffer_add_text(heading->pen->out, heading->has_names ? ", " : "");
     heading->has_part = false;
 }
 
@@ -67,13 +68,15 @@ static void add_log_level(struct heading *heading, const struct event_class *cls
     buffer_printf(heading->pen->out, "TRACE_%s (%d)", names[cls->log_level], (int)cls->log_level);
 }
 
-static void add_heading(const struct pen *pen, const struct event_class *cls)
+static void add_heading(struct builder *builder)
 {
+    const struct pen *pen = &builder->pen;
+    const struct event_class *cls = builder->plan->cls;
     const struct model *model = cls->stream->model;
     const struct palette *colours = &pen->style->colours;
     bool has_names = pen->style->names & NAMES_HEADER;
     struct heading heading = { pen, has_names, has_names && cls->stream->clock, false };
-    add_trace_name(&heading, model);
+    add_trace_title(&heading, builder);
     add_part(&heading, SHOW_HOSTNAME, "trace:hostname", model_env_text(model, "hostname"));
     add_part(&heading, SHOW_DOMAIN, "trace:domain", model_env_text(model, "domain"));
     add_part(&heading, SHOW_PROCNAME, "trace:procname", model_env_text(model, "procname"));
@@ -143,7 +146,7 @@ static void compile_line(struct builder *builder)
         [SCOPE_PAYLOAD] = "event.fields",
     };
     const char *separator = "";
-    add_heading(&builder->pen, builder->plan->cls);
+    add_heading(builder);
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         const struct field_class *root = event_scope(builder->plan->cls, scope);
         if (!scope_names[scope] || !root || !text_shows(root))

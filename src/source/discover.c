@@ -11,6 +11,7 @@ struct search {
     struct catalog *catalog;
     const struct discovery_request *request;
     struct map visited; /* Symbolic links may loop, and paths may repeat. */
+    size_t prefix_size; /* Of the names under the path being searched. */
     runnel_error *err;
 };
 
@@ -22,6 +23,7 @@ static bool add_trace(struct search *search, const char *metadata_path, const ch
         return false;
     trace->metadata_path = metadata_path;
     trace->name = name;
+    trace->below = name + search->prefix_size;
     struct trace **slot =
         ARENA_APPEND(&catalog->arena, struct trace *, catalog->traces, catalog->trace_count, search->err);
     if (slot)
@@ -109,6 +111,7 @@ static bool search_path(struct search *search, const char *path)
     size_t traces_before = search->catalog->trace_count;
     const uint64_t id[] = { status.st_dev, status.st_ino };
     bool is_repeated = !S_ISDIR(status.st_mode) || map_get(&search->visited, id, sizeof id);
+    search->prefix_size = name ? strlen(name) : 0;
     if (!folder || !name || !search_folder(search, folder, name, 0))
         return false;
     return search->catalog->trace_count > traces_before || (is_repeated && traces_before) ||

@@ -1,5 +1,7 @@
 #include "source/framer.h"
 
+enum { LEAST_HEAD_LIMIT = 1 << 20 };
+
 void framer_init(struct framer *framer, struct window *window, uint64_t offset)
 {
     *framer = (struct framer){ .offset = offset };
@@ -137,6 +139,33 @@ void framer_resolve_doubt(struct framer *framer, runnel_error *err)
         framer->offset = inner.offset;
 }
 
+static bool read_usual(struct framer *framer, struct frame *frame, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    size_t size = framer->shape.head_bytes;
+    if (!size || !window_cover(window, framer->offset, size, err) ||
+        window_left(window, framer->offset) < size ||
+        !head_shape_read(&framer->shape, window_at(window, framer->offset), &frame->facts))
+        return false;
+    frame->offset = framer->offset;
+    frame->stop = frame->offset + frame->facts.total_bytes;
+    return true;
+}
+
+static bool read_any(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    size_t most_bytes = MAX(window->reading->settings.max_event_bytes, LEAST_HEAD_LIMIT);
+    bool is_good = false;
+    if (failed(err) || !frame_read(window, framer->offset, most_bytes, frame, &is_good, err) ||
+        framer->offset >= window->file_end)
+        return false;
+    if (!is_good)
+        return recover(framer, frame, gap, err);
+    head_shape_learn(&framer->shape, &window->reading->walker.decoder, &frame->facts);
+    return true;
+}
+
 bool framer_next(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err)
 {
     struct window *window = framer->searcher.window;
@@ -144,10 +173,5 @@ bool framer_next(struct framer *framer, struct frame *frame, struct gap *gap, ru
     if (failed(err) || framer->offset >= window->file_end)
         return false;
     window->pin = framer->offset;
-    bool is_good = false;
-    size_t most_bytes = window->reading->settings.max_event_bytes;
-    if (!frame_read(window, framer->offset, MAX(most_bytes, 1 << 20), frame, &is_good, err) ||
-        framer->offset >= window->file_end)
-        return false;
-    return (is_good || recover(framer, frame, gap, err)) && take(framer, frame, err);
+    return (read_usual(framer, frame, err) || read_any(framer, frame, gap, err)) && take(framer, frame, err);
 }

@@ -2,10 +2,12 @@
 #ifndef SOURCE_FRAMER_H
 #define SOURCE_FRAMER_H
 
+#include "decode/head.h"
 #include "source/search.h"
 
 struct framer {
     struct searcher searcher;
+    struct head_shape shape;
     uint64_t offset;    /* Where the next packet should start. */
     uint64_t last_size; /* Of the last packet; 0 before the first. */
     uint64_t doubted;   /* Not 0: the last packet's events failed, so others may start from here on. */

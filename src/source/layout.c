@@ -126,7 +126,7 @@ static bool can_split(const struct span_list *list)
 static bool add_odd_file(struct layouts *layouts, struct reading *reading, const struct data_file *file,
                          runnel_error *err)
 {
-    const struct span_request request = { .span_bytes = SPAN_BYTES, .most_packets = SIZE_MAX };
+    const struct span_request request = { .span_bytes = span_bytes_for(file), .most_packets = SIZE_MAX };
     struct span_list list = { 0 };
     if (spans_find(reading, file, &request, &list, err) && !can_split(&list)) {
         add_whole_file(layouts, file, NULL, err);
@@ -176,21 +176,15 @@ static void report_classless(struct reading *reading, const struct data_file *fi
                       RUNNEL_NO_OFFSET, "skipped: its name is not that of a section in the metadata");
 }
 
-static const char *host_name(const struct model *model)
-{
-    const char *name = model_env_text(model, "hostname");
-    return name ? name : "";
-}
-
 static int compare_layouts(const void *left, const void *right)
 {
     const struct span *a = ((const struct layout *)left)->spans, *b = ((const struct layout *)right)->spans;
     const struct model *of_a = a->file->origin.model, *of_b = b->file->origin.model;
-    if (of_a == of_b)
+    if (a->file->trace == b->file->trace)
         return compare_streams(a, b);
     int order = of_b->has_uuid - of_a->has_uuid;
     order = order || !of_a->has_uuid ? order : memcmp(of_a->uuid, of_b->uuid, UUID_BYTES);
-    order = order ? order : strcmp(host_name(of_a), host_name(of_b));
+    order = order ? order : strcmp(a->file->origin.trace_title, b->file->origin.trace_title);
     return order ? order : compare_streams(a, b);
 }
 

@@ -40,7 +40,11 @@ bool layouts_join(struct layouts *layouts, struct reading *reading, runnel_error
 
 /* The rest is from seek.c. */
 
-enum { SPAN_BYTES = 256 << 10 };
+/* Fine enough that a seek reads little in vain, and coarse enough that memory stays flat. */
+static inline uint64_t span_bytes_for(const struct data_file *file)
+{
+    return MAX(file->size >> 12, UINT64_C(16) << 10);
+}
 
 /* Reads the stream's index, or else its packet headers, unless that was done. No stream may be open on it. */
 bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err);

@@ -95,9 +95,14 @@ static bool load_model(struct loader *loader, struct trace *trace, runnel_error 
         model = model ? model : parse_new(loader, trace->metadata_path, &bytes, err);
     }
     buffer_free(&bytes);
-    if (model)
-        trace_set_model(trace, model);
-    return model != NULL;
+    if (!model)
+        return false;
+    trace_set_model(trace, model);
+    const char *host = model_env_text(model, "hostname");
+    int below = (int)strlen(trace->below);
+    trace->title = arena_printf(&loader->catalog->arena, err, "%s%s%.*s", host ? host : "",
+                                host && below ? "/" : "", MAX(below - 1, 0), trace->below);
+    return trace->title != NULL;
 }
 
 static bool add_file(struct loader *loader, const struct trace *trace, const char *path, const char *name,
@@ -108,7 +113,7 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
     if (!file || !path || !name)
         return false;
     *file = (struct data_file){
-        .origin = { trace->model, name, loader->request->clock_shift, catalog->file_count,
+        .origin = { trace->model, name, loader->request->clock_shift, catalog->file_count, trace->title,
                     loader->request->viewer },
         .trace = trace,
         .path = path,

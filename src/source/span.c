@@ -80,7 +80,8 @@ static void skim(struct window *window, const struct span_request *request, stru
             list->first = frame;
         list->last = frame;
         bool wants_bulk = framer.last_size < SMALL_PACKET && request->most_packets == SIZE_MAX;
-        window->step = wants_bulk ? BULK_STEP : HEADER_STEP;
+        window->step =
+            wants_bulk ? BULK_STEP : (size_t)MIN(frame.facts.head_bits / 8 + 1, (uint64_t)BULK_STEP);
     }
     list->is_whole = framer.offset >= window->file_end;
 }

@@ -23,7 +23,9 @@ struct quirks {
 struct trace {
     const struct model *model;
     const char *metadata_path;
-    const char *name; /* The folder as results show it: "" for the path given itself, else ending in "/". */
+    const char *name;  /* The folder as results show it: "" for the path given itself, else ending in "/". */
+    const char *below; /* The end of `name` that is below the path given. */
+    const char *title;
     struct magic magic;
     struct quirks quirks;
     size_t index;
