@@ -54,7 +54,7 @@ static const struct node *expand_alias(struct config *c, const struct node *name
             return node_fail(c, name, "the alias \"%.63s\" is defined by itself", name->text);
     const struct node *type = inner->alias ? expand_type(c, inner->alias, inner) : NULL;
     /* A type that does not suit its use is shown there, and not in a file that may be built in. */
-    if (node_is(type, NODE_MAP) && type->place.source != name->place.source)
+    if (type && type->kind == NODE_MAP && type->place.source != name->place.source)
         ((struct node *)type)->place = name->place;
     return type;
 }

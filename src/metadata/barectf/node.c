@@ -145,9 +145,12 @@ const struct node *node_expect(struct config *c, const struct node *node, enum n
                                          "text",    "a list",        "a mapping" };
     if (!node || node->kind == kind)
         return node;
-    bool needs_quotes = kind == NODE_TEXT && (node->kind == NODE_BOOLEAN || node->kind == NODE_INTEGER);
-    return node_fail(c, node, "expected %s, found %s%s", names[kind], names[node->kind],
-                     needs_quotes ? "; put it in quotes" : "");
+    const char *advice = "";
+    if (kind == NODE_TEXT && (node->kind == NODE_BOOLEAN || node->kind == NODE_INTEGER))
+        advice = "; put it in quotes";
+    else if (kind == NODE_INTEGER && node->kind == NODE_TEXT)
+        advice = "; write only digits, with no quotes";
+    return node_fail(c, node, "expected %s, found %s%s", names[kind], names[node->kind], advice);
 }
 
 int words_find(const char *words, const char *text)
@@ -181,8 +184,12 @@ static void fail_unknown(struct config *c, const struct node *node, const char *
     words_suggest(c, &suggestion, words);
     const char *hint = suggestion_hint(&suggestion);
     struct buffer list = { 0 };
-    for (const char *at = words; !*hint && *at; at++)
-        buffer_add_text(&list, *at == ' ' || *at == '|' ? ", " : (char[]){ *at, '\0' });
+    /* Of groups, only the first word of each is listed. */
+    const char *separator = strchr(words, '|') ? "|" : " ";
+    for (const char *at = words; !*hint && *at; at += strspn(at, separator)) {
+        buffer_printf(&list, "%s%.*s", at == words ? "" : ", ", (int)strcspn(at, " |"), at);
+        at += strcspn(at, separator);
+    }
     node_fail(c, node, "unknown %s \"%.*s\"%s%s", what, LONGEST_WORD, node->text,
               *hint ? hint : "; expected one of ", buffer_text(&list));
     buffer_free(&list);

@@ -45,12 +45,8 @@ static bool next_event(struct loader *l)
         return fail_in_text(l->c->err, l->here.place.source, parser->problem_offset,
                             "this is not YAML in UTF-8: %s", parser->problem);
     move_to(l, parser->problem_mark);
-    const struct source_text *source = l->here.place.source;
-    bool at_tab =
-        parser->problem_mark.index < source->size && source->text[parser->problem_mark.index] == '\t';
-    return node_fail(l->c, &l->here, "this is not YAML: %s%s%s%s", parser->problem,
-                     parser->context ? " " : "", parser->context ? parser->context : "",
-                     at_tab ? "; indent with spaces, not tabs" : "");
+    return node_fail(l->c, &l->here, "this is not YAML: %s%s%s", parser->problem, parser->context ? " " : "",
+                     parser->context ? parser->context : "");
 }
 
 static struct node *load_scalar(struct loader *l)
@@ -189,6 +185,22 @@ static const struct source_text *decode(struct config *c, const struct source_te
     return failed(c->err) ? NULL : source;
 }
 
+/* White space that looks right and is not, as text copied from a web page has, is the likelier cause. */
+static void blame_white_space(const struct source_text *source, runnel_error *err)
+{
+    const char *text = source->text, *found = strstr(text, ":\xC2\xA0");
+    if (err->code != RUNNEL_INVALID || err->offset >= source->size)
+        return;
+    bool is_tab = text[err->offset] == '\t';
+    size_t offset = is_tab ? (size_t)err->offset : found ? (size_t)(found + 1 - text) : 0;
+    if (!is_tab && !found)
+        return;
+    *err = (runnel_error){ 0 };
+    error_set(err, RUNNEL_INVALID, "this is %s; YAML needs plain spaces here",
+              is_tab ? "a tab" : "a no-break space");
+    error_locate_in_text(err, source, offset);
+}
+
 const struct node *yaml_read(struct config *c, const struct source_text *file, const char **tag)
 {
     struct loader l = { .c = c, .here.place.source = decode(c, file) };
@@ -197,6 +209,7 @@ const struct node *yaml_read(struct config *c, const struct source_text *file, c
         return fail_memory(c->err), NULL;
     yaml_parser_set_input_string(&l.parser, (const unsigned char *)source->text, source->size);
     const struct node *root = load_document(&l, tag);
+    blame_white_space(source, c->err);
     yaml_event_delete(&l.event);
     yaml_parser_delete(&l.parser);
     return root;
