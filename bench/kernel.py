@@ -33,7 +33,7 @@ def run(bench: Bench) -> None:
     if not trace:
         print("not measured: give an LTTng kernel trace with --input kernel TRACE")
         return
-    open_metadata(bench, trace)
+    open_metadata(bench, bench.given_inputs.get("kernel-metadata", trace))
     babeltrace2 = ["babeltrace2", str(trace)]
     count = Command("count", bench.runnel("count", "-j", "1", trace), text)
     ours, _ = bench.compare(

@@ -39,6 +39,13 @@ dev_build() {
     compile build
 }
 
+dev_demo() {
+    dev_build
+    rm -rf build/demo
+    RUNNEL=build/runnel examples/firmware/demo build/demo
+    printf '\nThe trace is in build/demo/trace. "build/runnel help" lists what else can be done with it.\n'
+}
+
 dev_bench() {
     dev_install build test bench
     build_with_tests
