@@ -1,6 +1,9 @@
 #include "../trace_output.h"
 
+#include "../progress.h"
 #include "job/import.h"
+
+#include <sys/stat.h>
 
 struct settings {
     struct trace_format format;
@@ -35,6 +38,9 @@ static void run(struct call *call, void *own, runnel_error *err)
         .threads = settings->jobs ? (unsigned)MIN(settings->jobs, MOST_THREADS) : pool_default_size(),
         .format = settings->format,
     };
+    struct stat status;
+    if (stat(request.path, &status) == 0 && S_ISREG(status.st_mode))
+        request.kibibytes_read = progress_count((uint64_t)status.st_size);
     if (trace_job_begin(call, &request.hooks, err))
         import_events(&request, err);
     trace_job_end();

@@ -44,12 +44,9 @@ bool bits_pad(struct bit_writer *out, uint64_t bits, runnel_error *err)
 {
     if (!bits_reserve(out, bits, err))
         return false;
-    uint8_t *next = out->packet + (out->position >> 3) + 1;
-    out->position += bits;
-    if (bits <= 64)
-        store_le64(next, 0);
-    else
-        memset(next, 0, (size_t)(bits / 8) + 1);
+    if (bits > 64)
+        memset(out->packet + (out->position >> 3) + 1, 0, (size_t)(bits / 8) + 1);
+    bits_skip_short(out, bits);
     return true;
 }
 

@@ -24,7 +24,7 @@ bool bits_start_packet(struct bit_writer *out, runnel_error *err);
 /* Pads the packet to `total_bits`, a multiple of 8, and makes it part of the buffer's content. */
 bool bits_end_packet(struct bit_writer *out, uint64_t total_bits, runnel_error *err);
 
-COLD bool bits_grow(struct bit_writer *out, uint64_t bits, runnel_error *err);
+bool bits_grow(struct bit_writer *out, uint64_t bits, runnel_error *err);
 
 /* The put calls need room made by this one. */
 static ALWAYS_INLINE bool bits_reserve(struct bit_writer *out, uint64_t bits, runnel_error *err)
@@ -58,12 +58,23 @@ static inline void bits_put_bytes(struct bit_writer *out, const void *data, size
     at[size] = 0;
 }
 
+/* Zeros, of which there are at most 64 unless the caller has cleared the rest. */
+static ALWAYS_INLINE void bits_skip_short(struct bit_writer *out, uint64_t bits)
+{
+    store_le64(out->packet + (out->position >> 3) + 1, 0);
+    out->position += bits;
+}
+
 bool bits_pad(struct bit_writer *out, uint64_t bits, runnel_error *err);
 
 static ALWAYS_INLINE bool bits_align(struct bit_writer *out, uint64_t alignment, runnel_error *err)
 {
     uint64_t bits = (0 - out->position) & (alignment - 1);
-    return LIKELY(!bits) || bits_pad(out, bits, err);
+    /* Whether there is any padding is hard to predict, so the usual amounts take no branch. */
+    if (UNLIKELY(bits > 64 || out->room - out->position <= 64))
+        return bits_pad(out, bits, err);
+    bits_skip_short(out, bits);
+    return true;
 }
 
 /* The run must start as far into its byte as the writer is. `big_endian` is the order of its partial bytes.

@@ -3,11 +3,13 @@
 
 #include <stdlib.h>
 
-enum { MOST_FORMS = 64, MOST_FIELDS = 64 };
+enum { MOST_FORMS = 64, MOST_FIELDS = 64, LARGEST_ALIGNMENT = 64 };
 
 /* How many ways lead through a field, or 0 if it holds anything but ids, times and what selects by them. */
 static uint64_t count_ways(const struct field_class *cls, const struct clock_class *clock)
 {
+    if (cls->alignment > LARGEST_ALIGNMENT)
+        return 0;
     if (is_plain_unsigned(cls))
         return cls->roles ? cls->roles == ROLE_EVENT_CLASS_ID ||
                                 (cls->roles == ROLE_TIMESTAMP && cls->clock == clock)
@@ -76,6 +78,7 @@ static bool add_form(struct mapper *mapper, struct stream_translation *stream, c
         struct header_step *step = &steps[form->step_count++];
         *step = (struct header_step){ way->fields[i].low, 0, 0, alignment, cls->bits, cls->big_endian };
         form->bits = align_up(form->bits, alignment) + cls->bits;
+        form->most_bits += alignment + cls->bits;
         alignment = 1;
         step->time_mask = cls->roles & ROLE_TIMESTAMP ? way->fields[i].high : 0;
         form->longest_wait = MAX(form->longest_wait, step->time_mask);

@@ -72,13 +72,16 @@ static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct 
                                             uint64_t id, uint64_t cycles, runnel_error *err)
 {
     struct bit_writer *out = &packer->out;
-    for (const struct header_step *step = form->steps; step < form->steps + form->step_count; step++) {
-        if (!bits_align(out, step->alignment, err) || !bits_reserve(out, 64, err))
-            return false;
-        if (step->bits)
-            bits_put(out, step->constant | (id & step->id_mask) | (cycles & step->time_mask), step->bits,
+    if (!bits_reserve(out, form->most_bits, err))
+        return false;
+    struct bit_writer own = { .packet = out->packet, .position = out->position };
+    for (const struct header_step *step = form->steps, *end = step + form->step_count; step < end; step++) {
+        bits_skip_short(&own, (0 - own.position) & (step->alignment - 1));
+        if (LIKELY(step->bits))
+            bits_put(&own, step->constant | (id & step->id_mask) | (cycles & step->time_mask), step->bits,
                      step->big_endian);
     }
+    out->position = own.position;
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "encode/rewriter.h"
 
 #include "decode/steps.h"
-#include "encode/transcode.h"
+#include "encode/moves.h"
 
 /* A source packet is cut up past these sizes, to bound memory. One with no size of its own is cut sooner. */
 enum { LARGEST_PACKET_BITS = 32 << 23, UNSIZED_PACKET_BITS = 1 << 23 };
@@ -14,25 +14,38 @@ static bool load(struct rewriter *rewriter, const runnel_event *event, runnel_er
     return decoder_load_event(decoder, event) || fail_with(err, &decoder->error);
 }
 
-static NEVER_INLINE bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
-                                        const runnel_event *event, runnel_error *err)
+static NEVER_INLINE bool transcode_decoded(struct rewriter *rewriter, const struct event_translation *cls,
+                                           const runnel_event *event, struct transcoder job)
 {
     const struct scope_translation *scopes[] = { &cls->stream->common, &cls->specific, &cls->payload };
-    struct rewriting *shared = rewriter->shared;
-    if (!load(rewriter, event, err))
+    if (!load(rewriter, event, job.err))
         return false;
     for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-        const struct transcoder job = {
-            &rewriter->branch->packer.out,
-            scopes[i],
-            rewriter->translation->options.big_endian,
-            &shared->scratch,
-            err,
-        };
-        if (scopes[i]->from && !transcode(&job, &shared->decoder.scopes[SCOPE_COMMON_CONTEXT + i]))
+        job.scope = scopes[i];
+        if (scopes[i]->from && !transcode(&job, &rewriter->shared->decoder.scopes[SCOPE_COMMON_CONTEXT + i]))
             return false;
     }
     return true;
+}
+
+static bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
+                           const runnel_event *event, runnel_error *err)
+{
+    struct rewriting *shared = rewriter->shared;
+    const struct packet *packet = event->packet;
+    const struct transcoder job = {
+        &rewriter->branch->packer.out, NULL, rewriter->translation->options.big_endian, &shared->scratch, err,
+    };
+    struct moves *moves = TABLE_AT(&shared->moves, struct moves, event->plan->number);
+    if (!moves)
+        return fail_memory(err);
+    if (UNLIKELY(!moves->is_compiled) && !moves_compile(moves, &shared->arena, cls, event->plan, err))
+        return false;
+    struct mark marks[PLAN_MOST_MARKS];
+    if (moves->is_usable &&
+        plan_run(event->plan, packet->base, event->body, packet->limit, marks) <= packet->limit)
+        return moves_run(moves, packet->base, marks, &job);
+    return transcode_decoded(rewriter, cls, event, job);
 }
 
 static ALWAYS_INLINE bool needs_packet(const struct rewriter *rewriter, uint64_t cycles)
@@ -94,12 +107,15 @@ static ALWAYS_INLINE bool encode_anew(struct rewriter *rewriter, const struct ev
                : transcode_body(rewriter, cls, event, err);
 }
 
-static COLD bool blame_event(const runnel_event *event, runnel_error *err)
+static NEVER_INLINE bool blame_event(const runnel_event *event, runnel_error *err)
 {
-    /* The input is sound: it is the chosen version that cannot hold it. */
-    if (err->code == RUNNEL_INVALID)
-        err->code = RUNNEL_UNSUPPORTED;
-    if (err->code == RUNNEL_UNSUPPORTED || err->code == RUNNEL_LIMIT)
+    if (err->code == RUNNEL_INVALID) {
+        size_t size = strlen(err->message);
+        /* The input is sound, and only CTF 1.8 lacks fields for some values. */
+        err->code = RUNNEL_USAGE;
+        snprintf(err->message + size, sizeof err->message - size, " in CTF 1.8; --to ctf2 keeps any value");
+    }
+    if (err->code != RUNNEL_NO_MEMORY)
         error_locate(err, event->packet->origin->name, event->packet->offset + event->start / 8);
     return false;
 }

@@ -187,3 +187,12 @@ bool rewriter_finish(struct rewriter *rewriter, runnel_error *err)
     *rewriter = (struct rewriter){ .shared = rewriter->shared };
     return !failed(err);
 }
+
+void rewriting_free(struct rewriting *rewriting)
+{
+    sink_free(&rewriting->sink);
+    decoder_free(&rewriting->decoder);
+    buffer_free(&rewriting->scratch);
+    table_free(&rewriting->moves);
+    arena_free(&rewriting->arena);
+}

@@ -2,6 +2,7 @@
 #ifndef ENCODE_REWRITER_H
 #define ENCODE_REWRITER_H
 
+#include "base/table.h"
 #include "decode/event.h"
 #include "encode/sink.h"
 
@@ -17,11 +18,16 @@ struct rewriting {
     struct sink sink;
     struct decoder decoder;
     struct buffer scratch;
+    struct table moves; /* By plan number. */
+    struct arena arena;
     /* Makes a file for packets from `origin`. It must last until the sink is drained. */
     struct stream_file *(*new_file)(struct rewriting *rewriting, const struct packet_origin *origin,
                                     bool has_index, runnel_error *err);
     uint64_t spare_ids; /* How many stream ids were made up. */
 };
+
+/* Its sink must have been drained. */
+void rewriting_free(struct rewriting *rewriting);
 
 /* What a source packet adds to its events. */
 struct packet_news {

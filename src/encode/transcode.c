@@ -38,9 +38,24 @@ static bool transcode_text(const struct transcoder *job, const struct value *val
                      job->err);
 }
 
+static bool transcode_numbers(const struct transcoder *job, const struct value *array,
+                              const struct field_class *to)
+{
+    const struct field_class *from = field_element(array->cls);
+    uint64_t position = array->position, stride = field_stride(from);
+    for (uint64_t left = array->count; left; left--, position += stride)
+        if (!put_low_bits(job->out, to, field_read(from, array->base, position), job->err))
+            return false;
+    return true;
+}
+
 static bool transcode_children(const struct transcoder *job, const struct value *value)
 {
     const struct field_class *cls = value->cls;
+    const struct field_class *element =
+        cls->kind == FIELD_ARRAY ? placement_of(job->scope, field_element(cls))->to : NULL;
+    if (element && is_same_number(field_element(cls), element))
+        return transcode_numbers(job, value, element);
     for (uint64_t i = 0; i < value->count; i++) {
         struct value child = value_child(value, i);
         bool is_missing = cls->kind == FIELD_STRUCT && child.cls != cls->members[i].cls;
@@ -74,8 +89,7 @@ bool transcode(const struct transcoder *job, const struct value *value)
     if (bits != FIELD_SIZE_VARIES)
         return bits_copy(job->out, &(struct bit_run){ value->base, value->position, value->position + bits },
                          job->big_endian, job->err);
-    if (field_has_fixed_bits(from) && from->bits <= 64 && to->bits == from->bits &&
-        to->exponent_bits == from->exponent_bits)
+    if (is_same_number(from, to))
         return put_low_bits(job->out, to, field_read(from, value->base, value->position), job->err);
     if (from->kind < FIELD_STRING)
         return transcode_number(job, value, to);

@@ -16,6 +16,13 @@ struct transcoder {
 /* `value` is of a class in the transcoder's scope. */
 bool transcode(const struct transcoder *job, const struct value *value);
 
+/* Whether a number of up to 64 bits keeps its format, if not its place or its order. */
+static inline bool is_same_number(const struct field_class *from, const struct field_class *to)
+{
+    return field_has_fixed_bits(from) && from->bits - 1 < 64 && to->bits == from->bits &&
+           to->exponent_bits == from->exponent_bits;
+}
+
 /* Whether bits from `start` on may be copied, given a copy alignment. */
 static inline bool can_copy(const struct bit_writer *out, uint64_t start, uint32_t alignment)
 {

@@ -87,7 +87,10 @@ static bool write_metadata(struct conversion *job, size_t index, runnel_error *e
 {
     struct translation *translation = job->translations[index];
     struct buffer text = { 0 };
+    /* CTF 2 wants a stream class even in a trace with no data. */
     bool ok = translation_update(translation, err) &&
+              (translation->to->stream_count ||
+               model_add_stream(translation->to, &(struct stream_class){ 0 }, err)) &&
               metadata_write(translation->to, translation->options.language, &text, err) &&
               metadata_file_replace(job->folders[index], &text, err);
     buffer_free(&text);
@@ -202,9 +205,7 @@ bool convert_traces(runnel_reader *reader, const struct convert_request *request
     for (size_t i = 0; job.translations && i < reader->catalog.trace_count; i++)
         if (job.translations[i])
             translation_free(job.translations[i]);
-    sink_free(&job.rewriting.sink);
-    decoder_free(&job.rewriting.decoder);
-    buffer_free(&job.rewriting.scratch);
+    rewriting_free(&job.rewriting);
     arena_free(&job.arena);
     return !failed(err);
 }
