@@ -223,6 +223,21 @@ static void test_strings_stay_text(void **state)
     model_free(model);
 }
 
+static void test_tags_are_one_name_where_that_is_enough(void **state)
+{
+    (void)state;
+    runnel_error err = { 0 };
+    struct buffer text = { 0 };
+    struct model *model =
+        parse_source("the source",
+                     IN_TSDL("enum : u8 { a } t; struct { variant <t> { variant <t> { u8 a; } a; } v; } s;"));
+    metadata_write(model, METADATA_CTF1, &text, &err);
+    CHECK_HOLDS("a tag further out", buffer_text(&text), "variant <t> {");
+    CHECK("Babeltrace refuses a path", !strstr(buffer_text(&text), "event.fields"));
+    buffer_free(&text);
+    model_free(model);
+}
+
 #define GROWING                                                                                              \
     TSDL "stream { event.header := struct { u8 id; enum : u8 { a } t; }; }; event { name = first; };"
 #define LATER                                                                                                \
@@ -285,6 +300,7 @@ int main(void)
         cmocka_unit_test(test_roles),
         cmocka_unit_test(test_member_names_become_identifiers),
         cmocka_unit_test(test_strings_stay_text),
+        cmocka_unit_test(test_tags_are_one_name_where_that_is_enough),
         cmocka_unit_test(test_appending_gives_the_whole),
         cmocka_unit_test(test_failed_allocations),
     };

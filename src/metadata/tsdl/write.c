@@ -127,29 +127,6 @@ static void put_enumeration(struct printer *p, const struct field_class *cls)
     close_braces(p);
 }
 
-static void put_absolute_path(struct buffer *out, const struct piece *target)
-{
-    static const char *const roots[SCOPE_COUNT] = {
-        "trace.packet.header",  "stream.packet.context", "stream.event.header",
-        "stream.event.context", "event.context",         "event.fields",
-    };
-    if (!target->parent) {
-        buffer_add_text(out, roots[target->cls.scope]);
-        return;
-    }
-    put_absolute_path(out, target->parent);
-    if (target->name)
-        buffer_printf(out, ".%s", target->name);
-}
-
-static void put_reference(struct buffer *out, const struct piece *user)
-{
-    if (piece_targets_sibling(user))
-        buffer_add_text(out, user->targets[0]->name);
-    else
-        put_absolute_path(out, user->targets[0]);
-}
-
 static void put_member(struct printer *p, const struct piece *member);
 
 static void put_compound(struct printer *p, const struct piece *piece)
@@ -157,7 +134,7 @@ static void put_compound(struct printer *p, const struct piece *piece)
     bool is_variant = piece->cls.kind == FIELD_VARIANT;
     buffer_add_text(p->out, is_variant ? "variant <" : "struct");
     if (is_variant) {
-        put_reference(p->out, piece);
+        tsdl_put_reference(p->l, p->out, piece);
         buffer_add_char(p->out, '>');
     }
     open_braces(p);
@@ -207,7 +184,7 @@ static void put_member(struct printer *p, const struct piece *member)
     for (const struct piece *array = member; array && has_brackets(array); array = array->first) {
         buffer_add_char(p->out, '[');
         if (array->target_count)
-            put_reference(p->out, array);
+            tsdl_put_reference(p->l, p->out, array);
         else
             buffer_printf(p->out, "%" PRIu64, array->cls.length);
         buffer_add_char(p->out, ']');
@@ -299,9 +276,6 @@ static bool has_stream_ids(const struct model *model)
 
 static void put_stream(struct printer *p, const struct stream_class *stream)
 {
-    if (!has_stream_ids(stream->model) && !stream->packet_context && !stream->event_header &&
-        !stream->common_context)
-        return;
     open_block(p, "stream");
     if (has_stream_ids(stream->model))
         put_line(p, "id = %" PRIu64 ";", stream->id);

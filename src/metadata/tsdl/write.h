@@ -15,6 +15,9 @@ const char *tsdl_claim_identifier(struct lowering *l, struct map *taken, const c
 /* Gives every member of a scope the name it is written under, which is also how it gets its role. */
 bool tsdl_name_scope(struct lowering *l, struct piece *root);
 
+/* The path of a field's length or selector, once both scopes are named. A failure is left in `l`. */
+void tsdl_put_reference(struct lowering *l, struct buffer *out, const struct piece *user);
+
 /* Timestamps count nanoseconds where there is no clock block. */
 static inline bool tsdl_omits_clock(const struct model *model)
 {
