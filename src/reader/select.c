@@ -1,10 +1,9 @@
 #include "reader/select.h"
 
 #include "base/suggest.h"
+#include "reader/tracker.h"
 
 #include <fnmatch.h>
-
-enum verdict { UNDECIDED, DROPPED, KEPT };
 
 bool class_matches(const struct event_class *cls, const char *pattern)
 {
@@ -36,9 +35,9 @@ bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_er
 bool selection_add_pattern(struct selection *selection, const char *pattern, runnel_error *err)
 {
     const char *copy = arena_strdup(&selection->arena, pattern, err);
-    const char **slot =
-        copy ? ARENA_APPEND(&selection->arena, const char *, selection->patterns, selection->pattern_count, err)
-             : NULL;
+    const char **slot = copy ? ARENA_APPEND(&selection->arena, const char *, selection->patterns,
+                                            selection->pattern_count, err)
+                             : NULL;
     if (slot)
         *slot = copy;
     return slot != NULL;
@@ -54,54 +53,71 @@ bool selection_wants_class(const struct selection *selection, const struct event
 
 bool selection_sifts(const struct selection *selection)
 {
-    return selection->pattern_count != 0;
+    const struct expression *const *filters = selection->filters;
+    return selection->pattern_count || selection->heeds || filters[FILTER_WHERE] || filters[FILTER_TID] ||
+           filters[FILTER_PID];
 }
 
 bool selection_needs_order(const struct selection *selection)
 {
-    return selection->limit != UINT64_MAX;
+    return selection->limit != UINT64_MAX || selection->tracker;
 }
 
 void selection_free(struct selection *selection)
 {
+    tracker_free(selection->tracker);
     arena_free(&selection->arena);
-}
-
-static bool is_within(const struct time_range *range, const runnel_event *event)
-{
-    struct wide time = event_wide_time(event);
-    return event->time != TIME_NONE && !wide_less(time, range->begin) && !wide_less(range->end, time);
 }
 
 /* The times of a batch never decrease. */
 static size_t keep_times(const struct time_range *range, runnel_event *events, size_t count)
 {
-    if (is_within(range, events) && is_within(range, events + count - 1))
+    if (range_holds(range, events) && range_holds(range, events + count - 1))
         return count;
     if (wide_less(event_wide_time(events + count - 1), range->begin) ||
         wide_less(range->end, event_wide_time(events)))
         return 0;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (is_within(range, &events[i]))
+        if (range_holds(range, &events[i]))
             events[kept++] = events[i];
     return kept;
 }
 
-static size_t keep_classes(struct sieve *sieve, runnel_event *events, size_t count, runnel_error *err)
+const struct verdict *sieve_bind(struct sieve *sieve, const struct plan *plan, runnel_error *err)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct plan *plan = events[i].plan;
-        uint8_t *verdict = TABLE_AT(&sieve->verdicts, uint8_t, plan->number);
-        if (!verdict)
-            return fail_memory(err);
-        if (UNLIKELY(*verdict == UNDECIDED))
-            *verdict = selection_wants_class(sieve->selection, plan->cls) ? KEPT : DROPPED;
-        events[kept] = events[i];
-        kept += *verdict == KEPT;
+    const struct selection *selection = sieve->selection;
+    struct verdict *verdict = TABLE_AT(&sieve->verdicts, struct verdict, plan->number);
+    if (!verdict) {
+        fail_memory(err);
+        return NULL;
     }
-    return kept;
+    bool is_heeded = !selection->heeds || selection->heeds(selection->heeds_context, plan->cls);
+    verdict->filter =
+        (struct filter){ is_heeded && selection_wants_class(selection, plan->cls) ? GUARD_OPEN : GUARD_SHUT,
+                         NULL };
+    for (enum filter_kind kind = 0; kind < FILTER_KINDS; kind++)
+        if (selection->filters[kind] && !guard_is_shut(&verdict->filter.guard) &&
+            !filter_narrow(&verdict->filter, &sieve->arena, selection->filters[kind], plan,
+                           selection->filters_need_tracker, err))
+            return NULL;
+    verdict->is_passed_on = is_heeded && (selection->is_deferred || !guard_is_shut(&verdict->filter.guard));
+    verdict->is_bound = true;
+    return verdict;
+}
+
+static size_t keep_wanted(struct sieve *sieve, runnel_event *events, size_t count, runnel_error *err)
+{
+    runnel_event *to = events;
+    for (const runnel_event *event = events; event < events + count; event++) {
+        const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
+        if (!verdict)
+            return 0;
+        bool is_wanted = verdict_holds(verdict, sieve, event, NULL);
+        *to = *event;
+        to += is_wanted;
+    }
+    return sieve_check(sieve, err) ? (size_t)(to - events) : 0;
 }
 
 size_t sieve_keep(struct sieve *sieve, const struct time_range *range, runnel_event *events, size_t count,
@@ -109,10 +125,19 @@ size_t sieve_keep(struct sieve *sieve, const struct time_range *range, runnel_ev
 {
     if (count && range_is_bounded(range))
         count = keep_times(range, events, count);
-    return selection_sifts(sieve->selection) ? keep_classes(sieve, events, count, err) : count;
+    return count && selection_sifts(sieve->selection) ? keep_wanted(sieve, events, count, err) : count;
+}
+
+void sieve_forget(struct sieve *sieve)
+{
+    table_free(&sieve->verdicts);
+    arena_reset(&sieve->arena);
 }
 
 void sieve_free(struct sieve *sieve)
 {
     table_free(&sieve->verdicts);
+    arena_free(&sieve->arena);
+    viewer_free(&sieve->evaluator.viewer);
+    buffer_free(&sieve->evaluator.other_text);
 }

@@ -3,8 +3,7 @@
 #define READER_SELECT_H
 
 #include "base/table.h"
-#include "decode/event.h"
-#include "source/discover.h"
+#include "reader/filter.h"
 
 /* Nanoseconds, inclusive. WIDE_MIN and WIDE_MAX leave a side open. */
 struct time_range {
@@ -24,6 +23,15 @@ static inline struct time_range range_intersect(struct time_range a, struct time
                                 wide_less(a.end, b.end) ? a.end : b.end };
 }
 
+static inline bool range_holds(const struct time_range *range, const runnel_event *event)
+{
+    struct wide time = event_wide_time(event);
+    return event->time != TIME_NONE && !wide_less(time, range->begin) && !wide_less(range->end, time);
+}
+
+/* An event must pass the filters of all kinds. Of those of tids, or of pids, one is enough. */
+enum filter_kind { FILTER_WHERE, FILTER_TID, FILTER_PID, FILTER_KINDS };
+
 /* It does not change once reading has started. */
 struct selection {
     struct arena arena;
@@ -31,6 +39,16 @@ struct selection {
     size_t pattern_count;
     struct time_range range;
     uint64_t limit; /* UINT64_MAX for none. */
+    const struct expression *filters[FILTER_KINDS];
+    bool filters_need_tracker;
+
+    struct tracker *tracker; /* NULL unless threads are tracked. */
+    bool follows_scheduler;  /* So every stream is read from its start. */
+
+    /* For analyses. If `heeds` is set, only events of the classes that it accepts are given. */
+    bool (*heeds)(void *context, const struct event_class *cls);
+    void *heeds_context;
+    bool is_deferred; /* With a tracker: patterns and filters are left to the analysis. */
 };
 
 bool class_matches(const struct event_class *cls, const char *pattern);
@@ -49,15 +67,57 @@ bool selection_needs_order(const struct selection *selection);
 
 void selection_free(struct selection *selection);
 
+/* The selection, compiled for one class. */
+struct verdict {
+    struct filter filter;
+    bool is_bound;
+    bool is_passed_on; /* Some of its events may be given. */
+};
+
 /* One thread's, for the events of one reading. Zeroed but for `selection`, it is ready. */
 struct sieve {
     const struct selection *selection;
     struct table verdicts; /* By plan number. */
+    struct arena arena;
+    struct evaluator evaluator;
 };
+
+const struct verdict *sieve_bind(struct sieve *sieve, const struct plan *plan, runnel_error *err);
+
+/* NULL for lack of memory. It lasts until the next call. */
+static ALWAYS_INLINE const struct verdict *sieve_verdict(struct sieve *sieve, const struct plan *plan,
+                                                         runnel_error *err)
+{
+    const struct verdict *verdicts = sieve->verdicts.items;
+    return LIKELY(plan->number < sieve->verdicts.count && verdicts[plan->number].is_bound)
+               ? &verdicts[plan->number]
+               : sieve_bind(sieve, plan, err);
+}
+
+/* Whether an event passes the patterns and the filters. `thread` is NULL if there is no tracker. */
+static ALWAYS_INLINE bool verdict_holds(const struct verdict *verdict, struct sieve *sieve,
+                                        const runnel_event *event, const runnel_thread *thread)
+{
+    bool passes = guard_passes(&verdict->filter.guard, event);
+    if (!(passes & (verdict->filter.rest != NULL)))
+        return passes;
+    sieve->evaluator.event = event;
+    sieve->evaluator.thread = thread;
+    return term_is_true(verdict->filter.rest, &sieve->evaluator);
+}
+
+/* Fails if `err` is set, or a field could not be read for lack of memory. */
+static inline bool sieve_check(const struct sieve *sieve, runnel_error *err)
+{
+    return !failed(err) && (!sieve->evaluator.viewer.is_exhausted || fail_memory(err));
+}
 
 /* Moves the wanted events of one stream's batch to its front, and returns how many there are. */
 size_t sieve_keep(struct sieve *sieve, const struct time_range *range, runnel_event *events, size_t count,
                   runnel_error *err);
+
+/* After the selection has changed. */
+void sieve_forget(struct sieve *sieve);
 
 void sieve_free(struct sieve *sieve);
 

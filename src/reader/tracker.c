@@ -1,0 +1,362 @@
+#include "reader/tracker.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A tracer whose buffer is full drops the events that do not fit the last of a packet, and keeps smaller
+     * ones that do. So a packet that counts discarded events may have gaps this close to its end. */
+    DOUBTED_BITS = 512 * 8,
+    KERNEL_NAME_BYTES = 15,
+    GAP_KINDS =
+        1 << RUNNEL_NOTICE_DAMAGE | 1 << RUNNEL_NOTICE_DISCARDED_EVENTS | 1 << RUNNEL_NOTICE_LOST_PACKETS,
+};
+
+struct trail {
+    struct course course;
+    struct trail *next;
+    struct time_range range;
+    bool is_all_in_range; /* Of its current batch. */
+    const struct packet_origin *origin;
+    uint64_t serial; /* Of the current packet. */
+    uint64_t doubted_from;
+    int64_t packet_end;
+    struct thread *last_thread;
+    struct processor *last_processor;
+    int64_t spare_cpu; /* A negative number for its processor, where events name none. */
+};
+
+/* What the events of one class say. */
+struct habit {
+    bool is_bound;
+    int64_t host;
+    struct probe parts[PART_COUNT];
+    int64_t pid; /* Where all events have the same. */
+    const char *name;
+    const struct scheduler_event *scheduling;
+    struct probe subject_tid, subject_pid, subject_name, former_tid, former_name;
+};
+
+/* One event being followed. */
+struct look {
+    struct tracker *tracker;
+    struct viewer *viewer;
+    const runnel_event *event;
+    const struct habit *habit;
+    struct trail *trail;
+    struct processor *processor;
+    runnel_error *err;
+};
+
+struct tracker *tracker_new(struct sieve *sieve, runnel_error *err)
+{
+    struct tracker *tracker = calloc(1, sizeof *tracker);
+    if (!tracker) {
+        fail_memory(err);
+        return NULL;
+    }
+    tracker->sieve = sieve;
+    tracker->floor = WIDE_MIN;
+    return tracker;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+    if (!tracker)
+        return;
+    threads_free(&tracker->threads);
+    arena_free(&tracker->arena);
+    table_free(&tracker->habits);
+    table_free(&tracker->by_file);
+    free(tracker);
+}
+
+static void trail_start(struct trail *trail, struct trail *next)
+{
+    *trail = (struct trail){ .course = { INT64_MIN, INT64_MAX, INT64_MAX },
+                             .next = next,
+                             .packet_end = INT64_MAX,
+                             .spare_cpu = next ? next->spare_cpu - 1 : -1 };
+}
+
+void tracker_restart(struct tracker *tracker)
+{
+    threads_forget(&tracker->threads);
+    tracker->notice_kinds = 0;
+    for (struct trail *trail = tracker->trails; trail; trail = trail->next)
+        trail_start(trail, trail->next);
+}
+
+static NEVER_INLINE void bind_habit(struct tracker *tracker, const struct plan *plan, struct habit *habit,
+                                    runnel_error *err)
+{
+    const struct model *model = plan->cls->stream->model;
+    const struct env_entry *pid = thread_part_constant(model, PART_PID);
+    const struct env_entry *name = thread_part_constant(model, PART_NAME);
+    const struct scheduler_event *known = scheduler_event_of(plan->cls);
+    *habit = (struct habit){ .is_bound = true,
+                             .host = threads_host(&tracker->threads, model_host(model), err),
+                             .pid = pid ? (int64_t)pid->number.low : -1,
+                             .name = name ? name->text : NULL,
+                             .scheduling = known };
+    for (enum thread_part part = 0; part < PART_COUNT; part++)
+        habit->parts[part] = probe_for(plan, thread_part_field(plan->cls, part));
+    if (!known)
+        return;
+    habit->subject_tid = probe_for_payload(plan, known->tid);
+    habit->subject_pid = probe_for_payload(plan, known->pid);
+    habit->subject_name = probe_for_payload(plan, known->name);
+    habit->former_tid = probe_for_payload(plan, known->former_tid);
+    habit->former_name = probe_for_payload(plan, known->former_name);
+}
+
+static ALWAYS_INLINE const struct habit *habit_of(struct tracker *tracker, const struct plan *plan,
+                                                  runnel_error *err)
+{
+    struct habit *habit = TABLE_AT(&tracker->habits, struct habit, plan->number);
+    if (UNLIKELY(!habit))
+        fail_memory(err);
+    else if (UNLIKELY(!habit->is_bound))
+        bind_habit(tracker, plan, habit, err);
+    return habit;
+}
+
+static void enter_packet(struct trail *trail, const struct packet *packet, bool has_discarded)
+{
+    const struct packet_facts *facts = &packet->facts;
+    const struct clock_class *clock = facts->stream->clock;
+    trail->origin = packet->origin;
+    trail->serial = packet->serial;
+    trail->doubted_from =
+        has_discarded ? facts->content_bits - MIN(facts->content_bits, DOUBTED_BITS) : UINT64_MAX;
+    trail->packet_end = clock && packet_has_end(facts) && facts->end >= facts->begin && facts->end
+                            ? time_narrow(clock_time(clock, packet->origin->shift, facts->end))
+                            : INT64_MAX;
+}
+
+static void note_batch(struct trail *trail, unsigned notice_kinds, const runnel_event *events, size_t count)
+{
+    struct course *course = &trail->course;
+    const struct packet *packet = count ? events->packet : NULL;
+    bool is_new_packet = !packet || packet->origin != trail->origin || packet->serial != trail->serial;
+    if (notice_kinds & GAP_KINDS || (is_new_packet && course->blind_from != INT64_MAX)) {
+        course->lost_until = count ? events->time : INT64_MAX;
+        course->blind_from = INT64_MAX;
+    }
+    if (!packet) {
+        course->end = trail->packet_end;
+        return;
+    }
+    if (is_new_packet)
+        enter_packet(trail, packet, notice_kinds & 1 << RUNNEL_NOTICE_DISCARDED_EVENTS);
+    for (size_t i = count; i && events[i - 1].start >= trail->doubted_from; i--)
+        course->blind_from = MIN(course->blind_from, events[i - 1].time);
+}
+
+static struct trail *add_trail(struct tracker *tracker, runnel_error *err)
+{
+    struct trail *trail = ARENA_NEW(&tracker->arena, struct trail, 1, err);
+    if (trail) {
+        trail_start(trail, tracker->trails);
+        tracker->trails = trail;
+    }
+    return trail;
+}
+
+/* The last event of a batch always stays, so that the next batch's losses are learnt when their time comes.
+ */
+static size_t keep_useful(struct tracker *tracker, bool is_early, runnel_event *events, size_t count,
+                          runnel_error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        const struct habit *habit = habit_of(tracker, events[i].plan, err);
+        const struct verdict *verdict = sieve_verdict(tracker->sieve, events[i].plan, err);
+        if (!habit || !verdict)
+            return 0;
+        events[kept] = events[i];
+        kept += (habit->scheduling != NULL) | (verdict->is_passed_on & !is_early);
+    }
+    events[kept] = events[count - 1];
+    return kept + 1;
+}
+
+size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct time_range *range,
+                    runnel_event *events, size_t count, runnel_error *err)
+{
+    if (!*trail && !(*trail = add_trail(tracker, err)))
+        return 0;
+    note_batch(*trail, tracker->notice_kinds, events, count);
+    tracker->notice_kinds = 0;
+    struct trail **of_file =
+        count ? TABLE_AT(&tracker->by_file, struct trail *, events->packet->origin->index) : NULL;
+    if (!of_file)
+        return count && fail_memory(err);
+    *of_file = *trail;
+    (*trail)->range = range_intersect(*range, (struct time_range){ tracker->floor, WIDE_MAX });
+    range = &(*trail)->range;
+    (*trail)->is_all_in_range =
+        !range_is_bounded(range) || (range_holds(range, events) && range_holds(range, &events[count - 1]));
+    bool is_early = wide_less(event_wide_time(&events[count - 1]), range->begin);
+    return is_early || selection_sifts(tracker->sieve->selection)
+               ? keep_useful(tracker, is_early, events, count, err)
+               : count;
+}
+
+static ALWAYS_INLINE int64_t read_id(const struct look *look, const struct probe *probe)
+{
+    uint64_t bits;
+    return probe_bits(probe, look->viewer, look->event, &bits) && bits <= INT64_MAX ? (int64_t)bits : -1;
+}
+
+static ALWAYS_INLINE struct task_key key_of(const struct look *look, int64_t tid)
+{
+    return (struct task_key){ look->habit->host, tid, tid ? 0 : look->processor->key.idle_cpu };
+}
+
+/* `likely` may be NULL. */
+static ALWAYS_INLINE struct thread *find_thread(const struct look *look, int64_t tid, struct thread *likely)
+{
+    const struct task_key key = key_of(look, tid);
+    if (likely && likely->key.tid == tid && likely->key.host == key.host &&
+        likely->key.idle_cpu == key.idle_cpu)
+        return likely;
+    return tid < 0 ? NULL : threads_find(&look->tracker->threads, key, look->err);
+}
+
+static void learn_name(const struct look *look, struct thread *thread, const struct probe *probe,
+                       bool is_path)
+{
+    const char *text;
+    size_t size;
+    if (!probe_text(probe, look->viewer, look->event, &text, &size) || !size)
+        return;
+    const char *slash = is_path ? memrchr(text, '/', size) : NULL;
+    const char *start = slash ? slash + 1 : text;
+    size -= (size_t)(start - text);
+    thread_set_name(&look->tracker->threads, thread, start, is_path ? MIN(size, KERNEL_NAME_BYTES) : size,
+                    look->err);
+}
+
+static ALWAYS_INLINE struct thread *known_to_run(const struct processor *processor, int64_t time)
+{
+    const struct course *witness = processor->witness;
+    return processor->running && !course_has_gap(witness, processor->since, time) && time <= witness->end
+               ? processor->running
+               : NULL;
+}
+
+static struct thread *learn_subject(const struct look *look)
+{
+    const struct habit *habit = look->habit;
+    enum news news = habit->scheduling->news;
+    int64_t tid = read_id(look, &habit->subject_tid), pid = read_id(look, &habit->subject_pid);
+    struct thread *subject = news == NEWS_BIRTH && tid > 0
+                                 ? threads_add(&look->tracker->threads, key_of(look, tid), look->err)
+                                 : find_thread(look, tid, NULL);
+    if (!subject)
+        return NULL;
+    if (news == NEWS_BIRTH)
+        for (struct trail *trail = look->tracker->trails; trail; trail = trail->next)
+            trail->last_thread = NULL;
+    subject->pid = pid < 0 ? subject->pid : pid;
+    learn_name(look, subject, &habit->subject_name, news == NEWS_EXEC);
+    return subject;
+}
+
+/* Returns the event's own thread, which is `running` unless the event knows better. */
+static NEVER_INLINE struct thread *learn_news(const struct look *look, struct thread *running,
+                                              struct actor *actor)
+{
+    const struct habit *habit = look->habit;
+    struct processor *processor = look->processor;
+    enum news news = habit->scheduling->news;
+    struct thread *subject = learn_subject(look), *own = subject;
+    if (news > NEWS_EXEC || (news == NEWS_EXEC && !running))
+        return news == NEWS_EXEC ? subject : running;
+    if (news == NEWS_SWITCH) {
+        own = find_thread(look, read_id(look, &habit->former_tid), running);
+        if (own)
+            learn_name(look, own, &habit->former_name, false);
+        actor->ran_since = own && own == running ? processor->since : TIME_NONE;
+    }
+    processor->running = subject;
+    if (news != NEWS_EXEC) {
+        processor->since = look->event->time;
+        processor->witness = &look->trail->course;
+    }
+    return own;
+}
+
+static ALWAYS_INLINE bool find_processor(struct look *look, int64_t cpu)
+{
+    struct trail *trail = look->trail;
+    int64_t number = cpu < 0 ? trail->spare_cpu : cpu;
+    if (UNLIKELY(!trail->last_processor || trail->last_processor->key.idle_cpu != number))
+        trail->last_processor =
+            threads_processor(&look->tracker->threads, look->habit->host, number, look->err);
+    return (look->processor = trail->last_processor) != NULL;
+}
+
+static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
+{
+    const struct habit *habit = look->habit;
+    int64_t cpu = read_id(look, &habit->parts[PART_CPU]), tid = read_id(look, &habit->parts[PART_TID]);
+    int64_t pid = read_id(look, &habit->parts[PART_PID]);
+    if (!find_processor(look, cpu))
+        return false;
+    actor->ran_since = TIME_NONE;
+    struct thread *thread = known_to_run(look->processor, look->event->time);
+    if (habit->scheduling)
+        thread = learn_news(look, thread, actor);
+    /* A switch is the better witness: its context may count threads in another name space. */
+    if (tid >= 0 && actor->ran_since == TIME_NONE)
+        thread = look->trail->last_thread = find_thread(look, tid, look->trail->last_thread);
+    pid = pid < 0 ? habit->pid : pid;
+    actor->who = (runnel_thread){ -1, pid, cpu, habit->name };
+    actor->thread = thread;
+    actor->processor = look->processor;
+    actor->course = &look->trail->course;
+    bool has_name = probe_exists(&habit->parts[PART_NAME]);
+    struct thread nameless = { .name = NULL };
+    if (has_name)
+        learn_name(look, thread ? thread : &nameless, &habit->parts[PART_NAME], false);
+    if (!thread) {
+        actor->who.name = nameless.name ? nameless.name : habit->name;
+        return true;
+    }
+    thread->pid = pid < 0 ? thread->pid : pid;
+    actor->who =
+        (runnel_thread){ thread->key.tid, thread->pid, cpu, thread->name ? thread->name : habit->name };
+    return true;
+}
+
+size_t tracker_sift(struct tracker *tracker, const runnel_event **run, size_t count, runnel_error *err)
+{
+    struct sieve *sieve = tracker->sieve;
+    struct look look = { .tracker = tracker, .viewer = &sieve->evaluator.viewer, .err = err };
+    bool is_deferred = sieve->selection->is_deferred;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const runnel_event *event = look.event = run[i];
+        struct actor *actor = &tracker->actors[kept];
+        const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
+        look.habit = habit_of(tracker, event->plan, err);
+        look.trail = ((struct trail **)tracker->by_file.items)[event->packet->origin->index];
+        if (!verdict || !look.habit || !identify(&look, actor))
+            return 0;
+        run[kept] = event;
+        kept += verdict->is_passed_on &&
+                (look.trail->is_all_in_range || range_holds(&look.trail->range, event)) &&
+                (is_deferred || verdict_holds(verdict, sieve, event, &actor->who));
+    }
+    return sieve_check(sieve, err) ? kept : 0;
+}
+
+void tracker_skip_to(struct tracker *tracker, struct wide time)
+{
+    tracker->floor = time;
+    for (struct trail *trail = tracker->trails; trail; trail = trail->next) {
+        trail->range = range_intersect(trail->range, (struct time_range){ time, WIDE_MAX });
+        trail->is_all_in_range &= !wide_less(WIDE_MIN, time);
+    }
+}
