@@ -26,6 +26,7 @@ typedef enum runnel_code {
     RUNNEL_NOT_FOUND = 5,   /* No such path, trace, class or field. */
     RUNNEL_IO = 6,          /* The system refused to read or write. */
     RUNNEL_NO_MEMORY = 7,
+    RUNNEL_STOPPED = 8, /* The caller's progress handler said so. */
 } runnel_code;
 
 #define RUNNEL_NO_OFFSET UINT64_MAX

@@ -66,6 +66,12 @@ RUNNEL_API bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_e
  * The event, its values and its strings belong to `reader`, and last until the next call that takes it. */
 RUNNEL_API const runnel_event *runnel_reader_next(runnel_reader *reader, runnel_error *err);
 
+/* Takes the next events at once, and returns how many are in `*events`; 0 where runnel_reader_next() gives
+ * NULL. They all last until the next call that takes `reader`, but values last only until another event's
+ * are asked for. */
+RUNNEL_API size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_event *const **events,
+                                           runnel_error *err);
+
 /* Takes all the selected events that are left, and returns their number. On a reader that has given no event
  * yet, this needs no order and uses every thread. */
 RUNNEL_API uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err);
@@ -76,6 +82,13 @@ RUNNEL_API uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err
  * be read as `type`. */
 RUNNEL_API const runnel_field *runnel_reader_field(runnel_reader *reader, const char *events,
                                                    const char *path, runnel_type type, runnel_error *err);
+
+/* Called often while data is read, as a notice handler is. `total` is the size of the data files, or 0 if it
+ * is not known; seeking reads less. Returning false ends the reading with RUNNEL_STOPPED. */
+typedef bool runnel_progress_handler(void *context, uint64_t bytes_read, uint64_t total);
+
+/* Call it before the first event is taken. `handler` may be NULL. */
+RUNNEL_API void runnel_reader_watch(runnel_reader *reader, runnel_progress_handler *handler, void *context);
 
 /* What was lost in the part read so far. */
 RUNNEL_API const runnel_losses *runnel_reader_losses(const runnel_reader *reader);

@@ -161,6 +161,11 @@ size_t reader_take(runnel_reader *reader, const runnel_event *const **run, runne
     return count;
 }
 
+size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_event *const **events, runnel_error *err)
+{
+    return reader_take(reader, events, err);
+}
+
 static NEVER_INLINE const runnel_event *next_of_new_run(runnel_reader *reader, runnel_error *err)
 {
     const runnel_event *const *run = NULL;

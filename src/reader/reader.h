@@ -20,6 +20,13 @@ struct lane {
     bool is_open;
 };
 
+struct watch {
+    runnel_progress_handler *handler;
+    void *context;
+    atomic_ulong kibibytes_read;
+    uint64_t total;
+};
+
 struct runnel_reader {
     const runnel_event *const *next, *const *end; /* What runnel_reader_next() has left of `run`. */
     const runnel_event *run[RUN_ROOM];
@@ -46,6 +53,7 @@ struct runnel_reader {
     runnel_notice_handler *on_notice;
     void *notice_context;
     runnel_losses losses;
+    struct watch watch;
     runnel_error failure; /* Ends the reading for good. */
 
     struct viewer viewer;
@@ -74,9 +82,14 @@ bool reader_may_wait(const runnel_reader *reader);
 /* Whether some stream class has a clock. */
 bool reader_has_times(const runnel_reader *reader);
 
+/* Calls the progress handler. */
+void reader_tell_progress(runnel_reader *reader);
+
 /* Fails if `err` is set, or the reading has failed: at damage, for a strict reader. */
 static inline bool reader_check(runnel_reader *reader, runnel_error *err)
 {
+    if (reader->watch.handler)
+        reader_tell_progress(reader);
     if (reader->viewer.is_exhausted)
         fail_memory(&reader->failure);
     return failed(&reader->failure) ? fail_with(err, &reader->failure) : !failed(err);

@@ -14,6 +14,7 @@ struct layout {
     bool is_seekable;   /* Surveyed, with times that never decrease. */
     bool has_stream_id;
     uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
+    const struct account *before; /* If it is only a part of a stream: the packet before it; else NULL. */
 };
 
 /* In the order that breaks ties between events of the same time. */

@@ -28,6 +28,8 @@ void stream_open(struct stream *stream, struct reading *reading, const struct la
         .stop = { extent.end - 1, UINT64_MAX },
         .cursor.window = &stream->window,
     };
+    if (layout->before && !extent.first)
+        stream->ledger.current = *layout->before;
     if (extent.first < extent.end)
         open_span(stream);
 }
