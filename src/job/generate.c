@@ -70,7 +70,7 @@ static const char *path_in(struct arena *arena, const char *folder, const char *
     if (!folder || !*folder)
         return name;
     char *path = failed(err) ? NULL : arena_printf(arena, err, "%s/%s", folder, name);
-    for (char *slash = path; !failed(err) && (slash = strchr(slash + 1, '/')); *slash = '/') {
+    for (char *slash = path; slash && !failed(err) && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         if (mkdir(path, 0777) != 0 && errno != EEXIST)
             fail_errno(err, "make the folder", path);

@@ -103,7 +103,8 @@ class Fields(unittest.TestCase):
                 trip.shop.check_warnings()
                 ours = trip.shop.call(RUNNEL, "--clock-cycles", "--no-delta", "-f", "loglevel", "trace")
                 # For an empty string, babeltrace2 2.0 may show the text of an earlier event.
-                pattern = re.escape(ours).replace('=\\ ""', '=\\ "(\\\\.|[^"])*"')
+                parts = re.split(r'(?<=[={] )""', ours)
+                pattern = r'"(\\.|[^"\\])*"'.join(map(re.escape, parts))
                 self.assertTrue(re.fullmatch(pattern, trip.shop.babeltrace()))
 
     def test_random_fields_in_ctf_2(self):
