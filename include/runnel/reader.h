@@ -77,9 +77,9 @@ RUNNEL_API size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_e
 RUNNEL_API uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err);
 
 /* A handle for reading one field quickly from each event that has it; it lasts as long as `reader`.
- * `events` is a pattern for their names, or NULL for all. `path` is a name, or names joined by dots, and is looked for in the
- * payload, then in the contexts, then in the packet's context. Fails if no class has such a field that can
- * be read as `type`. */
+ * `events` is a pattern for their names, or NULL for all. `path` is a name, or names joined by dots, and is
+ * looked for in the payload, then in the contexts, then in the packet's context. Fails if no class has such a
+ * field that can be read as `type`. */
 RUNNEL_API const runnel_field *runnel_reader_field(runnel_reader *reader, const char *events,
                                                    const char *path, runnel_type type, runnel_error *err);
 

@@ -18,8 +18,8 @@ bool reader_extent(runnel_reader *reader, struct layout *layout, struct extent *
     if (!cls || cls->clock || !range_is_bounded(&range))
         return layout_seek(layout, &reader->reading, range.begin, range.end, extent, err);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
-    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, layout->spans->file->path, RUNNEL_NO_OFFSET,
-                  "left out of the time range: its events have no time");
+    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, layout->spans->file->path,
+                  RUNNEL_NO_OFFSET, "left out of the time range: its events have no time");
     *extent = (struct extent){ 0, 0 };
     return true;
 }
@@ -77,7 +77,8 @@ static void refill(runnel_reader *reader, size_t index, runnel_error *err)
         stream_lend(&lane->stream);
     if (!kept)
         close_lane(lane);
-    reader->merge.heads[index] = kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };
+    reader->merge.heads[index] =
+        kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };
 }
 
 static bool is_pipe(const runnel_reader *reader, size_t index)
@@ -114,7 +115,8 @@ static bool start_merging(runnel_reader *reader, runnel_error *err)
             continue;
         }
         close_lane(lane);
-        if (reader_extent(reader, &reader->layouts.items[i], &extent, err) && open_lane(reader, i, extent, err))
+        if (reader_extent(reader, &reader->layouts.items[i], &extent, err) &&
+            open_lane(reader, i, extent, err))
             refill(reader, i, err);
     }
     if (!failed(err))

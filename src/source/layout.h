@@ -13,7 +13,7 @@ struct layout {
     bool is_from_index; /* The times are an index file's word. */
     bool is_seekable;   /* Surveyed, with times that never decrease. */
     bool has_stream_id;
-    uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
+    uint64_t packet_size;         /* Of its first packet, if reading can start at any packet; else 0. */
     const struct account *before; /* If it is only a part of a stream: the packet before it; else NULL. */
 };
 

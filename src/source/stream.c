@@ -104,24 +104,6 @@ static bool next_frame(struct stream *stream, runnel_error *err)
     }
 }
 
-/* Why a protected packet cannot be in memory whole; NULL if it can. */
-static const char *why_not_whole(struct stream *stream, runnel_error *err)
-{
-    struct frame *frame = &stream->frame;
-    struct window *window = &stream->window;
-    const uint64_t most = LIMIT_EVENT_BYTES + LIMIT_EVENT_BYTES / 8;
-    if (frame->facts.content_bits == PACKET_UNSIZED)
-        return "it is protected, yet has no size";
-    uint64_t size = (frame->facts.content_bits + 7) / 8;
-    if (size > most)
-        return "it is larger than the limit for a protected packet";
-    if (file_is_pipe(window->file))
-        window_cover(window, frame->offset, (size_t)size, err);
-    return frame->offset + size > MIN(frame->stop, window->file_end)
-               ? "it is protected and cut short, so none of it can be restored"
-               : NULL;
-}
-
 static uint64_t contiguous_end(const struct stream *stream)
 {
     const struct span *spans = stream->layout->spans;
@@ -133,17 +115,11 @@ static uint64_t contiguous_end(const struct stream *stream)
 
 static bool enter_protected(struct stream *stream, runnel_error *err)
 {
-    struct buffer plain = { 0 };
-    uint64_t plain_bits = 0;
     runnel_error cause = { 0 };
-    const char *why = why_not_whole(stream, err);
-    bool ok = !why && !failed(err) &&
-              unpacker_restore(&stream->unpacker, &stream->window, &stream->frame, contiguous_end(stream),
-                               &plain, &plain_bits, &cause, err) &&
-              cursor_enter_restored(&stream->cursor, &stream->frame, &plain, plain_bits, err);
-    buffer_free(&plain);
+    bool ok = unpacker_enter(&stream->unpacker, &stream->cursor, &stream->frame, contiguous_end(stream),
+                             &cause, err);
     if (!ok && !failed(err))
-        report_skipped_packet(stream, why ? why : cause.message);
+        report_skipped_packet(stream, cause.message);
     return ok;
 }
 

@@ -114,9 +114,24 @@ static void work_ahead(struct unpacker *unpacker, struct window *window, uint64_
         continue;
 }
 
-bool unpacker_restore(struct unpacker *unpacker, struct window *window, const struct frame *frame,
-                      uint64_t end, struct buffer *plain, uint64_t *plain_bits, runnel_error *cause,
-                      runnel_error *err)
+/* Why a protected packet cannot be in memory whole; NULL if it can. */
+static const char *why_not_whole(struct window *window, const struct frame *frame, runnel_error *err)
+{
+    const uint64_t most = LIMIT_EVENT_BYTES + LIMIT_EVENT_BYTES / 8;
+    if (frame->facts.content_bits == PACKET_UNSIZED)
+        return "it is protected, yet has no size";
+    uint64_t size = (frame->facts.content_bits + 7) / 8;
+    if (size > most)
+        return "it is larger than the limit for a protected packet";
+    if (file_is_pipe(window->file))
+        window_cover(window, frame->offset, (size_t)size, err);
+    return frame->offset + size > MIN(frame->stop, window->file_end)
+               ? "it is protected and cut short, so none of it can be restored"
+               : NULL;
+}
+
+static bool obtain(struct unpacker *unpacker, struct window *window, const struct frame *frame, uint64_t end,
+                   struct buffer *plain, uint64_t *plain_bits, runnel_error *cause, runnel_error *err)
 {
     struct reading *reading = window->reading;
     if (!unpacker->first || unpacker->first->offset != frame->offset) {
@@ -137,7 +152,18 @@ bool unpacker_restore(struct unpacker *unpacker, struct window *window, const st
     }
     if (cause->code == RUNNEL_NO_MEMORY)
         fail_memory(err);
-    if (failed(cause) || failed(err))
-        buffer_free(plain);
     return !failed(cause) && !failed(err);
+}
+
+bool unpacker_enter(struct unpacker *unpacker, struct cursor *cursor, const struct frame *frame, uint64_t end,
+                    runnel_error *cause, runnel_error *err)
+{
+    struct buffer plain = { 0 };
+    uint64_t plain_bits = 0;
+    const char *why = why_not_whole(cursor->window, frame, err);
+    bool ok = (!why || fail(cause, RUNNEL_INVALID, "%s", why)) && !failed(err) &&
+              obtain(unpacker, cursor->window, frame, end, &plain, &plain_bits, cause, err) &&
+              cursor_enter_restored(cursor, frame, &plain, plain_bits, err);
+    buffer_free(&plain);
+    return ok;
 }

@@ -11,11 +11,10 @@ struct unpacker {
     uint64_t next_offset;
 };
 
-/* Gives the restored bytes of a packet that the file holds whole, and starts on the packets before `end`. If
- * the packet cannot be restored, `cause` is set; `err` is for failures that end the reading. */
-bool unpacker_restore(struct unpacker *unpacker, struct window *window, const struct frame *frame,
-                      uint64_t end, struct buffer *plain, uint64_t *plain_bits, runnel_error *cause,
-                      runnel_error *err);
+/* Starts the cursor on a protected packet's first event, and the pool on the packets before `end`. If the
+ * packet cannot be restored, `cause` is set; `err` is for failures that end the reading. */
+bool unpacker_enter(struct unpacker *unpacker, struct cursor *cursor, const struct frame *frame, uint64_t end,
+                    runnel_error *cause, runnel_error *err);
 
 /* Waits for the work under way, and drops it. */
 void unpacker_clear(struct unpacker *unpacker, struct reading *reading);

@@ -1,0 +1,55 @@
+#include "../command.h"
+
+#include "output/info.h"
+
+struct settings {
+    bool as_json, lists_all;
+};
+
+static const struct cli_option options[] = {
+    { 0, "json", NULL, "give the same facts as one JSON object", take_flag,
+      offsetof(struct settings, as_json) },
+    { 0, "all", NULL, "list every trace, event name and file", take_flag,
+      offsetof(struct settings, lists_all) },
+};
+
+static void add_json(struct buffer *out, const struct info *info, const struct report *report)
+{
+    buffer_add_char(out, '{');
+    info_add_json_members(out, info);
+    buffer_add_text(out, ",\"losses\":");
+    report_add_json_losses(report, out);
+    buffer_add_text(out, "}\n");
+}
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    const struct settings *settings = own;
+    struct summary summary;
+    struct buffer text = { 0 };
+    const struct info info = { call_open_reader(call, err), &summary, call->input.in_utc,
+                               settings->lists_all };
+    if (!info.reader)
+        return;
+    if (summary_make(&summary, call->reader, err)) {
+        if (settings->as_json)
+            add_json(&text, &info, &call->report);
+        else
+            info_add_text(&text, &info);
+        output_write_whole(call, &text, err);
+    }
+    summary_free(&summary);
+    buffer_free(&text);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .operands = "TRACE...",
+    .summary = "say what a trace is, what it lost, and which events fill it and when",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};

@@ -1,0 +1,31 @@
+#include "../command.h"
+
+#include "output/inspector.h"
+
+static void run(struct call *call, void *settings, runnel_error *err)
+{
+    struct output output;
+    runnel_error fault = { 0 };
+    (void)settings;
+    call->input.streams_to_stdout = !call->output.path;
+    runnel_reader *reader = call_open_reader(call, err);
+    if (output_begin(&output, call, err) && !inspector_run(reader, &output.sink, &fault) &&
+        fault.code != RUNNEL_INVALID)
+        fail_with(err, &fault);
+    /* What led to a fault is the result. */
+    output_end(&output, err);
+    fail_with(err, &fault);
+}
+
+const struct command inspect_command = {
+    .name = "inspect",
+    .operands = "TRACE...",
+    .summary = "show each field's place, width and bytes, up to the first fault",
+    .details =
+        "Shows each field with its offset, width, raw bytes and value, headers and padding included, file\n"
+        "by file. It stops at the first fault, and shows the bytes there.\n"
+        "\"byte\" counts from the file's start, and \"bit\" from the packet's, as alignment does.",
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};
