@@ -43,6 +43,13 @@ static const struct cli_option options_table[] = {
     { 'e', "end", "TIME", "only events at or before TIME", take_bound, AT(end) },
     { 't', "timerange", "BEGIN,END", "both of those", take_range, 0 },
     { 0, "event", "GLOB", "only events whose name matches; may be repeated", take_texts, AT(events) },
+    { 0, "where", "EXPR",
+      "only events for which this is true, in LTTng's filter syntax: size > 1024 && $ctx.procname == "
+      "\"nginx*\"",
+      take_texts, AT(filters.expressions) },
+    { 0, "tid", "N[,N...]", "only events of these threads, by a context or by the scheduler's events",
+      take_ids, AT(filters.tids) },
+    { 0, "pid", "N[,N...]", "only events of these processes", take_ids, AT(filters.pids) },
     { 0, "limit", "N", "stop after N events", take_limit, 0 },
     { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
       AT(intersects) },
@@ -70,6 +77,7 @@ struct option_group input_option_group(struct input_options *options)
 void input_options_free(struct input_options *options)
 {
     word_list_free(&options->events);
+    filter_options_free(&options->filters);
 }
 
 static bool select_times(runnel_reader *reader, const struct input_options *options, runnel_error *err)
@@ -93,6 +101,7 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
 {
     for (size_t i = 0; i < options->events.count; i++)
         runnel_reader_select_events(reader, options->events.words[i], err);
+    filter_options_apply(&options->filters, reader, err);
     if (options->has_limit)
         reader->selection.limit = options->limit;
     return !failed(err) && select_times(reader, options, err);
@@ -134,4 +143,17 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return NULL;
     progress_start(call->reader, options->streams_to_stdout);
     return call->reader;
+}
+
+runnel_reader *call_open_another_reader(struct call *call, runnel_error *err)
+{
+    runnel_reader_opts opts;
+    if (!make_opts(call, &opts, err))
+        return NULL;
+    opts.on_notice = NULL;
+    runnel_reader *reader = runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+    if (reader && select_events(reader, &call->input, err))
+        return reader;
+    runnel_reader_close(reader);
+    return NULL;
 }

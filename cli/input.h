@@ -3,7 +3,7 @@
 #define CLI_INPUT_H
 
 #include "bounds.h"
-#include "options.h"
+#include "filters.h"
 #include "reader/reader.h"
 
 struct call;
@@ -11,6 +11,7 @@ struct call;
 struct input_options {
     struct bound begin, end;
     struct word_list events;
+    struct filter_options filters;
     uint64_t limit;
     bool has_limit;
     const char *metadata_path, *key_path;
@@ -26,5 +27,8 @@ void input_options_free(struct input_options *options);
 
 /* Opens the operands as traces, with the selection applied, and sets `call->reader`. */
 runnel_reader *call_open_reader(struct call *call, runnel_error *err);
+
+/* One more like it, for the caller to close. It has no handler of notices. */
+runnel_reader *call_open_another_reader(struct call *call, runnel_error *err);
 
 #endif

@@ -1,5 +1,5 @@
 /* Taking events in order of time: the lanes that feed the merge, and seeking. */
-#include "reader/reader.h"
+#include "reader/query.h"
 
 #include <stdlib.h>
 
@@ -14,9 +14,10 @@ struct time_range reader_range(const runnel_reader *reader, const struct layout 
 bool reader_extent(runnel_reader *reader, struct layout *layout, struct extent *extent, runnel_error *err)
 {
     const struct time_range range = reader_range(reader, layout);
+    const struct wide first = reader->selection.follows_scheduler ? WIDE_MIN : range.begin;
     const struct stream_class *cls = layout->spans->cls;
     if (!cls || cls->clock || !range_is_bounded(&range))
-        return layout_seek(layout, &reader->reading, range.begin, range.end, extent, err);
+        return layout_seek(layout, &reader->reading, first, range.end, extent, err);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
     notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, layout->spans->file->path,
                   RUNNEL_NO_OFFSET, "left out of the time range: its events have no time");
@@ -67,12 +68,23 @@ static size_t read_batch(runnel_reader *reader, struct lane *lane, runnel_error 
     return reader_check(reader, err) ? count : 0;
 }
 
+/* A count of 0 says that the stream has ended. */
+static size_t keep(runnel_reader *reader, struct lane *lane, runnel_event *events, size_t count,
+                   runnel_error *err)
+{
+    struct tracker *tracker = reader->selection.tracker;
+    return tracker ? tracker_keep(tracker, &lane->trail, &lane->range, events, count, err)
+                   : sieve_keep(&reader->sieve, &lane->range, events, count, err);
+}
+
 static void refill(runnel_reader *reader, size_t index, runnel_error *err)
 {
     struct lane *lane = &reader->lanes[index];
-    size_t kept = 0;
-    for (size_t count; !kept && (count = read_batch(reader, lane, err)) != 0;)
-        kept = sieve_keep(&reader->sieve, &lane->range, lane->batch, count, err);
+    size_t count, kept;
+    do {
+        count = read_batch(reader, lane, err);
+        kept = keep(reader, lane, lane->batch, count, err);
+    } while (count && !kept);
     if (kept)
         stream_lend(&lane->stream);
     if (!kept)
@@ -94,7 +106,7 @@ static void resume_lane(runnel_reader *reader, size_t index, runnel_error *err)
     size_t kept = 0;
     if (head->next != head->end) {
         runnel_event *rest = lane->batch + (head->next - lane->batch);
-        kept = sieve_keep(&reader->sieve, &lane->range, rest, (size_t)(head->end - head->next), err);
+        kept = keep(reader, lane, rest, (size_t)(head->end - head->next), err);
         head->end = head->next + kept;
     }
     if (!kept)
@@ -106,6 +118,8 @@ static bool start_merging(runnel_reader *reader, runnel_error *err)
     reader->has_started = reader->is_merging = true;
     if (!make_lanes(reader, err))
         return false;
+    if (reader->selection.tracker)
+        tracker_restart(reader->selection.tracker);
     for (size_t i = 0; i < reader->layouts.count && !failed(err); i++) {
         struct lane *lane = &reader->lanes[i];
         struct extent extent;
@@ -139,11 +153,16 @@ static size_t take_run(runnel_reader *reader, runnel_error *err)
     size_t room = (size_t)MIN((uint64_t)RUN_ROOM, reader->selection.limit - reader->taken);
     if (!room || (!reader->is_merging && !start_merging(reader, err)))
         return 0;
-    if (merge->drained != MERGE_NONE) {
-        refill(reader, merge->drained, err);
-        merge_resume(merge);
-    }
-    size_t count = failed(err) ? 0 : merge_take(merge, reader->run, room);
+    struct tracker *tracker = reader->selection.tracker;
+    size_t merged, count;
+    do {
+        if (merge->drained != MERGE_NONE) {
+            refill(reader, merge->drained, err);
+            merge_resume(merge);
+        }
+        merged = failed(err) ? 0 : merge_take(merge, reader->run, room);
+        count = tracker ? tracker_sift(tracker, reader->run, merged, err) : merged;
+    } while (merged && !count);
     reader->taken += count;
     return count;
 }
@@ -201,11 +220,15 @@ bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err)
 {
     if (failed(err) || !reader_check(reader, err))
         return false;
+    reader->seek_time = time == INT64_MIN ? WIDE_MIN : wide_from_i64(time);
+    if (reader->selection.tracker && reader->is_merging && reader_may_wait(reader)) {
+        reader_skip_to(reader, reader->seek_time);
+        return true;
+    }
     for (size_t i = 0; i < reader->layouts.count; i++)
         if (is_pipe(reader, i))
             return_run(reader);
     reader->next = reader->end = reader->run;
-    reader->seek_time = time == INT64_MIN ? WIDE_MIN : wide_from_i64(time);
     reader->is_merging = false;
     return true;
 }

@@ -2,6 +2,7 @@
 #include "reader/reader.h"
 
 #include "base/options.h"
+#include "reader/tracker.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -27,6 +28,8 @@ static void take_notice(void *context, const runnel_notice *notice)
 {
     runnel_reader *reader = context;
     const struct time_range sought = { reader->seek_time, WIDE_MAX };
+    if (reader->selection.tracker)
+        tracker_note(reader->selection.tracker, notice);
     if (failed(&reader->failure) || is_outside(&reader->selection.range, notice) ||
         is_outside(&sought, notice))
         return;
@@ -219,7 +222,7 @@ bool reader_may_wait(const runnel_reader *reader)
     return false;
 }
 
-static bool may_select(const runnel_reader *reader, runnel_error *err)
+bool reader_may_select(const runnel_reader *reader, runnel_error *err)
 {
     return !failed(err) &&
            (!reader->has_started || fail(err, RUNNEL_USAGE, "select events before taking the first of them"));
@@ -227,13 +230,13 @@ static bool may_select(const runnel_reader *reader, runnel_error *err)
 
 bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err)
 {
-    return may_select(reader, err) && pattern_check(&reader->catalog, pattern, err) &&
+    return reader_may_select(reader, err) && pattern_check(&reader->catalog, pattern, err) &&
            selection_add_pattern(&reader->selection, pattern, err);
 }
 
 bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end, runnel_error *err)
 {
-    if (!may_select(reader, err))
+    if (!reader_may_select(reader, err))
         return false;
     if (begin > end)
         return fail(err, RUNNEL_USAGE, "the time range begins after it ends");

@@ -17,6 +17,7 @@ struct lane {
     struct stream stream;
     struct time_range range;
     runnel_event *batch;
+    struct trail *trail; /* The tracker's. */
     bool is_open;
 };
 
@@ -94,6 +95,9 @@ static inline bool reader_check(runnel_reader *reader, runnel_error *err)
         fail_memory(&reader->failure);
     return failed(&reader->failure) ? fail_with(err, &reader->failure) : !failed(err);
 }
+
+/* Fails if `err` is set, or the selection is final. */
+bool reader_may_select(const runnel_reader *reader, runnel_error *err);
 
 /* For those who took the events some other way. Seeking starts the reader again. */
 void reader_set_ended(runnel_reader *reader, runnel_error *err);
