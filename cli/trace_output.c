@@ -69,7 +69,6 @@ void call_convert(struct call *call, const struct trace_format *format, runnel_e
     struct convert_request request = {
         .result = call_result_request(call),
         .format = *format,
-        .has_several_paths = call->operands.count > 1,
         .uses_babeltrace_layout = call->is_babeltrace,
     };
     if (trace_job_begin(call, &request.hooks, err))

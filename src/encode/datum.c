@@ -116,8 +116,10 @@ static bool parse_decimal(const runnel_datum *datum, const struct field_class *c
     if (plain) {
         char *end;
         *value = field_is_binary32(cls) ? strtof_l(text, &end, plain) : strtod_l(text, &end, plain);
-        if (*end || isinf(*value))
-            report_mismatch(err, cls, *end ? "a number" : "a smaller number", datum);
+        if (*end)
+            report_mismatch(err, cls, "a number", datum);
+        else if (isinf(*value))
+            report_field(err, RUNNEL_INVALID, cls, "cannot hold so large a number as %.40s", text);
         freelocale(plain);
     }
     buffer_free(&copy);

@@ -40,10 +40,16 @@ static bool has_roles(const struct field_class *root, uint32_t roles)
     return root && (root->roles_within & roles) == roles;
 }
 
+static bool is_carried(const struct field_class *cls, const struct clock_class *clock)
+{
+    return cls->scope == SCOPE_EVENT_HEADER && (cls->roles & ROLES_CLOCK) && cls->clock != clock;
+}
+
 /* The first field of a header that is neither bookkeeping nor padding. */
 static const struct field_class *user_field(const struct field_class *cls, const struct clock_class *clock)
 {
-    if (!cls || (cls->roles && (!(cls->roles & ROLES_CLOCK) || cls->clock == clock)))
+    if (!cls || is_carried(cls, clock) ||
+        (cls->roles && (!(cls->roles & ROLES_CLOCK) || cls->clock == clock)))
         return NULL;
     if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_VARIANT && cls->kind != FIELD_OPTIONAL)
         return cls->is_target || cls->kind == FIELD_NULL ? NULL : cls;
@@ -240,4 +246,35 @@ bool frame_events(struct mapper *mapper, struct stream_translation *stream, stru
     }
     *header = draft_compact_header(mapper, last_id >= COMPACT_IDS, id_bits);
     return *header != NULL;
+}
+
+static bool carry_fields(struct mapper *mapper, const struct field_class *from, struct name_set *names,
+                         struct carried_field ***link, struct field_class **context)
+{
+    for (size_t i = 0; from->kind != FIELD_ARRAY && i < from->member_count; i++)
+        if (!carry_fields(mapper, from->members[i].cls, names, link, context))
+            return false;
+    if (!is_carried(from, mapper->stream->clock))
+        return true;
+    struct carried_field *field = ARENA_NEW(mapper->arena, struct carried_field, 1, mapper->err);
+    const char *name = field_own_member(from)->name;
+    name = field ? draft_name(mapper, names, name ? name : "clock", "") : NULL;
+    if (!name)
+        return false;
+    field->from = from;
+    **link = field;
+    *link = &field->next;
+    *context = *context ? *context : draft_new(mapper, FIELD_STRUCT, NULL);
+    return draft_add(mapper, *context, name, map_leaf(mapper, from, &field->to));
+}
+
+bool frame_common_context(struct mapper *mapper, struct stream_translation *stream,
+                          struct field_class **context)
+{
+    const struct stream_class *from = stream->from;
+    struct name_set names = { .source = from->common_context };
+    struct carried_field **link = &stream->carried;
+    return map_scope(mapper, SCOPE_COMMON_CONTEXT, from->common_context, &names, context) &&
+           (!from->event_header || mapper->translation->options.is_new ||
+            carry_fields(mapper, from->event_header, &names, &link, context));
 }

@@ -99,6 +99,8 @@ const char *option_label(const struct field_class *variant, const struct member 
 bool frame_trace(struct mapper *mapper);
 bool frame_packets(struct mapper *mapper, struct stream_translation *stream, struct field_class **context);
 bool frame_events(struct mapper *mapper, struct stream_translation *stream, struct field_class **header);
+bool frame_common_context(struct mapper *mapper, struct stream_translation *stream,
+                          struct field_class **context);
 
 /* header_forms.c */
 

@@ -92,7 +92,7 @@ bool moves_compile(struct moves *moves, struct arena *arena, const struct event_
 {
     const struct scope_translation *scopes[] = { &cls->stream->common, &cls->specific, &cls->payload };
     struct compilation job = { moves, arena, plan, NULL, 1, err };
-    *moves = (struct moves){ .is_compiled = true, .is_usable = !plan->is_general };
+    *moves = (struct moves){ .is_compiled = true, .is_usable = !plan->is_general && !cls->stream->carried };
     for (size_t i = 0; i < COUNT_OF(scopes) && moves->is_usable; i++) {
         job.scope = scopes[i];
         moves->is_usable = !scopes[i]->from || add_field(&job, scopes[i]->from);

@@ -14,18 +14,36 @@ static bool load(struct rewriter *rewriter, const runnel_event *event, runnel_er
     return decoder_load_event(decoder, event) || fail_with(err, &decoder->error);
 }
 
-static NEVER_INLINE bool transcode_decoded(struct rewriter *rewriter, const struct event_translation *cls,
-                                           const runnel_event *event, struct transcoder job)
+static bool transcode_scope(struct transcoder job, const struct scope_translation *scope,
+                            const struct value *scopes)
 {
-    const struct scope_translation *scopes[] = { &cls->stream->common, &cls->specific, &cls->payload };
-    if (!load(rewriter, event, job.err))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-        job.scope = scopes[i];
-        if (scopes[i]->from && !transcode(&job, &rewriter->shared->decoder.scopes[SCOPE_COMMON_CONTEXT + i]))
+    job.scope = scope;
+    return scope->from ? transcode(&job, &scopes[scope->from->scope])
+                       : !scope->to || bits_align(job.out, scope->to->alignment, job.err);
+}
+
+/* A header that lacks such a field this time gives 0. */
+static bool carry_clocks(const struct rewriter *rewriter, const struct transcoder *job)
+{
+    for (const struct carried_field *field = rewriter->stream->carried; field; field = field->next) {
+        struct value value;
+        struct value_words room;
+        const struct integer number = decoder_value(&rewriter->shared->decoder, field->from, &value)
+                                          ? value_integer(&value, &room)
+                                          : integer_from_u64(0);
+        if (!put_integer(job->out, field->to, &number, job->err))
             return false;
     }
     return true;
+}
+
+static NEVER_INLINE bool transcode_decoded(struct rewriter *rewriter, const struct event_translation *cls,
+                                           const runnel_event *event, struct transcoder job)
+{
+    const struct value *scopes = rewriter->shared->decoder.scopes;
+    return load(rewriter, event, job.err) && transcode_scope(job, &cls->stream->common, scopes) &&
+           carry_clocks(rewriter, &job) && transcode_scope(job, &cls->specific, scopes) &&
+           transcode_scope(job, &cls->payload, scopes);
 }
 
 static bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,

@@ -128,7 +128,7 @@ static bool translate_stream(struct translation *translation, const struct strea
     stream->copy_alignment = 8;
     if (!frame_packets(&mapper, stream, &to.packet_context) ||
         !frame_events(&mapper, stream, &to.event_header) ||
-        !map_scope(&mapper, SCOPE_COMMON_CONTEXT, from->common_context, NULL, &to.common_context))
+        !frame_common_context(&mapper, stream, &to.common_context))
         return false;
     stream->to = model_add_stream(translation->to, &to, err);
     if (!stream->to)
@@ -136,6 +136,7 @@ static bool translate_stream(struct translation *translation, const struct strea
     settle_scope(&stream->context, stream->to->packet_context);
     settle_scope(&stream->header, stream->to->event_header);
     settle_scope(&stream->common, stream->to->common_context);
+    stream->common.copy_alignment = stream->carried ? 0 : stream->common.copy_alignment;
     return list_header_forms(&mapper, stream);
 }
 

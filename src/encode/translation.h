@@ -38,13 +38,20 @@ struct header_recipe {
     size_t step_count;
 };
 
+/* An event header's value of a second clock, which ends the written common context. */
+struct carried_field {
+    const struct field_class *from, *to;
+    struct carried_field *next;
+};
+
 struct stream_translation {
     const struct stream_class *from, *to;
     struct scope_translation context, header, common; /* `header.from` is NULL if the header was replaced. */
     bool keeps_packets;                               /* The packet header and context are the source's. */
     uint32_t copy_alignment;                          /* What suits every event class; 0 if one has none. */
     bool moves_clock;                                 /* In the source, a field after an event header does. */
-    struct header_recipe *forms;                      /* The smallest first. */
+    struct carried_field *carried;
+    struct header_recipe *forms; /* The smallest first. */
     size_t form_count;
 };
 

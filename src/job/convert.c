@@ -128,36 +128,41 @@ static bool list_inputs(struct conversion *job, struct result_request *result, r
 
 static void convert_into_one_result(struct conversion *job, runnel_error *err)
 {
+    const struct read_paths paths = { job->request->result.inputs, job->request->result.input_count };
     struct result_request request;
     struct result result;
     if (!list_inputs(job, &request, err))
         return;
     if (result_begin_folder(&result, &request, err) &&
-        make_trace_folders(&job->arena, &job->reader->catalog, result.work_path,
-                           job->request->has_several_paths, job->folders, err))
+        make_trace_folders(&job->arena, &job->reader->catalog, &paths, result.work_path, job->folders, err))
         write_traces(job, err);
     result_end(&result, err);
 }
 
-/* The trace's folder below the path that it was found under. */
-static const char *name_below_path(const struct convert_request *request, const struct trace *trace)
+/* babeltrace2 joins the folders of one trace. Here they can be if their metadata is the same. */
+static bool are_joined(const struct trace *a, const struct trace *b)
 {
-    for (size_t i = 0; request->has_several_paths && i < request->result.input_count; i++) {
-        const char *path = request->result.inputs[i];
-        size_t size = path ? strlen(path) : 0;
-        if (size && strncmp(trace->name, path, size) == 0 &&
-            (path[size - 1] == '/' || trace->name[size] == '/'))
-            return trace->name + size;
-    }
-    return trace->name;
+    return a == b || (a->model == b->model && trace_uid(a));
+}
+
+static size_t first_joined(const struct catalog *catalog, size_t index)
+{
+    size_t first = 0;
+    while (!are_joined(catalog->traces[first], catalog->traces[index]))
+        first++;
+    return first;
 }
 
 static bool publish_trace(struct conversion *job, size_t index, runnel_error *err)
 {
     const struct convert_request *request = job->request;
-    const struct trace *trace = job->reader->catalog.traces[index];
+    const struct catalog *catalog = &job->reader->catalog;
+    const struct read_paths paths = { request->result.inputs, request->result.input_count };
+    bool is_alone = true;
+    for (size_t i = index + 1; i < catalog->trace_count; i++)
+        is_alone &= !are_joined(catalog->traces[index], catalog->traces[i]);
     size_t number = 0;
-    const char *name = babeltrace_folder(&job->arena, trace, name_below_path(request, trace), err);
+    const char *name = babeltrace_folder(&job->arena, catalog->traces[index], is_alone ? &paths : NULL, err);
     const char *path = name ? arena_printf(&job->arena, err, "%s/%s", request->result.path, name) : NULL;
     const char *parent = path ? path_folder(&job->arena, path, err) : NULL;
     path = parent && tree_make(parent, err) ? unused_path(&job->arena, path, &number, err) : NULL;
@@ -182,14 +187,16 @@ static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
         return;
     }
     for (size_t i = 0; i < count && !failed(err); i++) {
-        job->folders[i] = arena_printf(&job->arena, err, "%s/%zu", hidden, i);
+        job->folders[i] =
+            arena_printf(&job->arena, err, "%s/%zu", hidden, first_joined(&job->reader->catalog, i));
         if (job->folders[i])
             tree_make(job->folders[i], err);
     }
     if (!failed(err))
         write_traces(job, err);
     for (size_t i = 0; i < count && !failed(err); i++)
-        publish_trace(job, i, err);
+        if (first_joined(&job->reader->catalog, i) == i)
+            publish_trace(job, i, err);
     tree_remove(hidden);
 }
 

@@ -7,10 +7,9 @@
 #include <runnel/reader.h>
 
 struct convert_request {
-    struct result_request result; /* Its inputs are the paths that the reader was given, and the like. */
+    struct result_request result; /* Its inputs are the paths that the reader was given. */
     struct trace_format format;   /* Encryption uses the reader's key. */
     struct job_hooks hooks;
-    bool has_several_paths;
     /* Each trace gets a new folder below the result's, named as by babeltrace2; nothing there is replaced. */
     bool uses_babeltrace_layout;
 };

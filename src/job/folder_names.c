@@ -37,6 +37,41 @@ static const char *keep(struct arena *arena, struct buffer *text, runnel_error *
     return kept;
 }
 
+/* The length of the path that a trace was found under, with which its name starts if there were several. */
+static size_t argument_size(const struct read_paths *paths, const struct trace *trace)
+{
+    for (size_t i = 0; paths->count > 1 && i < paths->count; i++) {
+        size_t size = strlen(paths->words[i]);
+        while (size && paths->words[i][size - 1] == '/')
+            size--;
+        if (strncmp(trace->name, paths->words[i], size) == 0 && trace->name[size] == '/')
+            return size;
+    }
+    /* The path named a metadata file. */
+    return paths->count > 1 && *trace->name ? strlen(trace->name) - 1 : 0;
+}
+
+/* The trace's name from the last step of its path on. */
+static const char *short_name(const struct read_paths *paths, const struct trace *trace)
+{
+    size_t start = argument_size(paths, trace);
+    while (start && trace->name[start - 1] != '/')
+        start--;
+    return trace->name + start;
+}
+
+static bool short_names_differ(struct arena *arena, const struct catalog *catalog,
+                               const struct read_paths *paths, runnel_error *err)
+{
+    struct map seen = { 0 };
+    for (size_t i = 0; i < catalog->trace_count; i++) {
+        const char *name = short_name(paths, catalog->traces[i]);
+        if (map_get_text(&seen, name) || !map_put_text(&seen, arena, name, name, err))
+            return false;
+    }
+    return true;
+}
+
 /* The folders that all traces are in, leaving each a name of its own. */
 static size_t shared_prefix(const struct catalog *catalog)
 {
@@ -70,33 +105,36 @@ static const char *place_trace(struct arena *arena, const struct map *traces, co
     return keep(arena, &path, err);
 }
 
-bool make_trace_folders(struct arena *arena, const struct catalog *catalog, const char *root,
-                        bool has_several_paths, const char **folders, runnel_error *err)
+bool make_trace_folders(struct arena *arena, const struct catalog *catalog, const struct read_paths *paths,
+                        const char *root, const char **folders, runnel_error *err)
 {
-    if (catalog->trace_count == 1 && (has_several_paths || !*catalog->traces[0]->name)) {
+    if (catalog->trace_count == 1 && (paths->count > 1 || !*catalog->traces[0]->name)) {
         folders[0] = root;
         return true;
     }
     struct map traces = { 0 };
-    size_t skipped = has_several_paths && catalog->trace_count ? shared_prefix(catalog) : 0, number = 1;
-    for (size_t i = 0; i < catalog->trace_count; i++) {
-        const char *path = place_trace(arena, &traces, root, catalog->traces[i]->name + skipped, err);
+    bool are_short = short_names_differ(arena, catalog, paths, err);
+    size_t skipped = are_short ? 0 : shared_prefix(catalog), number = 1;
+    for (size_t i = 0; i < catalog->trace_count && !failed(err); i++) {
+        const struct trace *trace = catalog->traces[i];
+        const char *path = place_trace(arena, &traces, root,
+                                       are_short ? short_name(paths, trace) : trace->name + skipped, err);
         folders[i] = path ? unused_path(arena, path, &number, err) : NULL;
         if (!folders[i] || !tree_make(folders[i], err) ||
             !map_put_text(&traces, arena, folders[i], folders[i], err))
             return false;
     }
-    return true;
+    return !failed(err);
 }
 
-/* Each $ stands for the next entry of the environment. False if one is absent. */
+/* Each $ stands for the next entry of the environment. False if one is absent or empty. */
 static bool fill_in(struct buffer *out, const struct model *model, const char *form, const char *const *names)
 {
     for (; *form; form++) {
         const struct env_entry *entry = *form == '$' ? model_env(model, *names++) : NULL;
         if (*form != '$')
             buffer_add_char(out, *form);
-        else if (!entry)
+        else if (!entry || (entry->text && !*entry->text))
             return false;
         else if (entry->text)
             buffer_add_text(out, entry->text);
@@ -127,9 +165,10 @@ static bool name_lttng_trace(struct buffer *out, const struct model *model)
     return fill_in(out, model, "/pid/$-$-$", (const char *[]){ "procname", "vpid", "vpid_datetime" });
 }
 
-const char *babeltrace_folder(struct arena *arena, const struct trace *trace, const char *below,
+const char *babeltrace_folder(struct arena *arena, const struct trace *trace, const struct read_paths *paths,
                               runnel_error *err)
 {
+    const char *below = paths ? trace->name + argument_size(paths, trace) : "";
     struct buffer wanted = { 0 }, path = { 0 };
     if (!name_lttng_trace(&wanted, trace->model)) {
         const char *host = model_env_text(trace->model, "hostname");

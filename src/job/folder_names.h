@@ -4,13 +4,19 @@
 
 #include "source/discover.h"
 
-/* Makes each trace's folder below `root`, as they lie below the paths that were read. */
-bool make_trace_folders(struct arena *arena, const struct catalog *catalog, const char *root,
-                        bool has_several_paths, const char **folders, runnel_error *err);
+struct read_paths {
+    const char *const *words;
+    size_t count;
+};
 
-/* The path below the result that babeltrace2 gives a trace, before any suffix. `below` is the trace's
- * folder below the path that was read. */
-const char *babeltrace_folder(struct arena *arena, const struct trace *trace, const char *below,
+/* Makes each trace's folder below `root`, as they lie below the paths that were read. Several paths each give
+ * their last step too, or more where that does not tell them apart. */
+bool make_trace_folders(struct arena *arena, const struct catalog *catalog, const struct read_paths *paths,
+                        const char *root, const char **folders, runnel_error *err);
+
+/* The path below the result that babeltrace2 gives a trace, before any suffix. `paths` is NULL for a trace
+ * that was joined from several folders. */
+const char *babeltrace_folder(struct arena *arena, const struct trace *trace, const struct read_paths *paths,
                               runnel_error *err);
 
 /* `path`, or else that with a dash and a number from `*number` on: the first that does not exist. */

@@ -151,7 +151,7 @@ static void test_a_value_that_does_not_fit_changes_nothing(void **state)
           SPELT(DECIMAL, "7.038531e-26"),
           SPELT(DECIMAL, "1e39"),
           "0x1.5c87fap-84",
-          "smaller number" },
+          "so large" },
         { "named numbers",
           RUNNEL_KIND_FLOAT,
           { 0 },

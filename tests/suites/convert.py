@@ -108,6 +108,8 @@ def same(old, new, version):
 
 def same_event(old, new, version, warnings):
     if "sets a clock" in warnings:
+        # A second clock's fields were hidden, and are now plain integers.
+        new["context"] = dict(list(new.get("context", {}).items())[: len(old.get("context", {}))])
         new["packet"] = {
             name: value for name, value in new.get("packet", {}).items() if name in old.get("packet", {})
         }
