@@ -7,6 +7,7 @@
 #include <runnel/error.h>
 #include <runnel/event.h>
 #include <runnel/notice.h>
+#include <runnel/query.h>
 #include <runnel/reader.h>
 #include <runnel/writer.h>
 
