@@ -161,8 +161,9 @@ static struct buffer protected_packet(void)
 static void test_protection(void **state)
 {
     (void)state;
-    if (!RUNNEL_HAVE_ZLIB || !RUNNEL_HAVE_CRYPTO)
-        skip();
+#if !RUNNEL_HAVE_ZLIB || !RUNNEL_HAVE_CRYPTO
+    skip();
+#endif
     struct buffer file = protected_packet();
     add_metadata_packet(&file, FORM_1_8, false, "event { };", 0);
     check_outcome("each packet chooses its own schemes", &file, &key, "CTF 1.8");
