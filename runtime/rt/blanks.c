@@ -1,7 +1,6 @@
 #include "rt/blanks.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -65,10 +64,8 @@ char *blanks_fill(const char *const *pieces, const char uuid[UUID_CHARACTERS], i
                 MOST_METADATA_BYTES >> 20);
         return NULL;
     }
-    char *text = malloc(*size);
+    char *text = map_zeros(*size, err);
     if (text)
         expand(pieces, &values, text);
-    else
-        rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
     return text;
 }

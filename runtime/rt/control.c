@@ -132,6 +132,7 @@ static void after_fork_in_child(void)
     unlock();
 }
 
+/* The first tracer does this, so that a child has its own rings before other fork handlers can trace. */
 static bool prepare(runnel_error *err)
 {
     if (!process.is_prepared)
@@ -211,7 +212,7 @@ void runnel_rt_register(runnel_rt_tracer *tracer)
     lock();
     if (tracer->version != TRACER_VERSION) {
         rt_fail(&err, RUNNEL_UNSUPPORTED, NULL, "a tracer needs a newer librunnel-rt, and is not recorded");
-    } else {
+    } else if (prepare(&err)) {
         tracer->own[1] = process.tracers;
         process.tracers = tracer;
         if (process.is_recording)

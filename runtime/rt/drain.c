@@ -56,10 +56,12 @@ static bool hand_over(const struct stream *stream, const struct run *run, uint64
     return true;
 }
 
-static struct run empty_run(const struct stream *stream)
+/* It follows the stream's last events or, if there were none, lies at the start of the recording. */
+static struct run empty_run(const struct stream *stream, uint64_t latest)
 {
     const struct progress *progress = stream->progress;
-    uint64_t time = larger(progress->time, le64_get(&stream->drain->view->header.start_time));
+    uint64_t start = le64_get(&stream->drain->view->header.start_time);
+    uint64_t time = progress->time ? progress->time : start < latest ? start : latest;
     return (struct run){ NULL, progress->segment_bytes, 8 * progress->segment_bytes, 0, time, time };
 }
 
@@ -67,7 +69,7 @@ static void put_run(const struct stream *stream, const struct run *run)
 {
     struct progress *progress = stream->progress;
     uint64_t discarded = progress->discarded + progress->skipped;
-    const struct run empty = empty_run(stream);
+    const struct run empty = empty_run(stream, run->begin_time);
     /* Readers count a loss as the difference between two packets, so the first must tell of none. */
     bool is_begun = progress->sequence || !discarded || hand_over(stream, &empty, 0);
     if (is_begun && hand_over(stream, run, discarded))
@@ -81,7 +83,7 @@ static void put_run(const struct stream *stream, const struct run *run)
 static void put_losses(const struct stream *stream, uint64_t discarded)
 {
     struct progress *progress = stream->progress;
-    const struct run empty = empty_run(stream);
+    const struct run empty = empty_run(stream, UINT64_MAX);
     progress->discarded = larger(progress->discarded, discarded);
     if (progress->discarded + progress->skipped > progress->reported)
         put_run(stream, &empty);

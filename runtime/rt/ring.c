@@ -107,7 +107,7 @@ static bool set_up(struct ring *ring, const runnel_rt_tracer *tracer, const runn
     ring->geometry = (struct geometry){ settings->ring_bytes, settings->packet_bytes, (uint32_t)size };
     ring->mode = settings->mode;
     bool ok = create_file(ring, &header, metadata, err);
-    free(metadata);
+    munmap(metadata, size);
     return ok;
 }
 
@@ -115,12 +115,9 @@ struct ring *ring_create(const runnel_rt_tracer *tracer, const runnel_rt_opts *s
                          runnel_error *err)
 {
     static uint32_t last_id;
-    /* Not from malloc(), since the last reference may be dropped in a signal handler. */
-    struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (ring == MAP_FAILED) {
-        rt_fail_errno(err, "start recording", NULL);
+    struct ring *ring = map_zeros(sizeof *ring, err);
+    if (!ring)
         return NULL;
-    }
     if (!set_up(ring, tracer, settings, epoch, err)) {
         munmap(ring, sizeof *ring);
         return NULL;

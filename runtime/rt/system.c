@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,12 @@ bool rt_make_folder(const char *folder, char absolute[PATH_MAX], runnel_error *e
         *slash = '/';
     }
     return realpath(path, absolute) || rt_fail_errno(err, "use this folder", folder);
+}
+
+void *map_zeros(size_t size, runnel_error *err)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory != MAP_FAILED || rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory") ? memory : NULL;
 }
 
 bool write_parts(int descriptor, struct iovec *parts, int count)

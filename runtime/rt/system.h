@@ -43,6 +43,9 @@ bool rt_path(char path[PATH_MAX], runnel_error *err, const char *format, ...)
 /* Makes the folder and its parents as needed. The path it gives stays right if the process changes folder. */
 bool rt_make_folder(const char *folder, char absolute[PATH_MAX], runnel_error *err);
 
+/* Memory that, unlike malloc()'s, may be taken and given back in a signal handler. NULL on failure. */
+void *map_zeros(size_t size, runnel_error *err);
+
 /* Changes `parts`. On failure, errno says why. */
 bool write_parts(int descriptor, struct iovec *parts, int count);
 

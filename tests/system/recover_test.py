@@ -92,6 +92,17 @@ class Kills(RecordingTest):
         self.succeed(RUNNEL, "recover", recording, "-w", self.out)
         self.assertEqual(Trace(self.out).steps(), {0: [*range(3), *range(4), *range(5)]})
 
+    def test_a_fork_may_interrupt_an_event(self):
+        """It is here, and not among the threaded tests, since ThreadSanitizer cannot fork in a handler."""
+        self.succeed(TRACED, "handler-forks", 8, 200, rings=self.work / "rings", ring_size="4M")
+        self.succeed(RUNNEL, "recover", self.work / "rings", "-w", self.out)
+        trace = Trace(self.out)
+        steps = trace.steps()
+        parent = trace.events[0]["stream"].partition("/")[0]
+        numbers = trace.steps(parent)[0]
+        self.assertEqual(numbers, list(range(len(numbers))))
+        self.assertEqual([steps[child] for child in range(1, 9)], [list(range(200))] * 8)
+
     def test_snapshots_of_a_program_that_is_overwriting(self):
         rings, progress = self.work / "rings", self.work / "progress"
         self.await_ready(self.start(TRACED, "forever", 1, 0, progress, rings=rings, ring_size="16k"))

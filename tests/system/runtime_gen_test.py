@@ -107,7 +107,7 @@ class Generated(RecordingTest):
                     work();
                     dlclose(plugin);
                 }
-            }"""
+            }\n"""
         self.succeed(self.compile("host", self.write("host.c", host), "-ldl"), plugin, output=self.out)
         self.assertEqual([event["context"]["user"] for event in self.events()], [7, 7])
 

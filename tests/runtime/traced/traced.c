@@ -168,6 +168,34 @@ static void forks(void)
         REQUIRE(status == 0 || WTERMSIG(status) == SIGKILL);
 }
 
+static volatile sig_atomic_t is_child;
+
+static void fork_in_handler(int number)
+{
+    (void)number;
+    handled++;
+    is_child = fork() == 0;
+}
+
+/* Each child goes on with the event that its fork interrupted, and then takes steps as a new worker. */
+static void interrupted_by_forks(void)
+{
+    const struct sigaction action = { .sa_handler = fork_in_handler, .sa_flags = SA_RESTART };
+    const struct itimerval once = { .it_value = { 0, 100 } };
+    uint64_t number = 0;
+    step(0, number++);
+    sigaction(SIGALRM, &action, NULL);
+    for (sig_atomic_t before = 0; before < (sig_atomic_t)workers && !is_child; before++) {
+        setitimer(ITIMER_REAL, &once, NULL);
+        while (handled == before)
+            step(0, number++);
+    }
+    if (is_child)
+        take_steps((uint32_t)handled, 0, steps);
+    for (int status; wait(&status) > 0;)
+        REQUIRE(status == 0);
+}
+
 static pthread_key_t late_key;
 
 static void trace_while_exiting(void *worker)
@@ -278,9 +306,19 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        { "burst", burst }, { "churn", churn },   { "forever", forever },         { "prompted", prompted },
-        { "crash", crash }, { "forks", forks },   { "interrupted", interrupted }, { "late", late },
-        { "huge", huge },   { "sealed", sealed }, { "rounds", rounds },           { "misuse", misuse },
+        { "burst", burst },
+        { "churn", churn },
+        { "forever", forever },
+        { "prompted", prompted },
+        { "crash", crash },
+        { "forks", forks },
+        { "interrupted", interrupted },
+        { "late", late },
+        { "handler-forks", interrupted_by_forks },
+        { "huge", huge },
+        { "sealed", sealed },
+        { "rounds", rounds },
+        { "misuse", misuse },
     };
     workers = argc > 2 ? (uint32_t)strtoul(argv[2], NULL, 10) : 1;
     steps = argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : 1;
