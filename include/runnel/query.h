@@ -35,6 +35,36 @@ typedef struct runnel_thread {
  * with no such event, or with no tracking, nothing in it is known. */
 RUNNEL_API const runnel_thread *runnel_reader_thread(const runnel_reader *reader);
 
+typedef struct runnel_spans runnel_spans;
+
+/* A begin and its end. The library makes these, and may append members. */
+typedef struct runnel_span {
+    const char *name;            /* It lasts until runnel_spans_close(). */
+    int64_t begin, end;          /* Nanoseconds. */
+    const runnel_thread *thread; /* At the begin. */
+    uint32_t depth;              /* How many spans of its thread were open at the begin. */
+} runnel_span;
+
+/* Pairs the events of a reader that has given none yet. A span is selected if it lies in the selected time,
+ * and either of its events passes the rest of the selection. The reader must then be used for nothing but
+ * runnel_reader_losses(), and be closed after the spans. */
+RUNNEL_API runnel_spans *runnel_spans_open(runnel_reader *reader, runnel_error *err);
+/* `spans` may be NULL. */
+RUNNEL_API void runnel_spans_close(runnel_spans *spans);
+
+/* Before the first span is taken: adds to the built-in rules. `begin` and `end` are patterns of event names.
+ * With a `key`, a field that both have, events of any thread pair when it is equal; with NULL, they pair by
+ * thread. */
+RUNNEL_API bool runnel_spans_add_rule(runnel_spans *spans, const char *begin, const char *end,
+                                      const char *key, runnel_error *err);
+
+/* The next span, in the order of their ends; NULL at the end, or with `err` set. It lasts until the next
+ * call. */
+RUNNEL_API const runnel_span *runnel_spans_next(runnel_spans *spans, runnel_error *err);
+
+/* How many selected events found no partner. The numbers are final once every span has been taken. */
+RUNNEL_API void runnel_spans_unmatched(const runnel_spans *spans, uint64_t *begins, uint64_t *ends);
+
 #ifdef __cplusplus
 }
 #endif

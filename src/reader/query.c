@@ -5,15 +5,9 @@
 
 _Static_assert((int)RUN_ROOM <= (int)TRACKER_ROOM, "the tracker must hold a run");
 
-static bool may_select(const runnel_reader *reader, runnel_error *err)
-{
-    return !failed(err) &&
-           (!reader->has_started || fail(err, RUNNEL_USAGE, "select events before taking the first of them"));
-}
-
 bool runnel_reader_track_threads(runnel_reader *reader, runnel_error *err)
 {
-    if (!may_select(reader, err))
+    if (!reader_may_select(reader, err))
         return false;
     struct selection *selection = &reader->selection;
     selection->follows_scheduler = catalog_has_scheduler(&reader->catalog);
@@ -42,14 +36,15 @@ static bool add_filter(runnel_reader *reader, enum filter_kind kind, const char 
 
 bool runnel_reader_select_where(runnel_reader *reader, const char *expression, runnel_error *err)
 {
-    return may_select(reader, err) && add_filter(reader, FILTER_WHERE, expression ? expression : "", err);
+    return reader_may_select(reader, err) &&
+           add_filter(reader, FILTER_WHERE, expression ? expression : "", err);
 }
 
 static bool select_id(runnel_reader *reader, enum thread_part part, int64_t id, runnel_error *err)
 {
     const char *name = part == PART_TID ? "tid" : "pid";
     char text[64];
-    if (!may_select(reader, err))
+    if (!reader_may_select(reader, err))
         return false;
     if (id < 0)
         return fail(err, RUNNEL_USAGE, "a %s is never negative", name);

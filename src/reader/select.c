@@ -5,10 +5,14 @@
 
 #include <fnmatch.h>
 
+bool name_matches(const char *name, const char *pattern)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
 bool class_matches(const struct event_class *cls, const char *pattern)
 {
-    const char *name = cls->identity.name ? cls->identity.name : "";
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+    return name_matches(cls->identity.name ? cls->identity.name : "", pattern);
 }
 
 bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_error *err)

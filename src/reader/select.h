@@ -51,6 +51,8 @@ struct selection {
     bool is_deferred; /* With a tracker: patterns and filters are left to the analysis. */
 };
 
+/* Patterns are the shell's, and any name matches itself. */
+bool name_matches(const char *name, const char *pattern);
 bool class_matches(const struct event_class *cls, const char *pattern);
 
 /* Fails with RUNNEL_NOT_FOUND, and a suggestion, unless some class of the catalog matches. */

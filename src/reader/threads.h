@@ -21,7 +21,8 @@ struct thread {
 struct course {
     int64_t lost_until; /* The end of the last gap that has begun. */
     int64_t blind_from; /* Where the next may begin; INT64_MAX if none is in sight. */
-    int64_t end;        /* When the stream stopped; INT64_MAX until it has. */
+    int64_t end;        /* When the stream stopped; INT64_MAX until it has, or if it does not say. */
+    bool has_ended;
 };
 
 static inline bool course_has_gap(const struct course *course, int64_t begin, int64_t end)

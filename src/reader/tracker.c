@@ -27,7 +27,7 @@ struct trail {
 
 /* What the events of one class say. */
 struct habit {
-    bool is_bound;
+    bool is_bound, is_in_kernel;
     int64_t host;
     struct probe parts[PART_COUNT];
     int64_t pid; /* Where all events have the same. */
@@ -72,7 +72,7 @@ void tracker_free(struct tracker *tracker)
 
 static void trail_start(struct trail *trail, struct trail *next)
 {
-    *trail = (struct trail){ .course = { INT64_MIN, INT64_MAX, INT64_MAX },
+    *trail = (struct trail){ .course = { INT64_MIN, INT64_MAX, INT64_MAX, false },
                              .next = next,
                              .packet_end = INT64_MAX,
                              .spare_cpu = next ? next->spare_cpu - 1 : -1 };
@@ -94,6 +94,7 @@ static NEVER_INLINE void bind_habit(struct tracker *tracker, const struct plan *
     const struct env_entry *name = thread_part_constant(model, PART_NAME);
     const struct scheduler_event *known = scheduler_event_of(plan->cls);
     *habit = (struct habit){ .is_bound = true,
+                             .is_in_kernel = model_is_of_kernel(model),
                              .host = threads_host(&tracker->threads, model_host(model), err),
                              .pid = pid ? (int64_t)pid->number.low : -1,
                              .name = name ? name->text : NULL,
@@ -144,6 +145,7 @@ static void note_batch(struct trail *trail, unsigned notice_kinds, const runnel_
     }
     if (!packet) {
         course->end = trail->packet_end;
+        course->has_ended = true;
         return;
     }
     if (is_new_packet)
@@ -314,6 +316,7 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     pid = pid < 0 ? habit->pid : pid;
     actor->who = (runnel_thread){ -1, pid, cpu, habit->name };
     actor->thread = thread;
+    actor->is_in_kernel = habit->is_in_kernel;
     actor->processor = look->processor;
     actor->course = &look->trail->course;
     bool has_name = probe_exists(&habit->parts[PART_NAME]);

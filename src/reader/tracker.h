@@ -15,6 +15,7 @@ struct actor {
     const struct processor *processor;
     const struct course *course; /* Of the event's stream. It is up to date until the next run is taken. */
     int64_t ran_since;           /* At a switch away from `thread`, if nothing was lost; else TIME_NONE. */
+    bool is_in_kernel;
 };
 
 /* The tracker's state for one stream. */

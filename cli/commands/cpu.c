@@ -1,0 +1,57 @@
+#include "../command.h"
+
+#include "../span_options.h"
+#include "output/timings.h"
+
+enum { USUAL_ROWS = 20 };
+
+struct settings {
+    size_t by_process;
+    struct optional_count top;
+    bool as_json;
+};
+
+static bool take_grouping(void *target, const char *text, runnel_error *err)
+{
+    return choose_word(text, (const char *const[]){ "thread", "process", NULL }, target, err);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    { 0, "by", "thread|process", "what a row is; by default a thread", take_grouping, AT(by_process) },
+    { 0, "top", "N", "show N rows, or all for 0; by default 20, and all in JSON", take_optional_count,
+      AT(top) },
+    { 0, "json", NULL, "write one JSON object, with times in nanoseconds", take_flag, AT(as_json) },
+};
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    const struct settings *settings = own;
+    const struct timing_style style = {
+        .is_json = settings->as_json,
+        .by_process = settings->by_process,
+        .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
+    };
+    struct cpu_usage usage;
+    struct buffer text = { 0 };
+    if (cpu_usage_measure(&usage, call_open_reader(call, err), style.by_process, err))
+        timings_add_cpu(&text, &usage, &style);
+    output_write_whole(call, &text, err);
+    buffer_free(&text);
+    cpu_usage_free(&usage);
+}
+
+const struct command cpu_command = {
+    .name = "cpu",
+    .operands = "TRACE...",
+    .summary = "show CPU time by thread or process",
+    .details = "Adds up the time between the scheduler's switches, as LTTng, perf or Zephyr record them.\n"
+               "The column \"cpu\" is a share of one processor.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};

@@ -1,0 +1,38 @@
+#include "span_options.h"
+
+#include "progress.h"
+
+bool take_optional_count(void *target, const char *text, runnel_error *err)
+{
+    struct optional_count *count = target;
+    count->is_given = true;
+    return take_u64(&count->value, text, err);
+}
+
+const struct span_rule *span_options_parse(const struct word_list *words, struct arena *arena,
+                                           runnel_error *err)
+{
+    struct span_rule *rules = failed(err) ? NULL : ARENA_NEW(arena, struct span_rule, words->count + 1, err);
+    for (size_t i = 0; rules && i < words->count; i++) {
+        char *rest = arena_strdup(arena, words->words[i], err);
+        struct span_rule *rule = &rules[i];
+        rule->begin = strsep(&rest, ",");
+        rule->end = strsep(&rest, ",");
+        rule->key = strsep(&rest, ",");
+        if (rest || !rule->end || !*rule->begin || !*rule->end || (rule->key && !*rule->key)) {
+            error_set(err, RUNNEL_USAGE, "--span %s: expected BEGIN,END or BEGIN,END,KEY", words->words[i]);
+            return NULL;
+        }
+    }
+    return rules;
+}
+
+void span_options_warn(const struct pairer *pairer)
+{
+    progress_hide();
+    if (pairer->has_guessed_threads)
+        fputs("warning: events that name no thread were paired by CPU, which is wrong if threads share one "
+              "or move; "
+              "record the context vtid\n",
+              stderr);
+}

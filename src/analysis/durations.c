@@ -1,0 +1,122 @@
+#include "analysis/durations.h"
+
+#include <stdlib.h>
+
+static unsigned octave_of(uint64_t duration)
+{
+    return duration ? 64 - (unsigned)__builtin_clzll(duration) : 0;
+}
+
+/* How many low bits a bucket of the octave leaves out. */
+static unsigned dropped_bits(unsigned octave)
+{
+    return octave > BUCKET_BITS ? octave - 1 - BUCKET_BITS : 0;
+}
+
+static bool add_to_bucket(uint64_t **buckets, uint64_t duration)
+{
+    unsigned octave = octave_of(duration);
+    if (UNLIKELY(!buckets[octave]) && !(buckets[octave] = calloc(BUCKETS_PER_OCTAVE, sizeof(uint64_t))))
+        return false;
+    buckets[octave][duration >> dropped_bits(octave) & (BUCKETS_PER_OCTAVE - 1)]++;
+    return true;
+}
+
+static bool move_to_buckets(struct durations *durations)
+{
+    bool ok = (durations->buckets = calloc(OCTAVES, sizeof(uint64_t *))) != NULL;
+    for (size_t i = 0; ok && i < EXACT_DURATIONS; i++)
+        ok = add_to_bucket(durations->buckets, durations->exact[i]);
+    if (ok) {
+        free(durations->exact);
+        durations->exact = NULL;
+    }
+    return ok;
+}
+
+static bool add_exactly(struct durations *durations, uint64_t duration)
+{
+    size_t count = (size_t)durations->count;
+    if (!(count & (count - 1))) {
+        uint64_t *exact = realloc(durations->exact, MAX(2 * count, 1) * sizeof *exact);
+        if (!exact)
+            return false;
+        durations->exact = exact;
+    }
+    durations->exact[count] = duration;
+    return true;
+}
+
+bool durations_add(struct durations *durations, uint64_t duration)
+{
+    if (durations->count == EXACT_DURATIONS && !move_to_buckets(durations))
+        return false;
+    if (!(durations->buckets ? add_to_bucket(durations->buckets, duration)
+                             : add_exactly(durations, duration)))
+        return false;
+    durations->least = durations->count++ ? MIN(durations->least, duration) : duration;
+    durations->most = MAX(durations->most, duration);
+    durations->total = add_saturating(durations->total, duration);
+    return true;
+}
+
+/* Hoare's selection, which leaves the values in another order. */
+static uint64_t value_of_rank(uint64_t *values, size_t count, size_t rank)
+{
+    ptrdiff_t low = 0, high = (ptrdiff_t)count - 1, wanted = (ptrdiff_t)rank;
+    while (low < high) {
+        uint64_t pivot = values[low + (high - low) / 2];
+        ptrdiff_t left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left > right)
+                break;
+            uint64_t held = values[left];
+            values[left++] = values[right];
+            values[right--] = held;
+        }
+        low = right < wanted ? left : low;
+        high = wanted < left ? right : high;
+    }
+    return values[rank];
+}
+
+uint64_t durations_percentile(struct durations *durations, unsigned percent)
+{
+    uint64_t rank = MAX(durations->count / 100 * percent + (durations->count % 100 * percent + 99) / 100, 1);
+    if (!durations->buckets)
+        return value_of_rank(durations->exact, (size_t)durations->count, (size_t)rank - 1);
+    for (unsigned octave = 0; octave < OCTAVES; octave++)
+        for (uint64_t i = 0; durations->buckets[octave] && i < BUCKETS_PER_OCTAVE; i++) {
+            if (rank > durations->buckets[octave][i]) {
+                rank -= durations->buckets[octave][i];
+                continue;
+            }
+            unsigned dropped = dropped_bits(octave);
+            uint64_t first = (octave > BUCKET_BITS ? i + BUCKETS_PER_OCTAVE : i) << dropped;
+            return MIN(MAX(first + (UINT64_C(1) << dropped >> 1), durations->least), durations->most);
+        }
+    return durations->most;
+}
+
+void durations_by_octave(const struct durations *durations, uint64_t counts[OCTAVES])
+{
+    memset(counts, 0, OCTAVES * sizeof *counts);
+    for (size_t i = 0; !durations->buckets && i < durations->count; i++)
+        counts[octave_of(durations->exact[i])]++;
+    for (unsigned octave = 0; durations->buckets && octave < OCTAVES; octave++)
+        for (size_t i = 0; durations->buckets[octave] && i < BUCKETS_PER_OCTAVE; i++)
+            counts[octave] += durations->buckets[octave][i];
+}
+
+void durations_free(struct durations *durations)
+{
+    for (unsigned octave = 0; durations->buckets && octave < OCTAVES; octave++)
+        free(durations->buckets[octave]);
+    free((void *)durations->buckets);
+    free(durations->exact);
+    *durations = (struct durations){ 0 };
+}

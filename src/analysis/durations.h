@@ -1,0 +1,30 @@
+/* The distribution of many durations, in bounded memory. The first EXACT_DURATIONS are kept as they are.
+ * After that each power of two is cut in BUCKETS_PER_OCTAVE, and a percentile is its bucket's middle. */
+#ifndef ANALYSIS_DURATIONS_H
+#define ANALYSIS_DURATIONS_H
+
+#include "base/bits.h"
+
+#include <stddef.h>
+
+enum { EXACT_DURATIONS = 4096, BUCKET_BITS = 7, BUCKETS_PER_OCTAVE = 1 << BUCKET_BITS, OCTAVES = 65 };
+
+/* A zeroed one is empty. */
+struct durations {
+    uint64_t count, total, least, most; /* The total saturates. */
+    uint64_t *exact;
+    uint64_t **buckets; /* For each octave that has any; NULL while `exact` is in use. */
+};
+
+/* False for lack of memory. */
+bool durations_add(struct durations *durations, uint64_t duration);
+
+/* The least duration that `percent` of them do not exceed. There must be some. */
+uint64_t durations_percentile(struct durations *durations, unsigned percent);
+
+/* counts[n] is how many need exactly n bits. */
+void durations_by_octave(const struct durations *durations, uint64_t counts[OCTAVES]);
+
+void durations_free(struct durations *durations);
+
+#endif

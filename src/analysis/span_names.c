@@ -1,0 +1,107 @@
+/* The names of spans, and those that come from an event's fields. */
+#include "analysis/span_rules.h"
+
+#include <inttypes.h>
+
+/* Addresses mean something only in their process. */
+struct number_key {
+    int64_t naming, host, pid;
+    uint64_t number;
+    uint64_t prefix; /* The index of the rule's own name. */
+};
+
+const struct span_name *span_name_of_text(struct span_rules *rules, runnel_error *err)
+{
+    const char *text = buffer_text(&rules->text);
+    struct span_name *name = map_get_text(&rules->by_text, text);
+    if (name || !buffer_check(&rules->text, err))
+        return failed(err) ? NULL : name;
+    const struct span_name made = { arena_strdup(&rules->arena, text, err), rules->name_count };
+    name = made.text ? arena_copy(&rules->arena, &made, sizeof made, err) : NULL;
+    struct span_name **slot =
+        name ? ARENA_APPEND(&rules->arena, struct span_name *, rules->names, rules->name_count, err) : NULL;
+    if (!slot)
+        return NULL;
+    *slot = name;
+    return map_put_text(&rules->by_text, &rules->arena, name->text, name, err) ? name : NULL;
+}
+
+static struct number_key key_of(enum span_naming naming, const struct actor *actor, uint64_t number)
+{
+    bool is_address = naming >= NAME_FUNCTION;
+    return (struct number_key){ naming, actor->processor->key.host, is_address ? actor->who.pid : 0, number,
+                                0 };
+}
+
+/* Gives the key the name that `rules->text` holds. */
+static const struct span_name *remember(struct span_rules *rules, const struct number_key *key,
+                                        runnel_error *err)
+{
+    const struct span_name *name = span_name_of_text(rules, err);
+    if (!name || map_get(&rules->by_number, key, sizeof *key) == name)
+        return name;
+    const void *copy = arena_copy(&rules->arena, key, sizeof *key, err);
+    return copy && map_put(&rules->by_number, &rules->arena, copy, sizeof *key, name, err) ? name : NULL;
+}
+
+static void add_number(struct buffer *out, enum span_naming naming, uint64_t number)
+{
+    static const char *const softirqs[] = { "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+                                            "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+    if (naming == NAME_SOFTIRQ && number < COUNT_OF(softirqs))
+        buffer_add_text(out, softirqs[number]);
+    else if (naming >= NAME_FUNCTION)
+        buffer_printf(out, "0x%" PRIx64, number);
+    else
+        buffer_printf(out, "%" PRId64, (int64_t)number);
+}
+
+const struct span_name *span_name_of_event(struct span_rules *rules, const struct span_part *part,
+                                           const runnel_event *event, const struct actor *actor,
+                                           runnel_error *err)
+{
+    struct viewer *viewer = &rules->reader->sieve.evaluator.viewer;
+    enum span_naming naming = part->rule->naming;
+    const char *text;
+    size_t size;
+    uint64_t number;
+    rules->text.size = 0;
+    if (naming == NAME_TEXT && probe_text(&part->label, viewer, event, &text, &size)) {
+        buffer_add_text(&rules->text, part->name->text);
+        buffer_add(&rules->text, text, size);
+        return span_name_of_text(rules, err);
+    }
+    if (!probe_bits(naming == NAME_TEXT ? &part->key : &part->label, viewer, event, &number))
+        return part->name;
+    struct number_key key = key_of(naming, actor, number);
+    key.prefix = naming == NAME_NUMBER ? part->name->index : 0;
+    const struct span_name *name = map_get(&rules->by_number, &key, sizeof key);
+    if (name)
+        return name;
+    buffer_add_text(&rules->text, part->name->text);
+    add_number(&rules->text, naming, number);
+    return remember(rules, &key, err);
+}
+
+bool class_gives_span_names(const struct event_class *cls)
+{
+    return cls->identity.name && strcmp(cls->identity.name, "ros2:rclcpp_callback_register") == 0;
+}
+
+void span_names_learn(struct span_rules *rules, const runnel_event *event, const struct actor *actor,
+                      runnel_error *err)
+{
+    struct viewer *viewer = &rules->reader->sieve.evaluator.viewer;
+    const struct probe callback = probe_for_payload(event->plan, "callback");
+    const struct probe symbol = probe_for_payload(event->plan, "symbol");
+    const char *text;
+    size_t size;
+    uint64_t address;
+    if (!probe_bits(&callback, viewer, event, &address) || !probe_text(&symbol, viewer, event, &text, &size))
+        return;
+    const struct number_key key = key_of(NAME_CALLBACK, actor, address);
+    rules->text.size = 0;
+    buffer_add_text(&rules->text, "callback:");
+    buffer_add(&rules->text, text, size);
+    remember(rules, &key, err);
+}
