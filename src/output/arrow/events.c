@@ -1,0 +1,174 @@
+/* Tables of events. The calling thread reads and merges; with more threads, it lends the events to those. */
+#include "output/arrow/filler.h"
+#include "output/arrow/tables.h"
+
+#include <stdlib.h>
+
+enum {
+    JOB_CHUNK_BYTES = 16 << 20, /* A job of few, large or sparse events is sent early. */
+    MOST_JOBS = 8,              /* One thread merges, and cannot keep more than a few others busy. */
+};
+
+struct job {
+    struct task task;
+    struct filler *fillers;
+    struct buffer events;
+    struct chunk *chunks; /* No later job points into them. */
+    struct batches batches;
+    runnel_error error;
+};
+
+struct event_tables {
+    runnel_tables tables;
+    struct filler *fillers; /* One for each thread. */
+    unsigned filler_count;
+
+    const runnel_event *const *run; /* Taken from the reader, and in no job yet. */
+    size_t run_count;
+    struct job jobs[MOST_JOBS]; /* A ring. */
+    size_t room, started, finished;
+    runnel_error read_error;
+    bool has_read_all;
+};
+
+static bool advance_alone(runnel_tables *tables, runnel_error *err)
+{
+    struct event_tables *self = (struct event_tables *)tables;
+    const runnel_event *const *run;
+    size_t count = reader_take(tables->reader, &run, &self->read_error);
+    if (count)
+        return filler_add(self->fillers, run, count, &tables->ready, err);
+    return filler_flush(self->fillers, &tables->ready, err) && fail_with(err, &self->read_error);
+}
+
+static void run_job(struct task *task, unsigned worker)
+{
+    struct job *job = (struct job *)task;
+    struct filler *filler = &job->fillers[worker];
+    const runnel_event *events = (const runnel_event *)job->events.data, *run[RUN_ROOM];
+    size_t total = job->events.size / sizeof *events;
+    for (size_t done = 0; done < total; done += RUN_ROOM) {
+        size_t count = MIN(total - done, (size_t)RUN_ROOM);
+        for (size_t i = 0; i < count; i++)
+            run[i] = &events[done + i];
+        if (!filler_add(filler, run, count, &job->batches, &job->error))
+            break;
+    }
+    if (!failed(&job->error) && filler_flush(filler, &job->batches, &job->error))
+        return;
+    const struct design *design = filler->design;
+    filler_free(filler);
+    *filler = (struct filler){ .design = design };
+}
+
+static void gather_events(struct event_tables *self, struct job *job)
+{
+    runnel_reader *reader = self->tables.reader;
+    size_t room = self->tables.design.batch_rows;
+    job->events.size = 0;
+    while (room && (reader->reading.retired_bytes < JOB_CHUNK_BYTES || !job->events.size)) {
+        if (!self->run_count)
+            self->run_count = reader_take(reader, &self->run, &self->read_error);
+        size_t count = MIN(self->run_count, room);
+        runnel_event *to = (runnel_event *)buffer_reserve(&job->events, count * sizeof *to);
+        self->has_read_all = !buffer_check(&job->events, &self->read_error) || !count;
+        if (self->has_read_all)
+            break;
+        for (size_t i = 0; i < count; i++)
+            to[i] = *self->run[i];
+        job->events.size += count * sizeof *to;
+        self->run += count;
+        self->run_count -= count;
+        room -= count;
+    }
+    job->chunks = reading_take_retired(&reader->reading);
+}
+
+static void start_job(struct event_tables *self)
+{
+    struct job *job = &self->jobs[self->started++ % self->room];
+    job->task.run = run_job;
+    job->fillers = self->fillers;
+    gather_events(self, job);
+    /* A trace of one job needs no thread. */
+    if (self->has_read_all && self->started == 1)
+        run_job(&job->task, 0);
+    else
+        pool_submit(self->tables.reader->pool, &job->task);
+}
+
+static struct job *finish_job(struct event_tables *self)
+{
+    struct job *job = &self->jobs[self->finished++ % self->room];
+    pool_wait(self->tables.reader->pool, &job->task);
+    chunks_release(&self->tables.reader->reading, job->chunks);
+    return job;
+}
+
+static bool has_job_to_finish(struct event_tables *self)
+{
+    size_t under_way = self->started - self->finished;
+    return self->has_read_all || under_way == self->room ||
+           (under_way &&
+            pool_is_done(self->tables.reader->pool, &self->jobs[self->finished % self->room].task));
+}
+
+static bool advance_with_threads(runnel_tables *tables, runnel_error *err)
+{
+    struct event_tables *self = (struct event_tables *)tables;
+    while (!has_job_to_finish(self))
+        start_job(self);
+    if (self->finished == self->started)
+        return fail_with(err, &self->read_error);
+    struct job *job = finish_job(self);
+    const struct batches empty = tables->ready;
+    tables->ready = job->batches;
+    job->batches = empty;
+    return !failed(&job->error) || fail_with(err, &job->error);
+}
+
+static void finish(runnel_tables *tables)
+{
+    struct event_tables *self = (struct event_tables *)tables;
+    while (self->finished < self->started)
+        finish_job(self);
+    tables->reader->reading.is_lending = false;
+    for (size_t i = 0; i < self->room; i++) {
+        batches_free(&self->jobs[i].batches);
+        buffer_free(&self->jobs[i].events);
+    }
+    for (unsigned i = 0; i < self->filler_count; i++)
+        filler_free(&self->fillers[i]);
+    free(self->fillers);
+}
+
+static bool prepare(struct event_tables *self, runnel_error *err)
+{
+    runnel_reader *reader = self->tables.reader;
+    /* The events that a started reader has in hand were not lent. */
+    unsigned threads = reader->has_started || reader_may_wait(reader) ? 1 : pool_size(reader->pool);
+    self->fillers = calloc(threads, sizeof *self->fillers);
+    if (!self->fillers)
+        return fail_memory(err);
+    for (; self->filler_count < threads; self->filler_count++)
+        self->fillers[self->filler_count].design = &self->tables.design;
+    self->room = MIN(threads + 1, (unsigned)MOST_JOBS);
+    self->tables.advance = threads == 1 ? advance_alone : advance_with_threads;
+    reader->has_started = true;
+    reader->reading.is_lending = threads > 1;
+    return true;
+}
+
+runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opts *opts, runnel_error *err)
+{
+    runnel_tables_opts own;
+    runnel_tables *tables = tables_new(sizeof(struct event_tables), reader, opts, &own, err);
+    if (!tables)
+        return NULL;
+    tables->finish = finish;
+    if (design_add_events(&tables->design, reader, own.flags & RUNNEL_TABLE_FOR_EACH_NAME, err) &&
+        design_finish(&tables->design, &own, err) && prepare((struct event_tables *)tables, err))
+        return tables;
+    runnel_tables_close(tables);
+    return NULL;
+}

@@ -1,0 +1,195 @@
+/* Planning parts, and opening one. */
+#include "reader/reader.h"
+
+#include "base/options.h"
+
+#include <runnel/part.h>
+#include <stdlib.h>
+
+struct planner {
+    runnel_reader *reader;
+    uint64_t bytes;
+    runnel_part_handler *handler;
+    void *context;
+    bool *is_given; /* By file: it was given whole. */
+};
+
+static bool give(struct planner *planner, const struct data_file *file, uint64_t lead_in, uint64_t start,
+                 uint64_t end, runnel_error *err)
+{
+    const runnel_part part = {
+        sizeof part, file->trace->metadata_path, file->path, file->origin.name,
+        start,       MIN(end, file->size),       lead_in,
+    };
+    return part.start >= part.end || planner->handler(planner->context, &part) ||
+           fail(err, RUNNEL_STOPPED, "the planning was stopped");
+}
+
+static bool follows(const struct span *span)
+{
+    return span[-1].file == span->file && span[-1].end == span->start;
+}
+
+/* Streams that share a file, and a ring that wrapped, are sorted out by whoever opens the whole file. */
+static bool can_cut(const struct layout *layout)
+{
+    const struct span *spans = layout->spans, *last = spans + layout->span_count - 1;
+    bool is_in_order = !spans->start && last->end >= last->file->size;
+    for (const struct span *span = spans + 1; span <= last; span++) {
+        if (span->file != spans->file)
+            return true;
+        is_in_order &= follows(span);
+    }
+    return is_in_order && layout->packet_size;
+}
+
+/* An index may be wrong. */
+static bool starts_packet(struct reading *reading, const struct span *span, runnel_error *err)
+{
+    struct frame frame;
+    return span_probe(reading, span->file, span->start, &frame, err) && frame.facts.begin == span->begin &&
+           (packet_has_full_begin(&frame.facts) || !frame.facts.stream->clock);
+}
+
+static void cut_spans(struct planner *planner, const struct span *spans, struct extent extent,
+                      runnel_error *err)
+{
+    for (size_t first = extent.first, end; first < extent.end && reader_check(planner->reader, err);
+         first = end) {
+        for (end = first + 1; end < extent.end && follows(&spans[end]); end++)
+            if (spans[end].start - spans[first].start >= planner->bytes &&
+                starts_packet(&planner->reader->reading, &spans[end], err))
+                break;
+        size_t before = first - (first && follows(&spans[first]));
+        if (!failed(err))
+            give(planner, spans[first].file, spans[before].start, spans[first].start, spans[end - 1].end,
+                 err);
+    }
+}
+
+static bool has_wanted_class(const runnel_reader *reader, const struct model *model)
+{
+    for (size_t i = 0; i < model->event_count; i++)
+        if (selection_wants_class(&reader->selection, model->events[i]))
+            return true;
+    return !reader->selection.pattern_count;
+}
+
+/* It surveys a copy, so that memory does not grow with the size of the traces. */
+static void plan_stream(struct planner *planner, const struct layout *original, runnel_error *err)
+{
+    runnel_reader *reader = planner->reader;
+    const struct data_file *file = original->spans->file;
+    struct layout layout = *original;
+    struct extent extent;
+    layout.spans = malloc(layout.span_count * sizeof *layout.spans);
+    if (!layout.spans) {
+        fail_memory(err);
+        return;
+    }
+    memcpy(layout.spans, original->spans, layout.span_count * sizeof *layout.spans);
+    bool is_large = layout.packet_size && file->size > planner->bytes;
+    if ((!is_large || layout_survey(&layout, &reader->reading, err)) &&
+        reader_extent(reader, &layout, &extent, err) && extent.first < extent.end) {
+        if (can_cut(&layout))
+            cut_spans(planner, layout.spans, extent, err);
+        else if (!planner->is_given[file->origin.index])
+            planner->is_given[file->origin.index] = give(planner, file, 0, 0, file->size, err);
+    }
+    free(layout.spans);
+}
+
+bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handler *handler, void *context,
+                        runnel_error *err)
+{
+    if (failed(err) || !reader_check(reader, err))
+        return false;
+    if (reader->has_started || reader->intersections || reader_may_wait(reader))
+        return fail(err, RUNNEL_USAGE,
+                    "parts are planned on files, before any event is taken, and with no stream intersection");
+    struct planner planner = { reader, bytes, handler, context,
+                               calloc(reader->catalog.file_count + 1, sizeof(bool)) };
+    if (!planner.is_given)
+        return fail_memory(err);
+    for (size_t i = 0; i < reader->layouts.count && reader_check(reader, err); i++)
+        if (has_wanted_class(reader, layout_trace(&reader->layouts.items[i])->model))
+            plan_stream(&planner, &reader->layouts.items[i], err);
+    free(planner.is_given);
+    return !failed(err);
+}
+
+static bool take_lead_in(runnel_reader *reader, struct layout *layout, const runnel_part *part,
+                         runnel_error *err)
+{
+    const struct data_file *file = layout->spans->file;
+    struct account *account = ARENA_NEW(&reader->catalog.arena, struct account, 1, err);
+    struct frame frame;
+    for (uint64_t offset = part->lead_in;
+         account && offset < part->start && span_probe(&reader->reading, file, offset, &frame, err);
+         offset = MAX(frame.stop, offset + 1)) {
+        *account = (struct account){ .class_id = frame.facts.stream->id, .stream_id = frame.facts.stream_id };
+        account_enter(account, &(struct notice_sink){ 0 }, file, &frame, false);
+        layout->before = account;
+    }
+    return !failed(err);
+}
+
+static void clip(struct layout *layout, const runnel_part *part)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < layout->span_count; i++) {
+        struct span span = layout->spans[i];
+        span.start = MAX(span.start, part->start);
+        span.end = part->end < span.file->size ? MIN(span.end, part->end) : span.end;
+        if (span.start < span.end)
+            layout->spans[kept++] = span;
+    }
+    layout->span_count = kept;
+    layout->is_surveyed = true;
+    layout->is_seekable = false;
+}
+
+static bool narrow(runnel_reader *reader, const runnel_part *part, runnel_error *err)
+{
+    struct layouts *layouts = &reader->layouts;
+    struct data_file *file = reader->catalog.file_count == 1 ? reader->catalog.files[0] : NULL;
+    if (!file || file_is_pipe(file) || file->size < part->end) {
+        error_set(err, RUNNEL_IO, "it is not the file that the part was planned on, or has shrunk since");
+        error_locate(err, part->path, RUNNEL_NO_OFFSET);
+        return false;
+    }
+    if (part->stream && !(file->origin.name = arena_strdup(&reader->catalog.arena, part->stream, err)))
+        return false;
+    if (!part->start && part->end == file->size)
+        return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < layouts->count; i++) {
+        clip(&layouts->items[i], part);
+        if (layouts->items[i].span_count)
+            layouts->items[kept++] = layouts->items[i];
+        else
+            free(layouts->items[i].spans);
+    }
+    layouts->count = kept;
+    return !kept || take_lead_in(reader, layouts->items, part, err);
+}
+
+runnel_reader *runnel_reader_open_part(const runnel_part *part, const runnel_reader_opts *opts,
+                                       runnel_error *err)
+{
+    runnel_part own;
+    runnel_reader_opts own_opts;
+    if (!options_copy(&own, sizeof own, part, err) || !options_copy(&own_opts, sizeof own_opts, opts, err))
+        return NULL;
+    if (!own.metadata_path || own.start > own.end) {
+        error_set(err, RUNNEL_USAGE, "the part has no metadata, or ends before it starts");
+        return NULL;
+    }
+    own_opts.size = sizeof own_opts;
+    own_opts.metadata_path = own.metadata_path;
+    runnel_reader *reader = runnel_reader_open(own.path, &own_opts, err);
+    if (!reader || narrow(reader, &own, err))
+        return reader;
+    runnel_reader_close(reader);
+    return NULL;
+}
