@@ -80,10 +80,11 @@ static void put_run(const struct stream *stream, const struct run *run)
     progress->time = run->end_time;
 }
 
-static void put_losses(const struct stream *stream, uint64_t discarded)
+static void put_losses(const struct stream *stream, uint64_t discarded, uint64_t time)
 {
     struct progress *progress = stream->progress;
-    const struct run empty = empty_run(stream, UINT64_MAX);
+    struct run empty = empty_run(stream, UINT64_MAX);
+    empty.end_time = larger(empty.end_time, time);
     progress->discarded = larger(progress->discarded, discarded);
     if (progress->discarded + progress->skipped > progress->reported)
         put_run(stream, &empty);
@@ -99,13 +100,12 @@ static bool put_segment(const struct stream *stream, const struct segment_facts 
     struct run run = {
         facts->segment, 0, facts->bits, facts->event_count, facts->begin_time, facts->end_time
     };
+    run.begin_time = larger(run.begin_time, progress->time);
     if (done > facts->first_event) {
         run.from_byte = progress->segment_bytes;
-        run.begin_time = progress->time;
         run.count = (uint32_t)(end - done);
     }
-    if (8 * (uint64_t)run.from_byte >= run.to_bit || run.begin_time < progress->time ||
-        run.end_time < run.begin_time)
+    if (8 * (uint64_t)run.from_byte >= run.to_bit || run.end_time < run.begin_time)
         return false;
     progress->skipped += larger(facts->first_event, done) - done;
     progress->discarded = larger(progress->discarded, facts->discarded);
@@ -171,7 +171,8 @@ static uint32_t find_lanes(struct drain *drain, runnel_error *err)
 static void put_laneless(struct drain *drain)
 {
     const struct stream stream = { drain, LANELESS_STREAM, &drain->laneless };
-    put_losses(&stream, le64_get(&view_live_header(drain->view)->laneless));
+    const struct ring_header *header = view_live_header(drain->view);
+    put_losses(&stream, le64_get(&header->laneless), le64_get(&header->laneless_time));
 }
 
 bool drain_collect(struct drain *drain, enum reach reach, runnel_error *err)
@@ -186,7 +187,7 @@ bool drain_collect(struct drain *drain, enum reach reach, runnel_error *err)
         put_lane(&stream, lane, &state, &lane->collected, err);
         /* If events go on coming, the next packet tells of the losses, and also of when they were. */
         if (reach == REACH_LAST || (reach == REACH_ALL && stream.progress->sequence == sequence))
-            put_losses(&stream, state.discarded);
+            put_losses(&stream, state.discarded, state.discard_time);
     }
     if (reach != REACH_ENDED_SEGMENTS)
         put_laneless(drain);
@@ -238,7 +239,7 @@ void drain_snapshot(struct drain *drain, runnel_error *err)
                 le32_get(&view_lane(drain->view, i)->head) == state.head)
                 break;
         put_lane(&stream, copy, &state, NULL, err);
-        put_losses(&stream, state.discarded);
+        put_losses(&stream, state.discarded, state.discard_time);
     }
     free(copy);
     put_laneless(drain);

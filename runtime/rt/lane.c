@@ -6,6 +6,7 @@ struct lane_state lane_observe(const struct lane *lane, bool wants_mark)
 {
     struct lane_state state = { .head = le32_get(&lane->head) };
     for (unsigned i = 0; wants_mark && !state.has_mark && i < MOST_TRIES; i++) {
+        state.discard_time = le64_get(&lane->discard_time);
         state.head = le32_get(&lane->head);
         state.count = le32_get(&lane->count);
         const struct mark *mark = &lane->marks[state.count % MARK_COUNT];
@@ -16,6 +17,7 @@ struct lane_state lane_observe(const struct lane *lane, bool wants_mark)
         state.has_mark =
             le32_get(&lane->count) - state.count < MARK_COUNT - 1 && le32_get(&lane->head) == state.head;
     }
+    state.discard_time = state.has_mark ? state.discard_time : 0;
     return state;
 }
 

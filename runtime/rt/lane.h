@@ -51,6 +51,7 @@ struct lane_state {
     uint32_t count, bits;
     uint64_t time;
     uint64_t discarded;
+    uint64_t discard_time; /* No event that the mark leaves out is earlier. */
 };
 
 /* Asking for no mark leaves alone the cache lines that the thread writes for each event. */

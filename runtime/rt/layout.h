@@ -49,9 +49,10 @@ struct ring_header {
     le32 pid;
     le64 start_time;
     char uuid[UUID_CHARACTERS]; /* As the metadata spells it. */
-    char program[36];           /* Padded with zeros. */
+    char program[28];           /* Padded with zeros. */
 
     /* These change. */
+    le64 laneless_time; /* Of the last of `laneless`. */
     le32 lane_count;
     le32 is_finished;
     le64 laneless; /* Events of threads that could get no lane. */
@@ -81,8 +82,8 @@ struct lane {
     le32 unused_2[31];
 
     le32 count; /* Of the events ever written, modulo 2^32. The last one's mark is `count % MARK_COUNT`. */
-    le64 discarded;
-    le32 unused_3[61];
+    le64 discarded, discard_time; /* The time of the last one is stored after its count. */
+    le32 unused_3[59];
     struct mark marks[MARK_COUNT];
 };
 

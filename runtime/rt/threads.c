@@ -96,6 +96,7 @@ static struct seat *sit_down(struct ring *ring, uint32_t depth)
     struct seat *seat = depth <= MOST_DEPTH ? ring_take_seat(ring) : NULL;
     if (!seat) {
         le64_increment(&ring->header->laneless);
+        le64_set(&ring->header->laneless_time, monotonic_now());
         return NULL;
     }
     seat->writer.tid = (uint32_t)syscall(SYS_gettid);

@@ -43,6 +43,7 @@ static inline void writer_commit(struct writer *writer, uint32_t end)
 static inline void writer_discard(struct writer *writer)
 {
     le64_increment(&writer->lane->discarded);
+    le64_set(&writer->lane->discard_time, writer->room.time);
 }
 
 #endif

@@ -1,26 +1,19 @@
 /* The first byte chooses the runtime's datagrams or one of three kinds of plain packets. Each datagram
  * follows its size, in two bytes, and a byte with its address and the time that has passed. */
-#include "metadata/metadata.h"
 #include "source/udp/inbox.h"
+#include "support/plain_model.h"
 
 #include <stdlib.h>
 
 enum { MOST_BYTES = 8192, MOST_SENDERS = 3 };
 
-static const struct model *plain_model(unsigned kind)
+static const struct model *model_of(unsigned kind)
 {
     static const char *const fields[] = { "u8 packet_seq_num; u8 stream_instance_id", "u32 timestamp_begin",
                                           "string name" };
     static struct model *models[COUNT_OF(fields)];
-    char text[512];
     runnel_error err = { 0 };
-    int size = snprintf(
-        text, sizeof text,
-        "/* CTF 1.8 */ typealias integer { size = 8; } := u8; typealias integer { size = 32; } := u32;"
-        "trace { major = 1; minor = 8; byte_order = le; };"
-        "stream { packet.context := struct { u32 packet_size; u32 content_size; %s; }; };",
-        fields[kind]);
-    if (!models[kind] && !(models[kind] = metadata_parse("plain", text, (size_t)size, NULL, &err)))
+    if (!models[kind] && !(models[kind] = plain_model(32, fields[kind], &err)))
         abort();
     return models[kind];
 }
@@ -45,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct inbox inbox = { .settings = { .model = size && data[0] % 4 ? plain_model(data[0] % 4 - 1U) : NULL,
+    struct inbox inbox = { .settings = { .model = size && data[0] % 4 ? model_of(data[0] % 4 - 1U) : NULL,
                                          .most_senders = MOST_SENDERS,
                                          .most_bytes = MOST_BYTES } };
     uint64_t now = SECOND;

@@ -104,6 +104,7 @@ static void finish(struct bench *b, const char *why, const runnel_error *err)
     CHECK_OK(why, err);
     CHECK(why, !b->is_wrong);
     CHECK_U64(why, b->events + b->discarded, b->tried);
+    CHECK("the packets reach the last event, even if it was lost", b->time + 1 >= b->tried);
     drain_free(&b->drain);
     free(b->view.file);
     free(b);

@@ -5,6 +5,7 @@ import struct
 import time
 from collections import defaultdict
 
+from lttng_daemon import wait_until
 from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
 
 WORKERS = 2
@@ -75,8 +76,7 @@ class Kills(RecordingTest):
         self.await_ready(process)
         for count in (5, 10, 15):
             self.await_ready(process, "\n")
-            while run(RUNNEL, "count", recording).stdout != f"{count}\n":
-                self.assertIsNone(process.poll())
+            wait_until(lambda n=count: run(RUNNEL, "count", recording).stdout == f"{n}\n", "a flush")
         process.kill()
         process.wait()
         (stream,) = recording.glob("*/stream-0")

@@ -7,6 +7,7 @@ import socket
 import struct
 import threading
 
+from lttng_daemon import wait_until
 from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
 
 PACKET, LAST_TALLIES, HEAD_BYTES = 1, 4, 24
@@ -145,16 +146,14 @@ class FromTheRuntime(Receiving):
         first = self.start(TRACED, "prompted", 1, 5, output=self.url)
         self.await_ready(first)
         self.await_ready(first, "\n")
-        while not list(self.out.glob("*/stream-0")):
-            self.assertIsNone(self.receiver.poll())
-            self.await_ready(first, "\n")
-            threading.Event().wait(0.02)
+        wait_until(lambda: any(self.out.glob("*/stream-0")), "the first sender")
         self.succeed(TRACED, "burst", output=self.url)
         with loopback_socket() as stranger:
             stranger.sendto(b"rnlU\x09" + bytes(40), self.address)
         first.communicate(timeout=SECONDS)
         messages = self.interrupt()
         self.assertIn("limit of 1 senders", messages)
+        self.assertIn("format version 9", messages)
         self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
 
     def test_refusals(self):

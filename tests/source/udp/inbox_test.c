@@ -1,8 +1,8 @@
 /* What the UDP receiver makes of datagrams, with no socket and a clock of our own. */
 #include "support/allocation.h"
+#include "support/plain_model.h"
 #include "support/test.h"
 
-#include "metadata/metadata.h"
 #include "rt/words.h"
 #include "source/udp/inbox.h"
 
@@ -177,18 +177,10 @@ static void test_packets_with_no_metadata_are_dropped_and_counted(void **state)
     CHECK_U64("the rest are counted", totals->packets + totals->lost_packets, 100);
 }
 
-static struct model *plain_model(const char *field)
+static struct model *model_with(const char *field)
 {
-    char text[512];
     runnel_error err = { 0 };
-    int size = snprintf(
-        text, sizeof text,
-        "/* CTF 1.8 */ typealias integer { size = 8; } := u8; typealias integer { size = 64; } := u64;"
-        "trace { major = 1; minor = 8; byte_order = le; };"
-        "stream { packet.context := struct { u8 packet_size; u8 content_size; %s; }; };"
-        "event { name = e; fields := struct { u8 x; }; };",
-        field);
-    struct model *model = metadata_parse("plain", text, (size_t)size, NULL, &err);
+    struct model *model = plain_model(8, field, &err);
     CHECK_OK(field, &err);
     return model;
 }
@@ -210,7 +202,7 @@ static void test_plain_packets(void **state)
         { "noise", bare, "x0 x1 x50", "R R R" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct model *model = plain_model(rows[i].field);
+        struct model *model = model_with(rows[i].field);
         struct run run = { .inbox.settings.model = model };
         play(&run, rows[i].script);
         model_free(model);
@@ -229,7 +221,7 @@ static void receive_some(const void *model, runnel_error *err)
 static void test_any_allocation_may_fail(void **state)
 {
     (void)state;
-    struct model *model = plain_model("u8 packet_seq_num");
+    struct model *model = model_with("u8 packet_seq_num");
     check_every_allocation("from the runtime", receive_some, NULL);
     check_every_allocation("plain", receive_some, model);
     model_free(model);
