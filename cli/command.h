@@ -2,6 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "debug_info.h"
 #include "input.h"
 #include "output.h"
 #include "report.h"
@@ -16,6 +17,8 @@ struct call {
     bool is_babeltrace;   /* The program was run under that name. */
     struct input_options input;
     struct output_options output;
+    struct debug_info_options debug_info;
+    struct symbols *symbols; /* From call_load_symbols(). */
     struct report report;
     runnel_reader
         *reader; /* From call_open_reader(). It is closed, and losses are summed up, after the run. */
@@ -32,6 +35,7 @@ struct command {
     size_t settings_size; /* What its own options fill. It starts zeroed; word lists in it are freed. */
     bool reads_events;    /* Takes the options of input.h. */
     bool writes_result;   /* Takes -w and --force. */
+    bool takes_debug_info;
     /* A failure goes in `err`, and is reported for it. */
     void (*run)(struct call *call, void *settings, runnel_error *err);
 };

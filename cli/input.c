@@ -145,15 +145,26 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
     return call->reader;
 }
 
-runnel_reader *call_open_another_reader(struct call *call, runnel_error *err)
+static runnel_reader *open_silently(struct call *call, uint32_t unwanted_flags, runnel_error *err)
 {
     runnel_reader_opts opts;
     if (!make_opts(call, &opts, err))
         return NULL;
     opts.on_notice = NULL;
-    runnel_reader *reader = runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+    opts.flags &= ~unwanted_flags;
+    return runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+}
+
+runnel_reader *call_open_another_reader(struct call *call, runnel_error *err)
+{
+    runnel_reader *reader = open_silently(call, 0, err);
     if (reader && select_events(reader, &call->input, err))
         return reader;
     runnel_reader_close(reader);
     return NULL;
+}
+
+runnel_reader *call_open_whole_reader(struct call *call, runnel_error *err)
+{
+    return open_silently(call, RUNNEL_STRICT | RUNNEL_STREAM_INTERSECTION, err);
 }

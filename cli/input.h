@@ -31,4 +31,7 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err);
 /* One more like it, for the caller to close. It has no handler of notices. */
 runnel_reader *call_open_another_reader(struct call *call, runnel_error *err);
 
+/* The same with nothing selected, which also reads past damage. */
+runnel_reader *call_open_whole_reader(struct call *call, runnel_error *err);
+
 #endif

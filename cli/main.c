@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_GROUPS = 4 };
+enum { MOST_GROUPS = 5 };
 
 static const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
@@ -75,6 +75,8 @@ static size_t list_groups(struct call *call, void *settings, struct requests *re
     groups[count++] = (struct option_group){ "Options", command->options, command->option_count, settings };
     if (command->reads_events)
         groups[count++] = input_option_group(&call->input);
+    if (command->takes_debug_info)
+        groups[count++] = debug_info_option_group(&call->debug_info);
     if (command->writes_result)
         groups[count++] = output_option_group(&call->output);
     groups[count++] =
@@ -100,6 +102,7 @@ static void hint_at_command(const struct call *call, runnel_error *err)
 static int finish(struct call *call, runnel_error *err)
 {
     progress_stop();
+    symbols_free(call->symbols);
     runnel_reader_close(call->reader);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         fail_errno(err, "write", "standard output");

@@ -159,8 +159,10 @@ static void print_events(struct call *call, const struct settings *settings, run
     struct output output;
     call->input.streams_to_stdout = !call->output.path;
     runnel_reader *reader = call_open_reader(call, err);
+    struct symbols *symbols = call_load_symbols(call, err);
     if (output_begin(&output, call, err)) {
-        const struct style style = make_style(call, settings, &output.sink);
+        struct style style = make_style(call, settings, &output.sink);
+        style.symbols = symbols;
         printer_run(reader, &style, &output.sink, err);
     }
     output_end(&output, err);
@@ -199,6 +201,7 @@ const struct command print_command = {
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct settings),
     .reads_events = true,
+    .takes_debug_info = true,
     .writes_result = true,
     .run = run,
 };

@@ -147,13 +147,15 @@ void csv_columns_free(struct csv_columns *columns)
     arena_free(&columns->arena);
 }
 
-void csv_add_header(struct buffer *out, const struct csv_columns *columns)
+void csv_add_header(struct buffer *out, const struct csv_columns *columns, bool has_symbols)
 {
     buffer_add_text(out, "time,name,stream");
     for (size_t i = 0; i < columns->count; i++) {
         buffer_add_char(out, ',');
         escape_add_text(out, ESCAPE_CSV, columns->items[i]->name);
     }
+    for (unsigned part = 0; has_symbols && part < SYMBOL_PARTS; part++)
+        buffer_printf(out, ",context.%s.%s", symbol_member_name, symbol_part_names[part]);
     buffer_add_char(out, '\n');
 }
 
@@ -190,6 +192,10 @@ static void compile_line(struct builder *builder)
         builder_add_text(builder, ",");
         if (walk.cells[i].cls)
             compile_cell(builder, &walk.cells[i]);
+    }
+    for (unsigned part = 0; builder->pen.style->symbols && part < SYMBOL_PARTS; part++) {
+        builder_add_text(builder, ",");
+        builder_add_symbol(builder, part);
     }
     free(walk.cells);
     buffer_free(&walk.name);

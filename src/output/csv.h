@@ -21,6 +21,6 @@ bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog
                       const struct selection *selection, runnel_error *err);
 void csv_columns_free(struct csv_columns *columns);
 
-void csv_add_header(struct buffer *out, const struct csv_columns *columns);
+void csv_add_header(struct buffer *out, const struct csv_columns *columns, bool has_symbols);
 
 #endif

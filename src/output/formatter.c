@@ -28,7 +28,9 @@ void formatter_init(struct formatter *formatter, const struct style *style)
     static const struct format *const formats[] = {
         [FORMAT_TEXT] = &text_format, [FORMAT_JSONL] = &jsonl_format, [FORMAT_CSV] = &csv_format
     };
-    *formatter = (struct formatter){ .format = formats[style->format], .stamper.style = style };
+    *formatter = (struct formatter){ .format = formats[style->format],
+                                     .stamper.style = style,
+                                     .finder.symbols = style->symbols };
 }
 
 void formatter_free(struct formatter *formatter)
@@ -38,6 +40,7 @@ void formatter_free(struct formatter *formatter)
     table_free(&formatter->packets);
     table_free(&formatter->templates);
     viewer_free(&formatter->viewer);
+    symbol_finder_free(&formatter->finder);
     decoder_free(&formatter->packet_decoder);
     buffer_free(&formatter->memo_text);
     arena_free(&formatter->arena);
@@ -166,6 +169,17 @@ static NEVER_INLINE char *put_title(const struct line *line, char *to)
     return resume(line);
 }
 
+static NEVER_INLINE char *put_symbol(const struct line *line, char *to, const struct op *op)
+{
+    struct formatter *formatter = line->formatter;
+    const struct symbol *symbol = symbol_find(&formatter->finder, &formatter->viewer, line->event, NULL);
+    if (!symbol)
+        return NULL;
+    buffer_commit(line->out, to);
+    escape_add_text(line->out, formatter->format->escaping, symbol->parts[op->part]);
+    return resume(line);
+}
+
 static NEVER_INLINE char *put_escaped(const struct line *line, char *to, const uint8_t *text, size_t size)
 {
     buffer_commit(line->out, to);
@@ -280,6 +294,8 @@ static ALWAYS_INLINE char *put_op(const struct line *line, char *to, const struc
         return put_numbers(line, to, op, escaping == ESCAPE_TEXT);
     case OP_PACKET:
         return put_packet(line, to, line->event->packet);
+    case OP_SYMBOL:
+        return put_symbol(line, to, op);
     case OP_TRACE_TITLE:
         return put_title(line, to);
     default:

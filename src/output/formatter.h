@@ -14,6 +14,7 @@ struct formatter {
     struct table templates; /* By plan number. */
     struct table packets;   /* By file: the text of the packet last seen. */
     struct viewer viewer;
+    struct symbol_finder finder;
     struct decoder packet_decoder;
     struct buffer memo_text;
     runnel_error error;

@@ -5,6 +5,16 @@
 
 static void compile_field(struct builder *builder, const struct field_class *cls);
 
+static void compile_symbol(struct builder *builder)
+{
+    buffer_printf(builder->pen.out, ",\"%s\":", symbol_member_name);
+    for (unsigned part = 0; part < SYMBOL_PARTS; part++) {
+        buffer_printf(builder->pen.out, "%s\"%s\":\"", part ? "\"," : "{", symbol_part_names[part]);
+        builder_add_symbol(builder, part);
+    }
+    builder_add_text(builder, "\"}");
+}
+
 static void compile_members(struct builder *builder, const struct field_class *cls)
 {
     const char *separator = "";
@@ -19,12 +29,14 @@ static void compile_members(struct builder *builder, const struct field_class *c
         compile_field(builder, member->cls);
         separator = ",";
     }
+    if (builder_wants_symbol(builder, cls))
+        compile_symbol(builder);
     builder_add_text(builder, "}");
 }
 
 static void compile_field(struct builder *builder, const struct field_class *cls)
 {
-    if (cls->kind == FIELD_STRUCT && !builder->is_general) {
+    if (builder_splits(builder, cls)) {
         compile_members(builder, cls);
         return;
     }

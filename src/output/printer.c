@@ -142,7 +142,8 @@ static void print_alone(runnel_reader *reader, const struct style *style, struct
     bool may_wait = reader_may_wait(reader), ok = true;
     formatter_init(&formatter, style);
     for (size_t count; ok && (count = reader_take(reader, &run, err)) != 0;)
-        ok = formatter_add(&formatter, &text, run, count, err) &&
+        ok = (!may_wait || !style->symbols || symbols_observe(style->symbols, run, count, err)) &&
+             formatter_add(&formatter, &text, run, count, err) &&
              (may_wait ? sink_write : sink_offer)(sink, &text, err);
     if (ok)
         sink_write(sink, &text, err);
@@ -150,13 +151,13 @@ static void print_alone(runnel_reader *reader, const struct style *style, struct
     buffer_free(&text);
 }
 
-static bool begin_csv(runnel_reader *reader, struct csv_columns *columns, struct sink *sink,
+static bool begin_csv(runnel_reader *reader, struct csv_columns *columns, bool has_symbols, struct sink *sink,
                       runnel_error *err)
 {
     struct buffer header = { 0 };
     if (!csv_columns_find(columns, &reader->catalog, &reader->selection, err))
         return false;
-    csv_add_header(&header, columns);
+    csv_add_header(&header, columns, has_symbols);
     bool ok = sink_write(sink, &header, err);
     buffer_free(&header);
     return ok;
@@ -167,7 +168,7 @@ bool printer_run(runnel_reader *reader, const struct style *style, struct sink *
     struct csv_columns columns = { 0 };
     struct style own = *style;
     own.columns = &columns;
-    if (style->format != FORMAT_CSV || begin_csv(reader, &columns, sink, err)) {
+    if (style->format != FORMAT_CSV || begin_csv(reader, &columns, style->symbols != NULL, sink, err)) {
         bool is_alone = pool_size(reader->pool) == 1 || reader_may_wait(reader);
         (is_alone ? print_alone : print_with_threads)(reader, &own, sink, err);
     }

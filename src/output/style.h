@@ -27,6 +27,7 @@ struct palette {
 
 struct style {
     enum output_format format;
+    struct symbols *symbols; /* If set, the common context gains a member "debug_info". */
 
     /* Of text. */
     struct time_style time;

@@ -33,6 +33,22 @@ void builder_add_op(struct builder *builder, enum op_kind kind, const struct fie
         op->memos = ARENA_NEW(builder->arena, struct memo, MEMO_SLOTS, builder->err);
 }
 
+const char symbol_member_name[] = "debug_info", *const symbol_part_names[SYMBOL_PARTS] = { "bin", "func",
+                                                                                           "src" };
+
+bool builder_wants_symbol(const struct builder *builder, const struct field_class *cls)
+{
+    return builder->pen.style->symbols && cls == builder->plan->cls->stream->common_context &&
+           class_has_address(builder->plan->cls) && !field_member(cls, symbol_member_name);
+}
+
+void builder_add_symbol(struct builder *builder, unsigned part)
+{
+    builder_add_op(builder, OP_SYMBOL, NULL, NULL);
+    if (!failed(builder->err))
+        builder->template->ops[builder->template->op_count - 1].part = part;
+}
+
 static bool is_narrow(const struct field_class *cls)
 {
     return field_has_fixed_bits(cls) && cls->bits - 1 < 64;

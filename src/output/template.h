@@ -2,7 +2,7 @@
 #ifndef OUTPUT_TEMPLATE_H
 #define OUTPUT_TEMPLATE_H
 
-#include "decode/viewer.h"
+#include "analysis/symbols.h"
 #include "output/values.h"
 
 /* Literals are copied this many bytes at a time, and are padded to allow it. */
@@ -25,6 +25,7 @@ enum op_kind {
     OP_VALUE,   /* Anything. */
     OP_PACKET,  /* What the format shows of the stream and the packet. */
     OP_TRACE_TITLE,
+    OP_SYMBOL, /* One part of the debugging information. */
     OP_END,
 };
 
@@ -45,6 +46,7 @@ struct op {
     enum op_kind kind;
     unsigned spare_bits; /* 64, less the number's. */
     struct locator locator;
+    unsigned part; /* Of a symbol. */
     value_writer *write;
     struct memo *memos;
 };
@@ -92,6 +94,20 @@ void builder_add_op(struct builder *builder, enum op_kind kind, const struct fie
 /* The quickest kind for a field whose format writes integers in decimal and floats as `float_kind`. */
 enum op_kind builder_choose(const struct builder *builder, const struct field_class *cls,
                             enum op_kind float_kind);
+
+/* The name of the member that holds debugging information, and those of its own members. */
+extern const char symbol_member_name[], *const symbol_part_names[SYMBOL_PARTS];
+
+/* Whether that member follows those of `cls`. */
+bool builder_wants_symbol(const struct builder *builder, const struct field_class *cls);
+void builder_add_symbol(struct builder *builder, unsigned part);
+
+/* Whether a field is a structure whose members each get an op. */
+static inline bool builder_splits(const struct builder *builder, const struct field_class *cls)
+{
+    /* Only the payload as a whole knows which of its members are flagged as missing. */
+    return cls->kind == FIELD_STRUCT && !(builder->is_general && cls->scope == SCOPE_PAYLOAD);
+}
 
 /* A copy with the padding that a literal needs. */
 bool literal_copy(struct arena *arena, const struct buffer *text, struct literal *literal, runnel_error *err);

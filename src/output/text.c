@@ -104,6 +104,21 @@ static enum op_kind choose(const struct builder *builder, const struct field_cla
 
 static void compile_field(struct builder *builder, const struct field_class *cls);
 
+static void compile_symbol(struct builder *builder)
+{
+    const struct palette *colours = &builder->pen.style->colours;
+    builder_add_text(builder, ", ");
+    text_add_member_name(&builder->pen, symbol_member_name, SCOPE_COMMON_CONTEXT);
+    for (unsigned part = 0; part < SYMBOL_PARTS; part++) {
+        builder_add_text(builder, part ? ", " : "{ ");
+        text_add_member_name(&builder->pen, symbol_part_names[part], SCOPE_COMMON_CONTEXT);
+        buffer_printf(builder->pen.out, "%s\"", colours->bold);
+        builder_add_symbol(builder, part);
+        buffer_printf(builder->pen.out, "\"%s", colours->reset);
+    }
+    builder_add_text(builder, " }");
+}
+
 static void compile_members(struct builder *builder, const struct field_class *cls)
 {
     const char *separator = " ";
@@ -113,16 +128,18 @@ static void compile_members(struct builder *builder, const struct field_class *c
         if (!member->name || !text_shows(member->cls))
             continue;
         builder_add_text(builder, separator);
-        text_add_member_name(&builder->pen, member);
+        text_add_member_name(&builder->pen, member->name, cls->scope);
         compile_field(builder, member->cls);
         separator = ", ";
     }
+    if (builder_wants_symbol(builder, cls))
+        compile_symbol(builder);
     builder_add_text(builder, " }");
 }
 
 static void compile_field(struct builder *builder, const struct field_class *cls)
 {
-    if (cls->kind == FIELD_STRUCT && !builder->is_general) {
+    if (builder_splits(builder, cls)) {
         compile_members(builder, cls);
         return;
     }

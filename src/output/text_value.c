@@ -15,12 +15,12 @@ bool text_shows_names(const struct style *style, enum scope scope)
     return style->names & (scope == SCOPE_PAYLOAD ? NAMES_PAYLOAD : NAMES_CONTEXT);
 }
 
-void text_add_member_name(const struct pen *pen, const struct member *member)
+void text_add_member_name(const struct pen *pen, const char *name, enum scope scope)
 {
-    if (!text_shows_names(pen->style, member->cls->scope))
+    if (!text_shows_names(pen->style, scope))
         return;
     buffer_add_text(pen->out, pen->style->colours.field_name);
-    escape_add_name(pen->out, member->name);
+    escape_add_name(pen->out, name);
     buffer_add_text(pen->out, pen->style->colours.reset);
     buffer_add_text(pen->out, " = ");
 }
@@ -169,7 +169,7 @@ static void add_members(const struct pen *pen, const struct value *value)
             continue;
         const struct value child = value_child(value, i);
         buffer_add_text(pen->out, separator);
-        text_add_member_name(pen, member);
+        text_add_member_name(pen, member->name, value->cls->scope);
         text_add_value(pen, &child);
         separator = ", ";
     }

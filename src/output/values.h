@@ -16,7 +16,7 @@ struct pen {
 void text_add_value(const struct pen *pen, const struct value *value);
 
 /* `name = `, if the style shows the names of that scope. */
-void text_add_member_name(const struct pen *pen, const struct member *member);
+void text_add_member_name(const struct pen *pen, const char *name, enum scope scope);
 bool text_shows_names(const struct style *style, enum scope scope);
 
 /* babeltrace2 hides the integers that it has turned into times, sizes and counters. */

@@ -36,6 +36,9 @@ static void report_damaged_gap(struct stream *stream, const struct gap *gap, con
     if (next && next->facts.begin_mask)
         notice.end = notice_time(stream->window.file, next->facts.stream, next->facts.begin);
     notice.packets = next ? account_missing_packets(&stream->ledger.current, &next->facts) : 0;
+    uint64_t usual_size = stream->frame.facts.total_bytes;
+    if (!notice.packets && usual_size && gap->size % usual_size == 0)
+        notice.packets = gap->size / usual_size;
     if (gap->is_cut && !next) {
         notice.packets = 1;
         notice_report(&stream->sink, &notice, GRAVITY_ERROR, path_of(stream), gap->offset,
