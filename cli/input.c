@@ -138,9 +138,11 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return NULL;
     call->report.is_verbose = options->is_verbose;
     call->report.in_utc = options->in_utc;
-    call->reader = runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+    call->reader = call_open_source(call, &opts, err);
     if (!call->reader || !select_events(call->reader, options, err))
         return NULL;
+    if (call->reader->live && options->needs_finished)
+        return call_store_source(call, err) ? call_open_reader(call, err) : NULL;
     progress_start(call->reader, options->streams_to_stdout);
     return call->reader;
 }
@@ -152,7 +154,7 @@ static runnel_reader *open_silently(struct call *call, uint32_t unwanted_flags, 
         return NULL;
     opts.on_notice = NULL;
     opts.flags &= ~unwanted_flags;
-    return runnel_reader_open_paths(call->operands.words, call->operands.count, &opts, err);
+    return call_open_source(call, &opts, err);
 }
 
 runnel_reader *call_open_another_reader(struct call *call, runnel_error *err)

@@ -4,6 +4,7 @@
 
 #include "bounds.h"
 #include "filters.h"
+#include "live.h"
 #include "reader/reader.h"
 
 struct call;
@@ -11,6 +12,7 @@ struct call;
 struct input_options {
     struct bound begin, end;
     struct word_list events;
+    struct live_options live;
     struct filter_options filters;
     uint64_t limit;
     bool has_limit;
@@ -19,6 +21,7 @@ struct input_options {
     uint64_t jobs;
     bool in_utc, intersects, is_strict, resyncs, is_verbose;
     bool validates;         /* Set by a command, like the next. */
+    bool needs_finished;    /* A source that grows is stored until it ends, and read from there. */
     bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */
 };
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_GROUPS = 5 };
+enum { MOST_GROUPS = 6 };
 
 static const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
@@ -73,8 +73,10 @@ static size_t list_groups(struct call *call, void *settings, struct requests *re
     const struct command *command = call->command;
     size_t count = 0;
     groups[count++] = (struct option_group){ "Options", command->options, command->option_count, settings };
-    if (command->reads_events)
+    if (command->reads_events) {
         groups[count++] = input_option_group(&call->input);
+        groups[count++] = live_option_group(&call->input.live);
+    }
     if (command->takes_debug_info)
         groups[count++] = debug_info_option_group(&call->debug_info);
     if (command->writes_result)
@@ -102,6 +104,7 @@ static void hint_at_command(const struct call *call, runnel_error *err)
 static int finish(struct call *call, runnel_error *err)
 {
     progress_stop();
+    live_finish(&call->input.live);
     symbols_free(call->symbols);
     runnel_reader_close(call->reader);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)

@@ -41,7 +41,11 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
     if (!result_begin_file(&output->result, &request, err))
         return false;
     output->sink.descriptor = open(output->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    return output->sink.descriptor >= 0 || fail_errno(err, "write", path);
+    if (output->sink.descriptor < 0)
+        return fail_errno(err, "write", path);
+    /* What follows a source that grows is written in place. */
+    output->has_name = call->reader && call->reader->live;
+    return !output->has_name || result_end(&output->result, err);
 }
 
 void output_end(struct output *output, runnel_error *err)
@@ -50,7 +54,8 @@ void output_end(struct output *output, runnel_error *err)
         return;
     if (output->sink.descriptor >= 0 && close(output->sink.descriptor) != 0)
         fail_errno(err, "write", output->sink.name);
-    result_end(&output->result, err);
+    if (!output->has_name)
+        result_end(&output->result, err);
 }
 
 void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err)

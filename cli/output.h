@@ -21,7 +21,7 @@ struct result_request call_result_request(const struct call *call);
 struct output {
     struct sink sink;
     struct result result;
-    bool is_file;
+    bool is_file, has_name;
 };
 
 /* Whatever it returns, output_end() must follow. */

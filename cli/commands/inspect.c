@@ -8,6 +8,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
     runnel_error fault = { 0 };
     (void)settings;
     call->input.streams_to_stdout = !call->output.path;
+    call->input.needs_finished = true;
     runnel_reader *reader = call_open_reader(call, err);
     if (output_begin(&output, call, err) && !inspector_run(reader, &output.sink, &fault) &&
         fault.code != RUNNEL_INVALID)

@@ -181,6 +181,8 @@ static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct settings *settings = own;
     call->output.force |= settings->kind != RESULT_CTF;
+    if (call_list_sessions(call, err))
+        return;
     if (settings->kind == RESULT_DUMMY)
         runnel_reader_count(call_open_reader(call, err), err);
     else if (settings->kind == RESULT_METADATA)
@@ -195,8 +197,10 @@ const struct command print_command = {
     .name = "print",
     .operands = "TRACE...",
     .summary = "show the events in order of time",
-    .details = "Shows the events in order of time. The word \"print\" may be left out.\n"
-               "TRACE is a folder, which is searched for traces, or a file named \"metadata\".",
+    .details =
+        "Shows the events in order of time. The word \"print\" may be left out.\n"
+        "TRACE is a folder, which is searched for traces, or a file named \"metadata\";\n"
+        "net://RELAY/host/TARGET/SESSION for lttng-live, or net://RELAY for its list; or udp://ADDRESS:PORT.",
     .options = options,
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct settings),

@@ -18,6 +18,7 @@ enum {
     RUNNEL_VALIDATE = 1 << 1, /* Apply every rule of the format; each breach is an error notice. */
     RUNNEL_RESYNC = 1 << 2,   /* In a stream with no packets, guess where events resume after damage. */
     RUNNEL_STREAM_INTERSECTION = 1 << 3, /* Of each trace, only the time that all its streams cover. */
+    RUNNEL_FOLLOW = 1 << 4, /* Wait for more, until runnel_reader_stop(); see docs/streaming.md. */
 };
 
 /* Write `runnel_reader_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only
@@ -32,6 +33,9 @@ typedef struct runnel_reader_opts {
     uint32_t flags;
     uint32_t threads;        /* The default is the processors that the process may use; 1 starts none. */
     int64_t clock_offset_ns; /* Added to every time. */
+    uint32_t baud;           /* Of a serial device. By default its speed is left as it is. */
+    uint32_t
+        order_wait_ms; /* How long an event of a growing source waits for earlier ones of idle streams. */
 } runnel_reader_opts;
 
 /* Opens the traces under `path`: a folder, searched recursively, or a file named "metadata". `opts` may be
@@ -89,6 +93,11 @@ typedef bool runnel_progress_handler(void *context, uint64_t bytes_read, uint64_
 
 /* Call it before the first event is taken. `handler` may be NULL. */
 RUNNEL_API void runnel_reader_watch(runnel_reader *reader, runnel_progress_handler *handler, void *context);
+
+/* Makes a source that grows end with what has arrived: one that is followed, a serial device, net:// or
+ * udp://. It does nothing to others. Any thread, and a signal handler, may call it while the reader is open.
+ */
+RUNNEL_API void runnel_reader_stop(runnel_reader *reader);
 
 /* What was lost in the part read so far. */
 RUNNEL_API const runnel_losses *runnel_reader_losses(const runnel_reader *reader);

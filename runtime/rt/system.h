@@ -3,39 +3,16 @@
 #define RT_SYSTEM_H
 
 #include "rt/layout.h"
+#include "rt/timing.h"
 
 #include <limits.h>
 #include <runnel/error.h>
 #include <sys/uio.h>
-#include <time.h>
-
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
 
 /* Each returns false, and keeps an earlier failure. `file` may be NULL. */
 bool rt_fail(runnel_error *err, runnel_code code, const char *file, const char *format, ...)
     __attribute__((cold, format(printf, 4, 5)));
 bool rt_fail_errno(runnel_error *err, const char *action, const char *file) __attribute__((cold));
-
-static inline uint64_t nanoseconds_of(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
-static inline uint64_t monotonic_now(void)
-{
-    return nanoseconds_of(CLOCK_MONOTONIC);
-}
-
-static inline struct timespec timespec_of(uint64_t nanoseconds)
-{
-    return (struct timespec){ (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
-}
-
-/* A signal may end it early. */
-void pause_for(uint64_t nanoseconds);
 
 bool rt_path(char path[PATH_MAX], runnel_error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -1,5 +1,5 @@
 /* Field handles. Each binds to a class when it first meets one of its events. */
-#include "reader/reader.h"
+#include "reader/live.h"
 
 #include "base/suggest.h"
 #include "reader/value.h"
@@ -100,7 +100,8 @@ bool runnel_event_double(const runnel_event *event, const runnel_field *field, d
     return find(event, field, &found) && value_as_double(&found, value);
 }
 
-bool runnel_event_string(const runnel_event *event, const runnel_field *field, const char **text, size_t *size)
+bool runnel_event_string(const runnel_event *event, const runnel_field *field, const char **text,
+                         size_t *size)
 {
     struct value found;
     return find(event, field, &found) && value_as_string(&found, event->packet->origin->viewer, text, size);
@@ -154,8 +155,9 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
     field->type = type;
     field->events = arena_strdup(arena, events ? events : "*", err);
     field->path = arena_strdup(arena, path, err);
-    if (failed(err) || !pattern_check(&reader->catalog, field->events, err) ||
-        !check_field(&reader->catalog, field, err))
+    if (!failed(err) && pattern_check(&reader->catalog, field->events, err))
+        check_field(&reader->catalog, field, err);
+    if (failed(err) && !live_excuse(reader, err))
         return NULL;
     field->next = reader->fields;
     reader->fields = field;

@@ -1,4 +1,5 @@
 /* Taking events in order of time: the lanes that feed the merge, and seeking. */
+#include "reader/live.h"
 #include "reader/query.h"
 
 #include <stdlib.h>
@@ -151,6 +152,8 @@ static size_t take_run(runnel_reader *reader, runnel_error *err)
 {
     struct merge *merge = &reader->merge;
     size_t room = (size_t)MIN((uint64_t)RUN_ROOM, reader->selection.limit - reader->taken);
+    if (reader->live)
+        return live_take(reader, room, err);
     if (!room || (!reader->is_merging && !start_merging(reader, err)))
         return 0;
     struct tracker *tracker = reader->selection.tracker;
@@ -225,6 +228,10 @@ bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err)
         reader_skip_to(reader, reader->seek_time);
         return true;
     }
+    if (reader->live) {
+        live_skip(reader);
+        return true;
+    }
     for (size_t i = 0; i < reader->layouts.count; i++)
         if (is_pipe(reader, i))
             return_run(reader);
@@ -258,6 +265,8 @@ static struct wide first_time_in_files(runnel_reader *reader, const struct layou
 bool reader_start_time(runnel_reader *reader, struct wide *time, runnel_error *err)
 {
     *time = WIDE_MAX;
+    if (reader->live)
+        live_await(reader, time, err);
     for (size_t i = 0; i < reader->layouts.count && !failed(err); i++) {
         struct wide first = is_pipe(reader, i) ? first_time_in_pipe(reader, i, err)
                                                : first_time_in_files(reader, &reader->layouts.items[i], err);

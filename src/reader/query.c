@@ -1,6 +1,8 @@
 /* The public calls that select by fields and by threads. */
 #include "reader/query.h"
 
+#include "reader/live.h"
+
 #include <inttypes.h>
 
 _Static_assert((int)RUN_ROOM <= (int)TRACKER_ROOM, "the tracker must hold a run");
@@ -22,7 +24,8 @@ static bool add_filter(runnel_reader *reader, enum filter_kind kind, const char 
     const struct catalog *catalog = &reader->catalog;
     const struct source_text source = { "filter", text, strlen(text) };
     const struct expression *expression = expression_parse(&selection->arena, &source, err);
-    if (!expression || (kind == FILTER_WHERE && !filter_check(expression, catalog, &source, err)))
+    if (!expression || (kind == FILTER_WHERE && !filter_check(expression, catalog, &source, err) &&
+                        !live_excuse(reader, err)))
         return false;
     bool needs_tracker = filter_wants_tracker(expression, catalog) && catalog_has_scheduler(catalog);
     expression = expression_join(&selection->arena, kind == FILTER_WHERE ? DO_AND : DO_OR,
@@ -49,10 +52,11 @@ static bool select_id(runnel_reader *reader, enum thread_part part, int64_t id, 
     if (id < 0)
         return fail(err, RUNNEL_USAGE, "a %s is never negative", name);
     if (!catalog_tells(&reader->catalog, part))
-        return fail(
-            err, RUNNEL_NOT_FOUND,
-            "the events of this trace have no %s; record the context v%s, or the kernel's sched_switch", name,
-            name);
+        error_set(err, RUNNEL_NOT_FOUND,
+                  "the events of this trace have no %s; record the context v%s, or the kernel's sched_switch",
+                  name, name);
+    if (failed(err) && !live_excuse(reader, err))
+        return false;
     snprintf(text, sizeof text, "$ctx.%s == %" PRId64, name, id);
     return add_filter(reader, part == PART_TID ? FILTER_TID : FILTER_PID, text, err);
 }

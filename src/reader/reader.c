@@ -2,13 +2,14 @@
 #include "reader/reader.h"
 
 #include "base/options.h"
+#include "reader/live.h"
 #include "reader/tracker.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
 
 enum {
-    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION,
+    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW,
     MOST_THREADS = 256,
     MOST_DESCRIPTORS = 512,
     /* Streams share these, so that what is in use stays in the processor's cache. */
@@ -130,7 +131,7 @@ static bool intersect_streams(runnel_reader *reader, runnel_error *err)
 }
 
 static bool load(runnel_reader *reader, const char *const *paths, size_t count,
-                 const runnel_reader_opts *opts, runnel_error *err)
+                 const runnel_reader_opts *opts, const struct live_settings *tuning, runnel_error *err)
 {
     const struct discovery_request request = {
         .paths = paths,
@@ -141,6 +142,8 @@ static bool load(runnel_reader *reader, const char *const *paths, size_t count,
         .viewer = &reader->viewer,
         .sink = reader->reading.sink,
     };
+    if (!live_open(reader, &request, opts, tuning, err) || reader->live)
+        return !failed(err);
     if (!catalog_find(&reader->catalog, &request, err) || !catalog_load(&reader->catalog, &request, err))
         return false;
     size_buffers(reader);
@@ -148,8 +151,8 @@ static bool load(runnel_reader *reader, const char *const *paths, size_t count,
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(reader, err));
 }
 
-runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
-                                        const runnel_reader_opts *opts, runnel_error *err)
+runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const runnel_reader_opts *opts,
+                                 const struct live_settings *tuning, runnel_error *err)
 {
     runnel_reader_opts own = { 0 };
     if (!options_copy(&own, sizeof own, opts, err))
@@ -162,11 +165,17 @@ runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
         fail_memory(err);
         return NULL;
     }
-    if (!failed(err) && configure(reader, &own, err) && load(reader, paths, count, &own, err) &&
+    if (!failed(err) && configure(reader, &own, err) && load(reader, paths, count, &own, tuning, err) &&
         reader_check(reader, err))
         return reader;
     runnel_reader_close(reader);
     return NULL;
+}
+
+runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
+                                        const runnel_reader_opts *opts, runnel_error *err)
+{
+    return reader_open_tuned(paths, count, opts, NULL, err);
 }
 
 runnel_reader *runnel_reader_open(const char *path, const runnel_reader_opts *opts, runnel_error *err)
@@ -178,6 +187,7 @@ void runnel_reader_close(runnel_reader *reader)
 {
     if (!reader)
         return;
+    live_close(reader);
     reader_close_lanes(reader);
     reader_free_fields(reader);
     viewer_free(&reader->viewer);
@@ -211,7 +221,7 @@ bool reader_has_times(const runnel_reader *reader)
         for (size_t j = 0; j < reader->catalog.models[i]->stream_count; j++)
             if (reader->catalog.models[i]->streams[j]->clock)
                 return true;
-    return false;
+    return reader->live && !reader->catalog.model_count;
 }
 
 bool reader_may_wait(const runnel_reader *reader)
@@ -219,7 +229,7 @@ bool reader_may_wait(const runnel_reader *reader)
     for (size_t i = 0; i < reader->catalog.file_count; i++)
         if (file_is_pipe(reader->catalog.files[i]))
             return true;
-    return false;
+    return reader->live != NULL;
 }
 
 bool reader_may_select(const runnel_reader *reader, runnel_error *err)
@@ -230,7 +240,8 @@ bool reader_may_select(const runnel_reader *reader, runnel_error *err)
 
 bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err)
 {
-    return reader_may_select(reader, err) && pattern_check(&reader->catalog, pattern, err) &&
+    return reader_may_select(reader, err) &&
+           (pattern_check(&reader->catalog, pattern, err) || live_excuse(reader, err)) &&
            selection_add_pattern(&reader->selection, pattern, err);
 }
 

@@ -36,6 +36,8 @@ struct runnel_reader {
     struct layouts layouts;
     struct packet_key *key;
     struct pool *pool;
+    struct live *live;  /* For a source that grows, which has no layouts or lanes; else NULL. */
+    bool excuses_names; /* One that no class has is a warning. */
     uint32_t flags;
 
     struct selection selection;

@@ -35,6 +35,8 @@ bool catalog_load(struct catalog *catalog, const struct discovery_request *reque
 
 void catalog_free(struct catalog *catalog);
 
+void report_leniencies(const struct notice_sink *sink, const struct model *model);
+
 /* Reads a metadata file, a pipe or "-" whole, within the limit on its size. */
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err);
 

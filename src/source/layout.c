@@ -176,7 +176,7 @@ static void report_classless(struct reading *reading, const struct data_file *fi
                       RUNNEL_NO_OFFSET, "skipped: its name is not that of a section in the metadata");
 }
 
-static int compare_layouts(const void *left, const void *right)
+int layouts_compare(const void *left, const void *right)
 {
     const struct span *a = ((const struct layout *)left)->spans, *b = ((const struct layout *)right)->spans;
     const struct model *of_a = a->file->origin.model, *of_b = b->file->origin.model;
@@ -208,7 +208,7 @@ bool layouts_build(struct layouts *layouts, struct reading *reading, const struc
     if (!layouts_join(layouts, reading, err))
         return false;
     if (layouts->count)
-        qsort(layouts->items, layouts->count, sizeof *layouts->items, compare_layouts);
+        qsort(layouts->items, layouts->count, sizeof *layouts->items, layouts_compare);
     return true;
 }
 

@@ -33,6 +33,9 @@ bool layouts_build(struct layouts *layouts, struct reading *reading, const struc
                    runnel_error *err);
 void layouts_free(struct layouts *layouts);
 
+/* For qsort(): the order that breaks ties. */
+int layouts_compare(const void *left, const void *right);
+
 /* Takes over the spans, even on failure. */
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err);
 

@@ -52,7 +52,7 @@ bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *er
     return ok;
 }
 
-static void report_leniencies(const struct notice_sink *sink, const struct model *model)
+void report_leniencies(const struct notice_sink *sink, const struct model *model)
 {
     for (size_t i = 0; i < model->leniency_count; i++) {
         const struct leniency *leniency = &model->leniencies[i];
@@ -98,11 +98,7 @@ static bool load_model(struct loader *loader, struct trace *trace, runnel_error 
     if (!model)
         return false;
     trace_set_model(trace, model);
-    const char *host = model_env_text(model, "hostname");
-    int below = (int)strlen(trace->below);
-    trace->title = arena_printf(&loader->catalog->arena, err, "%s%s%.*s", host ? host : "",
-                                host && below ? "/" : "", MAX(below - 1, 0), trace->below);
-    return trace->title != NULL;
+    return trace_set_title(trace, &loader->catalog->arena, err);
 }
 
 static bool add_file(struct loader *loader, const struct trace *trace, const char *path, const char *name,

@@ -60,6 +60,15 @@ void trace_set_model(struct trace *trace, const struct model *model)
     trace->quirks = find_quirks(model);
 }
 
+bool trace_set_title(struct trace *trace, struct arena *arena, runnel_error *err)
+{
+    const char *host = model_env_text(trace->model, "hostname");
+    int below = (int)strlen(trace->below);
+    trace->title = arena_printf(arena, err, "%s%s%.*s", host ? host : "", host && below ? "/" : "",
+                                MAX(below - 1, 0), trace->below);
+    return trace->title != NULL;
+}
+
 static const struct stream_class *class_named(const struct model *model, const char *name, size_t size)
 {
     for (size_t i = 0; i < model->stream_count; i++) {

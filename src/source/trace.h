@@ -39,6 +39,9 @@ struct data_file {
     const char *path;
     const struct stream_class *named_class; /* If its name, and not its packets, says which. */
     uint64_t size;                          /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
+    /* If set, the bytes come from this and not from `path`. */
+    bool (*read)(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size, runnel_error *err);
+    void *keeper;
 };
 
 static inline bool file_is_pipe(const struct data_file *file)
@@ -53,6 +56,8 @@ static inline const struct data_file *packet_file(const struct packet *packet)
 
 /* Sets the trace's model, and what follows from it. */
 void trace_set_model(struct trace *trace, const struct model *model);
+
+bool trace_set_title(struct trace *trace, struct arena *arena, runnel_error *err);
 
 /* Finds the stream class that a file's name selects, in a model where names do. */
 const struct stream_class *trace_class_for_name(const struct trace *trace, const char *file_name);

@@ -78,24 +78,31 @@ static bool open_descriptor(struct window *window, runnel_error *err)
     return true;
 }
 
-static bool read_exactly(struct window *window, uint64_t offset, uint8_t *to, size_t size, runnel_error *err)
+bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t *to, size_t size,
+                     uint64_t file_size, runnel_error *err)
 {
-    const char *path = window->file->path;
-    if (size && !open_descriptor(window, err))
-        return false;
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(window->descriptor, to + done, size - done, (off_t)(offset + done));
+        ssize_t got = pread(descriptor, to + done, size - done, (off_t)(offset + done));
         if (got < 0 && errno != EINTR)
             return fail_errno(err, "read", path);
         if (got == 0) {
             error_set(err, RUNNEL_IO, "the file shrank while it was being read; it had %" PRIu64 " bytes",
-                      window->file_end);
+                      file_size);
             error_locate(err, path, offset + done);
             return false;
         }
         done += got > 0 ? (size_t)got : 0;
     }
     return true;
+}
+
+static bool read_exactly(struct window *window, uint64_t offset, uint8_t *to, size_t size, runnel_error *err)
+{
+    const struct data_file *file = window->file;
+    if (size && file->read)
+        return file->read(file, offset, to, size, err);
+    return !size || (open_descriptor(window, err) && descriptor_read(window->descriptor, file->path, offset,
+                                                                     to, size, window->file_end, err));
 }
 
 /* Makes the window start at `start`, with room for `capacity` bytes, keeping what it has from there on. */

@@ -1,0 +1,36 @@
+/* Sources that grow: their options, stopping at a signal, and the list of a relay's sessions. */
+#ifndef CLI_LIVE_H
+#define CLI_LIVE_H
+
+#include "options.h"
+#include "reader/live.h"
+
+#include <limits.h>
+
+struct call;
+
+struct live_options {
+    struct live_settings settings;
+    bool follows;
+    uint32_t baud, order_wait_ms;
+    bool makes_folder; /* Set by a command: -w names a folder. */
+    char store[PATH_MAX - 16];
+    char stored[PATH_MAX]; /* Once the source has ended, the folder in `store` that stands for it. */
+};
+
+struct option_group live_option_group(struct live_options *options);
+
+/* Opens the operands. On a source that grows, it waits for the first event, so that there are classes to
+ * check names against, and makes SIGINT and SIGTERM end the reading. */
+runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, runnel_error *err);
+
+/* Reads the source to its end and closes it. From then on, call_open_source() opens a copy of it. */
+bool call_store_source(struct call *call, runnel_error *err);
+
+/* Call it before the reader is closed. */
+void live_finish(const struct live_options *options);
+
+/* If the operand is a relay's address alone, lists its sessions and returns true. */
+bool call_list_sessions(const struct call *call, runnel_error *err);
+
+#endif

@@ -1,0 +1,85 @@
+/* The feed of a pipe or a serial device: one stream, which ends when the other side hangs up. */
+#include "source/folder.h"
+#include "source/live/terminal.h"
+#include "source/live/track.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 64 << 10, MOST_BYTES_AHEAD = 4 << 20 };
+
+#define ORDER_WAIT (60 * MILLISECOND)
+
+struct device {
+    struct feed feed;
+    struct track *track;
+    int descriptor;
+    bool is_raw;
+    struct termios before;
+};
+
+/* False if nothing came. */
+static bool read_once(struct device *device, int milliseconds, runnel_error *err)
+{
+    struct track *track = device->track;
+    if (poll(&(struct pollfd){ .fd = device->descriptor, .events = POLLIN }, 1, milliseconds) <= 0)
+        return false;
+    uint8_t *to = track_reserve(track, READ_BYTES, err);
+    if (!to)
+        return false;
+    ssize_t size = read(device->descriptor, to, READ_BYTES);
+    if (size > 0)
+        track_grow(track, (uint64_t)size);
+    else if (!size || (errno == EIO && device->is_raw))
+        device->feed.has_ended = track->is_whole = true;
+    else if (errno != EAGAIN && errno != EINTR)
+        fail_errno(err, "read", track->path);
+    return size > 0;
+}
+
+/* A serial device has no flow control, so it is read ahead of need. */
+static void poll_device(struct feed *feed, int milliseconds, runnel_error *err)
+{
+    struct device *device = (struct device *)feed;
+    struct track *track = device->track;
+    feed->has_ended = track->state == TRACK_DONE;
+    bool has_room = track->held.size < MOST_BYTES_AHEAD || track->state == TRACK_IDLE;
+    if (!has_room && milliseconds)
+        pause_for((uint64_t)milliseconds * MILLISECOND);
+    while (has_room && !feed->has_ended && read_once(device, milliseconds, err)) {
+        has_room = track->held.size < MOST_BYTES_AHEAD;
+        milliseconds = 0;
+    }
+}
+
+static void close_device(struct feed *feed)
+{
+    struct device *device = (struct device *)feed;
+    if (device->is_raw)
+        tcsetattr(device->descriptor, TCSANOW, &device->before);
+    if (device->descriptor >= 0)
+        close(device->descriptor);
+    free(device);
+}
+
+static const struct feed_kind kind = { .poll = poll_device, .close = close_device, .can_wait = true };
+
+bool device_open(struct hub *hub, const char *path, struct growing_trace *trace, runnel_error *err)
+{
+    struct device *device = hub_add_feed(hub, &kind, sizeof *device, ORDER_WAIT, err);
+    if (!device)
+        return false;
+    /* Without O_NONBLOCK, a FIFO would wait for its writer and a serial port for a carrier. */
+    device->descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (device->descriptor < 0)
+        return fail_errno(err, "open", path);
+    if (isatty(device->descriptor))
+        device->is_raw =
+            terminal_make_raw(device->descriptor, path, hub->settings.baud, &device->before, err);
+    device->track = failed(err) ? NULL : hub_add_track(&device->feed, trace, path, path_base_name(path), err);
+    return device->track != NULL;
+}

@@ -1,0 +1,297 @@
+/* The feed of a folder or a file. It looks again and again, which works on any file system. Files are known
+ * by inode, since tracers rename them and their folders. */
+#include "source/folder.h"
+#include "source/live/track.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    DEEPEST_FOLDER = 256,
+    OPENING_BYTES = 128,
+    REST_PER_WORK = 20,   /* A large tree is looked at less often. */
+    MISSES_TO_VANISH = 2, /* One look can miss what is being renamed. */
+};
+
+#define LEAST_PERIOD (10 * MILLISECOND)
+#define MOST_PERIOD SECOND
+
+/* librunnel-rt writes each thread's events at least every 50 ms. */
+#define ORDER_WAIT (60 * MILLISECOND)
+
+struct inode {
+    uint64_t id[2];
+    uint64_t last_look;
+    const char *path;
+    struct growing_trace *trace; /* Of a folder. */
+    struct track *track;         /* Of a file. */
+    struct inode *next_file;
+    bool is_listed, was_reported;
+    size_t opening_size; /* A file whose first bytes change has been written anew. */
+    uint8_t opening[OPENING_BYTES];
+};
+
+struct watcher {
+    struct feed feed;
+    const char *path, *name;
+    struct growing_trace *named_trace;
+    struct map inodes;
+    struct inode *files;
+    uint64_t look;
+    struct arena scratch;
+    runnel_error *err;
+};
+
+/* NULL if this look has met it already, or on failure. */
+static struct inode *meet(struct watcher *watcher, const struct stat *status, const char *path,
+                          bool *has_moved)
+{
+    struct arena *arena = &watcher->feed.hub->catalog->arena;
+    const uint64_t id[] = { status->st_dev, status->st_ino };
+    struct inode *inode = map_get(&watcher->inodes, id, sizeof id);
+    if (!inode) {
+        if (!(inode = ARENA_NEW(arena, struct inode, 1, watcher->err)))
+            return NULL;
+        memcpy(inode->id, id, sizeof id);
+        if (!map_put(&watcher->inodes, arena, inode->id, sizeof id, inode, watcher->err))
+            return NULL;
+    }
+    if (inode->last_look == watcher->look)
+        return NULL;
+    inode->last_look = watcher->look;
+    *has_moved = !inode->path || strcmp(inode->path, path) != 0;
+    if (*has_moved)
+        inode->path = arena_strdup(arena, path, watcher->err);
+    return inode->path ? inode : NULL;
+}
+
+static void tell_once(struct watcher *watcher, struct inode *inode, const runnel_error *report,
+                      enum gravity gravity)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.report = *report;
+    if (report->code == RUNNEL_NO_MEMORY)
+        fail_memory(watcher->err);
+    else if (!inode->was_reported && report->code != RUNNEL_NOT_FOUND)
+        notice_send(&watcher->feed.hub->request.sink, &notice, gravity);
+    inode->was_reported = true;
+}
+
+static bool keeps_opening(struct inode *inode, int descriptor)
+{
+    uint8_t opening[OPENING_BYTES];
+    ssize_t size = pread(descriptor, opening, sizeof opening, 0);
+    if (size < 0)
+        return true;
+    bool is_same =
+        (size_t)size >= inode->opening_size && memcmp(opening, inode->opening, inode->opening_size) == 0;
+    memcpy(inode->opening, opening, inode->opening_size = (size_t)size);
+    return is_same;
+}
+
+/* What has not been read of the old content is gone. */
+static void end_rewritten(struct watcher *watcher, struct inode *inode)
+{
+    struct track *track = inode->track;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    if (track->descriptor >= 0)
+        notice_report(&watcher->feed.hub->request.sink, &notice, GRAVITY_WARNING, inode->path,
+                      RUNNEL_NO_OFFSET, "the file was written anew, and is read again from its start");
+    track->is_whole = track->is_void = true;
+    inode->track = NULL;
+}
+
+static void begin_file(struct watcher *watcher, struct inode *inode, struct growing_trace *trace,
+                       const char *name)
+{
+    inode->track = hub_add_track(&watcher->feed, trace, inode->path, name, watcher->err);
+    if (!inode->track)
+        return;
+    inode->track->is_on_disk = true;
+    if (!inode->is_listed) {
+        inode->next_file = watcher->files;
+        watcher->files = inode;
+    }
+    inode->is_listed = true;
+}
+
+/* A file that is held open can be read to its end after it has been renamed or removed. */
+static void keep_or_close(struct hub *hub, struct track *track, int descriptor)
+{
+    if (!track || track->descriptor >= 0 ||
+        hub->descriptor_count >= hub->reading->settings.most_descriptors) {
+        close(descriptor);
+        return;
+    }
+    track->descriptor = descriptor;
+    hub->descriptor_count++;
+}
+
+static void look_at_file(struct watcher *watcher, struct growing_trace *trace, const char *path,
+                         const char *name, const struct stat *status)
+{
+    bool has_moved;
+    struct inode *inode = meet(watcher, status, path, &has_moved);
+    uint64_t size = (uint64_t)status->st_size;
+    if (!inode || (inode->track ? !has_moved && size == inode->track->file->size : !size))
+        return;
+    int descriptor = inode->track ? inode->track->descriptor : -1;
+    if (descriptor < 0 && (descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) {
+        runnel_error report = { 0 };
+        error_set_errno(&report, "open", path);
+        tell_once(watcher, inode, &report, GRAVITY_ERROR);
+        return;
+    }
+    bool is_borrowed = inode->track && inode->track->descriptor == descriptor;
+    bool is_same = keeps_opening(inode, descriptor);
+    if (inode->track && (!is_same || size < inode->track->file->size))
+        end_rewritten(watcher, inode);
+    else if (!inode->track)
+        begin_file(watcher, inode, trace, name);
+    if (!is_borrowed)
+        keep_or_close(watcher->feed.hub, inode->track, descriptor);
+    if (inode->track) {
+        inode->track->path = inode->path;
+        track_grow(inode->track, size - inode->track->file->size);
+    }
+}
+
+static bool is_metadata(const struct growing_trace *trace, const char *path, const struct stat *status)
+{
+    struct stat own;
+    return strcmp(path_base_name(path), "metadata") == 0 ||
+           (strcmp(path_base_name(trace->trace.metadata_path), "metadata") != 0 &&
+            stat(trace->trace.metadata_path, &own) == 0 && own.st_dev == status->st_dev &&
+            own.st_ino == status->st_ino);
+}
+
+/* NULL if the folder is not a trace. */
+static struct growing_trace *find_trace(struct watcher *watcher, struct inode *folder, const char *name,
+                                        bool has_moved)
+{
+    struct hub *hub = watcher->feed.hub;
+    struct stat status;
+    const char *path = path_join(&watcher->scratch, folder->path, "metadata", watcher->err);
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return folder->trace = NULL;
+    if (folder->trace && !has_moved)
+        return folder->trace;
+    if (folder->trace && folder->trace->disk_state[0] == status.st_ino) {
+        const char *kept = arena_strdup(&hub->catalog->arena, path, watcher->err);
+        folder->trace->trace.metadata_path = kept ? kept : folder->trace->trace.metadata_path;
+        return folder->trace;
+    }
+    if (!(folder->trace = hub_add_trace(hub, path, name, watcher->err)))
+        return NULL;
+    folder->trace->is_on_disk = true;
+    folder->trace->trace.below += strlen(watcher->name);
+    trace_refresh(hub, folder->trace, watcher->err);
+    return folder->trace;
+}
+
+static void look_at_folder(struct watcher *watcher, const char *path, const char *name,
+                           const struct stat *status, unsigned depth)
+{
+    struct arena *scratch = &watcher->scratch;
+    bool has_moved;
+    struct inode *folder = depth <= DEEPEST_FOLDER ? meet(watcher, status, path, &has_moved) : NULL;
+    if (!folder)
+        return;
+    struct growing_trace *trace =
+        watcher->named_trace ? watcher->named_trace : find_trace(watcher, folder, name, has_moved);
+    struct listing listing;
+    runnel_error report = { 0 };
+    if (!folder_list(path, scratch, &listing, &report))
+        tell_once(watcher, folder, &report, GRAVITY_WARNING);
+    for (size_t i = 0; !failed(&report) && !failed(watcher->err) && i < listing.count; i++) {
+        const char *child = path_join(scratch, path, listing.names[i], watcher->err);
+        const char *child_name =
+            arena_printf(scratch, watcher->err, "%s%s%s", name, listing.names[i], trace ? "" : "/");
+        struct stat own;
+        if (!child || !child_name || stat(child, &own) != 0)
+            continue;
+        if (!trace && S_ISDIR(own.st_mode))
+            look_at_folder(watcher, child, child_name, &own, depth + 1);
+        else if (trace && S_ISREG(own.st_mode) && !is_metadata(trace, child, &own))
+            look_at_file(watcher, trace, child, child_name, &own);
+    }
+}
+
+static void end_vanished(struct watcher *watcher)
+{
+    for (struct inode **link = &watcher->files, *inode; (inode = *link);) {
+        struct track *track = inode->track;
+        if (track && watcher->look - inode->last_look < MISSES_TO_VANISH) {
+            link = &inode->next_file;
+            continue;
+        }
+        struct stat status;
+        if (track && track->descriptor >= 0 && fstat(track->descriptor, &status) == 0)
+            track_grow(track, (uint64_t)status.st_size - MIN((uint64_t)status.st_size, track->file->size));
+        if (track)
+            track->is_whole = true;
+        inode->track = NULL;
+        inode->is_listed = false;
+        *link = inode->next_file;
+    }
+}
+
+static void look(struct feed *feed, int milliseconds, runnel_error *err)
+{
+    struct watcher *watcher = (struct watcher *)feed;
+    struct stat status;
+    uint64_t work = nanoseconds_of(CLOCK_THREAD_CPUTIME_ID);
+    size_t traces = feed->hub->catalog->trace_count;
+    (void)milliseconds;
+    watcher->err = err;
+    watcher->look++;
+    if (stat(*watcher->path ? watcher->path : ".", &status) != 0)
+        status.st_mode = 0;
+    if (S_ISDIR(status.st_mode))
+        look_at_folder(watcher, watcher->path, watcher->name, &status, 0);
+    else if (S_ISREG(status.st_mode) && watcher->named_trace)
+        look_at_file(watcher, watcher->named_trace, watcher->path,
+                     *watcher->name ? watcher->path : path_base_name(watcher->path), &status);
+    end_vanished(watcher);
+    arena_reset(&watcher->scratch);
+    /* Parsing the metadata of a new trace says nothing of what the next look will cost. */
+    work = traces == feed->hub->catalog->trace_count ? nanoseconds_of(CLOCK_THREAD_CPUTIME_ID) - work : 0;
+    feed->due = monotonic_now() + MIN(MAX(work * REST_PER_WORK, LEAST_PERIOD), MOST_PERIOD);
+    if (feed->hub->settings.follows)
+        return;
+    feed->has_ended = true;
+    for (struct inode *inode = watcher->files; inode; inode = inode->next_file)
+        inode->track->is_whole = true;
+}
+
+static void close_watcher(struct feed *feed)
+{
+    arena_free(&((struct watcher *)feed)->scratch);
+    free(feed);
+}
+
+static const struct feed_kind kind = { .poll = look, .close = close_watcher, .hides_tracks = true };
+
+bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace, bool is_alone,
+                 runnel_error *err)
+{
+    struct arena *arena = &hub->catalog->arena;
+    struct stat status;
+    bool names_file = !trace && stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+    if (names_file && strcmp(path_base_name(path), "metadata") != 0) {
+        error_set(err, RUNNEL_NOT_FOUND, "to follow a bare data stream, pass --metadata FILE");
+        error_locate(err, path, RUNNEL_NO_OFFSET);
+        return false;
+    }
+    struct watcher *watcher = hub_add_feed(hub, &kind, sizeof *watcher, ORDER_WAIT, err);
+    if (!watcher)
+        return false;
+    watcher->named_trace = trace;
+    watcher->path = names_file ? path_folder(arena, path, err) : arena_strdup(arena, path, err);
+    watcher->name = is_alone || failed(err) ? "" : path_join(arena, watcher->path, "", err);
+    if (!failed(err))
+        look(&watcher->feed, 0, err);
+    return !failed(err);
+}

@@ -1,0 +1,134 @@
+/* Sources that grow. A feed takes in bytes from one path or URL; the hub holds the traces that the feeds have
+ * found, and a track for each data stream. Everything runs on the reader's thread. */
+#ifndef SOURCE_LIVE_HUB_H
+#define SOURCE_LIVE_HUB_H
+
+#include "rt/timing.h"
+#include "source/discover.h"
+#include "source/reading.h"
+
+struct track;
+
+/* How long something that looks wrong may only be unfinished. */
+#define PATIENCE SECOND
+
+/* Zero always means the default. Times are in nanoseconds. */
+struct live_settings {
+    bool follows;
+    uint32_t baud;
+    uint64_t order_wait;
+    uint64_t relay_retry, relay_timeout;
+    bool session_is_optional; /* A relay that lacks the session is an empty source. */
+    const char *copy_folder;  /* If set, what is read is also stored there, as finished traces. */
+};
+
+struct feed;
+
+struct feed_kind {
+    /* Takes in what has arrived. Only a feed that `can_wait` is given milliseconds to wait for it. */
+    void (*poll)(struct feed *feed, int milliseconds, runnel_error *err);
+    /* Takes in more for a track that has nothing to give, without waiting for it. May be NULL. */
+    void (*want)(struct feed *feed, struct track *track, runnel_error *err);
+    /* Frees the feed. Its tracks are gone by then. */
+    void (*close)(struct feed *feed);
+    bool can_wait;
+    bool hides_tracks; /* A new track may bring events older than those of all the others. */
+};
+
+struct feed {
+    const struct feed_kind *kind;
+    struct hub *hub;
+    struct feed *next;
+    uint64_t order_wait; /* How long one stream's events may come after later ones of another. */
+    uint64_t due;        /* It is not polled before this time. */
+    uint64_t looked;     /* What had arrived by this time has been taken in. */
+    const char *address; /* Where it listens, if it does. */
+    bool has_ended;
+};
+
+/* Metadata that grows is parsed again, whole, into a new model. Earlier models stay, for their plans. */
+struct growing_trace {
+    struct trace trace; /* It has no model, and is not in the catalog, until its text has parsed. */
+    struct growing_trace *next;
+    struct buffer text;
+    bool is_stale;   /* The text changed since it was parsed. */
+    bool is_on_disk; /* The text is read from `trace.metadata_path`. */
+    uint64_t disk_state[4];
+    struct shared_model *shared;
+    runnel_error *fault; /* Why the latest text does not parse; NULL if it does. */
+    uint64_t fault_time;
+    bool has_told_fault;
+};
+
+struct hub {
+    struct live_settings settings;
+    struct catalog *catalog;
+    struct reading *reading;
+    struct discovery_request request; /* Without its paths. */
+    atomic_bool must_stop;
+
+    struct feed *feeds;
+    struct growing_trace *traces;
+    struct shared_model *models;
+    size_t model_bytes;
+    struct track **tracks;
+    size_t track_count, track_capacity;
+    size_t descriptor_count; /* Held by tracks. */
+    size_t held_bytes;       /* In the memory of tracks. */
+    struct map copies;       /* By folder. */
+    runnel_error failure;    /* Of a feed. It ends the reading once what had arrived has been given. */
+};
+
+/* Whether these paths need a hub, and cannot be read as finished traces. */
+bool hub_is_needed(const struct discovery_request *request, const struct live_settings *settings);
+
+/* Opens a feed for each path. The members before `must_stop`, but for `request`, must be set. */
+bool hub_open(struct hub *hub, const struct discovery_request *request, runnel_error *err);
+
+/* Polls the feeds that are due, after waiting up to `wait` nanoseconds for one of them. */
+void hub_poll(struct hub *hub, uint64_t wait);
+
+/* Polls each feed once more, and ends it. `must_stop` must be set. */
+void hub_stop(struct hub *hub);
+
+/* Asks the track's feed for more. */
+void hub_want(struct hub *hub, struct track *track);
+
+void hub_close(struct hub *hub);
+
+/* For feeds. Makes a zeroed structure of `size` bytes that starts with a feed. */
+void *hub_add_feed(struct hub *hub, const struct feed_kind *kind, size_t size, uint64_t order_wait,
+                   runnel_error *err);
+
+/* Each adds a feed. `trace` is that of the metadata that the user named, or NULL. */
+bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace, bool is_alone,
+                 runnel_error *err);
+bool device_open(struct hub *hub, const char *path, struct growing_trace *trace, runnel_error *err);
+bool datagrams_open(struct hub *hub, const char *url, struct growing_trace *trace, runnel_error *err);
+bool session_open(struct hub *hub, const char *url, runnel_error *err);
+
+/* The rest is from growth.c. */
+
+/* Both strings are copied. */
+struct growing_trace *hub_add_trace(struct hub *hub, const char *metadata_path, const char *name,
+                                    runnel_error *err);
+
+/* Brings the trace's model up to date. Text that does not parse is no failure: more may come. */
+bool trace_refresh(struct hub *hub, struct growing_trace *trace, runnel_error *err);
+
+/* Reports metadata that has not parsed for a while or, as an error, metadata that `is_final`. */
+void trace_tell_fault(struct hub *hub, struct growing_trace *trace, bool is_final);
+
+/* Whether the traces and tracks found so far leave memory for more. */
+bool hub_has_room(const struct hub *hub, runnel_error *err);
+
+/* The bytes that the trace's model was parsed from. */
+const char *trace_model_bytes(const struct growing_trace *trace, size_t *size);
+
+void hub_free_traces(struct hub *hub);
+
+/* From copy.c. Gives each copied trace its metadata. Returns the folder to read, below the copy's, so that
+ * streams keep their names; or NULL with `err` set. */
+const char *hub_finish_copies(struct hub *hub, runnel_error *err);
+
+#endif

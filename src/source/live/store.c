@@ -1,0 +1,146 @@
+/* Where a track's bytes are, and when they came. */
+#include "source/live/track.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool read_from_disk(const struct track *track, uint64_t offset, uint8_t *to, size_t size,
+                           runnel_error *err)
+{
+    int descriptor = track->descriptor >= 0 ? track->descriptor
+                                            : open(track->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (descriptor < 0)
+        return fail_errno(err, "open", track->path);
+    descriptor_read(descriptor, track->path, offset, to, size, track->file->size, err);
+    if (descriptor != track->descriptor)
+        close(descriptor);
+    return !failed(err);
+}
+
+static bool read_bytes(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size,
+                       runnel_error *err)
+{
+    const struct track *track = file->keeper;
+    if (track->is_on_disk)
+        return read_from_disk(track, offset, to, size, err);
+    if (offset < track->held_from)
+        return fail(err, RUNNEL_IO, "cannot go back in the stream %s", file->path);
+    memcpy(to, track->held.data + (offset - track->held_from), size);
+    return true;
+}
+
+static bool make_slot(struct hub *hub, runnel_error *err)
+{
+    if (hub->track_count < hub->track_capacity)
+        return true;
+    size_t capacity = hub->track_capacity ? 2 * hub->track_capacity : 8;
+    struct track **tracks = realloc(hub->tracks, capacity * sizeof(struct track *));
+    if (!tracks)
+        return fail_memory(err);
+    hub->tracks = tracks;
+    hub->track_capacity = capacity;
+    return true;
+}
+
+struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, const char *path,
+                            const char *name, runnel_error *err)
+{
+    struct hub *hub = feed->hub;
+    struct arena *arena = &hub->catalog->arena;
+    struct data_file *file = hub_has_room(hub, err) ? ARENA_NEW(arena, struct data_file, 1, err) : NULL;
+    if (!file || !make_slot(hub, err))
+        return NULL;
+    *file = (struct data_file){
+        .origin = { .name = arena_strdup(arena, name, err),
+                    .shift = hub->request.clock_shift,
+                    .viewer = hub->request.viewer },
+        .trace = &trace->trace,
+        .path = arena_strdup(arena, path, err),
+        .read = read_bytes,
+    };
+    struct track *track = failed(err) ? NULL : calloc(1, sizeof *track);
+    if (!track) {
+        fail_memory(err);
+        return NULL;
+    }
+    track->feed = feed;
+    track->trace = trace;
+    track->file = file;
+    track->path = file->path;
+    track->quiet_until = track->reached = WIDE_MIN;
+    track->descriptor = -1;
+    track->span = (struct span){ .file = file, .end = UINT64_MAX };
+    track->layout = (struct layout){ .spans = &track->span, .span_count = 1 };
+    return file->keeper = hub->tracks[hub->track_count++] = track;
+}
+
+uint8_t *track_reserve(struct track *track, size_t size, runnel_error *err)
+{
+    char *to = buffer_reserve(&track->held, size);
+    if (!to)
+        fail_memory(err);
+    return (uint8_t *)to;
+}
+
+/* Arrivals that are close in time share an entry. */
+static void note_arrival(struct track *track)
+{
+    const struct hub *hub = track->feed->hub;
+    uint64_t now = monotonic_now();
+    uint64_t grain =
+        (hub->settings.order_wait ? hub->settings.order_wait : track->feed->order_wait) / TRACK_ARRIVALS;
+    size_t count = track->arrival_count;
+    if (!count || (count < TRACK_ARRIVALS && now - track->arrivals[count - 1].time > grain))
+        track->arrivals[track->arrival_count++].time = now;
+    track->arrivals[track->arrival_count - 1].end = track->file->size;
+}
+
+void track_grow(struct track *track, uint64_t size)
+{
+    if (!size || (track->state == TRACK_DONE && !track->is_on_disk))
+        return;
+    if (!track->is_on_disk) {
+        track->held.size += (size_t)size;
+        track->feed->hub->held_bytes += (size_t)size;
+    }
+    track->file->size += size;
+    note_arrival(track);
+}
+
+bool track_had_arrived(struct track *track, uint64_t end, uint64_t time)
+{
+    while (track->arrival_count && track->arrivals[0].time <= time) {
+        track->ripe = track->arrivals[0].end;
+        memmove(track->arrivals, track->arrivals + 1, --track->arrival_count * sizeof *track->arrivals);
+    }
+    return end <= track->ripe;
+}
+
+void track_forget(struct track *track, uint64_t offset)
+{
+    struct buffer *held = &track->held;
+    size_t size = (size_t)MIN(offset - MIN(offset, track->held_from), (uint64_t)held->size);
+    if (!size || size < held->size / 2)
+        return;
+    track->held_from += size;
+    track->feed->hub->held_bytes -= size;
+    held->size -= size;
+    if (held->size)
+        memmove(held->data, held->data + size, held->size);
+    else
+        buffer_free(held);
+}
+
+void track_free(struct track *track)
+{
+    stream_close(&track->stream);
+    if (track->descriptor >= 0) {
+        close(track->descriptor);
+        track->feed->hub->descriptor_count--;
+    }
+    buffer_free(&track->held);
+    free(track->batch);
+    track->file->keeper = NULL;
+    free(track);
+}
