@@ -44,4 +44,7 @@ bool pairer_step(struct pairer *pairer, runnel_error *err);
 
 void pairer_free(struct pairer *pairer);
 
+/* From spans.c. */
+runnel_reader *spans_reader(const runnel_spans *spans);
+
 #endif

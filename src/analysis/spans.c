@@ -78,3 +78,8 @@ void runnel_spans_unmatched(const runnel_spans *spans, uint64_t *begins, uint64_
     *begins = spans ? spans->pairer.unmatched_begins : 0;
     *ends = spans ? spans->pairer.unmatched_ends : 0;
 }
+
+runnel_reader *spans_reader(const runnel_spans *spans)
+{
+    return spans->pairer.rules.reader;
+}
