@@ -75,10 +75,16 @@ bool integer_parse(const char *digits, size_t size, unsigned base, bool negative
     words[0] = 0;
     if (!size)
         return fail(err, RUNNEL_INVALID, "expected digits in base %u", base);
-    for (size_t i = 0; i < size; i++) {
-        if (digit_value(digits[i]) >= base)
-            return fail(err, RUNNEL_INVALID, "'%c' is not a digit in base %u", digits[i], base);
-        uint64_t carry = multiply_add(words, count, base, digit_value(digits[i]));
+    for (size_t i = 0; i < size;) {
+        /* Several digits for each pass over the words. */
+        uint32_t factor = 1;
+        uint32_t group = 0;
+        for (; i < size && factor <= UINT32_MAX / 16; i++, factor *= base) {
+            if (digit_value(digits[i]) >= base)
+                return fail(err, RUNNEL_INVALID, "'%c' is not a digit in base %u", digits[i], base);
+            group = group * base + digit_value(digits[i]);
+        }
+        uint64_t carry = multiply_add(words, count, factor, group);
         if (carry && count == COUNT_OF(words))
             return fail(err, RUNNEL_LIMIT, "this number is wider than the limit of %d bits",
                         LIMIT_FIELD_BITS);

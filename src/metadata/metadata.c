@@ -83,6 +83,10 @@ static bool read_dialect(struct model *model, const struct framing *framing, run
         return prop16_read(model, framing, err);
     if (*start == RECORD_SEPARATOR)
         return ctf2_read(model, err);
+    if (*start == '{' || (*start == '[' && start[1 + strspn(start + 1, WHITE_SPACE)] == '{'))
+        return fail_in_text(
+            err, &model->source, (size_t)(start - model->source.text),
+            "this is JSON, but CTF 2 has the byte 0x1E before each fragment, and no array around them");
     if (*start == '[')
         return prop_read(model, err);
     return read_tsdl(model, framing->kind, err);

@@ -17,11 +17,21 @@ static bool starts_with(const struct buffer *text, const char *mark)
     return text->size >= strlen(mark) && memcmp(text->data, mark, strlen(mark)) == 0;
 }
 
+/* By its byte order mark, or by two ASCII characters: every dialect starts with those. */
+static bool is_utf16(const struct buffer *text, bool big_endian)
+{
+    const char *at = text->data;
+    return starts_with(text, big_endian ? "\xFE\xFF" : "\xFF\xFE") ||
+           (text->size >= 4 && !at[!big_endian] && !at[2 + !big_endian] && at[big_endian] &&
+            at[2 + big_endian]);
+}
+
 bool text_decode(struct buffer *text, runnel_error *err)
 {
-    if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF")) {
+    bool big_endian = is_utf16(text, true);
+    if (big_endian || is_utf16(text, false)) {
         struct buffer decoded = { 0 };
-        utf8_add_units(&decoded, text->data, text->size, 2, text->data[0] == '\xFE');
+        utf8_add_units(&decoded, text->data, text->size, 2, big_endian);
         buffer_free(text);
         *text = decoded;
     }

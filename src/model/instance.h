@@ -26,6 +26,9 @@ bool resolve_location(struct instancing *job, struct field_class *cls);
 /* Counts work that aliases can multiply, and fails once a model has asked for too much of it. */
 bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps);
 
+/* Comparing or hashing a name costs a step for each so many bytes. */
+enum { NAME_BYTES_PER_STEP = 64 };
+
 #define fail_in_model(job, offset, ...) fail_in_text((job)->err, &(job)->model->source, offset, __VA_ARGS__)
 #define fail_past_limit(job, offset, ...)                                                                    \
     (error_set((job)->err, RUNNEL_LIMIT, __VA_ARGS__),                                                       \

@@ -20,7 +20,7 @@ bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps)
     job->model->search_steps += steps;
     return job->model->search_steps <= MOST_STEPS ||
            fail_past_limit(job, offset,
-                           "lengths and selectors take more than the limit of %d steps to resolve",
+                           "names, lengths and selectors take more than the limit of %d steps to resolve",
                            MOST_STEPS);
 }
 
@@ -43,9 +43,10 @@ static const struct field_class *find_member(const struct search *search, const 
 {
     const struct member *around = field_member_around(cls, search->user);
     size_t first = around ? (size_t)(around - cls->members) : cls->member_count - 1;
+    size_t cost = 1 + strlen(name) / NAME_BYTES_PER_STEP;
     for (size_t i = 0; i < cls->member_count; i++) {
         const struct member *member = &cls->members[(first + cls->member_count - i) % cls->member_count];
-        search->job->model->search_steps++;
+        search->job->model->search_steps += cost;
         if (member_path_name(member) && strcmp(member_path_name(member), name) == 0)
             return member->cls;
     }
@@ -217,9 +218,10 @@ static bool select_by_label(const struct search *search, struct field_class *cls
     const struct field_class *tag = search->location->targets[0];
     struct arena scratch = { 0 };
     struct map labels = { 0 };
-    bool ok = spend_steps(search->job, cls->source_offset, (uint64_t)tag->mapping_count * 8);
+    bool ok = true;
     for (size_t i = 0; ok && i < tag->mapping_count; i++)
-        ok = map_put_text(&labels, &scratch, tag->mappings[i].label, &tag->mappings[i], search->job->err);
+        ok = spend_steps(search->job, cls->source_offset, 8 + strlen(tag->mappings[i].label) / 8) &&
+             map_put_text(&labels, &scratch, tag->mappings[i].label, &tag->mappings[i], search->job->err);
     for (size_t i = 0; ok && i < cls->member_count; i++) {
         struct member *option = &cls->members[i];
         const struct mapping *mapping = option->name ? map_get_text(&labels, member_path_name(option)) : NULL;

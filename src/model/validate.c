@@ -148,6 +148,18 @@ static bool validate_many_names(struct instancing *job, const struct field_class
     return ok;
 }
 
+/* Each use of an alias checks its names again, so long ones count as work. */
+static bool validate_names(struct instancing *job, const struct field_class *cls)
+{
+    enum { FEW = 16 };
+    uint64_t steps = 0;
+    for (size_t i = 0; i < cls->member_count; i++)
+        if (member_path_name(&cls->members[i]))
+            steps += strlen(member_path_name(&cls->members[i])) / NAME_BYTES_PER_STEP;
+    return spend_steps(job, cls->source_offset, steps * MIN(cls->member_count, FEW)) &&
+           (cls->member_count <= FEW ? validate_few_names(job, cls) : validate_many_names(job, cls));
+}
+
 bool validate_field(struct instancing *job, const struct field_class *cls)
 {
     if (!validate_alignment(job, cls, cls->alignment) || !validate_alignment(job, cls, cls->unit_alignment))
@@ -164,7 +176,7 @@ bool validate_field(struct instancing *job, const struct field_class *cls)
                              field_kind_name(cls->kind), is_selected ? "selector" : "length");
     if (cls->length_kind == LENGTH_INLINE && !(cls->inline_length && field_is_integer(cls->inline_length)))
         return fail_in_model(job, cls->source_offset, "the length of a sequence must be an integer");
-    return cls->member_count <= 16 ? validate_few_names(job, cls) : validate_many_names(job, cls);
+    return validate_names(job, cls);
 }
 
 struct owned_range {

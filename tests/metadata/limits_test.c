@@ -77,6 +77,13 @@ static void test_aliases(void **state)
         buffer_printf(&text, "typedef struct { t%d a; } t%d;", i, i + 1);
     buffer_add_text(&text, "stream { event.header := t50000; };");
     check_past_limit("a long chain", &text, "nested deeper");
+
+    buffer_add_text(&text, START "struct s { u8 a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ");
+    repeat(&text, "long_name_", 100000);
+    buffer_add_text(&text, "; };");
+    for (int i = 0; i < 1000; i++)
+        buffer_printf(&text, "event { id = %d; fields := struct s; };", i);
+    check_past_limit("a long name, often used", &text, "steps to resolve");
 }
 
 static void test_json_aliases(void **state)

@@ -51,6 +51,10 @@ static void test_text(void **state)
         { "trailing nulls", BYTES(TSDL "\0\0"), "CTF 1.8, but the metadata ends with 2 null bytes" },
         { "a null inside", BYTES(TSDL "\0 "), "cannot hold the byte 0x00" },
         { "a null inside a comment", BYTES(TSDL "/* \0 */"), "cannot hold the byte 0x00" },
+        { "UTF-16 with no mark", BYTES("/\0*\0"), "this comment has no end" },
+        { "in the other order", BYTES("\0/\0*"), "this comment has no end" },
+        { "CTF 2 that lost its separators", BYTES("{}"), "the byte 0x1E" },
+        { "or became an array", BYTES("[ {}]"), "the byte 0x1E" },
         { "nothing", BYTES(""), "the metadata is empty" },
         { "only white space", BYTES(" \n"), "the metadata is empty" },
     };

@@ -99,8 +99,10 @@ bool ctf2_read_props(struct json_reader *r, struct json *object, const struct pr
         suggest_props(&near, table);
         suggest_props(&near, more);
         suggest(&near, "attributes");
-        if (!tolerate(r, left->key_offset, true, "unknown property \"%.80s\"%s", left->key,
-                      suggestion_hint(&near)))
+        struct leniency leniency = { .is_valid = true, .warn = near.best != NULL };
+        (void)fail_in_text(&leniency.report, &r->model->source, left->key_offset,
+                           "the unknown property \"%.80s\" is ignored%s", left->key, suggestion_hint(&near));
+        if (!model_add_leniency(r->model, &leniency, r->err))
             return false;
     }
     return true;

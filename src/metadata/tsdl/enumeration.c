@@ -17,9 +17,9 @@ static bool check_bound(struct parser *p, const struct field_class *cls, const c
     if (bound->kind != VALUE_NUMBER)
         return parser_fail(p, bound->offset, "the value of the label \"%s\" must be a number", label);
     return integer_fits(&bound->number, cls->bits, cls->is_signed) ||
-           parser_fail(p, bound->offset,
-                       "the value of the label \"%s\" does not fit in %s integer of %" PRIu32 " bits", label,
-                       cls->is_signed ? "a signed" : "an unsigned", cls->bits);
+           parser_tolerate(p, TOLERATE_QUIETLY, bound->offset,
+                           "the value of the label \"%s\" does not fit in %s integer of %" PRIu32 " bits",
+                           label, cls->is_signed ? "a signed" : "an unsigned", cls->bits);
 }
 
 static struct mapping *find_or_add_mapping(struct parser *p, struct enumeration *enumeration,
@@ -44,10 +44,14 @@ bool enumeration_add(struct parser *p, struct enumeration *enumeration, const ch
                      const struct value *low, const struct value *high)
 {
     const struct field_class *cls = &enumeration->type->cls;
-    if (!check_bound(p, cls, label, low) || !check_bound(p, cls, label, high))
+    if (!check_bound(p, cls, label, low) ||
+        (high->offset != low->offset && !check_bound(p, cls, label, high)))
         return false;
     if (integer_compare(&low->number, &high->number) > 0)
         return parser_fail(p, low->offset, "the range of the label \"%s\" ends before it starts", label);
+    /* In the model, the labels of an unsigned integer are never negative. */
+    if (!cls->is_signed && high->number.negative)
+        return true;
     struct mapping *mapping = find_or_add_mapping(p, enumeration, label);
     struct range *range =
         mapping ? ARENA_APPEND(p->arena, struct range, mapping->set.ranges, mapping->set.count, p->err)
@@ -55,6 +59,8 @@ bool enumeration_add(struct parser *p, struct enumeration *enumeration, const ch
     if (!range)
         return false;
     *range = (struct range){ low->number, high->number };
+    if (!cls->is_signed && low->number.negative)
+        range->low = integer_from_u64(0);
     return true;
 }
 

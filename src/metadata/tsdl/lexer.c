@@ -19,9 +19,24 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+static bool is_no_break_space(const char *at)
+{
+    return at[0] == '\xC2' && at[1] == '\xA0';
+}
+
+static bool is_curly_quote(const char *at)
+{
+    return at[0] == '\xE2' && at[1] == '\x80' && ((unsigned char)at[2] & 0xF8) == 0x98;
+}
+
 static bool is_name_character(char c)
 {
     return (unsigned)((c | 0x20) - 'a') < 26 || c == '_' || is_digit(c) || (unsigned char)c >= 0x80;
+}
+
+static bool continues_name(const char *at)
+{
+    return is_name_character(*at) && !is_no_break_space(at);
 }
 
 /* Returns where it ends, or NULL. */
@@ -43,9 +58,13 @@ static const char *skip_space(struct parser *p, const char *at)
     while (at) {
         while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
             at++;
-        if (at[0] != '/' || (at[1] != '*' && at[1] != '/'))
+        if (at[0] == '/' && (at[1] == '*' || at[1] == '/'))
+            at = skip_comment(p, at);
+        else if (UNLIKELY(is_no_break_space(at))) /* Text copied from a web page has them. */
+            at = parser_tolerate(p, TOLERATE_QUIETLY, offset_of(p, at), "this is a no-break space") ? at + 2
+                                                                                                    : NULL;
+        else
             break;
-        at = skip_comment(p, at);
     }
     return at;
 }
@@ -167,7 +186,7 @@ static const char *read_number(struct parser *p, const char *at)
             __builtin_add_overflow(value, digit_value(*at), &value))
             return parser_fail_null(p, p->token.offset, "this number does not fit in 64 bits");
     at = skip_integer_suffix(at);
-    if (is_name_character(*at) || (at[0] == '.' && at[1] != '.'))
+    if (continues_name(at) || (at[0] == '.' && at[1] != '.'))
         return parser_fail_null(p, p->token.offset, "this is not a well-formed integer");
     p->token.kind = TOKEN_NUMBER;
     p->token.number = value;
@@ -177,7 +196,7 @@ static const char *read_number(struct parser *p, const char *at)
 static const char *read_escaped_name(struct parser *p, const char *at)
 {
     p->text.size = 0;
-    while (is_name_character(*at) || starts_universal_character(at)) {
+    while (continues_name(at) || starts_universal_character(at)) {
         const char *next = *at == '\\' ? read_universal_character(p, at) : at + 1;
         if (!next || (*at == '\\' && p->text.size && !is_name_character(p->text.data[p->text.size - 1])))
             return parser_fail_null(p, offset_of(p, at), "this is not a character that a name can hold");
@@ -192,7 +211,7 @@ static const char *read_escaped_name(struct parser *p, const char *at)
 static const char *read_name(struct parser *p, const char *start)
 {
     const char *at = start;
-    while (is_name_character(*at))
+    while (continues_name(at))
         at++;
     p->token.kind = TOKEN_NAME;
     if (UNLIKELY(starts_universal_character(at)))
@@ -213,6 +232,8 @@ static const char *read_other(struct parser *p, const char *at)
         at++;
     if (is_digit(*at))
         return read_number(p, at);
+    if (UNLIKELY(is_curly_quote(at)))
+        return parser_fail_null(p, p->token.offset, "this is a typographic quote; a string needs a plain \"");
     if (is_name_character(*at) || starts_universal_character(at))
         return read_name(p, at);
     if (*at == '"')

@@ -45,10 +45,11 @@ void parser_report_expected(struct parser *p, const char *wanted)
 
 bool parser_tolerate(struct parser *p, enum tolerance tolerance, uint32_t offset, const char *format, ...)
 {
-    if (!model_wants_leniency(p->model, tolerance == TOLERATE_VALID))
+    bool is_valid = tolerance <= TOLERATE_TYPO;
+    if (!model_wants_leniency(p->model, is_valid))
         return true;
-    struct leniency leniency = { .warn = tolerance == TOLERATE_LOUDLY,
-                                 .is_valid = tolerance == TOLERATE_VALID };
+    struct leniency leniency = { .warn = tolerance == TOLERATE_LOUDLY || tolerance == TOLERATE_TYPO,
+                                 .is_valid = is_valid };
     va_list args;
     va_start(args, format);
     error_vset(&leniency.report, RUNNEL_INVALID, format, args);

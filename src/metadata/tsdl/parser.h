@@ -125,6 +125,7 @@ COLD void parser_report_expected(struct parser *p, const char *wanted);
 
 enum tolerance {
     TOLERATE_VALID,   /* A warning, even to `check`. */
+    TOLERATE_TYPO,    /* The same, and reading warns too. */
     TOLERATE_QUIETLY, /* `check` refuses it; reading says nothing. */
     TOLERATE_LOUDLY,  /* `check` refuses it; reading warns. */
 };

@@ -97,14 +97,14 @@ bool value_choice(struct parser *p, const struct value *value, const struct choi
 {
     if (value->kind == VALUE_ABSENT)
         return true;
-    if (value->kind == VALUE_STRING)
-        return parser_fail(p, value->offset, "\"%s\" must be %s, without quotes", value->key, wanted);
-    if (value->kind != VALUE_NAME)
+    if (value->kind != VALUE_NAME && value->kind != VALUE_STRING)
         return fail_value(p, value, wanted);
     for (const struct choice *choice = choices; choice->word; choice++) {
         if (strcmp(choice->word, value->text) == 0) {
             *out = choice->meaning;
-            return true;
+            return value->kind == VALUE_NAME ||
+                   parser_tolerate(p, TOLERATE_QUIETLY, value->offset, "\"%s\" must be %s, without quotes",
+                                   value->key, wanted);
         }
     }
     struct suggestion suggestion = { .typed = value->text };
@@ -200,8 +200,9 @@ static bool warn_of_unknown_key(struct parser *p, const struct attributes *block
     struct suggestion suggestion = { .typed = key };
     for (size_t i = 0; i < block->count; i++)
         suggest(&suggestion, block->keys[i]);
-    return parser_tolerate(p, TOLERATE_VALID, offset, "the unknown attribute \"%s\" of %s is ignored%s", key,
-                           block->owner, suggestion_hint(&suggestion));
+    return parser_tolerate(p, suggestion.best ? TOLERATE_TYPO : TOLERATE_VALID, offset,
+                           "the unknown attribute \"%s\" of %s is ignored%s", key, block->owner,
+                           suggestion_hint(&suggestion));
 }
 
 bool attribute_set(struct parser *p, struct attributes *block, const struct value *value, uint32_t key_offset)

@@ -54,7 +54,7 @@ static void test_classes(void **state)
           "type e { parent = uint8_t; map = { { 1, a } } } type t { parent = e; size = 16; }",
           "{x:u16(a=1)}" },
         { "a value that does not fit", "type t { parent = uint1_t; map = { { ^2, a } }; }",
-          "error: does not fit" },
+          "lenient: does not fit" },
         { "a float", "type t { parent = floating_point; exp_dig = 8; mant_dig = 24; }", "{x:f8.24}" },
         { "a string", "type t { parent = string; encoding = ASCII; }", "{x:text}" },
         { "a structure",

@@ -61,6 +61,8 @@ static void test_names_and_comments(void **state)
         { "an arrow is a dot", "struct { u8 n; } s; u8 a[s -> n], b[s . n];",
           "{s:{n:u8} a:u8[s.n] b:u8[s.n]}" },
         { "an open comment", "u8 a; ^/* u8 b;", "error: this comment has no end" },
+        { "no-break spaces", "u8^\xC2\xA0x[1\xC2\xA0];", "lenient: no-break space" },
+        { "typographic quotes", "enum : u8 { ^“a” } e;", "error: typographic quote" },
         { "a stray character", "u8 ^$a;", "error: \"$\" has no meaning here" },
     };
     CHECK_OUTLINES(&payload, rows);
