@@ -1,5 +1,7 @@
 #include "analysis/durations.h"
 
+#include "base/wide.h"
+
 #include <stdlib.h>
 
 static unsigned octave_of(uint64_t duration)
@@ -60,12 +62,13 @@ bool durations_add(struct durations *durations, uint64_t duration)
     return true;
 }
 
-/* Hoare's selection, which leaves the values in another order. */
-static uint64_t value_of_rank(uint64_t *values, size_t count, size_t rank)
+/* Hoare's selection. Its pivots are scattered, so that no usual pattern of values makes it slow. */
+uint64_t value_of_rank(uint64_t *values, size_t count, size_t rank)
 {
     ptrdiff_t low = 0, high = (ptrdiff_t)count - 1, wanted = (ptrdiff_t)rank;
-    while (low < high) {
-        uint64_t pivot = values[low + (high - low) / 2];
+    for (uint64_t scatter = (uintptr_t)values; low < high;) {
+        scatter = scatter * UINT64_C(6364136223846793005) + 1;
+        uint64_t pivot = values[low + (ptrdiff_t)wide_product(scatter, (uint64_t)(high - low)).high];
         ptrdiff_t left = low, right = high;
         while (left <= right) {
             while (values[left] < pivot)

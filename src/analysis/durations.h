@@ -27,4 +27,7 @@ void durations_by_octave(const struct durations *durations, uint64_t counts[OCTA
 
 void durations_free(struct durations *durations);
 
+/* The value that sorting would put at index `rank`. They are left in another order. */
+uint64_t value_of_rank(uint64_t *values, size_t count, size_t rank);
+
 #endif

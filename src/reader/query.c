@@ -78,6 +78,21 @@ const runnel_thread *runnel_reader_thread(const runnel_reader *reader)
     return has_event ? &reader_actors(reader, reader->next - 1)->who : &unknown;
 }
 
+bool reader_rewind(runnel_reader *reader, runnel_error *err)
+{
+    struct selection *selection = &reader->selection;
+    reader_close_lanes(reader);
+    tracker_free(selection->tracker);
+    selection->tracker = NULL;
+    selection->follows_scheduler = false;
+    sieve_forget(&reader->sieve);
+    reader->next = reader->end = reader->run;
+    reader->has_started = reader->is_merging = false;
+    reader->taken = 0;
+    return reader_check(reader, err) &&
+           (!selection->filters_need_tracker || runnel_reader_track_threads(reader, err));
+}
+
 void reader_skip_to(runnel_reader *reader, struct wide time)
 {
     tracker_skip_to(reader->selection.tracker, time);

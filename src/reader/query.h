@@ -11,6 +11,10 @@ static inline const struct actor *reader_actors(const runnel_reader *reader, con
     return reader->selection.tracker->actors + (run - reader->run);
 }
 
+/* Makes a reader of files as it was before its first event, with a tracker only if its filters need one. The
+ * selection may then be changed. */
+bool reader_rewind(runnel_reader *reader, runnel_error *err);
+
 /* Seeks, with a tracker, in streams that cannot be read again. */
 void reader_skip_to(runnel_reader *reader, struct wide time);
 

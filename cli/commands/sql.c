@@ -1,0 +1,61 @@
+#include "../command.h"
+
+#include "../span_options.h"
+#include "output/sql/sql.h"
+
+struct settings {
+    const char *query;
+    size_t format;
+    struct word_list rules;
+};
+
+static bool take_format(void *target, const char *text, runnel_error *err)
+{
+    return choose_word(text, (const char *const[]){ "table", "csv", "jsonl", NULL }, target, err);
+}
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct cli_option options[] = {
+    { 'q', "query", "SQL", "statements in SQLite's dialect; with none, the tables are listed", take_text,
+      AT(query) },
+    { 0, "format", "table|csv|jsonl", "by default a table", take_format, AT(format) },
+    SPAN_OPTION(AT(rules)),
+};
+
+static runnel_reader *open_another(void *call, runnel_error *err)
+{
+    return call_open_another_reader(call, err);
+}
+
+static void run(struct call *call, void *own, runnel_error *err)
+{
+    const struct settings *settings = own;
+    struct arena arena = { 0 };
+    struct buffer text = { 0 };
+    struct output output;
+    struct sql_input input = { NULL, open_another, call, span_options_parse(&settings->rules, &arena, err) };
+    call->input.streams_to_stdout = !call->output.path;
+    input.reader = call_open_reader(call, err);
+    if (output_begin(&output, call, err) && settings->query)
+        sql_run(&input, settings->query, (enum sql_format)settings->format, &output.sink, err);
+    else if (sql_list_tables(&text, input.reader, err))
+        sink_write(&output.sink, &text, err);
+    output_end(&output, err);
+    buffer_free(&text);
+    arena_free(&arena);
+}
+
+const struct command sql_command = {
+    .name = "sql",
+    .operands = "TRACE... -q QUERY",
+    .summary = "run SQL over the events and spans",
+    .details = "The tables are \"events\", \"spans\", and one for each event name, with a column for each\n"
+               "field. They are read from the trace in place. percentile(X, P) and median(X) are exact.",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .settings_size = sizeof(struct settings),
+    .reads_events = true,
+    .writes_result = true,
+    .run = run,
+};

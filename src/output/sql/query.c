@@ -1,0 +1,218 @@
+/* Running statements, and writing their rows. */
+#include "output/sql/sql.h"
+
+#if RUNNEL_HAVE_SQLITE
+#include "base/number.h"
+#include "base/suggest.h"
+
+#include "output/grid.h"
+#include "output/sql/session.h"
+#include "output/values.h"
+
+#include <math.h>
+
+enum { GRID_ROWS = 1000 }; /* So many rows are aligned together. */
+
+struct answer {
+    sqlite3_stmt *statement;
+    enum sql_format format;
+    struct buffer out, cell;
+    struct grid grid;
+};
+
+static void add_real(struct buffer *out, double real, const char *quote)
+{
+    char *to = isinf(real) ? NULL : buffer_reserve(out, FLOAT_ROOM);
+    if (to)
+        buffer_commit(out, put_double_shortest(to, real));
+    else
+        buffer_printf(out, "%s%sInfinity%s", quote, real < 0 ? "-" : "", quote);
+}
+
+/* Numbers, and the digits of a BLOB. */
+static void add_plain(struct buffer *out, sqlite3_stmt *statement, int column, int type, const char *quote)
+{
+    if (type == SQLITE_INTEGER) {
+        char *to = buffer_reserve(out, NUMBER_ROOM);
+        if (to)
+            buffer_commit(out, put_i64(to, sqlite3_column_int64(statement, column)));
+    } else if (type == SQLITE_FLOAT) {
+        add_real(out, sqlite3_column_double(statement, column), quote);
+    } else if (type == SQLITE_BLOB) {
+        const uint8_t *bytes = sqlite3_column_blob(statement, column);
+        const struct value blob = { .base = bytes,
+                                    .count = (uint64_t)sqlite3_column_bytes(statement, column) };
+        buffer_add_text(out, quote);
+        if (bytes)
+            add_hex_bytes(out, &blob, "");
+        buffer_add_text(out, quote);
+    }
+}
+
+static void add_cell(struct answer *answer, int column)
+{
+    struct buffer *out = &answer->out;
+    int type = sqlite3_column_type(answer->statement, column);
+    const char *text =
+        type == SQLITE_TEXT ? (const char *)sqlite3_column_text(answer->statement, column) : NULL;
+    size_t size = text ? (size_t)sqlite3_column_bytes(answer->statement, column) : 0;
+    const char *quote = answer->format == SQL_AS_JSONL ? "\"" : "";
+    if (answer->format == SQL_AS_TABLE && (text || type == SQLITE_NULL)) {
+        grid_add_text(&answer->grid, text, size);
+    } else if (answer->format == SQL_AS_TABLE) {
+        answer->cell.size = 0;
+        add_plain(&answer->cell, answer->statement, column, type, "");
+        out->exhausted |= answer->cell.exhausted;
+        grid_add_number(&answer->grid, "%s", buffer_text(&answer->cell));
+    } else if (text) {
+        buffer_add_text(out, quote);
+        escape_add(out, *quote ? ESCAPE_JSON : ESCAPE_CSV, text, size);
+        buffer_add_text(out, quote);
+    } else if (type == SQLITE_NULL) {
+        buffer_add_text(out, *quote ? "null" : "");
+    } else {
+        add_plain(out, answer->statement, column, type, quote);
+    }
+}
+
+static const char *title_of(struct answer *answer, int column)
+{
+    const char *title = sqlite3_column_name(answer->statement, column);
+    answer->out.exhausted |= !title;
+    return title ? title : "";
+}
+
+static void add_row(struct answer *answer, int count)
+{
+    struct buffer *out = &answer->out;
+    for (int i = 0; i < count; i++) {
+        if (answer->format == SQL_AS_JSONL) {
+            buffer_add_char(out, i ? ',' : '{');
+            json_add_string(out, title_of(answer, i));
+            buffer_add_char(out, ':');
+        } else if (answer->format == SQL_AS_CSV && i) {
+            buffer_add_char(out, ',');
+        }
+        add_cell(answer, i);
+    }
+    if (answer->format != SQL_AS_TABLE)
+        buffer_add_text(out, answer->format == SQL_AS_JSONL ? "}\n" : "\n");
+}
+
+static void add_titles(struct answer *answer, int count)
+{
+    answer->grid.column_count = (size_t)count;
+    for (int i = 0; i < count && answer->format != SQL_AS_JSONL; i++) {
+        if (answer->format == SQL_AS_TABLE) {
+            grid_add_name(&answer->grid, title_of(answer, i));
+            continue;
+        }
+        escape_add_text(&answer->out, ESCAPE_CSV, title_of(answer, i));
+        buffer_add_char(&answer->out, i + 1 < count ? ',' : '\n');
+    }
+}
+
+static void write_rows(struct session *session, struct answer *answer, struct sink *sink, runnel_error *err)
+{
+    int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
+    if (sql_check(session->database, status, NULL, err))
+        add_titles(answer, count);
+    for (uint64_t rows = 1; status == SQLITE_ROW; rows++, status = sqlite3_step(answer->statement)) {
+        add_row(answer, count);
+        if (rows % GRID_ROWS == 0)
+            grid_print(&answer->grid, &answer->out);
+        if (!sink_offer(sink, &answer->out, err))
+            return;
+    }
+    /* The rows before a failure are written too. */
+    runnel_error write_error = { 0 };
+    grid_print(&answer->grid, &answer->out);
+    if (sql_check(session->database, status, NULL, err) || answer->out.size)
+        sink_write(sink, &answer->out, &write_error);
+    if (failed(&write_error))
+        fail_with(err, &write_error);
+}
+
+/* Columns are known only of the tables that the query has named. */
+static const char *hint_at_name(const struct schema *schema, const char *message,
+                                struct suggestion *suggestion)
+{
+    static const char no_table[] = "no such table: ", no_column[] = "no such column: ";
+    bool is_table = strncmp(message, no_table, strlen(no_table)) == 0;
+    if (!is_table && strncmp(message, no_column, strlen(no_column)) != 0)
+        return "";
+    const char *dot = strrchr(message, '.');
+    suggestion->typed = dot && !is_table ? dot + 1 : message + strlen(is_table ? no_table : no_column);
+    for (size_t i = 0; i < schema->count; i++) {
+        const struct relation *relation = schema->relations[i];
+        const char *name = relation->alias ? relation->alias : relation->name,
+                   *colon = strchr(relation->name, ':');
+        /* People leave out the provider. */
+        if (is_table && colon && strcmp(colon + 1, suggestion->typed) == 0) {
+            suggestion->best = name;
+            break;
+        }
+        if (is_table)
+            suggest(suggestion, name);
+        for (size_t j = 0; !is_table && relation->is_named && j < relation->column_count; j++)
+            suggest(suggestion, relation->columns[j].name);
+    }
+    return *suggestion_hint(suggestion) ? suggestion_hint(suggestion) : "; without -q, the tables are listed";
+}
+
+static void refuse_statement(struct session *session, const char *statements, const char *start,
+                             runnel_error *err)
+{
+    const struct source_text source = { "query", statements, strlen(statements) };
+    const char *message = sqlite3_errmsg(session->database);
+    int offset = sqlite3_error_offset(session->database);
+    struct suggestion suggestion = { 0 };
+    if (failed(err))
+        return;
+    error_set(err, RUNNEL_USAGE, "%s%s", message, hint_at_name(&session->schema, message, &suggestion));
+    if (offset >= 0)
+        error_locate_in_text(err, &source, (size_t)(start - statements) + (size_t)offset);
+}
+
+static bool open_session(struct session *session, runnel_error *err)
+{
+    const runnel_reader *reader = session->scans.input->reader;
+    struct buffer text = { 0 };
+    int status = sqlite3_open_v2(":memory:", &session->database,
+                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    sql_check(session->database, status, NULL, err);
+    /* What is sorted beyond the cache goes to temporary files. */
+    buffer_printf(&text, "PRAGMA cache_size = -16384; PRAGMA threads = %u", pool_size(reader->pool) - 1);
+    if (!sql_execute(session->database, &text, NULL, err))
+        return false;
+    /* A mistyped name in double quotes would be taken for a string. */
+    sqlite3_db_config(session->database, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
+    return schema_build(&session->schema, &reader->catalog, err) && session_add_tables(session, err) &&
+           sql_add_functions(session->database, err);
+}
+
+bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
+             runnel_error *err)
+{
+    struct session session = { .scans.input = input, .err = err };
+    const char *rest = failed(err) || !open_session(&session, err) ? "" : statements;
+    while (*rest && !failed(err) && !sink->is_closed) {
+        struct answer answer = { .format = format };
+        const char *start = rest;
+        if (sqlite3_prepare_v2(session.database, start, -1, &answer.statement, &rest) != SQLITE_OK)
+            refuse_statement(&session, statements, start, err);
+        else if (answer.statement)
+            write_rows(&session, &answer, sink, err);
+        sqlite3_finalize(answer.statement);
+        buffer_free(&answer.out);
+        buffer_free(&answer.cell);
+        grid_free(&answer.grid);
+    }
+    sqlite3_close(session.database);
+    sqlite3_close(session.copies);
+    scans_free(&session.scans);
+    schema_free(&session.schema);
+    return !failed(err);
+}
+
+#endif

@@ -1,0 +1,188 @@
+#include "output/sql/row.h"
+
+#include "base/utf8.h"
+#include "output/labels.h"
+#include "output/values.h"
+
+static struct sql_cell integer_cell(int64_t number)
+{
+    return (struct sql_cell){ SQL_INTEGER, .integer = number };
+}
+
+static struct sql_cell id_cell(int64_t id)
+{
+    return (struct sql_cell){ id < 0 ? SQL_NULL : SQL_INTEGER, .integer = id };
+}
+
+static struct sql_cell buffer_cell(struct buffer *text)
+{
+    return (struct sql_cell){ SQL_TEXT, .bytes = buffer_text(text),
+                              .size = text->exhausted ? 0 : text->size };
+}
+
+static struct sql_cell text_cell(struct row_reader *reader, const char *text, size_t size)
+{
+    size_t done = 0;
+    for (size_t taken; done < size && (taken = utf8_character_size(text + done, size - done)) != 0;)
+        done += taken;
+    if (done == size)
+        return (struct sql_cell){ SQL_TEXT, .bytes = text, .size = size };
+    reader->text.size = 0;
+    buffer_add(&reader->text, text, done);
+    for (size_t taken; done < size; done += MAX(taken, 1)) {
+        taken = utf8_character_size(text + done, size - done);
+        buffer_add(&reader->text, taken ? text + done : UTF8_REPLACEMENT,
+                   taken ? taken : strlen(UTF8_REPLACEMENT));
+    }
+    return buffer_cell(&reader->text);
+}
+
+static struct sql_cell name_cell(struct row_reader *reader, const char *name)
+{
+    return name ? text_cell(reader, name, strlen(name)) : (struct sql_cell){ .type = SQL_NULL };
+}
+
+static bool is_too_wide(const char *number, size_t size)
+{
+    const char *most = *number == '-' ? "-9223372036854775808" : "9223372036854775807";
+    return size >= strlen(most) && strspn(number, "-0123456789") == size &&
+           (size > strlen(most) || memcmp(number, most, size) > 0);
+}
+
+/* SQLite's JSON functions would round an integer that does not fit theirs, so it goes in quotes. */
+static struct sql_cell json_cell(struct row_reader *reader, const struct value *value)
+{
+    struct buffer *out = &reader->text;
+    reader->json.size = out->size = 0;
+    json_add_value(&(struct pen){ &reader->json, &reader->viewer.scratch, NULL }, value);
+    const char *copied = buffer_text(&reader->json), *at = copied;
+    while (*(at += strcspn(at, "\"-0123456789"))) {
+        size_t size = *at == '"' ? 1 : strspn(at, "-+.e0123456789");
+        if (*at == '"') {
+            while (at[size] != '"')
+                size += at[size] == '\\' ? 2 : 1;
+            size++;
+        } else if (is_too_wide(at, size)) {
+            buffer_add(out, copied, (size_t)(at - copied));
+            buffer_printf(out, "\"%.*s\"", (int)size, at);
+            copied = at + size;
+        }
+        at += size;
+    }
+    buffer_add(out, copied, (size_t)(at - copied));
+    out->exhausted |= reader->json.exhausted;
+    return buffer_cell(out);
+}
+
+static struct sql_cell value_cell(struct row_reader *reader, const struct value *value)
+{
+    const struct field_class *cls = value->cls;
+    int64_t number;
+    size_t size;
+    if (field_is_boolean(cls))
+        return integer_cell(value_is_true(value));
+    if (cls->kind == FIELD_FLOAT)
+        return (struct sql_cell){ SQL_REAL, .real = value_double(value) };
+    if (cls->kind == FIELD_BLOB)
+        return (struct sql_cell){ SQL_BLOB, .bytes = (const char *)value_bytes(value),
+                                  .size = (size_t)value->count };
+    if (field_is_text(cls)) {
+        const char *text = (const char *)value_text(value, &reader->viewer.scratch, &size);
+        return text_cell(reader, text, size);
+    }
+    if (!value_is_whole_number(value))
+        return json_cell(reader, value);
+    if (value_i64(value, &number))
+        return integer_cell(number);
+    reader->text.size = 0;
+    add_decimal(&reader->text, value);
+    return buffer_cell(&reader->text);
+}
+
+static NEVER_INLINE struct sql_cell labels_cell(struct row_reader *reader, const struct value *value)
+{
+    reader->json.size = 0;
+    bool has_any = add_joined_labels(&reader->json, value);
+    reader->text.exhausted |= reader->json.exhausted;
+    return name_cell(reader, has_any ? buffer_text(&reader->json) : NULL);
+}
+
+static const struct probe *probes_for(struct row_reader *reader, const struct relation *relation,
+                                      const struct plan *plan, runnel_error *err)
+{
+    struct probe **probes = TABLE_AT(&reader->probes, struct probe *, plan->number);
+    if (!probes)
+        fail_memory(err);
+    else if (!*probes && (*probes = ARENA_NEW(&reader->arena, struct probe, relation->column_count, err)))
+        relation_bind(relation, plan, *probes, err);
+    return probes ? *probes : NULL;
+}
+
+static struct sql_cell scope_cell(struct row_reader *reader, const runnel_event *event, enum scope scope)
+{
+    if (!json_shows_scope(event_scope(event->plan->cls, scope)) || !viewer_decode(&reader->viewer, event))
+        return name_cell(reader, scope == SCOPE_PAYLOAD ? "{}" : NULL);
+    return json_cell(reader, &reader->viewer.decoder.scopes[scope]);
+}
+
+static struct sql_cell time_cell(const runnel_event *event)
+{
+    struct sql_cell cell = { .type = SQL_NULL };
+    cell.type = runnel_event_time(event, &cell.integer) ? SQL_INTEGER : SQL_NULL;
+    return cell;
+}
+
+static struct sql_cell common_cell(struct row_reader *reader, const struct sql_column *column,
+                                   const struct sql_row *row)
+{
+    const runnel_span *span = row->span;
+    switch (column->source) {
+    case FROM_TIME:
+        return span ? integer_cell(span->begin) : time_cell(row->event);
+    case FROM_NAME:
+        return name_cell(reader, span ? span->name : runnel_event_name(row->event));
+    case FROM_TID:
+        return id_cell(row->who->tid);
+    case FROM_PID:
+        return id_cell(row->who->pid);
+    case FROM_CPU:
+        return id_cell(row->who->cpu);
+    case FROM_PROCNAME:
+        return name_cell(reader, row->who->name);
+    case FROM_STREAM:
+        return name_cell(reader, runnel_event_stream(row->event));
+    case FROM_DURATION:
+        return id_cell((int64_t)((uint64_t)span->end - (uint64_t)span->begin));
+    case FROM_DEPTH:
+        return integer_cell(span->depth);
+    default:
+        return scope_cell(reader, row->event, column->scope);
+    }
+}
+
+bool row_read(struct row_reader *reader, const struct relation *relation, size_t column,
+              const struct sql_row *row, struct sql_cell *cell, runnel_error *err)
+{
+    enum sql_source source = relation->columns[column].source;
+    const struct probe *probes =
+        source < FROM_FIELD ? NULL : probes_for(reader, relation, row->event->plan, err);
+    struct value value;
+    if (source < FROM_FIELD)
+        *cell = common_cell(reader, &relation->columns[column], row);
+    else if (probes && probe_value(&probes[column], &reader->viewer, row->event, &value))
+        *cell = source == FROM_LABELS ? labels_cell(reader, &value) : value_cell(reader, &value);
+    else
+        cell->type = SQL_NULL;
+    bool is_exhausted =
+        reader->text.exhausted || reader->viewer.is_exhausted || reader->viewer.scratch.exhausted;
+    return !failed(err) && (!is_exhausted || fail_memory(err));
+}
+
+void row_reader_free(struct row_reader *reader)
+{
+    viewer_free(&reader->viewer);
+    arena_free(&reader->arena);
+    table_free(&reader->probes);
+    buffer_free(&reader->text);
+    buffer_free(&reader->json);
+}
