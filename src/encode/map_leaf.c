@@ -19,6 +19,16 @@ static void widen_float(struct mapper *mapper, const struct field_class *from, s
     }
 }
 
+static bool has_wide_labels(const struct field_class *cls)
+{
+    for (size_t i = 0; cls->bits > 64 && i < cls->mapping_count; i++)
+        for (size_t j = 0; j < cls->mappings[i].set.count; j++)
+            if (cls->mappings[i].set.ranges[j].low.high_count ||
+                cls->mappings[i].set.ranges[j].high.high_count)
+                return true;
+    return false;
+}
+
 static void make_ctf1_number(struct mapper *mapper, const struct field_class *from, struct field_class *to)
 {
     to->reverse_bits = false;
@@ -32,8 +42,8 @@ static void make_ctf1_number(struct mapper *mapper, const struct field_class *fr
     to->kind = FIELD_INTEGER;
     if (field_is_boolean(from))
         tell_loss(mapper, LOSS_BOOLEAN, from);
-    if (!field_is_integer(from) && from->mapping_count) {
-        tell_loss(mapper, LOSS_FLAGS, from);
+    if (field_is_integer(from) ? has_wide_labels(from) : from->mapping_count > 0) {
+        tell_loss(mapper, field_is_integer(from) ? LOSS_LABELS : LOSS_FLAGS, from);
         to->mapping_count = 0;
     }
 }

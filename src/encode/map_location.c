@@ -65,8 +65,8 @@ bool needs_key(const struct mapper *mapper, const struct field_class *from)
 {
     if (from->length_kind == LENGTH_INLINE)
         return true;
-    if (!from->location)
-        return false;
+    if (!from->location || mapper->translation->adds_every_key)
+        return from->location != NULL;
     for (size_t i = 0; i < from->location->target_count; i++)
         if (!can_reach(mapper, from, from->location->targets[i]))
             return true;

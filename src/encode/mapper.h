@@ -24,6 +24,7 @@ enum loss {
     LOSS_KEY_SHOWN,
     LOSS_BOOLEAN,
     LOSS_FLAGS,
+    LOSS_LABELS,
     LOSS_BLOB,
     LOSS_ABSENCE,
     LOSS_ATTRIBUTES,

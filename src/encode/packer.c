@@ -107,12 +107,12 @@ bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t
     return true;
 }
 
-bool packer_close(struct packer *packer, uint64_t end, uint64_t least_bits, runnel_error *err)
+bool packer_close(struct packer *packer, uint64_t end, uint64_t total_bits, runnel_error *err)
 {
     struct bit_writer *out = &packer->out;
     struct packet_entry *entry = &packer->open;
     entry->content_bits = out->position;
-    entry->total_bits = MAX(align_up(out->position, 8), least_bits);
+    entry->total_bits = total_bits >= out->position ? total_bits : align_up(out->position, 64);
     entry->end = packer->clock = end;
     entry->discarded = packer->discarded;
     entry->sequence = packer->sequence++;

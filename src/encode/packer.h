@@ -64,7 +64,8 @@ struct packer {
 
 bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t begin, runnel_error *err);
 
-/* The packet is padded to a whole byte, or to `least_bits` if that is more. */
+/* With a `total_bits` of 0 the packet is padded to whole words, since some readers count alignment from the
+ * start of the file. */
 bool packer_close(struct packer *packer, uint64_t end, uint64_t least_bits, runnel_error *err);
 void packer_free(struct packer *packer);
 

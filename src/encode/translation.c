@@ -11,6 +11,7 @@ static const char *const loss_messages[] = {
     [LOSS_KEY_SHOWN] = "gets a member before it for its length or selector, which CTF 1.8 cannot hide",
     [LOSS_BOOLEAN] = "becomes an integer, since CTF 1.8 has no booleans",
     [LOSS_FLAGS] = "loses the names of its flags, since CTF 1.8 has no bit maps",
+    [LOSS_LABELS] = "loses its labels, since CTF 1.8 has no constants of over 64 bits",
     [LOSS_BLOB] = "becomes an array of bytes, since CTF 1.8 has no BLOBs",
     [LOSS_ABSENCE] = "is an empty structure where it is absent, since CTF 1.8 has no optional fields",
     [LOSS_ATTRIBUTES] =
@@ -91,11 +92,11 @@ bool translation_choose_schemes(struct translation_options *options, const char 
                 "scheme and show events that are not there");
 }
 
-bool translation_start(struct translation *translation, const struct model *from,
-                       const struct translation_options *options, runnel_error *err)
+static bool translate_model(struct translation *translation, runnel_error *err)
 {
-    struct model *to = model_new(err);
-    *translation = (struct translation){ .from = from, .to = to, .options = *options };
+    const struct model *from = translation->from;
+    const struct translation_options *options = &translation->options;
+    struct model *to = translation->to = model_new(err);
     if (!to)
         return false;
     if (!options->is_new || from->stream_count)
@@ -112,6 +113,35 @@ bool translation_start(struct translation *translation, const struct model *from
     struct scope_translation header = { 0 };
     mapper.scopes[SCOPE_PACKET_HEADER] = &header;
     return frame_trace(&mapper) && translation_update(translation, err);
+}
+
+static bool can_be_stated(const struct translation *translation, runnel_error *err)
+{
+    struct buffer text = { 0 };
+    bool ok = metadata_write(translation->to, translation->options.language, &text, err);
+    buffer_free(&text);
+    return ok;
+}
+
+bool translation_start(struct translation *translation, const struct model *from,
+                       const struct translation_options *options, runnel_error *err)
+{
+    *translation = (struct translation){ .from = from, .options = *options };
+    runnel_error refusal = { 0 };
+    if (translate_model(translation, &refusal) && can_be_stated(translation, &refusal))
+        return true;
+    if (refusal.code != RUNNEL_INVALID && refusal.code != RUNNEL_UNSUPPORTED)
+        return fail_with(err, &refusal);
+    /* The language has no way to say how some field is chosen or counted. A key just before it always does.
+     */
+    translation_free(translation);
+    *translation = (struct translation){
+        .from = from,
+        .options = *options,
+        .adds_every_key = true,
+        .losses_told = translation->losses_told,
+    };
+    return translate_model(translation, err) && can_be_stated(translation, err);
 }
 
 static bool translate_stream(struct translation *translation, const struct stream_class *from,

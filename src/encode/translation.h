@@ -79,6 +79,7 @@ struct translation {
     struct model *to;
     struct translation_options options;
     bool keeps_packet_header;
+    bool adds_every_key; /* No field depends on one of the source's. */
     uint32_t losses_told;
     const struct stream_translation **streams; /* By the source class's index. */
     size_t stream_count;

@@ -2,6 +2,7 @@
 #include "support/random_fields.h"
 #include "support/scratch.h"
 
+#include "base/bits.h"
 #include "base/file.h"
 #include "base/tree.h"
 
@@ -361,7 +362,7 @@ static void test_headers_are_compact_where_they_can_be(void **state)
         runnel_stream_write(stream, cls, 5 + rows[i].wait, NULL, 0, &err);
         runnel_writer_close(writer, &err);
         CHECK_OK(rows[i].why, &err);
-        CHECK_U64(rows[i].why, size_of("trace/data"), PACKET_HEAD + FIRST_EVENT + rows[i].bytes);
+        CHECK_U64(rows[i].why, size_of("trace/data"), align_up(PACKET_HEAD + FIRST_EVENT + rows[i].bytes, 8));
         CHECK_U64(rows[i].why, size_of("trace/index/data.idx"), INDEX_HEAD + INDEX_RECORD);
         char want[64];
         snprintf(want, sizeof want, "@5 @%" PRIu64 " ", 5 + rows[i].wait);

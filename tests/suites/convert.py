@@ -23,6 +23,7 @@ BABELTRACE_LIMITS = [
     (r"integer fields over 64 bits", "integers of over 64 bits"),
     (r"expecting (24 or 53|8 or 11)", "floats of other than 32 or 64 bits"),
     (r"Cannot convert clock cycles|Failed to index", "times past 2^63 nanoseconds"),
+    (r"unexpected CTF_(EVENT|STREAM|TRACE), expecting IDENTIFIER", "a variant whose tag needs a path"),
     (r"Assertion `tgt_fc` failed", "a sequence in a packet context"),
 ]
 
@@ -31,7 +32,6 @@ BABELTRACE_FAULTS = {
     "odd-strings": "shows older text for an empty text array",
     "tracecompass/many-threads": "shows older text for an empty text array",
     "tracecompass/double_counters": "orders events by times that are 1 ns early",
-    "ctf-testsuite/metadata/pass/string-literal-escape": "does not escape a line break in a name",
 }
 
 

@@ -273,6 +273,34 @@ class Mapping(ConvertCase):
         widths = re.findall(r'floating-point-number",\s*"length": (\d+)', (result / "metadata").read_text())
         self.assertEqual((widths, said), (["16", "32"], ""))
 
+    def test_choices_and_labels_that_ctf1_cannot_state(self):
+        wide = {"type": "fixed-length-unsigned-integer", "length": 72, "byte-order": "little-endian"}
+        labels = {"small": [[1, 1]], "huge": [[2**70, 2**70]]}
+        options = [
+            {"name": name, "selector-field-ranges": ranges, "field-class": {"type": "null-terminated-string"}}
+            for name, ranges in labels.items()
+        ]
+        members = {
+            "tag": {**wide, "mappings": labels},
+            "choice": {"type": "variant", "selector-field-location": {"path": ["tag"]}, "options": options},
+        }
+        payload = [{"name": name, "field-class": cls} for name, cls in members.items()]
+        fragments = [
+            {"type": "preamble", "version": 2},
+            {"type": "data-stream-class"},
+            {
+                "type": "event-record-class",
+                "payload-field-class": {"type": "structure", "member-classes": payload},
+            },
+        ]
+        metadata = "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
+        result, said = self.convert(
+            self.trace(metadata, data=Bits().put(2**70, 72).text("x")), "--to", "ctf1"
+        )
+        want = {"tag": 2**70, "choice_tag": {"value": 1, "labels": ["huge"]}, "choice": "x"}
+        self.assertEqual(self.events(result, "fields"), [want])
+        self.assertEqual(said.count("loses its labels"), 1)
+
 
 class Protecting(ConvertCase):
     def test_each_compression_and_back(self):
