@@ -25,6 +25,7 @@ compile() {
 # configure_sanitized FOLDER SANITIZERS FLAGS OPTION...
 configure_sanitized() {
     configure "$1" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None -DRUNNEL_TESTS=ON \
+        -DRUNNEL_PLAIN_BUILD="$root/build" \
         -DRUNNEL_SANITIZE="$2" -DCMAKE_C_FLAGS="-O1 -gline-tables-only $3" "${@:4}"
 }
 

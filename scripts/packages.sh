@@ -85,9 +85,11 @@ dev_install() {
     for group; do
         grep -q "^$group " scripts/packages.txt || die "no group '$group' in scripts/packages.txt"
     done
-    install_debian "$@"
-    unpack_foreign "$@"
     for group; do
         install_conda "$group"
-    done
+    done &
+    local conda=$!
+    install_debian "$@"
+    unpack_foreign "$@"
+    wait "$conda"
 }

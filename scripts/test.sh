@@ -11,13 +11,12 @@ dev_test() {
         esac
     done
     dev_install "${groups[@]}"
+    # Some tests of a sanitized build use the plain one too.
+    build_with_tests
     case "$folder" in
-    build) build_with_tests ;;
     build/asan)
-        build_with_tests
         # Its fuzz targets can fuzz. Tracing comparisons too would slow every other test down.
-        configure_sanitized "$folder" address,undefined -fno-sanitize-coverage=trace-cmp -DRUNNEL_FUZZ=ON \
-            -DRUNNEL_PLAIN_BUILD="$root/build"
+        configure_sanitized "$folder" address,undefined -fno-sanitize-coverage=trace-cmp -DRUNNEL_FUZZ=ON
         compile "$folder"
         ;;
     build/tsan)

@@ -58,7 +58,7 @@ class Packages(unittest.TestCase):
         shutil.copytree(ROOT / "tests/heavy/consumer", source)
         for name in ("examples/sum.c", "bench/workloads/firmware.c", "bench/workloads/firmware.yaml"):
             shutil.copy(ROOT / name, source)
-        run("cmake", "-S", source, "-B", build, option)
+        run("cmake", "-GNinja", "-S", source, "-B", build, option)
         run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
         run(build / "firmware", str(EVENTS), "2", build / "trace")
         self.check_sum(build / "sum_shared", build / "trace")
