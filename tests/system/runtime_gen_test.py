@@ -50,7 +50,7 @@ SAMPLES = [(2, 0.25, [-2, 300]), (3, -1.0, [])]
 
 class Generated(RecordingTest):
     def write(self, name, text):
-        (self.work / name).write_text(text)
+        (self.work / name).write_text(text + "\n")
         return self.work / name
 
     def gen(self, config, *options, prefix="app_"):
