@@ -11,19 +11,19 @@
 enum {
     DEEPEST_FOLDER = 256,
     OPENING_BYTES = 128,
-    REST_PER_WORK = 20,   /* A large tree is looked at less often. */
-    MISSES_TO_VANISH = 2, /* One look can miss what is being renamed. */
+    REST_PER_WORK = 20, /* A large tree is looked at less often. */
 };
 
 #define LEAST_PERIOD (10 * MILLISECOND)
 #define MOST_PERIOD SECOND
+#define LONGEST_ABSENCE (60 * SECOND)
 
 /* librunnel-rt writes each thread's events at least every 50 ms. */
 #define ORDER_WAIT (60 * MILLISECOND)
 
 struct inode {
     uint64_t id[2];
-    uint64_t last_look;
+    uint64_t last_seen;
     const char *path;
     struct growing_trace *trace; /* Of a folder. */
     struct track *track;         /* Of a file. */
@@ -39,7 +39,7 @@ struct watcher {
     struct growing_trace *named_trace;
     struct map inodes;
     struct inode *files;
-    uint64_t look;
+    uint64_t now; /* When this look began. */
     struct arena scratch;
     runnel_error *err;
 };
@@ -58,9 +58,9 @@ static struct inode *meet(struct watcher *watcher, const struct stat *status, co
         if (!map_put(&watcher->inodes, arena, inode->id, sizeof id, inode, watcher->err))
             return NULL;
     }
-    if (inode->last_look == watcher->look)
+    if (inode->last_seen == watcher->now)
         return NULL;
-    inode->last_look = watcher->look;
+    inode->last_seen = watcher->now;
     *has_moved = !inode->path || strcmp(inode->path, path) != 0;
     if (*has_moved)
         inode->path = arena_strdup(arena, path, watcher->err);
@@ -117,16 +117,29 @@ static void begin_file(struct watcher *watcher, struct inode *inode, struct grow
     inode->is_listed = true;
 }
 
-/* A file that is held open can be read to its end after it has been renamed or removed. */
-static void keep_or_close(struct hub *hub, struct track *track, int descriptor)
+/* Takes the descriptor of the oldest file that has been read to its end. */
+static bool free_descriptor(struct watcher *watcher)
 {
-    if (!track || track->descriptor >= 0 ||
-        hub->descriptor_count >= hub->reading->settings.most_descriptors) {
+    struct track *oldest = NULL;
+    for (const struct inode *inode = watcher->files; inode; inode = inode->next_file)
+        if (inode->track && inode->track->descriptor >= 0 && track_is_at_rest(inode->track))
+            oldest = inode->track;
+    if (oldest)
+        track_close_file(oldest);
+    return oldest != NULL;
+}
+
+/* A file that is held open can be read to its end after it has been renamed or removed. */
+static void keep_or_close(struct watcher *watcher, struct track *track, int descriptor)
+{
+    struct hub *hub = watcher->feed.hub;
+    if (track &&
+        (hub->descriptor_count < hub->reading->settings.most_descriptors || free_descriptor(watcher))) {
+        track->descriptor = descriptor;
+        hub->descriptor_count++;
+    } else {
         close(descriptor);
-        return;
     }
-    track->descriptor = descriptor;
-    hub->descriptor_count++;
 }
 
 static void look_at_file(struct watcher *watcher, struct growing_trace *trace, const char *path,
@@ -151,7 +164,7 @@ static void look_at_file(struct watcher *watcher, struct growing_trace *trace, c
     else if (!inode->track)
         begin_file(watcher, inode, trace, name);
     if (!is_borrowed)
-        keep_or_close(watcher->feed.hub, inode->track, descriptor);
+        keep_or_close(watcher, inode->track, descriptor);
     if (inode->track) {
         inode->track->path = inode->path;
         track_grow(inode->track, size - inode->track->file->size);
@@ -219,19 +232,27 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
     }
 }
 
+/* Tracers hide a folder for a while as they rotate, so a file that is out of sight may still grow, or return.
+ */
+static bool has_vanished(const struct inode *inode, uint64_t now)
+{
+    struct track *track = inode->track;
+    struct stat status;
+    if (track->descriptor < 0 || fstat(track->descriptor, &status) != 0)
+        return now - inode->last_seen > LONGEST_ABSENCE;
+    track_grow(track, (uint64_t)status.st_size - MIN((uint64_t)status.st_size, track->file->size));
+    return !status.st_nlink;
+}
+
 static void end_vanished(struct watcher *watcher)
 {
     for (struct inode **link = &watcher->files, *inode; (inode = *link);) {
-        struct track *track = inode->track;
-        if (track && watcher->look - inode->last_look < MISSES_TO_VANISH) {
+        if (inode->track && (inode->last_seen == watcher->now || !has_vanished(inode, watcher->now))) {
             link = &inode->next_file;
             continue;
         }
-        struct stat status;
-        if (track && track->descriptor >= 0 && fstat(track->descriptor, &status) == 0)
-            track_grow(track, (uint64_t)status.st_size - MIN((uint64_t)status.st_size, track->file->size));
-        if (track)
-            track->is_whole = true;
+        if (inode->track)
+            inode->track->is_whole = true;
         inode->track = NULL;
         inode->is_listed = false;
         *link = inode->next_file;
@@ -246,7 +267,7 @@ static void look(struct feed *feed, int milliseconds, runnel_error *err)
     size_t traces = feed->hub->catalog->trace_count;
     (void)milliseconds;
     watcher->err = err;
-    watcher->look++;
+    watcher->now = MAX(monotonic_now(), watcher->now + 1);
     if (stat(*watcher->path ? watcher->path : ".", &status) != 0)
         status.st_mode = 0;
     if (S_ISDIR(status.st_mode))

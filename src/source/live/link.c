@@ -106,14 +106,19 @@ uint64_t relay_deadline(const struct relay *relay, uint64_t start)
     return start + (relay->must_stop && *relay->must_stop ? MIN(timeout, TIMEOUT_AFTER_STOP) : timeout);
 }
 
+static bool is_in_time(const struct relay *relay, uint64_t start, runnel_error *err)
+{
+    uint64_t now = monotonic_now();
+    return now < relay_deadline(relay, start) ||
+           relay_fail(relay, err, RUNNEL_IO, "the relay has not answered in %.1f s",
+                      (double)(now - start) / SECOND);
+}
+
 static bool await(struct relay *relay, short events, uint64_t start, runnel_error *err)
 {
-    while (poll(&(struct pollfd){ .fd = relay->socket, .events = events }, 1, TICK_MILLISECONDS) <= 0) {
-        uint64_t now = monotonic_now();
-        if (now >= relay_deadline(relay, start))
-            return relay_fail(relay, err, RUNNEL_IO, "the relay has not answered for %.1f s",
-                              (double)(now - start) / SECOND);
-    }
+    while (poll(&(struct pollfd){ .fd = relay->socket, .events = events }, 1, TICK_MILLISECONDS) <= 0)
+        if (!is_in_time(relay, start, err))
+            return false;
     return true;
 }
 
@@ -196,12 +201,10 @@ bool relay_receive(struct relay *relay, void *bytes, size_t size, runnel_error *
         if (!go_on(relay, got, POLLIN, start, err) || got < 0)
             continue;
         done += (size_t)got;
-        uint64_t now = monotonic_now();
         if (done - timed >= PIECE_BYTES)
-            timed = done, start = now;
-        else if (done < size && now >= relay_deadline(relay, start))
-            relay_fail(relay, err, RUNNEL_IO, "the relay has not finished its answer in %.1f s",
-                       (double)(now - start) / SECOND);
+            timed = done, start = monotonic_now();
+        else if (done < size)
+            is_in_time(relay, start, err);
     }
     return !failed(err);
 }

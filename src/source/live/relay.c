@@ -150,8 +150,6 @@ bool relay_list(struct relay *relay, struct relay_sessions *sessions, runnel_err
         !is_within(relay, count, MOST_SESSIONS, "sessions", err))
         return false;
     for (struct relay_session session; count-- && hear_session(relay, &session, &sessions->arena, err);) {
-        if (!session.timer_microseconds)
-            continue;
         struct relay_session *slot =
             ARENA_APPEND(&sessions->arena, struct relay_session, sessions->items, sessions->count, err);
         if (!slot)

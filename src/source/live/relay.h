@@ -65,7 +65,7 @@ struct relay_index {
 bool relay_connect(struct relay *relay, runnel_error *err);
 void relay_close(struct relay *relay);
 
-/* Fills a zeroed list with the live sessions. Free its arena. */
+/* Fills a zeroed list. A session that is not live has no timer. Free its arena. */
 bool relay_list(struct relay *relay, struct relay_sessions *sessions, runnel_error *err);
 
 /* Call it once, before attaching. */

@@ -9,10 +9,13 @@ enum {
     PIECE_BYTES = 1 << 20,
     MOST_METADATA_REPLIES = 256, /* At one time. */
     MOST_HELD_BYTES = 1 << 30,   /* Of all the packets and the metadata that wait. */
+    MOST_BYTES_AHEAD = 8 << 20,
+    MOST_BYTES_AHEAD_IN_ALL = 64 << 20,
     MOST_ATTACHED = 64,
 };
 
 #define USUAL_RETRY (100 * MILLISECOND)
+#define LONGEST_TURN (100 * MILLISECOND)
 
 struct remote_trace {
     uint64_t id, metadata_id;
@@ -259,6 +262,14 @@ static void attach(struct session *session, runnel_error *err)
     arena_free(&sessions.arena);
 }
 
+/* Packets are fetched ahead, so that they do not each wait in turn for a stream that says nothing. */
+static bool is_hungry(const struct track *track)
+{
+    bool needs_more = track->passed == track->file->size || track->scouted == track->file->size;
+    return (track->state == TRACK_IDLE && needs_more) ||
+           (track->held.size < MOST_BYTES_AHEAD && track->feed->hub->held_bytes < MOST_BYTES_AHEAD_IN_ALL);
+}
+
 static void poll_stream(struct session *session, struct remote_stream *stream, runnel_error *err)
 {
     const struct hub *hub = session->feed.hub;
@@ -267,9 +278,8 @@ static void poll_stream(struct session *session, struct remote_stream *stream, r
         start >= relay_deadline(&session->relay, stream->first_packet_time))
         relay_fail(&session->relay, err, RUNNEL_IO, "the relay sends packets, but not their metadata");
     stream->must_wait = false;
-    if (stream->track->state != TRACK_IDLE && stream->track->state != TRACK_DONE && !hub->must_stop)
-        return;
-    while (fetch_packet(session, stream, err) && hub->must_stop && monotonic_now() - start < PATIENCE / 8)
+    while (stream->track && is_hungry(stream->track) && fetch_packet(session, stream, err) &&
+           monotonic_now() - start < LONGEST_TURN)
         continue;
 }
 

@@ -132,13 +132,19 @@ void track_forget(struct track *track, uint64_t offset)
         buffer_free(held);
 }
 
+void track_close_file(struct track *track)
+{
+    if (track->descriptor < 0)
+        return;
+    close(track->descriptor);
+    track->descriptor = -1;
+    track->feed->hub->descriptor_count--;
+}
+
 void track_free(struct track *track)
 {
     stream_close(&track->stream);
-    if (track->descriptor >= 0) {
-        close(track->descriptor);
-        track->feed->hub->descriptor_count--;
-    }
+    track_close_file(track);
     buffer_free(&track->held);
     free(track->batch);
     track->file->keeper = NULL;

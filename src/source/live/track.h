@@ -96,6 +96,7 @@ void track_forget(struct track *track, uint64_t offset);
 /* Whether the bytes before `end` had arrived by `time`, which never decreases. */
 bool track_had_arrived(struct track *track, uint64_t end, uint64_t time);
 
+void track_close_file(struct track *track);
 void track_free(struct track *track);
 
 /* From track.c. Gives up to `room` events, as stream_read() does. After none, `state` says why. */

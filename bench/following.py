@@ -1,0 +1,65 @@
+"""How soon `runnel --follow` shows an event, from when its packet is written."""
+
+import random
+import statistics
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+from bench.harness import Bench, Command, Peer, text
+
+PACKETS = 100
+IDLE_STREAMS = 7
+
+METADATA = """/* CTF 1.8 */
+trace { major = 1; minor = 8; byte_order = le; };
+clock { name = c; };
+typealias integer { size = 32; } := u32;
+stream {
+    packet.context := struct { u32 packet_size; };
+    event.header := struct { integer { size = 32; map = clock.c.value; } timestamp; };
+};
+event { name = tick; fields := struct { u32 n; }; };
+"""
+
+
+def write_packet(path: Path, number: int) -> None:
+    with path.open("ab") as file:
+        file.write(struct.pack("<III", 96, number, number))
+
+
+def measure_delays(bench: Bench) -> list[float]:
+    """In milliseconds. Every tenth packet starts a new file, and the other streams stay idle."""
+    trace = bench.folder()
+    (trace / "metadata").write_text(METADATA)
+    for stream in range(IDLE_STREAMS):
+        write_packet(trace / f"idle{stream}", 0)
+    pauses = random.Random(1)
+    delays = []
+    command = bench.runnel("--follow", f"--limit={IDLE_STREAMS + PACKETS}", trace)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reader:
+        assert reader.stdout
+        for _ in range(IDLE_STREAMS):
+            reader.stdout.readline()
+        for number in range(1, PACKETS + 1):
+            time.sleep(pauses.uniform(0, 0.02))
+            start = time.monotonic()
+            write_packet(trace / f"busy{number // 10}", number)
+            line = reader.stdout.readline()
+            delays.append(1000 * (time.monotonic() - start))
+            bench.agree(
+                "following: the event that was written", line.split("tick: ")[-1], f"{{ n = {number} }}\n"
+            )
+    return delays
+
+
+def run(bench: Bench) -> None:
+    delays = measure_delays(bench)
+    bench.figure("following: from a packet to its event, median", statistics.median(delays), "ms")
+    bench.figure(f"following: from a packet to its event, worst of {PACKETS}", max(delays), "ms", at_most=100)
+    trace = bench.trace("service")
+    finished = Command("the finished trace", bench.runnel("count", "-j1", trace), text)
+    events = bench.answer(finished)
+    followed = Command("runnel", bench.runnel("count", "--follow", f"--limit={events}", trace), text)
+    bench.compare("following: catching up", followed, Peer(finished))

@@ -1,0 +1,42 @@
+"""Reading udp:// directly. The receiver's own tests cover what the network does to datagrams."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+from recording import TRACED, run
+from streaming import METADATA, UNTIL_STOPPED, StreamingTest, packet
+
+
+class Udp(StreamingTest):
+    def listen(self, *words):
+        reader = self.start(*words, "udp://127.0.0.1:0")
+        reader.await_message("listening on")
+        return reader, reader.messages.split()[2]
+
+    def test_two_programs_are_merged_in_time(self):
+        reader, url = self.listen("--format=jsonl", UNTIL_STOPPED)
+        with ThreadPoolExecutor() as pool:
+            for done in pool.map(lambda _: run(TRACED, "burst", 2, 100, output=url), range(2)):
+                self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(reader.interrupt(), 0, reader.messages)
+        self.assertEqual(len(reader.lines), 400)
+        self.assertEqual(reader.times, sorted(reader.times))
+        self.assertEqual({each["stream"].split("/")[0] for each in reader.events}, {"sender-1", "sender-2"})
+        self.assert_quiet(reader)
+
+    def test_plain_packets_lost_repeated_and_out_of_order(self):
+        (self.work / "metadata").write_bytes(METADATA)
+        reader, url = self.listen("--format=jsonl", "--metadata", self.work / "metadata")
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as board:
+            for number in (0, 2, 1, 1, 5):
+                board.sendto(packet(number, [number + 1]), ("127.0.0.1", int(url.rsplit(":", 1)[1])))
+        reader.await_lines(4)
+        self.stop(reader, [1, 2, 3, 6])
+        self.assertEqual(reader.messages.count("warning"), 1, reader.messages)
+        self.assertIn("2 packets did not arrive", reader.messages)
+
+    def test_convert(self):
+        converter, url = self.listen("convert", "-w", self.work / "out", "--limit=50")
+        run(TRACED, "burst", 1, 100, output=url)
+        self.assertEqual(converter.wait(), 0, converter.messages)
+        self.assertEqual(self.finished("count", self.work / "out").lines, [b"50\n"])
