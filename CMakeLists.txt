@@ -24,6 +24,10 @@ if(RUNNEL_INSTALL)
     include(cmake/Install.cmake)
 endif()
 
+if(SKBUILD OR RUNNEL_TESTS)
+    include(cmake/Python.cmake)
+endif()
+
 if(RUNNEL_TESTS)
     enable_testing()
     include(cmake/Programs.cmake)

@@ -48,7 +48,7 @@ dev_demo() {
 }
 
 dev_bench() {
-    dev_install build test bench
+    dev_install build test bench python
     build_with_tests
     local python=/usr/bin/python3
     [[ -x $python ]] || python=python3

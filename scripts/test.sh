@@ -5,7 +5,7 @@ dev_test() {
     local groups=(build test) folder=build selection=(-LE heavy) rest=()
     for word; do
         case $word in
-        --all) groups+=(heavy deb abi) selection=() ;;
+        --all) groups+=(heavy deb abi python) selection=() ;;
         --asan | --tsan) groups+=(sanitize) folder=build/${word#--} ;;
         *) rest+=("$word") ;;
         esac
@@ -48,7 +48,7 @@ dev_suites() {
     local folder suite failed=()
     (($# == 1)) || die "suites takes the folder that holds them"
     folder=$(cd "$caller" && realpath -e "$1")
-    dev_install build test
+    dev_install build test python
     build_with_tests
     for suite in "$folder"/{field-cases,dialect-cases}/run; do
         echo "$suite"

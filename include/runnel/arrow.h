@@ -2,7 +2,7 @@
 #ifndef RUNNEL_ARROW_H
 #define RUNNEL_ARROW_H
 
-#include <runnel/reader.h>
+#include <runnel/query.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -65,6 +65,9 @@ typedef struct runnel_tables_opts {
  * must outlast the result, and gives no events meanwhile. */
 RUNNEL_API runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opts *opts,
                                              runnel_error *err);
+/* The same for spans, which make one table, and must outlast it too. */
+RUNNEL_API runnel_tables *runnel_tables_open_spans(runnel_spans *spans, const runnel_tables_opts *opts,
+                                                   runnel_error *err);
 /* `tables` may be NULL. Schemas and batches stay valid until their own `release` is called, on any thread. */
 RUNNEL_API void runnel_tables_close(runnel_tables *tables);
 

@@ -104,9 +104,12 @@ bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handl
 {
     if (failed(err) || !reader_check(reader, err))
         return false;
-    if (reader->has_started || reader->intersections || reader_may_wait(reader))
+    if (reader->has_started || reader->intersections || reader->live || reader_may_wait(reader))
         return fail(err, RUNNEL_USAGE,
                     "parts are planned on files, before any event is taken, and with no stream intersection");
+    if (reader->selection.follows_scheduler)
+        return fail(err, RUNNEL_USAGE,
+                    "parts cannot be selected by thread, as only the scheduler's earlier events tell it");
     struct planner planner = { reader, bytes, handler, context,
                                calloc(reader->catalog.file_count + 1, sizeof(bool)) };
     if (!planner.is_given)

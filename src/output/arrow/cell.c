@@ -1,5 +1,6 @@
 #include "output/arrow/cell.h"
 
+#include "output/labels.h"
 #include "output/values.h"
 
 void cell_add_long_text(struct buffer *out, const uint8_t *text, size_t most)
@@ -13,27 +14,11 @@ void cell_add_long_text(struct buffer *out, const uint8_t *text, size_t most)
         add_valid_text(out, text + plain, text_length(text + plain, most - plain, 1));
 }
 
-/* False if none matches. */
-static bool join_labels(struct buffer *out, const struct value *value)
-{
-    struct value_words room;
-    const struct integer number = value_integer(value, &room);
-    size_t count = 0;
-    for (size_t i = 0; i < value->cls->mapping_count; i++) {
-        const struct mapping *mapping = &value->cls->mappings[i];
-        if (!value_has_label(value, &number, mapping))
-            continue;
-        buffer_add_text(out, count++ ? "|" : "");
-        add_valid_text(out, mapping->label, strlen(mapping->label));
-    }
-    return count != 0;
-}
-
 static NEVER_INLINE uint32_t find_label(struct column *column, const struct value *value,
                                         struct buffer *scratch)
 {
     scratch->size = 0;
-    return column_label_index(column, join_labels(scratch, value) ? buffer_text(scratch) : NULL);
+    return column_label_index(column, add_joined_labels(scratch, value) ? buffer_text(scratch) : NULL);
 }
 
 static void add_label(struct column *column, size_t row, const struct value *value, struct buffer *scratch)
@@ -59,8 +44,11 @@ static void add_text(struct column *column, size_t row, const struct route *rout
         cell_add_text(&column->bytes, text, size);
     } else if (!route->has_labels || !value->cls->mapping_count) {
         json_add_value(&(struct pen){ &column->bytes, scratch, NULL }, value);
-    } else if (!join_labels(&column->bytes, value)) {
-        return;
+    } else {
+        scratch->size = 0;
+        if (!add_joined_labels(scratch, value))
+            return;
+        add_valid_text(&column->bytes, buffer_text(scratch), scratch->exhausted ? 0 : scratch->size);
     }
     column_end_row(column, row, column->bytes.size);
 }

@@ -15,7 +15,7 @@ static bool has_offsets(const struct shape *shape)
 }
 
 /* A batch is likely to be as large as the last one. */
-static void start_batch(struct column *column)
+static bool start_batch(struct column *column, runnel_error *err)
 {
     const uint32_t zero = 0;
     buffer_reserve(&column->values, column->last_values_size);
@@ -23,12 +23,12 @@ static void start_batch(struct column *column)
         buffer_reserve(&column->bytes, column->last_bytes_size + column->last_bytes_size / 16);
     if (has_offsets(column->shape))
         buffer_add(&column->values, &zero, sizeof zero);
+    return buffer_check(&column->values, err) && buffer_check(&column->bytes, err);
 }
 
 bool column_init(struct column *column, const struct shape *shape, runnel_error *err)
 {
     *column = (struct column){ .shape = shape };
-    start_batch(column);
     if (shape->kind == SHAPE_DICTIONARY && !(column->cache = calloc(1, sizeof *column->cache)))
         return fail_memory(err);
     if (shape->child_count && !(column->children = calloc(shape->child_count, sizeof *column->children)))
@@ -36,7 +36,7 @@ bool column_init(struct column *column, const struct shape *shape, runnel_error 
     for (size_t i = 0; i < shape->child_count; i++)
         if (!column_init(&column->children[i], shape->children[i], err))
             return false;
-    return buffer_check(&column->values, err) && buffer_check(&column->bytes, err);
+    return start_batch(column, err);
 }
 
 static void forget_added_labels(struct label_cache *cache)
@@ -177,12 +177,12 @@ static bool export_dictionary(struct column *column, struct ArrowArray *array, r
     return true;
 }
 
-static void *take(struct buffer *buffer)
+static void *take(struct buffer *buffer, runnel_error *err)
 {
     char *data = buffer->data;
     if (buffer->capacity - buffer->size > buffer->size / 8 + 256) {
         char *smaller = realloc(data, buffer->size + 1);
-        data = smaller ? smaller : data;
+        data = smaller || fail_memory(err) ? smaller : data;
     }
     *buffer = (struct buffer){ 0 };
     return data;
@@ -196,7 +196,7 @@ static void pack_booleans(struct buffer *values)
     values->size = (values->size + 7) / 8;
 }
 
-static void move_buffers(struct column *column, struct ArrowArray *array)
+static bool move_buffers(struct column *column, struct ArrowArray *array, runnel_error *err)
 {
     enum shape_kind kind = column->shape->kind;
     array->length = (int64_t)column->length;
@@ -208,11 +208,11 @@ static void move_buffers(struct column *column, struct ArrowArray *array)
         column->nulls.data[i] = (char)~column->nulls.data[i];
     if (kind == SHAPE_BOOLEAN)
         pack_booleans(&column->values);
-    array->buffers[0] = take(&column->nulls);
-    array->buffers[1] = take(&column->values);
-    array->buffers[2] = take(&column->bytes);
+    array->buffers[0] = take(&column->nulls, err);
+    array->buffers[1] = take(&column->values, err);
+    array->buffers[2] = take(&column->bytes, err);
     column->length = column->null_count = column->misfits = 0;
-    start_batch(column);
+    return !failed(err) && start_batch(column, err);
 }
 
 static bool can_export(struct column *column, runnel_error *err)
@@ -242,9 +242,8 @@ bool column_export(struct column *column, size_t length, struct ArrowArray *arra
         ok =
             column_export(child, shape->kind == SHAPE_LIST ? child->length : length, array->children[i], err);
     }
-    if (ok)
-        move_buffers(column, array);
-    else
-        release(array);
-    return ok;
+    if (ok && move_buffers(column, array, err))
+        return true;
+    release(array);
+    return false;
 }

@@ -33,6 +33,12 @@ struct column {
 bool column_init(struct column *column, const struct shape *shape, runnel_error *err);
 void column_free(struct column *column);
 
+/* The member of a structure that has this shape; NULL if it is not shown. */
+static inline struct column *column_child(struct column *column, const struct shape *shape)
+{
+    return shape->position == NOT_SHOWN ? NULL : &column->children[shape->position];
+}
+
 /* Adds nulls until it has `length` rows. */
 void column_pad(struct column *column, size_t length);
 

@@ -37,7 +37,7 @@ bool design_add_events(struct design *design, const runnel_reader *reader, bool 
 /* Keeps the columns that are asked for, and decides their types and the size of a batch. */
 bool design_finish(struct design *design, const runnel_tables_opts *opts, runnel_error *err);
 
-/* NULL for a class that came later than the design. */
+/* `cls` is one that the reader selects. */
 static inline const struct class_design *design_class(const struct design *design,
                                                       const struct event_class *cls)
 {

@@ -166,7 +166,11 @@ runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opt
     if (!tables)
         return NULL;
     tables->finish = finish;
-    if (design_add_events(&tables->design, reader, own.flags & RUNNEL_TABLE_FOR_EACH_NAME, err) &&
+    if (reader->live)
+        error_set(err, RUNNEL_UNSUPPORTED,
+                  "a trace that still grows has no fixed columns; take its events one by one");
+    if (!failed(err) &&
+        design_add_events(&tables->design, reader, own.flags & RUNNEL_TABLE_FOR_EACH_NAME, err) &&
         design_finish(&tables->design, &own, err) && prepare((struct event_tables *)tables, err))
         return tables;
     runnel_tables_close(tables);

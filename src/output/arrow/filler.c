@@ -33,16 +33,11 @@ struct rows {
     size_t mark_count;
 };
 
-static struct column *shown_column(struct column *root, const struct shape *shape)
-{
-    return shape->position == NOT_SHOWN ? NULL : &root->children[shape->position];
-}
-
 static void bind_cell(struct binding *binding, const struct plan *plan, const struct route *route)
 {
     const struct field_class *cls = route->cls;
     struct cell cell = { locator_for(plan, cls), METHOD_VALUE, route,
-                         shown_column(binding->root, route->shape) };
+                         column_child(binding->root, route->shape) };
     if (!cell.column)
         return;
     binding->needs_decoder |= cell.locator.reach == REACH_DECODER;
@@ -72,11 +67,9 @@ static NEVER_INLINE const struct binding *bind(struct filler *filler, const stru
 {
     const struct class_design *entry = design_class(filler->design, plan->cls);
     struct binding *binding = TABLE_AT(&filler->bindings, struct binding, plan->number);
-    if (!entry)
-        error_set(err, RUNNEL_UNSUPPORTED, "an event class was declared after the tables were opened");
-    else if (!binding)
+    if (!binding)
         fail_memory(err);
-    struct column *root = entry && binding ? root_of(filler, entry->table, err) : NULL;
+    struct column *root = binding ? root_of(filler, entry->table, err) : NULL;
     struct cell *cells =
         root ? ARENA_NEW(&filler->arena, struct cell, entry->fields.child_count + 1, err) : NULL;
     if (!cells)
@@ -85,9 +78,9 @@ static NEVER_INLINE const struct binding *bind(struct filler *filler, const stru
     *binding = (struct binding){
         .table = table,
         .root = root,
-        .time = shown_column(root, table->time),
-        .name = shown_column(root, table->event_name),
-        .stream = shown_column(root, table->stream),
+        .time = column_child(root, table->time),
+        .name = column_child(root, table->event_name),
+        .stream = column_child(root, table->stream),
         .cells = cells,
     };
     for (size_t i = 0; i < entry->fields.child_count; i++)

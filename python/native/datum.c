@@ -1,0 +1,80 @@
+#include "datum.h"
+
+/* Takes the reference. */
+static PyObject *keep(PyObject *kept, PyObject *object)
+{
+    return append_new(kept, object) ? object : NULL;
+}
+
+static bool from_text(PyObject *text, runnel_datum_kind kind, runnel_datum *datum)
+{
+    Py_ssize_t size = 0;
+    const char *bytes = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
+    *datum = (runnel_datum){ .as.text = bytes, .size = (size_t)size, .kind = kind };
+    return bytes != NULL;
+}
+
+static bool from_integer(PyObject *number, runnel_datum *datum, PyObject *kept)
+{
+    int overflow;
+    if (!number)
+        return false;
+    *datum = runnel_datum_i64(PyLong_AsLongLongAndOverflow(number, &overflow));
+    return !overflow || from_text(keep(kept, PyNumber_ToBase(number, 10)), RUNNEL_DATUM_DECIMAL, datum);
+}
+
+static bool from_member(PyObject *pair, runnel_datum *datum, PyObject *kept)
+{
+    const char *name;
+    PyObject *value;
+    if (!PyArg_ParseTuple(pair, "sO;the names of members must be strings", &name, &value) ||
+        !datum_from_object(value, datum, kept))
+        return false;
+    datum->name = name;
+    return true;
+}
+
+/* `items` is a list of our own. */
+static bool from_items(PyObject *items, bool has_names, runnel_datum *datum, PyObject *kept)
+{
+    Py_ssize_t count = items ? PyList_Size(items) : 0;
+    PyObject *room =
+        items ? keep(kept, PyByteArray_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof *datum)) : NULL;
+    if (!room || Py_EnterRecursiveCall(" while writing an event"))
+        return false;
+    runnel_datum *children = count ? (runnel_datum *)PyByteArray_AsString(room) : NULL;
+    bool ok = true;
+    for (Py_ssize_t i = 0; ok && i < count; i++)
+        ok = (has_names ? from_member : datum_from_object)(PyList_GetItem(items, i), &children[i], kept);
+    Py_LeaveRecursiveCall();
+    *datum = runnel_datum_list(children, (size_t)count);
+    return ok;
+}
+
+static bool from_bytes(PyObject *bytes, runnel_datum *datum)
+{
+    if (bytes)
+        *datum = runnel_datum_bytes(PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes));
+    return bytes != NULL;
+}
+
+bool datum_from_object(PyObject *object, runnel_datum *datum, PyObject *kept)
+{
+    *datum = (runnel_datum){ 0 };
+    if (object == Py_None)
+        return true;
+    if (PyLong_Check(object))
+        return from_integer(object, datum, kept);
+    if (PyUnicode_Check(object))
+        return from_text(object, RUNNEL_DATUM_TEXT, datum);
+    if (PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object))
+        return from_bytes(keep(kept, PyBytes_FromObject(object)), datum);
+    if (PyDict_Check(object) || (!PyFloat_Check(object) && PyObject_HasAttrString(object, "items")))
+        return from_items(keep(kept, PyMapping_Items(object)), true, datum, kept);
+    if (PySequence_Check(object))
+        return from_items(keep(kept, PySequence_List(object)), false, datum, kept);
+    if (PyIndex_Check(object))
+        return from_integer(keep(kept, PyNumber_Index(object)), datum, kept);
+    *datum = runnel_datum_double(PyFloat_AsDouble(object));
+    return !PyErr_Occurred();
+}

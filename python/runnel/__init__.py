@@ -1,0 +1,31 @@
+"""Traces in the Common Trace Format, as events or as Arrow tables."""
+
+from runnel._errors import Error, FileError, NotFoundError, TraceError, UsageError
+from runnel._labelled import Labelled
+from runnel._native import Event
+from runnel._native import version as __version__
+from runnel._notices import DamageWarning, LossWarning, Notice, TraceWarning
+from runnel._table import Table
+from runnel._trace import Part, Trace, open
+from runnel._writer import Stream, Writer
+
+__all__ = [
+    "DamageWarning",
+    "Error",
+    "Event",
+    "FileError",
+    "Labelled",
+    "LossWarning",
+    "NotFoundError",
+    "Notice",
+    "Part",
+    "Stream",
+    "Table",
+    "Trace",
+    "TraceError",
+    "TraceWarning",
+    "UsageError",
+    "Writer",
+    "__version__",
+    "open",
+]

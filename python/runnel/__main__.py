@@ -1,0 +1,151 @@
+"""The jobs that need Python's libraries. The runnel command does the rest."""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import runnel
+from runnel._selection import parse_time
+
+PROGRAM = "python -m runnel"
+MOST_MESSAGES = 10
+
+
+class Console:
+    """Notices and progress, on stderr."""
+
+    def __init__(self, shows_progress: bool) -> None:
+        self.has_errors = False
+        self._shows_progress, self._has_line = shows_progress, False
+        self._counts: Counter[str] = Counter()
+        self._start = self._last = time.monotonic()
+
+    def say(self, text: str) -> None:
+        print("\r\x1b[K" * self._has_line + text, file=sys.stderr)
+        self._has_line = False
+
+    def take_notice(self, notice: runnel.Notice) -> None:
+        self.has_errors |= notice.is_error
+        self._counts[notice.kind] += 1
+        if self._counts[notice.kind] <= MOST_MESSAGES:
+            self.say(f"{'error' if notice.is_error else 'warning'}: {notice}")
+
+    def take_progress(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if not self._shows_progress or (self._has_line and now - self._last < 0.2):
+            return
+        share = f"{100 * done // total}% of {total / 1e6:,.0f} MB" if total else f"{done / 1e6:,.0f} MB"
+        left = f", {(now - self._start) * (total - done) / done:.0f} s left" if total and done else ""
+        print(f"\r\x1b[K{share}{left}", end="", file=sys.stderr, flush=True)
+        self._last, self._has_line = now, True
+
+    def finish(self) -> None:
+        print("\r\x1b[K" * self._has_line, end="", file=sys.stderr)
+        self._has_line = False
+        for kind, count in self._counts.items():
+            if count > MOST_MESSAGES:
+                self.say(f"and {count - MOST_MESSAGES} more notices of {kind.replace('_', ' ')}")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
+    parser.add_argument("--version", action="version", version=f"runnel {runnel.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    about = "write one Parquet data set for each event name"
+    add = commands.add_parser("parquet", help=about, description=about).add_argument
+    add("traces", nargs="+", metavar="TRACE", help="a folder, searched recursively")
+    add("-w", "--output", required=True, type=Path, metavar="DIR", help="the folder to make")
+    add("--force", action="store_true", help="replace an earlier result")
+    add("--event", action="append", metavar="GLOB", help="only these events; may be repeated")
+    add("--where", metavar="EXPR", help="only events that pass this filter")
+    add("-b", "--begin", metavar="TIME", help="seconds from the clock's origin, or ISO 8601")
+    add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
+    add("--column", action="append", metavar="NAME", help="only these columns; may be repeated")
+    add("--compress", default="zstd", choices=["zstd", "snappy", "gzip", "none"], help="the default is zstd")
+    add("--metadata", metavar="FILE", help="each TRACE is bare data that this file describes")
+    add("--key-file", metavar="FILE", help="the key of encrypted packets")
+    add("--strict", action="store_true", help="stop at the first damage")
+    add("--resync", action="store_true", help="in a stream with no packets, search past damage")
+    add("-j", "--jobs", type=int, metavar="N", help="threads; by default the CPUs that may be used")
+    return parser.parse_args()
+
+
+def holds_only_data_sets(folder: Path) -> bool:
+    return all(
+        data_set.is_dir()
+        and not data_set.is_symlink()
+        and all(
+            re.fullmatch(r"part-\d+\.parquet", file.name) and file.is_file() for file in data_set.iterdir()
+        )
+        for data_set in folder.iterdir()
+    )
+
+
+def check_output(output: Path, force: bool) -> None:
+    if not os.path.lexists(output) or (output.is_dir() and not any(output.iterdir())):
+        return
+    if not force:
+        raise runnel.UsageError(f"{output}: it exists; --force replaces an earlier result")
+    if not output.is_dir() or not holds_only_data_sets(output):
+        raise runnel.UsageError(f"{output}: not replaced, as it holds more than runnel's Parquet data sets")
+
+
+def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
+    try:
+        from runnel._parquet import write_data_sets
+    except ImportError as error:
+        raise runnel.UsageError(f"writing Parquet needs pyarrow: {error}") from None
+    output: Path = options.output.resolve()
+    check_output(output, options.force)
+    trace = runnel.open(
+        options.traces,
+        metadata=options.metadata,
+        key_file=options.key_file,
+        strict=options.strict,
+        resync=options.resync,
+        threads=options.jobs,
+        on_notice=console.take_notice,
+        on_progress=console.take_progress,
+    )
+    begin, end = parse_time(options.begin), parse_time(options.end)
+    batches = trace.batches(options.event, columns=options.column, where=options.where, begin=begin, end=end)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    work = Path(tempfile.mkdtemp(prefix=f".{output.name}.", dir=output.parent))
+    try:
+        (work / "new").mkdir()
+        threads = options.jobs or len(os.sched_getaffinity(0))
+        rows = write_data_sets(batches, work / "new", options.compress, threads)
+        check_output(output, options.force)
+        if output.exists():
+            output.rename(work / "old")
+        (work / "new").rename(output)
+    finally:
+        shutil.rmtree(work)
+    return rows
+
+
+def main() -> int:
+    options = parse_arguments()
+    console = Console(sys.stderr.isatty())
+    try:
+        try:
+            rows = export(options, console)
+        finally:
+            console.finish()
+    except KeyboardInterrupt:
+        return 130
+    except (runnel.Error, OSError) as error:
+        console.say(f"error: {error}")
+        return 1 if isinstance(error, runnel.TraceError) else 2
+    print(f"{sum(rows.values())} events in {len(rows)} data set{'' if len(rows) == 1 else 's'}")
+    return int(console.has_errors)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

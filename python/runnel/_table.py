@@ -1,0 +1,96 @@
+"""Columns, for any library that speaks Arrow's PyCapsule interface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from runnel._native import Tables
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+
+
+class _Capsules:
+    def __init__(self, tables: Tables, index: int, array: object = None) -> None:
+        self._tables, self._index, self._array = tables, index, array
+
+    def __arrow_c_schema__(self) -> object:
+        return self._tables.schema(self._index)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.__arrow_c_schema__(), self._array
+
+
+def schema_of(tables: Tables, index: int) -> pyarrow.Schema:
+    import pyarrow
+
+    return pyarrow.schema(_Capsules(tables, index))
+
+
+def batches_of(tables: Tables) -> Iterator[tuple[int, pyarrow.RecordBatch]]:
+    import pyarrow
+
+    for index, array in tables:
+        yield index, pyarrow.record_batch(_Capsules(tables, index, array))
+
+
+class Table:
+    """Rows that are read when something asks for them, and read again each time."""
+
+    __module__ = "runnel"
+
+    def __init__(self, start: Callable[[], Tables]) -> None:
+        self._start = start
+        self._unused = [start()]  # So that a wrong name fails here, and not inside another library.
+
+    def _take(self) -> Tables:
+        try:
+            return self._unused.pop()
+        except IndexError:
+            return self._start()
+
+    def __arrow_c_schema__(self) -> object:
+        tables = self._take()
+        schema = tables.schema(0)
+        self._unused.append(tables)
+        return schema
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._take().stream()
+
+    @property
+    def schema(self) -> pyarrow.Schema:
+        import pyarrow
+
+        return pyarrow.schema(self)
+
+    def batches(self) -> Iterator[pyarrow.RecordBatch]:
+        """The rows in bounded memory."""
+        return (batch for _, batch in batches_of(self._take()))
+
+    def to_arrow(self) -> pyarrow.Table:
+        import pyarrow
+
+        tables = self._take()
+        return pyarrow.Table.from_batches([batch for _, batch in batches_of(tables)], schema_of(tables, 0))
+
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
+        """Integer columns that have nulls stay exact. `options` go to pyarrow's Table.to_pandas()."""
+        import pandas
+        import pyarrow
+
+        table = self.to_arrow()
+        frame = table.to_pandas(**options)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if column.null_count and pyarrow.types.is_integer(column.type) and "types_mapper" not in options:
+                nullable = pandas.api.types.pandas_dtype(str(column.type).replace("u", "U").replace("i", "I"))
+                frame[name] = nullable.__from_arrow__(column)
+        return frame
+
+    def to_polars(self) -> polars.DataFrame:
+        import polars
+
+        return polars.DataFrame(self)
