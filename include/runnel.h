@@ -2,11 +2,13 @@
 #ifndef RUNNEL_H
 #define RUNNEL_H
 
+#include <runnel/arrow.h>
 #include <runnel/classes.h>
 #include <runnel/datum.h>
 #include <runnel/error.h>
 #include <runnel/event.h>
 #include <runnel/notice.h>
+#include <runnel/part.h>
 #include <runnel/query.h>
 #include <runnel/reader.h>
 #include <runnel/writer.h>

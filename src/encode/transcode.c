@@ -69,9 +69,9 @@ static bool transcode_children(const struct transcoder *job, const struct value 
 static uint64_t key_of(const struct value *value)
 {
     const struct field_class *cls = value->cls;
-    return cls->kind == FIELD_VARIANT
-               ? (uint64_t)(field_member_around(cls, value->children->cls) - cls->members)
-               : value->count;
+    if (cls->kind != FIELD_VARIANT)
+        return value->count;
+    return (uint64_t)(field_member_around(cls, value_child(value, 0).cls) - cls->members);
 }
 
 bool transcode(const struct transcoder *job, const struct value *value)
