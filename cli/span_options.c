@@ -9,7 +9,7 @@ bool take_optional_count(void *target, const char *text, runnel_error *err)
     return take_u64(&count->value, text, err);
 }
 
-const struct span_rule *span_options_parse(const struct word_list *words, struct arena *arena,
+static const struct span_rule *parse_rules(const struct word_list *words, struct arena *arena,
                                            runnel_error *err)
 {
     struct span_rule *rules = failed(err) ? NULL : ARENA_NEW(arena, struct span_rule, words->count + 1, err);
@@ -25,6 +25,15 @@ const struct span_rule *span_options_parse(const struct word_list *words, struct
         }
     }
     return rules;
+}
+
+runnel_reader *call_open_for_spans(struct call *call, const struct word_list *rules, struct arena *arena,
+                                   struct span_setup *setup, runnel_error *err)
+{
+    setup->rules = parse_rules(rules, arena, err);
+    runnel_reader *reader = call_open_reader(call, err);
+    setup->symbols = call_load_symbols(call, err);
+    return reader;
 }
 
 void span_options_warn(const struct pairer *pairer)

@@ -3,7 +3,7 @@
 #define CLI_SPAN_OPTIONS_H
 
 #include "analysis/pairer.h"
-#include "options.h"
+#include "command.h"
 
 /* `offset` is that of a word list. */
 #define SPAN_OPTION(offset)                                                                                  \
@@ -21,9 +21,9 @@ struct optional_count {
 
 option_taker take_optional_count;
 
-/* Splits each BEGIN,END[,KEY]. NULL only with `err` set. */
-const struct span_rule *span_options_parse(const struct word_list *words, struct arena *arena,
-                                           runnel_error *err);
+/* Opens the reader, and fills `setup` from each BEGIN,END[,KEY] and from --debug-info. */
+runnel_reader *call_open_for_spans(struct call *call, const struct word_list *rules, struct arena *arena,
+                                   struct span_setup *setup, runnel_error *err);
 
 void span_options_warn(const struct pairer *pairer);
 

@@ -56,12 +56,13 @@ static void run(struct call *call, void *own, runnel_error *err)
         error_set(err, RUNNEL_USAGE, "name the result with -w FILE");
     if (is_database && settings->counters.count)
         error_set(err, RUNNEL_USAGE, "--counter is for --format perfetto; a database has every field");
-    const struct span_rule *rules = span_options_parse(&settings->rules, &arena, err);
+    struct perfetto_request request = { .counters = settings->counters.words,
+                                        .counter_count = settings->counters.count };
+    call->input.needs_finished = is_database;
     call->input.streams_to_stdout = path && strcmp(path, "-") == 0;
-    runnel_reader *reader = call_open_reader(call, err);
-    const struct perfetto_request request = { rules, settings->counters.words, settings->counters.count };
+    runnel_reader *reader = call_open_for_spans(call, &settings->rules, &arena, &request.spans, err);
     if (output_begin(&output, call, err) && is_database)
-        write_database(&output, &(struct sql_input){ .reader = reader, .span_rules = rules }, err);
+        write_database(&output, &(struct sql_input){ .reader = reader, .spans = request.spans }, err);
     else if (!failed(err))
         perfetto_write(reader, &request, &output.sink, err);
     output_end(&output, err);
@@ -79,5 +80,6 @@ const struct command export_command = {
     .settings_size = sizeof(struct settings),
     .reads_events = true,
     .writes_result = true,
+    .takes_debug_info = true,
     .run = run,
 };

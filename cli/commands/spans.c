@@ -39,9 +39,9 @@ static void run(struct call *call, void *own, runnel_error *err)
     };
     struct arena arena = { 0 };
     struct buffer text = { 0 };
-    const struct span_rule *rules = span_options_parse(&settings->rules, &arena, err);
-    if (latency_init(&latency, call_open_reader(call, err), err) &&
-        span_rules_add_all(&latency.pairer.rules, rules, err) && latency_measure(&latency, err))
+    struct span_setup setup;
+    if (latency_init(&latency, call_open_for_spans(call, &settings->rules, &arena, &setup, err), err) &&
+        span_rules_set_up(&latency.pairer.rules, &setup, err) && latency_measure(&latency, err))
         timings_add_spans(&text, &latency, &style);
     output_write_whole(call, &text, err);
     span_options_warn(&latency.pairer);
@@ -62,5 +62,6 @@ const struct command spans_command = {
     .settings_size = sizeof(struct settings),
     .reads_events = true,
     .writes_result = true,
+    .takes_debug_info = true,
     .run = run,
 };

@@ -34,9 +34,10 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct arena arena = { 0 };
     struct buffer text = { 0 };
     struct output output;
-    struct sql_input input = { NULL, open_another, call, span_options_parse(&settings->rules, &arena, err) };
+    struct sql_input input = { .open_another = open_another, .context = call };
+    call->input.needs_finished = true;
     call->input.streams_to_stdout = !call->output.path;
-    input.reader = call_open_reader(call, err);
+    input.reader = call_open_for_spans(call, &settings->rules, &arena, &input.spans, err);
     if (output_begin(&output, call, err) && settings->query)
         sql_run(&input, settings->query, (enum sql_format)settings->format, &output.sink, err);
     else if (sql_list_tables(&text, input.reader, err))
@@ -57,5 +58,6 @@ const struct command sql_command = {
     .settings_size = sizeof(struct settings),
     .reads_events = true,
     .writes_result = true,
+    .takes_debug_info = true,
     .run = run,
 };

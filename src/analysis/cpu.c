@@ -161,7 +161,7 @@ bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_p
     if (!runnel_reader_track_threads(reader, err))
         return false;
     struct selection *selection = &reader->selection;
-    if (!selection->follows_scheduler && !reader_may_wait(reader))
+    if (!selection->follows_scheduler && !reader->live)
         return fail(
             err, RUNNEL_NOT_FOUND,
             "this trace has no scheduler's events; record sched_switch with LTTng, or sched:sched_switch "

@@ -20,13 +20,17 @@ static bool heeds(void *context, const struct event_class *cls)
     return pairer->listener.saw || span_rules_heed(&pairer->rules, cls);
 }
 
-static bool catalog_gives_names(const struct catalog *catalog)
+/* Names are given when a program starts, which is before most ranges of time. */
+static void read_from_start_for_names(struct pairer *pairer)
 {
+    const struct catalog *catalog = &pairer->rules.reader->catalog;
+    struct wide *begin = &pairer->rules.reader->selection.range.begin;
     for (size_t i = 0; i < catalog->model_count; i++)
-        for (size_t j = 0; j < catalog->models[i]->event_count; j++)
-            if (class_gives_span_names(catalog->models[i]->events[j]))
-                return true;
-    return false;
+        for (size_t j = 0; j < catalog->models[i]->event_count && wide_fits_i64(*begin); j++)
+            if (class_gives_span_names(&pairer->rules, catalog->models[i]->events[j])) {
+                pairer->first_time = (int64_t)begin->low;
+                *begin = WIDE_MIN;
+            }
 }
 
 bool pairer_init(struct pairer *pairer, runnel_reader *reader, const struct span_listener *listener,
@@ -41,11 +45,6 @@ bool pairer_init(struct pairer *pairer, runnel_reader *reader, const struct span
     selection->is_deferred = true;
     pairer->limit = pairer->left = selection->limit;
     selection->limit = UINT64_MAX;
-    /* Names are given when a program starts, which is before most ranges of time. */
-    if (wide_fits_i64(selection->range.begin) && catalog_gives_names(&reader->catalog)) {
-        pairer->first_time = (int64_t)selection->range.begin.low;
-        selection->range.begin = WIDE_MIN;
-    }
     return true;
 }
 
@@ -101,12 +100,26 @@ static ALWAYS_INLINE void fill_span(const struct turn *turn, const struct span_p
         pairer->listener.began(pairer->listener.context, span, turn->event, turn->err);
 }
 
+/* The span's own end, and the begin that this end belongs to, may both be missing. If its thread may have
+ * left the processor, any stream may have lost them. With no scheduler to ask, only a change of stream tells
+ * of that. */
+static ALWAYS_INLINE bool may_have_lost(const struct turn *turn, const struct open_span *span)
+{
+    const struct selection *selection = &turn->pairer->rules.reader->selection;
+    const struct actor *actor = turn->actor;
+    int64_t begin = span->begin, end = turn->event->time;
+    if (LIKELY(!course_has_gap(&selection->tracker->all_streams, begin, end)))
+        return false;
+    bool may_have_left =
+        selection->follows_scheduler ? actor->running_since > begin : actor->course != span->actor.course;
+    return (may_have_left && span->part->rule->owner == OWNED_BY_THREAD) ||
+           course_has_gap(span->actor.course, begin, end) || course_has_gap(actor->course, begin, end);
+}
+
 static ALWAYS_INLINE bool end_span(const struct turn *turn, const struct open_span *span, bool is_nested)
 {
     struct pairer *pairer = turn->pairer;
-    int64_t time = turn->event->time;
-    if (time < span->begin || course_has_gap(span->actor.course, span->begin, time) ||
-        course_has_gap(turn->actor->course, span->begin, time)) {
+    if (turn->event->time < span->begin || may_have_lost(turn, span)) {
         give_up(pairer, span, turn->err);
         return false;
     }
@@ -248,6 +261,8 @@ bool pairer_step(struct pairer *pairer, runnel_error *err)
 {
     runnel_reader *reader = pairer->rules.reader;
     const runnel_event *const *run;
+    if (!reader->has_started)
+        read_from_start_for_names(pairer);
     size_t count = pairer->left ? reader_take(reader, &run, err) : 0;
     if (!count) {
         give_up_all(pairer, err);

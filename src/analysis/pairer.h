@@ -1,4 +1,4 @@
-/* Pairing begins with their ends. A pair with a loss between its events, in the stream of either, is no span.
+/* Pairing begins with their ends. A pair that a loss between its events could have falsified is no span.
  */
 #ifndef ANALYSIS_PAIRER_H
 #define ANALYSIS_PAIRER_H
@@ -46,5 +46,6 @@ void pairer_free(struct pairer *pairer);
 
 /* From spans.c. */
 runnel_reader *spans_reader(const runnel_spans *spans);
+bool spans_set_up(runnel_spans *spans, const struct span_setup *setup, runnel_error *err);
 
 #endif

@@ -7,7 +7,7 @@
 struct number_key {
     int64_t naming, host, pid;
     uint64_t number;
-    uint64_t prefix; /* The index of the rule's own name. */
+    uint64_t variety; /* Whatever else decides the name. */
 };
 
 const struct span_name *span_name_of_text(struct span_rules *rules, runnel_error *err)
@@ -56,6 +56,15 @@ static void add_number(struct buffer *out, enum span_naming naming, uint64_t num
         buffer_printf(out, "%" PRId64, (int64_t)number);
 }
 
+static const char *find_function(struct span_rules *rules, struct viewer *viewer, const runnel_event *event,
+                                 uint64_t address, runnel_error *err)
+{
+    if (!rules->finder.symbols)
+        return "";
+    const struct symbol *symbol = symbol_find(&rules->finder, viewer, event, &address);
+    return symbol || fail_memory(err) ? symbol->function : "";
+}
+
 const struct span_name *span_name_of_event(struct span_rules *rules, const struct span_part *part,
                                            const runnel_event *event, const struct actor *actor,
                                            runnel_error *err)
@@ -74,18 +83,30 @@ const struct span_name *span_name_of_event(struct span_rules *rules, const struc
     if (!probe_bits(naming == NAME_TEXT ? &part->key : &part->label, viewer, event, &number))
         return part->name;
     struct number_key key = key_of(naming, actor, number);
-    key.prefix = naming == NAME_NUMBER ? part->name->index : 0;
+    const char *function = naming == NAME_FUNCTION ? find_function(rules, viewer, event, number, err) : "";
+    /* An address may be another function's once a library has been unloaded. */
+    key.variety = *function ? (uintptr_t)function : naming == NAME_NUMBER ? part->name->index : 0;
     const struct span_name *name = map_get(&rules->by_number, &key, sizeof key);
     if (name)
         return name;
-    buffer_add_text(&rules->text, part->name->text);
-    add_number(&rules->text, naming, number);
+    buffer_add_text(&rules->text, *function ? function : part->name->text);
+    if (!*function)
+        add_number(&rules->text, naming, number);
     return remember(rules, &key, err);
 }
 
-bool class_gives_span_names(const struct event_class *cls)
+static bool names_callbacks(const struct event_class *cls)
 {
     return cls->identity.name && strcmp(cls->identity.name, "ros2:rclcpp_callback_register") == 0;
+}
+
+/* The symbols of a source that can be read twice are complete already. */
+bool class_gives_span_names(const struct span_rules *rules, const struct event_class *cls)
+{
+    for (const char *const *name = load_event_names; rules->finder.symbols && *name; name++)
+        if (class_matches(cls, *name))
+            return reader_may_wait(rules->reader);
+    return names_callbacks(cls);
 }
 
 void span_names_learn(struct span_rules *rules, const runnel_event *event, const struct actor *actor,
@@ -97,6 +118,10 @@ void span_names_learn(struct span_rules *rules, const runnel_event *event, const
     const char *text;
     size_t size;
     uint64_t address;
+    if (!names_callbacks(event->plan->cls)) {
+        symbols_observe(rules->finder.symbols, &event, 1, err);
+        return;
+    }
     if (!probe_bits(&callback, viewer, event, &address) || !probe_text(&symbol, viewer, event, &text, &size))
         return;
     const struct number_key key = key_of(NAME_CALLBACK, actor, address);

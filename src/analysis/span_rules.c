@@ -1,5 +1,7 @@
 #include "analysis/span_rules.h"
 
+#include "reader/live.h"
+
 #define SYSTEM_CALL "syscall:", OWNED_BY_THREAD, SPANS_FOLLOW
 #define INTERRUPT "irq:", OWNED_BY_CPU, SPANS_NEST, "irq", NAME_TEXT, "name"
 #define SOFT_INTERRUPT "softirq:", OWNED_BY_CPU, SPANS_FOLLOW, "vec", NAME_SOFTIRQ, "vec"
@@ -85,7 +87,7 @@ static bool is_in_force(const struct span_rules *rules, const struct fit *fit)
     spell(begin, fit->rule->begin, fit);
     spell(end, fit->rule->end, fit);
     bool has_partner = map_get_text(&rules->class_names, fit->is_end ? begin : end) ||
-                       (fit->is_end && suits_any_begin(fit->rule)) || reader_may_wait(rules->reader);
+                       (fit->is_end && suits_any_begin(fit->rule)) || rules->reader->live;
     return has_partner && !is_taken_by_user(rules, begin, end);
 }
 
@@ -116,6 +118,7 @@ bool span_rules_init(struct span_rules *rules, runnel_reader *reader, runnel_err
 void span_rules_free(struct span_rules *rules)
 {
     arena_free(&rules->arena);
+    symbol_finder_free(&rules->finder);
     table_free(&rules->classes);
     buffer_free(&rules->text);
 }
@@ -125,7 +128,7 @@ static bool check_side(runnel_reader *reader, const char *pattern, const char *k
 {
     runnel_error ignored = { 0 };
     if (!key)
-        return reader_may_wait(reader) || pattern_check(&reader->catalog, pattern, err);
+        return pattern_check(&reader->catalog, pattern, err) || live_excuse(reader, err);
     return runnel_reader_field(reader, pattern, key, RUNNEL_STRING, &ignored) ||
            runnel_reader_field(reader, pattern, key, RUNNEL_U64, err);
 }
@@ -163,9 +166,10 @@ bool span_rules_add(struct span_rules *rules, const char *begin, const char *end
     return slot != NULL;
 }
 
-bool span_rules_add_all(struct span_rules *rules, const struct span_rule *own, runnel_error *err)
+bool span_rules_set_up(struct span_rules *rules, const struct span_setup *setup, runnel_error *err)
 {
-    for (; !failed(err) && own->begin; own++)
+    rules->finder.symbols = setup->symbols;
+    for (const struct span_rule *own = setup->rules; !failed(err) && own->begin; own++)
         span_rules_add(rules, own->begin, own->end, own->key, err);
     return !failed(err);
 }
@@ -176,7 +180,7 @@ bool span_rules_heed(const struct span_rules *rules, const struct event_class *c
     for (size_t i = 0; i < rules->own_count; i++)
         if (class_matches(cls, rules->own[i]->begin) || class_matches(cls, rules->own[i]->end))
             return true;
-    return class_gives_span_names(cls) || find_built_in(rules, cls, &fit);
+    return class_gives_span_names(rules, cls) || find_built_in(rules, cls, &fit);
 }
 
 static void add_part(struct span_rules *rules, const struct plan *plan, const struct fit *fit,
@@ -213,7 +217,7 @@ const struct class_parts *span_rules_bind(struct span_rules *rules, const struct
             if (class_matches(plan->cls, is_end ? rules->own[i]->end : rules->own[i]->begin))
                 add_part(rules, plan, &(struct fit){ rules->own[i], is_end, "", 0 }, parts, err);
     }
-    parts->gives_names = class_gives_span_names(plan->cls);
+    parts->gives_names = class_gives_span_names(rules, plan->cls);
     parts->is_bound = !failed(err);
     return parts->is_bound ? parts : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_SPAN_RULES_H
 #define ANALYSIS_SPAN_RULES_H
 
+#include "analysis/symbols.h"
 #include "reader/query.h"
 
 enum span_owner { OWNED_BY_THREAD, OWNED_BY_CPU, OWNED_BY_KEY };
@@ -59,6 +60,7 @@ struct span_rules {
     struct map class_names, by_text, by_number;
     struct table classes; /* By plan number. */
     struct buffer text;
+    struct symbol_finder finder;
 };
 
 bool span_rules_init(struct span_rules *rules, runnel_reader *reader, runnel_error *err);
@@ -67,8 +69,13 @@ void span_rules_free(struct span_rules *rules);
 bool span_rules_add(struct span_rules *rules, const char *begin, const char *end, const char *key,
                     runnel_error *err);
 
-/* The same for the patterns and keys of an array that ends in a zeroed rule. */
-bool span_rules_add_all(struct span_rules *rules, const struct span_rule *own, runnel_error *err);
+/* What a command's options add. */
+struct span_setup {
+    const struct span_rule *rules; /* Only their patterns and keys count. A zeroed one ends them. */
+    struct symbols *symbols;       /* For the names of functions; may be NULL. */
+};
+
+bool span_rules_set_up(struct span_rules *rules, const struct span_setup *setup, runnel_error *err);
 
 /* Whether the events of a class matter. */
 bool span_rules_heed(const struct span_rules *rules, const struct event_class *cls);
@@ -96,7 +103,7 @@ const struct span_name *span_name_of_event(struct span_rules *rules, const struc
                                            const runnel_event *event, const struct actor *actor,
                                            runnel_error *err);
 
-bool class_gives_span_names(const struct event_class *cls);
+bool class_gives_span_names(const struct span_rules *rules, const struct event_class *cls);
 void span_names_learn(struct span_rules *rules, const runnel_event *event, const struct actor *actor,
                       runnel_error *err);
 

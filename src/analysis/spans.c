@@ -83,3 +83,8 @@ runnel_reader *spans_reader(const runnel_spans *spans)
 {
     return spans->pairer.rules.reader;
 }
+
+bool spans_set_up(runnel_spans *spans, const struct span_setup *setup, runnel_error *err)
+{
+    return !failed(err) && span_rules_set_up(&spans->pairer.rules, setup, err);
+}

@@ -166,13 +166,22 @@ static void write_lone_begin(void *context, const struct open_span *span, runnel
     free(span->note);
 }
 
+static double microseconds(int64_t time, int64_t since)
+{
+    return (double)((uint64_t)time - (uint64_t)since) / 1000;
+}
+
 static void add_run(struct exporter *exporter, const struct actor *actor, int64_t end, runnel_error *err)
 {
     int64_t begin = MIN(MAX(actor->ran_since, exporter->origin), end);
     open_record(exporter, "\"ph\":\"X\",\"cat\":\"sched\"", actor->who.name,
                 tracks_of_cpu(&exporter->tracks, actor, ROW_RUNNING, err), begin);
-    add_duration(&exporter->out, begin, end);
-    buffer_printf(&exporter->out, ",\"args\":{\"tid\":%" PRId64 "}}", actor->who.tid);
+    /* Chromium adds doubles, and hides a slice if the sum before it comes out a hair too late. A tenth of a
+     * nanosecond less prevents that, and rounds to the same time. */
+    bool is_late = end > begin && microseconds(begin, exporter->origin) + microseconds(end, begin) >
+                                      microseconds(end, exporter->origin);
+    add_duration(&exporter->out, begin, end - is_late);
+    buffer_printf(&exporter->out, "%s,\"args\":{\"tid\":%" PRId64 "}}", is_late ? "9" : "", actor->who.tid);
 }
 
 static void add_counters(struct exporter *exporter, const runnel_event *event, const struct actor *actor,
@@ -256,7 +265,7 @@ bool perfetto_write(runnel_reader *reader, const struct perfetto_request *reques
                                             write_event };
     struct pairer pairer;
     if (pairer_init(&pairer, reader, &listener, err) &&
-        span_rules_add_all(&pairer.rules, request->span_rules, err) &&
+        span_rules_set_up(&pairer.rules, &request->spans, err) &&
         find_counters(&exporter, reader, request, err) &&
         (reader_has_times(reader) ||
          fail(err, RUNNEL_USAGE, "the events of this trace have no time to show them at")))

@@ -6,8 +6,8 @@
 #include "output/sink.h"
 
 struct perfetto_request {
-    const struct span_rule *span_rules; /* As span_rules_add_all() takes them. */
-    const char *const *counters;        /* Each is FIELD or EVENT,FIELD. */
+    struct span_setup spans;
+    const char *const *counters; /* Each is FIELD or EVENT,FIELD. */
     size_t counter_count;
 };
 

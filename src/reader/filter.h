@@ -72,7 +72,8 @@ bool term_is_true(const struct term *term, struct evaluator *evaluator);
 bool filter_check(const struct expression *expression, const struct catalog *catalog,
                   const struct source_text *source, runnel_error *err);
 
-/* Whether it asks for a part of a thread that some class does not hold. */
+/* Whether it asks for a part of a thread that some class does not hold. NULL stands for classes yet to come.
+ */
 bool filter_wants_tracker(const struct expression *expression, const struct catalog *catalog);
 
 /* Whether some event can tell that part of its thread. */

@@ -189,7 +189,9 @@ bool filter_wants_tracker(const struct expression *expression, const struct cata
         return expression && (filter_wants_tracker(expression->left, catalog) ||
                               filter_wants_tracker(expression->right, catalog));
     enum thread_part part = part_of(expression);
-    for (size_t i = 0; part != PART_COUNT && i < catalog->model_count; i++)
+    if (part == PART_COUNT || !catalog)
+        return part != PART_COUNT;
+    for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++)
             if (!thread_part_field(catalog->models[i]->events[j], part))
                 return true;

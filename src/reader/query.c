@@ -27,7 +27,9 @@ static bool add_filter(runnel_reader *reader, enum filter_kind kind, const char 
     if (!expression || (kind == FILTER_WHERE && !filter_check(expression, catalog, &source, err) &&
                         !live_excuse(reader, err)))
         return false;
-    bool needs_tracker = filter_wants_tracker(expression, catalog) && catalog_has_scheduler(catalog);
+    bool needs_tracker = reader->live
+                             ? filter_wants_tracker(expression, NULL)
+                             : filter_wants_tracker(expression, catalog) && catalog_has_scheduler(catalog);
     expression = expression_join(&selection->arena, kind == FILTER_WHERE ? DO_AND : DO_OR,
                                  selection->filters[kind], expression, err);
     if (!expression || (needs_tracker && !runnel_reader_track_threads(reader, err)))

@@ -47,6 +47,8 @@ struct look {
     runnel_error *err;
 };
 
+static const struct course flawless = { INT64_MIN, INT64_MAX, INT64_MAX, false };
+
 struct tracker *tracker_new(struct sieve *sieve, runnel_error *err)
 {
     struct tracker *tracker = calloc(1, sizeof *tracker);
@@ -56,6 +58,7 @@ struct tracker *tracker_new(struct sieve *sieve, runnel_error *err)
     }
     tracker->sieve = sieve;
     tracker->floor = WIDE_MIN;
+    tracker->all_streams = flawless;
     return tracker;
 }
 
@@ -72,7 +75,7 @@ void tracker_free(struct tracker *tracker)
 
 static void trail_start(struct trail *trail, struct trail *next)
 {
-    *trail = (struct trail){ .course = { INT64_MIN, INT64_MAX, INT64_MAX, false },
+    *trail = (struct trail){ .course = flawless,
                              .next = next,
                              .packet_end = INT64_MAX,
                              .spare_cpu = next ? next->spare_cpu - 1 : -1 };
@@ -82,6 +85,7 @@ void tracker_restart(struct tracker *tracker)
 {
     threads_forget(&tracker->threads);
     tracker->notice_kinds = 0;
+    tracker->all_streams = flawless;
     for (struct trail *trail = tracker->trails; trail; trail = trail->next)
         trail_start(trail, trail->next);
 }
@@ -154,6 +158,16 @@ static void note_batch(struct trail *trail, unsigned notice_kinds, const runnel_
         course->blind_from = MIN(course->blind_from, events[i - 1].time);
 }
 
+static void gather_gaps(struct tracker *tracker)
+{
+    struct course *all = &tracker->all_streams;
+    *all = flawless;
+    for (const struct trail *trail = tracker->trails; trail; trail = trail->next) {
+        all->lost_until = MAX(all->lost_until, trail->course.lost_until);
+        all->blind_from = MIN(all->blind_from, trail->course.blind_from);
+    }
+}
+
 static struct trail *add_trail(struct tracker *tracker, runnel_error *err)
 {
     struct trail *trail = ARENA_NEW(&tracker->arena, struct trail, 1, err);
@@ -187,7 +201,10 @@ size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct 
 {
     if (!*trail && !(*trail = add_trail(tracker, err)))
         return 0;
+    const struct course before = (*trail)->course;
     note_batch(*trail, tracker->notice_kinds, events, count);
+    if (before.lost_until != (*trail)->course.lost_until || before.blind_from != (*trail)->course.blind_from)
+        gather_gaps(tracker);
     tracker->notice_kinds = 0;
     struct trail **of_file =
         count ? TABLE_AT(&tracker->by_file, struct trail *, events->packet->origin->index) : NULL;
@@ -307,7 +324,8 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     if (!find_processor(look, cpu))
         return false;
     actor->ran_since = TIME_NONE;
-    struct thread *thread = known_to_run(look->processor, look->event->time);
+    struct thread *running = known_to_run(look->processor, look->event->time), *thread = running;
+    int64_t since = look->processor->since;
     if (habit->scheduling)
         thread = learn_news(look, thread, actor);
     /* A switch is the better witness: its context may count threads in another name space. */
@@ -316,6 +334,7 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     pid = pid < 0 ? habit->pid : pid;
     actor->who = (runnel_thread){ -1, pid, cpu, habit->name };
     actor->thread = thread;
+    actor->running_since = running && thread == running ? since : INT64_MAX;
     actor->is_in_kernel = habit->is_in_kernel;
     actor->processor = look->processor;
     actor->course = &look->trail->course;

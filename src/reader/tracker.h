@@ -15,6 +15,7 @@ struct actor {
     const struct processor *processor;
     const struct course *course; /* Of the event's stream. It is up to date until the next run is taken. */
     int64_t ran_since;           /* At a switch away from `thread`, if nothing was lost; else TIME_NONE. */
+    int64_t running_since;       /* When `thread` took its processor; INT64_MAX if that is not known. */
     bool is_in_kernel;
 };
 
@@ -24,6 +25,7 @@ struct trail;
 struct tracker {
     struct actor actors[TRACKER_ROOM]; /* For the events that tracker_sift() kept. */
     struct threads threads;
+    struct course all_streams; /* It has a gap wherever some stream has. */
 
     /* Private. */
     struct wide floor; /* Earlier events are not given. */

@@ -92,8 +92,7 @@ bool sql_export(const struct sql_input *input, const char *path, runnel_error *e
     struct pairer pairer;
     struct buffer text = { 0 };
     if (pairer_init(&pairer, input->reader, &listener, err) &&
-        span_rules_add_all(&pairer.rules, input->span_rules, err) &&
-        create_tables(&export, input->reader, err))
+        span_rules_set_up(&pairer.rules, &input->spans, err) && create_tables(&export, input->reader, err))
         while (pairer_step(&pairer, err))
             continue;
     pairer_free(&pairer);

@@ -71,9 +71,7 @@ bool table_scan_begin(struct table_scan *scan, struct scans *scans, runnel_error
     selection->range = source->range;
     if (scan->relation->index == RELATION_SPANS) {
         scan->spans = runnel_spans_open(reader, err);
-        for (const struct span_rule *rule = scans->input->span_rules; rule->begin; rule++)
-            runnel_spans_add_rule(scan->spans, rule->begin, rule->end, rule->key, err);
-        return !failed(err);
+        return spans_set_up(scan->spans, &scans->input->spans, err);
     }
     /* --limit counts the events of the trace, and not those of one table. */
     scan->checks_names = selection->limit != UINT64_MAX;

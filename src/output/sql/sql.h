@@ -13,7 +13,7 @@ struct sql_input {
      * first's handler. */
     runnel_reader *(*open_another)(void *context, runnel_error *err);
     void *context;
-    const struct span_rule *span_rules; /* As span_rules_add_all() takes them. */
+    struct span_setup spans;
 };
 
 /* Runs the statements in turn, and writes their rows. */
