@@ -137,6 +137,17 @@ static bool find_child(Dwarf_Die *parent, int tag, Dwarf_Addr address, Dwarf_Die
     return false;
 }
 
+/* The outermost, looking through the blocks around it. */
+static bool find_inlined(Dwarf_Die *function, Dwarf_Addr address, Dwarf_Die *inlined)
+{
+    for (Dwarf_Die block = *function; !find_child(&block, DW_TAG_inlined_subroutine, address, inlined);) {
+        if (!find_child(&block, DW_TAG_lexical_block, address, inlined))
+            return false;
+        block = *inlined;
+    }
+    return true;
+}
+
 /* A tracepoint is an inline function, so the line that matters is the one that calls it. */
 static bool find_call(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address, struct binary_place *place)
 {
@@ -144,7 +155,7 @@ static bool find_call(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address, 
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
     Dwarf_Files *files;
-    if (!find_child(function, DW_TAG_inlined_subroutine, address, &inlined) ||
+    if (!find_inlined(function, address, &inlined) ||
         dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line) != 0 ||
         dwarf_getsrcfiles(unit, &files, NULL) != 0)

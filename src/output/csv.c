@@ -1,5 +1,6 @@
 #include "output/csv.h"
 
+#include "output/column_name.h"
 #include "output/template.h"
 
 #include <stdlib.h>
@@ -62,18 +63,6 @@ static void add_labels(const struct pen *pen, const struct value *value)
     escape_add(pen->out, ESCAPE_CSV, joined->data, joined->size);
 }
 
-/* A payload's member is known by its name alone, unless that could be another column's. */
-static bool is_reserved(const char *name)
-{
-    static const char *const words[] = { "time",    "name",          "stream", "packet",
-                                         "context", "event_context", "fields" };
-    size_t size = strcspn(name, ".");
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strlen(words[i]) == size && memcmp(name, words[i], size) == 0)
-            return true;
-    return !*name;
-}
-
 static void walk_field(struct cell_walk *walk, const struct field_class *cls)
 {
     size_t size = walk->name.size;
@@ -89,7 +78,7 @@ static void walk_field(struct cell_walk *walk, const struct field_class *cls)
         if (!json_shows_member(&cls->members[i]))
             continue;
         walk->name.size = size;
-        buffer_add_text(&walk->name, size ? "." : is_reserved(name) ? "fields." : "");
+        buffer_add_text(&walk->name, cls->parent ? "." : column_prefix(cls->scope, name));
         buffer_add_text(&walk->name, name);
         walk_field(walk, cls->members[i].cls);
     }
@@ -97,17 +86,10 @@ static void walk_field(struct cell_walk *walk, const struct field_class *cls)
 
 static void walk_scope(struct cell_walk *walk, const struct event_class *cls, enum scope scope)
 {
-    static const char *const prefixes[SCOPE_COUNT] = {
-        [SCOPE_PACKET_CONTEXT] = "packet",
-        [SCOPE_COMMON_CONTEXT] = "context",
-        [SCOPE_SPECIFIC_CONTEXT] = "event_context",
-        [SCOPE_PAYLOAD] = "",
-    };
     const struct field_class *root = event_scope(cls, scope);
-    if (!root || !prefixes[scope])
+    if (!root || !column_prefix(scope, ""))
         return;
     walk->name.size = 0;
-    buffer_add_text(&walk->name, prefixes[scope]);
     walk_field(walk, root);
     buffer_check(&walk->name, walk->err);
 }

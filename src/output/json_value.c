@@ -146,7 +146,8 @@ void json_add_value(const struct pen *pen, const struct value *value)
     if (cls->kind == FIELD_NULL || (holds_one && !value->count)) {
         buffer_add_text(pen->out, "null");
     } else if (holds_one) {
-        json_add_value(pen, value->children);
+        const struct value held = value_child(value, 0);
+        json_add_value(pen, &held);
     } else if (field_is_text(cls) || cls->kind == FIELD_BLOB) {
         add_quoted(pen, value);
     } else if (cls->kind == FIELD_ARRAY) {

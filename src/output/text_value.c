@@ -199,7 +199,8 @@ static void add_braced(const struct pen *pen, const struct value *value)
         add_hex_bytes(pen->out, value, " ");
     } else {
         buffer_add_text(pen->out, "{ ");
-        text_add_value(pen, value->children);
+        const struct value held = value_child(value, 0);
+        text_add_value(pen, &held);
     }
     buffer_add_text(pen->out, " }");
 }

@@ -164,10 +164,6 @@ static bool ends_with_file(const struct cursor *cursor)
 static enum cursor_result explain_failure(struct cursor *cursor, runnel_error *err)
 {
     const struct decoder *decoder = &cursor->window->reading->walker.decoder;
-    if (decoder->error.code == RUNNEL_NO_MEMORY) {
-        fail_memory(err);
-        return CURSOR_FAILED;
-    }
     if (ends_with_file(cursor))
         return CURSOR_ENDED;
     if (!decoder->needed || decoder->needed > cursor->content_bits)
@@ -189,6 +185,10 @@ enum cursor_result cursor_walk(struct cursor *cursor, runnel_event *events, size
             return CURSOR_STEPPED_BACK;
         case WALK_FAILED:
             break;
+        }
+        if (cursor->window->reading->walker.decoder.error.code == RUNNEL_NO_MEMORY) {
+            *count = fail_memory(err);
+            return CURSOR_FAILED;
         }
         /* The events must be used before the window moves. The next call meets the same failure. */
         enum cursor_result result = *count ? CURSOR_MORE : explain_failure(cursor, err);

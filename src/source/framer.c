@@ -24,13 +24,21 @@ static bool suspect_range(struct framer *framer, const struct frame *frame, stru
 {
     struct searcher *searcher = &framer->searcher;
     bool is_eager = searcher->window->reading->settings.is_eager;
-    if (is_eager && search_try(searcher, frame, err) == TRIAL_CLEAN)
+    if (is_eager && search_try(searcher, frame, err) == TRIAL_CLEAN) {
+        searcher_learn(searcher, frame);
         return false;
+    }
     if (search_is_boundary(searcher, frame->stop, err)) {
-        *range = (struct search_range){ content_end(frame), frame->stop, .chains_to_end = true };
+        searcher_learn(searcher, frame);
+        *range = (struct search_range){ content_end(frame), frame->stop, .chains_to_end = true,
+                                        .is_in_last = true };
         return frame->facts.total_bytes != framer->last_size;
     }
+    /* If neither its end nor its events bear a header out, it is no measure for other packets. */
     enum trial trial = search_try(searcher, frame, err);
+    framer->is_unproven = trial == TRIAL_BAD && !packet_is_protected(&frame->facts.protection);
+    if (!framer->is_unproven)
+        searcher_learn(searcher, frame);
     *range = (struct search_range){
         .from = frame->offset + 1,
         .to = frame->stop,
@@ -44,7 +52,7 @@ static void settle_end(struct framer *framer, struct frame *frame, runnel_error 
 {
     struct search_range range;
     struct frame inner;
-    if (has_magic(framer) && suspect_range(framer, frame, &range, err) && !failed(err) &&
+    if (suspect_range(framer, frame, &range, err) && !failed(err) &&
         search_packet(&framer->searcher, &range, &inner, err))
         frame->stop = inner.offset;
 }
@@ -53,11 +61,15 @@ static bool take(struct framer *framer, struct frame *frame, runnel_error *err)
 {
     bool is_sized = frame->facts.total_bytes != PACKET_UNSIZED;
     framer->searcher.window->pin = is_sized ? frame->offset : UINT64_MAX;
-    searcher_learn(&framer->searcher, frame);
-    if (is_sized)
+    framer->is_unproven = false;
+    if (is_sized && has_magic(framer))
         settle_end(framer, frame, err);
-    if (is_sized && !frame_is_clipped(frame))
+    else
+        searcher_learn(&framer->searcher, frame);
+    if (is_sized && !frame_is_clipped(frame)) {
+        framer->size_changed = framer->last_size && framer->last_size != frame->facts.total_bytes;
         framer->last_size = frame->facts.total_bytes;
+    }
     framer->offset = frame->stop;
     return !failed(err);
 }
@@ -82,12 +94,14 @@ static bool find_after_damage(struct framer *framer, struct frame *frame, runnel
 {
     struct searcher *searcher = &framer->searcher;
     uint64_t usual_end = framer->offset + framer->last_size;
-    struct search_range range = { .from = framer->offset + 1, .to = UINT64_MAX, .extent = usual_end };
+    struct search_range range = { .from = framer->offset + 1,
+                                  .to = UINT64_MAX,
+                                  .extent = framer->offset + 2 * MIN(searcher->largest, FIELD_SIZE_HUGE) };
     if (!has_magic(framer))
         return find_by_stride(framer, frame, err) ||
                (searcher->window->reading->settings.resyncs && search_packet(searcher, &range, frame, err));
     /* If the usual size leads to a packet, anything nearer must lead there too, or it is a payload. */
-    if (framer->last_size && window_earliest(searcher->window) <= framer->offset &&
+    if (framer->last_size && !framer->size_changed && window_earliest(searcher->window) <= framer->offset &&
         search_is_boundary(searcher, usual_end, err)) {
         const struct search_range nearer = { range.from, usual_end, .chains_to_end = true };
         if (search_packet(searcher, &nearer, frame, err))
@@ -131,12 +145,15 @@ static bool recover(struct framer *framer, struct frame *frame, struct gap *gap,
 
 void framer_resolve_doubt(struct framer *framer, runnel_error *err)
 {
-    const struct search_range range = { framer->doubted, framer->offset, .chains_to_end = true };
+    const struct search_range range = { framer->doubted, framer->offset, .chains_to_end = true,
+                                        .is_in_last = true };
     struct frame inner;
     framer->doubted = 0;
     if (has_magic(framer) && window_can_peek(framer->searcher.window, framer->offset) &&
-        search_packet(&framer->searcher, &range, &inner, err))
+        search_packet(&framer->searcher, &range, &inner, err)) {
         framer->offset = inner.offset;
+        framer->last_size = 0;
+    }
 }
 
 static bool read_usual(struct framer *framer, struct frame *frame, runnel_error *err)

@@ -6,7 +6,7 @@
 
 /* Opening reads this many headers of a file, and its last. Only a file that they show to be odd is surveyed.
  */
-enum { SAMPLED_PACKETS = 16 };
+enum { SAMPLED_PACKETS = 16, SMALL_FILE_PACKETS = 4096 };
 
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err)
 {
@@ -51,25 +51,30 @@ static bool add_whole_file(struct layouts *layouts, const struct data_file *file
     return layout != NULL;
 }
 
-static bool last_packet_is_odd(struct reading *reading, const struct span_list *sample, runnel_error *err)
+/* If the usual size leads to no packet near the end, a small file is simply surveyed. */
+static bool end_is_odd(struct reading *reading, const struct span_list *sample, runnel_error *err)
 {
     const struct frame *known = &sample->last;
     const struct data_file *file = sample->items[0].file;
     uint64_t size = known->facts.total_bytes, count = (file->size - known->offset) / size;
     struct frame last;
-    return count > 1 && span_probe(reading, file, known->offset + (count - 1) * size, &last, err) &&
-           (last.facts.stream != known->facts.stream || last.facts.stream_id != known->facts.stream_id ||
-            (packet_has_full_begin(&last.facts) && last.facts.begin < known->facts.begin));
+    for (uint64_t back = 1; back < count && !failed(err); back *= 2) {
+        if (span_probe(reading, file, known->offset + (count - back) * size, &last, err))
+            return last.facts.stream != known->facts.stream ||
+                   last.facts.stream_id != known->facts.stream_id ||
+                   (packet_has_full_begin(&last.facts) && last.facts.begin < known->facts.begin);
+        if (count <= SMALL_FILE_PACKETS)
+            break;
+    }
+    return count <= SMALL_FILE_PACKETS;
 }
 
-static bool is_odd(struct reading *reading, const struct span_list *sample, runnel_error *err)
+static bool is_odd(const struct span_list *list)
 {
-    for (size_t i = 1; i < sample->count; i++)
-        if (!spans_share_stream(&sample->items[0], &sample->items[i]))
+    for (size_t i = 1; i < list->count; i++)
+        if (!spans_share_stream(&list->items[0], &list->items[i]))
             return true;
-    if (sample->items[0].has_times && !spans_are_ordered(sample->items, sample->count))
-        return true;
-    return !sample->is_whole && last_packet_is_odd(reading, sample, err);
+    return list->count && list->items[0].has_times && !spans_are_ordered(list->items, list->count);
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -120,7 +125,7 @@ static bool can_split(const struct span_list *list)
     for (size_t i = 0; i < list->count; i++)
         if (!list->items[i].cls->clock)
             return false;
-    return list->count != 0;
+    return true;
 }
 
 static bool add_odd_file(struct layouts *layouts, struct reading *reading, const struct data_file *file,
@@ -128,8 +133,8 @@ static bool add_odd_file(struct layouts *layouts, struct reading *reading, const
 {
     const struct span_request request = { .span_bytes = span_bytes_for(file), .most_packets = SIZE_MAX };
     struct span_list list = { 0 };
-    if (spans_find(reading, file, &request, &list, err) && !can_split(&list)) {
-        add_whole_file(layouts, file, NULL, err);
+    if (spans_find(reading, file, &request, &list, err) && !(is_odd(&list) && can_split(&list))) {
+        add_whole_file(layouts, file, list.count && !is_odd(&list) ? &list.first.facts : NULL, err);
     } else if (!failed(err)) {
         qsort(list.items, list.count, sizeof *list.items, compare_spans);
         for (size_t first = 0, end = 0; first < list.count && !failed(err); first = end) {
@@ -150,7 +155,7 @@ static bool add_file(struct layouts *layouts, struct reading *reading, const str
     const struct span_request request = { .span_bytes = UINT64_MAX, .most_packets = SAMPLED_PACKETS };
     struct span_list sample = { 0 };
     if (spans_find(reading, file, &request, &sample, err)) {
-        if (sample.count && is_odd(reading, &sample, err))
+        if (is_odd(&sample) || (sample.count && !sample.is_whole && end_is_odd(reading, &sample, err)))
             add_odd_file(layouts, reading, file, err);
         else if (!failed(err))
             add_whole_file(layouts, file, sample.count ? &sample.first.facts : NULL, err);

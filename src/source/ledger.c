@@ -94,6 +94,9 @@ void account_enter(struct account *account, const struct notice_sink *sink, cons
     const struct packet_facts *facts = &frame->facts;
     uint64_t missing = follows_damage ? 0 : account_missing_packets(account, facts);
     uint64_t discarded = counter_rise(account->discarded, facts->discarded, facts->discarded_mask);
+    /* The count in a damaged packet may be noise, so a fall after one is no wrap. */
+    if (follows_damage && facts->discarded < account->discarded)
+        discarded = 0;
     if (missing)
         report_packets(account, sink, file, frame, missing);
     if (discarded)

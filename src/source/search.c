@@ -29,8 +29,10 @@ void searcher_learn(struct searcher *searcher, const struct frame *frame)
 {
     earn(searcher, MIN(frame->stop - frame->offset, (uint64_t)FIRST_CREDIT));
     searcher->has_packet = true;
+    searcher->largest = MAX(searcher->largest, frame->facts.total_bytes);
     searcher->has_other_uuid = frame->facts.has_other_uuid;
     searcher->last_begin = packet_has_full_begin(&frame->facts) ? frame->facts.begin : 0;
+    searcher->last_end = frame->facts.end_mask == UINT64_MAX ? frame->facts.end : searcher->last_begin;
 }
 
 bool search_is_boundary(struct searcher *searcher, uint64_t offset, runnel_error *err)
@@ -105,25 +107,46 @@ static bool chains_to(struct searcher *searcher, const struct frame *first, uint
     return frame.stop == end;
 }
 
+static bool is_older(const struct searcher *searcher, const struct frame *frame)
+{
+    return packet_has_full_begin(&frame->facts) && frame->facts.begin < searcher->last_begin;
+}
+
+/* Where more damage breaks the chain, a packet that is newer than the last may still vouch for itself. */
+static bool proves_swallowed(struct searcher *searcher, const struct search_range *range,
+                             const struct frame *frame, runnel_error *err)
+{
+    if (chains_to(searcher, frame, range->to, err))
+        return true;
+    if (!packet_has_full_begin(&frame->facts) || frame->facts.begin <= searcher->last_begin)
+        return false;
+    return search_is_boundary(searcher, frame->stop, err) ||
+           (range->is_in_last && frame->facts.begin >= searcher->last_end && frame->stop <= range->to &&
+            search_try(searcher, frame, err) == TRIAL_CLEAN);
+}
+
 static bool proves_itself(struct searcher *searcher, const struct search_range *range,
                           const struct frame *frame, runnel_error *err)
 {
-    const struct packet_facts *facts = &frame->facts;
     if (range->chains_to_end)
-        return chains_to(searcher, frame, range->to, err);
+        return proves_swallowed(searcher, range, frame, err);
     if (frame->stop <= range->decoded_to)
         return false;
+    bool may_be_payload = frame->offset < range->extent && frame->facts.total_bytes < searcher->largest;
+    struct frame next;
+    /* Where a tracer restarted or a ring wrapped, the packet after this one is old too. */
+    if (may_be_payload && is_older(searcher, frame))
+        return search_is_boundary(searcher, frame->stop, err) &&
+               read_candidate(searcher, frame->stop, &next, err) && is_older(searcher, &next) &&
+               next.facts.begin > frame->facts.begin;
     if (search_is_boundary(searcher, frame->stop, err))
         return true;
-    if (frame->offset < range->decoded_to)
-        return false;
-    bool is_inside = frame->offset < range->extent;
-    if (is_inside && packet_has_full_begin(facts) && facts->begin < searcher->last_begin)
-        return false;
-    if (packet_is_protected(&facts->protection))
-        return true;
+    bool is_among_events = frame->offset < range->decoded_to;
+    if (packet_is_protected(&frame->facts.protection))
+        return !is_among_events;
     enum trial trial = search_try(searcher, frame, err);
-    return trial == TRIAL_CLEAN || (trial == TRIAL_CUT && (!is_inside || frame->stop > range->extent));
+    return trial == TRIAL_CLEAN ||
+           (trial == TRIAL_CUT && !is_among_events && (!may_be_payload || frame->stop > range->extent));
 }
 
 /* Moves `*offset` to the next place where a packet could start. With no magic number, that is any. */

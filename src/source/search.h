@@ -8,8 +8,9 @@
 struct searcher {
     struct window *window;
     uint64_t credit;
-    uint64_t last_begin; /* Of the last packet taken, if it is full-width. */
-    bool has_packet;     /* One was taken, so `has_other_uuid` is known. */
+    uint64_t last_begin, last_end; /* Of the last packet taken, if they are full-width. */
+    uint64_t largest;              /* The size of the largest packet taken. */
+    bool has_packet;               /* One was taken, so `has_other_uuid` is known. */
     bool has_other_uuid;
     bool saw_magic;
     bool is_skimming; /* Only headers are wanted, so a look ahead may move the window. */
@@ -19,6 +20,7 @@ struct searcher {
 struct search_range {
     uint64_t from, to;
     bool chains_to_end;  /* It and its successors must end exactly at `to`. */
+    bool is_in_last;     /* In the last packet taken, whose payloads cannot be later than its end. */
     uint64_t decoded_to; /* Bytes before this decode as events: a packet wholly among them is a payload. */
     uint64_t extent;     /* Bytes before this are probably a damaged packet's: its payloads are older. */
 };

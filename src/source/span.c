@@ -73,11 +73,14 @@ static void skim(struct window *window, const struct span_request *request, stru
     framer_init(&framer, window, 0);
     framer.searcher.is_skimming = true;
     for (size_t count = 0; count < request->most_packets; count++) {
-        if (!framer_next(&framer, &frame, &gap, err) ||
-            !span_list_add_packet(list, window->file, &frame, request->span_bytes, err))
+        if (!framer_next(&framer, &frame, &gap, err))
             break;
-        if (!count)
+        if (framer.is_unproven && frame.stop < window->file_end)
+            continue;
+        if (!list->count)
             list->first = frame;
+        if (!span_list_add_packet(list, window->file, &frame, request->span_bytes, err))
+            break;
         list->last = frame;
         bool wants_bulk = framer.last_size < SMALL_PACKET && request->most_packets == SIZE_MAX;
         window->step =

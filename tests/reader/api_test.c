@@ -1,0 +1,170 @@
+/* The public reader, as a program sees it. */
+#include "support/sample.h"
+
+static const char metadata[] =
+    "/* CTF 1.8 */ typealias integer { size = 8; } := u8;\n"
+    "trace { major = 1; minor = 8; byte_order = be; };\n"
+    "env { hostname = \"board\"; boots = -3; };\n"
+    "clock { name = tsc; freq = 3; offset_s = 10; offset = 1; };\n"
+    "stream { packet.context := struct { u8 cpu_id; };\n"
+    "    event.header := struct { u8 id; integer { size = 8; map = clock.tsc.value; } timestamp; }; };\n"
+    "event { name = \"app:all\"; id = 0; loglevel = 4; fields := struct {\n"
+    "    string text; struct { integer { size = 16; signed = true; base = 16; } x; } point;\n"
+    "    enum : u8 { a, b, small = 0 ... 9 } tag; variant <tag> { u8 a; string b; u8 small; } choice;\n"
+    "    floating_point { exp_dig = 8; mant_dig = 24; } ratio; integer { size = 72; signed = true; } wide;\n"
+    "    u8 pair[2]; }; };\n"
+    "event { name = \"app:other\"; id = 1; fields := struct { u8 text; }; };\n";
+
+static const char data[] = "\7"
+                           "\0\1hi\0\xFF\xFE\0\x2A\x3F\xC0\0\0\xFF\0\0\0\0\0\0\0\1\5\6"
+                           "\1\3\x09";
+
+static runnel_reader *open_trace(runnel_error *err)
+{
+    scratch_write("t/metadata", metadata);
+    sample_write_file("t/s", data, sizeof data - 1);
+    return runnel_reader_open("t", NULL, err);
+}
+
+static void test_the_classes_and_the_environment(void **state)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_trace(&err);
+    const runnel_metadata *found = runnel_reader_metadata(reader, 0);
+    const runnel_event_class *cls = runnel_metadata_event_class(found, 0);
+    const runnel_field_class *payload = runnel_event_class_scope(cls, RUNNEL_PAYLOAD);
+    const runnel_field_class *x = runnel_field_class_child(runnel_field_class_child(payload, 1), 0);
+    int64_t number;
+    uint64_t cycles;
+    (void)state;
+    CHECK("one trace, two classes",
+          !runnel_reader_metadata(reader, 1) && !runnel_metadata_event_class(found, 2));
+    CHECK_TEXT("dialect", runnel_metadata_dialect(found), "CTF 1.8");
+    CHECK_TEXT("a name", runnel_metadata_env_name(found, 1), "boots");
+    CHECK_TEXT("a string", runnel_metadata_env_string(found, "hostname"), "board");
+    CHECK("a number", runnel_metadata_env_i64(found, "boots", &number) && number == -3);
+    CHECK("another type", !runnel_metadata_env_i64(found, "hostname", &number));
+    CHECK_TEXT("the clock", runnel_clock_name(runnel_event_class_clock(cls)), "tsc");
+    CHECK_U64("its frequency", runnel_clock_frequency(runnel_metadata_clock(found, 0)), 3);
+    runnel_clock_offset(runnel_metadata_clock(found, 0), &number, &cycles);
+    CHECK("its offset", number == 10 && cycles == 1);
+    CHECK("the log level", runnel_event_class_log_level(cls, &number) && number == 4);
+    CHECK_TEXT("a member", runnel_field_class_name(x), "x");
+    CHECK("its class", runnel_field_class_kind(x) == RUNNEL_KIND_SIGNED && runnel_field_class_bits(x) == 16 &&
+                           runnel_field_class_base(x) == 16);
+    CHECK_TEXT("a label", runnel_field_class_label(runnel_field_class_child(payload, 2), 2), "small");
+    CHECK_U64("no scope", runnel_field_class_kind(runnel_event_class_scope(cls, RUNNEL_COMMON_CONTEXT)),
+              RUNNEL_KIND_NULL);
+    runnel_reader_close(reader);
+}
+
+static void test_handles_read_what_an_event_has(void **state)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_trace(&err);
+    const runnel_field *text = runnel_reader_field(reader, "app:*", "text", RUNNEL_STRING, &err);
+    const runnel_field *x = runnel_reader_field(reader, NULL, "point.x", RUNNEL_I64, &err);
+    const runnel_field *chosen = runnel_reader_field(reader, NULL, "choice", RUNNEL_U64, &err);
+    const runnel_field *other_option = runnel_reader_field(reader, NULL, "choice.b", RUNNEL_STRING, &err);
+    const runnel_field *ratio = runnel_reader_field(reader, NULL, "ratio", RUNNEL_DOUBLE, &err);
+    const runnel_field *cpu = runnel_reader_field(reader, NULL, "cpu_id", RUNNEL_U64, &err);
+    const runnel_event *event = runnel_reader_next(reader, &err);
+    const char *string;
+    size_t size;
+    int64_t number;
+    uint64_t count;
+    double real;
+    (void)state;
+    CHECK_OK("opening", &err);
+    CHECK("the time is rounded down", runnel_event_time(event, &number) && number == 10666666666);
+    CHECK("a string", runnel_event_string(event, text, &string, &size) && size == 2 && string[0] == 'h');
+    CHECK("after a string", runnel_event_i64(event, x, &number) && number == -2);
+    CHECK("a negative number is no u64", !runnel_event_u64(event, x, &count));
+    CHECK("through a variant", runnel_event_u64(event, chosen, &count) && count == 42);
+    CHECK("an option not chosen", !runnel_event_string(event, other_option, &string, &size));
+    CHECK("a float", runnel_event_double(event, ratio, &real) && real == 1.5);
+    event = runnel_reader_next(reader, &err);
+    CHECK_TEXT("the next", runnel_event_name(event), "app:other");
+    CHECK("the same name with another type", !runnel_event_string(event, text, &string, &size));
+    CHECK("in the packet", runnel_event_u64(event, cpu, &count) && count == 7);
+    CHECK("the end", !runnel_reader_next(reader, &err) && !failed(&err));
+    runnel_reader_close(reader);
+}
+
+static void test_a_copy_outlasts_its_event(void **state)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_trace(&err);
+    runnel_event *copy = runnel_event_copy(runnel_reader_next(reader, &err), &err);
+    runnel_value payload = runnel_event_scope(copy, RUNNEL_PAYLOAD, &err);
+    uint64_t number, words[2];
+    double real;
+    (void)state;
+    CHECK_U64("the rest", runnel_reader_count(reader, &err), 1);
+    CHECK_TEXT("its stream", runnel_event_stream(copy), "s");
+    CHECK_U64("members", runnel_value_count(payload), 7);
+    runnel_value tag = runnel_value_member(payload, "tag"), wide = runnel_value_member(payload, "wide");
+    CHECK_TEXT("labels overlap", runnel_value_label(tag, 1), "small");
+    CHECK("and end", !runnel_value_label(tag, 2));
+    CHECK("an option", runnel_value_u64(runnel_value_member(runnel_value_child(payload, 3), "a"), &number) &&
+                           number == 42);
+    CHECK("an element",
+          runnel_value_u64(runnel_value_child(runnel_value_child(payload, 6), 1), &number) && number == 6);
+    CHECK("72 bits", runnel_value_words(wide, words, 2) == 2 && words[0] == 1 && words[1] == UINT64_MAX);
+    CHECK("as a double", runnel_value_double(wide, &real) && real == -0x1p64);
+    CHECK_U64("no such member", runnel_value_kind(runnel_value_member(wide, "x")), RUNNEL_KIND_NULL);
+    runnel_event_free(copy);
+    runnel_reader_close(reader);
+}
+
+static void test_mistakes_are_named(void **state)
+{
+    static const struct {
+        const char *events, *path;
+        runnel_type type;
+        const char *message;
+    } rows[] = {
+        { "app:al", "text", RUNNEL_STRING, "did you mean \"app:all\"" },
+        { "all", "text", RUNNEL_STRING, "did you mean \"app:all\"" },
+        { "app:all", "ration", RUNNEL_DOUBLE, "did you mean \"ratio\"" },
+        { "app:all", "ratio", RUNNEL_U64, "cannot be read as an integer" },
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        runnel_error err = { 0 };
+        runnel_reader *reader = open_trace(&err);
+        CHECK("no handle", !runnel_reader_field(reader, rows[i].events, rows[i].path, rows[i].type, &err));
+        CHECK("later calls do nothing", !runnel_reader_next(reader, &err));
+        CHECK_HOLDS(rows[i].path, err.message, rows[i].message);
+        runnel_reader_close(reader);
+    }
+}
+
+static void test_options_of_other_versions(void **state)
+{
+    runnel_error err = { 0 };
+    struct {
+        runnel_reader_opts known;
+        uint64_t later;
+    } opts = { { .size = sizeof opts }, 0 };
+    (void)state;
+    runnel_reader_close(open_trace(&err));
+    runnel_reader_close(runnel_reader_open("t", &opts.known, &err));
+    CHECK_OK("a later member that is zero", &err);
+    opts.later = 1;
+    CHECK("one that is set", !runnel_reader_open("t", &opts.known, &err) && failed(&err));
+    err = (runnel_error){ 0 };
+    opts.known = (runnel_reader_opts){ .size = sizeof(size_t), .flags = UINT32_MAX };
+    runnel_reader_close(runnel_reader_open("t", &opts.known, &err));
+    CHECK_OK("an earlier, shorter structure", &err);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_the_classes_and_the_environment), SCRATCH_TEST(test_handles_read_what_an_event_has),
+        SCRATCH_TEST(test_a_copy_outlasts_its_event),       SCRATCH_TEST(test_mistakes_are_named),
+        SCRATCH_TEST(test_options_of_other_versions),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
