@@ -1,6 +1,6 @@
 #include "output/printer.h"
 
-#include "output/csv.h"
+#include "output/csv_late.h"
 #include "output/formatter.h"
 
 #include <stdlib.h>
@@ -139,10 +139,12 @@ static void print_alone(runnel_reader *reader, const struct style *style, struct
     struct formatter formatter;
     struct buffer text = { 0 };
     const runnel_event *const *run;
+    struct late_columns late = { 0 };
     bool may_wait = reader_may_wait(reader), ok = true;
     formatter_init(&formatter, style);
     for (size_t count; ok && (count = reader_take(reader, &run, err)) != 0;)
         ok = (!may_wait || !style->symbols || symbols_observe(style->symbols, run, count, err)) &&
+             (style->format != FORMAT_CSV || csv_tell_late_columns(&late, style->columns, reader, err)) &&
              formatter_add(&formatter, &text, run, count, err) &&
              (may_wait ? sink_write : sink_offer)(sink, &text, err);
     if (ok)
