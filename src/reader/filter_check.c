@@ -180,7 +180,7 @@ bool filter_check(const struct expression *expression, const struct catalog *cat
                   const struct source_text *source, runnel_error *err)
 {
     struct checker checker = { catalog, source, err };
-    return check_operand(&checker, expression, AS_NUMBER);
+    return catalog->is_part || check_operand(&checker, expression, AS_NUMBER);
 }
 
 bool filter_wants_tracker(const struct expression *expression, const struct catalog *catalog)

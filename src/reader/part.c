@@ -163,6 +163,7 @@ static bool narrow(runnel_reader *reader, const runnel_part *part, runnel_error 
     }
     if (part->stream && !(file->origin.name = arena_strdup(&reader->catalog.arena, part->stream, err)))
         return false;
+    reader->catalog.is_part = true;
     if (!part->start && part->end == file->size)
         return true;
     size_t kept = 0;

@@ -18,6 +18,8 @@ bool class_matches(const struct event_class *cls, const char *pattern)
 bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_error *err)
 {
     struct suggestion suggestion = { .typed = pattern };
+    if (catalog->is_part)
+        return true;
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++)
             if (class_matches(catalog->models[i]->events[j], pattern))

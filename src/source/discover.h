@@ -24,6 +24,7 @@ struct catalog {
     size_t trace_count;
     struct data_file **files;
     size_t file_count;
+    bool is_part; /* Of more traces, on which the selection was checked: a name may be unknown here. */
 };
 
 /* Lists the traces without reading their metadata. Finding none is an error. */
