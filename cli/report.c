@@ -6,10 +6,12 @@
 
 #include <inttypes.h>
 
-enum { SHOWN_PER_FILE = 5, SHOWN_IN_ALL = 50 };
+enum { SHOWN_PER_FILE = 5, SHOWN_IN_ALL = 50, MOST_FILES = 50000 };
 
 static struct file_losses *losses_of(struct report *report, const char *path)
 {
+    if (report->file_count >= MOST_FILES && !map_get_text(&report->by_path, path))
+        path = "(other files)";
     struct file_losses *file = map_get_text(&report->by_path, path);
     runnel_error err = { 0 };
     if (file || !(file = ARENA_NEW(&report->arena, struct file_losses, 1, &err)) ||
@@ -21,16 +23,21 @@ static struct file_losses *losses_of(struct report *report, const char *path)
     return slot ? *slot = file : NULL;
 }
 
+static bool reaches(const struct lost_range *range, int64_t time)
+{
+    return range->end != RUNNEL_NO_TIME && time != RUNNEL_NO_TIME && range->begin <= time &&
+           time <= range->end;
+}
+
 static void add_range(struct file_losses *file, const runnel_notice *notice)
 {
     struct lost_range *last = file->range_count ? &file->ranges[file->range_count - 1] : NULL;
     if (notice->begin == RUNNEL_NO_TIME && notice->end == RUNNEL_NO_TIME)
         return;
-    if (last &&
-        (file->range_count == REPORT_RANGES || (last->end == notice->begin && last->end != RUNNEL_NO_TIME)))
-        last->end = notice->end;
-    else
+    if (!last || (file->range_count < REPORT_RANGES && !reaches(last, notice->begin)))
         file->ranges[file->range_count++] = (struct lost_range){ notice->begin, notice->end };
+    else if (!reaches(last, notice->end))
+        last->end = notice->end;
 }
 
 static void add_losses(struct file_losses *file, const runnel_notice *notice)
@@ -141,7 +148,7 @@ static void print_losses(const struct report *report, const struct file_losses *
     struct buffer line = { 0 };
     add_amount(&line, file->bytes, "byte", "not read");
     add_amount(&line, file->damaged_packets, "packet", "damaged");
-    add_amount(&line, file->lost_packets, "packet", "lost by the tracer");
+    add_amount(&line, file->lost_packets, "packet", "missing");
     add_amount(&line, file->discarded_events, "event", "discarded by the tracer");
     if (!line.size)
         buffer_add_text(&line, file->notice_counts[RUNNEL_NOTICE_UNREADABLE]

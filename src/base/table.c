@@ -6,7 +6,8 @@
 bool table_grow(struct table *table, size_t index, size_t item_size)
 {
     size_t count = index + index / 2 + 8;
-    char *items = count > index && count <= SIZE_MAX / item_size ? realloc(table->items, count * item_size) : NULL;
+    char *items =
+        count > index && count <= SIZE_MAX / item_size ? realloc(table->items, count * item_size) : NULL;
     if (!items)
         return false;
     memset(items + table->count * item_size, 0, (count - table->count) * item_size);

@@ -1,6 +1,7 @@
 #include "output/csv.h"
 
 #include "output/column_name.h"
+#include "output/labels.h"
 #include "output/template.h"
 
 #include <stdlib.h>
@@ -52,13 +53,9 @@ static void add_cell(const struct pen *pen, const struct value *value)
 
 static void add_labels(const struct pen *pen, const struct value *value)
 {
-    struct value_words room;
-    const struct integer number = value_integer(value, &room);
     struct buffer *joined = pen->scratch;
     joined->size = 0;
-    for (size_t i = 0; i < value->cls->mapping_count; i++)
-        if (value_has_label(value, &number, &value->cls->mappings[i]))
-            buffer_printf(joined, "%s%s", joined->size ? "|" : "", value->cls->mappings[i].label);
+    add_joined_labels(joined, value);
     pen->out->exhausted |= joined->exhausted;
     escape_add(pen->out, ESCAPE_CSV, joined->data, joined->size);
 }

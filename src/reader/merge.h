@@ -15,7 +15,8 @@ struct merge {
     size_t lane_count;
     size_t drained; /* The lane whose batch the last run used up, or MERGE_NONE. */
 
-    /* Private. A key is the time since `base`, then the lane; or, if times do not fit that, the lane alone. */
+    /* Private. A key is the time since `base`, then the lane; or, if times do not fit that, the lane alone.
+     */
     uint64_t *tree; /* The winner, then the loser of each match. */
     size_t leaf_count;
     unsigned lane_bits;

@@ -138,8 +138,9 @@ static bool add_entry(struct loader *loader, const struct trace *trace, const ch
     struct stat status;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     if (stat(path, &status) != 0) {
+        bool is_loop = errno == ELOOP; /* Unlike a broken link, it never led to data. */
         error_set_errno(&notice.report, "open", path);
-        notice_send(sink, &notice, GRAVITY_ERROR);
+        notice_send(sink, &notice, is_loop ? GRAVITY_WARNING : GRAVITY_ERROR);
         return true;
     }
     if (S_ISREG(status.st_mode))

@@ -4,7 +4,8 @@ enum {
     RUN_EVENTS = 16,
     LEAST_FINAL_EVENTS = 3, /* Enough, if they reach the end of the file. */
     DOUBTFUL_EVENTS = 2,    /* A false start often falls into step after this many. */
-    RUN_BYTES = 1 << 16,    /* Bounds the work for each offset. */
+    TEXT_BYTES = 8,
+    RUN_BYTES = 1 << 16, /* Bounds the work for each offset. */
 };
 
 struct run {
@@ -86,17 +87,36 @@ static bool come_back(struct cursor *cursor, uint64_t offset, uint64_t position,
     return true;
 }
 
-bool resync_is_plausible(struct cursor *cursor, runnel_error *err)
+static bool starts_with_text(const struct cursor *cursor)
+{
+    const uint8_t *bytes = window_at(cursor->window, cursor_offset(cursor));
+    size_t size = MIN(window_left(cursor->window, cursor_offset(cursor)), (size_t)TEXT_BYTES);
+    for (size_t i = 0; i < size; i++)
+        if ((bytes[i] < ' ' || bytes[i] > '~') && (!bytes[i] || !strchr("\r\n\t\033", bytes[i])))
+            return false;
+    return true;
+}
+
+/* The start of a file is believed unless there is a reason not to. */
+static bool is_good_start(struct cursor *cursor, runnel_error *err)
+{
+    const struct run run = walk_run(cursor, cursor->packet->offset, cursor->walk.position, err);
+    uint64_t mask = stamp_mask_of(cursor);
+    if (failed(err) || run.count < LEAST_FINAL_EVENTS)
+        return run.reaches_end;
+    if (run.reaches_end || run.count == RUN_EVENTS)
+        return !starts_with_text(cursor) || (mask && starts_in_step(&run, 0, mask));
+    return !starts_with_text(cursor) && has_calm_times(&run, mask / 16);
+}
+
+bool resync_skip_start(struct cursor *cursor, runnel_error *err)
 {
     uint64_t offset = cursor->packet->offset, position = cursor->walk.position;
-    const struct run run = walk_run(cursor, offset, position, err);
-    if (!come_back(cursor, offset, position, err))
-        return false;
-    if (run.count < LEAST_FINAL_EVENTS)
-        return run.reaches_end;
-    uint64_t mask = stamp_mask_of(cursor);
-    return run.reaches_end || run.count == RUN_EVENTS ? starts_in_step(&run, 0, mask) || !mask
-                                                      : has_calm_times(&run, mask / 16);
+    cursor->window->pin = offset;
+    if (!is_good_start(cursor, err) && !failed(err) && resync_find(cursor, err))
+        return true;
+    come_back(cursor, offset, position, err);
+    return false;
 }
 
 bool resync_find(struct cursor *cursor, runnel_error *err)
@@ -106,7 +126,8 @@ bool resync_find(struct cursor *cursor, runnel_error *err)
     /* Reading ahead in larger steps keeps each offset's run in memory without moving the window. */
     window->step = MAX(window->step, (size_t)4 * RUN_BYTES);
     uint64_t offset = MAX(cursor_offset(cursor) + 1, window_earliest(window));
-    for (; offset < window->file_end && !failed(err); offset++) {
+    for (; offset < window->file_end && window_can_peek(window, offset + 2 * RUN_BYTES) && !failed(err);
+         offset++) {
         const struct run run = walk_run(cursor, offset, 0, err);
         bool is_long = run.count == RUN_EVENTS || (run.reaches_end && run.count >= LEAST_FINAL_EVENTS);
         if (is_long && has_calm_times(&run, mask) && starts_in_step(&run, cursor->walk.last_cycles, mask))

@@ -4,8 +4,9 @@
 
 #include "source/cursor.h"
 
-/* Whether the events where the cursor stands look real. The cursor stays there. */
-bool resync_is_plausible(struct cursor *cursor, runnel_error *err);
+/* At a stream's start, where a banner may decode as events: moves as resync_find() does, and says so, only if
+ * those events do not look real and better ones follow. */
+bool resync_skip_start(struct cursor *cursor, runnel_error *err);
 
 /* Moves the cursor to the next byte from which a long run of events decodes, with known ids and plausible
  * times. False if there is none, or with `err` set. */

@@ -123,7 +123,16 @@ static bool enter_protected(struct stream *stream, runnel_error *err)
     return ok;
 }
 
-static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_error *err);
+static const char guessed[] = ", and guessed that events start again after them; those nearby may be false";
+
+static void check_start(struct stream *stream, runnel_error *err)
+{
+    uint64_t offset = cursor_offset(&stream->cursor);
+    runnel_error cause = { 0 };
+    error_set(&cause, RUNNEL_INVALID, "the stream does not start with plausible events");
+    if (resync_skip_start(&stream->cursor, err))
+        report_lost_events(stream, &cause, offset, cursor_offset(&stream->cursor), guessed);
+}
 
 static void set_clock(struct stream *stream)
 {
@@ -154,12 +163,8 @@ static bool enter_frame(struct stream *stream, runnel_error *err)
         return false;
     set_clock(stream);
     stream->pending = CURSOR_MORE;
-    if (facts->content_bits == PACKET_UNSIZED && stream->reading->settings.resyncs &&
-        !resync_is_plausible(&stream->cursor, err) && !failed(err)) {
-        runnel_error cause = { 0 };
-        error_set(&cause, RUNNEL_INVALID, "the stream does not start with plausible events");
-        lose_rest(stream, &cause, err);
-    }
+    if (facts->content_bits == PACKET_UNSIZED && stream->reading->settings.resyncs)
+        check_start(stream, err);
     return !failed(err);
 }
 
@@ -184,8 +189,7 @@ static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_e
     bool is_filler = search_is_filler(&stream->window, offset + (cursor->walk.position % 8 != 0), err);
     stream->window.pin = UINT64_MAX;
     if (!is_filler && resyncs && !failed(err) && resync_find(cursor, err)) {
-        report_lost_events(stream, cause, offset, cursor_offset(cursor),
-                           ", and guessed that events start again after them; those nearby may be false");
+        report_lost_events(stream, cause, offset, cursor_offset(cursor), guessed);
         stream->pending = CURSOR_MORE;
         return;
     }

@@ -22,7 +22,13 @@ class Classes:
         order = self.order
         if alignment >= 8 and bits % 8 == 0 and self.random.random() < 0.1:
             order = self.random.choice(["little-endian", "big-endian"])
-        return {"type": f"fixed-length-{kind}", "length": bits, "alignment": alignment, "byte-order": order, **more}
+        return {
+            "type": f"fixed-length-{kind}",
+            "length": bits,
+            "alignment": alignment,
+            "byte-order": order,
+            **more,
+        }
 
     def unsigned(self, bits, **more):
         return self.fixed("unsigned-integer", bits, **more)
@@ -55,7 +61,11 @@ class Classes:
             [
                 {"type": "dynamic-length-string", "length-field-location": where},
                 {"type": "dynamic-length-blob", "length-field-location": where},
-                {"type": "dynamic-length-array", "length-field-location": where, "element-field-class": self.any(depth)},
+                {
+                    "type": "dynamic-length-array",
+                    "length-field-location": where,
+                    "element-field-class": self.any(depth),
+                },
                 {"type": "variant", "selector-field-location": where, "options": options},
                 {"type": "optional", "selector-field-location": where, **options[0]},
             ]
@@ -67,7 +77,11 @@ class Classes:
             return self.structure(depth - 1)
         if chance < 0.3:
             length = self.random.choice([0, 1, 2, 3, 11])
-            return {"type": "static-length-array", "length": length, "element-field-class": self.any(depth - 1)}
+            return {
+                "type": "static-length-array",
+                "length": length,
+                "element-field-class": self.any(depth - 1),
+            }
         return self.scalar()
 
     def structure(self, depth):
@@ -92,7 +106,9 @@ def structure(members, alignment=1):
 
 def alignment_of(cls):
     if cls["type"] == "structure":
-        return max([cls["minimum-alignment"]] + [alignment_of(each["field-class"]) for each in cls["member-classes"]])
+        return max(
+            [cls["minimum-alignment"]] + [alignment_of(each["field-class"]) for each in cls["member-classes"]]
+        )
     if "element-field-class" in cls:
         return alignment_of(cls["element-field-class"])
     return cls.get("alignment", 1 if cls["type"] in ("variant", "optional") else 8)
@@ -105,7 +121,11 @@ def holds(ranges, number):
 def as_float(number, bits):
     """Floats are compared by their bits; JSON has one NaN."""
     value = struct.unpack("<f" if bits == 32 else "<d", number.to_bytes(bits // 8, "little"))[0]
-    return Float(value, bits) if math.isfinite(value) else {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}[str(value)]
+    return (
+        Float(value, bits)
+        if math.isfinite(value)
+        else {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}[str(value)]
+    )
 
 
 class Float:
@@ -113,7 +133,9 @@ class Float:
         self.value, self.code = value, "<f" if bits == 32 else "<d"
 
     def __eq__(self, other):
-        return isinstance(other, float) and struct.pack(self.code, other) == struct.pack(self.code, self.value)
+        return isinstance(other, float) and struct.pack(self.code, other) == struct.pack(
+            self.code, self.value
+        )
 
     def __repr__(self):
         return repr(self.value)
@@ -178,7 +200,10 @@ class Decoder:
         if cls["type"].endswith("number"):
             return as_float(number, width)
         if "mappings" in cls:
-            return {"value": number, "labels": [name for name, ranges in cls["mappings"].items() if holds(ranges, number)]}
+            return {
+                "value": number,
+                "labels": [name for name, ranges in cls["mappings"].items() if holds(ranges, number)],
+            }
         return number
 
     def length(self, cls):

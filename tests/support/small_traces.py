@@ -2,7 +2,9 @@
 
 import struct
 
-TYPES = "/* CTF 1.8 */\n" + "".join(f"typealias integer {{ size = {bits}; }} := u{bits};\n" for bits in (8, 16, 32, 64))
+TYPES = "/* CTF 1.8 */\n" + "".join(
+    f"typealias integer {{ size = {bits}; }} := u{bits};\n" for bits in (8, 16, 32, 64)
+)
 
 # No packets, no clock block: as an RTOS writes to a UART.
 BARE = (
@@ -20,7 +22,11 @@ def bare_events(first, count, start=0):
     events = []
     for serial in range(first, first + count):
         time = (start + serial * 100_000 + serial * 7919 % 50_000) % (1 << 32)
-        events.append(struct.pack("<IBIB", time, 0x10, serial, 3) if serial % 3 else struct.pack("<IBI", time, 0x42, serial))
+        events.append(
+            struct.pack("<IBIB", time, 0x10, serial, 3)
+            if serial % 3
+            else struct.pack("<IBI", time, 0x42, serial)
+        )
     return b"".join(events)
 
 
@@ -44,7 +50,9 @@ def packet(events, size=None, discarded=0):
     """Each event is a time and its payload's bytes, and then its id if that is not 1."""
     body = b"".join(struct.pack("<BQ", *(rest or [1]), time) + payload for time, payload, *rest in events)
     content = 32 + len(body)
-    head = struct.pack("<IIIQQI", 0xC1FC1FC1, 8 * (size or content), 8 * content, events[0][0], events[-1][0], discarded)
+    head = struct.pack(
+        "<IIIQQI", 0xC1FC1FC1, 8 * (size or content), 8 * content, events[0][0], events[-1][0], discarded
+    )
     return (head + body).ljust(size or content, b"\0")
 
 

@@ -60,11 +60,15 @@ class Selecting(Case):
 
     def test_stream_intersection(self):
         trace = self.trace(framed(), a=ticks(0, 4) + ticks(4, 4), b=ticks(3, 2) + ticks(5, 9))
-        self.assertEqual(serials(self.read(trace, "--stream-intersection")[0]), [3, 3, 4, 4, 5, 5, 6, 6, 7, 7])
+        self.assertEqual(
+            serials(self.read(trace, "--stream-intersection")[0]), [3, 3, 4, 4, 5, 5, 6, 6, 7, 7]
+        )
 
     def test_times_past_64_bits_are_exact_and_ordered(self):
         events = [[(cycles, struct.pack("<I", 0))] for cycles in (2**64 - 2, 2**63, 5)]
-        trace = self.trace(framed(clock="freq = 1;"), **{f"s{i}": packet(each) for i, each in enumerate(events)})
+        trace = self.trace(
+            framed(clock="freq = 1;"), **{f"s{i}": packet(each) for i, each in enumerate(events)}
+        )
         self.assertEqual(self.events(trace, "time"), [5 * 10**9, 2**63 * 10**9, (2**64 - 2) * 10**9])
         self.assertEqual(self.out("count", "-b", str(2**63 + 1), trace), "1\n")
 
@@ -90,11 +94,15 @@ class Formats(Case):
                 "6,'=cmd,core,,,,,,7",
             ],
         )
-        self.assertEqual(self.out("--format=csv", "--event==cmd", trace), "time,name,stream,extra\n6,'=cmd,core,7\n")
+        self.assertEqual(
+            self.out("--format=csv", "--event==cmd", trace), "time,name,stream,extra\n6,'=cmd,core,7\n"
+        )
 
     def test_no_format_passes_an_escape_to_the_terminal(self):
         more = r'env { hostname = "\033[2J"; }; event { name = "\033[H"; id = 2; };'
-        trace = self.trace(framed("string text;", more=more), core=packet([(1, b"\x1b[1m\xff\0"), (2, b"", 2)]))
+        trace = self.trace(
+            framed("string text;", more=more), core=packet([(1, b"\x1b[1m\xff\0"), (2, b"", 2)])
+        )
         for command in (["print"], ["--format=csv"], ["--format=jsonl"], ["info"], ["inspect"]):
             done = runnel(*command, trace)
             self.assertEqual(done.returncode, 0)
@@ -102,12 +110,18 @@ class Formats(Case):
         self.assertEqual(self.read(trace)[0][0]["fields"]["text"], "\x1b[1m\ufffd")
 
     def test_strings_of_every_length_with_an_escape_at_every_place(self):
-        texts = [b"a" * before + b'"' * marks + b"b" * after for before in range(35) for marks, after in ((0, 0), (1, 0), (1, 20))]
+        texts = [
+            b"a" * before + b'"' * marks + b"b" * after
+            for before in range(35)
+            for marks, after in ((0, 0), (1, 0), (1, 20))
+        ]
         events, _ = self.read(self.texts(*texts, b"z" * 300_000))
         self.assertEqual([event["fields"]["text"].encode() for event in events], [*texts, b"z" * 300_000])
 
     def test_a_step_back_shows_as_a_negative_delta(self):
-        trace = self.trace(framed(clock=""), core=packet([(time, b"\0" * 4) for time in (50, 2_000_000_060, 40)]))
+        trace = self.trace(
+            framed(clock=""), core=packet([(time, b"\0" * 4) for time in (50, 2_000_000_060, 40)])
+        )
         deltas = [line.split()[1] for line in self.out(trace).splitlines()]
         self.assertEqual(deltas, ["(+?.?????????)", "(+2.000000010)", "(-2.000000020)"])
 
@@ -115,7 +129,12 @@ class Formats(Case):
         trace = self.trace(framed(), a=ticks(0, 8) + ticks(8, 8, discarded=3), b=ticks(100, 4))
         text = self.out("info", "--clock-gmt", trace)
         self.assertLessEqual(max(map(len, text.splitlines())), 80)
-        for part in ("20 in 25.8 s", "2024-05-31 14:30:00.000000000", "3 events, discarded", "columns of 500 ms"):
+        for part in (
+            "20 in 25.8 s",
+            "2024-05-31 14:30:00.000000000",
+            "3 events, discarded",
+            "columns of 500 ms",
+        ):
             self.assertIn(part, text)
         facts = json.loads(self.out("info", "--json", trace))
         self.assertEqual(facts["names"], [{"name": "tick", "events": 20}])
@@ -163,7 +182,9 @@ class Running(Case):
     def test_a_closed_pipe_ends_it_quietly(self):
         reading, writing = os.pipe()
         os.close(reading)
-        done = subprocess.run([os.environ["RUNNEL"], self.ticks], stdout=writing, stderr=subprocess.PIPE, check=False)
+        done = subprocess.run(
+            [os.environ["RUNNEL"], self.ticks], stdout=writing, stderr=subprocess.PIPE, check=False
+        )
         os.close(writing)
         self.assertEqual((done.returncode, done.stderr), (0, b""))
 
@@ -171,7 +192,9 @@ class Running(Case):
         for variables, is_coloured in (({}, True), ({"NO_COLOR": "1"}, False)):
             ours, theirs = pty.openpty()
             environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-            subprocess.run([os.environ["RUNNEL"], "--limit=1", self.ticks], stdout=theirs, env=environment, check=True)
+            subprocess.run(
+                [os.environ["RUNNEL"], "--limit=1", self.ticks], stdout=theirs, env=environment, check=True
+            )
             self.assertEqual(b"\x1b[" in os.read(ours, 4096), is_coloured)
             os.close(ours)
             os.close(theirs)
@@ -180,11 +203,15 @@ class Running(Case):
         link = self.folder() / "babeltrace2"
         link.symlink_to(os.environ["RUNNEL"])
         for words in ([], ["convert"], ["-l", "W", "convert", "-i", "ctf", "-o", "text"]):
-            self.assertEqual(subprocess.check_output([link, *words, self.ticks], text=True), self.out(self.ticks))
+            self.assertEqual(
+                subprocess.check_output([link, *words, self.ticks], text=True), self.out(self.ticks)
+            )
         done = subprocess.run([link, "run"], capture_output=True, check=False)
         self.assertEqual(done.returncode, 2)
         self.assertIn(b"runnel help", done.stderr)
 
     def test_the_example_sums_a_field(self):
         program = os.path.join(os.environ["RUNNEL_BUILD"], "examples/sum")
-        self.assertEqual(int(subprocess.check_output([program, self.ticks, "tick", "serial"])), sum(range(24)))
+        self.assertEqual(
+            int(subprocess.check_output([program, self.ticks, "tick", "serial"])), sum(range(24))
+        )

@@ -43,7 +43,9 @@ class DebugInfo(same_text.SameText):
         return [json.loads(line)["context"]["debug_info"] for line in lines.splitlines()]
 
     def assert_resolved(self, trace, *options):
-        ours, theirs = (tool("--debug-info", *options, trace).stdout for tool in (self.runnel, self.babeltrace2))
+        ours, theirs = (
+            tool("--debug-info", *options, trace).stdout for tool in (self.runnel, self.babeltrace2)
+        )
         self.assertEqual(re.findall(b".* app:.*", ours), re.findall(b".* app:.*", theirs))
         places = self.places(trace, *options)
         self.assertEqual(len(places), 14)
@@ -66,7 +68,9 @@ class DebugInfo(same_text.SameText):
         self.assert_resolved(trace, "--debug-info-full-path")
         self.assert_same("--debug-info", "--names=none", trace)
         self.assert_same("--debug-info", "--color=always", trace)
-        rows = list(csv.DictReader(io.StringIO(self.runnel("--format=csv", "--debug-info", trace).stdout.decode())))
+        rows = list(
+            csv.DictReader(io.StringIO(self.runnel("--format=csv", "--debug-info", trace).stdout.decode()))
+        )
         self.assertEqual(rows[-1]["context.debug_info.src"], self.places(trace)[-1]["src"])
 
     def test_symbols_alone_give_functions(self):
@@ -101,7 +105,9 @@ class DebugInfo(same_text.SameText):
     def test_plugins_and_a_late_start(self):
         flags = ["cc", "-g", "-finstrument-functions", PRODUCERS / "calls.c"]
         subprocess.run([*flags, "-o", self.program, "-ldl"], check=True)
-        subprocess.run([*flags, "-DAS_PLUGIN", "-shared", "-fPIC", "-o", self.folder / "plugin.so"], check=True)
+        subprocess.run(
+            [*flags, "-DAS_PLUGIN", "-shared", "-fPIC", "-o", self.folder / "plugin.so"], check=True
+        )
         trace = self.record(self.folder / "plugin.so", variables=[PRELOAD])
         self.assert_same("--debug-info", trace)
         whole = self.runnel("--debug-info", "--clock-seconds", "--no-delta", trace).stdout.splitlines()

@@ -22,16 +22,28 @@ def make_header(classes):
         {"selector-field-ranges": [[0, 2]], "field-class": structure({"time": stamp})},
         {"selector-field-ranges": [[3, 3]], "field-class": extended},
     ]
-    return structure({"id": number, "v": {"type": "variant", "selector-field-location": {"path": ["id"]}, "options": options}})
+    return structure(
+        {
+            "id": number,
+            "v": {"type": "variant", "selector-field-location": {"path": ["id"]}, "options": options},
+        }
+    )
 
 
 class RandomTrace:
     def __init__(self, seed):
         self.random = random.Random(seed)
         classes = Classes(self.random)
-        size = {"type": "fixed-length-unsigned-integer", "length": 16, "alignment": 8, "byte-order": classes.order}
+        size = {
+            "type": "fixed-length-unsigned-integer",
+            "length": 16,
+            "alignment": 8,
+            "byte-order": classes.order,
+        }
         self.order = "be" if classes.order == "big-endian" else "le"
-        self.context = structure({name: {**size, "roles": [f"packet-{name}-length"]} for name in ("total", "content")})
+        self.context = structure(
+            {name: {**size, "roles": [f"packet-{name}-length"]} for name in ("total", "content")}
+        )
         self.header = make_header(classes)
         self.common = classes.structure(0) if seed % 3 == 0 else structure({})
         self.payloads = [classes.structure(3) for _ in range(CLASS_COUNT)]
@@ -51,7 +63,10 @@ class RandomTrace:
                 "event-record-common-context-field-class": self.common,
             },
         ]
-        fragments += [{"type": "event-record-class", "id": number, "payload-field-class": payload} for number, payload in enumerate(self.payloads)]
+        fragments += [
+            {"type": "event-record-class", "id": number, "payload-field-class": payload}
+            for number, payload in enumerate(self.payloads)
+        ]
         return "".join("\x1e" + json.dumps(fragment) + "\n" for fragment in fragments)
 
     def event(self, decoder):
@@ -65,12 +80,20 @@ class RandomTrace:
                 clock += (value - clock) % (1 << width)
         context, fields = decoder.field(self.common), decoder.field(self.payloads[number])
         self.clock = clock
-        return {"time": clock * 10**9 // FREQUENCY, "id": number, "context": context or None, "fields": fields}
+        return {
+            "time": clock * 10**9 // FREQUENCY,
+            "id": number,
+            "context": context or None,
+            "fields": fields,
+        }
 
     def packet(self):
         """Random bytes, whose content ends after the last event that decodes, or inside the next."""
         odd = [0, 0, 0, 0, 1, 34, 92, 0x7F, 0xC3, 0xA9, 0xD8, 0xFF]
-        data = bytes(self.random.choice([self.random.choice(odd), self.random.randrange(256), 97]) for _ in range(PACKET_BYTES))
+        data = bytes(
+            self.random.choice([self.random.choice(odd), self.random.randrange(256), 97])
+            for _ in range(PACKET_BYTES)
+        )
         decoder = Decoder(data, 8 * PACKET_BYTES)
         end = decoder.position = 32
         try:
@@ -90,7 +113,9 @@ class Decoders(TraceCase):
             trace = self.trace(made.metadata(), stream=made.data)
             done = runnel("--format=jsonl", trace)
             events = [json.loads(line) for line in done.stdout.splitlines()]
-            events = [{key: event.get(key) for key in ("time", "id", "context", "fields")} for event in events]
+            events = [
+                {key: event.get(key) for key in ("time", "id", "context", "fields")} for event in events
+            ]
             self.assertIn(done.returncode, (0, 1))
             self.assertEqual(events, made.events, f"seed {seed}: {done.stderr.decode()}")
             self.assertEqual(int(runnel("count", trace).stdout), len(events), f"seed {seed}")

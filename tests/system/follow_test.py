@@ -172,7 +172,7 @@ class Folder(StreamingTest):
         reader = self.follow()
         self.stop(reader, [1, 2, 3, 5, 6])
         self.assertIn("t/a: 5 events discarded", reader.messages)
-        self.assertIn("u/a: 1 packet lost by the tracer, 2 events discarded", reader.messages)
+        self.assertIn("u/a: 1 packet missing, 2 events discarded", reader.messages)
 
     def test_more_files_than_descriptors(self):
         for stream in range(100):

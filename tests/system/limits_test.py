@@ -20,7 +20,9 @@ class Limits(TraceCase):
     def confined(self, *words):
         # A sanitizer reserves more address space than the limit.
         program = os.path.join(os.environ["RUNNEL_PLAIN_BUILD"], "runnel")
-        return subprocess.run([program, *words], capture_output=True, preexec_fn=confine, timeout=120, check=False)
+        return subprocess.run(
+            [program, *words], capture_output=True, preexec_fn=confine, timeout=120, check=False
+        )
 
     def assert_refused(self, trace, message, commands=("print", "count", "check", "inspect")):
         for command in commands:
@@ -42,7 +44,9 @@ class Limits(TraceCase):
         self.assert_refused(self.trace(framed(), s=(MAGIC + bytes(28)) * 1000), "size")
 
     def test_an_event_past_the_limit(self):
-        trace = self.trace(BARE.replace("u8 priority;", "u8 bytes[serial];"), s=struct.pack("<IBI", 0, 0x10, 2**31))
+        trace = self.trace(
+            BARE.replace("u8 priority;", "u8 bytes[serial];"), s=struct.pack("<IBI", 0, 0x10, 2**31)
+        )
         os.truncate(trace / "s", 2**32)
         with open(trace / "s", "r+b") as file:
             file.seek(100)
@@ -77,7 +81,10 @@ class Limits(TraceCase):
             self.assertEqual(self.confined("count", "-j", jobs, trace).stdout, b"10000\n")
 
     def test_many_classes(self):
-        more = "".join(f"event {{ name = e{n}; id = {n}; fields := struct {{ u8 f{n}; }}; }};\n" for n in range(2, 100_001))
+        more = "".join(
+            f"event {{ name = e{n}; id = {n}; fields := struct {{ u8 f{n}; }}; }};\n"
+            for n in range(2, 100_001)
+        )
         metadata = framed(more=more).replace("u8 id", "u32 id")
         body = b"".join(struct.pack("<IQB", n, n, 7) for n in range(2, 100_001))
         head = MAGIC + struct.pack("<IIQQI", 8 * (32 + len(body)), 8 * (32 + len(body)), 0, 100_000, 0)

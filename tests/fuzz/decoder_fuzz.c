@@ -1,0 +1,42 @@
+/* Metadata, a zero byte, then a data stream: plans, the general decoder, every format, and inspect. */
+#include "reading.h"
+
+enum { MOST_PRINTED = 40 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void print(const struct fuzzed_trace *trace, unsigned choice)
+{
+    runnel_error err = { 0 };
+    struct sink sink = { open("/dev/null", O_WRONLY | O_CLOEXEC), "nothing", false };
+    struct style style = style_default();
+    runnel_reader *reader = fuzzed_open(trace, 0, &err);
+    reader->selection.limit = MOST_PRINTED;
+    style.format = (enum output_format)(choice % 3);
+    if (choice == 3)
+        inspector_run(reader, &sink, &err);
+    else if (!printer_run(reader, &style, &sink, &err))
+        abort();
+    runnel_reader_close(reader);
+    close(sink.descriptor);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const uint8_t *zero = size ? memchr(data, 0, size) : NULL;
+    if (!zero)
+        return 0;
+    size_t text_size = (size_t)(zero - data);
+    const struct fuzzed_trace trace = { memory_file(data, text_size),
+                                        memory_file(zero + 1, size - text_size - 1) };
+    uint64_t errors, strict_errors, count = fuzzed_count(&trace, 0, &errors);
+    if (count != UINT64_MAX) {
+        /* Validating uses no plans, so a valid trace shows that they agree with the decoder. */
+        uint64_t strict_count = fuzzed_count(&trace, RUNNEL_VALIDATE, &strict_errors);
+        if (!strict_errors && (errors || strict_count != count))
+            abort();
+        print(&trace, (unsigned)(size % 4));
+    }
+    fuzzed_close(&trace);
+    return 0;
+}

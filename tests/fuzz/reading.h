@@ -1,0 +1,56 @@
+/* What the targets that read data streams share: files in memory, and the checks on a reader. */
+#ifndef FUZZ_READING_H
+#define FUZZ_READING_H
+
+#include "output/inspector.h"
+#include "output/printer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct memory_file {
+    int descriptor;
+    char path[32];
+};
+
+static inline struct memory_file memory_file(const void *bytes, size_t size)
+{
+    struct memory_file file = { .descriptor = memfd_create("fuzz", MFD_CLOEXEC) };
+    if (file.descriptor < 0 || write(file.descriptor, bytes, size) != (ssize_t)size)
+        abort();
+    snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
+    return file;
+}
+
+struct fuzzed_trace {
+    struct memory_file metadata, data;
+};
+
+static inline runnel_reader *fuzzed_open(const struct fuzzed_trace *trace, uint32_t flags, runnel_error *err)
+{
+    const runnel_reader_opts opts = { sizeof opts, trace->metadata.path, .flags = flags, .threads = 1 };
+    return runnel_reader_open(trace->data.path, &opts, err);
+}
+
+static inline void fuzzed_close(const struct fuzzed_trace *trace)
+{
+    close(trace->metadata.descriptor);
+    close(trace->data.descriptor);
+}
+
+/* UINT64_MAX if the metadata is refused. No data can make the reading itself fail. */
+static inline uint64_t fuzzed_count(const struct fuzzed_trace *trace, uint32_t flags, uint64_t *errors)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = fuzzed_open(trace, flags, &err);
+    uint64_t count = reader ? runnel_reader_count(reader, &err) : UINT64_MAX;
+    if (reader && failed(&err))
+        abort();
+    *errors = runnel_reader_losses(reader)->errors;
+    runnel_reader_close(reader);
+    return count;
+}
+
+#endif
