@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-static const int stop_signals[] = { SIGINT, SIGTERM };
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
 static struct sigaction old_actions[COUNT_OF(stop_signals)];
 static runnel_reader *_Atomic stoppable;
@@ -102,8 +102,12 @@ static void catch_signals(runnel_reader *reader)
 {
     const struct sigaction action = { .sa_handler = stop_reading, .sa_flags = SA_RESTART };
     stoppable = reader;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-        sigaction(stop_signals[i], &action, &old_actions[i]);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        sigaction(stop_signals[i], NULL, &old_actions[i]);
+        /* A shell ignores SIGINT for its background jobs, which scripts still stop with it. */
+        if (stop_signals[i] != SIGHUP || old_actions[i].sa_handler != SIG_IGN)
+            sigaction(stop_signals[i], &action, NULL);
+    }
 }
 
 static void release_signals(void)

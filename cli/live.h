@@ -21,7 +21,7 @@ struct live_options {
 struct option_group live_option_group(struct live_options *options);
 
 /* Opens the operands. On a source that grows, it waits for the first event, so that there are classes to
- * check names against, and makes SIGINT and SIGTERM end the reading. */
+ * check names against, and makes SIGINT, SIGTERM and SIGHUP end the reading. */
 runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, runnel_error *err);
 
 /* Reads the source to its end and closes it. From then on, call_open_source() opens a copy of it. */

@@ -296,8 +296,8 @@ static void end(runnel_reader *reader, runnel_error *err)
     struct hub *hub = &reader->live->hub;
     reader->live->has_ended = true;
     for (struct growing_trace *trace = hub->traces; trace; trace = trace->next)
-        if (trace->text.size && trace_refresh(hub, trace, err))
-            trace_tell_fault(hub, trace, false);
+        if (trace_refresh(hub, trace, err) && !trace->is_empty)
+            trace_tell_fault(hub, trace, true);
     if (failed(&hub->failure))
         fail_with(err, &hub->failure);
 }

@@ -140,6 +140,21 @@ class Folder(StreamingTest):
         self.stop(reader, [], status=1)
         self.assertIn("t/a: 256 bytes not read", reader.messages)
 
+    def test_without_data_only_metadata_that_is_empty_is_no_error(self):
+        (self.trace / "metadata").write_bytes(b"")
+        self.stop(self.follow(), [])
+        append(self.trace / "metadata", METADATA[:-9])
+        reader = self.follow()
+        reader.await_message("waiting for more metadata")
+        self.stop(reader, [], status=1)
+
+    def test_an_unfinished_event_is_no_damage(self):
+        (self.trace / "metadata").write_bytes(BARE_METADATA)
+        append(self.a, event(1) + event(2)[:5])
+        reader = self.follow()
+        self.stop(reader, [1])
+        self.assertIn("stopped 5 bytes into an event that is not whole", reader.messages)
+
     def test_a_folder_that_is_hidden_and_renamed_is_not_read_twice(self):
         append(self.a, packet(0, [1]))
         reader = self.follow()
@@ -209,7 +224,12 @@ class Folder(StreamingTest):
     def test_other_commands_answer_as_for_the_finished_trace(self):
         append(self.a, packet(0, [1, 3]) + packet(1, [4], discarded=2))
         append(self.b, packet(0, [2], stream=1))
-        for command in (["count"], ["check", "--json"], ["info", "--json"]):
+        query = [
+            "sql",
+            "-q",
+            "select stream, sum(n) from step a where n < (select max(n) from step) group by 1",
+        ]
+        for command in (["count"], ["check", "--json"], ["info", "--json"], ["export", "-w", "-"], query):
             with self.subTest(command):
                 reader = self.start(*command, "--follow", self.top)
                 self.assertEqual(reader.interrupt(), 0, reader.messages)

@@ -189,8 +189,12 @@ static struct growing_trace *find_trace(struct watcher *watcher, struct inode *f
     const char *path = path_join(&watcher->scratch, folder->path, "metadata", watcher->err);
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return folder->trace = NULL;
-    if (folder->trace && !has_moved)
+    if (folder->trace && !has_moved) {
+        if (folder->trace->fault && trace_refresh(hub, folder->trace, watcher->err) &&
+            !folder->trace->is_empty)
+            trace_tell_fault(hub, folder->trace, false);
         return folder->trace;
+    }
     if (folder->trace && folder->trace->disk_state[0] == status.st_ino) {
         const char *kept = arena_strdup(&hub->catalog->arena, path, watcher->err);
         folder->trace->trace.metadata_path = kept ? kept : folder->trace->trace.metadata_path;

@@ -138,7 +138,8 @@ bool trace_refresh(struct hub *hub, struct growing_trace *trace, runnel_error *e
     if (!trace->is_stale || !buffer_check(&trace->text, err))
         return !failed(err);
     trace->is_stale = false;
-    if (!trace->text.size)
+    trace->is_empty = !trace->text.size && !failed(&fault);
+    if (trace->is_empty)
         error_set(&fault, RUNNEL_INVALID, "the metadata is empty");
     struct shared_model *shared = failed(&fault) ? NULL : parse(hub, trace, &fault);
     if (trace->is_on_disk)

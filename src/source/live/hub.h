@@ -58,6 +58,7 @@ struct growing_trace {
     runnel_error *fault; /* Why the latest text does not parse; NULL if it does. */
     uint64_t fault_time;
     bool has_told_fault;
+    bool is_empty; /* So its fault matters only if data comes. */
 };
 
 struct hub {

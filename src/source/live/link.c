@@ -15,7 +15,7 @@
 enum { PIECE_BYTES = 64 << 10, TICK_MILLISECONDS = 50 };
 
 #define USUAL_TIMEOUT (10 * SECOND)
-#define TIMEOUT_AFTER_STOP (SECOND / 2)
+#define TIMEOUT_AFTER_STOP (2 * SECOND)
 
 static const struct scheme {
     const char *text;

@@ -122,15 +122,19 @@ static bool gives_up(const struct track *track)
            (!track->is_on_disk && left > MOST_UNFINISHED_BYTES);
 }
 
+void track_tell_unfinished(const struct track *track, uint64_t offset, const char *thing)
+{
+    uint64_t left = track->file->size - offset;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    notice_report(&track->feed->hub->request.sink, &notice, GRAVITY_WARNING, track->file->path, offset,
+                  "reading stopped %" PRIu64 " byte%s into %s that is not whole", left, plural(left), thing);
+}
+
 static void tell_leftover(struct track *track)
 {
-    uint64_t left = track->file->size - track->passed;
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     if (track_is_final(track))
-        notice_report(&track->feed->hub->request.sink, &notice, GRAVITY_WARNING, track->file->path,
-                      track->passed, "reading stopped %" PRIu64 " byte%s into a packet that is not whole",
-                      left, plural(left));
-    else if (track->has_junk && !track->is_on_disk && left >= TELLING_JUNK_BYTES)
+        track_tell_unfinished(track, track->passed, "a packet");
+    else if (track->has_junk && !track->is_on_disk && track->file->size - track->passed >= TELLING_JUNK_BYTES)
         tell_waiting(track,
                      "bytes arrive, but no packet starts in them so far (is the metadata right, and any "
                      "baud rate?)");

@@ -92,6 +92,8 @@ static size_t read_unsized(struct track *track, runnel_event *events, size_t roo
         result = probe(cursor, room, &count, err);
     if (count || result == CURSOR_STEPPED_BACK || track->is_whole)
         return stream_read_packet(stream, events, MAX(count, 1), err);
+    if (result == CURSOR_CUT && track_is_final(track))
+        track_tell_unfinished(track, cursor_offset(cursor), "an event");
     if (result != CURSOR_BAD_EVENT)
         track->state = TRACK_IDLE;
     else if (!track_has_waited(track, cursor_offset(cursor) + 1))

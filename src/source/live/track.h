@@ -119,6 +119,9 @@ static inline bool track_is_at_rest(const struct track *track)
 /* From scout.c. Moves `passed` past more whole packets and returns TRACK_BUSY, or says why it cannot. */
 enum track_state track_scout(struct track *track, runnel_error *err);
 
+/* Warns that the track was stopped inside `thing`, which starts at `offset`. */
+void track_tell_unfinished(const struct track *track, uint64_t offset, const char *thing);
+
 /* Whether what looks damaged before `end` has been given its moment. */
 bool track_has_waited(struct track *track, uint64_t end);
 
