@@ -1,4 +1,4 @@
-/* One line of JSON Lines as an event: docs/jsonl.md has the keys. */
+/* One line of JSON Lines as an event: docs/output.md has the keys. */
 #ifndef JOB_EVENT_LINE_H
 #define JOB_EVENT_LINE_H
 

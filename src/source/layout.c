@@ -51,14 +51,16 @@ static bool add_whole_file(struct layouts *layouts, const struct data_file *file
     return layout != NULL;
 }
 
-/* If the usual size leads to no packet near the end, a small file is simply surveyed. */
-static bool end_is_odd(struct reading *reading, const struct span_list *sample, runnel_error *err)
+/* A file of at most `few` packets is simply surveyed, and so is a small one whose usual size leads nowhere.
+ */
+static bool end_is_odd(struct reading *reading, const struct span_list *sample, uint64_t few,
+                       runnel_error *err)
 {
     const struct frame *known = &sample->last;
     const struct data_file *file = sample->items[0].file;
     uint64_t size = known->facts.total_bytes, count = (file->size - known->offset) / size;
     struct frame last;
-    for (uint64_t back = 1; back < count && !failed(err); back *= 2) {
+    for (uint64_t back = 1; back < count && count > few && !failed(err); back *= 2) {
         if (span_probe(reading, file, known->offset + (count - back) * size, &last, err))
             return last.facts.stream != known->facts.stream ||
                    last.facts.stream_id != known->facts.stream_id ||
@@ -148,14 +150,14 @@ static bool add_odd_file(struct layouts *layouts, struct reading *reading, const
 }
 
 static bool add_file(struct layouts *layouts, struct reading *reading, const struct data_file *file,
-                     runnel_error *err)
+                     uint64_t few, runnel_error *err)
 {
     if (file_is_pipe(file))
         return add_whole_file(layouts, file, NULL, err);
     const struct span_request request = { .span_bytes = UINT64_MAX, .most_packets = SAMPLED_PACKETS };
     struct span_list sample = { 0 };
     if (spans_find(reading, file, &request, &sample, err)) {
-        if (is_odd(&sample) || (sample.count && !sample.is_whole && end_is_odd(reading, &sample, err)))
+        if (is_odd(&sample) || (sample.count && !sample.is_whole && end_is_odd(reading, &sample, few, err)))
             add_odd_file(layouts, reading, file, err);
         else if (!failed(err))
             add_whole_file(layouts, file, sample.count ? &sample.first.facts : NULL, err);
@@ -202,7 +204,7 @@ bool layouts_build(struct layouts *layouts, struct reading *reading, const struc
         if (file->origin.model->streams_by_file_name && !file->named_class)
             report_classless(reading, file, &notice.report);
         else
-            add_file(layouts, reading, file, &notice.report);
+            add_file(layouts, reading, file, SMALL_FILE_PACKETS / catalog->file_count, &notice.report);
         if (notice.report.code == RUNNEL_NO_MEMORY)
             return fail_memory(err);
         if (failed(&notice.report)) {

@@ -60,6 +60,27 @@ static void test_a_ring_is_read_in_order_wherever_it_wrapped(void **state)
     sample_free(&sample);
 }
 
+static void test_a_packet_out_of_place_and_a_large_ring(void **state)
+{
+    struct sample sample = make_stream(0, 4400, 1), small = make_stream(0, 40, 1);
+    struct buffer bytes = { 0 };
+    const size_t runs[][2] = { { 0, 25 }, { 30, 31 }, { 25, 30 }, { 31, 40 } };
+    (void)state;
+    scratch_write("t/metadata", sample_metadata);
+    for (size_t i = 0; i < COUNT_OF(runs); i++)
+        add_packets(&bytes, &small, runs[i][0], runs[i][1]);
+    write_and_free("t/a", &bytes);
+    check_all_in_order("one packet came early", &small);
+    add_packets(&bytes, &sample, 3000, 4400);
+    add_packets(&bytes, &sample, 0, 3000);
+    buffer_printf(&bytes, "%*s", 3 * PACKET, "");
+    memset(bytes.data + sample.bytes.size, 0, (size_t)3 * PACKET);
+    write_and_free("t/a", &bytes);
+    check_all_in_order("a ring too large to survey for nothing", &sample);
+    sample_free(&sample);
+    sample_free(&small);
+}
+
 static void test_a_restart_keeps_the_order_of_the_file(void **state)
 {
     struct sample first = make_stream(0, 5, 1), second = make_stream(0, 8, 2);
@@ -208,6 +229,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_a_ring_is_read_in_order_wherever_it_wrapped),
+        SCRATCH_TEST(test_a_packet_out_of_place_and_a_large_ring),
         SCRATCH_TEST(test_a_restart_keeps_the_order_of_the_file),
         SCRATCH_TEST(test_chunks_join_and_snapshots_do_not_repeat),
         SCRATCH_TEST(test_streams_that_share_a_file_are_merged_in_time),

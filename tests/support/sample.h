@@ -9,7 +9,7 @@
 /* Its events are `tick { serial }` and `note { serial, text, size, bytes[size] }`, in 1 GHz time. */
 extern const char sample_metadata[];
 
-enum { SAMPLE_HEAD_BYTES = 48, SAMPLE_MOST_EVENTS = 1 << 16 };
+enum { SAMPLE_HEAD_BYTES = 48, SAMPLE_MOST_EVENTS = 1 << 17 };
 
 struct sample_event {
     uint32_t serial; /* Unique in its trace. */
