@@ -13,9 +13,11 @@ struct number_key {
 const struct span_name *span_name_of_text(struct span_rules *rules, runnel_error *err)
 {
     const char *text = buffer_text(&rules->text);
+    if (!buffer_check(&rules->text, err))
+        return NULL;
     struct span_name *name = map_get_text(&rules->by_text, text);
-    if (name || !buffer_check(&rules->text, err))
-        return failed(err) ? NULL : name;
+    if (name)
+        return name;
     const struct span_name made = { arena_strdup(&rules->arena, text, err), rules->name_count };
     name = made.text ? arena_copy(&rules->arena, &made, sizeof made, err) : NULL;
     struct span_name **slot =

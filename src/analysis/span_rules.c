@@ -126,11 +126,13 @@ void span_rules_free(struct span_rules *rules)
 /* A key is an integer or a string. */
 static bool check_side(runnel_reader *reader, const char *pattern, const char *key, runnel_error *err)
 {
-    runnel_error ignored = { 0 };
+    runnel_error as_string = { 0 };
     if (!key)
         return pattern_check(&reader->catalog, pattern, err) || live_excuse(reader, err);
-    return runnel_reader_field(reader, pattern, key, RUNNEL_STRING, &ignored) ||
-           runnel_reader_field(reader, pattern, key, RUNNEL_U64, err);
+    if (runnel_reader_field(reader, pattern, key, RUNNEL_STRING, &as_string))
+        return true;
+    return as_string.code == RUNNEL_USAGE ? runnel_reader_field(reader, pattern, key, RUNNEL_U64, err) != NULL
+                                          : fail_with(err, &as_string);
 }
 
 /* What the two names start with, if the rest is one word in each; else both names. */

@@ -33,7 +33,9 @@ def read(trace):
     def plain(scope):
         kinds = [(bt2._IntegerFieldConst, int), (bt2._RealFieldConst, float), (bt2._StringFieldConst, str)]
         members = scope.items() if scope is not None else []
-        return {name: make(field) for name, field in members for kind, make in kinds if isinstance(field, kind)}
+        return {
+            name: make(field) for name, field in members for kind, make in kinds if isinstance(field, kind)
+        }
 
     events = []
     for message in bt2.TraceCollectionMessageIterator(str(trace)):
@@ -42,7 +44,9 @@ def read(trace):
             fields, context = plain(event.payload_field), plain(event.common_context_field)
             packet = event.packet.context_field
             cpu = int(packet["cpu_id"]) if packet and "cpu_id" in packet else fields.get("perf_cpu")
-            events.append(Event(message.default_clock_snapshot.ns_from_origin, event.name, fields, context, cpu))
+            events.append(
+                Event(message.default_clock_snapshot.ns_from_origin, event.name, fields, context, cpu)
+            )
     add_threads(events)
     return events
 

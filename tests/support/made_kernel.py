@@ -86,8 +86,13 @@ class Machine:
         return time
 
     def switch(self, cpu):
-        old, new = self.running[cpu], self.random.choice([0, *sorted(set(range(101, 107)) - set(self.running))])
-        time = self.add(cpu, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new)
+        old, new = (
+            self.running[cpu],
+            self.random.choice([0, *sorted(set(range(101, 107)) - set(self.running))]),
+        )
+        time = self.add(
+            cpu, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new
+        )
         if cpu in self.since:
             self.runs.append((self.since[cpu], time, old))
         self.running[cpu], self.since[cpu] = new, time

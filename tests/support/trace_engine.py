@@ -34,7 +34,11 @@ class Chromium:
         theirs = [fcntl.fcntl(end, fcntl.F_DUPFD, 10) for end in (their_in, their_out)]
         flags = ["--headless", "--remote-debugging-pipe", "--no-sandbox", "--disable-gpu", "--no-first-run"]
         flags += ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-        flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={folder}", "--window-size=1500,900"]
+        flags += [
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            f"--user-data-dir={folder}",
+            "--window-size=1500,900",
+        ]
         self.process = subprocess.Popen(
             ["bash", "-c", f'exec chromium "$@" 3<&{theirs[0]} 4>&{theirs[1]}', "bash", *flags],
             pass_fds=theirs,

@@ -19,17 +19,24 @@ class Perfetto(Questions, TraceCase):
             if "ts" in record:
                 record["ts"], record["dur"] = origin + record["ts"] * 1000, round(record.get("dur", 0) * 1000)
             kinds.setdefault((record["ph"], record.get("cat", record["name"])), []).append(record)
-        return kinds, {record["tid"]: record["args"]["name"] for record in kinds.get(("M", "thread_name"), [])}
+        return kinds, {
+            record["tid"]: record["args"]["name"] for record in kinds.get(("M", "thread_name"), [])
+        }
 
     def test_a_kernel(self):
         machine = Machine(seed=4, steps=1000)
         kinds, names = self.export(self.trace(**machine.files()))
         spans = kinds["X", "span"]
         self.assert_same_list([(r["ts"], r["dur"], r["name"], r["tid"]) for r in spans], machine.spans)
-        self.assertEqual({(r["pid"], names[r["tid"]]) for r in spans}, {(Machine.pid_of(t), f"t{t}") for t in range(101, 107)})
+        self.assertEqual(
+            {(r["pid"], names[r["tid"]]) for r in spans},
+            {(Machine.pid_of(t), f"t{t}") for t in range(101, 107)},
+        )
         self.assertEqual([r["args"]["name"] for r in kinds["M", "process_name"] if r["pid"] == 104], ["t104"])
         runs = kinds["X", "sched"]
-        self.assert_same_list([(r["ts"], r["ts"] + r["dur"], r["args"]["tid"]) for r in runs], [r for r in machine.runs if r[2]])
+        self.assert_same_list(
+            [(r["ts"], r["ts"] + r["dur"], r["args"]["tid"]) for r in runs], [r for r in machine.runs if r[2]]
+        )
         self.assertEqual({names[r["tid"]] for r in runs}, {"CPU 0", "CPU 1", "CPU 2"})
         self.assertEqual(len(kinds["i", "event"]) + 2 * len(spans), len(machine.facts))
 
@@ -37,14 +44,18 @@ class Perfetto(Questions, TraceCase):
         made, text = Layout("ust", has_tids=True), '"}]\\\x1b\u2028'
         events = [("a_begin", {"text": text}), ("b_begin", {}), ("a_end", {"n": -5}), ("b_end", {})]
         events += [("level", {"n": 7}), ("b_begin", {})]
-        data = made.packet([made.event(EPOCH + i, name, vtid=9, **fields) for i, (name, fields) in enumerate(events)])
+        data = made.packet(
+            [made.event(EPOCH + i, name, vtid=9, **fields) for i, (name, fields) in enumerate(events)]
+        )
         trace = self.trace(made.metadata(), stream=data)
         kinds, _ = self.export(trace, "--counter", "level,n", "--counter", "n")
         (begin,), (end,) = kinds["b", "span"], kinds["e", "span"]
         self.assertEqual((begin["ts"], end["ts"], begin["id2"]), (EPOCH, EPOCH + 2, end["id2"]))
         self.assertEqual(begin["args"], {"begin": {"text": text}, "end": {"n": -5}})
         self.assertEqual([(r["name"], r["ts"], r["dur"]) for r in kinds["X", "span"]], [("b", EPOCH + 1, 2)])
-        self.assertEqual([(r["name"], r["args"]) for r in kinds["i", "event"]], [("level", {"n": 7}), ("b_begin", {})])
+        self.assertEqual(
+            [(r["name"], r["args"]) for r in kinds["i", "event"]], [("level", {"n": 7}), ("b_begin", {})]
+        )
         counters = [(r["name"], r["ts"] - EPOCH, r["args"]["value"]) for r in kinds["C", "counter"]]
         self.assertEqual(counters, [("n", 2, -5), ("level n", 4, 7), ("n", 4, 7)])
 
@@ -52,5 +63,8 @@ class Perfetto(Questions, TraceCase):
         self.assertEqual([kind for kind in kinds if kind[0] != "M"], [("i", "event")])
         self.assertEqual(self.export(trace, "--where", "n == 8")[1], {})
         result = self.folder() / "out.json"
-        self.assertIn("cannot be read as a number", self.ask("export", trace, "-w", result, "--counter", "text", status=2))
+        self.assertIn(
+            "cannot be read as a number",
+            self.ask("export", trace, "-w", result, "--counter", "text", status=2),
+        )
         self.assertEqual(list(result.parent.iterdir()), [])

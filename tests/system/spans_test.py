@@ -17,7 +17,9 @@ class Rules(Questions, TraceCase):
         return self.trace(made.metadata(), stream=data)
 
     def check(self, trace, spans, unmatched=(0, 0), options=()):
-        self.assertEqual(self.rows(trace, "SELECT name, time, time + duration, depth FROM spans", *options), spans)
+        self.assertEqual(
+            self.rows(trace, "SELECT name, time, time + duration, depth FROM spans", *options), spans
+        )
         report = self.report("spans", trace, *options)
         self.assertEqual((report["unmatched_begins"], report["unmatched_ends"]), unmatched)
 
@@ -27,7 +29,12 @@ class Rules(Questions, TraceCase):
         self.check(self.make(*names.split()), wanted, (1, 1))
 
     def test_each_thread_has_its_own(self):
-        events = [("a_begin", {"vtid": 1}), ("a_begin", {"vtid": 2}), ("a_end", {"vtid": 1}), ("a_end", {"vtid": 3})]
+        events = [
+            ("a_begin", {"vtid": 1}),
+            ("a_begin", {"vtid": 2}),
+            ("a_end", {"vtid": 1}),
+            ("a_end", {"vtid": 3}),
+        ]
         self.check(self.make(*events), [("a", 10, 30, 0)], (1, 1))
 
     def test_a_long_jump_leaves_functions_unmatched(self):
@@ -51,8 +58,22 @@ class Rules(Questions, TraceCase):
         def run(kind, thread):
             return f"thread_switched_{kind}", {"thread_id": thread, "name": f"t{thread}"}
 
-        events = [run("in", 1), "mutex_lock_enter", run("out", 1), run("in", 2), "mutex_lock_enter", "isr_enter"]
-        events += ["isr_exit", "isr_enter", "isr_exit_to_scheduler", run("out", 2), run("in", 1), "mutex_lock_exit"]
+        events = [
+            run("in", 1),
+            "mutex_lock_enter",
+            run("out", 1),
+            run("in", 2),
+            "mutex_lock_enter",
+            "isr_enter",
+        ]
+        events += [
+            "isr_exit",
+            "isr_enter",
+            "isr_exit_to_scheduler",
+            run("out", 2),
+            run("in", 1),
+            "mutex_lock_exit",
+        ]
         trace = self.make(*events, has_cpus=False, has_tids=False)
         self.check(trace, [("isr", 60, 70, 0), ("isr", 80, 90, 0), ("mutex_lock", 20, 120, 0)], (1, 0))
         shares = [(row["procname"], row["time"]) for row in self.report("cpu", trace)["threads"]]
@@ -65,7 +86,11 @@ class Rules(Questions, TraceCase):
         self.check(self.make(*events), wanted, options=["-b", "0.000000015"])
 
     def test_own_rules(self):
-        events = [("job_begin", {"id": 1, "vtid": 1}), ("job_begin", {"id": 2, "vtid": 1}), ("sent", {"to": "x"})]
+        events = [
+            ("job_begin", {"id": 1, "vtid": 1}),
+            ("job_begin", {"id": 2, "vtid": 1}),
+            ("sent", {"to": "x"}),
+        ]
         events += [("job_end", {"id": 1, "vtid": 2}), ("sent", {"to": "y"}), ("got", {"to": "x"})]
         trace = self.make(*events)
         self.check(trace, [("job", 10, 40, 0)], (1, 0), ["--span", "job_begin,job_end,id"])
@@ -99,7 +124,10 @@ class Rules(Questions, TraceCase):
             self.assert_row(row, durations)
 
     def test_names_cannot_steer_a_terminal(self):
-        events = [("irq_handler_entry", {"irq": 1, "name": "\x1b[2J\x9b\n"}), ("irq_handler_exit", {"irq": 1})]
+        events = [
+            ("irq_handler_entry", {"irq": 1, "name": "\x1b[2J\x9b\n"}),
+            ("irq_handler_exit", {"irq": 1}),
+        ]
         trace = self.make(*events)
         self.assertIn(r"irq:\x1b[2J\u009b\x0a", self.ask("spans", trace))
         self.assertEqual(self.report("spans", trace)["spans"][0]["name"], "irq:\x1b[2J\x9b\n")

@@ -42,10 +42,25 @@ class Kernel(Database):
 
     def test_limits_that_are_pushed_down_change_no_answer(self):
         database, at = self.export(self.path), MACHINE.facts[700].time
-        conditions = [f"time {sign} {time}" for sign in ("=", "<", "<=", ">", ">=") for time in (at, at + 0.5)]
-        conditions += [f"time BETWEEN {at} AND '{at + 9000}'", "time > 'x'", f"time IN ({at}, 5)", "time < NULL"]
-        conditions += ["name = 'sched_switch'", "name = 'SCHED_SWITCH' COLLATE NOCASE", "name LIKE 'SYS%read'"]
-        conditions += ["name GLOB '*_poll'", "name IN ('sched_switch', 'syscall_exit_read', 7)", "name > 'sy'"]
+        conditions = [
+            f"time {sign} {time}" for sign in ("=", "<", "<=", ">", ">=") for time in (at, at + 0.5)
+        ]
+        conditions += [
+            f"time BETWEEN {at} AND '{at + 9000}'",
+            "time > 'x'",
+            f"time IN ({at}, 5)",
+            "time < NULL",
+        ]
+        conditions += [
+            "name = 'sched_switch'",
+            "name = 'SCHED_SWITCH' COLLATE NOCASE",
+            "name LIKE 'SYS%read'",
+        ]
+        conditions += [
+            "name GLOB '*_poll'",
+            "name IN ('sched_switch', 'syscall_exit_read', 7)",
+            "name > 'sy'",
+        ]
         conditions += [f"tid = 102 OR name = 'sched_switch' OR time = {at}", "tid IN (101, 102) AND cpu = 1"]
         for condition in conditions:
             query = f"SELECT * FROM events WHERE {condition} ORDER BY time"
@@ -64,7 +79,9 @@ class Kernel(Database):
             "SELECT time, sum(ret) OVER (ORDER BY time ROWS 3 PRECEDING) FROM syscall_exit_write",
         ]
         for query in queries:
-            lines = self.ask("sql", self.path, "--format", "csv", "-q", f"{query} ORDER BY 1, 2").splitlines()[1:]
+            lines = self.ask(
+                "sql", self.path, "--format", "csv", "-q", f"{query} ORDER BY 1, 2"
+            ).splitlines()[1:]
             rows = database.execute(f"{query} ORDER BY 1, 2")
             self.assert_same_list(lines, [",".join("" if v is None else str(v) for v in row) for row in rows])
             self.assertTrue(lines)
@@ -76,7 +93,9 @@ class Kernel(Database):
             self.assertEqual(tables, [line.split("(")[0] for line in self.ask("sql", self.path).splitlines()])
             for table in ("events", "spans", "sched_switch", "syscall_entry_read"):
                 query = f"SELECT * FROM {table}"
-                self.assert_same_list(self.rows(self.path, query, *options), database.execute(query).fetchall())
+                self.assert_same_list(
+                    self.rows(self.path, query, *options), database.execute(query).fetchall()
+                )
         self.assertEqual(database.execute("SELECT count(*) FROM events").fetchall(), [(50,)])
 
     def test_percentiles(self):
@@ -89,14 +108,19 @@ class Kernel(Database):
         self.assertEqual(self.rows(self.path, query), [(0.5, None)])
 
     def test_a_loss_is_told_once(self):
-        lossy = self.trace(**MACHINE.files(1, lambda stream, sequence, events: (stream, sequence) != (1, 2) and events))
+        lossy = self.trace(
+            **MACHINE.files(1, lambda stream, sequence, events: (stream, sequence) != (1, 2) and events)
+        )
         query = "SELECT count(*) FROM events JOIN spans USING (time)"
         self.assertEqual(runnel("sql", lossy, "-q", query).stderr, runnel("count", lossy).stderr)
 
     def test_mistakes(self):
         rows = [
             ("SELECT * FROM sched_swich", 'did you mean "sched_switch"?'),
-            ("SELECT 1; SELECT durration FROM spans", 'query:1:18: error: no such column: durration; did you mean "dur'),
+            (
+                "SELECT 1; SELECT durration FROM spans",
+                'query:1:18: error: no such column: durration; did you mean "dur',
+            ),
             ('SELECT "nothing" FROM spans', "no such column"),
             ("SELECT percentile(time, 101) FROM spans", "from 0 to 100"),
             ("SELECT median(name) FROM spans", "of numbers"),
@@ -104,7 +128,9 @@ class Kernel(Database):
         ]
         for query, message in rows:
             self.assertIn(message, self.ask("sql", self.path, "-q", query, status=2))
-        self.assertIn("regular file", self.ask("export", self.path, "--format", "sqlite", "-w", "-", status=2))
+        self.assertIn(
+            "regular file", self.ask("export", self.path, "--format", "sqlite", "-w", "-", status=2)
+        )
 
 
 class Values(Database):
@@ -123,25 +149,52 @@ class Values(Database):
         for query in ("SELECT n FROM app_wide", "SELECT fields->>'n' FROM events WHERE name = 'app:wide'"):
             self.assertEqual(self.rows(self.path, query), exact)
             self.assertEqual(database.execute(query).fetchall(), exact)
-        self.assertEqual([int(n) for (n,) in self.rows(self.path, 'SELECT n FROM "app:wide" ORDER BY n')], sorted(WIDE))
+        self.assertEqual(
+            [int(n) for (n,) in self.rows(self.path, 'SELECT n FROM "app:wide" ORDER BY n')], sorted(WIDE)
+        )
         got = self.rows(self.path, "SELECT sum(n), max(n), median(n), count(DISTINCT n) FROM app_wide")
         self.assertEqual(got, [(str(sum(WIDE)), str(2**64 - 1), str(2**63), 6)])
-        self.assertEqual(self.rows(self.path, f"SELECT count(*) FROM app_wide WHERE n = '{2**64 - 1}'"), [(1,)])
+        self.assertEqual(
+            self.rows(self.path, f"SELECT count(*) FROM app_wide WHERE n = '{2**64 - 1}'"), [(1,)]
+        )
 
     def test_names_that_clash(self):
         row = json.loads(self.ask("sql", self.path, "--format", "jsonl", "-q", "SELECT * FROM event_Events"))
-        wanted = {"time": None, "fields.time": 1, "tid": 2, "fields.TID": 3, "name": 4, "in.x": 5, "list": "[6,7]"}
-        wanted |= {"e": 2, "e.labels": "A|B", "f": 0.1, "ctx_tid": None, "pid": None, "procname": None, "cpu": None}
+        wanted = {
+            "time": None,
+            "fields.time": 1,
+            "tid": 2,
+            "fields.TID": 3,
+            "name": 4,
+            "in.x": 5,
+            "list": "[6,7]",
+        }
+        wanted |= {
+            "e": 2,
+            "e.labels": "A|B",
+            "f": 0.1,
+            "ctx_tid": None,
+            "pid": None,
+            "procname": None,
+            "cpu": None,
+        }
         self.assertEqual(row, wanted | {"stream": "stream"})
-        self.assertEqual(self.export(self.path).execute("SELECT count(*) FROM event_sqlite_master").fetchone(), (1,))
+        self.assertEqual(
+            self.export(self.path).execute("SELECT count(*) FROM event_sqlite_master").fetchone(), (1,)
+        )
 
     def test_text_stays_text(self):
-        query, texts = 'SELECT s FROM "x""); DROP TABLE events; --"', [(t.decode(errors="replace"),) for t in TEXTS]
+        query, texts = (
+            'SELECT s FROM "x""); DROP TABLE events; --"',
+            [(t.decode(errors="replace"),) for t in TEXTS],
+        )
         self.assertEqual(self.rows(self.path, query), texts)
         self.assertEqual(self.export(self.path).execute(query).fetchall(), texts)
         cells = list(csv.reader(io.StringIO(self.ask("sql", self.path, "--format", "csv", "-q", query))))
         self.assertEqual(cells, [["s"], ["'=1+1"], [r"\x1b[2J"], ["a\ufffdb"], ["'); --"], ['",\n']])
-        self.assertEqual(self.ask("sql", self.path, "-q", query), "s\n=1+1\n\\x1b[2J\na\ufffdb\n'); --\n\",\\x0a\n")
+        self.assertEqual(
+            self.ask("sql", self.path, "-q", query), "s\n=1+1\n\\x1b[2J\na\ufffdb\n'); --\n\",\\x0a\n"
+        )
 
     def test_a_pipe_is_read_once(self):
         def ask(query):

@@ -14,7 +14,9 @@ SPANS = "SELECT time, duration, name, tid FROM spans"
 
 
 def switch(layout, time, old, new):
-    return layout.event(time, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new)
+    return layout.event(
+        time, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new
+    )
 
 
 class Whole(Questions, TraceCase):
@@ -36,7 +38,10 @@ class Whole(Questions, TraceCase):
             (["--pid", "104", "-b", seconds(late)], lambda f: f.tid >= 104 and f.time >= late),
             (["--pid", "101", "--tid", "103,104"], lambda f: f.tid == 103),
             (["--tid", "101", "--event", "*entry_read"], lambda f: f.tid == 101 and "entry_read" in f.name),
-            (["--where", '$ctx.procname == "t*6" && fd == 3'], lambda f: f.tid == 106 and f.fields.get("fd") == 3),
+            (
+                ["--where", '$ctx.procname == "t*6" && fd == 3'],
+                lambda f: f.tid == 106 and f.fields.get("fd") == 3,
+            ),
         ]
         for options, wants in rows:
             with self.subTest(options):
@@ -56,15 +61,21 @@ class Whole(Questions, TraceCase):
                 wanted[tid] += max(min(until, end) - max(since, begin), 0)
             bounds = ["-b", seconds(begin), "-e", seconds(end)]
             report = self.report("cpu", trace, *bounds)
-            self.assertEqual(+Counter({0: report["idle"], **{r["tid"]: r["time"] for r in report["threads"]}}), +wanted)
+            self.assertEqual(
+                +Counter({0: report["idle"], **{r["tid"]: r["time"] for r in report["threads"]}}), +wanted
+            )
             self.assertEqual((report["cpus"], report["unknown"]), (3, 0))
         processes = self.report("cpu", trace, "--by", "process", "--pid", "104")["processes"]
         time = sum(until - since for since, until, tid in MACHINE.runs if tid >= 104)
-        self.assertEqual([(row["pid"], row["procname"], row["time"]) for row in processes], [(104, "t104", time)])
+        self.assertEqual(
+            [(row["pid"], row["procname"], row["time"]) for row in processes], [(104, "t104", time)]
+        )
 
     def test_a_span_is_selected_by_either_event(self):
         trace = self.trace(**MACHINE.files())
-        wanted = [s for s in MACHINE.spans if TRUTH[s[0]].fields["fd"] == 1 or TRUTH[s[0] + s[1]].fields["ret"] < 0]
+        wanted = [
+            s for s in MACHINE.spans if TRUTH[s[0]].fields["fd"] == 1 or TRUTH[s[0] + s[1]].fields["ret"] < 0
+        ]
         self.assert_same_list(self.rows(trace, SPANS, "--where", "fd == 1 || ret < 0"), wanted)
         wanted = [s for s in MACHINE.spans if s[0] >= 10**6 and s[0] + s[1] <= 2 * 10**6 and s[3] == 105]
         self.assert_same_list(self.rows(trace, SPANS, "-t", "0.001,0.002", "--tid", "105"), wanted)
@@ -103,7 +114,9 @@ class Losses(Questions, TraceCase):
             whole = report["idle"] + report["unknown"] + sum(row["time"] for row in report["threads"])
             self.assertEqual(whole, sum(until - since for since, until, _ in MACHINE.runs))
             for row in report["threads"]:
-                self.assertLessEqual(row["time"], sum(b - a for a, b, tid in MACHINE.runs if tid == row["tid"]))
+                self.assertLessEqual(
+                    row["time"], sum(b - a for a, b, tid in MACHINE.runs if tid == row["tid"])
+                )
 
     def test_lost_packets(self):
         def harm(stream, sequence, events):
@@ -150,8 +163,12 @@ class Identity(Questions, TraceCase):
         folder = self.folder()
         for name, domain, host in (("kernel", "kernel", "a"), ("near", "ust", "a"), ("far", "ust", "b")):
             made = Layout(domain, host)
-            events = [switch(made, 10, 0, 5)] if name == "kernel" else [made.event(t, name) for t in (20, 200)]
-            self.trace(made.metadata(), stream=made.packet(events, end=200 - 100 * (name == "kernel"))).rename(folder / name)
+            events = (
+                [switch(made, 10, 0, 5)] if name == "kernel" else [made.event(t, name) for t in (20, 200)]
+            )
+            self.trace(
+                made.metadata(), stream=made.packet(events, end=200 - 100 * (name == "kernel"))
+            ).rename(folder / name)
         got = self.rows(folder, "SELECT time, name, tid FROM events WHERE time > 10 ORDER BY 1, 2")
         self.assertEqual(got, [(20, "far", None), (20, "near", 5), (200, "far", None), (200, "near", None)])
 

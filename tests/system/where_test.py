@@ -47,14 +47,21 @@ def draw_event(draw, serial, bits):
     event = {"$ctx.procname": procname}
     if kind == 0:
         event |= {"small": number(-16, 16), "big": number(0, 2**64), "net": number(-99, 999)}
-        event |= {"whole": number(-(2**63), 2**63), "real": draw.choice([0.5, -1.0, 2.0**53, 2.0**63, float("nan")])}
+        event |= {
+            "whole": number(-(2**63), 2**63),
+            "real": draw.choice([0.5, -1.0, 2.0**53, 2.0**63, float("nan")]),
+        }
         event |= {"state": draw.randrange(5), "path": draw.choice(TEXTS), "late": number(0, 999)}
         bits.put(event["small"], 5).put(event["big"], 64, 1).put(event["net"], 16, order="be")
         bits.put(event["whole"], 64).raw(struct.pack("<d", event["real"])).put(event["state"], 8)
         bits.text(event["path"]).put(event["late"], 16)
     elif kind == 1:
         items = [number(0, 256) for _ in range(draw.randrange(3))]
-        event |= {"big": number(0, 2**64), "huge": draw.choice([*NUMBERS, 2**64, -(2**70)]), "list.size": len(items)}
+        event |= {
+            "big": number(0, 2**64),
+            "huge": draw.choice([*NUMBERS, 2**64, -(2**70)]),
+            "list.size": len(items),
+        }
         bits.put(event["big"], 64).put(event["huge"], 72)
         if draw.randrange(2):
             bits.put(1, 8).text(event.setdefault("choice.text", draw.choice(TEXTS)))
@@ -89,7 +96,10 @@ def draw_integer(draw):
 def draw_test(draw):
     choice = draw.randrange(6)
     if choice == 0:
-        (text, value), pattern = field(draw.choice(["$ctx.procname", "path", "choice.text"])), draw.choice(PATTERNS)
+        (text, value), pattern = (
+            field(draw.choice(["$ctx.procname", "path", "choice.text"])),
+            draw.choice(PATTERNS),
+        )
         return f'{text} == "{pattern}"', lifted(lambda found: fnmatchcase(found, pattern), value)
     if choice == 1:
         label, values = draw.choice([("IDLE", [0]), ("B*", [1, 2, 3]), ("BROKEN", [3])])
@@ -138,9 +148,15 @@ class Where(Questions, TraceCase):
             ("late >> 4 == 017 && late << 64 == 0 || ~net == -4", lambda e: e.get("net") == 3),
             ("real > .25e0 && -real >= -5e-1", lambda e: e.get("real") == 0.5),
             (r"path == 'a\*b'", lambda e: e.get("path") == "a*b"),
-            ('path > "ab" && path == $ctx.procname', lambda e: "ab" < e.get("path", "") == e["$ctx.procname"]),
+            (
+                'path > "ab" && path == $ctx.procname',
+                lambda e: "ab" < e.get("path", "") == e["$ctx.procname"],
+            ),
             ("path[0] == 0x6EU", lambda e: e.get("path", "").startswith("n")),
-            ('choice == "a" || choice == 3', lambda e: e.get("choice.text") == "a" or e.get("choice.number") == 3),
+            (
+                'choice == "a" || choice == 3',
+                lambda e: e.get("choice.text") == "a" or e.get("choice.number") == 3,
+            ),
             ('procname == "ab"\n', lambda e: e["$ctx.procname"] == "ab"),
             ("late", lambda e: e.get("late")),
         ]
@@ -149,7 +165,9 @@ class Where(Questions, TraceCase):
 
     def test_several_filters_all_apply(self):
         wanted = sum(e.get("late") == 1 and e["small"] < 0 for e in self.made)
-        self.assertEqual(self.count(self.path, "--where", "late == 1", "--where", "small < 0", "-j", "2"), wanted)
+        self.assertEqual(
+            self.count(self.path, "--where", "late == 1", "--where", "small < 0", "-j", "2"), wanted
+        )
 
     def test_mistakes(self):
         rows = [

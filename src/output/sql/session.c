@@ -16,10 +16,9 @@ bool sql_check(sqlite3 *database, int status, const char *file, runnel_error *er
     return false;
 }
 
-/* Both empty the text. */
 bool sql_execute(sqlite3 *database, struct buffer *text, const char *file, runnel_error *err)
 {
-    if (!failed(err) && buffer_check(text, err))
+    if (sql_text_is_ready(text, err))
         sql_check(database, sqlite3_exec(database, buffer_text(text), NULL, NULL, NULL), file, err);
     buffer_free(text);
     return !failed(err);
@@ -28,7 +27,7 @@ bool sql_execute(sqlite3 *database, struct buffer *text, const char *file, runne
 sqlite3_stmt *sql_prepare(sqlite3 *database, struct buffer *text, runnel_error *err)
 {
     sqlite3_stmt *statement = NULL;
-    if (!failed(err) && buffer_check(text, err))
+    if (sql_text_is_ready(text, err))
         sql_check(database, sqlite3_prepare_v2(database, buffer_text(text), -1, &statement, NULL), NULL, err);
     buffer_free(text);
     return statement;

@@ -24,6 +24,15 @@ struct session {
 
 /* Turns SQLite's status into our error, unless it is one of success. `file` may be NULL. */
 bool sql_check(sqlite3 *database, int status, const char *file, runnel_error *err);
+
+/* Ending the text may itself need memory. */
+static inline bool sql_text_is_ready(struct buffer *text, runnel_error *err)
+{
+    buffer_text(text);
+    return !failed(err) && buffer_check(text, err);
+}
+
+/* These two free the text. */
 bool sql_execute(sqlite3 *database, struct buffer *text, const char *file, runnel_error *err);
 sqlite3_stmt *sql_prepare(sqlite3 *database, struct buffer *text, runnel_error *err);
 

@@ -79,7 +79,7 @@ static int connect_table(sqlite3 *database, void *own, int count, const char *co
     source->relation->is_named = true;
     buffer_add_text(&text, "CREATE TABLE x");
     relation_add_columns(&text, source->relation, "COLLATE " DIGITS_COLLATION);
-    if (buffer_check(&text, session->err))
+    if (sql_text_is_ready(&text, session->err))
         sql_check(database, sqlite3_declare_vtab(database, buffer_text(&text)), NULL, session->err);
     buffer_free(&text);
     return status_of(session->err);

@@ -1,0 +1,81 @@
+"""What people write today: one short python3-bt2 script for each question. Usage: questions.py QUESTION TRACE
+
+Each prints lines of NAME,TOTAL.
+"""
+
+import importlib
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+bt2 = importlib.import_module("bt2")
+
+Totals = defaultdict[object, int]
+
+
+def messages(trace: str) -> Iterator[Any]:
+    return (
+        each for each in bt2.TraceCollectionMessageIterator(trace) if type(each) is bt2._EventMessageConst
+    )
+
+
+def requests(trace: str, totals: Totals) -> None:
+    began = {}
+    for message in messages(trace):
+        event = message.event
+        name = event.name
+        if name == "svc:request_begin":
+            began[int(event["vtid"])] = message.default_clock_snapshot.ns_from_origin
+        elif name == "svc:request_end":
+            totals["svc:request"] += message.default_clock_snapshot.ns_from_origin - began.pop(
+                int(event["vtid"])
+            )
+
+
+def system_calls(trace: str, totals: Totals) -> None:
+    running: dict[int, int] = {}
+    began: dict[int, tuple[str, int]] = {}
+    for message in messages(trace):
+        event = message.event
+        name = event.name
+        if name == "sched_switch":
+            running[int(event["cpu_id"])] = int(event["next_tid"])
+        elif name.startswith("syscall_") and (tid := running.get(int(event["cpu_id"]))) is not None:
+            _, side, call = name.split("_", 2)
+            time = message.default_clock_snapshot.ns_from_origin
+            if side == "entry":
+                began[tid] = call, time
+            elif tid in began and began[tid][0] == call:
+                totals[f"syscall:{call}"] += time - began.pop(tid)[1]
+
+
+def cpu_time(trace: str, totals: Totals) -> None:
+    since: dict[int, int] = {}
+    for message in messages(trace):
+        event = message.event
+        if event.name == "sched_switch":
+            cpu, tid = int(event["cpu_id"]), int(event["prev_tid"])
+            time = message.default_clock_snapshot.ns_from_origin
+            if tid and cpu in since:
+                totals[tid] += time - since[cpu]
+            since[cpu] = time
+
+
+def bytes_by_status(trace: str, totals: Totals) -> None:
+    for message in messages(trace):
+        event = message.event
+        if event.name == "svc:request_end":
+            totals[int(event["status"])] += int(event["bytes"])
+
+
+def main() -> None:
+    questions = {each.__name__: each for each in (requests, system_calls, cpu_time, bytes_by_status)}
+    totals: Totals = defaultdict(int)
+    questions[sys.argv[1]](sys.argv[2], totals)
+    for name, total in totals.items():
+        print(f"{name},{total}")
+
+
+if __name__ == "__main__":
+    main()

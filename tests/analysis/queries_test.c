@@ -1,0 +1,188 @@
+/* The public calls of query.h, and every question under failing allocations. */
+#include "support/allocation.h"
+#include "support/scratch.h"
+
+#include "output/perfetto.h"
+#include "output/sql/sql.h"
+#include "output/timings.h"
+
+#include <fcntl.h>
+#include <runnel.h>
+#include <unistd.h>
+
+/* Every byte of the data is a letter, so that it can be written as text: an id, a time, and the fields. */
+static const char metadata[] =
+    "/* CTF 1.8 */ typealias integer { size = 8; align = 8; } := u8;"
+    "trace { major = 1; minor = 8; byte_order = le; }; env { domain = \"kernel\"; };"
+    "stream { event.header := struct { u8 id; u8 timestamp; }; };"
+    "event { id = 115; name = sched_switch; fields := struct { u8 prev_tid; u8 next_tid;"
+    "  integer { size = 8; align = 8; encoding = UTF8; } next_comm[2]; }; };"
+    "event { id = 40; name = job_begin; fields := struct { enum : u8 { one = 49 } key; }; };"
+    "event { id = 41; name = job_end; fields := struct { u8 key; u8 list[1]; }; };";
+
+enum { A = 'a', B = 'b' };
+
+static void write_trace(void)
+{
+    scratch_write("t/metadata", metadata);
+    scratch_write("t/stream", "(A0"
+                              "sB_aaa(C1(D2)E2x"
+                              "sFabbb(G3)H1y"
+                              "sIbaaa)J1z");
+}
+
+static void test_threads_survive_seeking(void **state)
+{
+    static const int64_t tids[] = { -1, '_', A, A, A, A, B, B, B, A };
+    runnel_error err = { 0 };
+    (void)state;
+    write_trace();
+    runnel_reader *reader = runnel_reader_open("t", NULL, &err);
+    runnel_reader_track_threads(reader, &err);
+    CHECK_U64("before any event", runnel_reader_thread(reader)->tid, -1);
+    for (const char *start = "GAJC"; *start; start++) {
+        runnel_reader_seek(reader, *start, &err);
+        size_t index = (size_t)(*start - 'A');
+        for (; runnel_reader_next(reader, &err); index++)
+            CHECK_U64("each event's thread", runnel_reader_thread(reader)->tid, tids[index]);
+        CHECK_U64("all that follow", index, COUNT_OF(tids));
+    }
+    CHECK_OK("reading", &err);
+    CHECK("too late", !runnel_reader_select_tid(reader, A, &err) && err.code == RUNNEL_USAGE);
+    runnel_reader_close(reader);
+}
+
+static void test_spans_one_by_one(void **state)
+{
+    runnel_error err = { 0 };
+    struct buffer seen = { 0 };
+    uint64_t begins, ends;
+    (void)state;
+    write_trace();
+    runnel_reader *reader = runnel_reader_open("t", NULL, &err);
+    runnel_reader_select_where(reader, "key != 48", &err);
+    runnel_spans *spans = runnel_spans_open(reader, &err);
+    runnel_spans_add_rule(spans, "job_begin", "job_end", "key", &err);
+    for (const runnel_span *span; (span = runnel_spans_next(spans, &err)) != NULL;)
+        buffer_printf(&seen, "%s %c-%c %s;", span->name, (char)span->begin, (char)span->end,
+                      span->thread->name);
+    CHECK_OK("pairing", &err);
+    CHECK_TEXT("in the order of their ends", buffer_text(&seen), "job D-E aa;job C-H aa;");
+    runnel_spans_unmatched(spans, &begins, &ends);
+    CHECK("the first begin is not selected", begins == 1 && ends == 1);
+    CHECK("too late",
+          !runnel_spans_add_rule(spans, "job_end", "job_end", NULL, &err) && err.code == RUNNEL_USAGE);
+    runnel_spans_close(spans);
+    runnel_reader_close(reader);
+    CHECK("an error that is set stops it", !runnel_spans_open(NULL, &err) && !runnel_spans_next(NULL, &err));
+    buffer_free(&seen);
+}
+
+static runnel_reader *open_selected(void *unused, runnel_error *err)
+{
+    const runnel_reader_opts opts = { .size = sizeof opts, .threads = 1 };
+    runnel_reader *reader = runnel_reader_open("t", &opts, err);
+    (void)unused;
+    if (runnel_reader_select_where(reader, "key == \"one\" || list[0] > 0 || $ctx.procname == \"a*\"", err) &&
+        runnel_reader_select_tid(reader, A, err) && runnel_reader_select_tid(reader, B, err))
+        return reader;
+    runnel_reader_close(reader);
+    return NULL;
+}
+
+static const struct span_rule own_rules[] = { { .begin = "job_begin", .end = "job_e*", .key = "key" },
+                                              { .begin = "sched_switch", .end = "job_end" },
+                                              { 0 } };
+
+static void ask_cpu(runnel_reader *reader, struct sink *sink, runnel_error *err)
+{
+    struct cpu_usage usage;
+    struct buffer text = { 0 };
+    if (cpu_usage_measure(&usage, reader, true, err))
+        timings_add_cpu(&text, &usage, &(struct timing_style){ .by_process = true });
+    sink_write(sink, &text, err);
+    buffer_free(&text);
+    cpu_usage_free(&usage);
+}
+
+static void ask_spans(runnel_reader *reader, struct sink *sink, runnel_error *err)
+{
+    struct latency latency = { .most_slowest = 1 };
+    struct buffer text = { 0 };
+    if (latency_init(&latency, reader, err) && latency_measure(&latency, err))
+        timings_add_spans(&text, &latency, &(struct timing_style){ 0 });
+    sink_write(sink, &text, err);
+    buffer_free(&text);
+    latency_free(&latency);
+}
+
+static void ask_timeline(runnel_reader *reader, struct sink *sink, runnel_error *err)
+{
+    const struct perfetto_request request = { { own_rules, NULL },
+                                              (const char *const[]){ "job_end,key" },
+                                              1 };
+    perfetto_write(reader, &request, sink, err);
+}
+
+static void ask_sql(runnel_reader *reader, struct sink *sink, runnel_error *err)
+{
+    const struct sql_input input = { reader, open_selected, NULL, { own_rules, NULL } };
+    sql_run(&input,
+            "SELECT * FROM events e JOIN job_begin USING (tid) WHERE e.name IN ('job_end', 'x');"
+            "SELECT median(duration), sum(duration) FROM spans",
+            SQL_AS_TABLE, sink, err);
+}
+
+static void ask_database(runnel_reader *reader, struct sink *sink, runnel_error *err)
+{
+    (void)sink;
+    CHECK("an empty file", truncate("t.db", 0) == 0);
+    sql_export(&(struct sql_input){ .reader = reader, .spans.rules = own_rules }, "t.db", err);
+}
+
+struct question {
+    const char *why;
+    void (*ask)(runnel_reader *reader, struct sink *sink, runnel_error *err);
+    bool is_built;
+};
+
+static void ask(const void *context, runnel_error *err)
+{
+    const struct question *question = context;
+    struct sink sink = { open("/dev/null", O_WRONLY), "nowhere", false };
+    runnel_reader *reader = open_selected(NULL, err);
+    question->ask(reader, &sink, err);
+    runnel_reader_close(reader);
+    close(sink.descriptor);
+}
+
+static void test_every_allocation(void **state)
+{
+    static const struct question questions[] = {
+        { "cpu", ask_cpu, true },
+        { "spans", ask_spans, true },
+        { "Perfetto", ask_timeline, true },
+        { "SQL", ask_sql, RUNNEL_HAVE_SQLITE },
+        { "SQLite", ask_database, RUNNEL_HAVE_SQLITE },
+    };
+    (void)state;
+    write_trace();
+    scratch_write("t.db", "");
+    for (size_t i = 0; i < COUNT_OF(questions); i++) {
+        runnel_error err = { 0 };
+        ask(&questions[i], &err);
+        CHECK_U64(questions[i].why, err.code, questions[i].is_built ? RUNNEL_OK : RUNNEL_UNSUPPORTED);
+        if (questions[i].is_built)
+            check_every_allocation(questions[i].why, ask, &questions[i]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_threads_survive_seeking),
+        SCRATCH_TEST(test_spans_one_by_one),
+        SCRATCH_TEST(test_every_allocation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

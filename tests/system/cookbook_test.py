@@ -1,0 +1,75 @@
+"""Questions to traces that LTTng-UST records now: the cookbook's, and those that python3-bt2 can answer too."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import bt2_answers
+from lttng_daemon import Lttng, build_traced
+from made_kernel import Machine
+from workloads import WORKLOADS
+
+ROOT = Path(__file__).resolve().parents[2]
+PRELOAD = "LD_PRELOAD=liblttng-ust-cyg-profile.so.1:liblttng-ust-dl.so.1"
+
+
+class Recorded(bt2_answers.Questions):
+    @classmethod
+    def setUpClass(cls):
+        cls.top = top = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.app, cls.calls = top / "app", top / "calls"
+        service = build_traced([WORKLOADS / "service.c"], top / "service")
+        flags = ["cc", "-g", "-finstrument-functions", ROOT / "tests/system/producers/calls.c"]
+        subprocess.run([*flags, "-o", top / "caller", "-ldl"], check=True)
+        subprocess.run([*flags, "-DAS_PLUGIN", "-shared", "-fPIC", "-o", top / "plugin.so"], check=True)
+        with Lttng(top) as lttng:
+            lttng.session("a", "--output", cls.app, events="svc:*", contexts=["vpid", "vtid", "procname"])
+            lttng.trace(service, "3000")
+            lttng.trace(service, "1000")
+            lttng.control("destroy", "a")
+            lttng.session("c", "--output", cls.calls, events="*", contexts=["vpid", "vtid", "ip"])
+            lttng.trace(top / "caller", top / "plugin.so", variables=[PRELOAD])
+            lttng.control("destroy", "c")
+        (top / "kernel").mkdir()
+        for name, content in Machine(seed=5, steps=2000).files().items():
+            (top / "kernel" / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def test_the_cookbook(self):
+        block = re.search(r"```sh\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
+        commands = re.findall(r"^runnel .*(?:\n +.*)*", block, re.M)
+        self.assertGreater(len(commands), 15)
+        environment = {**os.environ, "PATH": f"{Path(os.environ['RUNNEL']).parent}:{os.environ['PATH']}"}
+        for command in commands:
+            with self.subTest(command):
+                done = subprocess.run(
+                    ["sh", "-c", command], cwd=self.top, env=environment, capture_output=True, check=False
+                )
+                self.assertEqual((done.returncode, done.stderr), (0, b""))
+                if " -w " in command:
+                    self.assertTrue((self.top / command.split()[-1]).exists())
+                else:
+                    self.assertRegex(done.stdout, rb"[1-9]|events\(")
+
+    def test_a_service(self):
+        events = bt2_answers.read(self.app)
+        self.assert_threads(self.app, events)
+        self.assert_spans(self.app, events)
+        wanted = sum(e.fields.get("size", 0) > 1024 or e.fields.get("method") == 2 for e in events)
+        self.assertEqual(self.count(self.app, "--where", 'size > 1024 || method == "POST"'), wanted)
+        paths = Counter(e.fields["path"] for e in events if e.name == "svc:request_begin")
+        self.assertEqual(
+            dict(self.rows(self.app, "SELECT path, count(*) FROM svc_request_begin GROUP BY 1")), paths
+        )
+
+    def test_functions_with_and_without_their_names(self):
+        found, _, _ = bt2_answers.spans(bt2_answers.read(self.calls))
+        self.assert_same_list(
+            self.rows(self.calls, "SELECT time, duration, name, tid FROM spans WHERE name GLOB '0x*'"), found
+        )
+        query = "SELECT name, depth FROM spans WHERE name NOT GLOB 'lttng*' ORDER BY time"
+        wanted = [("main", 0), ("plugin_entry", 1), ("branch", 2), ("leaf", 3), ("leaf", 3)]
+        wanted += [("branch", 1), ("leaf", 2), ("leaf", 2)]
+        self.assertEqual(self.rows(self.calls, query, "--debug-info"), wanted)
