@@ -141,6 +141,8 @@ static void list_shares(struct meter *meter, bool by_process)
 {
     struct cpu_usage *usage = meter->usage;
     usage->shares = meter->shares.items;
+    if (!usage->shares)
+        return;
     for (size_t i = 0; i < meter->shares.count; i++) {
         const struct cpu_share share = usage->shares[i];
         if (share.thread)
@@ -149,10 +151,9 @@ static void list_shares(struct meter *meter, bool by_process)
                 share.thread,
             };
     }
-    if (usage->count && by_process)
+    if (by_process)
         join_processes(usage, &meter->reader->selection.tracker->threads);
-    if (usage->count)
-        qsort(usage->shares, usage->count, sizeof *usage->shares, by_time);
+    qsort(usage->shares, usage->count, sizeof *usage->shares, by_time);
 }
 
 bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_process, runnel_error *err)

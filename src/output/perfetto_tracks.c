@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* Linux's ids have at most 22 bits. Those of further hosts, and then the CPUs, come above them. */
-enum { HOST_SHIFT = 22, CPUS_PID = 0x7F000000 };
+enum { HOST_SHIFT = 22, CPUS_PID = 0x7F000000, ORDERED_CPUS = 1 << 13 };
 
 struct named_track {
     struct viewer_track ids;
@@ -29,7 +29,10 @@ struct viewer_track tracks_of_cpu(struct viewer_tracks *tracks, const struct act
     static const char *const suffixes[CPU_ROWS] = { "", " events", " idle" };
     const struct task_key *key = &actor->processor->key;
     size_t index = actor->processor->index * CPU_ROWS + row;
-    const struct viewer_track ids = { CPUS_PID, CPUS_PID + 1 + (int64_t)index };
+    /* Viewers sort tracks by their ids. */
+    bool is_in_order = !key->host && key->idle_cpu >= 0 && key->idle_cpu < ORDERED_CPUS;
+    int64_t place = is_in_order ? key->idle_cpu : ORDERED_CPUS + (int64_t)actor->processor->index;
+    const struct viewer_track ids = { CPUS_PID, CPUS_PID + 1 + place * CPU_ROWS + row };
     bool *is_named = TABLE_AT(&tracks->cpu_rows, bool, index);
     if (!is_named)
         fail_memory(err);
