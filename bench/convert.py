@@ -1,4 +1,4 @@
-"""Writing traces: trimming, filtering, re-encoding, and each compression."""
+"""Writing traces: trimming, re-encoding, and each compression."""
 
 import json
 import shutil
@@ -31,7 +31,9 @@ def events_of(bench: Bench, trace: Path) -> int:
 def against_babeltrace(bench: Bench, row: str, ours: list[Word], theirs: list[Word], target: float) -> None:
     our_result, their_result = bench.scratch / "our-result", bench.scratch / "their-result"
     peer = writing("babeltrace2 -o ctf", ["babeltrace2", "-o", "ctf", *theirs], their_result)
-    bench.compare(row, writing("runnel", bench.runnel("convert", *ours), our_result), Peer(peer, target))
+    command = writing("runnel", bench.runnel("convert", *ours), our_result)
+    our_cost, their_cost = bench.compare(row, command, Peer(peer, target))
+    bench.ratio(f"{row}, in elapsed time", our_cost.wall, their_cost.wall)
     bench.agree(row, events_of(bench, our_result), events_of(bench, their_result))
     shutil.rmtree(our_result)
     shutil.rmtree(their_result)

@@ -2,13 +2,14 @@
 
 #include "decode/viewer.h"
 
-enum { LARGEST_ALIGNMENT = 64, MOST_UNROLLED = 8 };
+enum { LARGEST_ALIGNMENT = 64, MOST_UNROLLED = 8, SHORT_COPY_BYTES = READ_SLACK };
 
 /* It aligns, and then writes a number of `bits` bits; or the field `from`, through the transcoder; or
  * nothing. */
 struct move {
     struct place place;
     uint32_t align_mask, bits;
+    bool copies_bytes; /* `from` is whole bytes that stay as they are. */
     bool reads_big_endian, writes_big_endian, reverses;
     const struct field_class *from;
     const struct scope_translation *scope;
@@ -74,6 +75,12 @@ static bool add_field(struct compilation *job, const struct field_class *from)
         return false;
     if (is_same_number(from, to))
         return add_number(job, from, to, locator.place);
+    const struct placement *placement = placement_of(job->scope, from);
+    if ((from->kind == FIELD_STRING || from->kind == FIELD_BLOB) && placement->copy_alignment &&
+        !placement->key) {
+        job->alignment = MAX(job->alignment, to->alignment);
+        return add_move(job, (struct move){ .place = locator.place, .from = from, .copies_bytes = true });
+    }
     if (!is_short_run_of_numbers(job, from))
         return add_move(job, (struct move){ .place = locator.place, .from = from, .scope = job->scope });
     const struct field_class *element = field_element(from);
@@ -114,6 +121,26 @@ static NEVER_INLINE bool move_field(const struct move *move, const uint8_t *base
     return transcode(&job, &value);
 }
 
+static ALWAYS_INLINE bool move_bytes(const struct move *move, const uint8_t *base, const struct mark *marks,
+                                     const struct transcoder *job)
+{
+    const struct mark *mark = &marks[move->place.mark];
+    bool varies = move->from->fixed_bits == FIELD_SIZE_VARIES;
+    uint64_t start = varies ? mark->start : mark->end + move->place.offset;
+    uint64_t bits = varies ? mark->end - start : move->from->fixed_bits;
+    if (!bits_reserve(job->out, bits + SHORT_COPY_BYTES * 8, job->err))
+        return false;
+    uint8_t *to = job->out->packet + (job->out->position >> 3);
+    /* A copy of a constant size takes no branch on the length. */
+    if (LIKELY(bits <= SHORT_COPY_BYTES * 8))
+        memcpy(to, base + (start >> 3), SHORT_COPY_BYTES);
+    else
+        memcpy(to, base + (start >> 3), (size_t)(bits >> 3));
+    to[bits >> 3] = 0;
+    job->out->position += bits;
+    return true;
+}
+
 bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark *marks,
                const struct transcoder *job)
 {
@@ -131,7 +158,9 @@ bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark
                      move->writes_big_endian);
         } else if (move->from) {
             out->position = own.position;
-            if (!move_field(move, base, marks, job) || !bits_reserve(out, moves->most_bits, job->err))
+            if (!(move->copies_bytes ? move_bytes(move, base, marks, job)
+                                     : move_field(move, base, marks, job)) ||
+                !bits_reserve(out, moves->most_bits, job->err))
                 return false;
             own.packet = out->packet;
             own.position = out->position;

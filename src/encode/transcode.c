@@ -42,10 +42,20 @@ static bool transcode_numbers(const struct transcoder *job, const struct value *
                               const struct field_class *to)
 {
     const struct field_class *from = field_element(array->cls);
-    uint64_t position = array->position, stride = field_stride(from);
-    for (uint64_t left = array->count; left; left--, position += stride)
-        if (!put_low_bits(job->out, to, field_read(from, array->base, position), job->err))
-            return false;
+    const uint64_t stride = field_stride(from), padding = field_stride(to) - to->bits;
+    const bool reverses = from->reverse_bits != to->reverse_bits;
+    if (!bits_reserve(job->out, field_array_bits(to, array->count), job->err))
+        return false;
+    struct bit_writer own = { .packet = job->out->packet, .position = job->out->position };
+    if (padding > 64)
+        memset(own.packet + (own.position >> 3) + 1, 0, (size_t)(field_array_bits(to, array->count) / 8) + 1);
+    for (uint64_t i = 0; i < array->count; i++) {
+        uint64_t value = bits_read(array->base, array->position + i * stride, from->bits, from->big_endian);
+        if (padding && i)
+            bits_skip_short(&own, padding);
+        bits_put(&own, reverses ? bits_reverse(value, from->bits) : value, to->bits, to->big_endian);
+    }
+    job->out->position = own.position;
     return true;
 }
 
