@@ -107,10 +107,10 @@ class _Request:
 
 
 class _Reader(datasource.DataSourceReader):
-    def __init__(self, request: _Request, schema: StructType) -> None:
+    def __init__(self, request: _Request, schema: StructType, columns: list[str]) -> None:
         self.request, self.schema = request, arrow_schema_of(schema)
         self.begin, self.end = request.begin, request.end
-        self.names = spark_names(request.table().schema.names)
+        self.names = spark_names(columns)
         for name in self.schema.names:
             if name not in self.names:
                 raise runnel.NotFoundError(f"no column is named {name!r}; there are {', '.join(self.names)}")
@@ -156,13 +156,18 @@ class _PushingReader(_Reader):
 class CtfDataSource(datasource.DataSource):
     """Events as rows. docs/python.md lists its options."""
 
+    _columns: list[str] | None = None  # Kept, as opening many traces takes long.
+
     @classmethod
     def name(cls) -> str:
         return "ctf"
 
     def schema(self) -> StructType:
-        return spark_schema_of(_Request(dict(self.options)).table().schema)
+        schema = _Request(dict(self.options)).table().schema
+        self._columns = schema.names
+        return spark_schema_of(schema)
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
         request = _Request(dict(self.options))
-        return (_PushingReader if request.pushes_filters else _Reader)(request, schema)
+        columns = self._columns or request.table().schema.names
+        return (_PushingReader if request.pushes_filters else _Reader)(request, schema, columns)
