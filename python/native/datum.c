@@ -1,5 +1,10 @@
 #include "datum.h"
 
+/* No field class is nested so deep, and Python's own limit allows more than a small stack holds. */
+enum { MOST_DEPTH = 160 };
+
+static bool convert(PyObject *object, runnel_datum *datum, PyObject *kept, unsigned depth);
+
 /* Takes the reference. */
 static PyObject *keep(PyObject *kept, PyObject *object)
 {
@@ -23,30 +28,29 @@ static bool from_integer(PyObject *number, runnel_datum *datum, PyObject *kept)
     return !overflow || from_text(keep(kept, PyNumber_ToBase(number, 10)), RUNNEL_DATUM_DECIMAL, datum);
 }
 
-static bool from_member(PyObject *pair, runnel_datum *datum, PyObject *kept)
+static bool from_member(PyObject *pair, runnel_datum *datum, PyObject *kept, unsigned depth)
 {
     const char *name;
     PyObject *value;
     if (!PyArg_ParseTuple(pair, "sO;the names of members must be strings", &name, &value) ||
-        !datum_from_object(value, datum, kept))
+        !convert(value, datum, kept, depth))
         return false;
     datum->name = name;
     return true;
 }
 
 /* `items` is a list of our own. */
-static bool from_items(PyObject *items, bool has_names, runnel_datum *datum, PyObject *kept)
+static bool from_items(PyObject *items, bool has_names, runnel_datum *datum, PyObject *kept, unsigned depth)
 {
     Py_ssize_t count = items ? PyList_Size(items) : 0;
     PyObject *room =
         items ? keep(kept, PyByteArray_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof *datum)) : NULL;
-    if (!room || Py_EnterRecursiveCall(" while writing an event"))
+    if (!room)
         return false;
     runnel_datum *children = count ? (runnel_datum *)PyByteArray_AsString(room) : NULL;
     bool ok = true;
     for (Py_ssize_t i = 0; ok && i < count; i++)
-        ok = (has_names ? from_member : datum_from_object)(PyList_GetItem(items, i), &children[i], kept);
-    Py_LeaveRecursiveCall();
+        ok = (has_names ? from_member : convert)(PyList_GetItem(items, i), &children[i], kept, depth + 1);
     *datum = runnel_datum_list(children, (size_t)count);
     return ok;
 }
@@ -58,9 +62,13 @@ static bool from_bytes(PyObject *bytes, runnel_datum *datum)
     return bytes != NULL;
 }
 
-bool datum_from_object(PyObject *object, runnel_datum *datum, PyObject *kept)
+static bool convert(PyObject *object, runnel_datum *datum, PyObject *kept, unsigned depth)
 {
     *datum = (runnel_datum){ 0 };
+    if (depth > MOST_DEPTH) {
+        PyErr_SetString(PyExc_RecursionError, "a value is nested too deep for writing, or holds itself");
+        return false;
+    }
     if (object == Py_None)
         return true;
     if (PyLong_Check(object))
@@ -70,11 +78,16 @@ bool datum_from_object(PyObject *object, runnel_datum *datum, PyObject *kept)
     if (PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object))
         return from_bytes(keep(kept, PyBytes_FromObject(object)), datum);
     if (PyDict_Check(object) || (!PyFloat_Check(object) && PyObject_HasAttrString(object, "items")))
-        return from_items(keep(kept, PyMapping_Items(object)), true, datum, kept);
+        return from_items(keep(kept, PyMapping_Items(object)), true, datum, kept, depth);
     if (PySequence_Check(object))
-        return from_items(keep(kept, PySequence_List(object)), false, datum, kept);
+        return from_items(keep(kept, PySequence_List(object)), false, datum, kept, depth);
     if (PyIndex_Check(object))
         return from_integer(keep(kept, PyNumber_Index(object)), datum, kept);
     *datum = runnel_datum_double(PyFloat_AsDouble(object));
     return !PyErr_Occurred();
+}
+
+bool datum_from_object(PyObject *object, runnel_datum *datum, PyObject *kept)
+{
+    return convert(object, datum, kept, 0);
 }

@@ -7,8 +7,6 @@
 #include <Python.h>
 
 #include <runnel.h>
-#include <runnel/arrow.h>
-#include <runnel/part.h>
 
 /* The types and objects of the module, which is loaded once in a process. */
 struct globals {

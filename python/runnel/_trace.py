@@ -122,7 +122,7 @@ class Trace:
         reader = self._reader(Selection.of(events, where, begin, end))
         tables = Tables(reader, texts(columns, "columns"), _positive(batch_rows, "batch_rows"), True, None)
         names = tables.names()
-        return ((names[index], batch) for index, batch in batches_of(tables))
+        return ((names[index], batch) for index, batch in batches_of(tables) if batch.num_columns)
 
     def tables(
         self,

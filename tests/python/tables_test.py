@@ -141,6 +141,7 @@ class Tables(Case):
             [table.column_names for table in trace.tables(columns=["id", "path"]).values()],
             [["id", "path"], ["id"]],
         )
+        self.assertEqual(list(trace.tables(columns=["path"])), ["app:request_begin"])
         self.assertRaisesRegex(runnel.NotFoundError, 'mean "path"', trace.table, columns=["pth"])
         self.assertRaisesRegex(runnel.UsageError, "twice", trace.table, columns=["vtid", "context.vtid"])
 
@@ -151,6 +152,13 @@ class Tables(Case):
             self.assertEqual(max(map(len, batches)), 77)
             self.assertEqual(pa.Table.from_batches(batches), whole)
             next(runnel.open(self.requests, threads=threads).table(batch_rows=77).batches())
+
+    def test_many_tables_hold_few_rows_back(self):
+        classes = [(f"e{i}", {}) for i in range(200)]
+        folder = write_bare(self.work / "t", classes, bytes(range(200)) * 50)
+        for threads in (1, 2):
+            sizes = [len(batch) for _, batch in runnel.open(folder, threads=threads).batches(batch_rows=100)]
+            self.assertEqual((sum(sizes), max(sizes) < 10), (10_000, True))
 
     def test_each_library(self):
         table = runnel.open(self.requests).table("*_begin", batch_rows=500)

@@ -7,6 +7,7 @@
 enum {
     JOB_CHUNK_BYTES = 16 << 20, /* A job of few, large or sparse events is sent early. */
     MOST_JOBS = 8,              /* One thread merges, and cannot keep more than a few others busy. */
+    MOST_HELD_BATCHES = 8,      /* Many tables together hold no more rows than these. */
 };
 
 struct job {
@@ -22,6 +23,7 @@ struct event_tables {
     runnel_tables tables;
     struct filler *fillers; /* One for each thread. */
     unsigned filler_count;
+    size_t unflushed; /* With one thread: rows since every table last ended its batch. */
 
     const runnel_event *const *run; /* Taken from the reader, and in no job yet. */
     size_t run_count;
@@ -36,9 +38,15 @@ static bool advance_alone(runnel_tables *tables, runnel_error *err)
     struct event_tables *self = (struct event_tables *)tables;
     const runnel_event *const *run;
     size_t count = reader_take(tables->reader, &run, &self->read_error);
-    if (count)
-        return filler_add(self->fillers, run, count, &tables->ready, err);
-    return filler_flush(self->fillers, &tables->ready, err) && fail_with(err, &self->read_error);
+    if (!count)
+        return filler_flush(self->fillers, &tables->ready, err) && fail_with(err, &self->read_error);
+    if (!filler_add(self->fillers, run, count, &tables->ready, err))
+        return false;
+    self->unflushed += count;
+    if (tables->design.table_count == 1 || self->unflushed < MOST_HELD_BATCHES * tables->design.batch_rows)
+        return true;
+    self->unflushed = 0;
+    return filler_flush(self->fillers, &tables->ready, err);
 }
 
 static void run_job(struct task *task, unsigned worker)
@@ -49,8 +57,10 @@ static void run_job(struct task *task, unsigned worker)
     size_t total = job->events.size / sizeof *events;
     for (size_t done = 0; done < total; done += RUN_ROOM) {
         size_t count = MIN(total - done, (size_t)RUN_ROOM);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             run[i] = &events[done + i];
+            __builtin_prefetch(run[i]->packet->base + run[i]->body / 8);
+        }
         if (!filler_add(filler, run, count, &job->batches, &job->error))
             break;
     }
