@@ -5,7 +5,7 @@ import unittest
 from python_package import TESTS, run_python
 
 # These start other interpreters, or a JVM, and so run with no sanitizer.
-PLAIN = ["parquet_test", "manual_test"]
+PLAIN = ["parquet_test", "examples_test"]
 
 
 class Package(unittest.TestCase):

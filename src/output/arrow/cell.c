@@ -156,7 +156,7 @@ static void add_members(struct column *column, size_t row, const struct route *r
 void cell_add(struct column *column, size_t row, const struct route *route, const struct value *value,
               struct buffer *scratch)
 {
-    while (value->cls->kind == FIELD_OPTIONAL && value->count)
+    while (value->cls->kind == FIELD_OPTIONAL && value->count && value->children)
         value = value->children;
     if (value->cls->kind == FIELD_OPTIONAL || value->cls->kind == FIELD_NULL)
         return;
