@@ -115,7 +115,7 @@ class Lttng:
         if os.geteuid() == 0:
             if not (daemon.stdout and daemon.stdout.readline()):
                 raise SkipTest("root needs a mount namespace to run a private LTTng daemon")
-            self._prefix = ["nsenter", f"--target={daemon.pid}", "--mount", f"--wd={self.home}"]
+            self._prefix = ["nsenter", f"--target={daemon.pid}", "--mount", "--root", f"--wd={self.home}"]
         wait_until(lambda: self._call("list").returncode == 0, "lttng-sessiond")
 
     def _call(self, *words: Word) -> subprocess.CompletedProcess[str]:

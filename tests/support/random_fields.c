@@ -94,7 +94,7 @@ static void add_options(struct dice *dice, runnel_layout *layout, struct recipe 
     bool is_by_label = roll(dice, 2);
     for (size_t i = 0, count = 1 + roll(dice, 3); i < count; i++) {
         runnel_layout *option =
-            add_field(dice, layout, variant, key ? roll_kind(dice, depth) : distinct[i], depth);
+            add_field(dice, layout, variant, key ? roll_kind(dice, depth) : distinct[i % 3], depth);
         const runnel_datum value = runnel_datum_u64(i);
         if (key && is_by_label)
             runnel_layout_add_label(key, variant->children[i]->name, value, value, &err);
