@@ -81,13 +81,22 @@ static bool is_taken_by_user(const struct span_rules *rules, const char *begin, 
     return false;
 }
 
-static bool is_in_force(const struct span_rules *rules, const struct fit *fit)
+/* A source that grows has classes that came after the rules. A tracer declares the two of a pair together. */
+static bool has_class(const struct span_rules *rules, const struct model *model, const char *name)
+{
+    for (size_t i = 0; rules->reader->live && i < model->event_count; i++)
+        if (model->events[i]->identity.name && strcmp(model->events[i]->identity.name, name) == 0)
+            return true;
+    return map_get_text(&rules->class_names, name) != NULL;
+}
+
+static bool is_in_force(const struct span_rules *rules, const struct model *model, const struct fit *fit)
 {
     char begin[NAME_ROOM], end[NAME_ROOM];
     spell(begin, fit->rule->begin, fit);
     spell(end, fit->rule->end, fit);
-    bool has_partner = map_get_text(&rules->class_names, fit->is_end ? begin : end) ||
-                       (fit->is_end && suits_any_begin(fit->rule)) || rules->reader->live;
+    bool has_partner =
+        has_class(rules, model, fit->is_end ? begin : end) || (fit->is_end && suits_any_begin(fit->rule));
     return has_partner && !is_taken_by_user(rules, begin, end);
 }
 
@@ -96,7 +105,8 @@ static bool find_built_in(const struct span_rules *rules, const struct event_cla
     const char *name = cls->identity.name;
     for (size_t i = 0; name && i < 2 * COUNT_OF(built_in); i++) {
         *fit = (struct fit){ .rule = &built_in[i / 2], .is_end = i % 2 };
-        if (fits(fit->is_end ? fit->rule->end : fit->rule->begin, name, fit) && is_in_force(rules, fit))
+        if (fits(fit->is_end ? fit->rule->end : fit->rule->begin, name, fit) &&
+            is_in_force(rules, cls->stream->model, fit))
             return true;
     }
     return false;

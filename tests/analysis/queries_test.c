@@ -43,7 +43,7 @@ static void test_threads_survive_seeking(void **state)
     for (const char *start = "GAJC"; *start; start++) {
         runnel_reader_seek(reader, *start, &err);
         size_t index = (size_t)(*start - 'A');
-        for (; runnel_reader_next(reader, &err); index++)
+        for (; runnel_reader_next(reader, &err) && index < COUNT_OF(tids); index++)
             CHECK_U64("each event's thread", runnel_reader_thread(reader)->tid, tids[index]);
         CHECK_U64("all that follow", index, COUNT_OF(tids));
     }

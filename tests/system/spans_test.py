@@ -28,6 +28,11 @@ class Rules(Questions, TraceCase):
         wanted = [("b", 20, 30, 1), ("a", 10, 50, 0), ("c", 40, 60, 1), ("c", 70, 80, 0)]
         self.check(self.make(*names.split()), wanted, (1, 1))
 
+    def test_a_source_that_grows_has_the_same_rules(self):
+        trace = self.make("a_begin", "lone_exit", "lone_start", "a_end", "last")
+        report = self.report("spans", trace, "--follow", "--limit", "2")
+        self.assertEqual(report, self.report("spans", trace))
+
     def test_each_thread_has_its_own(self):
         events = [
             ("a_begin", {"vtid": 1}),
