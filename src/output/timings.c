@@ -1,5 +1,6 @@
 #include "output/timings.h"
 
+#include "base/number.h"
 #include "output/escape.h"
 #include "output/grid.h"
 #include "output/times.h"
@@ -21,13 +22,21 @@ static void add_grid(struct buffer *out, struct grid *grid, size_t left_out)
         buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
 }
 
+/* A trace may have a great many threads, so these two do without printf. Each writes a member and a comma. */
+static void add_json_count(struct buffer *out, const char *key, uint64_t count)
+{
+    char *to = buffer_reserve(out, strlen(key) + 8 + NUMBER_ROOM);
+    if (to)
+        buffer_commit(out, stpcpy(put_u64(stpcpy(stpcpy(stpcpy(to, "\""), key), "\":"), count), ","));
+}
+
 static void add_json_number(struct buffer *out, const char *key, int64_t number, int64_t unknown)
 {
-    buffer_printf(out, "\"%s\":", key);
-    if (number == unknown)
-        buffer_add_text(out, "null,");
-    else
-        buffer_printf(out, "%" PRId64 ",", number);
+    char *to = buffer_reserve(out, strlen(key) + 8 + NUMBER_ROOM);
+    if (!to)
+        return;
+    to = stpcpy(stpcpy(stpcpy(to, "\""), key), "\":");
+    buffer_commit(out, stpcpy(number == unknown ? stpcpy(to, "null") : put_i64(to, number), ","));
 }
 
 static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, const struct timing_style *style)
@@ -43,8 +52,9 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
         buffer_add_text(out, i ? ",\n{" : "\n{");
         add_json_number(out, "tid", share->tid, -1);
         add_json_number(out, "pid", share->pid, -1);
-        buffer_printf(out, "\"time\":%" PRIu64 ",\"runs\":%" PRIu64 ",\"procname\":", share->time,
-                      share->runs);
+        add_json_count(out, "time", share->time);
+        add_json_count(out, "runs", share->runs);
+        buffer_add_text(out, "\"procname\":");
         json_add_string(out, share->name);
         buffer_add_char(out, '}');
     }
