@@ -88,6 +88,10 @@ static bool add_form(struct mapper *mapper, struct stream_translation *stream, c
             form->last_id = way->fields[i].high;
         }
     }
+    form->is_one_word = form->step_count && steps[0].alignment == 8 && form->bits < 64;
+    for (size_t i = 0, offset = 0; i < form->step_count; offset += steps[i++].bits)
+        form->is_one_word &=
+            !steps[i].big_endian && steps[i].alignment <= 8 && offset % steps[i].alignment == 0;
     /* Only the last id counts. */
     if (id) {
         id->constant = 0;

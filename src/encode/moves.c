@@ -9,7 +9,8 @@ enum { LARGEST_ALIGNMENT = 64, MOST_UNROLLED = 8, SHORT_COPY_BYTES = READ_SLACK 
 struct move {
     struct place place;
     uint32_t align_mask, bits;
-    bool copies_bytes; /* `from` is whole bytes that stay as they are. */
+    bool is_whole_bytes; /* A little-endian number of whole bytes, aligned on one. */
+    bool copies_bytes;   /* `from` is whole bytes that stay as they are. */
     bool reads_big_endian, writes_big_endian, reverses;
     const struct field_class *from;
     const struct scope_translation *scope;
@@ -45,6 +46,8 @@ static bool add_number(struct compilation *job, const struct field_class *from, 
     job->alignment = MAX(job->alignment, to->alignment);
     return add_move(job, (struct move){ .place = place,
                                         .bits = from->bits,
+                                        .is_whole_bytes = job->alignment == 8 && from->bits % 8 == 0 &&
+                                                          !from->big_endian && !to->big_endian,
                                         .reads_big_endian = from->big_endian,
                                         .writes_big_endian = to->big_endian,
                                         .reverses = from->reverse_bits != to->reverse_bits });
@@ -141,6 +144,15 @@ static ALWAYS_INLINE bool move_bytes(const struct move *move, const uint8_t *bas
     return true;
 }
 
+/* It shares no byte, so it need not wait for the store before it. */
+static ALWAYS_INLINE void put_whole_bytes(struct bit_writer *out, const struct move *move, uint64_t value)
+{
+    uint64_t start = (out->position + 7) >> 3;
+    store_le64(out->packet + start, value);
+    out->packet[start + sizeof value] = 0;
+    out->position = start * 8 + move->bits;
+}
+
 bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark *marks,
                const struct transcoder *job)
 {
@@ -150,6 +162,12 @@ bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark
     /* Stores through a byte pointer would make the compiler load `out`'s members again for each number. */
     struct bit_writer own = { .packet = out->packet, .position = out->position };
     for (const struct move *move = moves->items, *end = move + moves->count; move < end; move++) {
+        if (move->is_whole_bytes) {
+            uint64_t value =
+                bits_read(base, marks[move->place.mark].end + move->place.offset, move->bits, false);
+            put_whole_bytes(&own, move, move->reverses ? bits_reverse(value, move->bits) : value);
+            continue;
+        }
         bits_skip_short(&own, (0 - own.position) & move->align_mask);
         if (LIKELY(move->bits)) {
             uint64_t value = bits_read(base, marks[move->place.mark].end + move->place.offset, move->bits,

@@ -75,6 +75,16 @@ static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct 
     struct bit_writer *out = &packer->out;
     if (!bits_reserve(out, form->most_bits, err))
         return false;
+    if (LIKELY(form->is_one_word)) {
+        uint64_t word = 0, start = (out->position + 7) >> 3;
+        for (size_t i = form->step_count; i-- > 0;) {
+            const struct header_step *step = &form->steps[i];
+            word = word << step->bits | step->constant | (id & step->id_mask) | (cycles & step->time_mask);
+        }
+        out->position = start * 8 + form->bits;
+        store_le64(out->packet + start, word);
+        return true;
+    }
     struct bit_writer own = { .packet = out->packet, .position = out->position };
     for (const struct header_step *step = form->steps, *end = step + form->step_count; step < end; step++) {
         bits_skip_short(&own, (0 - own.position) & (step->alignment - 1));

@@ -32,7 +32,8 @@ struct header_step {
 
 struct header_recipe {
     uint64_t first_id, last_id;
-    uint64_t longest_wait;    /* Since the clock was last set. */
+    uint64_t longest_wait; /* Since the clock was last set. */
+    bool is_one_word;      /* Little-endian steps with no gaps, aligned on a byte, of under 64 bits in all. */
     uint64_t bits, most_bits; /* From an aligned start, and from any. */
     struct header_step *steps;
     size_t step_count;
