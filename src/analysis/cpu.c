@@ -129,7 +129,7 @@ static void join_processes(struct cpu_usage *usage, const struct threads *thread
             last->runs += share.runs;
             continue;
         }
-        const struct thread *leader = map_get(&threads->by_key, &key, sizeof key);
+        const struct thread *leader = threads_get(threads, key);
         share.name = leader && leader->name ? leader->name : share.name;
         share.tid = share.pid < 0 ? share.tid : -1;
         usage->shares[count++] = share;

@@ -1,17 +1,46 @@
 #include "reader/threads.h"
 
+/* A kernel hands out tids in a row, so those of the first host are kept in pages and not hashed. */
+enum { PAGE_TIDS = 64, PAGED_TIDS = 1 << 22 };
+
+static bool is_paged(struct task_key key)
+{
+    return !key.host && key.tid > 0 && key.tid < PAGED_TIDS;
+}
+
+struct thread *threads_get(const struct threads *threads, struct task_key key)
+{
+    if (!is_paged(key))
+        return map_get(&threads->by_key, &key, sizeof key);
+    size_t index = (size_t)key.tid / PAGE_TIDS;
+    struct thread **page =
+        index < threads->pages.count ? ((struct thread ***)threads->pages.items)[index] : NULL;
+    return page ? page[key.tid % PAGE_TIDS] : NULL;
+}
+
+static bool put(struct threads *threads, struct thread *thread, runnel_error *err)
+{
+    if (!is_paged(thread->key))
+        return map_put(&threads->by_key, &threads->arena, &thread->key, sizeof thread->key, thread, err);
+    struct thread ***page = TABLE_AT(&threads->pages, struct thread **, (size_t)thread->key.tid / PAGE_TIDS);
+    if (!page || (!*page && !(*page = ARENA_NEW(&threads->arena, struct thread *, PAGE_TIDS, err))))
+        return fail_memory(err);
+    (*page)[thread->key.tid % PAGE_TIDS] = thread;
+    return true;
+}
+
 struct thread *threads_add(struct threads *threads, struct task_key key, runnel_error *err)
 {
     struct thread *thread = ARENA_NEW(&threads->arena, struct thread, 1, err);
     if (!thread)
         return NULL;
     *thread = (struct thread){ key, threads->count++, key.tid ? -1 : 0, NULL, 0 };
-    return map_put(&threads->by_key, &threads->arena, &thread->key, sizeof key, thread, err) ? thread : NULL;
+    return put(threads, thread, err) ? thread : NULL;
 }
 
 struct thread *threads_find(struct threads *threads, struct task_key key, runnel_error *err)
 {
-    struct thread *thread = map_get(&threads->by_key, &key, sizeof key);
+    struct thread *thread = threads_get(threads, key);
     return thread ? thread : threads_add(threads, key, err);
 }
 
@@ -49,12 +78,14 @@ int64_t threads_host(struct threads *threads, const char *name, runnel_error *er
 
 void threads_forget(struct threads *threads)
 {
+    table_free(&threads->pages);
     arena_reset(&threads->arena);
     threads->by_key = threads->processors = (struct map){ 0 };
 }
 
 void threads_free(struct threads *threads)
 {
+    table_free(&threads->pages);
     arena_free(&threads->arena);
     arena_free(&threads->name_arena);
 }

@@ -3,6 +3,7 @@
 #define READER_THREADS_H
 
 #include "base/map.h"
+#include "base/table.h"
 
 /* Every processor has an idle thread of its own, though all have the tid 0. */
 struct task_key {
@@ -42,8 +43,12 @@ struct processor {
 struct threads {
     struct arena arena, name_arena;
     struct map by_key, processors, names, hosts;
+    struct table pages;
     size_t count, processor_count;
 };
+
+/* NULL if there is none. */
+struct thread *threads_get(const struct threads *threads, struct task_key key);
 
 /* These make what they do not find, and give NULL for lack of memory. */
 struct thread *threads_find(struct threads *threads, struct task_key key, runnel_error *err);
