@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/utf8.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -12,12 +14,14 @@ static bool is_continuation(char byte)
 /* Messages quote names from traces, which must not steer the terminal. C2 80 to C2 9F are the C1 controls. */
 static void blank_controls(char *text, size_t size, char blank)
 {
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0, taken; i < size; i += taken) {
         unsigned char byte = (unsigned char)text[i];
-        if (byte < 0x20 || byte == 0x7F)
-            text[i] = blank;
-        else if (byte == 0xC2 && i + 1 < size && ((unsigned char)text[i + 1] & 0xE0) == 0x80)
-            text[i] = text[i + 1] = blank;
+        taken = utf8_character_size(text + i, size - i);
+        if (!taken)
+            text[i] = '?';
+        else if (byte < 0x20 || byte == 0x7F || (byte == 0xC2 && (unsigned char)text[i + 1] < 0xA0))
+            memset(text + i, blank, taken);
+        taken = MAX(taken, 1);
     }
 }
 
