@@ -27,10 +27,26 @@ static ALWAYS_INLINE char *put_8_digits(char *to, uint32_t value)
     return to + 8;
 }
 
+/* "000" to "999", each with a spare byte. */
+extern const char three_digits[1000][4] __attribute__((visibility("hidden")));
+
 static ALWAYS_INLINE char *put_9_digits(char *to, uint32_t value)
 {
-    *to = (char)('0' + value / 100000000);
-    return put_8_digits(to + 1, value % 100000000);
+    uint32_t thousands = value / 1000, millions = value / 1000000;
+    memcpy(to, three_digits[millions], 4);
+    memcpy(to + 3, three_digits[thousands - millions * 1000], 4);
+    memcpy(to + 6, three_digits[value - thousands * 1000], 4);
+    return to + 9;
+}
+
+static ALWAYS_INLINE char *put_up_to_6_digits(char *to, uint32_t value)
+{
+    uint32_t thousands = value / 1000;
+    uint64_t text = load_u32(three_digits[thousands], false) |
+                    (uint64_t)load_u32(three_digits[value - thousands * 1000], false) << 24;
+    unsigned leading_bits = (unsigned)__builtin_ctzll((text ^ ASCII_ZEROS) | UINT64_C(1) << 40) & ~7U;
+    store_le64(to, text >> leading_bits);
+    return to + 6 - leading_bits / 8;
 }
 
 static ALWAYS_INLINE char *put_up_to_8_digits(char *to, uint32_t value)
@@ -44,7 +60,9 @@ static ALWAYS_INLINE char *put_up_to_8_digits(char *to, uint32_t value)
 static ALWAYS_INLINE char *put_u64(char *to, uint64_t value)
 {
     const uint64_t e8 = 100000000;
-    if (LIKELY(value < e8))
+    if (LIKELY(value < 1000000))
+        return put_up_to_6_digits(to, (uint32_t)value);
+    if (value < e8)
         return put_up_to_8_digits(to, (uint32_t)value);
     uint64_t high = value / e8;
     if (high < e8) {

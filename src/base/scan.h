@@ -47,23 +47,29 @@ static ALWAYS_INLINE unsigned vector_first(byte_vector matches)
 #endif
 }
 
-/* The index of the first zero byte; `size` or more if there is none before that. */
-static ALWAYS_INLINE size_t scan_zero(const uint8_t *text, size_t size)
+enum { SCAN_SHORT = 2 * SCAN_WIDTH };
+
+/* The index of the first zero byte; SCAN_SHORT if there is none before that. */
+static ALWAYS_INLINE size_t scan_short(const uint8_t *text)
 {
-    const size_t inline_bytes = 2 * SCAN_WIDTH;
 #if defined(__SSE2__)
     unsigned zeros = (unsigned)_mm_movemask_epi8((__m128i)(vector_load(text) == 0)) |
                      (unsigned)_mm_movemask_epi8((__m128i)(vector_load(text + SCAN_WIDTH) == 0))
                          << SCAN_WIDTH;
-    size_t first = zeros ? (size_t)__builtin_ctz(zeros) : inline_bytes;
+    return (size_t)__builtin_ctzll(zeros | UINT64_C(1) << SCAN_SHORT);
 #else
     size_t first = vector_first(vector_load(text) == 0);
-    if (first == SCAN_WIDTH)
-        first += vector_first(vector_load(text + SCAN_WIDTH) == 0);
+    return first < SCAN_WIDTH ? first : first + vector_first(vector_load(text + SCAN_WIDTH) == 0);
 #endif
-    if (LIKELY(first < inline_bytes) || size <= inline_bytes)
+}
+
+/* The index of the first zero byte; `size` or more if there is none before that. */
+static ALWAYS_INLINE size_t scan_zero(const uint8_t *text, size_t size)
+{
+    size_t first = scan_short(text);
+    if (LIKELY(first < SCAN_SHORT) || size <= SCAN_SHORT)
         return first;
-    const uint8_t *zero = memchr(text + inline_bytes, 0, size - inline_bytes);
+    const uint8_t *zero = memchr(text + SCAN_SHORT, 0, size - SCAN_SHORT);
     return zero ? (size_t)(zero - text) : size;
 }
 

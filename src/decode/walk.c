@@ -5,12 +5,22 @@
 
 enum { DENSE_IDS = 1 << 16 };
 
+/* The only step of a class that has one string or one sequence. Both ends are worked out and one is masked
+ * away, since which it is cannot be predicted. */
+struct lone_step {
+    uint64_t skip; /* STEPS_STOPPED if the class is of another shape. */
+    uint32_t align_mask, tail;
+    uint32_t string_mask;
+    uint32_t length_offset, length_mask, stride;
+};
+
 /* What the walk needs of a class, by event id. A class of a fixed size takes no branch of its own. */
 struct class_entry {
     uint64_t align_mask;
     uint64_t bits;           /* STEPS_STOPPED unless the size is fixed. */
     const struct plan *plan; /* NULL until the decoder has met the class, and if it must always handle it. */
-    uint64_t unused;         /* Makes the size a power of two. */
+    struct lone_step step;
+    uint64_t stride; /* With `bits`, in a snug stream: from the start of its header to that of the next. */
 };
 
 struct stream_plan {
@@ -19,6 +29,7 @@ struct stream_plan {
     struct class_entry *entries;
     uint64_t entry_count;
     uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
+    bool is_snug;          /* No class met so far needs padding after the first form of header. */
     struct map plans;      /* By event id. */
 };
 
@@ -54,7 +65,8 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     if (!plan->entries)
         return false;
     for (uint64_t i = 0; i < plan->entry_count; i++)
-        plan->entries[i].bits = STEPS_STOPPED;
+        plan->entries[i].bits = plan->entries[i].step.skip = STEPS_STOPPED;
+    plan->is_snug = true;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
     return true;
@@ -77,6 +89,25 @@ static struct stream_plan *find_stream_plan(struct walker *walker, const struct 
     return ok ? plan : NULL;
 }
 
+static struct lone_step find_lone_step(const struct plan *plan)
+{
+    const struct lone_step none = { .skip = STEPS_STOPPED };
+    const struct step *step = plan->block.steps;
+    if (plan->block.step_count != 1 || !step_is_flat(step) || step->padding)
+        return none;
+    struct lone_step lone = { step->skip, (uint32_t)step->align_mask, (uint32_t)plan->block.tail,
+                              .string_mask = step->kind == STEP_STRING ? UINT32_MAX : 0 };
+    const struct field_class *length = step->source;
+    if (step->kind != STEP_SEQUENCE)
+        return lone;
+    if (!length || length->bits - 1 >= 32 || length->is_signed || length->big_endian || length->reverse_bits)
+        return none;
+    lone.length_offset = step->source_place.offset;
+    lone.length_mask = (uint32_t)low_mask(length->bits);
+    lone.stride = (uint32_t)step->stride;
+    return lone;
+}
+
 static const struct plan *find_plan(struct walker *walker, struct stream_plan *stream,
                                     const struct event_class *cls)
 {
@@ -95,7 +126,11 @@ static const struct plan *find_plan(struct walker *walker, struct stream_plan *s
             .align_mask = plan->align_mask,
             .bits = plan->block.step_count ? STEPS_STOPPED : plan->block.tail,
             .plan = plan,
+            .step = find_lone_step(plan),
+            .stride = align_up(stream->header.simple_bits + plan->block.tail, stream->header.align_mask + 1),
         };
+    stream->is_snug &=
+        plan->align_mask <= stream->header.align_mask && !(stream->header.simple_bits & plan->align_mask);
     return plan;
 }
 
@@ -155,9 +190,27 @@ static ALWAYS_INLINE bool read_simple_header(const struct stream_plan *stream, c
     return header->id < stream->simple_count;
 }
 
-/* The hot loop. It stops, with nothing changed, before any event that is not plainly good. */
+/* Past `limit` where the plan must be run after all. */
+static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const uint8_t *base, uint64_t body,
+                                            uint64_t limit)
+{
+    uint64_t start = (body + step->skip + step->align_mask) & ~(uint64_t)step->align_mask;
+    if (start > limit)
+        return STEPS_STOPPED;
+    uint64_t at = body + step->length_offset;
+    uint64_t count = load_le64(base + (at >> 3)) >> (at & 7) & step->length_mask;
+    uint64_t bytes = (scan_short(base + (start >> 3)) + 1) & step->string_mask;
+    if (UNLIKELY(bytes > SCAN_SHORT))
+        return STEPS_STOPPED;
+    return start + step->tail + count * step->stride + bytes * 8;
+}
+
+enum shape { SHAPE_ANY, SHAPE_SIMPLE, SHAPE_SNUG };
+
+/* The hot loop. Each event's place hangs on the one before, so what counts is the length of that chain. It
+ * stops, with nothing changed, before any event that is not plainly good. */
 static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restrict events, size_t room,
-                                         bool is_simple, bool records)
+                                         enum shape shape, bool records)
 {
     const struct stream_plan *stream = walk->stream_plan;
     const struct header_form form = stream->header.forms[0];
@@ -168,23 +221,25 @@ static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restri
     uint64_t position = walk->position, clock = walk->clock;
     struct mark marks[PLAN_MOST_MARKS];
     size_t left = room;
-    for (; left; left--) {
-        uint64_t start = (position + align_mask) & ~align_mask;
+    for (uint64_t start = (position + align_mask) & ~align_mask; left; left--) {
         struct header header;
         if (UNLIKELY(start >= end))
             break;
-        if (!(is_simple ? read_simple_header(stream, &form, base, start, &header)
-                        : read_header(stream, base, start, &header)))
+        if (!(shape != SHAPE_ANY ? read_simple_header(stream, &form, base, start, &header)
+                                 : read_header(stream, base, start, &header)))
             break;
         const struct class_entry *entry = &entries[header.id];
-        uint64_t body = (header.end + entry->align_mask) & ~entry->align_mask;
+        uint64_t body =
+            shape == SHAPE_SNUG ? header.end : (header.end + entry->align_mask) & ~entry->align_mask;
         uint64_t next = body + entry->bits;
+        start = shape == SHAPE_SNUG ? start + entry->stride : (next + align_mask) & ~align_mask;
         if (next > limit) {
-            if (UNLIKELY(!entry->plan))
-                break;
-            next = plan_run(entry->plan, base, body, limit, marks);
+            next = run_lone_step(&entry->step, base, body, limit);
+            if (next > limit && entry->plan)
+                next = plan_run(entry->plan, base, body, limit, marks);
             if (UNLIKELY(next > limit))
                 break;
+            start = (next + align_mask) & ~align_mask;
         }
         uint64_t cycles = clock_advance(clock, header.stamp, header.stamp_mask);
         if (UNLIKELY(cycles < clock) || (records && UNLIKELY(!timescale_reaches(&walk->scale, cycles))))
@@ -203,17 +258,19 @@ static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restri
 
 static NEVER_INLINE size_t count_simple(struct walk *walk, size_t room)
 {
-    return walk_plainly(walk, NULL, room, true, false);
+    return walk->stream_plan->is_snug ? walk_plainly(walk, NULL, room, SHAPE_SNUG, false)
+                                      : walk_plainly(walk, NULL, room, SHAPE_SIMPLE, false);
 }
 
 static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk_plainly(walk, events, room, true, true);
+    return walk->stream_plan->is_snug ? walk_plainly(walk, events, room, SHAPE_SNUG, true)
+                                      : walk_plainly(walk, events, room, SHAPE_SIMPLE, true);
 }
 
 static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk_plainly(walk, events, room, false, events != NULL);
+    return walk_plainly(walk, events, room, SHAPE_ANY, events != NULL);
 }
 
 static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t room)

@@ -370,15 +370,29 @@ static ALWAYS_INLINE bool add_lines(struct formatter *formatter, struct buffer *
     return to != NULL;
 }
 
-bool formatter_add(struct formatter *formatter, struct buffer *out, const runnel_event *const *events,
-                   size_t count, runnel_error *err)
+static ALWAYS_INLINE bool add_in_format(struct formatter *formatter, struct buffer *out,
+                                        const runnel_event *const *events, size_t count)
 {
     switch (formatter->format->escaping) {
     case ESCAPE_TEXT:
-        return add_lines(formatter, out, events, count, ESCAPE_TEXT) || fail_memory(err);
+        return add_lines(formatter, out, events, count, ESCAPE_TEXT);
     case ESCAPE_JSON:
-        return add_lines(formatter, out, events, count, ESCAPE_JSON) || fail_memory(err);
+        return add_lines(formatter, out, events, count, ESCAPE_JSON);
     default:
-        return add_lines(formatter, out, events, count, ESCAPE_CSV) || fail_memory(err);
+        return add_lines(formatter, out, events, count, ESCAPE_CSV);
     }
+}
+
+static FOR_NEWER_CPU bool add_on_newer_cpu(struct formatter *formatter, struct buffer *out,
+                                           const runnel_event *const *events, size_t count)
+{
+    return add_in_format(formatter, out, events, count);
+}
+
+bool formatter_add(struct formatter *formatter, struct buffer *out, const runnel_event *const *events,
+                   size_t count, runnel_error *err)
+{
+    return (CPU_IS_NEWER() ? add_on_newer_cpu(formatter, out, events, count)
+                           : add_in_format(formatter, out, events, count)) ||
+           fail_memory(err);
 }
