@@ -113,16 +113,23 @@ static bool simplify_field(struct header_field *field, uint64_t option_start)
     return !field->mask || (!field->big_endian && field->shift + field->bits <= 64);
 }
 
+static bool simplify_form(const struct header_plan *plan, struct header_form *form)
+{
+    uint64_t option_start = align_up(form->option_skip, form->option_align_mask + 1);
+    form->simple_bits = option_start + form->option_bits;
+    return plan->align_mask >= 7 && form->option_align_mask <= plan->align_mask &&
+           simplify_field(&form->id, option_start) && simplify_field(&form->time, option_start);
+}
+
 static void simplify(struct header_plan *plan)
 {
     struct header_form *form = &plan->forms[0];
-    uint64_t option_start = align_up(form->option_skip, form->option_align_mask + 1);
     bool id_selects =
         !plan->selector.mask || (!form->id.is_in_option && form->id.offset == plan->selector.offset &&
                                  form->id.mask == plan->selector.mask && form->low == 0);
-    plan->simple_bits = option_start + form->option_bits;
-    plan->is_simple = id_selects && plan->align_mask >= 7 && form->option_align_mask <= plan->align_mask &&
-                      simplify_field(&form->id, option_start) && simplify_field(&form->time, option_start);
+    plan->is_simple = id_selects && simplify_form(plan, form);
+    plan->is_second_simple =
+        plan->is_simple && plan->form_count > 1 && form[1].low > form->span && simplify_form(plan, form + 1);
 }
 
 bool header_compile(struct arena *arena, const struct stream_class *stream, struct header_plan *plan,

@@ -19,6 +19,7 @@ struct header_form {
     uint64_t low, span;
     uint64_t option_skip, option_align_mask, option_bits;
     struct header_field id, time;
+    uint64_t simple_bits; /* Its size, if it is simple. */
 };
 
 struct header_plan {
@@ -26,10 +27,10 @@ struct header_plan {
     struct header_field selector;
     struct header_form *forms; /* None if the shape is another. The likeliest is first. */
     size_t form_count;
-    /* The first form can be read with `byte` and `shift` alone, all from the header's start, and then ends
-     * at `simple_bits`. Its id is its selector, if it has one. */
+    /* The first form can be read with `byte` and `shift` alone, all from the header's start. Its id is its
+     * selector, if it has one. */
     bool is_simple;
-    uint64_t simple_bits;
+    bool is_second_simple; /* So can the second, which most events of a kernel have. */
 };
 
 bool header_compile(struct arena *arena, const struct stream_class *stream, struct header_plan *plan,

@@ -12,6 +12,7 @@ struct lone_step {
     uint32_t align_mask, tail;
     uint32_t string_mask;
     uint32_t length_offset, length_mask, stride;
+    uint64_t unused; /* Makes the size of an entry a power of two. */
 };
 
 /* What the walk needs of a class, by event id. A class of a fixed size takes no branch of its own. */
@@ -20,7 +21,6 @@ struct class_entry {
     uint64_t bits;           /* STEPS_STOPPED unless the size is fixed. */
     const struct plan *plan; /* NULL until the decoder has met the class, and if it must always handle it. */
     struct lone_step step;
-    uint64_t stride; /* With `bits`, in a snug stream: from the start of its header to that of the next. */
 };
 
 struct stream_plan {
@@ -29,7 +29,6 @@ struct stream_plan {
     struct class_entry *entries;
     uint64_t entry_count;
     uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
-    bool is_snug;          /* No class met so far needs padding after the first form of header. */
     struct map plans;      /* By event id. */
 };
 
@@ -66,7 +65,6 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
         return false;
     for (uint64_t i = 0; i < plan->entry_count; i++)
         plan->entries[i].bits = plan->entries[i].step.skip = STEPS_STOPPED;
-    plan->is_snug = true;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
     return true;
@@ -127,10 +125,7 @@ static const struct plan *find_plan(struct walker *walker, struct stream_plan *s
             .bits = plan->block.step_count ? STEPS_STOPPED : plan->block.tail,
             .plan = plan,
             .step = find_lone_step(plan),
-            .stride = align_up(stream->header.simple_bits + plan->block.tail, stream->header.align_mask + 1),
         };
-    stream->is_snug &=
-        plan->align_mask <= stream->header.align_mask && !(stream->header.simple_bits & plan->align_mask);
     return plan;
 }
 
@@ -180,14 +175,24 @@ static ALWAYS_INLINE bool read_header(const struct stream_plan *stream, const ui
     return false;
 }
 
-static ALWAYS_INLINE bool read_simple_header(const struct stream_plan *stream, const struct header_form *form,
-                                             const uint8_t *base, uint64_t start, struct header *header)
+static ALWAYS_INLINE void read_simple_form(const struct header_form *form, const uint8_t *base,
+                                           uint64_t start, struct header *header)
 {
     header->id = read_simple(&form->id, base + (start >> 3));
     header->stamp = read_simple(&form->time, base + (start >> 3));
     header->stamp_mask = form->time.mask;
-    header->end = start + stream->header.simple_bits;
-    return header->id < stream->simple_count;
+    header->end = start + form->simple_bits;
+}
+
+/* `header` holds the selector, as the first form's id. */
+static ALWAYS_INLINE bool read_second_form(const struct stream_plan *stream, const uint8_t *base,
+                                           uint64_t start, struct header *header)
+{
+    const struct header_form *form = &stream->header.forms[1];
+    if (!stream->header.is_second_simple || header->id - form->low > form->span)
+        return false;
+    read_simple_form(form, base, start, header);
+    return header->id < stream->entry_count;
 }
 
 /* Past `limit` where the plan must be run after all. */
@@ -205,12 +210,10 @@ static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const 
     return start + step->tail + count * step->stride + bytes * 8;
 }
 
-enum shape { SHAPE_ANY, SHAPE_SIMPLE, SHAPE_SNUG };
-
-/* The hot loop. Each event's place hangs on the one before, so what counts is the length of that chain. It
+/* The hot loop. It
  * stops, with nothing changed, before any event that is not plainly good. */
 static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restrict events, size_t room,
-                                         enum shape shape, bool records)
+                                         bool is_simple, bool records)
 {
     const struct stream_plan *stream = walk->stream_plan;
     const struct header_form form = stream->header.forms[0];
@@ -221,25 +224,25 @@ static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restri
     uint64_t position = walk->position, clock = walk->clock;
     struct mark marks[PLAN_MOST_MARKS];
     size_t left = room;
-    for (uint64_t start = (position + align_mask) & ~align_mask; left; left--) {
+    for (; left; left--) {
+        uint64_t start = (position + align_mask) & ~align_mask;
         struct header header;
         if (UNLIKELY(start >= end))
             break;
-        if (!(shape != SHAPE_ANY ? read_simple_header(stream, &form, base, start, &header)
-                                 : read_header(stream, base, start, &header)))
+        if (is_simple)
+            read_simple_form(&form, base, start, &header);
+        if (is_simple ? header.id >= stream->simple_count && !read_second_form(stream, base, start, &header)
+                      : !read_header(stream, base, start, &header))
             break;
         const struct class_entry *entry = &entries[header.id];
-        uint64_t body =
-            shape == SHAPE_SNUG ? header.end : (header.end + entry->align_mask) & ~entry->align_mask;
+        uint64_t body = (header.end + entry->align_mask) & ~entry->align_mask;
         uint64_t next = body + entry->bits;
-        start = shape == SHAPE_SNUG ? start + entry->stride : (next + align_mask) & ~align_mask;
         if (next > limit) {
             next = run_lone_step(&entry->step, base, body, limit);
             if (next > limit && entry->plan)
                 next = plan_run(entry->plan, base, body, limit, marks);
             if (UNLIKELY(next > limit))
                 break;
-            start = (next + align_mask) & ~align_mask;
         }
         uint64_t cycles = clock_advance(clock, header.stamp, header.stamp_mask);
         if (UNLIKELY(cycles < clock) || (records && UNLIKELY(!timescale_reaches(&walk->scale, cycles))))
@@ -258,19 +261,17 @@ static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restri
 
 static NEVER_INLINE size_t count_simple(struct walk *walk, size_t room)
 {
-    return walk->stream_plan->is_snug ? walk_plainly(walk, NULL, room, SHAPE_SNUG, false)
-                                      : walk_plainly(walk, NULL, room, SHAPE_SIMPLE, false);
+    return walk_plainly(walk, NULL, room, true, false);
 }
 
 static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk->stream_plan->is_snug ? walk_plainly(walk, events, room, SHAPE_SNUG, true)
-                                      : walk_plainly(walk, events, room, SHAPE_SIMPLE, true);
+    return walk_plainly(walk, events, room, true, true);
 }
 
 static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk_plainly(walk, events, room, SHAPE_ANY, events != NULL);
+    return walk_plainly(walk, events, room, false, events != NULL);
 }
 
 static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t room)
