@@ -210,8 +210,7 @@ static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const 
     return start + step->tail + count * step->stride + bytes * 8;
 }
 
-/* The hot loop. It
- * stops, with nothing changed, before any event that is not plainly good. */
+/* The hot loop. It stops, with nothing changed, before any event that is not plainly good. */
 static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restrict events, size_t room,
                                          bool is_simple, bool records)
 {
