@@ -1,5 +1,7 @@
 """A real kernel trace: opening its metadata, counting and printing."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from bench.harness import Bench, Command, Peer, ignore, line_count, text
@@ -28,6 +30,18 @@ def open_metadata(bench: Bench, trace: Path) -> None:
     bench.ratio("opening the metadata, against babeltrace2", ours - our_start, theirs - their_start, 5)
 
 
+def differing_lines(bench: Bench, ours: Command, peer: Command) -> int:
+    """babeltrace2 2.0 shows an earlier event's text in place of an empty string, so those are left out."""
+    our_lines, their_lines = (bench.answer(replace(command, answer=list)) for command in (ours, peer))
+    assert isinstance(our_lines, list)
+    assert isinstance(their_lines, list)
+    return sum(
+        not re.fullmatch(re.escape(line).replace(b'""', b'".*"'), theirs)
+        for line, theirs in zip(our_lines, their_lines, strict=True)
+        if line != theirs
+    )
+
+
 def run(bench: Bench) -> None:
     trace = bench.given_inputs.get("kernel")
     if not trace:
@@ -40,5 +54,6 @@ def run(bench: Bench) -> None:
         "count -j 1", count, Peer(Command("babeltrace2", [*babeltrace2, "-odummy"], ignore))
     )
     bench.agree("count -j 1", ours.answer, bench.answer(Command("babeltrace2", babeltrace2, line_count)))
-    printing = Command("print", bench.runnel("print", "-j", "1", trace))
-    bench.compare("print -j 1", printing, Peer(Command("babeltrace2", babeltrace2)))
+    printing, peer = Command("print", bench.runnel("print", "-j", "1", trace), ignore), Command("babeltrace2", babeltrace2, ignore)
+    bench.compare("print -j 1", printing, Peer(peer))
+    bench.agree("print -j 1", differing_lines(bench, printing, peer), 0)
