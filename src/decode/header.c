@@ -116,9 +116,10 @@ static bool simplify_field(struct header_field *field, uint64_t option_start)
 static bool simplify_form(const struct header_plan *plan, struct header_form *form)
 {
     uint64_t option_start = align_up(form->option_skip, form->option_align_mask + 1);
-    form->simple_bits = option_start + form->option_bits;
-    return plan->align_mask >= 7 && form->option_align_mask <= plan->align_mask &&
-           simplify_field(&form->id, option_start) && simplify_field(&form->time, option_start);
+    form->simple_bytes = (option_start + form->option_bits) / 8;
+    return (option_start + form->option_bits) % 8 == 0 && plan->align_mask >= 7 &&
+           form->option_align_mask <= plan->align_mask && simplify_field(&form->id, option_start) &&
+           simplify_field(&form->time, option_start);
 }
 
 static void simplify(struct header_plan *plan)

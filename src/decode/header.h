@@ -19,7 +19,7 @@ struct header_form {
     uint64_t low, span;
     uint64_t option_skip, option_align_mask, option_bits;
     struct header_field id, time;
-    uint64_t simple_bits; /* Its size, if it is simple. */
+    uint64_t simple_bytes; /* Its size, if it is simple. */
 };
 
 struct header_plan {

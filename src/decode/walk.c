@@ -5,21 +5,22 @@
 
 enum { DENSE_IDS = 1 << 16 };
 
-/* The only step of a class that has one string or one sequence. Both ends are worked out and one is masked
- * away, since which it is cannot be predicted. */
+/* A class whose only step is one string or one sequence, all in whole bytes. Both ends are worked out and one
+ * is masked away, since which it is cannot be predicted. */
 struct lone_step {
-    uint64_t skip; /* STEPS_STOPPED if the class is of another shape. */
-    uint32_t align_mask, tail;
+    uint32_t skip, tail;
     uint32_t string_mask;
     uint32_t length_offset, length_mask, stride;
-    uint64_t unused; /* Makes the size of an entry a power of two. */
 };
 
-/* What the walk needs of a class, by event id. A class of a fixed size takes no branch of its own. */
+enum class_shape { SHAPE_OTHER, SHAPE_FIXED, SHAPE_LONE_STEP };
+
+/* What the walk needs of a class, by event id. */
 struct class_entry {
-    uint64_t align_mask;
-    uint64_t bits;           /* STEPS_STOPPED unless the size is fixed. */
     const struct plan *plan; /* NULL until the decoder has met the class, and if it must always handle it. */
+    uint64_t align_mask, bytes; /* In bytes, rounded up. The size is that of a fixed shape. */
+    uint64_t bits;
+    enum class_shape shape;
     struct lone_step step;
 };
 
@@ -29,6 +30,7 @@ struct stream_plan {
     struct class_entry *entries;
     uint64_t entry_count;
     uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
+    bool is_packed;        /* Neither the header nor any class met so far is aligned on more than a byte. */
     struct map plans;      /* By event id. */
 };
 
@@ -63,8 +65,7 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     plan->entries = ARENA_NEW(arena, struct class_entry, (size_t)plan->entry_count, err);
     if (!plan->entries)
         return false;
-    for (uint64_t i = 0; i < plan->entry_count; i++)
-        plan->entries[i].bits = plan->entries[i].step.skip = STEPS_STOPPED;
+    plan->is_packed = plan->header.align_mask == 7;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
     return true;
@@ -87,23 +88,36 @@ static struct stream_plan *find_stream_plan(struct walker *walker, const struct 
     return ok ? plan : NULL;
 }
 
-static struct lone_step find_lone_step(const struct plan *plan)
+static bool find_lone_step(const struct plan *plan, struct lone_step *lone)
 {
-    const struct lone_step none = { .skip = STEPS_STOPPED };
     const struct step *step = plan->block.steps;
-    if (plan->block.step_count != 1 || !step_is_flat(step) || step->padding)
-        return none;
-    struct lone_step lone = { step->skip, (uint32_t)step->align_mask, (uint32_t)plan->block.tail,
-                              .string_mask = step->kind == STEP_STRING ? UINT32_MAX : 0 };
+    if (plan->block.step_count != 1 || step->kind > STEP_SEQUENCE || step->align_mask > 7 || step->padding ||
+        (step->skip | step->stride | step->source_place.offset | plan->block.tail) % 8)
+        return false;
+    *lone =
+        (struct lone_step){ .skip = (uint32_t)(step->skip / 8), .tail = (uint32_t)(plan->block.tail / 8) };
+    if (step->kind == STEP_STRING) {
+        lone->string_mask = UINT32_MAX;
+        lone->tail++;
+        return true;
+    }
     const struct field_class *length = step->source;
-    if (step->kind != STEP_SEQUENCE)
-        return lone;
     if (!length || length->bits - 1 >= 32 || length->is_signed || length->big_endian || length->reverse_bits)
-        return none;
-    lone.length_offset = step->source_place.offset;
-    lone.length_mask = (uint32_t)low_mask(length->bits);
-    lone.stride = (uint32_t)step->stride;
-    return lone;
+        return false;
+    lone->length_offset = step->source_place.offset / 8;
+    lone->length_mask = (uint32_t)low_mask(length->bits);
+    lone->stride = (uint32_t)(step->stride / 8);
+    return true;
+}
+
+static struct class_entry entry_for(const struct plan *plan)
+{
+    struct class_entry entry = {
+        plan, plan->align_mask / 8, (plan->block.tail + 7) / 8, plan->block.tail, SHAPE_FIXED, { 0 }
+    };
+    if (plan->block.step_count)
+        entry.shape = find_lone_step(plan, &entry.step) ? SHAPE_LONE_STEP : SHAPE_OTHER;
+    return entry;
 }
 
 static const struct plan *find_plan(struct walker *walker, struct stream_plan *stream,
@@ -120,12 +134,8 @@ static const struct plan *find_plan(struct walker *walker, struct stream_plan *s
     const struct field_class *header = cls->stream->event_header;
     bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);
     if (!plan->is_general && !may_take_no_bits && entry_index(cls) < stream->entry_count)
-        stream->entries[entry_index(cls)] = (struct class_entry){
-            .align_mask = plan->align_mask,
-            .bits = plan->block.step_count ? STEPS_STOPPED : plan->block.tail,
-            .plan = plan,
-            .step = find_lone_step(plan),
-        };
+        stream->entries[entry_index(cls)] = entry_for(plan);
+    stream->is_packed &= plan->align_mask <= 7;
     return plan;
 }
 
@@ -175,13 +185,14 @@ static ALWAYS_INLINE bool read_header(const struct stream_plan *stream, const ui
     return false;
 }
 
+/* Here `header->end` counts bytes. */
 static ALWAYS_INLINE void read_simple_form(const struct header_form *form, const uint8_t *base,
                                            uint64_t start, struct header *header)
 {
-    header->id = read_simple(&form->id, base + (start >> 3));
-    header->stamp = read_simple(&form->time, base + (start >> 3));
+    header->id = read_simple(&form->id, base + start);
+    header->stamp = read_simple(&form->time, base + start);
     header->stamp_mask = form->time.mask;
-    header->end = start + form->simple_bits;
+    header->end = start + form->simple_bytes;
 }
 
 /* `header` holds the selector, as the first form's id. */
@@ -195,82 +206,120 @@ static ALWAYS_INLINE bool read_second_form(const struct stream_plan *stream, con
     return header->id < stream->entry_count;
 }
 
-/* Past `limit` where the plan must be run after all. */
+/* The byte after the event; 0 where the plan must be run after all. */
 static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const uint8_t *base, uint64_t body,
                                             uint64_t limit)
 {
-    uint64_t start = (body + step->skip + step->align_mask) & ~(uint64_t)step->align_mask;
-    if (start > limit)
-        return STEPS_STOPPED;
-    uint64_t at = body + step->length_offset;
-    uint64_t count = load_le64(base + (at >> 3)) >> (at & 7) & step->length_mask;
-    uint64_t bytes = (scan_short(base + (start >> 3)) + 1) & step->string_mask;
-    if (UNLIKELY(bytes > SCAN_SHORT))
-        return STEPS_STOPPED;
-    return start + step->tail + count * step->stride + bytes * 8;
+    uint64_t start = body + step->skip;
+    if (UNLIKELY(start * 8 > limit))
+        return 0;
+    uint64_t count = load_le64(base + body + step->length_offset) & step->length_mask;
+    uint64_t length = scan_short(base + start) & step->string_mask;
+    uint64_t end = start + step->tail + count * step->stride + length;
+    return UNLIKELY(length == SCAN_SHORT || end > limit / 8) ? 0 : end;
 }
 
-/* The hot loop. It stops, with nothing changed, before any event that is not plainly good. */
-static ALWAYS_INLINE size_t walk_plainly(struct walk *walk, runnel_event *restrict events, size_t room,
-                                         bool is_simple, bool records)
+/* What the hot loops keep in registers. */
+struct progress {
+    runnel_event *events; /* NULL to count only. */
+    const struct packet *packet;
+    uint64_t position, clock;
+};
+
+/* False, with nothing changed, if the event's time needs more care. */
+static ALWAYS_INLINE bool take_event(struct progress *progress, const struct timescale *scale,
+                                     const struct header *header, const struct plan *plan, uint64_t body,
+                                     uint64_t end, bool records)
+{
+    uint64_t cycles = clock_advance(progress->clock, header->stamp, header->stamp_mask);
+    if (UNLIKELY(cycles < progress->clock) || (records && UNLIKELY(!timescale_reaches(scale, cycles))))
+        return false;
+    if (records)
+        *progress->events++ = (runnel_event){
+            timescale_within_reach(scale, cycles), cycles, plan, progress->packet, progress->position, body,
+        };
+    progress->position = end;
+    progress->clock = cycles;
+    return true;
+}
+
+/* The hot loop, for headers of whole bytes. Each event's place hangs on the one before, so it counts in bytes
+ * to keep that chain short. It stops before any event that is not plainly good. */
+static ALWAYS_INLINE size_t walk_bytes(struct walk *walk, runnel_event *events, size_t room, bool is_packed,
+                                       bool records)
 {
     const struct stream_plan *stream = walk->stream_plan;
     const struct header_form form = stream->header.forms[0];
     const struct class_entry *entries = stream->entries;
-    const struct packet *packet = walk->packet;
-    const uint8_t *base = packet->base;
-    const uint64_t limit = packet->limit, end = MIN(walk->end, limit), align_mask = stream->header.align_mask;
-    uint64_t position = walk->position, clock = walk->clock;
+    const uint8_t *base = walk->packet->base;
+    const uint64_t limit = walk->packet->limit, stop = (MIN(walk->end, limit) + 7) / 8;
+    const uint64_t align_mask = is_packed ? 0 : stream->header.align_mask / 8;
+    struct progress progress = { events, walk->packet, walk->position, walk->clock };
     struct mark marks[PLAN_MOST_MARKS];
     size_t left = room;
-    for (; left; left--) {
-        uint64_t start = (position + align_mask) & ~align_mask;
+    for (uint64_t next = (progress.position + 7) / 8; left; left--) {
+        uint64_t start = (next + align_mask) & ~align_mask;
         struct header header;
-        if (UNLIKELY(start >= end))
+        if (UNLIKELY(start >= stop))
             break;
-        if (is_simple)
-            read_simple_form(&form, base, start, &header);
-        if (is_simple ? header.id >= stream->simple_count && !read_second_form(stream, base, start, &header)
-                      : !read_header(stream, base, start, &header))
+        read_simple_form(&form, base, start, &header);
+        if (header.id >= stream->simple_count && !read_second_form(stream, base, start, &header))
             break;
         const struct class_entry *entry = &entries[header.id];
-        uint64_t body = (header.end + entry->align_mask) & ~entry->align_mask;
-        uint64_t next = body + entry->bits;
-        if (next > limit) {
-            next = run_lone_step(&entry->step, base, body, limit);
-            if (next > limit && entry->plan)
-                next = plan_run(entry->plan, base, body, limit, marks);
-            if (UNLIKELY(next > limit))
-                break;
+        uint64_t body = is_packed ? header.end : (header.end + entry->align_mask) & ~entry->align_mask;
+        uint64_t end = body * 8 + entry->bits;
+        next = body + entry->bytes;
+        if (entry->shape == SHAPE_LONE_STEP &&
+            LIKELY(next = run_lone_step(&entry->step, base, body, limit))) {
+            end = next * 8;
+        } else if (entry->shape != SHAPE_FIXED) {
+            end = entry->plan ? plan_run(entry->plan, base, body * 8, limit, marks) : STEPS_STOPPED;
+            next = (end + 7) / 8;
         }
-        uint64_t cycles = clock_advance(clock, header.stamp, header.stamp_mask);
-        if (UNLIKELY(cycles < clock) || (records && UNLIKELY(!timescale_reaches(&walk->scale, cycles))))
+        if (UNLIKELY(end > limit) ||
+            !take_event(&progress, &walk->scale, &header, entry->plan, body * 8, end, records))
             break;
-        if (records)
-            *events++ = (runnel_event){
-                timescale_within_reach(&walk->scale, cycles), cycles, entry->plan, packet, position, body,
-            };
-        position = next;
-        clock = cycles;
     }
-    walk->position = position;
-    walk->clock = clock;
+    walk->position = progress.position;
+    walk->clock = progress.clock;
     return room - left;
 }
 
 static NEVER_INLINE size_t count_simple(struct walk *walk, size_t room)
 {
-    return walk_plainly(walk, NULL, room, true, false);
+    return walk->stream_plan->is_packed ? walk_bytes(walk, NULL, room, true, false)
+                                        : walk_bytes(walk, NULL, room, false, false);
 }
 
 static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk_plainly(walk, events, room, true, true);
+    return walk->stream_plan->is_packed ? walk_bytes(walk, events, room, true, true)
+                                        : walk_bytes(walk, events, room, false, true);
 }
 
+/* The same for any header that was compiled. */
 static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events, size_t room)
 {
-    return walk_plainly(walk, events, room, false, events != NULL);
+    const struct stream_plan *stream = walk->stream_plan;
+    const uint8_t *base = walk->packet->base;
+    const uint64_t limit = walk->packet->limit, stop = MIN(walk->end, limit);
+    struct progress progress = { events, walk->packet, walk->position, walk->clock };
+    struct mark marks[PLAN_MOST_MARKS];
+    size_t done = 0;
+    for (; done < room; done++) {
+        uint64_t start = align_up(progress.position, stream->header.align_mask + 1);
+        struct header header;
+        if (start >= stop || !read_header(stream, base, start, &header) || !stream->entries[header.id].plan)
+            break;
+        const struct plan *plan = stream->entries[header.id].plan;
+        uint64_t body = align_up(header.end, plan->align_mask + 1),
+                 end = plan_run(plan, base, body, limit, marks);
+        if (end > limit || !take_event(&progress, &walk->scale, &header, plan, body, end, events != NULL))
+            break;
+    }
+    walk->position = progress.position;
+    walk->clock = progress.clock;
+    return done;
 }
 
 static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t room)

@@ -11,13 +11,15 @@ bool merge_init(struct merge *merge, size_t lane_count, runnel_error *err)
         merge->lane_bits++;
     merge->heads = calloc(merge->leaf_count, sizeof *merge->heads);
     merge->tree = calloc(merge->leaf_count, sizeof *merge->tree);
-    return (merge->heads && merge->tree) || fail_memory(err);
+    merge->second_keys = calloc(merge->leaf_count, sizeof *merge->second_keys);
+    return (merge->heads && merge->tree && merge->second_keys) || fail_memory(err);
 }
 
 void merge_free(struct merge *merge)
 {
     free(merge->heads);
     free(merge->tree);
+    free(merge->second_keys);
     *merge = (struct merge){ 0 };
 }
 
@@ -35,11 +37,13 @@ static bool fits(const struct merge *merge, const struct merge_head *head)
            (uint64_t)last - (uint64_t)merge->base < UINT64_MAX >> merge->lane_bits;
 }
 
-static uint64_t key_of(const struct merge *merge, size_t lane)
+static uint64_t key_of(struct merge *merge, size_t lane)
 {
     const struct merge_head *head = &merge->heads[lane];
     if (has_ended(head))
         return KEY_ENDED;
+    const runnel_event *second = head->next + (head->next + 1 != head->end);
+    merge->second_keys[lane] = ((uint64_t)second->time - (uint64_t)merge->base) << merge->lane_bits | lane;
     return merge->is_wide ? lane
                           : ((uint64_t)head->next->time - (uint64_t)merge->base) << merge->lane_bits | lane;
 }
@@ -119,7 +123,7 @@ static size_t take_wide(struct merge *merge, const runnel_event **run, size_t ro
 static size_t take_packed(struct merge *merge, const runnel_event **restrict run, size_t room)
 {
     struct merge_head *restrict heads = merge->heads;
-    uint64_t *restrict tree = merge->tree;
+    uint64_t *restrict tree = merge->tree, *restrict second_keys = merge->second_keys;
     const size_t leaf_count = merge->leaf_count;
     const unsigned lane_bits = merge->lane_bits;
     const uint64_t base = (uint64_t)merge->base;
@@ -132,7 +136,9 @@ static size_t take_packed(struct merge *merge, const runnel_event **restrict run
             merge->drained = lane;
             break;
         }
-        key = ((uint64_t)event->time - base) << lane_bits | lane;
+        key = second_keys[lane];
+        event += event + 1 != heads[lane].end;
+        second_keys[lane] = ((uint64_t)event->time - base) << lane_bits | lane;
         for (size_t node = (leaf_count + lane) / 2; node; node /= 2) {
             uint64_t other = tree[node], winner = MIN(other, key);
             tree[node] = other ^ key ^ winner;
