@@ -54,6 +54,9 @@ def run(bench: Bench) -> None:
         "count -j 1", count, Peer(Command("babeltrace2", [*babeltrace2, "-odummy"], ignore))
     )
     bench.agree("count -j 1", ours.answer, bench.answer(Command("babeltrace2", babeltrace2, line_count)))
-    printing, peer = Command("print", bench.runnel("print", "-j", "1", trace), ignore), Command("babeltrace2", babeltrace2, ignore)
+    printing, peer = (
+        Command("print", bench.runnel("print", "-j", "1", trace), ignore),
+        Command("babeltrace2", babeltrace2, ignore),
+    )
     bench.compare("print -j 1", printing, Peer(peer))
     bench.agree("print -j 1", differing_lines(bench, printing, peer), 0)

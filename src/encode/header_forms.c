@@ -51,6 +51,24 @@ static bool header_is_plain(const struct field_class *header, const struct clock
            !options_overlap(header);
 }
 
+static bool fold_into_word(struct header_recipe *form, const struct header_step *steps)
+{
+    struct header_word *word = &form->word;
+    if (!form->step_count || steps[0].alignment != 8 || form->bits >= 64)
+        return false;
+    *word = (struct header_word){ 0 };
+    for (size_t i = 0, offset = 0; i < form->step_count; offset += steps[i++].bits) {
+        if (steps[i].big_endian || steps[i].alignment > 8 || offset % steps[i].alignment ||
+            (steps[i].time_mask && word->time_mask))
+            return false;
+        word->constant |= steps[i].constant << offset;
+        word->id_factor |= (uint64_t)(steps[i].id_mask != 0) << offset;
+        word->time_factor |= (uint64_t)(steps[i].time_mask != 0) << offset;
+        word->time_mask |= steps[i].time_mask;
+    }
+    return true;
+}
+
 /* One way, as far as it has been walked. Each field may hold the values `low` to `high`. */
 struct way {
     struct {
@@ -88,15 +106,12 @@ static bool add_form(struct mapper *mapper, struct stream_translation *stream, c
             form->last_id = way->fields[i].high;
         }
     }
-    form->is_one_word = form->step_count && steps[0].alignment == 8 && form->bits < 64;
-    for (size_t i = 0, offset = 0; i < form->step_count; offset += steps[i++].bits)
-        form->is_one_word &=
-            !steps[i].big_endian && steps[i].alignment <= 8 && offset % steps[i].alignment == 0;
     /* Only the last id counts. */
     if (id) {
         id->constant = 0;
         id->id_mask = UINT64_MAX;
     }
+    form->is_one_word = fold_into_word(form, steps);
     return true;
 }
 

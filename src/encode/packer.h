@@ -76,13 +76,11 @@ static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct 
     if (!bits_reserve(out, form->most_bits, err))
         return false;
     if (LIKELY(form->is_one_word)) {
-        uint64_t word = 0, start = (out->position + 7) >> 3;
-        for (size_t i = form->step_count; i-- > 0;) {
-            const struct header_step *step = &form->steps[i];
-            word = word << step->bits | step->constant | (id & step->id_mask) | (cycles & step->time_mask);
-        }
+        const struct header_word *word = &form->word;
+        uint64_t start = (out->position + 7) >> 3;
         out->position = start * 8 + form->bits;
-        store_le64(out->packet + start, word);
+        store_le64(out->packet + start,
+                   word->constant | id * word->id_factor | (cycles & word->time_mask) * word->time_factor);
         return true;
     }
     struct bit_writer own = { .packet = out->packet, .position = out->position };

@@ -30,11 +30,17 @@ struct header_step {
     bool big_endian;
 };
 
+/* Multiplying by a factor shifts a value to its place, or, for a factor of 0, leaves it out. */
+struct header_word {
+    uint64_t constant, id_factor, time_mask, time_factor;
+};
+
 struct header_recipe {
     uint64_t first_id, last_id;
     uint64_t longest_wait; /* Since the clock was last set. */
     bool is_one_word;      /* Little-endian steps with no gaps, aligned on a byte, of under 64 bits in all. */
     uint64_t bits, most_bits; /* From an aligned start, and from any. */
+    struct header_word word;  /* If it is one. */
     struct header_step *steps;
     size_t step_count;
 };
