@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from handmade import TraceCase
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["RUNNEL_BUILD"])
+LINK = f"-I{ROOT}/include -I{ROOT}/runtime -L{BUILD} -Wl,-rpath,{BUILD}"
 
 
 def blocks(page, *languages):
@@ -74,17 +76,34 @@ class Manual(TraceCase):
             [("sh", command.replace("TRACE", "trace")) for command in commands if "TRACE" in command]
         )
 
-    def test_the_library(self):
+    def compiler(self):
         sanitize = [f"-fsanitize={kinds}" for kinds in [os.environ.get("RUNNEL_SANITIZE")] if kinds]
-        outputs = []
-        for _, code in blocks("library.md", "c"):
-            (self.top / "main.c").write_text(code)
-            flags = ["-Wall", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lrunnel"]
-            subprocess.run(
-                [os.environ.get("RUNNEL_CC", "cc"), *sanitize, "main.c", *flags], cwd=self.top, check=True
-            )
-            outputs.append(self.shell("./a.out trace"))
+        return " ".join([os.environ.get("RUNNEL_CC", "cc"), *sanitize, "-Wall", "-Werror"])
+
+    def run_program(self, code, *words):
+        (self.top / "main.c").write_text(code)
+        return self.shell(f"{self.compiler()} main.c {LINK} -lrunnel && ./a.out {' '.join(words)}")
+
+    def test_the_library(self):
+        outputs = [self.run_program(code, "trace") for _, code in blocks("library.md", "c")]
         self.assertEqual(outputs, ["2560\n", " size=2048 peer=web\n ok=1\n"])
+
+    def test_the_writer(self):
+        [(_, code)] = blocks("writing.md", "c")
+        start = """runnel_error err = { 0 };
+            runnel_writer *writer = runnel_writer_open("written", NULL, &err);
+            runnel_stream *stream = runnel_writer_add_stream(writer, "main", 0, &err);
+            uint64_t nanoseconds = 5;"""
+        self.run_program(
+            f"#include <runnel.h>\nint main(void) {{ {start} {code} return !runnel_writer_close(writer, &err); }}"
+        )
+        self.assertEqual(self.events(self.top / "written", "fields")[0]["loads"], [0.5, 0.25])
+
+    def test_recording(self):
+        shutil.copytree(ROOT / "examples/recording", self.top / "examples/recording")
+        code = blocks("recording.md", "sh")[0][1].replace("cc ", self.compiler() + " ", 1)
+        code = code.replace("$(pkg-config --cflags --libs runnel-rt)", f"{LINK} -lrunnel-rt -pthread")
+        self.assertEqual(self.shell(code).count("job_end"), 10)
 
     def test_links(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

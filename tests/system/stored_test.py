@@ -1,0 +1,48 @@
+"""What each release wrote still opens. tests/stored/RELEASE/ is never changed; a new release adds a folder."""
+
+import json
+import shutil
+from pathlib import Path
+
+from handmade import TraceCase, runnel
+
+STORED = Path(__file__).resolve().parents[1] / "stored/1.0"
+JOBS = [("job_begin", {"id": number, "kind": "odd" if number % 2 else "even"}) for number in (1, 2, 3, 4)]
+JOBS += [("job_end", {"id": number, "steps": steps}) for number, steps in enumerate((0, 1, 7, 2), 1)]
+
+
+class Release1(TraceCase):
+    def valid_events(self, trace, *options):
+        self.assertEqual(runnel("check", *options, trace).returncode, 0)
+        return self.read(trace, *options)[0]
+
+    def assert_jobs(self, trace):
+        self.assertCountEqual([(event["name"], event["fields"]) for event in self.valid_events(trace)], JOBS)
+
+    def test_each_language_and_protection(self):
+        want = [json.loads(line) for line in (STORED / "events.jsonl").read_bytes().splitlines()]
+        for name in ("ctf1", "ctf2", "ctf2-prop", "zstd-crc32", "gzip-md5", "xz-sha1", "bzip2-aes"):
+            with self.subTest(name):
+                events = self.valid_events(STORED / name, "--key-file", STORED / "key")
+                for event in events:
+                    # CTF 1.8 shows the length of a sequence as a field.
+                    event["fields"].pop("ports_length", None)
+                self.assertEqual([{key: event[key] for key in want[0]} for event in events], want)
+
+    def test_a_recording(self):
+        self.assert_jobs(STORED / "recording")
+
+    def test_a_ring_file(self):
+        recovered = self.folder() / "recovered"
+        self.assertEqual(runnel("recover", STORED / "rings", "-w", recovered).returncode, 0)
+        self.assert_jobs(recovered)
+
+    def test_a_configuration_still_describes_its_tracers_data(self):
+        again = self.folder()
+        code = self.folder()
+        self.assertEqual(
+            runnel("gen", "-c", code, "-H", code, "-m", again, STORED / "tracer.yaml").returncode, 0
+        )
+        shutil.copy(STORED / "generated/stream", again)
+        for trace in (STORED / "generated", again):
+            self.assertEqual(self.events(trace, "time", "fields"), [(1000, {"count": 1, "who": "world"})])
