@@ -56,11 +56,12 @@ bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *e
     return true;
 }
 
-void trace_job_end(void)
+void trace_job_end(const struct call *call)
 {
     if (!received_signal)
         return;
     progress_stop();
+    live_finish(&call->input.live);
     raise(received_signal);
 }
 
@@ -74,5 +75,5 @@ void call_convert(struct call *call, const struct trace_format *format, runnel_e
     call->input.needs_finished = call->input.live.makes_folder = true;
     if (trace_job_begin(call, &request.hooks, err))
         convert_traces(call_open_reader(call, err), &request, err);
-    trace_job_end();
+    trace_job_end(call);
 }

@@ -24,7 +24,7 @@ option_taker take_version; /* struct trace_format */
 bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *err);
 
 /* Ends the program by that signal, if one came. */
-void trace_job_end(void);
+void trace_job_end(const struct call *call);
 
 /* Writes the selected events of the operands at the path of -w; as babeltrace2 would, if run under its name.
  */

@@ -43,7 +43,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         request.kibibytes_read = progress_count((uint64_t)status.st_size);
     if (trace_job_begin(call, &request.hooks, err))
         import_events(&request, err);
-    trace_job_end();
+    trace_job_end(call);
 }
 
 const struct command import_command = {

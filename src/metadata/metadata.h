@@ -11,6 +11,11 @@ struct packet_key;
 struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
                              runnel_error *err);
 
+/* After metadata_parse() has failed with `fault`: the classes before the last declaration, if that alone is
+ * cut short or wrong. NULL if there are none, or with `err` set. */
+struct model *metadata_salvage(const runnel_error *fault, const char *file, const void *bytes, size_t size,
+                               const struct packet_key *key, runnel_error *err);
+
 /* Appends only the plain UTF-8 text, packets joined and restored, even if that text would not parse. */
 bool metadata_unwrap(const char *file, const void *bytes, size_t size, const struct packet_key *key,
                      struct buffer *text, runnel_error *err);

@@ -154,6 +154,21 @@ static bool join_packet(struct joiner *joiner, size_t *at, struct buffer *text)
     return true;
 }
 
+static bool add_cut_packet(const struct joiner *joiner, size_t at, struct buffer *text)
+{
+    const struct layout *layout = joiner->layout;
+    const uint8_t *packet = joiner->bytes + at;
+    size_t size = joiner->size - at;
+    if (size < layout->header_bytes || memcmp(packet, joiner->bytes, MAGIC_BYTES) != 0 ||
+        (uint64_t)load_u32(packet + layout->sizes_at, joiner->framing->big_endian) * layout->size_unit_bits /
+                8 <=
+            size)
+        return false;
+    if (memcmp(packet + layout->schemes_at, "\0\0", 3) == 0)
+        buffer_add(text, packet + layout->header_bytes, size - layout->header_bytes);
+    return !text->exhausted;
+}
+
 static bool is_stray(const struct joiner *joiner, size_t at)
 {
     const uint8_t *rest = joiner->bytes + at;
@@ -175,6 +190,7 @@ bool packets_join(const char *file, const uint8_t *bytes, size_t size, const str
     while (is_joined && !is_stray(&joiner, at));
     buffer_free(&joiner.restored);
     if (!is_joined) {
+        framing->is_cut = err->code == RUNNEL_INVALID && add_cut_packet(&joiner, at, text);
         error_locate(err, file, at);
         return false;
     }

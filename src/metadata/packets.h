@@ -19,6 +19,7 @@ enum framing_kind {
 struct framing {
     enum framing_kind kind;
     bool big_endian;
+    bool is_cut; /* After a failure: the file ends inside a packet, and the text has what is left of it. */
     uint8_t identity[UUID_BYTES]; /* The UUID, or the session id and then zeros. */
     size_t stray_bytes;           /* After the last packet: too few for another, or all zero. */
 };

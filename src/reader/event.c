@@ -71,9 +71,9 @@ runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)
     copy->file.origin.viewer = &copy->viewer;
     copy->packet.origin = &copy->file.origin;
     copy->packet.head = copy->bytes;
+    uintptr_t base = (uintptr_t)(copy->bytes + head_bytes) - (uintptr_t)(event->start / 8);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the packet's start is outside the copy. */
-    copy->packet.base =
-        (const uint8_t *)((uintptr_t)(copy->bytes + head_bytes) - (uintptr_t)(event->start / 8));
+    copy->packet.base = (const uint8_t *)base;
     copy->packet.limit = end;
     return &copy->event;
 }

@@ -65,6 +65,25 @@ void report_leniencies(const struct notice_sink *sink, const struct model *model
     }
 }
 
+static struct model *parse_or_salvage(const struct discovery_request *request, const char *path,
+                                      const struct buffer *bytes, runnel_error *err)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+    runnel_error *fault = &notice.report;
+    struct model *model = metadata_parse(path, bytes->data, bytes->size, request->key, fault);
+    if (model)
+        return model;
+    model = metadata_salvage(fault, path, bytes->data, bytes->size, request->key, err);
+    if (!model) {
+        fail_with(err, fault);
+        return NULL;
+    }
+    size_t size = strlen(fault->message);
+    snprintf(fault->message + size, sizeof fault->message - size, "; the classes before it are used");
+    notice_send(&request->sink, &notice, GRAVITY_ERROR);
+    return model;
+}
+
 static const struct model *parse_new(struct loader *loader, const char *path, const struct buffer *bytes,
                                      runnel_error *err)
 {
@@ -73,7 +92,7 @@ static const struct model *parse_new(struct loader *loader, const char *path, co
         ARENA_APPEND(&catalog->arena, struct model *, catalog->models, catalog->model_count, err);
     if (!slot)
         return NULL;
-    *slot = metadata_parse(path, bytes->data, bytes->size, loader->request->key, err);
+    *slot = parse_or_salvage(loader->request, path, bytes, err);
     if (!*slot) {
         catalog->model_count--;
         return NULL;

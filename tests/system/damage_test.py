@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import struct
 import subprocess
 import threading
 
@@ -98,6 +99,20 @@ class Packets(TraceCase):
         events, said = self.read(top, status=1)
         self.assertEqual([event["stream"] for event in events], ["good/core"] * 2)
         self.assertIn("TRACE/bad/metadata:1:", said)
+
+    def test_metadata_that_is_cut_keeps_its_whole_classes(self):
+        text = (
+            framed() + "event {\n name = tock; id = 2;\n};\nevent {\n name = late; id = 3;\n};\n"
+        ).encode()
+        data = ticks(0, 2) + packet([(10**9, b"", 3)]) + ticks(8, 1)
+        fragments = runnel("metadata", "--to=ctf2", self.trace(text)).stdout
+        size = struct.pack("<I", 8 * (37 + len(text)))
+        in_packet = struct.pack("<I", 0x75D11D57) + bytes(20) + size * 2 + b"\0\0\0\1\x08" + text
+        for metadata in (text, fragments, in_packet):
+            for lost in (4, 9, 15):
+                events, said = self.read(self.trace(metadata[:-lost], core=data), status=1)
+                self.assertEqual(serials(events), [0, 1, 8])
+                self.assertRegex(said, "(?s)TRACE/metadata:.*the classes before it are used.* id 3")
 
     def test_packets_with_no_magic_number_are_found_by_their_size(self):
         metadata = framed().replace("u32 magic", "u32 spare")
