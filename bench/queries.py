@@ -49,6 +49,12 @@ def filters(bench: Bench, trace: Path) -> None:
         bench.figure(f"count --where '{where}'", cost.cpu / plain.cpu, "times the cost of count", at_most=2)
 
 
+def cpu(bench: Bench, name: str, trace: Path) -> None:
+    words = bench.runnel("cpu", "-j", "1", "--json", trace)
+    ours = Command("cpu", words, report_of_totals("threads", "tid", "time"))
+    bench.compare(f"{name}: cpu", ours, script("cpu_time", trace, 100))
+
+
 def run(bench: Bench) -> None:
     whole = bench.trace("service")
     filters(bench, whole)
@@ -75,7 +81,6 @@ def run(bench: Bench) -> None:
         print("cpu is not measured: give an LTTng kernel trace with --input kernel TRACE")
         return
     bench.compare("kernel: spans", spans(bench, kernel, "syscall:*"), script("system_calls", kernel, 100))
-    cpu = Command(
-        "cpu", bench.runnel("cpu", "-j", "1", "--json", kernel), report_of_totals("threads", "tid", "time")
-    )
-    bench.compare("kernel: cpu", cpu, script("cpu_time", kernel, 100))
+    cpu(bench, "kernel", kernel)
+    if perf := bench.given_inputs.get("perf"):
+        cpu(bench, "perf", perf)

@@ -13,6 +13,9 @@ bt2 = importlib.import_module("bt2")
 
 Totals = defaultdict[object, int]
 
+# As LTTng and perf spell it.
+FORMER_THREAD = {"sched_switch": "prev_tid", "sched:sched_switch": "prev_pid"}
+
 
 def messages(trace: str) -> Iterator[Any]:
     return (
@@ -54,8 +57,8 @@ def cpu_time(trace: str, totals: Totals) -> None:
     since: dict[int, int] = {}
     for message in messages(trace):
         event = message.event
-        if event.name == "sched_switch":
-            cpu, tid = int(event["cpu_id"]), int(event["prev_tid"])
+        if field := FORMER_THREAD.get(event.name):
+            cpu, tid = int(event["cpu_id"]), int(event[field])
             time = message.default_clock_snapshot.ns_from_origin
             if tid and cpu in since:
                 totals[tid] += time - since[cpu]
