@@ -17,7 +17,8 @@ void layout_set_surveyed(struct layout *layout)
 
 static bool survey(struct layout *layout, struct reading *reading, bool may_use_index, runnel_error *err)
 {
-    const struct span_request request = { span_bytes_for(layout->spans->file), SIZE_MAX, may_use_index };
+    const struct span_request request = { span_bytes_for(layout->spans->file), SIZE_MAX, may_use_index,
+                                          .may_leap = true };
     struct span_list list = { 0 };
     if (!spans_find(reading, layout->spans->file, &request, &list, err) || !list.count) {
         span_list_free(&list);

@@ -6,6 +6,7 @@
 
 /* Reading a header alone costs about as much as copying this many bytes. */
 enum { HEADER_STEP = 256, SMALL_PACKET = 2048, BULK_STEP = 1 << 16 };
+enum { LEAP_BYTES = 16 << 10, LEAST_LEAPT_FILE = 8 << 20 };
 
 bool span_list_add(struct span_list *list, const struct span *span, runnel_error *err)
 {
@@ -64,6 +65,38 @@ bool span_list_add_packet(struct span_list *list, const struct data_file *file, 
     return true;
 }
 
+/* Whether `next`, `count` packets on, is what a stream that goes on as before would have there. */
+static bool lands_well(const struct packet_facts *known, const struct packet_facts *next, uint64_t count)
+{
+    return next->total_bytes == known->total_bytes && next->begin >= MAX(known->begin, known->end) &&
+           !((next->sequence - known->sequence - count) & next->sequence_mask);
+}
+
+/* Goes on from the list's last packet for as long as the stream stays regular. */
+static void leap(struct framer *framer, uint64_t span_bytes, struct span_list *list, runnel_error *err)
+{
+    struct window *window = framer->searcher.window;
+    uint64_t size = list->last.facts.total_bytes, count = LEAP_BYTES / size;
+    size_t head_bytes = framer->shape.head_bytes;
+    if (count < 2 || !head_bytes || frame_is_clipped(&list->last) ||
+        !packet_has_full_begin(&list->last.facts))
+        return;
+    for (struct frame next;; list->last = next, framer->offset = next.stop) {
+        next.offset = list->last.offset + count * size;
+        next.stop = next.offset + size;
+        if (next.stop > window->file_end || !window_cover(window, next.offset, head_bytes, err) ||
+            !head_shape_read(&framer->shape, window_at(window, next.offset), &next.facts) ||
+            !lands_well(&list->last.facts, &next.facts, count))
+            return;
+        struct span *span = &list->items[list->count - 1];
+        span->end = next.offset;
+        span->finish = MAX(span->finish, next.facts.begin);
+        span->last_sequence += next.facts.sequence_mask ? count - 1 : 0;
+        if (!span_list_add_packet(list, window->file, &next, span_bytes, err))
+            return;
+    }
+}
+
 static void skim(struct window *window, const struct span_request *request, struct span_list *list,
                  runnel_error *err)
 {
@@ -85,6 +118,8 @@ static void skim(struct window *window, const struct span_request *request, stru
         bool wants_bulk = framer.last_size < SMALL_PACKET && request->most_packets == SIZE_MAX;
         window->step =
             wants_bulk ? BULK_STEP : (size_t)MIN(frame.facts.head_bits / 8 + 1, (uint64_t)BULK_STEP);
+        if (request->may_leap && !wants_bulk && window->file_end >= LEAST_LEAPT_FILE)
+            leap(&framer, request->span_bytes, list, err);
     }
     list->is_whole = framer.offset >= window->file_end;
 }

@@ -29,6 +29,7 @@ struct span_request {
     uint64_t span_bytes; /* A span that has this many takes no more packets. */
     size_t most_packets;
     bool may_use_index;
+    bool may_leap; /* In a large file of small packets that are in order, only every few headers are read. */
 };
 
 /* Appends to an empty list. Damage is passed over in silence: reading the spans reports it. */

@@ -158,26 +158,31 @@ static void write_index(const struct sample *sample, uint64_t skew)
     write_and_free("t/index/a.idx", &index);
 }
 
-static void check_ranges(const char *why, const struct sample *sample, uint64_t seed)
+static void check_range(const char *why, const struct sample *sample, int64_t begin, int64_t end, bool seeks)
 {
-    for (int round = 0; round < 25; round++) {
-        runnel_error err = { 0 };
+    runnel_error err = { 0 };
+    runnel_reader *reader = harvest_open(&got, "t", NULL);
+    runnel_reader_select_time(reader, seeks ? INT64_MIN : begin, end, &err);
+    if (seeks && runnel_reader_next(reader, &err))
+        runnel_reader_seek(reader, begin, &err);
+    CHECK_OK(why, &err);
+    harvest_rest(&got, reader);
+    size_t matched = 0;
+    for (size_t i = 0; i < sample_count(sample); i++) {
+        const struct sample_event event = sample_event(sample, i);
+        if (event.time >= begin && event.time <= end)
+            CHECK_U64(why, got.serials[matched++], event.serial);
+    }
+    CHECK_U64(why, got.count, matched);
+    CHECK_U64(why, got.losses.discarded_events + got.losses.lost_packets, 0);
+}
+
+static void check_ranges(const char *why, const struct sample *sample, uint64_t seed, int rounds)
+{
+    for (int round = 0; round < rounds; round++) {
         int64_t begin = sample_event(sample, (size_t)random_below(&seed, sample_count(sample))).time;
-        int64_t end = begin + (int64_t)random_below(&seed, UINT64_C(1) << round);
-        runnel_reader *reader = harvest_open(&got, "t", NULL);
-        runnel_reader_select_time(reader, round % 2 ? begin : INT64_MIN, end, &err);
-        if (round % 2 == 0 && runnel_reader_next(reader, &err))
-            runnel_reader_seek(reader, begin, &err);
-        CHECK_OK(why, &err);
-        harvest_rest(&got, reader);
-        size_t matched = 0;
-        for (size_t i = 0; i < sample_count(sample); i++) {
-            const struct sample_event event = sample_event(sample, i);
-            if (event.time >= begin && event.time <= end)
-                CHECK_U64(why, got.serials[matched++], event.serial);
-        }
-        CHECK_U64(why, got.count, matched);
-        CHECK_U64(why, got.losses.discarded_events + got.losses.lost_packets, 0);
+        check_range(why, sample, begin, begin + (int64_t)random_below(&seed, UINT64_C(1) << round),
+                    round % 2 == 0);
     }
 }
 
@@ -188,17 +193,35 @@ static void test_a_time_range_gives_what_a_filter_would(void **state)
     (void)state;
     scratch_write("t/metadata", sample_metadata);
     write_packets("t/a", &sample, 0, 1200);
-    check_ranges("by headers", &sample, 1);
+    check_ranges("by headers", &sample, 1, 25);
     write_index(&sample, 0);
-    check_ranges("by an index", &sample, 2);
+    check_ranges("by an index", &sample, 2, 25);
     write_index(&sample, 3000);
-    check_ranges("with an index that lies", &sample, 3);
+    check_ranges("with an index that lies", &sample, 3, 25);
     write_index(&sample, 0);
     sample.time /= 2;
     for (int i = 0; i < 700; i++)
         sample_add_packet(&sample, PACKET, &seed);
     write_packets("t/a", &sample, 0, 1900);
-    check_ranges("with a stale index, and a clock that steps back", &sample, 4);
+    check_ranges("with a stale index, and a clock that steps back", &sample, 4, 25);
+    sample_free(&sample);
+}
+
+static void test_a_range_in_a_file_whose_headers_are_sampled(void **state)
+{
+    enum { SIZE = 4096, PACKETS = 2300 };
+    struct sample sample = { 0 };
+    uint64_t seed = 1;
+    (void)state;
+    scratch_write("t/metadata", sample_metadata);
+    for (int steps_back = 0; steps_back < 2; steps_back++) {
+        sample.time -= steps_back ? sample.time / 100 : 0;
+        for (int i = 0; i < (steps_back ? 9 : PACKETS); i++)
+            sample_add_packet(&sample, i == 1001 ? SIZE / 2 : SIZE, &seed);
+        sample_write_file("t/a", sample.bytes.data, sample.bytes.size);
+        check_ranges("a large file", &sample, 1, steps_back ? 2 : 25);
+        check_range("the last event", &sample, (int64_t)sample.time, (int64_t)sample.time, false);
+    }
     sample_free(&sample);
 }
 
@@ -234,6 +257,7 @@ int main(void)
         SCRATCH_TEST(test_chunks_join_and_snapshots_do_not_repeat),
         SCRATCH_TEST(test_streams_that_share_a_file_are_merged_in_time),
         SCRATCH_TEST(test_a_time_range_gives_what_a_filter_would),
+        SCRATCH_TEST(test_a_range_in_a_file_whose_headers_are_sampled),
         SCRATCH_TEST(test_the_tracers_losses_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
