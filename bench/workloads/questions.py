@@ -14,7 +14,7 @@ bt2 = importlib.import_module("bt2")
 Totals = defaultdict[object, int]
 
 # As LTTng and perf spell it.
-FORMER_THREAD = {"sched_switch": "prev_tid", "sched:sched_switch": "prev_pid"}
+SWITCH_FIELDS = {"sched_switch": ("prev_tid", "next_tid"), "sched:sched_switch": ("prev_pid", "next_pid")}
 
 
 def messages(trace: str) -> Iterator[Any]:
@@ -54,15 +54,16 @@ def system_calls(trace: str, totals: Totals) -> None:
 
 
 def cpu_time(trace: str, totals: Totals) -> None:
-    since: dict[int, int] = {}
+    running: dict[int, tuple[int, int]] = {}
     for message in messages(trace):
         event = message.event
-        if field := FORMER_THREAD.get(event.name):
-            cpu, tid = int(event["cpu_id"]), int(event[field])
+        if fields := SWITCH_FIELDS.get(event.name):
+            cpu, tid = int(event["cpu_id"]), int(event[fields[0]])
             time = message.default_clock_snapshot.ns_from_origin
-            if tid and cpu in since:
-                totals[tid] += time - since[cpu]
-            since[cpu] = time
+            # Where a switch was lost, the time is nobody's.
+            if tid and cpu in running and running[cpu][0] == tid:
+                totals[tid] += time - running[cpu][1]
+            running[cpu] = int(event[fields[1]]), time
 
 
 def bytes_by_status(trace: str, totals: Totals) -> None:
