@@ -46,8 +46,8 @@ static NEVER_INLINE bool transcode_decoded(struct rewriter *rewriter, const stru
            transcode_scope(job, &cls->payload, scopes);
 }
 
-static bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
-                           const runnel_event *event, runnel_error *err)
+static ALWAYS_INLINE bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
+                                         const runnel_event *event, runnel_error *err)
 {
     struct rewriting *shared = rewriter->shared;
     const struct packet *packet = event->packet;
