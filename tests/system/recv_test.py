@@ -147,9 +147,10 @@ class FromTheRuntime(Receiving):
         self.await_ready(first)
         self.await_ready(first, "\n")
         wait_until(lambda: any(self.out.glob("*/stream-0")), "the first sender")
-        self.succeed(TRACED, "burst", output=self.url)
+        # Only the first few refusals are shown, and a sender makes many.
         with loopback_socket() as stranger:
             stranger.sendto(b"rnlU\x09" + bytes(40), self.address)
+        self.succeed(TRACED, "burst", output=self.url)
         first.communicate(timeout=SECONDS)
         messages = self.interrupt()
         self.assertIn("limit of 1 senders", messages)
