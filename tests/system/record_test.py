@@ -6,6 +6,7 @@ import re
 import signal
 import stat
 import subprocess
+from pathlib import Path
 
 from lttng_daemon import wait_until
 from recording import BUILD, HANDLER, RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
@@ -131,8 +132,10 @@ class Programs(Recording):
         self.assertEqual(Trace(self.out).steps(), {0: [*range(5), *range(7)]})
 
     def test_an_event_makes_no_system_call(self):
-        for mode in ("discard", "overwrite"):
-            self.record("--force", f"--mode={mode}", *SMALL, "--", TRACED, "sealed", 1, 5000)
+        """A sanitizer maps memory of its own as events touch new addresses, so the program has none."""
+        program = Path(os.environ["RUNNEL_PLAIN_BUILD"], "tests/traced")
+        for mode, sizes in (("discard", SMALL), ("overwrite", SMALL), ("block", ["--packet-size=512"])):
+            self.record("--force", f"--mode={mode}", *sizes, "--", program, "sealed", 1, 5000)
             self.assertEqual(sum(self.peer_counts(self.out)), 10000)
 
     def test_the_example(self):
