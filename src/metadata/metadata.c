@@ -9,7 +9,6 @@
 #include "metadata/text.h"
 #include "metadata/tsdl/tsdl.h"
 
-#define RECORD_SEPARATOR '\x1E'
 #define WHITE_SPACE " \t\r\n"
 
 struct unwrapped {

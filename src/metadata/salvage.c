@@ -2,13 +2,14 @@
  */
 #include "metadata/metadata.h"
 
+#include "metadata/ctf2/ctf2.h"
 #include "metadata/packets.h"
 #include "metadata/text.h"
 
 /* Where the last fragment of CTF 2 starts, or the last block of TSDL that closes on its own line ends. */
 static size_t whole_part(const struct buffer *text)
 {
-    const char *fragment = memrchr(text->data, '\x1E', text->size);
+    const char *fragment = memrchr(text->data, RECORD_SEPARATOR, text->size);
     if (fragment)
         return (size_t)(fragment - text->data);
     size_t end = text->size;

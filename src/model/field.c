@@ -135,6 +135,17 @@ bool range_set_holds(const struct range_set *set, const struct integer *value)
     return false;
 }
 
+bool range_sets_equal(const struct range_set *a, const struct range_set *b)
+{
+    if (a->count != b->count)
+        return false;
+    for (size_t i = 0; i < a->count; i++)
+        if (integer_compare(&a->ranges[i].low, &b->ranges[i].low) != 0 ||
+            integer_compare(&a->ranges[i].high, &b->ranges[i].high) != 0)
+            return false;
+    return true;
+}
+
 const char *scope_name(enum scope scope)
 {
     static const char *const names[] = { "packet header",  "packet context",   "event header",
@@ -162,4 +173,32 @@ const char *field_kind_name(enum field_kind kind)
         [FIELD_NULL] = "null field",
     };
     return names[kind];
+}
+
+const char *role_name(uint32_t roles)
+{
+    static const struct {
+        uint32_t roles;
+        const char *name;
+    } names[] = {
+        { ROLE_MAGIC, "magic number" },
+        { ROLE_UUID, "UUID" },
+        { ROLE_IDENTITY, "trace identity" },
+        { ROLE_STREAM_CLASS_ID, "stream class id" },
+        { ROLE_STREAM_ID, "stream id" },
+        { ROLE_TOTAL_LENGTH, "packet size" },
+        { ROLE_CONTENT_LENGTH, "content size" },
+        { ROLE_TIMESTAMP, "timestamp" },
+        { ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP, "packet end time" },
+        { ROLE_DISCARDED, "discarded event count" },
+        { ROLE_SEQUENCE | ROLE_SEQUENCE_BITS, "packet sequence number" },
+        { ROLE_EVENT_CLASS_ID, "event class id" },
+        { ROLE_MISSING_FIELDS, "missing-field bitmap" },
+        { ROLE_COMPRESSION_SCHEME | ROLE_ENCRYPTION_SCHEME | ROLE_CHECKSUM_SCHEME, "protection scheme" },
+        { ROLE_CHECKSUM, "checksum" },
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (roles & names[i].roles)
+            return names[i].name;
+    return "reserved field";
 }

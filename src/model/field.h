@@ -205,6 +205,24 @@ static inline bool field_is_boolean(const struct field_class *cls)
     return cls->kind == FIELD_BOOLEAN || cls->kind == FIELD_VAR_BOOLEAN;
 }
 
+/* Whether it takes whole bytes, and so is aligned on at least one. */
+static inline bool field_is_bytes(const struct field_class *cls)
+{
+    return field_is_leb128(cls) || cls->kind == FIELD_STRING || cls->kind == FIELD_BLOB;
+}
+
+/* Whether a path names its members. */
+static inline bool field_has_named_members(const struct field_class *cls)
+{
+    return cls->kind == FIELD_STRUCT || cls->kind == FIELD_UNION;
+}
+
+/* Whether a selector decides what it holds. */
+static inline bool field_is_choice(const struct field_class *cls)
+{
+    return cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
+}
+
 /* What an array or an optional holds. */
 static inline const struct field_class *field_element(const struct field_class *cls)
 {
@@ -282,8 +300,12 @@ uint32_t ieee_exponent_bits(uint32_t bits);
 
 bool range_set_holds(const struct range_set *set, const struct integer *value);
 
-/* In words: "packet header", "payload"; "structure", "integer". */
+/* Whether they have the same ranges in the same order. */
+bool range_sets_equal(const struct range_set *a, const struct range_set *b);
+
+/* In words: "packet header", "payload"; "structure", "integer"; "packet size", for the first of `roles`. */
 const char *scope_name(enum scope scope);
 const char *field_kind_name(enum field_kind kind);
+const char *role_name(uint32_t roles);
 
 #endif

@@ -11,9 +11,8 @@ static uint32_t alignment_given_by(const struct member *member)
 
 static uint32_t alignment_of(const struct field_class *cls)
 {
-    bool is_bytes = field_is_leb128(cls) || cls->kind == FIELD_STRING || cls->kind == FIELD_BLOB;
-    uint32_t alignment = MAX(cls->alignment, is_bytes ? 8U : 1U);
-    if (cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL)
+    uint32_t alignment = MAX(cls->alignment, field_is_bytes(cls) ? 8U : 1U);
+    if (field_is_choice(cls))
         return alignment;
     if (cls->inline_length)
         alignment = MAX(alignment, cls->inline_length->alignment);

@@ -23,15 +23,12 @@ bool validate_selector_ranges(struct instancing *job, const struct field_class *
 /* Finds the targets of the field's location, and gives options chosen by label their ranges. */
 bool resolve_location(struct instancing *job, struct field_class *cls);
 
-/* Counts work that aliases can multiply, and fails once a model has asked for too much of it. */
-bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps);
+static inline bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps)
+{
+    return model_spend(job->model, offset, steps, job->err);
+}
 
-/* Comparing or hashing a name costs a step for each so many bytes. */
-enum { NAME_BYTES_PER_STEP = 64 };
-
-#define fail_in_model(job, offset, ...) fail_in_text((job)->err, &(job)->model->source, offset, __VA_ARGS__)
-#define fail_past_limit(job, offset, ...)                                                                    \
-    (error_set((job)->err, RUNNEL_LIMIT, __VA_ARGS__),                                                       \
-     error_locate_in_text((job)->err, &(job)->model->source, offset), false)
+#define fail_in_model(job, ...) fail_in_source((job)->model, (job)->err, RUNNEL_INVALID, __VA_ARGS__)
+#define fail_past_limit(job, ...) fail_in_source((job)->model, (job)->err, RUNNEL_LIMIT, __VA_ARGS__)
 
 #endif

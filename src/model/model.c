@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { LENIENCIES_KEPT = 8 };
+enum { LENIENCIES_KEPT = 8, MOST_STEPS = 1 << 27 };
 
 struct model *model_new(runnel_error *err)
 {
@@ -169,6 +169,31 @@ bool model_add_leniency(struct model *model, const struct leniency *leniency, ru
     return slot != NULL;
 }
 
+bool model_tolerate(struct model *model, runnel_error *err, enum tolerance tolerance, size_t offset,
+                    const char *format, ...)
+{
+    bool is_valid = tolerance == TOLERATE_VALID || tolerance == TOLERATE_TYPO;
+    if (!model_wants_leniency(model, is_valid))
+        return true;
+    struct leniency leniency = { .warn = tolerance == TOLERATE_LOUDLY || tolerance == TOLERATE_TYPO,
+                                 .is_valid = is_valid };
+    va_list args;
+    va_start(args, format);
+    error_vset(&leniency.report, RUNNEL_INVALID, format, args);
+    va_end(args);
+    error_locate_in_text(&leniency.report, &model->source, offset);
+    return model_add_leniency(model, &leniency, err);
+}
+
+bool model_spend(struct model *model, size_t offset, uint64_t steps, runnel_error *err)
+{
+    model->steps += steps;
+    return model->steps <= MOST_STEPS ||
+           fail_in_source(model, err, RUNNEL_LIMIT, offset,
+                          "names, lengths and selectors take more than the limit of %d steps to resolve",
+                          MOST_STEPS);
+}
+
 const struct clock_class *model_clock(const struct model *model, const char *id)
 {
     return map_get_text(&model->clocks_by_id, id);
@@ -194,6 +219,12 @@ const char *model_env_text(const struct model *model, const char *name)
 {
     const struct env_entry *entry = model_env(model, name);
     return entry ? entry->text : NULL;
+}
+
+bool model_is_from_lttng(const struct model *model)
+{
+    const char *tracer = model_env_text(model, "tracer_name");
+    return tracer && strncmp(tracer, "lttng", strlen("lttng")) == 0;
 }
 
 const struct field_class *event_scope(const struct event_class *event, enum scope scope)

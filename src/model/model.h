@@ -111,7 +111,7 @@ struct model {
     struct leniency *leniencies; /* The first few. */
     size_t leniency_count;
     struct map clocks_by_id, streams_by_id, env_by_name;
-    uint64_t search_steps; /* Spent on resolving locations. */
+    uint64_t steps; /* See model_spend(). */
 };
 
 struct model *model_new(runnel_error *err);
@@ -133,12 +133,36 @@ bool model_add_env(struct model *model, const struct env_entry *entry, runnel_er
 bool model_wants_leniency(const struct model *model, bool is_valid);
 bool model_add_leniency(struct model *model, const struct leniency *leniency, runnel_error *err);
 
+enum tolerance {
+    TOLERATE_VALID,   /* A warning, even to `check`. */
+    TOLERATE_TYPO,    /* The same, and reading warns too. */
+    TOLERATE_QUIETLY, /* `check` refuses it; reading says nothing. */
+    TOLERATE_LOUDLY,  /* `check` refuses it; reading warns. */
+};
+
+/* Adds a leniency at an offset of `source`. False only if that fails. */
+COLD bool model_tolerate(struct model *model, runnel_error *err, enum tolerance tolerance, size_t offset,
+                         const char *format, ...) PRINTF_LIKE(5);
+
+/* Like fail_in_text() on `source`, with any code. */
+#define fail_in_source(model, err, code, offset, ...)                                                        \
+    (error_set(err, code, __VA_ARGS__), error_locate_in_text(err, &(model)->source, offset), false)
+
+/* Counts work that a short text can ask for many times over, and fails at `offset` once there is too much. */
+bool model_spend(struct model *model, size_t offset, uint64_t steps, runnel_error *err);
+
+/* The bytes of a name that one step compares or hashes. */
+enum { BYTES_COMPARED_PER_STEP = 64, BYTES_HASHED_PER_STEP = 8 };
+
 /* Each gives NULL if there is none. */
 const struct clock_class *model_clock(const struct model *model, const char *id);
 const struct stream_class *model_stream(const struct model *model, uint64_t id);
 const struct event_class *stream_event(const struct stream_class *stream, uint64_t id);
 const struct env_entry *model_env(const struct model *model, const char *name);
 const char *model_env_text(const struct model *model, const char *name);
+
+/* By its environment. LTTng's clocks count from the Unix epoch, which some of its metadata leaves unsaid. */
+bool model_is_from_lttng(const struct model *model);
 
 /* The root of one of an event's six scopes, or NULL. */
 const struct field_class *event_scope(const struct event_class *event, enum scope scope);

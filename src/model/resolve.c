@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/suggest.h"
 
-enum { MOST_STEPS = 1 << 27, LONGEST_PATH = 2 * LIMIT_NESTING };
+enum { LONGEST_PATH = 2 * LIMIT_NESTING };
 
 struct search {
     struct instancing *job;
@@ -15,25 +15,11 @@ struct search {
 
 #define fail_search(search, ...) fail_in_model((search)->job, (search)->location->source_offset, __VA_ARGS__)
 
-bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps)
-{
-    job->model->search_steps += steps;
-    return job->model->search_steps <= MOST_STEPS ||
-           fail_past_limit(job, offset,
-                           "names, lengths and selectors take more than the limit of %d steps to resolve",
-                           MOST_STEPS);
-}
-
-static bool has_named_members(const struct field_class *cls)
-{
-    return cls->kind == FIELD_STRUCT || cls->kind == FIELD_UNION;
-}
-
 static const struct field_class *structure_around(const struct field_class *cls)
 {
     do
         cls = cls->parent;
-    while (cls && !has_named_members(cls));
+    while (cls && !field_has_named_members(cls));
     return cls;
 }
 
@@ -43,10 +29,10 @@ static const struct field_class *find_member(const struct search *search, const 
 {
     const struct member *around = field_member_around(cls, search->user);
     size_t first = around ? (size_t)(around - cls->members) : cls->member_count - 1;
-    size_t cost = 1 + strlen(name) / NAME_BYTES_PER_STEP;
+    size_t cost = 1 + strlen(name) / BYTES_COMPARED_PER_STEP;
     for (size_t i = 0; i < cls->member_count; i++) {
         const struct member *member = &cls->members[(first + cls->member_count - i) % cls->member_count];
-        search->job->model->search_steps += cost;
+        search->job->model->steps += cost;
         if (member_path_name(member) && strcmp(member_path_name(member), name) == 0)
             return member->cls;
     }
@@ -122,7 +108,7 @@ static bool follow(struct search *search, const struct field_class *cls, size_t 
         return true;
     if (step == location->path_size)
         return add_target(search, cls);
-    if (has_named_members(cls))
+    if (field_has_named_members(cls))
         return follow_name(search, cls, step, may_be_absent);
     return may_be_absent ||
            fail_search(search, "the %s's path goes through a field that is no structure but %s %s",

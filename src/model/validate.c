@@ -14,25 +14,23 @@ enum {
 
 static const struct role_rule {
     uint32_t role;
-    const char *name;
     unsigned scopes;
     bool needs_integer;
 } role_rules[] = {
-    { ROLE_MAGIC, "magic number", 1 << SCOPE_PACKET_HEADER, true },
-    { ROLE_UUID, "UUID", 1 << SCOPE_PACKET_HEADER, false },
-    { ROLE_IDENTITY, "trace identity", 1 << SCOPE_PACKET_HEADER, false },
-    { ROLE_STREAM_CLASS_ID, "stream class id", 1 << SCOPE_PACKET_HEADER, true },
-    { ROLE_STREAM_ID, "stream id", IN_PACKET, true },
-    { ROLE_TOTAL_LENGTH, "packet size", IN_PACKET, true },
-    { ROLE_CONTENT_LENGTH, "content size", IN_PACKET, true },
-    { ROLE_TIMESTAMP, "timestamp", ANYWHERE, true },
-    { ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP, "packet end time", ANYWHERE, true },
-    { ROLE_DISCARDED, "discarded event count", ANYWHERE, true },
-    { ROLE_SEQUENCE | ROLE_SEQUENCE_BITS, "packet sequence number", IN_PACKET, true },
-    { ROLE_EVENT_CLASS_ID, "event class id", 1 << SCOPE_EVENT_HEADER, true },
-    { ROLE_COMPRESSION_SCHEME | ROLE_ENCRYPTION_SCHEME | ROLE_CHECKSUM_SCHEME, "protection scheme", IN_PACKET,
-      true },
-    { ROLE_CHECKSUM, "checksum", IN_PACKET, false },
+    { ROLE_MAGIC, 1 << SCOPE_PACKET_HEADER, true },
+    { ROLE_UUID, 1 << SCOPE_PACKET_HEADER, false },
+    { ROLE_IDENTITY, 1 << SCOPE_PACKET_HEADER, false },
+    { ROLE_STREAM_CLASS_ID, 1 << SCOPE_PACKET_HEADER, true },
+    { ROLE_STREAM_ID, IN_PACKET, true },
+    { ROLE_TOTAL_LENGTH, IN_PACKET, true },
+    { ROLE_CONTENT_LENGTH, IN_PACKET, true },
+    { ROLE_TIMESTAMP, ANYWHERE, true },
+    { ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP, ANYWHERE, true },
+    { ROLE_DISCARDED, ANYWHERE, true },
+    { ROLE_SEQUENCE | ROLE_SEQUENCE_BITS, IN_PACKET, true },
+    { ROLE_EVENT_CLASS_ID, 1 << SCOPE_EVENT_HEADER, true },
+    { ROLE_COMPRESSION_SCHEME | ROLE_ENCRYPTION_SCHEME | ROLE_CHECKSUM_SCHEME, IN_PACKET, true },
+    { ROLE_CHECKSUM, IN_PACKET, false },
 };
 
 static bool is_byte_run(const struct field_class *cls, uint64_t least, uint64_t most)
@@ -69,11 +67,11 @@ static bool validate_roles(struct instancing *job, const struct field_class *cls
         if (!(cls->roles & rule->role))
             continue;
         if (!(rule->scopes >> job->scope & 1))
-            return fail_in_model(job, cls->source_offset, "the %s cannot be in the %s", rule->name,
+            return fail_in_model(job, cls->source_offset, "the %s cannot be in the %s", role_name(rule->role),
                                  scope_name(job->scope));
         if (rule->needs_integer && !field_is_integer(cls))
             return fail_in_model(job, cls->source_offset, "the %s must be an integer, but its type is %s",
-                                 rule->name, field_kind_name(cls->kind));
+                                 role_name(rule->role), field_kind_name(cls->kind));
     }
     return validate_role_shape(job, cls);
 }
@@ -155,7 +153,7 @@ static bool validate_names(struct instancing *job, const struct field_class *cls
     uint64_t steps = 0;
     for (size_t i = 0; i < cls->member_count; i++)
         if (member_path_name(&cls->members[i]))
-            steps += strlen(member_path_name(&cls->members[i])) / NAME_BYTES_PER_STEP;
+            steps += strlen(member_path_name(&cls->members[i])) / BYTES_COMPARED_PER_STEP;
     return spend_steps(job, cls->source_offset, steps * MIN(cls->member_count, FEW)) &&
            (cls->member_count <= FEW ? validate_few_names(job, cls) : validate_many_names(job, cls));
 }
@@ -170,7 +168,7 @@ bool validate_field(struct instancing *job, const struct field_class *cls)
         return validate_width(job, cls);
     if (cls->kind == FIELD_VARIANT && !cls->member_count)
         return fail_in_model(job, cls->source_offset, "a variant needs at least one option");
-    bool is_selected = cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
+    bool is_selected = field_is_choice(cls);
     if ((is_selected || cls->length_kind == LENGTH_DYNAMIC) && !cls->location)
         return fail_in_model(job, cls->source_offset, "this %s names no field as its %s",
                              field_kind_name(cls->kind), is_selected ? "selector" : "length");
@@ -241,7 +239,7 @@ static bool validate_option_signs(struct instancing *job, const struct field_cla
 
 bool validate_selector_ranges(struct instancing *job, const struct field_class *cls)
 {
-    if ((cls->kind != FIELD_VARIANT && cls->kind != FIELD_OPTIONAL) || cls->location->select_by_label)
+    if (!field_is_choice(cls) || cls->location->select_by_label)
         return true;
     const struct field_class *selector = cls->location->targets[0];
     if (cls->kind == FIELD_OPTIONAL && field_is_integer(selector) != (cls->members[0].selector.count > 0))

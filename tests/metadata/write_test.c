@@ -178,7 +178,7 @@ static void test_roles(void **state)
           "CTF 2; stream 0 packet={compression_scheme:u8!compression}" },
         { "the draft has none", METADATA_CTF2_PROP,
           TSDL "stream { packet.context := struct { u8 compression_scheme; }; };",
-          "refused: packet's protection" },
+          "refused: protection scheme" },
         { "missing fields", METADATA_CTF2,
           TSDL "event { context := struct { integer { size = 1; } missing_fields[1]; }; };",
           "refused: missing-field bitmap" },

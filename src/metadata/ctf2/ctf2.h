@@ -4,6 +4,9 @@
 
 #include "metadata/lower/lower.h"
 
+/* It comes before each fragment. */
+#define RECORD_SEPARATOR '\x1E'
+
 /* Parses `model->source` into the model. */
 bool ctf2_read(struct model *model, runnel_error *err);
 

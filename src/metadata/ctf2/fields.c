@@ -22,7 +22,7 @@ static bool read_range_set(struct json_reader *r, struct json *value, void *to)
 static bool read_mappings(struct json_reader *r, struct json *value, void *to)
 {
     if (value->kind == JSON_NULL) /* LTTng can write this for an enumeration with no labels. */
-        return tolerate(r, value->offset, false, "\"mappings\" must be an object, not null");
+        return tolerate(r, TOLERATE_QUIETLY, value->offset, "\"mappings\" must be an object, not null");
     return read_labels(r, value, read_range_set, to);
 }
 
@@ -36,7 +36,7 @@ static bool read_flags(struct json_reader *r, struct json *value, void *to)
 static bool read_any_alignment(struct json_reader *r, struct json *value, void *to)
 {
     if (value->kind == JSON_NUMBER && strcmp(value->text, "0") == 0) /* LTTng's way to ask for none. */
-        return tolerate(r, value->offset, false, "\"%s\" must be 1 or more, not 0", value->key);
+        return tolerate(r, TOLERATE_QUIETLY, value->offset, "\"%s\" must be 1 or more, not 0", value->key);
     return read_alignment(r, value, to);
 }
 

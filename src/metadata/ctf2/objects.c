@@ -5,8 +5,8 @@
 bool ctf2_note_candidate(struct json_reader *r, uint32_t offset, const char *old, const char *instead)
 {
     r->model->dialect = "CTF 2 (release candidate)";
-    return tolerate(r, offset, false, "\"%s\" is written as in a release candidate; CTF 2 has \"%s\"", old,
-                    instead);
+    return tolerate(r, TOLERATE_QUIETLY, offset,
+                    "\"%s\" is written as in a release candidate; CTF 2 has \"%s\"", old, instead);
 }
 
 bool ctf2_respell(struct json_reader *r, struct json *object, const char *old, const char *key)
@@ -29,9 +29,9 @@ typedef bool extension_reader(struct json_reader *r, const struct json *name_spa
 static bool use_extension(struct json_reader *r, const struct json *name_space, const struct json *extension)
 {
     return (ctf2_parser_of(r)->is_protected && is_protection(name_space, extension)) ||
-           fail_in_text(r->err, &r->model->source, extension->key_offset,
-                        "the preamble does not declare the extension \"%.80s\" of \"%.80s\"", extension->key,
-                        name_space->key);
+           fail_at_offset(r, extension->key_offset,
+                          "the preamble does not declare the extension \"%.80s\" of \"%.80s\"",
+                          extension->key, name_space->key);
 }
 
 static bool declare_extension(struct json_reader *r, const struct json *name_space,
@@ -43,12 +43,10 @@ static bool declare_extension(struct json_reader *r, const struct json *name_spa
         return false;
     if (number == PROTECTION_VERSION)
         return ctf2_parser_of(r)->is_protected = true;
-    error_set(r->err, RUNNEL_UNSUPPORTED,
-              "this trace needs %s extension \"%.80s\" of \"%.80s\", which is not supported",
-              is_protection(name_space, extension) ? "another version of the" : "the", extension->key,
-              name_space->key);
-    error_locate_in_text(r->err, &r->model->source, extension->key_offset);
-    return false;
+    return fail_in_source(r->model, r->err, RUNNEL_UNSUPPORTED, extension->key_offset,
+                          "this trace needs %s extension \"%.80s\" of \"%.80s\", which is not supported",
+                          is_protection(name_space, extension) ? "another version of the" : "the",
+                          extension->key, name_space->key);
 }
 
 static bool take_extensions(struct json_reader *r, struct json *object, extension_reader *read)
@@ -99,10 +97,8 @@ bool ctf2_read_props(struct json_reader *r, struct json *object, const struct pr
         suggest_props(&near, table);
         suggest_props(&near, more);
         suggest(&near, "attributes");
-        struct leniency leniency = { .is_valid = true, .warn = near.best != NULL };
-        (void)fail_in_text(&leniency.report, &r->model->source, left->key_offset,
-                           "the unknown property \"%.80s\" is ignored%s", left->key, suggestion_hint(&near));
-        if (!model_add_leniency(r->model, &leniency, r->err))
+        if (!tolerate(r, near.best ? TOLERATE_TYPO : TOLERATE_VALID, left->key_offset,
+                      "the unknown property \"%.80s\" is ignored%s", left->key, suggestion_hint(&near)))
             return false;
     }
     return true;

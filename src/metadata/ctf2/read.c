@@ -163,7 +163,7 @@ static bool read_clock_offset(struct json_reader *r, struct json *value, void *t
     struct integer cycles = integer_from_u64(clock->offset_cycles);
     if (!clock_set_offset(clock, clock->offset_seconds, &cycles))
         return fail_at(r, value, "this offset's seconds do not fit in 64 bits");
-    return tolerate(r, value->offset, false, "\"cycles\" must be below the frequency, %" PRIu64,
+    return tolerate(r, TOLERATE_QUIETLY, value->offset, "\"cycles\" must be below the frequency, %" PRIu64,
                     clock->frequency);
 }
 
@@ -171,8 +171,7 @@ static bool read_clock_offset(struct json_reader *r, struct json *value, void *t
  * later ones leave unsaid. */
 static bool adopt_candidate_clock(struct json_reader *r, struct json *fragment, struct clock_class *clock)
 {
-    const char *tracer = model_env_text(r->model, "tracer_name");
-    if (json_get(fragment, "offset") || (tracer && strncmp(tracer, "lttng", strlen("lttng")) == 0))
+    if (json_get(fragment, "offset") || model_is_from_lttng(r->model))
         clock->origin = ORIGIN_UNIX_EPOCH;
     clock->id = clock->identity.name;
     return ctf2_respell(r, fragment, "offset", "offset-from-origin") &&
@@ -319,7 +318,7 @@ static bool read_records(struct ctf2_parser *p)
     if (!p->has_preamble)
         return fail_in_text(r->err, source, source->size, "the metadata has no preamble");
     return r->model->stream_count ||
-           tolerate(r, (uint32_t)source->size, false, "the metadata ends without a data stream class");
+           tolerate(r, TOLERATE_QUIETLY, source->size, "the metadata ends without a data stream class");
 }
 
 bool ctf2_read(struct model *model, runnel_error *err)

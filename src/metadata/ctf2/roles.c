@@ -1,25 +1,23 @@
 /* Where CTF 2 allows each role. The model checks that a role suits its field's class. */
 #include "metadata/ctf2/parser.h"
 
-#define fail_at_field(r, cls, ...)                                                                           \
-    fail_in_text((r)->err, &(r)->model->source, (cls)->source_offset, __VA_ARGS__)
-
 static bool check_role(struct json_reader *r, const struct field_class *cls, const struct word *role,
                        const struct stream_class *stream)
 {
     static const uint32_t allowed[SCOPE_COUNT] = { CTF2_PACKET_HEADER_ROLES, CTF2_PACKET_CONTEXT_ROLES,
                                                    CTF2_EVENT_HEADER_ROLES };
     if (!(allowed[cls->scope] & role->value))
-        return fail_at_field(r, cls, "the role \"%s\" is not allowed in the %s", role->text,
-                             scope_name(cls->scope));
+        return fail_at_offset(r, cls->source_offset, "the role \"%s\" is not allowed in the %s", role->text,
+                              scope_name(cls->scope));
     if ((role->value & ROLES_CLOCK) && !(stream && stream->clock))
-        return fail_at_field(r, cls,
-                             "the role \"%s\" needs a \"default-clock-class-id\" in its data stream class",
-                             role->text);
+        return fail_at_offset(r, cls->source_offset,
+                              "the role \"%s\" needs a \"default-clock-class-id\" in its data stream class",
+                              role->text);
     if (role->value == ROLE_UUID && !r->model->has_uuid)
-        return fail_at_field(r, cls, "the role \"%s\" needs a \"uuid\" in the preamble", role->text);
+        return fail_at_offset(r, cls->source_offset, "the role \"%s\" needs a \"uuid\" in the preamble",
+                              role->text);
     if (role->value == ROLE_MAGIC && (cls->parent->parent || cls->parent->members[0].cls != cls))
-        return tolerate(r, cls->source_offset, false,
+        return tolerate(r, TOLERATE_QUIETLY, cls->source_offset,
                         "the magic number must be the packet header's first member");
     return true;
 }
@@ -29,8 +27,7 @@ static bool check_role(struct json_reader *r, const struct field_class *cls, con
 static bool is_stray_in_header(const struct field_class *cls)
 {
     return (cls->scope == SCOPE_PACKET_HEADER || cls->scope == SCOPE_EVENT_HEADER) && !cls->roles &&
-           !cls->is_target && cls->kind != FIELD_STRUCT && cls->kind != FIELD_VARIANT &&
-           cls->kind != FIELD_OPTIONAL;
+           !cls->is_target && cls->kind != FIELD_STRUCT && !field_is_choice(cls);
 }
 
 bool ctf2_check_roles(struct json_reader *r, const struct field_class *root,
@@ -42,7 +39,7 @@ bool ctf2_check_roles(struct json_reader *r, const struct field_class *root,
         if ((root->roles & role->value) && !check_role(r, root, role, stream))
             return false;
     if (is_stray_in_header(root) &&
-        !tolerate(r, root->source_offset, true,
+        !tolerate(r, TOLERATE_VALID, root->source_offset,
                   "this field of the %s has no role; CTF 2 wants it in a context", scope_name(root->scope)))
         return false;
     for (size_t i = 0; i < root->member_count; i++)

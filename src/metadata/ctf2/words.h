@@ -4,8 +4,6 @@
 
 #include "metadata/json/notes.h"
 
-#define RECORD_SEPARATOR '\x1E'
-
 #define PROTECTION_EXTENSION "packet-protection"
 
 enum {

@@ -17,7 +17,7 @@ static bool check_choices(struct json_reader *r, const struct field_class *cls)
     for (size_t i = 0; cls && i < cls->member_count; i++) {
         const struct member *member = &cls->members[i];
         if (cls->kind == FIELD_VARIANT && !member->selector.count &&
-            !tolerate(r, member->source_offset, false,
+            !tolerate(r, TOLERATE_QUIETLY, member->source_offset,
                       "the choice \"%.80s\" is no label of the variant's tag", member_path_name(member)))
             return false;
         if (!check_choices(r, member->cls))
@@ -183,7 +183,7 @@ static bool read_fragment(struct json_reader *r, struct json *fragment)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (json_is_text(kind, kinds[i].name))
             return prop_take_attributes(r, fragment, &attributes) && kinds[i].read(r, fragment, attributes);
-    return tolerate(r, kind->offset, true, "the unknown fragment \"%.80s\" is ignored", kind->text);
+    return tolerate(r, TOLERATE_VALID, kind->offset, "the unknown fragment \"%.80s\" is ignored", kind->text);
 }
 
 /* Aliases may come before the trace class that gives their byte order. */

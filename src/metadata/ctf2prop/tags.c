@@ -62,7 +62,7 @@ static bool apply(struct tag *tag, struct field_class **slot, size_t step, unsig
 static bool apply_by_name(struct tag *tag, struct field_class *cls, size_t step, unsigned depth)
 {
     const char *name = tag->path.path[step];
-    size_t count = cls->kind == FIELD_STRUCT || cls->kind == FIELD_UNION ? cls->member_count : 0;
+    size_t count = field_has_named_members(cls) ? cls->member_count : 0;
     for (size_t i = 0; i < count; i++)
         if (strcmp(member_path_name(&cls->members[i]), name) == 0)
             return apply(tag, &cls->members[i].cls, step + 1, depth);
@@ -96,14 +96,14 @@ static bool apply_tag(struct tag *tag, struct scopes *scopes)
     struct json_reader *r = tag->r;
     enum scope scope = tag->path.scope;
     if (scope < scopes->first || scope > scopes->last || !scopes->roots[scope])
-        return fail_in_text(r->err, &r->model->source, tag->path.source_offset,
-                            "this fragment has no %s to tag", scope_name(scope));
+        return fail_at_offset(r, tag->path.source_offset, "this fragment has no %s to tag",
+                              scope_name(scope));
     tag->stream_clock = scopes->clock;
     tag->missing.typed = "";
     return apply(tag, &scopes->roots[scope], 0, 0) &&
-           (tag->was_applied || fail_in_text(r->err, &r->model->source, tag->path.source_offset,
-                                             "there is no field \"%.80s\" to tag%s", tag->missing.typed,
-                                             suggestion_hint(&tag->missing)));
+           (tag->was_applied ||
+            fail_at_offset(r, tag->path.source_offset, "there is no field \"%.80s\" to tag%s",
+                           tag->missing.typed, suggestion_hint(&tag->missing)));
 }
 
 static const struct clock_class *first_clock(const struct tag *tags, size_t count)

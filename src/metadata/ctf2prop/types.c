@@ -280,7 +280,8 @@ bool prop_read_type(struct json_reader *r, struct json *value, void *to)
         return false;
     bool needs_bytes = field_is_leb128(cls) || cls->length_kind == LENGTH_TERMINATED;
     if (needs_bytes && cls->alignment && cls->alignment < 8 &&
-        !tolerate(r, value->offset, false, "the alignment of a \"%s\" must be 8 or more", type->name))
+        !tolerate(r, TOLERATE_QUIETLY, value->offset, "the alignment of a \"%s\" must be 8 or more",
+                  type->name))
         return false;
     return prop_take_attributes(r, value, &attributes) && read_type_attributes(r, attributes, cls);
 }

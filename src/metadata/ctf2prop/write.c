@@ -180,7 +180,7 @@ static bool follow_tag(struct reach *reach, const struct piece *piece, size_t na
     }
     FOR_EACH_PIECE (child, piece) {
         bool is_named =
-            piece_has_named_members(piece) && strcmp(child->name, reach->names[names_left - 1]) == 0;
+            field_has_named_members(&piece->cls) && strcmp(child->name, reach->names[names_left - 1]) == 0;
         if (!lowering_spend(reach->l, 1) || ((is_named || piece->cls.kind == FIELD_VARIANT) &&
                                              !follow_tag(reach, child, names_left - is_named)))
             return false;
@@ -198,7 +198,7 @@ static bool put_tag(struct lowering *l, struct json_writer *w, const struct piec
         if (root->parent->cls.kind == FIELD_ARRAY)
             return refuse(l, piece->source, "no tag reaches into an array to give the %s",
                           role_name(tag->value));
-        if (piece_has_named_members(root->parent))
+        if (field_has_named_members(&root->parent->cls))
             reach.names[count++] = root->name;
     }
     if (!follow_tag(&reach, root, count))

@@ -264,7 +264,7 @@ static void put_names(struct json_writer *w, const struct piece *target)
     if (!target->parent)
         return;
     put_names(w, target->parent);
-    if (piece_has_named_members(target->parent))
+    if (field_has_named_members(&target->parent->cls))
         json_put_text(w, NULL, target->name);
 }
 

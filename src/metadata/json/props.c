@@ -22,19 +22,6 @@ bool expect_kind(struct json_reader *r, const struct json *value, enum json_kind
     return value->kind == kind || fail_wanted(r, value, json_kind_name(kind));
 }
 
-bool tolerate(struct json_reader *r, uint32_t offset, bool is_valid, const char *format, ...)
-{
-    if (!model_wants_leniency(r->model, is_valid))
-        return true;
-    struct leniency leniency = { .is_valid = is_valid };
-    va_list args;
-    va_start(args, format);
-    error_vset(&leniency.report, RUNNEL_INVALID, format, args);
-    va_end(args);
-    error_locate_in_text(&leniency.report, &r->model->source, offset);
-    return model_add_leniency(r->model, &leniency, r->err);
-}
-
 struct json *take_required(struct json_reader *r, struct json *object, const char *key)
 {
     if (!expect_kind(r, object, JSON_OBJECT))
@@ -47,8 +34,8 @@ struct json *take_required(struct json_reader *r, struct json *object, const cha
         suggest(&near, member->key);
     const struct json *typo = near.best ? json_get(object, near.best) : NULL;
     if (typo)
-        (void)fail_in_text(r->err, &r->model->source, typo->key_offset,
-                           "missing \"%s\"; did you mean it by \"%s\"?", key, typo->key);
+        (void)fail_at_offset(r, typo->key_offset, "missing \"%s\"; did you mean it by \"%s\"?", key,
+                             typo->key);
     else
         (void)fail_at(r, object, "missing \"%s\"", key);
     return NULL;

@@ -36,7 +36,8 @@ struct word {
     uint32_t value;
 };
 
-#define fail_at(r, value, ...) fail_in_text((r)->err, &(r)->model->source, (value)->offset, __VA_ARGS__)
+#define fail_at_offset(r, ...) fail_in_source((r)->model, (r)->err, RUNNEL_INVALID, __VA_ARGS__)
+#define fail_at(r, value, ...) fail_at_offset(r, (value)->offset, __VA_ARGS__)
 
 /* "KEY" must be WANTED, not <what it is>. */
 COLD void report_wanted(struct json_reader *r, const struct json *value, const char *wanted);
@@ -44,8 +45,7 @@ COLD void report_wanted(struct json_reader *r, const struct json *value, const c
 
 bool expect_kind(struct json_reader *r, const struct json *value, enum json_kind kind);
 
-/* Reading goes on, but `check` refuses the trace, or only warns if it `is_valid`. */
-bool tolerate(struct json_reader *r, uint32_t offset, bool is_valid, const char *format, ...) PRINTF_LIKE(4);
+#define tolerate(r, ...) model_tolerate((r)->model, (r)->err, __VA_ARGS__)
 
 /* Takes a property out of an object, or fails because it is missing. */
 struct json *take_required(struct json_reader *r, struct json *object, const char *key);

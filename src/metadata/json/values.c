@@ -7,11 +7,9 @@
 
 static bool keep_text(struct json_reader *r, const char *text, size_t size, uint32_t offset, const char **out)
 {
-    if (strlen(text) != size) {
-        error_set(r->err, RUNNEL_UNSUPPORTED, "a name or a string in metadata cannot hold U+0000");
-        error_locate_in_text(r->err, &r->model->source, offset);
-        return false;
-    }
+    if (strlen(text) != size)
+        return fail_in_source(r->model, r->err, RUNNEL_UNSUPPORTED, offset,
+                              "a name or a string in metadata cannot hold U+0000");
     *out = arena_copy(&r->model->arena, text, size, r->err);
     return *out != NULL;
 }
@@ -64,9 +62,8 @@ bool read_integer(struct json_reader *r, struct json *value, void *to)
 
 static bool fail_limit(struct json_reader *r, const struct json *value, uint64_t most)
 {
-    error_set(r->err, RUNNEL_LIMIT, "this number is past the limit of %" PRIu64, most);
-    error_locate_in_text(r->err, &r->model->source, value->offset);
-    return false;
+    return fail_in_source(r->model, r->err, RUNNEL_LIMIT, value->offset,
+                          "this number is past the limit of %" PRIu64, most);
 }
 
 static bool read_bounded(struct json_reader *r, struct json *value, bool may_be_zero, uint64_t most,

@@ -98,13 +98,13 @@ static bool is_label_of(const struct field_class *cls, const struct mapping *wan
 {
     for (size_t i = 0; i < cls->mapping_count; i++)
         if (strcmp(cls->mappings[i].label, wanted->label) == 0)
-            return ranges_equal(&cls->mappings[i].set, &wanted->set);
+            return range_sets_equal(&cls->mappings[i].set, &wanted->set);
     return false;
 }
 
 static bool suits(const struct labelling *job, const struct mapping *mapping, const struct piece *option)
 {
-    if (!mapping || !ranges_equal(&mapping->set, &option->selector) ||
+    if (!mapping || !range_sets_equal(&mapping->set, &option->selector) ||
         !is_option_name(job->l, mapping->label) || map_get_text(&job->used, mapping->label))
         return false;
     for (size_t i = 1; i < job->variant->target_count; i++) {

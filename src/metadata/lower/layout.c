@@ -73,7 +73,7 @@ static bool ends_on_byte(const struct field_class *cls)
     if (cls->kind == FIELD_ARRAY)
         return cls->alignment >= 8 && field_element(cls)->fixed_bits % 8 == 0 &&
                (!cls->inline_length || cls->inline_length->fixed_bits % 8 == 0);
-    return field_is_leb128(cls) || cls->kind == FIELD_STRING || cls->kind == FIELD_BLOB;
+    return field_is_bytes(cls);
 }
 
 static void pass(struct cursor *c, const struct field_class *cls)

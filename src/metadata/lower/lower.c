@@ -95,10 +95,10 @@ struct piece *piece_of(const struct lowering *l, const struct field_class *cls)
 uint32_t piece_natural_alignment(const struct piece *piece)
 {
     const struct field_class *cls = &piece->cls;
-    if (field_is_leb128(cls) || cls->kind == FIELD_STRING || cls->kind == FIELD_BLOB)
+    if (field_is_bytes(cls))
         return 8;
     uint32_t alignment = 1;
-    if (cls->kind != FIELD_VARIANT && cls->kind != FIELD_OPTIONAL)
+    if (!field_is_choice(cls))
         FOR_EACH_PIECE (child, piece)
             alignment = MAX(alignment, child->cls.alignment);
     return alignment;

@@ -104,17 +104,9 @@ uint32_t piece_natural_alignment(const struct piece *piece);
 /* The id under which a stream class is written. */
 uint64_t written_stream_id(const struct stream_class *stream);
 
-/* In words: "packet size". Of several roles, the first. */
-const char *role_name(uint32_t roles);
-
 static inline bool language_has(const struct lowering *l, enum feature feature)
 {
     return l->language->features & feature;
-}
-
-static inline bool piece_has_named_members(const struct piece *piece)
-{
-    return piece->cls.kind == FIELD_STRUCT || piece->cls.kind == FIELD_UNION;
 }
 
 #endif

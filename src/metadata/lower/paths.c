@@ -5,7 +5,7 @@ static const struct piece *structure_around(const struct piece *piece)
 {
     do
         piece = piece->parent;
-    while (piece && !piece_has_named_members(piece));
+    while (piece && !field_has_named_members(&piece->cls));
     return piece;
 }
 
@@ -20,7 +20,7 @@ bool piece_targets_sibling(const struct piece *piece)
 /* The piece, or the one around it, that is a member of a structure. */
 static const struct piece *named_step(const struct piece *piece)
 {
-    while (piece->parent && !piece_has_named_members(piece->parent))
+    while (piece->parent && !field_has_named_members(&piece->parent->cls))
         piece = piece->parent;
     return piece;
 }

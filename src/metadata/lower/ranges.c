@@ -103,14 +103,3 @@ bool ranges_fit(struct lowering *l, const struct piece *holder, struct range_set
     *set = kept;
     return true;
 }
-
-bool ranges_equal(const struct range_set *a, const struct range_set *b)
-{
-    if (a->count != b->count)
-        return false;
-    for (size_t i = 0; i < a->count; i++)
-        if (integer_compare(&a->ranges[i].low, &b->ranges[i].low) != 0 ||
-            integer_compare(&a->ranges[i].high, &b->ranges[i].high) != 0)
-            return false;
-    return true;
-}

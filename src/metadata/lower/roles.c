@@ -1,30 +1,6 @@
 /* Keeping the roles that a language has, dropping those that change no event, and refusing the rest. */
 #include "metadata/lower/steps.h"
 
-const char *role_name(uint32_t roles)
-{
-    static const struct {
-        uint32_t roles;
-        const char *name;
-    } names[] = {
-        { ROLE_MAGIC, "magic number" },
-        { ROLE_UUID | ROLE_IDENTITY, "trace's identity" },
-        { ROLE_STREAM_CLASS_ID, "stream class id" },
-        { ROLE_STREAM_ID, "stream id" },
-        { ROLE_TOTAL_LENGTH, "packet size" },
-        { ROLE_CONTENT_LENGTH, "content size" },
-        { ROLES_CLOCK, "clock's value" },
-        { ROLE_DISCARDED, "discarded event count" },
-        { ROLE_SEQUENCE | ROLE_SEQUENCE_BITS, "packet counter" },
-        { ROLE_EVENT_CLASS_ID, "event class id" },
-        { ROLE_MISSING_FIELDS, "missing-field bitmap" },
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (roles & names[i].roles)
-            return names[i].name;
-    return "packet's protection";
-}
-
 /* Then nothing that happened to the clock in earlier packets matters. */
 static bool packets_set_whole_clock(const struct field_class *cls, const struct clock_class *clock)
 {

@@ -41,6 +41,5 @@ bool ranges_subtract(struct lowering *l, const struct field_class *cls, struct r
 
 /* Leaves only the values that `holder` can have, unless the language allows others. */
 bool ranges_fit(struct lowering *l, const struct piece *holder, struct range_set *set);
-bool ranges_equal(const struct range_set *a, const struct range_set *b);
 
 #endif

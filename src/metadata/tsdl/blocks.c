@@ -162,14 +162,12 @@ static bool parse_item(struct document *document)
            (!kind->read || kind->read(document, &block)) && token_expect(p, ';');
 }
 
-/* LTTng never says that its clocks are absolute, though their offsets count from the Unix epoch. */
+/* The environment may follow the clocks, so they are added only now. */
 static bool add_clocks(struct document *document)
 {
     struct parser *p = &document->parser;
-    const char *tracer = model_env_text(p->model, "tracer_name");
-    bool is_lttng = tracer && strncmp(tracer, "lttng", strlen("lttng")) == 0;
     for (size_t i = 0; i < document->clock_count; i++) {
-        if (is_lttng)
+        if (model_is_from_lttng(p->model))
             document->clocks[i].origin = ORIGIN_UNIX_EPOCH;
         if (!model_add_clock(p->model, &document->clocks[i], p->err))
             return false;

@@ -43,21 +43,6 @@ void parser_report_expected(struct parser *p, const char *wanted)
                       (int)MIN(p->at - found, LONGEST_QUOTE), found);
 }
 
-bool parser_tolerate(struct parser *p, enum tolerance tolerance, uint32_t offset, const char *format, ...)
-{
-    bool is_valid = tolerance <= TOLERATE_TYPO;
-    if (!model_wants_leniency(p->model, is_valid))
-        return true;
-    struct leniency leniency = { .warn = tolerance == TOLERATE_LOUDLY || tolerance == TOLERATE_TYPO,
-                                 .is_valid = is_valid };
-    va_list args;
-    va_start(args, format);
-    error_vset(&leniency.report, RUNNEL_INVALID, format, args);
-    va_end(args);
-    error_locate_in_text(&leniency.report, &p->model->source, offset);
-    return model_add_leniency(p->model, &leniency, p->err);
-}
-
 bool parser_relax(struct parser *p)
 {
     p->relaxed = p->may_relax;
@@ -70,7 +55,6 @@ bool parser_descend(struct parser *p)
         p->depth++;
         return true;
     }
-    error_set(p->err, RUNNEL_LIMIT, "this is nested deeper than the limit of %d levels", LIMIT_NESTING);
-    error_locate_in_text(p->err, &p->model->source, p->token.offset);
-    return false;
+    return fail_in_source(p->model, p->err, RUNNEL_LIMIT, p->token.offset,
+                          "this is nested deeper than the limit of %d levels", LIMIT_NESTING);
 }

@@ -123,16 +123,7 @@ COLD void parser_report(struct parser *p, uint32_t offset, const char *format, .
 COLD void parser_report_expected(struct parser *p, const char *wanted);
 #define parser_fail_expected(p, wanted) (parser_report_expected(p, wanted), false)
 
-enum tolerance {
-    TOLERATE_VALID,   /* A warning, even to `check`. */
-    TOLERATE_TYPO,    /* The same, and reading warns too. */
-    TOLERATE_QUIETLY, /* `check` refuses it; reading says nothing. */
-    TOLERATE_LOUDLY,  /* `check` refuses it; reading warns. */
-};
-
-/* Records a leniency. False only if that fails. */
-COLD bool parser_tolerate(struct parser *p, enum tolerance tolerance, uint32_t offset, const char *format,
-                          ...) PRINTF_LIKE(4);
+#define parser_tolerate(p, ...) model_tolerate((p)->model, (p)->err, __VA_ARGS__)
 
 /* Whether a relaxation of the pre-1.8 draft may be used; if so, notes that it was. */
 bool parser_relax(struct parser *p);
