@@ -139,7 +139,7 @@ static bool resolve_tree(struct instancing *job, struct field_class *cls)
 {
     if (cls->fixed_bits != FIELD_SIZE_VARIES)
         return true;
-    if (cls->location && !(resolve_location(job, cls) && validate_selector_ranges(job, cls)))
+    if ((cls->location && !resolve_location(job, cls)) || (field_is_choice(cls) && !settle_options(job, cls)))
         return false;
     for (size_t i = 0; i < cls->member_count; i++)
         if (!resolve_tree(job, cls->members[i].cls))

@@ -1,4 +1,4 @@
-/* The three passes that turn a declared scope into an instance. Private to the model. */
+/* The steps that turn a declared scope into an instance. Private to the model. */
 #ifndef MODEL_INSTANCE_H
 #define MODEL_INSTANCE_H
 
@@ -18,10 +18,12 @@ bool instantiate_scope(struct instancing *job, enum scope scope, struct field_cl
 
 /* The rules about one field, checked before what it holds is laid out. */
 bool validate_field(struct instancing *job, const struct field_class *cls);
-bool validate_selector_ranges(struct instancing *job, const struct field_class *cls);
 
-/* Finds the targets of the field's location, and gives options chosen by label their ranges. */
+/* Finds the targets of the field's location. */
 bool resolve_location(struct instancing *job, struct field_class *cls);
+
+/* For a variant or an optional that has its targets: checks its ranges, or takes them from labels. */
+bool settle_options(struct instancing *job, struct field_class *cls);
 
 static inline bool spend_steps(struct instancing *job, uint32_t offset, uint64_t steps)
 {

@@ -199,26 +199,6 @@ static bool check_target(const struct search *search, const struct field_class *
     return true;
 }
 
-static bool select_by_label(const struct search *search, struct field_class *cls)
-{
-    const struct field_class *tag = search->location->targets[0];
-    struct arena scratch = { 0 };
-    struct map labels = { 0 };
-    bool ok = true;
-    for (size_t i = 0; ok && i < tag->mapping_count; i++)
-        ok = spend_steps(search->job, cls->source_offset, 8 + strlen(tag->mappings[i].label) / 8) &&
-             map_put_text(&labels, &scratch, tag->mappings[i].label, &tag->mappings[i], search->job->err);
-    for (size_t i = 0; ok && i < cls->member_count; i++) {
-        struct member *option = &cls->members[i];
-        const struct mapping *mapping = option->name ? map_get_text(&labels, member_path_name(option)) : NULL;
-        if (!mapping && option->name)
-            mapping = map_get_text(&labels, option->name);
-        option->selector = mapping ? mapping->set : (struct range_set){ 0 };
-    }
-    arena_free(&scratch);
-    return ok;
-}
-
 bool resolve_location(struct instancing *job, struct field_class *cls)
 {
     struct location *location = arena_copy(&job->model->arena, cls->location, sizeof *location, job->err);
@@ -237,5 +217,5 @@ bool resolve_location(struct instancing *job, struct field_class *cls)
             return false;
         ((struct field_class *)location->targets[i])->is_target = true;
     }
-    return !location->select_by_label || select_by_label(&search, cls);
+    return true;
 }

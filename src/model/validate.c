@@ -5,7 +5,6 @@
 #include "base/limits.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     IN_PACKET = 1 << SCOPE_PACKET_HEADER | 1 << SCOPE_PACKET_CONTEXT,
@@ -175,78 +174,4 @@ bool validate_field(struct instancing *job, const struct field_class *cls)
     if (cls->length_kind == LENGTH_INLINE && !(cls->inline_length && field_is_integer(cls->inline_length)))
         return fail_in_model(job, cls->source_offset, "the length of a sequence must be an integer");
     return validate_names(job, cls);
-}
-
-struct owned_range {
-    const struct range *range;
-    const struct member *option;
-};
-
-static int compare_lows(const void *a, const void *b)
-{
-    return integer_compare(&((const struct owned_range *)a)->range->low,
-                           &((const struct owned_range *)b)->range->low);
-}
-
-/* `ranges` is sorted. One option's own ranges may overlap. */
-static bool validate_disjoint(struct instancing *job, const struct owned_range *ranges, size_t count)
-{
-    const struct owned_range *furthest = ranges;
-    for (size_t i = 1; i < count; i++) {
-        if (ranges[i].option != furthest->option &&
-            integer_compare(&ranges[i].range->low, &furthest->range->high) <= 0)
-            return fail_in_model(job, MAX(ranges[i].option, furthest->option)->source_offset,
-                                 "two options of this variant are chosen by the same value");
-        if (integer_compare(&ranges[i].range->high, &furthest->range->high) > 0)
-            furthest = &ranges[i];
-    }
-    return true;
-}
-
-static bool validate_variant_ranges(struct instancing *job, const struct field_class *cls)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < cls->member_count; i++)
-        count += cls->members[i].selector.count;
-    if (!spend_steps(job, cls->source_offset, count * 16))
-        return false;
-    struct owned_range *ranges = calloc(count + 1, sizeof *ranges);
-    if (!ranges)
-        return fail_memory(job->err);
-    struct owned_range *next = ranges;
-    for (size_t i = 0; i < cls->member_count; i++)
-        for (size_t j = 0; j < cls->members[i].selector.count; j++)
-            *next++ = (struct owned_range){ &cls->members[i].selector.ranges[j], &cls->members[i] };
-    qsort(ranges, count, sizeof *ranges, compare_lows);
-    bool ok = validate_disjoint(job, ranges, count);
-    free(ranges);
-    return ok;
-}
-
-static bool validate_option_signs(struct instancing *job, const struct field_class *cls)
-{
-    for (size_t i = 0; i < cls->member_count; i++) {
-        const struct range_set *set = &cls->members[i].selector;
-        if (!spend_steps(job, cls->source_offset, set->count))
-            return false;
-        for (size_t j = 0; j < set->count; j++)
-            if (set->ranges[j].low.negative)
-                return fail_in_model(job, cls->source_offset,
-                                     "a range is negative, but the selector is unsigned");
-    }
-    return true;
-}
-
-bool validate_selector_ranges(struct instancing *job, const struct field_class *cls)
-{
-    if (!field_is_choice(cls) || cls->location->select_by_label)
-        return true;
-    const struct field_class *selector = cls->location->targets[0];
-    if (cls->kind == FIELD_OPTIONAL && field_is_integer(selector) != (cls->members[0].selector.count > 0))
-        return fail_in_model(job, cls->source_offset, "an optional with %s selector %s ranges",
-                             field_is_integer(selector) ? "an integer" : "a boolean",
-                             field_is_integer(selector) ? "needs" : "takes no");
-    if (!selector->is_signed && !validate_option_signs(job, cls))
-        return false;
-    return cls->kind == FIELD_OPTIONAL || validate_variant_ranges(job, cls);
 }

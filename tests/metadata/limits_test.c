@@ -86,6 +86,60 @@ static void test_aliases(void **state)
     check_past_limit("a long name, often used", &text, "steps to resolve");
 }
 
+/* Each "$" becomes a long name, each "#" many members, and each "@" the number of the repetition. */
+static void expand(struct buffer *text, const char *pattern, int number)
+{
+    for (; *pattern; pattern++) {
+        if (*pattern == '$')
+            repeat(text, "long_name_", 50000);
+        else if (*pattern == '@')
+            buffer_printf(text, "%d", number);
+        else if (*pattern != '#')
+            buffer_add_char(text, *pattern);
+        for (int i = 0; *pattern == '#' && i < 50000; i++)
+            buffer_printf(text, "%sm%d", i ? "," : "", i);
+    }
+}
+
+static void test_short_uses_of_long_things(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *why;
+        enum packet_form form;
+        const char *start, *use, *end;
+    } rows[] = {
+        { "a pointer's type", FORM_1_8, START "typealias u8 := $ *; struct s { $ *a", ", *a@", "; };" },
+        { "a clock", FORM_1_8,
+          START "clock { name = $; }; struct s { integer { size = 8; map = clock.$.value; } :1", ", :1",
+          "; };" },
+        { "the first word of a path", FORM_PRE_1_8,
+          "typedef integer { size = 8; } u8; struct s { struct { u8 #; } event;", "u8 a@[event.fields.n];",
+          "};" },
+        { "a structure that may hold roles", FORM_1_8,
+          START "struct s { u8 #; }; stream { event.header := struct {", "struct s align(8) a@;", "}; };" },
+        { "an inherited label", FORM_RFC_1_1,
+          "type e { parent = uint8_t; map = { { 1, $ } } } event { fields = {", "{ type { parent = e; } a@ }",
+          "} }" },
+        { "a tag's path", FORM_2,
+          "[\"CTF 2\", { \"fragment\": \"trace-class\", \"tags\": [{ \"tag\": \"magic\", \"path\": "
+          "{ \"scope\": \"trace-packet-header\", \"path\": [\"$\"] } }], \"packet-header-field-type\": "
+          "{ \"field-type\": \"variant\", \"tag\": \"t\", \"choices\": [",
+          "{ \"name\": \"a@\", \"field-type\": { \"field-type\": \"struct\" } },", "] } }]" },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct buffer text = { 0 };
+        struct buffer file = { 0 };
+        expand(&text, rows[i].start, 0);
+        for (int use = 0; use < 20000; use++)
+            expand(&text, rows[i].use, use);
+        buffer_add_text(&text, rows[i].end);
+        add_metadata_packet(&file, rows[i].form, false, buffer_text(&text), 0);
+        buffer_free(&text);
+        check_past_limit(rows[i].why, &file, "steps to resolve");
+    }
+}
+
 static void test_json_aliases(void **state)
 {
     (void)state;
@@ -194,7 +248,7 @@ int main(void)
         cmocka_unit_test(test_deep_syntax),        cmocka_unit_test(test_aliases),
         cmocka_unit_test(test_many_classes),       cmocka_unit_test(test_too_much_text),
         cmocka_unit_test(test_json_aliases),       cmocka_unit_test(test_long_translations_are_terse),
-        cmocka_unit_test(test_failed_allocations),
+        cmocka_unit_test(test_failed_allocations), cmocka_unit_test(test_short_uses_of_long_things),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,8 +88,12 @@ static void test_layouts(void **state)
           "refused: cannot ask for an alignment" },
         { "a union of one view", METADATA_CTF1, IN_PROP(FIELD("u", VIEWS(FIELD("a", "'u8'")))),
           "{u:{a:u8}}" },
-        { "of two", METADATA_CTF2, IN_PROP(FIELD("u", VIEWS(FIELD("a", "'u8'") FIELD("b", "'u8'")))),
-          "refused: it is a union" },
+        { "a hidden view keeps its name", METADATA_CTF2_PROP,
+          IN_PROP(FIELD("u", VIEWS(HIDDEN_FIELD("a", "'u8'") FIELD("b", "'u8'")))
+                      FIELD("s", BYTES_BY("['u','a']"))),
+          "{u:union{:u8 b:u8} s:u8[u]}" },
+        { "a union of two views", METADATA_CTF2,
+          IN_PROP(FIELD("u", VIEWS(FIELD("a", "'u8'") FIELD("b", "'u8'")))), "refused: it is a union" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         check_translation(&rows[i], false);
@@ -179,6 +183,12 @@ static void test_roles(void **state)
         { "the draft has none", METADATA_CTF2_PROP,
           TSDL "stream { packet.context := struct { u8 compression_scheme; }; };",
           "refused: protection scheme" },
+        { "a tag passes a hidden view", METADATA_CTF2_PROP,
+          OPENING TRACE_CLASS("") STREAM_CLASS(",'event-record-header-field-type':" FIELDS(
+              FIELD("u", VIEWS(HIDDEN_FIELD("a", "'u8'")
+                                   FIELD("b", "'u8'")))) ",'tags':[" TAG("event-record-class-id",
+                                                                         IN_HEADER("'u','b'")) "]") "]",
+          "CTF2-PROP-1.0; stream 0 header={u:union{:u8 b:u8!id}}" },
         { "missing fields", METADATA_CTF2,
           TSDL "event { context := struct { integer { size = 1; } missing_fields[1]; }; };",
           "refused: missing-field bitmap" },

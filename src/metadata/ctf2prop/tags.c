@@ -12,7 +12,8 @@ struct tag {
     struct location path;
     const struct clock_class *stream_clock;
     bool was_applied;
-    struct suggestion missing; /* The last name that led nowhere. */
+    const char *missing; /* The last name that led nowhere, and where it was looked for. */
+    const struct field_class *missing_from;
 };
 
 static bool read_tag(struct json_reader *r, struct json *value, void *to)
@@ -63,12 +64,14 @@ static bool apply_by_name(struct tag *tag, struct field_class *cls, size_t step,
 {
     const char *name = tag->path.path[step];
     size_t count = field_has_named_members(cls) ? cls->member_count : 0;
+    if (!model_spend(tag->r->model, tag->path.source_offset,
+                     (uint64_t)(count + 1) * (1 + strlen(name) / BYTES_COMPARED_PER_STEP), tag->r->err))
+        return false;
     for (size_t i = 0; i < count; i++)
         if (strcmp(member_path_name(&cls->members[i]), name) == 0)
             return apply(tag, &cls->members[i].cls, step + 1, depth);
-    tag->missing = (struct suggestion){ .typed = name };
-    for (size_t i = 0; i < count; i++)
-        suggest(&tag->missing, cls->members[i].name);
+    tag->missing = name;
+    tag->missing_from = cls;
     return true;
 }
 
@@ -91,6 +94,16 @@ static bool apply(struct tag *tag, struct field_class **slot, size_t step, unsig
     return is_empty_choice || give_role(tag, cls);
 }
 
+static bool fail_untagged(const struct tag *tag)
+{
+    const struct field_class *cls = tag->missing_from;
+    struct suggestion near = { .typed = cls ? tag->missing : "" };
+    for (size_t i = 0; cls && field_has_named_members(cls) && i < cls->member_count; i++)
+        suggest(&near, cls->members[i].name);
+    return fail_at_offset(tag->r, tag->path.source_offset, "there is no field \"%.80s\" to tag%s", near.typed,
+                          suggestion_hint(&near));
+}
+
 static bool apply_tag(struct tag *tag, struct scopes *scopes)
 {
     struct json_reader *r = tag->r;
@@ -99,11 +112,7 @@ static bool apply_tag(struct tag *tag, struct scopes *scopes)
         return fail_at_offset(r, tag->path.source_offset, "this fragment has no %s to tag",
                               scope_name(scope));
     tag->stream_clock = scopes->clock;
-    tag->missing.typed = "";
-    return apply(tag, &scopes->roots[scope], 0, 0) &&
-           (tag->was_applied ||
-            fail_at_offset(r, tag->path.source_offset, "there is no field \"%.80s\" to tag%s",
-                           tag->missing.typed, suggestion_hint(&tag->missing)));
+    return apply(tag, &scopes->roots[scope], 0, 0) && (tag->was_applied || fail_untagged(tag));
 }
 
 static const struct clock_class *first_clock(const struct tag *tags, size_t count)

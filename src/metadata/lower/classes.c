@@ -116,11 +116,14 @@ struct piece *lower_member(struct lowering *l, struct piece *parent, const struc
 {
     const struct field_class *source = member->cls;
     struct piece *piece = ARENA_NEW(&l->arena, struct piece, 1, l->err);
-    if (!piece || !lowering_spend(l, member->name ? strlen(member->name) : 0))
+    bool is_hidden = !member->name && member->path_name && field_has_named_members(&parent->cls);
+    const char *name = is_hidden ? member->path_name : member->name;
+    if (!piece || !lowering_spend(l, name ? strlen(name) : 0))
         return NULL;
     *piece = (struct piece){ .cls = *source,
                              .source = source,
-                             .name = member->name,
+                             .name = name,
+                             .is_hidden = is_hidden,
                              .attributes = member->attributes,
                              .parent = parent };
     if ((!parent || source->is_target) &&

@@ -183,7 +183,7 @@ static bool add_member(struct cursor *c, const struct member *member)
             return false;
     }
     if (!piece->name) {
-        piece->name = member->path_name ? member->path_name : "padding";
+        piece->name = "padding";
         piece->is_hidden = true;
     }
     piece_append(piece);

@@ -44,9 +44,11 @@ static bool build_header(struct rfc11 *draft, const struct value *value, struct 
 static bool add_payload_size(struct rfc11 *draft, struct field_class **context, uint32_t offset)
 {
     struct parser *p = &draft->parser;
+    size_t count = *context ? (*context)->member_count : 0;
+    if (!parser_spend(p, offset, count))
+        return false;
     if (*context && field_member(*context, "payload_size"))
         return true;
-    size_t count = *context ? (*context)->member_count : 0;
     struct type *size = heritage_build_named(draft, "uint16_t", offset);
     struct type *longer = type_new(p, FIELD_STRUCT, offset);
     struct member *members = ARENA_NEW(p->arena, struct member, count + 1, p->err);

@@ -44,7 +44,7 @@ bool enumeration_add(struct parser *p, struct enumeration *enumeration, const ch
                      const struct value *low, const struct value *high)
 {
     const struct field_class *cls = &enumeration->type->cls;
-    if (!check_bound(p, cls, label, low) ||
+    if (!parser_spend_on_name(p, low->offset, label) || !check_bound(p, cls, label, low) ||
         (high->offset != low->offset && !check_bound(p, cls, label, high)))
         return false;
     if (integer_compare(&low->number, &high->number) > 0)

@@ -43,7 +43,9 @@ struct symbol *symbol_intern(struct parser *p, const char *text, size_t size)
 struct symbol *symbol_from_text(struct parser *p)
 {
     const char *text = buffer_text(&p->text);
-    return buffer_check(&p->text, p->err) ? symbol_intern(p, text, p->text.size) : NULL;
+    if (!buffer_check(&p->text, p->err) || !parser_spend_on_name(p, p->token.offset, text))
+        return NULL;
+    return symbol_intern(p, text, p->text.size);
 }
 
 struct symbol *symbol_join(struct parser *p, struct symbol *const *words, size_t count)

@@ -125,6 +125,17 @@ COLD void parser_report_expected(struct parser *p, const char *wanted);
 
 #define parser_tolerate(p, ...) model_tolerate((p)->model, (p)->err, __VA_ARGS__)
 
+/* Counts work that a few bytes can ask for again and again. */
+static inline bool parser_spend(struct parser *p, uint32_t offset, uint64_t steps)
+{
+    return model_spend(p->model, offset, steps, p->err);
+}
+
+static inline bool parser_spend_on_name(struct parser *p, uint32_t offset, const char *name)
+{
+    return parser_spend(p, offset, strlen(name) / BYTES_HASHED_PER_STEP);
+}
+
 /* Whether a relaxation of the pre-1.8 draft may be used; if so, notes that it was. */
 bool parser_relax(struct parser *p);
 

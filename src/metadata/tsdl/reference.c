@@ -104,6 +104,8 @@ static struct location *locate(struct parser *p, const struct value *value, bool
                                    .source_offset = value->offset };
     const char *path = value->text + has_leading_dot;
     const struct binding *member = find_member(p, path);
+    if (member && !parser_spend(p, value->offset, strchr(path, '.') ? member->type->cls.member_count : 0))
+        return NULL;
     const char *below_scope = has_leading_dot ? NULL : skip_scope(path, member, &location->scope);
     if (!split_path(p, below_scope ? below_scope : path, location))
         return NULL;

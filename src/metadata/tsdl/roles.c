@@ -174,9 +174,10 @@ static bool tag_compound(const struct walk *walk, struct field_class *cls, unsig
         *tagged = *known;
         return true;
     }
-    if (!tag_members(walk, cls, depth, tagged))
-        return false;
     struct parser *p = walk->p;
+    if (!parser_spend(p, cls->source_offset, cls->member_count * COUNT_OF(conventions)) ||
+        !tag_members(walk, cls, depth, tagged))
+        return false;
     const void *key = arena_copy(&p->scratch, &visit, sizeof visit, p->err);
     known = arena_copy(&p->scratch, tagged, sizeof *tagged, p->err);
     return key && known && map_put(walk->tagged, &p->scratch, key, sizeof visit, known, p->err);

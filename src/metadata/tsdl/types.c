@@ -39,6 +39,8 @@ struct type *type_derive(struct parser *p, const struct type *base, uint32_t off
 
 static bool settle_clock(struct parser *p, struct type *type)
 {
+    if (!parser_spend_on_name(p, type->pending_offset, type->clock_name))
+        return false;
     type->cls.clock = model_clock(p->model, type->clock_name);
     if (type->cls.clock)
         return true;
@@ -51,6 +53,8 @@ static bool settle_clock(struct parser *p, struct type *type)
 
 static bool settle_length(struct parser *p, struct type *type)
 {
+    if (!parser_spend_on_name(p, type->pending_offset, type->env_name))
+        return false;
     const struct env_entry *entry = model_env(p->model, type->env_name);
     if (entry)
         return (!entry->text && integer_to_u64(&entry->number, &type->cls.length)) ||

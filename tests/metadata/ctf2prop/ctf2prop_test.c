@@ -58,6 +58,10 @@ static void test_constant_integers(void **state)
     CHECK_OUTLINES(&one, rows);
 }
 
+#define LABELS(members) TYPE("enum", ",'members':{" members "}")
+#define TAG_IN_CHOICES(a, b)                                                                                 \
+    FIELD("t", A_OR_B) FIELD("v", CHOICES("['t']", FIELD("a", LABELS(a)) FIELD("b", LABELS(b))))
+
 static void test_paths(void **state)
 {
     (void)state;
@@ -75,6 +79,17 @@ static void test_paths(void **state)
               "v", CHOICES("['t']", FIELD("a", TYPE("string", "")) FIELD("b", FIELDS(FIELD("n", "'u8'")))))
               FIELD("s", BYTES_BY("['v','n']")),
           "{t:u8(a=0 b=1) v:<t>{a=0:text b=1:{n:u8}} s:u8[v.b.n]}" },
+        { "a tag in several choices has the labels of all",
+          TAG_IN_CHOICES("'x':[0]", "'y':[1]")
+              FIELD("w", CHOICES("['v']", FIELD("x", "'u8'") FIELD("y", "'u8'"))),
+          "{t:u8(a=0 b=1) v:<t>{a=0:u32@1(x=0) b=1:u32@1(y=1)} w:<v.a>{x=0:u8 y=1:u8}}" },
+        { "which must not contradict each other",
+          TAG_IN_CHOICES("'x':[0],'y':[1]", "'x':[1],'y':[0]")
+              FIELD("w", CHOICES("['v']", FIELD("x", "'u8'") "^" FIELD("y", "'u8'"))),
+          "error: chosen by the same value" },
+        { "a note does not change what a label chooses",
+          FIELD("t", A_OR_B) FIELD("v", CHOICES("['t']", HIDDEN_FIELD("b", "'u8'"))),
+          "{t:u8(a=0 b=1) v:<t>{=1:u8}}" },
         { "a choice that is no label",
           FIELD("t", A_OR_B) FIELD("v", CHOICES("['t']", "^" FIELD("c", "'u8'"))), "lenient: no label" },
         { "a tag with no labels", FIELD("t", "'u8'") FIELD("v", CHOICES("^['t']", FIELD("a", "'u8'"))),

@@ -4,6 +4,7 @@
 
 #define TYPE(kind, more) "{'field-type':'" kind "'" more "}"
 #define FIELD(name, type) "{'name':'" name "','field-type':" type "},"
+#define HIDDEN_FIELD(name, type) FIELD(name, type ",'user-attrs':{'runnel':{'hidden':true}}")
 #define FIELDS(fields) TYPE("struct", ",'fields':[" fields "]")
 #define VIEWS(fields) TYPE("union", ",'fields':[" fields "]")
 #define CHOICES(tag, fields) TYPE("variant", ",'tag':" tag ",'choices':[" fields "]")

@@ -55,7 +55,7 @@ static void test_clocks(void **state)
           "CTF 1.8; clock c 10Hz -3s+7 epoch; stream 0" },
         { "and borrows", "clock { name = c; freq = 10; offset = -1; };",
           "CTF 1.8; clock c 10Hz -1s+9; stream 0" },
-        { "Lmajor = 1; minor = 8; byte_order = le;ng counts from the epoch",
+        { "LTTng counts from the epoch",
           "clock { name = c; freq = 1; }; env { tracer_name = \"lttng-ust\"; };",
           "CTF 1.8; tracer_name=lttng-ust; clock c 1Hz epoch; stream 0" },
         { "declared after its use",
