@@ -62,7 +62,7 @@ typedef struct runnel_tables_opts {
 } runnel_tables_opts;
 
 /* Takes the events that `reader` selects, in order of time. `opts` may be NULL, and is not kept. The reader
- * must outlast the result, and gives no events meanwhile. */
+ * must then be used for nothing but runnel_reader_losses(), and be closed after the result. */
 RUNNEL_API runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opts *opts,
                                              runnel_error *err);
 /* The same for spans, which make one table, and must outlast it too. */
@@ -74,6 +74,7 @@ RUNNEL_API void runnel_tables_close(runnel_tables *tables);
 /* The event name of each table in turn, or "" for a table of all events; NULL past the last. */
 RUNNEL_API const char *runnel_tables_name(const runnel_tables *tables, size_t index);
 
+/* The columns of the table of that index. */
 RUNNEL_API bool runnel_tables_schema(const runnel_tables *tables, size_t index, struct ArrowSchema *schema,
                                      runnel_error *err);
 
@@ -82,7 +83,8 @@ RUNNEL_API bool runnel_tables_schema(const runnel_tables *tables, size_t index, 
 RUNNEL_API bool runnel_tables_next(runnel_tables *tables, size_t *index, struct ArrowArray *batch,
                                    runnel_error *err);
 
-/* Makes a stream of the only table. The stream owns `tables`, which a failure closes. */
+/* Makes a stream of the only table. The stream owns `tables`, which a failure closes. Release it before
+ * the reader is closed. */
 RUNNEL_API bool runnel_tables_into_stream(runnel_tables *tables, struct ArrowArrayStream *stream,
                                           runnel_error *err);
 

@@ -1,5 +1,6 @@
 /* What a trace's metadata describes. Everything here is immutable, may be read from any thread, and lasts
- * as long as the reader it came from. A call that takes an index gives NULL or false past the end. */
+ * as long as the reader it came from. A call that takes an index gives NULL past the end. No handle may be
+ * NULL, but for a field class. */
 #ifndef RUNNEL_CLASSES_H
 #define RUNNEL_CLASSES_H
 
@@ -57,13 +58,15 @@ RUNNEL_API const char *runnel_clock_name(const runnel_clock *clock);
 RUNNEL_API uint64_t runnel_clock_frequency(const runnel_clock *clock);
 /* From the clock's origin to its zero. */
 RUNNEL_API void runnel_clock_offset(const runnel_clock *clock, int64_t *seconds, uint64_t *cycles);
+/* Whether that origin is the start of 1970 in UTC. */
 RUNNEL_API bool runnel_clock_is_unix_time(const runnel_clock *clock);
 
 /* NULL if it has none. One name may cover many classes. */
 RUNNEL_API const char *runnel_event_class_name(const runnel_event_class *cls);
+/* Its id is unique among the classes that share a stream class, whose id the second call gives. */
 RUNNEL_API uint64_t runnel_event_class_id(const runnel_event_class *cls);
 RUNNEL_API uint64_t runnel_event_class_stream_id(const runnel_event_class *cls);
-/* LTTng's numbers: 0 is an emergency, 14 is debugging. */
+/* LTTng's numbers: 0 is an emergency, 14 is debugging. False if it has none. */
 RUNNEL_API bool runnel_event_class_log_level(const runnel_event_class *cls, int64_t *level);
 /* These two give NULL if there is none. */
 RUNNEL_API const runnel_clock *runnel_event_class_clock(const runnel_event_class *cls);
@@ -78,9 +81,13 @@ RUNNEL_API const char *runnel_field_class_name(const runnel_field_class *cls);
 RUNNEL_API uint32_t runnel_field_class_bits(const runnel_field_class *cls);
 /* The base to show an integer in: 2, 8, 10 or 16. */
 RUNNEL_API unsigned runnel_field_class_base(const runnel_field_class *cls);
+/* Each label of an enumeration or a bit map in turn. */
 RUNNEL_API const char *runnel_field_class_label(const runnel_field_class *cls, size_t index);
 /* A member, a view or an option; at index 0, what an array or an optional holds. */
 RUNNEL_API const runnel_field_class *runnel_field_class_child(const runnel_field_class *cls, size_t index);
+/* Whether a field of a packet's header or context only serves the format, as its sizes, times and counters
+ * do, or holds nothing but such fields. JSON Lines and tables leave these out. */
+RUNNEL_API bool runnel_field_class_is_bookkeeping(const runnel_field_class *cls);
 
 #ifdef __cplusplus
 }

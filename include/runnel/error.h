@@ -17,6 +17,7 @@
 extern "C" {
 #endif
 
+/* Later versions may add codes. */
 typedef enum runnel_code {
     RUNNEL_OK = 0,
     RUNNEL_INVALID = 1,     /* The input breaks its format's rules. */
@@ -32,8 +33,8 @@ typedef enum runnel_code {
 #define RUNNEL_NO_OFFSET UINT64_MAX
 
 /* The only error type. It belongs to the caller, holds no pointers and needs no freeing. Start with
- * `runnel_error err = { 0 };`. A call given an error that is already set does nothing, so one check at
- * the end is enough. */
+ * `runnel_error err = { 0 };`, and never pass NULL in its place. A call given an error that is already set
+ * does nothing, and takes the NULL that the failed call returned, so one check at the end is enough. */
 typedef struct runnel_error {
     runnel_code code;      /* RUNNEL_OK until something fails; the first failure stays. */
     uint32_t line, column; /* In text, from 1; 0 in binary data. */

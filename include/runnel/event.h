@@ -11,10 +11,11 @@ extern "C" {
 typedef struct runnel_event runnel_event;
 typedef struct runnel_field runnel_field;
 
+/* What a field is read as. Later versions may add types. */
 typedef enum runnel_type {
-    RUNNEL_U64 = 1,    /* From an integer, a bit array or a boolean. */
+    RUNNEL_U64 = 1,    /* From an integer, a bit array, or a boolean, of which any value but 0 is true. */
     RUNNEL_I64 = 2,    /* From the same. */
-    RUNNEL_DOUBLE = 3, /* From a floating point number or an integer. */
+    RUNNEL_DOUBLE = 3, /* From those, or a floating point number. It may be rounded. */
     RUNNEL_STRING = 4,
 } runnel_type;
 
@@ -26,10 +27,12 @@ RUNNEL_API bool runnel_event_cycles(const runnel_event *event, uint64_t *cycles)
 RUNNEL_API const char *runnel_event_name(const runnel_event *event);
 RUNNEL_API const runnel_event_class *runnel_event_class_of(const runnel_event *event);
 RUNNEL_API const runnel_metadata *runnel_event_metadata(const runnel_event *event);
-/* The path of the file that holds it, below the path that was opened. */
+/* The path of the file that holds it, below the path that was opened. With several paths, it starts with
+ * its own. */
 RUNNEL_API const char *runnel_event_stream(const runnel_event *event);
 
-/* Each says whether this event has the field, with a value that fits. `field` is of the event's reader. */
+/* Each says whether this event has the field, with a value that fits; if not, the result means nothing.
+ * `field` comes from runnel_reader_field() on the event's reader. */
 RUNNEL_API bool runnel_event_u64(const runnel_event *event, const runnel_field *field, uint64_t *value);
 RUNNEL_API bool runnel_event_i64(const runnel_event *event, const runnel_field *field, int64_t *value);
 RUNNEL_API bool runnel_event_double(const runnel_event *event, const runnel_field *field, double *value);
@@ -38,11 +41,13 @@ RUNNEL_API bool runnel_event_string(const runnel_event *event, const runnel_fiel
                                     size_t *size);
 
 /* A copy that stays valid, after the reader has moved on, until it is freed; that must come before the reader
- * is closed. */
+ * is closed. It cannot be used while another thread uses that reader. */
 RUNNEL_API runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err);
+/* `copy` may be NULL. */
 RUNNEL_API void runnel_event_free(runnel_event *copy);
 
-/* A field's value, passed by value. It needs no freeing, and lasts as long as its event. */
+/* A field's value, passed by value. It needs no freeing, and lasts as long as its event. Zeroed, it is of
+ * RUNNEL_KIND_NULL. */
 typedef struct runnel_value {
     uint64_t opaque[8];
 } runnel_value;

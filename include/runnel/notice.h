@@ -36,8 +36,8 @@ typedef struct runnel_notice {
     runnel_error report;             /* The file, the place in it and the message. */
 } runnel_notice;
 
-/* Called on the thread that is calling the reader, which it must not call itself. `notice` lasts for the
- * call. */
+/* Called from inside a call on the reader, on that call's thread. It must not use the reader, but for
+ * runnel_reader_stop(). `notice` lasts for the call. */
 typedef void runnel_notice_handler(void *context, const runnel_notice *notice);
 
 /* Totals of a reader's notices so far. The library makes this too, and may append members. */

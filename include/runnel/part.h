@@ -29,7 +29,8 @@ RUNNEL_API bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel
                                    void *context, runnel_error *err);
 
 /* Opens a part's metadata and its file, and nothing else. A part does not hold the selection: make it again.
- * Its names are not checked then, since they may belong to another part's metadata. */
+ * Its names are not checked then, since they may belong to another part's metadata. Give the key and the
+ * clock offset again too. */
 RUNNEL_API runnel_reader *runnel_reader_open_part(const runnel_part *part, const runnel_reader_opts *opts,
                                                   runnel_error *err);
 

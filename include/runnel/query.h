@@ -16,12 +16,13 @@ extern "C" {
  * fields. */
 RUNNEL_API bool runnel_reader_select_where(runnel_reader *reader, const char *expression, runnel_error *err);
 
-/* Keeps the events of this thread or an earlier one. Fails with RUNNEL_NOT_FOUND if the trace cannot tell. */
+/* Keeps the events of this thread, and of any that an earlier call named. Fails with RUNNEL_NOT_FOUND if the
+ * trace cannot tell. */
 RUNNEL_API bool runnel_reader_select_tid(runnel_reader *reader, int64_t tid, runnel_error *err);
 /* The same for a process. */
 RUNNEL_API bool runnel_reader_select_pid(runnel_reader *reader, int64_t pid, runnel_error *err);
 
-/* Makes runnel_reader_thread() work. In a trace with a scheduler's events, reading then starts at the trace's
+/* Makes runnel_event_thread() work. In a trace with a scheduler's events, reading then starts at the trace's
  * start, whatever time is selected or sought. */
 RUNNEL_API bool runnel_reader_track_threads(runnel_reader *reader, runnel_error *err);
 
@@ -30,6 +31,10 @@ typedef struct runnel_thread {
     int64_t tid, pid, cpu; /* Each is -1 if it is not known. */
     const char *name;      /* NULL if it is not known. It lasts as long as the reader. */
 } runnel_thread;
+
+/* The thread of an event, which may be of a batch or a copy; it lasts as long as the event. Never NULL: with
+ * no tracking, nothing in it is known. */
+RUNNEL_API const runnel_thread *runnel_event_thread(const runnel_event *event);
 
 /* The thread of the event that runnel_reader_next() gave last; it lasts as long as that event. Never NULL:
  * with no such event, or with no tracking, nothing in it is known. */

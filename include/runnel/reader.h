@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-typedef struct runnel_reader runnel_reader; /* One thread at a time. */
+typedef struct runnel_reader runnel_reader; /* One thread at a time, with its events and fields. */
 
 /* For runnel_reader_opts.flags. */
 enum {
@@ -34,18 +34,17 @@ typedef struct runnel_reader_opts {
     uint32_t threads;        /* The default is the processors that the process may use; 1 starts none. */
     int64_t clock_offset_ns; /* Added to every time. */
     uint32_t baud;           /* Of a serial device. By default its speed is left as it is. */
-    uint32_t
-        order_wait_ms; /* How long an event of a growing source waits for earlier ones of idle streams. */
+    uint32_t order_wait_ms;  /* How long an event of a growing source waits for idle streams. */
 } runnel_reader_opts;
 
-/* Opens the traces under `path`: a folder, searched recursively, or a file named "metadata". `opts` may be
- * NULL; neither argument is kept. Returns a reader to pass to runnel_reader_close(), or NULL with `err` set.
- */
+/* Opens the traces under `path`: a folder, searched recursively, a file named "metadata", or a net:// or
+ * udp:// address. `opts` may be NULL; neither argument is kept. Returns a reader to pass to
+ * runnel_reader_close(), or NULL with `err` set. The calls that take no error accept that NULL too. */
 RUNNEL_API runnel_reader *runnel_reader_open(const char *path, const runnel_reader_opts *opts,
                                              runnel_error *err);
+/* The same for several paths, whose events are merged. */
 RUNNEL_API runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
                                                    const runnel_reader_opts *opts, runnel_error *err);
-/* `reader` may be NULL. */
 RUNNEL_API void runnel_reader_close(runnel_reader *reader);
 
 /* The metadata of each trace folder in turn; NULL past the last. Folders whose metadata is the same share it.
@@ -59,20 +58,22 @@ RUNNEL_API const runnel_metadata *runnel_reader_metadata(const runnel_reader *re
 RUNNEL_API bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err);
 
 /* Keeps the events from `begin` to `end`, inclusive, in nanoseconds. INT64_MIN and INT64_MAX leave a side
- * open. */
+ * open. It replaces an earlier range. */
 RUNNEL_API bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end,
                                           runnel_error *err);
 
-/* Goes, forward or back, to the first selected event at or after `time`. A pipe can only go forward. */
+/* Goes, forward or back, to the first selected event at or after `time`. A pipe or a source that grows can
+ * only go forward. */
 RUNNEL_API bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err);
 
 /* Returns the next event in time order, or NULL: at the end if `err` is still clear, otherwise on failure.
- * The event, its values and its strings belong to `reader`, and last until the next call that takes it. */
+ * The event, its values and its strings belong to `reader`, and last until it is moved on: by taking,
+ * counting or seeking, or by closing it. */
 RUNNEL_API const runnel_event *runnel_reader_next(runnel_reader *reader, runnel_error *err);
 
 /* Takes the next events at once, and returns how many are in `*events`; 0 where runnel_reader_next() gives
- * NULL. They all last until the next call that takes `reader`, but values last only until another event's
- * are asked for. */
+ * NULL. They all last until `reader` is moved on, but an event's values last only until another event is
+ * read or copied. */
 RUNNEL_API size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_event *const **events,
                                            runnel_error *err);
 
@@ -99,7 +100,7 @@ RUNNEL_API void runnel_reader_watch(runnel_reader *reader, runnel_progress_handl
  */
 RUNNEL_API void runnel_reader_stop(runnel_reader *reader);
 
-/* What was lost in the part read so far. */
+/* What was lost in the part read so far. It is kept up to date, and lasts as long as the reader. */
 RUNNEL_API const runnel_losses *runnel_reader_losses(const runnel_reader *reader);
 
 #ifdef __cplusplus

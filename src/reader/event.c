@@ -1,9 +1,10 @@
 /* The public view of an event, and copies of one. */
-#include "decode/viewer.h"
-#include "source/trace.h"
+#include "reader/query.h"
 
-#include <runnel/event.h>
 #include <stdlib.h>
+
+/* In place of the index of a copy's file, which is not among the reader's. */
+#define FILE_OF_A_COPY SIZE_MAX
 
 /* It has a viewer of its own, so that its values do not displace those of the reader's event. */
 struct event_copy {
@@ -11,6 +12,7 @@ struct event_copy {
     struct packet packet;
     struct data_file file;
     struct viewer viewer;
+    runnel_thread thread;
     uint8_t bytes[]; /* The packet's head, then the event. */
 };
 
@@ -50,6 +52,16 @@ const char *runnel_event_stream(const runnel_event *event)
     return event->packet->origin->name;
 }
 
+const runnel_thread *runnel_event_thread(const runnel_event *event)
+{
+    const struct packet_origin *origin = event->packet->origin;
+    if (origin->index == FILE_OF_A_COPY)
+        return &((const struct event_copy *)event)->thread;
+    /* Any other event's viewer is the one inside its reader. */
+    void *reader = (char *)origin->viewer - offsetof(runnel_reader, viewer);
+    return reader_thread_of(reader, event);
+}
+
 runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)
 {
     if (failed(err))
@@ -64,11 +76,13 @@ runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)
         return NULL;
     }
     *copy = (struct event_copy){ .event = *event, .packet = *packet, .file = *packet_file(packet) };
+    copy->thread = *runnel_event_thread(event);
     memcpy(copy->bytes, packet->head, head_bytes);
     memcpy(copy->bytes + head_bytes, packet->base + event->start / 8, event_bytes);
     memset(copy->bytes + head_bytes + event_bytes, 0, READ_SLACK);
     copy->event.packet = &copy->packet;
     copy->file.origin.viewer = &copy->viewer;
+    copy->file.origin.index = FILE_OF_A_COPY;
     copy->packet.origin = &copy->file.origin;
     copy->packet.head = copy->bytes;
     uintptr_t base = (uintptr_t)(copy->bytes + head_bytes) - (uintptr_t)(event->start / 8);

@@ -11,6 +11,9 @@ static inline const struct actor *reader_actors(const runnel_reader *reader, con
     return reader->selection.tracker->actors + (run - reader->run);
 }
 
+/* The same for one event of the last run. With no tracking, nothing in the result is known. */
+const runnel_thread *reader_thread_of(runnel_reader *reader, const runnel_event *event);
+
 /* Makes a reader of files as it was before its first event, with a tracker only if its filters need one. The
  * selection may then be changed. */
 bool reader_rewind(runnel_reader *reader, runnel_error *err);

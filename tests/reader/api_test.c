@@ -6,7 +6,7 @@ static const char metadata[] =
     "trace { major = 1; minor = 8; byte_order = be; };\n"
     "env { hostname = \"board\"; boots = -3; };\n"
     "clock { name = tsc; freq = 3; offset_s = 10; offset = 1; };\n"
-    "stream { packet.context := struct { u8 cpu_id; };\n"
+    "stream { packet.context := struct { u8 cpu_id; u8 packet_seq_num; };\n"
     "    event.header := struct { u8 id; integer { size = 8; map = clock.tsc.value; } timestamp; }; };\n"
     "event { name = \"app:all\"; id = 0; loglevel = 4; fields := struct {\n"
     "    string text; struct { integer { size = 16; signed = true; base = 16; } x; } point;\n"
@@ -15,7 +15,7 @@ static const char metadata[] =
     "    u8 pair[2]; }; };\n"
     "event { name = \"app:other\"; id = 1; fields := struct { u8 text; }; };\n";
 
-static const char data[] = "\7"
+static const char data[] = "\7\0"
                            "\0\1hi\0\xFF\xFE\0\x2A\x3F\xC0\0\0\xFF\0\0\0\0\0\0\0\1\5\6"
                            "\1\3\x09";
 
@@ -53,6 +53,11 @@ static void test_the_classes_and_the_environment(void **state)
     CHECK("its class", runnel_field_class_kind(x) == RUNNEL_KIND_SIGNED && runnel_field_class_bits(x) == 16 &&
                            runnel_field_class_base(x) == 16);
     CHECK_TEXT("a label", runnel_field_class_label(runnel_field_class_child(payload, 2), 2), "small");
+    const runnel_field_class *packet = runnel_event_class_scope(cls, RUNNEL_PACKET_CONTEXT);
+    CHECK("a counter", runnel_field_class_is_bookkeeping(runnel_field_class_child(packet, 1)));
+    CHECK("the user's own", !runnel_field_class_is_bookkeeping(runnel_field_class_child(packet, 0)) &&
+                                !runnel_field_class_is_bookkeeping(packet) &&
+                                !runnel_field_class_is_bookkeeping(NULL));
     CHECK_U64("no scope", runnel_field_class_kind(runnel_event_class_scope(cls, RUNNEL_COMMON_CONTEXT)),
               RUNNEL_KIND_NULL);
     runnel_reader_close(reader);
@@ -117,6 +122,48 @@ static void test_a_copy_outlasts_its_event(void **state)
     runnel_reader_close(reader);
 }
 
+/* Event `i` is of the thread `i`, and there are several batches. */
+static runnel_reader *open_threads(size_t count, runnel_error *err)
+{
+    struct buffer events = { 0 };
+    for (size_t i = 0; i < count; i++)
+        buffer_add(&events, (uint8_t[]){ (uint8_t)(i >> 8), (uint8_t)i }, 2);
+    scratch_write("t/metadata", "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = be; };\n"
+                                "stream { event.context := struct { integer { size = 16; } vtid; }; };\n"
+                                "event { name = \"tick\"; };\n");
+    sample_write_file("t/s", events.data, events.size);
+    buffer_free(&events);
+    return runnel_reader_open("t", NULL, err);
+}
+
+static void test_an_event_tells_its_thread_in_a_batch_and_as_a_copy(void **state)
+{
+    enum { COUNT = 1300 };
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_threads(COUNT, &err);
+    const runnel_event *const *batch;
+    (void)state;
+    runnel_reader_track_threads(reader, &err);
+    CHECK_U64("one by one", runnel_event_thread(runnel_reader_next(reader, &err))->tid, 0);
+    runnel_event *copy = runnel_event_copy(runnel_reader_next(reader, &err), &err);
+    size_t taken = 2;
+    for (size_t count; (count = runnel_reader_next_batch(reader, &batch, &err)) != 0; taken += count)
+        for (size_t i = 0; i < count; i++) {
+            CHECK_U64("forward", runnel_event_thread(batch[i])->tid, taken + i);
+            CHECK_U64("and back", runnel_event_thread(batch[i / 2])->tid, taken + i / 2);
+        }
+    CHECK_U64("all", taken, COUNT);
+    runnel_event *second = runnel_event_copy(copy, &err);
+    runnel_event_free(copy);
+    CHECK_U64("a copy of a copy", runnel_event_thread(second)->tid, 1);
+    runnel_event_free(second);
+    runnel_reader_close(reader);
+
+    reader = open_threads(1, &err);
+    CHECK("with no tracking", runnel_event_thread(runnel_reader_next(reader, &err))->tid == -1);
+    runnel_reader_close(reader);
+}
+
 static void test_mistakes_are_named(void **state)
 {
     static const struct {
@@ -162,9 +209,12 @@ static void test_options_of_other_versions(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(test_the_classes_and_the_environment), SCRATCH_TEST(test_handles_read_what_an_event_has),
-        SCRATCH_TEST(test_a_copy_outlasts_its_event),       SCRATCH_TEST(test_mistakes_are_named),
+        SCRATCH_TEST(test_the_classes_and_the_environment),
+        SCRATCH_TEST(test_handles_read_what_an_event_has),
+        SCRATCH_TEST(test_a_copy_outlasts_its_event),
+        SCRATCH_TEST(test_mistakes_are_named),
         SCRATCH_TEST(test_options_of_other_versions),
+        SCRATCH_TEST(test_an_event_tells_its_thread_in_a_batch_and_as_a_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
