@@ -37,6 +37,7 @@ class Types(Case):
             ("the next width up", integer(24), b"\1\0\x80", pa.uint32(), 0x800001),
             ("all 64 bits", integer(64), b"\xff" * 8, pa.uint64(), 2**64 - 1),
             ("past 64", integer(72, True), b"\0" * 8 + b"\xff", pa.decimal128(38), Decimal(-(2**64))),
+            ("the least decimal", integer(127, True), bytes(15) + b"\x40", pa.decimal128(38), Decimal(-(2**126))),
             ("past a decimal", integer(128), b"\xff" * 16, pa.string(), str(2**128 - 1)),
             ("LEB128", {"type": "variable-length-signed-integer"}, b"\xff\x7e", pa.int64(), -129),
             ("another byte order", FLOAT, struct.pack(">f", 1.5), pa.float32(), 1.5),

@@ -76,7 +76,8 @@ static NEVER_INLINE void add_wide_integer(struct column *column, size_t row, con
     const struct integer number =
         field_is_boolean(value->cls) ? integer_from_u64(value_is_true(value)) : value_integer(value, &room);
     uint64_t low = number.low, high = integer_word(&number, 1);
-    if (number.high_count > 1 || high >> 62) {
+    /* 38 digits hold a little more than 2^126, which is the magnitude of the least signed 127-bit number. */
+    if (number.high_count > 1 || high > UINT64_C(1) << 62) {
         column->misfits++;
         return;
     }
