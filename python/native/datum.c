@@ -62,6 +62,19 @@ static bool from_bytes(PyObject *bytes, runnel_datum *datum)
     return bytes != NULL;
 }
 
+/* NumPy's boolean is no integer, and would pass for a real number. Its item() tells it from one. */
+static bool from_real(PyObject *object, runnel_datum *datum, PyObject *kept)
+{
+    if (!PyFloat_Check(object) && PyObject_HasAttrString(object, "item"))
+        object = keep(kept, PyObject_CallMethod(object, "item", NULL));
+    if (!object)
+        return false;
+    if (PyBool_Check(object))
+        return from_integer(object, datum, kept);
+    *datum = runnel_datum_double(PyFloat_AsDouble(object));
+    return !PyErr_Occurred();
+}
+
 static bool convert(PyObject *object, runnel_datum *datum, PyObject *kept, unsigned depth)
 {
     *datum = (runnel_datum){ 0 };
@@ -83,8 +96,7 @@ static bool convert(PyObject *object, runnel_datum *datum, PyObject *kept, unsig
         return from_items(keep(kept, PySequence_List(object)), false, datum, kept, depth);
     if (PyIndex_Check(object))
         return from_integer(keep(kept, PyNumber_Index(object)), datum, kept);
-    *datum = runnel_datum_double(PyFloat_AsDouble(object));
-    return !PyErr_Occurred();
+    return from_real(object, datum, kept);
 }
 
 bool datum_from_object(PyObject *object, runnel_datum *datum, PyObject *kept)

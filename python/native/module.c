@@ -1,3 +1,4 @@
+/* The module itself, and the helpers of native.h. */
 #include "native.h"
 
 struct globals globals;
@@ -58,6 +59,13 @@ void object_free(PyObject *object)
 {
     PyObject *type = (PyObject *)Py_TYPE(object);
     PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+void traversed_object_free(PyObject *object)
+{
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject_GC_Del(object);
     Py_DECREF(type);
 }
 

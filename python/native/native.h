@@ -46,5 +46,7 @@ bool append_new(PyObject *list, PyObject *item);
 
 PyObject *object_new(PyObject *type);
 void object_free(PyObject *object);
+/* For a type with Py_TPFLAGS_HAVE_GC. */
+void traversed_object_free(PyObject *object);
 
 #endif

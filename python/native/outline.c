@@ -37,7 +37,7 @@ static bool add_members(struct outline *outline, const runnel_event_class *cls, 
     const runnel_field_class *root = runnel_event_class_scope(cls, scope), *child;
     for (size_t i = 0; (child = runnel_field_class_child(root, i)) != NULL; i++) {
         const char *path = runnel_field_class_name(child);
-        if (!path)
+        if (!path || runnel_field_class_is_bookkeeping(child))
             continue;
         PyObject *number = PyLong_FromSize_t(outline->count), *name = text_or_none(path);
         if (name)

@@ -58,9 +58,19 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     return &self->base;
 }
 
+/* A handler may well be a method of what holds the pass. The Python objects of such a cycle can break it. */
+static int reader_traverse(struct reader *self, visitproc visit, void *arg)
+{
+    Py_VISIT(Py_TYPE(&self->base));
+    Py_VISIT(self->on_notice);
+    Py_VISIT(self->on_progress);
+    return 0;
+}
+
 static void reader_dealloc(struct reader *self)
 {
     PyObject *raised[3];
+    PyObject_GC_UnTrack(self);
     PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
     if (!events_detach(self))
         PyErr_Clear();
@@ -71,7 +81,7 @@ static void reader_dealloc(struct reader *self)
     Py_XDECREF(self->outlines.by_address);
     Py_DECREF(self->on_notice);
     Py_DECREF(self->on_progress);
-    object_free(&self->base);
+    traversed_object_free(&self->base);
 }
 
 static bool take_batch(struct reader *self)
@@ -114,7 +124,7 @@ static PyObject *select_where(struct reader *self, PyObject *args)
 {
     runnel_error err = { 0 };
     const char *expression;
-    if (!PyArg_ParseTuple(args, "s", &expression))
+    if (!PyArg_ParseTuple(args, "y", &expression))
         return NULL;
     runnel_reader_select_where(self->handle, expression, &err);
     return none_or_raise(&err);
@@ -229,8 +239,14 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    { Py_tp_new, reader_new },       { Py_tp_dealloc, reader_dealloc }, { Py_tp_iter, PyObject_SelfIter },
-    { Py_tp_iternext, reader_next }, { Py_tp_methods, methods },        { 0 },
+    { Py_tp_new, reader_new },
+    { Py_tp_dealloc, reader_dealloc },
+    { Py_tp_iter, PyObject_SelfIter },
+    { Py_tp_iternext, reader_next },
+    { Py_tp_methods, methods },
+    { Py_tp_traverse, reader_traverse },
+    { 0 },
 };
 
-PyType_Spec reader_spec = { "runnel._native.Reader", sizeof(struct reader), 0, Py_TPFLAGS_DEFAULT, slots };
+PyType_Spec reader_spec = { "runnel._native.Reader", sizeof(struct reader), 0,
+                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots };

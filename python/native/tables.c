@@ -56,13 +56,21 @@ static PyObject *tables_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     return (PyObject *)self;
 }
 
+static int tables_traverse(struct tables *self, visitproc visit, void *arg)
+{
+    Py_VISIT(Py_TYPE(&self->base));
+    Py_VISIT(self->reader);
+    return 0;
+}
+
 static void tables_dealloc(struct tables *self)
 {
+    PyObject_GC_UnTrack(self);
     runnel_tables_close(self->handle);
     runnel_spans_close(self->spans);
     Py_DECREF(&self->reader->base);
     Py_XDECREF(self->last_error);
-    object_free(&self->base);
+    traversed_object_free(&self->base);
 }
 
 static PyObject *tables_names(struct tables *self, PyObject *unused)
@@ -210,8 +218,14 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    { Py_tp_new, tables_new },       { Py_tp_dealloc, tables_dealloc }, { Py_tp_iter, PyObject_SelfIter },
-    { Py_tp_iternext, tables_next }, { Py_tp_methods, methods },        { 0 },
+    { Py_tp_new, tables_new },
+    { Py_tp_dealloc, tables_dealloc },
+    { Py_tp_iter, PyObject_SelfIter },
+    { Py_tp_iternext, tables_next },
+    { Py_tp_methods, methods },
+    { Py_tp_traverse, tables_traverse },
+    { 0 },
 };
 
-PyType_Spec tables_spec = { "runnel._native.Tables", sizeof(struct tables), 0, Py_TPFLAGS_DEFAULT, slots };
+PyType_Spec tables_spec = { "runnel._native.Tables", sizeof(struct tables), 0,
+                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots };

@@ -83,7 +83,7 @@ static PyObject *members(runnel_value value, struct memo *memo)
     const runnel_field_class *cls = runnel_value_class(value), *child;
     for (size_t i = 0; dict && (child = runnel_field_class_child(cls, i)) != NULL; i++) {
         const char *name = runnel_field_class_name(child);
-        if (!name)
+        if (!name || runnel_field_class_is_bookkeeping(child))
             continue;
         PyObject *key = memo_name(memo, name);
         PyObject *member = key ? value_to_object(runnel_value_child(value, i), memo) : NULL;

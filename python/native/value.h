@@ -1,3 +1,4 @@
+/* Field values as Python objects. */
 #ifndef VALUE_H
 #define VALUE_H
 

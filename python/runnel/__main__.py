@@ -50,7 +50,7 @@ class Console:
         self._has_line = False
         for kind, count in self._counts.items():
             if count > MOST_MESSAGES:
-                self.say(f"and {count - MOST_MESSAGES} more notices of {kind.replace('_', ' ')}")
+                self.say(f"and {count - MOST_MESSAGES} more notices of {kind.replace('-', ' ')}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-w", "--output", required=True, type=Path, metavar="DIR", help="the folder to make")
     add("--force", action="store_true", help="replace an earlier result")
     add("--event", action="append", metavar="GLOB", help="only these events; may be repeated")
-    add("--where", metavar="EXPR", help="only events that pass this filter")
+    add("--where", action="append", metavar="EXPR", help="only events that pass this filter; may be repeated")
     add("-b", "--begin", metavar="TIME", help="seconds from the clock's origin, or ISO 8601")
     add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
     add("--column", action="append", metavar="NAME", help="only these columns; may be repeated")

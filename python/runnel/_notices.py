@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from runnel._errors import RawReport, Report
 
-_KINDS = {1: "damage", 2: "unreadable", 3: "discarded_events", 4: "lost_packets", 5: "time", 6: "irregular"}
+_KINDS = {1: "damage", 2: "unreadable", 3: "discarded-events", 4: "lost-packets", 5: "time", 6: "irregular"}
 _ERROR = 2
 _MOST_WARNINGS = 10
 
@@ -17,6 +17,7 @@ _MOST_WARNINGS = 10
 class Notice:
     """One finding. The counts are of what was lost, and the times, in nanoseconds, say when."""
 
+    __module__ = "runnel"
     kind: str
     is_error: bool
     message: str
@@ -83,7 +84,7 @@ class NoticeSink:
             self._warn(notice)
 
     def _warn(self, notice: Notice) -> None:
-        is_loss = notice.kind in ("discarded_events", "lost_packets")
+        is_loss = notice.kind in ("discarded-events", "lost-packets")
         category = DamageWarning if notice.is_error else LossWarning if is_loss else TraceWarning
         self._counts[category] += 1
         if self._counts[category] > _MOST_WARNINGS:

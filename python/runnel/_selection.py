@@ -10,7 +10,7 @@ from runnel._errors import UsageError
 from runnel._native import Reader
 
 Time = int | datetime
-Patterns = str | Iterable[str] | None
+Texts = str | Iterable[str] | None
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -42,7 +42,7 @@ def parse_time(text: str | None) -> int | None:
         ) from None
 
 
-def texts(given: Patterns, what: str) -> tuple[bytes, ...]:
+def texts(given: Texts, what: str) -> tuple[bytes, ...]:
     if given is None:
         return ()
     found = tuple(str.encode(text) for text in ([given] if isinstance(given, str) else given))
@@ -54,20 +54,20 @@ def texts(given: Patterns, what: str) -> tuple[bytes, ...]:
 @dataclass(frozen=True)
 class Selection:
     patterns: tuple[bytes, ...]
-    where: str | None
+    filters: tuple[bytes, ...]
     begin: int
     end: int
 
     @staticmethod
-    def of(events: Patterns, where: str | None, begin: Time | None, end: Time | None) -> "Selection":
+    def of(events: Texts, where: Texts, begin: Time | None, end: Time | None) -> "Selection":
         first = EARLIEST if begin is None else min(max(nanoseconds(begin), EARLIEST), LATEST)
         last = LATEST if end is None else min(max(nanoseconds(end), EARLIEST), LATEST)
-        return Selection(texts(events, "events"), where, first, last)
+        return Selection(texts(events, "events"), texts(where, "filters"), first, last)
 
     def apply(self, reader: Reader) -> Reader:
         for pattern in self.patterns:
             reader.select_events(pattern)
-        if self.where is not None:
-            reader.select_where(self.where)
+        for expression in self.filters:
+            reader.select_where(expression)
         reader.select_time(self.begin, self.end)
         return reader

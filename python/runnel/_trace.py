@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from runnel._errors import UsageError
 from runnel._native import Event, Reader, Tables
 from runnel._notices import Notice, NoticeSink
-from runnel._selection import Patterns, Selection, Time, texts
+from runnel._selection import Selection, Texts, Time, texts
 from runnel._table import Table, batches_of
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _STRICT, _RESYNC, _STREAM_INTERSECTION, _FOLLOW = 1, 4, 8, 16
 class Part:
     """The packets that start in a range of one file. It can be pickled, and opened in another process."""
 
+    __module__ = "runnel"
     metadata_path: str
     path: str
     stream: str
@@ -43,8 +44,8 @@ def _positive(number: int | None, name: str) -> int:
 class Trace:
     """The traces under some paths. Each call is a pass of its own, and several threads may make calls.
 
-    `events` is a pattern of names or several, `where` an expression in LTTng's filter syntax, and `begin` and
-    `end` are inclusive.
+    `events` is a pattern of names or several, `where` an expression in LTTng's filter syntax or several that
+    must all hold, and `begin` and `end` are inclusive.
     """
 
     __module__ = "runnel"
@@ -74,9 +75,9 @@ class Trace:
 
     def events(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
-        where: str | None = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
     ) -> Iterator[Event]:
@@ -85,9 +86,9 @@ class Trace:
 
     def count(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
-        where: str | None = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
     ) -> int:
@@ -95,10 +96,10 @@ class Trace:
 
     def table(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
-        columns: Iterable[str] | None = None,
-        where: str | None = None,
+        columns: Texts = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
@@ -110,10 +111,10 @@ class Trace:
 
     def batches(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
-        columns: Iterable[str] | None = None,
-        where: str | None = None,
+        columns: Texts = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
@@ -126,10 +127,10 @@ class Trace:
 
     def tables(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
-        columns: Iterable[str] | None = None,
-        where: str | None = None,
+        columns: Texts = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
     ) -> dict[str, pyarrow.Table]:
@@ -143,11 +144,11 @@ class Trace:
 
     def spans(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
         rules: Iterable[SpanRule] = (),
-        columns: Iterable[str] | None = None,
-        where: str | None = None,
+        columns: Texts = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
@@ -160,10 +161,10 @@ class Trace:
 
     def parts(
         self,
-        events: Patterns = None,
+        events: Texts = None,
         *,
         size: int = 128 << 20,
-        where: str | None = None,
+        where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
     ) -> list[Part]:

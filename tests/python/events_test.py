@@ -7,6 +7,7 @@ import queue
 import signal
 import threading
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -21,6 +22,7 @@ class Events(Case):
         event = next(runnel.open(self.requests).events(begin=START + 1000))
         self.assertEqual((event.name, event.time, event.stream), ("app:request_begin", START + 1000, "cpu1"))
         self.assertEqual(event.fields, {"id": 1, "method": 1, "path": "/page/1"})
+        self.assertEqual((event.packet, "packet_size" in event), ({"cpu_id": 1}, False))
         self.assertEqual((event["vtid"], event["cpu_id"], event["method"].labels), (101, 1, ("PUT",)))
         self.assertEqual(
             (event.get("load"), event.get("load", 5), "load" in event, "id" in event), (None, 5, False, True)
@@ -41,9 +43,29 @@ class Events(Case):
         check_events([lines[0], *lines[::7]], [first, *kept])
 
     def test_a_kept_event_holds_no_file_open(self):
+        gc.collect()
         before = len(os.listdir("/proc/self/fd"))
         kept = [next(iter(runnel.open(self.requests))) for _ in range(20)]
         self.assertEqual((len(os.listdir("/proc/self/fd")), kept[0]["id"]), (before, 0))
+
+    def test_a_handler_that_holds_its_pass_is_collected(self):
+        class Analysis:
+            def __init__(self, path, handler, start):
+                self.held = start(runnel.open(path, **{handler: self.take}))
+
+            def take(self, *facts):
+                pass
+
+        for handler in ("on_notice", "on_progress"):
+            for start in (lambda trace: trace, runnel.Trace.table, runnel.Trace.spans):
+                analysis = weakref.ref(Analysis(self.requests, handler, start))
+                gc.collect()
+                self.assertIsNone(analysis())
+        analysis = Analysis(self.requests, "on_notice", iter)
+        first = next(analysis.held)
+        del analysis
+        gc.collect()
+        self.assertEqual(first["path"], "/page/0")
 
     def test_other_threads_read_events_while_the_loop_goes_on(self):
         events = queue.Queue(8)
@@ -70,6 +92,7 @@ class Events(Case):
             chosen = {"where": 'method == "PUT" && id > 9', "begin": START + 20_000, "end": last}
             check_events(printed(self.requests, *words), trace.events("*_begin", **chosen))
             self.assertEqual(trace.count(["*_begin"], **chosen), 27)
+        self.assertEqual(trace.count(where=["id == 1 || id > 5", "id < 8"]), 6)
 
     def test_following_a_trace_that_grows(self):
         with runnel.Writer(self.work) as writer:
@@ -137,6 +160,7 @@ class Damage(Case):
         notices = []
         trace = runnel.open(self.work, on_notice=notices.append)
         self.assertEqual((trace.count(), [notice.events for notice in notices]), (30, list(range(1, 30))))
+        self.assertEqual(notices[0].kind, "discarded-events")
         del notices[:]
         counts = [runnel.open(part, on_notice=notices.append).count() for part in trace.parts(size=50_000)]
         self.assertEqual((counts, [notice.events for notice in notices]), ([3] * 10, list(range(1, 30))))

@@ -45,13 +45,10 @@ def same_scalar(want, got):
 
 
 def same_value(want, got):
-    """An event also gives the members of a packet's context that the command leaves out."""
     if isinstance(got, runnel.Labelled):
         return want == {"value": got, "labels": list(got.labels)}
     if isinstance(got, dict):
-        return list(want) == [name for name in got if name in want] and all(
-            same_value(want[name], got[name]) for name in want
-        )
+        return list(want) == list(got) and all(same_value(want[name], got[name]) for name in want)
     if isinstance(got, list):
         return len(want) == len(got) and all(map(same_value, want, got))
     return same_scalar(want, got)
@@ -67,7 +64,7 @@ def check_events(lines, events):
         seen = {}
         for scope in SCOPES:
             want, got = line.get(scope, {}), getattr(event, scope)
-            assert same_value(want, got) and (scope == "packet" or len(want) == len(got)), (count, want, got)
+            assert same_value(want, got), (count, want, got)
             seen |= want
         assert all(same_value(want, event[name]) for name, want in seen.items()), (line, event)
 

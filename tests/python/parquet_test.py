@@ -40,6 +40,7 @@ class Parquet(Case):
         words = [
             "--event=*_end",
             "--where=id > 2",
+            "--where=id != 1",
             "-b1700000000.000001",
             "-e2023-11-14T22:13:20.0000043Z",
             "--column=id",

@@ -20,6 +20,9 @@ SETTINGS = {
     "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.scheduler.minRegisteredResourcesRatio": "1",
+    # The defaults, of 30 and 15 seconds, are too short for a loaded machine.
+    "spark.scheduler.maxRegisteredResourcesWaitingTime": "600s",
+    "spark.python.authenticate.socketTimeout": "600s",
     "spark.cores.max": "2",
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.session.timeZone": "UTC",

@@ -19,9 +19,8 @@ class Writing(Case):
             writer.add_event_class("all", types)
             stream = writer.add_stream("s")
             stream.write("all", 2, values)
-            stream.write(
-                "all", numpy.int64(3), {**values, "i": "PUT", "a": numpy.int8(-1), "d": numpy.float32(0.5)}
-            )
+            scalars = {"a": numpy.int8(-1), "d": numpy.float32(0.5), "h": numpy.bool_(True)}
+            stream.write("all", numpy.int64(3), {**values, **scalars, "i": "PUT"})
         for event, time in zip(runnel.open(self.work), (2_000_000, 3_000_000), strict=True):
             self.assertEqual((event.time, {name: event[name] for name in values}), (time, values))
 
