@@ -29,7 +29,7 @@ struct command {
     const char *name;
     const char *operands; /* As the help shows them. */
     const char *summary;  /* One line, for the list of commands. */
-    const char *details;  /* Lines for its own help; may be NULL. */
+    const char *details;  /* Lines for its own help. */
     const struct cli_option *options;
     size_t option_count;
     size_t settings_size; /* What its own options fill. It starts zeroed; word lists in it are freed. */

@@ -1,27 +1,27 @@
 #include "filters.h"
 
-#include <string.h>
-
-typedef bool id_selector(runnel_reader *reader, int64_t id, runnel_error *err);
-
-/* With no reader, it only checks the text. */
-static bool select_ids(const char *text, id_selector *select, runnel_reader *reader, runnel_error *err)
+static bool check_id(void *unused, const char *text, runnel_error *err)
 {
-    do {
-        char word[32];
-        size_t size = strcspn(text, ",");
-        int64_t id;
-        snprintf(word, sizeof word, "%.*s", (int)MIN(size, sizeof word), text);
-        if (!take_i64(&id, word, err) || (reader && !select(reader, id, err)))
-            return false;
-        text += size;
-    } while (*text++);
-    return true;
+    int64_t id;
+    (void)unused;
+    return take_i64(&id, text, err);
+}
+
+static bool select_tid(void *reader, const char *text, runnel_error *err)
+{
+    int64_t id;
+    return take_i64(&id, text, err) && runnel_reader_select_tid(reader, id, err);
+}
+
+static bool select_pid(void *reader, const char *text, runnel_error *err)
+{
+    int64_t id;
+    return take_i64(&id, text, err) && runnel_reader_select_pid(reader, id, err);
 }
 
 bool take_ids(void *target, const char *text, runnel_error *err)
 {
-    return select_ids(text, NULL, NULL, err) && word_list_add(target, text, err);
+    return take_each(NULL, text, check_id, err) && word_list_add(target, text, err);
 }
 
 bool filter_options_apply(const struct filter_options *options, runnel_reader *reader, runnel_error *err)
@@ -29,9 +29,9 @@ bool filter_options_apply(const struct filter_options *options, runnel_reader *r
     for (size_t i = 0; i < options->expressions.count; i++)
         runnel_reader_select_where(reader, options->expressions.words[i], err);
     for (size_t i = 0; i < options->tids.count; i++)
-        select_ids(options->tids.words[i], runnel_reader_select_tid, reader, err);
+        take_each(reader, options->tids.words[i], select_tid, err);
     for (size_t i = 0; i < options->pids.count; i++)
-        select_ids(options->pids.words[i], runnel_reader_select_pid, reader, err);
+        take_each(reader, options->pids.words[i], select_pid, err);
     return !failed(err);
 }
 

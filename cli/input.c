@@ -21,18 +21,6 @@ static bool take_range(void *target, const char *text, runnel_error *err)
            bound_parse(comma + 1, size - first - 1, &options->end, err);
 }
 
-static bool take_limit(void *target, const char *text, runnel_error *err)
-{
-    struct input_options *options = target;
-    options->has_limit = true;
-    return take_u64(&options->limit, text, err);
-}
-
-static bool take_jobs(void *target, const char *text, runnel_error *err)
-{
-    return take_u64(target, text, err) && (*(uint64_t *)target || fail(err, RUNNEL_USAGE, "the least is 1"));
-}
-
 #define AT(member) offsetof(struct input_options, member)
 
 static const struct cli_option options_table[] = {
@@ -45,17 +33,17 @@ static const struct cli_option options_table[] = {
     { 0, "event", "GLOB", "only events whose name matches; may be repeated", take_texts, AT(events) },
     { 0, "where", "EXPR",
       "only events for which this is true, in LTTng's filter syntax: size > 1024 && $ctx.procname == "
-      "\"nginx*\"",
+      "\"nginx*\"; may be repeated",
       take_texts, AT(filters.expressions) },
     { 0, "tid", "N[,N...]", "only events of these threads, by a context or by the scheduler's events",
       take_ids, AT(filters.tids) },
     { 0, "pid", "N[,N...]", "only events of these processes", take_ids, AT(filters.pids) },
-    { 0, "limit", "N", "stop after N events", take_limit, 0 },
+    { 0, "limit", "N", "stop after N events", take_optional_count, AT(limit) },
     { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
       AT(intersects) },
     { 0, "clock-gmt", NULL, "read and show times in UTC, not in the local zone", take_flag, AT(in_utc) },
     { 0, "clock-offset", "SECONDS", "add to every time", take_i64, AT(offset_seconds) },
-    { 0, "clock-offset-ns", "NS", "add to every time", take_i64, AT(offset_nanoseconds) },
+    { 0, "clock-offset-ns", "NS", "the same in nanoseconds", take_i64, AT(offset_nanoseconds) },
     { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",
       take_nothing, 0 },
     { 0, "metadata", "FILE",
@@ -102,8 +90,8 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
     for (size_t i = 0; i < options->events.count; i++)
         runnel_reader_select_events(reader, options->events.words[i], err);
     filter_options_apply(&options->filters, reader, err);
-    if (options->has_limit)
-        reader->selection.limit = options->limit;
+    if (options->limit.is_given)
+        reader->selection.limit = options->limit.value;
     return !failed(err) && select_times(reader, options, err);
 }
 

@@ -14,8 +14,7 @@ struct input_options {
     struct word_list events;
     struct live_options live;
     struct filter_options filters;
-    uint64_t limit;
-    bool has_limit;
+    struct optional_count limit;
     const char *metadata_path, *key_path;
     int64_t offset_seconds, offset_nanoseconds;
     uint64_t jobs;

@@ -51,11 +51,7 @@ static void print_overview(FILE *to)
 
 static void print_help(const struct command *command, const struct option_group *groups, size_t count)
 {
-    printf("Usage: runnel %s [OPTION...] %s\n\n", command->name, command->operands);
-    if (command->details)
-        printf("%s\n", command->details);
-    else
-        printf("%c%s.\n", command->summary[0] & ~0x20, command->summary + 1);
+    printf("Usage: runnel %s [OPTION...] %s\n\n%s\n", command->name, command->operands, command->details);
     options_print(groups, count, stdout);
 }
 
@@ -86,7 +82,7 @@ static size_t list_groups(struct call *call, void *settings, struct requests *re
     return count;
 }
 
-/* A mistyped command looks like a path to print. */
+/* A command that is mistyped, or that follows an option, looks like a path to print. */
 static void hint_at_command(const struct call *call, runnel_error *err)
 {
     if (err->code != RUNNEL_NOT_FOUND || !call->operands.count ||
@@ -96,7 +92,11 @@ static void hint_at_command(const struct call *call, runnel_error *err)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         suggest(&suggestion, commands[i]->name);
     size_t size = strlen(err->message);
-    if (access(suggestion.typed, F_OK) != 0 && *suggestion_hint(&suggestion))
+    if (access(suggestion.typed, F_OK) == 0)
+        return;
+    if (find_command(suggestion.typed))
+        snprintf(err->message + size, sizeof err->message - size, "; a command must be the first word");
+    else if (suggestion.best)
         snprintf(err->message + size, sizeof err->message - size, "; did you mean the command \"%s\"?",
                  suggestion.best);
 }

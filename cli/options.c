@@ -23,17 +23,16 @@ struct match {
 
 bool word_list_add(struct word_list *list, const char *word, runnel_error *err)
 {
-    const char **words = realloc((void *)list->words, (list->count + 1) * sizeof *words);
-    if (!words)
+    if (!TABLE_AT(&list->room, const char *, list->count))
         return fail_memory(err);
-    words[list->count++] = word;
-    list->words = words;
+    list->words = (const char **)list->room.items;
+    list->words[list->count++] = word;
     return true;
 }
 
 void word_list_free(struct word_list *list)
 {
-    free((void *)list->words);
+    table_free(&list->room);
     *list = (struct word_list){ 0 };
 }
 
@@ -76,6 +75,31 @@ bool take_i64(void *target, const char *text, runnel_error *err)
     *(int64_t *)target = strtoll(text, &end, 10);
     return (end != text && !*end && !errno) ||
            fail(err, RUNNEL_USAGE, "expected a whole number and found \"%s\"", text);
+}
+
+bool take_jobs(void *target, const char *text, runnel_error *err)
+{
+    return take_u64(target, text, err) && (*(uint64_t *)target || fail(err, RUNNEL_USAGE, "the least is 1"));
+}
+
+bool take_optional_count(void *target, const char *text, runnel_error *err)
+{
+    struct optional_count *count = target;
+    count->is_given = true;
+    return take_u64(&count->value, text, err);
+}
+
+bool take_each(void *target, const char *list, option_taker *take, runnel_error *err)
+{
+    do {
+        char item[32];
+        size_t size = strcspn(list, ",");
+        snprintf(item, sizeof item, "%.*s", (int)MIN(size, sizeof item), list);
+        if (!take(target, item, err))
+            return false;
+        list += size;
+    } while (*list++);
+    return true;
 }
 
 bool choose_word(const char *text, const char *const *choices, size_t *index, runnel_error *err)

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "base/arena.h"
+#include "base/table.h"
 
 /* Stores an option's argument, which is NULL if it takes none. A failure's message need not name the option.
  */
@@ -29,6 +30,13 @@ struct option_group {
 struct word_list {
     const char **words;
     size_t count;
+    struct table room; /* What `words` points to. */
+};
+
+/* A number whose default is not 0. */
+struct optional_count {
+    bool is_given;
+    uint64_t value;
 };
 
 /* The usual targets. */
@@ -37,7 +45,12 @@ option_taker take_text;  /* const char * */
 option_taker take_texts; /* struct word_list; the command's settings may hold several, which it frees */
 option_taker take_u64;   /* uint64_t */
 option_taker take_i64;   /* int64_t */
+option_taker take_jobs;  /* uint64_t, which is not 0 */
+option_taker take_optional_count;
 option_taker take_nothing;
+
+/* Gives `take` each item of a list with commas between them. Items are short words or numbers. */
+bool take_each(void *target, const char *list, option_taker *take, runnel_error *err);
 
 /* The index of `text` among `choices`, which end in NULL. Anything else is an error that lists them. */
 bool choose_word(const char *text, const char *const *choices, size_t *index, runnel_error *err);

@@ -2,13 +2,6 @@
 
 #include "progress.h"
 
-bool take_optional_count(void *target, const char *text, runnel_error *err)
-{
-    struct optional_count *count = target;
-    count->is_given = true;
-    return take_u64(&count->value, text, err);
-}
-
 static const struct span_rule *parse_rules(const struct word_list *words, struct arena *arena,
                                            runnel_error *err)
 {

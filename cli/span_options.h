@@ -13,14 +13,6 @@
             take_texts, offset                                                                               \
     }
 
-/* A number whose default is not 0. */
-struct optional_count {
-    bool is_given;
-    uint64_t value;
-};
-
-option_taker take_optional_count;
-
 /* Opens the reader, and fills `setup` from each BEGIN,END[,KEY] and from --debug-info. */
 runnel_reader *call_open_for_spans(struct call *call, const struct word_list *rules, struct arena *arena,
                                    struct span_setup *setup, runnel_error *err);

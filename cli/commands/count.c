@@ -15,6 +15,7 @@ const struct command count_command = {
     .name = "count",
     .operands = "TRACE...",
     .summary = "count the events",
+    .details = "Counts the selected events.",
     .reads_events = true,
     .writes_result = true,
     .run = run,

@@ -1,6 +1,5 @@
 #include "../command.h"
 
-#include "../span_options.h"
 #include "output/timings.h"
 
 enum { USUAL_ROWS = 20 };

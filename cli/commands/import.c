@@ -17,7 +17,7 @@ static const struct cli_option options[] = {
     TRACE_FORMAT_OPTIONS("by default, CTF 2"),
     { 0, "key-file", "FILE", "the key to encrypt with", take_text, offsetof(struct settings, key_path) },
     { 'j', "jobs", "N", "threads that compress; by default, the processors that the process may use",
-      take_u64, offsetof(struct settings, jobs) },
+      take_jobs, offsetof(struct settings, jobs) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)

@@ -46,6 +46,7 @@ const struct command info_command = {
     .name = "info",
     .operands = "TRACE...",
     .summary = "say what a trace is, what it lost, and which events fill it and when",
+    .details = "Says what a trace is, what it lost, and which events fill it and when.",
     .options = options,
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct settings),

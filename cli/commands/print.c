@@ -23,6 +23,11 @@ struct settings {
     struct items names, fields;
 };
 
+static bool take_format(void *target, const char *text, runnel_error *err)
+{
+    return choose_word(text, (const char *const[]){ "text", "jsonl", "csv", NULL }, target, err);
+}
+
 static bool take_kind(void *target, const char *text, runnel_error *err)
 {
     static const char *const names[] = { "text", "jsonl", "csv", "dummy", "ctf", "ctf-metadata", NULL };
@@ -34,23 +39,17 @@ static bool take_colouring(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "auto", "never", "always", NULL }, target, err);
 }
 
-static bool take_items(struct items *items, const char *text, const char *const *names, const unsigned *flags,
-                       runnel_error *err)
+static bool add_item(struct items *items, const char *text, const char *const *names, const unsigned *flags,
+                     runnel_error *err)
 {
-    *items = (struct items){ .is_given = true };
-    do {
-        char word[32];
-        size_t size = strcspn(text, ","), index;
-        snprintf(word, sizeof word, "%.*s", (int)MIN(size, sizeof word), text);
-        if (!choose_word(word, names, &index, err))
-            return false;
-        items->flags |= flags[index];
-        text += size;
-    } while (*text++);
+    size_t index;
+    if (!choose_word(text, names, &index, err))
+        return false;
+    items->flags |= flags[index];
     return true;
 }
 
-static bool take_names(void *target, const char *text, runnel_error *err)
+static bool add_name(void *target, const char *text, runnel_error *err)
 {
     static const char *const names[] = { "payload", "args",   "arg", "context", "ctx",
                                          "scope",   "header", "all", "none",    NULL };
@@ -59,10 +58,10 @@ static bool take_names(void *target, const char *text, runnel_error *err)
         NAMES_CONTEXT, NAMES_CONTEXT, NAMES_SCOPE,
         NAMES_HEADER,  ~0U,           0,
     };
-    return take_items(target, text, names, flags, err);
+    return add_item(target, text, names, flags, err);
 }
 
-static bool take_fields(void *target, const char *text, runnel_error *err)
+static bool add_field(void *target, const char *text, runnel_error *err)
 {
     static const char *const names[] = {
         "trace",        "trace:hostname",
@@ -74,7 +73,20 @@ static bool take_fields(void *target, const char *text, runnel_error *err)
     static const unsigned flags[] = {
         SHOW_TRACE, SHOW_HOSTNAME, SHOW_DOMAIN, SHOW_PROCNAME, SHOW_VPID, SHOW_LOG_LEVEL, SHOW_EMF, 0, ~0U,
     };
-    return take_items(target, text, names, flags, err);
+    return add_item(target, text, names, flags, err);
+}
+
+/* As in babeltrace2, a later list replaces an earlier one. */
+static bool take_names(void *target, const char *text, runnel_error *err)
+{
+    *(struct items *)target = (struct items){ .is_given = true };
+    return take_each(target, text, add_name, err);
+}
+
+static bool take_fields(void *target, const char *text, runnel_error *err)
+{
+    *(struct items *)target = (struct items){ .is_given = true };
+    return take_each(target, text, add_field, err);
 }
 
 static bool take_input_format(void *target, const char *text, runnel_error *err)
@@ -99,7 +111,8 @@ static bool refuse_component(void *target, const char *text, runnel_error *err)
 #define AT(member) offsetof(struct settings, member)
 
 static const struct cli_option options[] = {
-    { 0, "format", "text|jsonl|csv", "text, the default, is as babeltrace2 prints it", take_kind, AT(kind) },
+    { 0, "format", "text|jsonl|csv", "text, the default, is as babeltrace2 prints it", take_format,
+      AT(kind) },
     { 'o', "output-format", "FORMAT", "those, or dummy (nothing), ctf (a trace, with -w) or ctf-metadata",
       take_kind, AT(kind) },
     { 0, "clock-cycles", NULL, "show times as the clock's cycles", take_flag, AT(as_cycles) },
