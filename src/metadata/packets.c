@@ -83,12 +83,19 @@ static bool check_header(const struct joiner *joiner, const uint8_t *header)
                 major, minor);
 }
 
+enum size_field { CONTENT_SIZE, PACKET_SIZE };
+
+static uint64_t size_in_bits(const struct joiner *joiner, size_t at, enum size_field field)
+{
+    const uint8_t *size = joiner->bytes + at + joiner->layout->sizes_at + sizeof(uint32_t) * field;
+    return (uint64_t)load_u32(size, joiner->framing->big_endian) * joiner->layout->size_unit_bits;
+}
+
 static bool read_sizes(const struct joiner *joiner, size_t at, size_t *content, size_t *total)
 {
     const struct layout *layout = joiner->layout;
-    const uint8_t *sizes = joiner->bytes + at + layout->sizes_at;
-    uint64_t content_bits = (uint64_t)load_u32(sizes, joiner->framing->big_endian) * layout->size_unit_bits;
-    uint64_t total_bits = (uint64_t)load_u32(sizes + 4, joiner->framing->big_endian) * layout->size_unit_bits;
+    uint64_t content_bits = size_in_bits(joiner, at, CONTENT_SIZE);
+    uint64_t total_bits = size_in_bits(joiner, at, PACKET_SIZE);
     const char *fault = content_bits % 8 || total_bits % 8        ? "are not whole bytes"
                         : content_bits > total_bits               ? "put the content's end past the packet's"
                         : content_bits / 8 < layout->header_bytes ? "leave no room for its header"
@@ -154,17 +161,17 @@ static bool join_packet(struct joiner *joiner, size_t *at, struct buffer *text)
     return true;
 }
 
+/* Whether the file ends inside this packet's content. If so, adds what is left, unless that is protected. */
 static bool add_cut_packet(const struct joiner *joiner, size_t at, struct buffer *text)
 {
     const struct layout *layout = joiner->layout;
     const uint8_t *packet = joiner->bytes + at;
     size_t size = joiner->size - at;
     if (size < layout->header_bytes || memcmp(packet, joiner->bytes, MAGIC_BYTES) != 0 ||
-        (uint64_t)load_u32(packet + layout->sizes_at, joiner->framing->big_endian) * layout->size_unit_bits /
-                8 <=
-            size)
+        size_in_bits(joiner, at, CONTENT_SIZE) / 8 <= size)
         return false;
-    if (memcmp(packet + layout->schemes_at, "\0\0", 3) == 0)
+    const uint8_t *schemes = packet + layout->schemes_at;
+    if (!schemes[0] && !schemes[1] && !schemes[2])
         buffer_add(text, packet + layout->header_bytes, size - layout->header_bytes);
     return !text->exhausted;
 }

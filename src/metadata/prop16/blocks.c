@@ -111,7 +111,7 @@ static bool parse_stream(struct prop16 *draft, uint32_t offset)
            build_header(p, &values[HEADER], &values[EXTENDED_HEADER], &stream.event_header) &&
            value_structure(p, &values[EVENT_CONTEXT], &stream.common_context) &&
            value_structure(p, &values[PACKET_CONTEXT], &stream.packet_context) &&
-           classes_add_stream(p, &draft->classes, &stream);
+           classes_add_stream(p, &stream);
 }
 
 static bool parse_event(struct prop16 *draft, uint32_t offset)
@@ -123,7 +123,7 @@ static bool parse_event(struct prop16 *draft, uint32_t offset)
     struct event_block parsed;
     return prop16_parse_attributes(draft, &block) && event_block_read(p, &block, &parsed) &&
            value_unsigned(p, &values[EVENT_STREAM], 0, UINT64_MAX, &parsed.stream_id) &&
-           classes_add_event(p, &draft->classes, &parsed);
+           classes_add_event(p, &parsed);
 }
 
 static bool parse_item(struct prop16 *draft)
@@ -136,7 +136,7 @@ static bool parse_item(struct prop16 *draft)
         return parse_stream(draft, offset) && token_expect(p, ';');
     if (token_accept_word(p, "event"))
         return parse_event(draft, offset) && token_expect(p, ';');
-    return prop16_parse_declaration(draft);
+    return prop16_parse_declaration(p);
 }
 
 static bool check_sizes(struct parser *p)
@@ -158,12 +158,11 @@ bool prop16_read(struct model *model, const struct framing *framing, runnel_erro
     struct parser *p = &draft.parser;
     draft_init(p, model, framing, err);
     model->dialect = "CTF proposal 1.6";
-    draft.classes.packet_header = draft_fixed_structure(p, packet_header, COUNT_OF(packet_header));
+    p->classes.packet_header = draft_fixed_structure(p, packet_header, COUNT_OF(packet_header));
     bool is_read = true;
     while (is_read && p->token.kind != TOKEN_END)
         is_read = parse_item(&draft);
-    is_read = is_read && classes_build(p, &draft.classes) && check_sizes(p);
-    classes_free(&draft.classes);
+    is_read = is_read && classes_build(p) && check_sizes(p);
     parser_free(p);
     return is_read;
 }

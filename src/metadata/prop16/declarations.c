@@ -109,19 +109,9 @@ static struct type *parse_bitfield(struct prop16 *draft, uint32_t offset)
                : NULL;
 }
 
-static struct type *parse_struct_body(struct prop16 *draft, uint32_t offset)
+static struct type *parse_struct_body(struct parser *p, uint32_t offset)
 {
-    struct parser *p = &draft->parser;
-    struct type *type = type_new(p, FIELD_STRUCT, offset);
-    struct frame frame;
-    if (!type || !token_expect(p, '{') || !frame_enter(p, &frame, type))
-        return NULL;
-    bool parsed = true;
-    while (parsed && p->token.kind != '}')
-        parsed = prop16_parse_declaration(draft);
-    parsed = parsed && compound_finish(p);
-    frame_leave(p);
-    return parsed && token_expect(p, '}') ? type : NULL;
+    return token_expect(p, '{') ? compound_parse(p, FIELD_STRUCT, offset, prop16_parse_declaration) : NULL;
 }
 
 static struct type *parse_enum_body(struct prop16 *draft, const struct type *container, uint32_t offset)
@@ -149,7 +139,7 @@ static struct type *parse_tagged(struct prop16 *draft, enum name_space space, ui
         return name_find(tag, space);
     }
     struct type *type =
-        space == NAMES_ENUM ? parse_enum_body(draft, container, offset) : parse_struct_body(draft, offset);
+        space == NAMES_ENUM ? parse_enum_body(draft, container, offset) : parse_struct_body(p, offset);
     return type && (!tag || name_bind(p, space, tag, type, offset)) ? type : NULL;
 }
 
@@ -317,9 +307,9 @@ static bool parse_members(struct prop16 *draft)
     return true;
 }
 
-bool prop16_parse_declaration(struct prop16 *draft)
+bool prop16_parse_declaration(struct parser *p)
 {
-    struct parser *p = &draft->parser;
+    struct prop16 *draft = prop16_of(p);
     bool parsed = token_accept_word(p, "typedef") ? parse_typedef(draft)
                   : p->frame->compound            ? parse_members(draft)
                                                   : prop16_parse_type(draft) != NULL;

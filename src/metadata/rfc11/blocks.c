@@ -97,7 +97,7 @@ static bool parse_section(struct rfc11 *draft, uint32_t offset)
            build_header(draft, &values[HEADER_TYPE], &stream.event_header) &&
            value_boolean(p, &values[EVENT_SIZE], &has_event_size) &&
            (!has_event_size || add_payload_size(draft, &stream.common_context, values[EVENT_SIZE].offset)) &&
-           classes_add_stream(p, &draft->classes, &stream);
+           classes_add_stream(p, &stream);
 }
 
 static bool parse_event(struct rfc11 *draft, uint32_t offset)
@@ -109,7 +109,7 @@ static bool parse_event(struct rfc11 *draft, uint32_t offset)
     struct event_block parsed;
     return rfc11_parse_block(draft, &block) && event_block_read(p, &block, &parsed) &&
            value_name_or_string(p, &values[EVENT_STREAM], &parsed.stream_name) &&
-           classes_add_event(p, &draft->classes, &parsed);
+           classes_add_event(p, &parsed);
 }
 
 static bool find_section(struct rfc11 *draft, struct event_block *event)
@@ -132,7 +132,7 @@ static bool find_sections(struct rfc11 *draft)
     if (!draft->sections.count)
         return parser_fail(p, p->token.offset, "the metadata declares no section");
     size_t count;
-    struct event_block *events = classes_events(&draft->classes, &count);
+    struct event_block *events = classes_events(p, &count);
     for (size_t i = 0; i < count; i++) {
         if (events[i].stream_name && !find_section(draft, &events[i]))
             return false;
@@ -165,12 +165,11 @@ bool rfc11_read(struct model *model, const struct framing *framing, runnel_error
     draft_init(p, model, framing, err);
     model->dialect = "CTF RFC 1.1";
     model->streams_by_file_name = true;
-    draft.classes.packet_header = draft_fixed_structure(p, packet_header, COUNT_OF(packet_header));
+    p->classes.packet_header = draft_fixed_structure(p, packet_header, COUNT_OF(packet_header));
     bool is_read = true;
     while (is_read && p->token.kind != TOKEN_END)
         is_read = parse_item(&draft);
-    is_read = is_read && find_sections(&draft) && classes_build(p, &draft.classes);
-    classes_free(&draft.classes);
+    is_read = is_read && find_sections(&draft) && classes_build(p);
     parser_free(p);
     return is_read;
 }

@@ -73,29 +73,19 @@ static bool close_pair(struct parser *p)
     return is_closed;
 }
 
-static bool parse_field(struct rfc11 *draft)
+static bool parse_field(struct parser *p)
 {
-    struct parser *p = &draft->parser;
-    struct type *type = open_list(p) ? parse_type(draft) : NULL;
+    struct type *type = open_list(p) ? parse_type(rfc11_of(p)) : NULL;
     token_accept(p, ',');
     uint32_t offset = p->token.offset;
     struct symbol *name = type ? token_expect_name(p, "a field's name") : NULL;
     return name && compound_add(p, name, type, offset) && close_pair(p);
 }
 
-static struct type *parse_fields(struct rfc11 *draft)
+static struct type *parse_fields(struct parser *p)
 {
-    struct parser *p = &draft->parser;
-    struct type *type = type_new(p, FIELD_STRUCT, p->token.offset);
-    struct frame frame;
-    if (!type || !open_list(p) || !frame_enter(p, &frame, type))
-        return NULL;
-    bool parsed = true;
-    while (parsed && !token_accept(p, '}'))
-        parsed = parse_field(draft);
-    parsed = parsed && compound_finish(p);
-    frame_leave(p);
-    return parsed ? type : NULL;
+    uint32_t offset = p->token.offset;
+    return open_list(p) ? compound_parse(p, FIELD_STRUCT, offset, parse_field) : NULL;
 }
 
 static bool parse_label(struct parser *p, struct heritage *heritage)
@@ -143,7 +133,7 @@ static bool parse_value(struct rfc11 *draft, const struct body *body, const char
     bool is_fields = strcmp(key, "fields") == 0;
     if (is_fields || (body->heritage && (index == RFC_LENGTH_TYPE || index == RFC_ELEM_TYPE))) {
         value->kind = VALUE_TYPE;
-        value->type = is_fields && starts_list(p) ? parse_fields(draft) : parse_type(draft);
+        value->type = is_fields && starts_list(p) ? parse_fields(p) : parse_type(draft);
         return value->type != NULL;
     }
     return accept_nameless(p) || starts_list(p) ? skip_braces(p) : value_parse(p, key, value);

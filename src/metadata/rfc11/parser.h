@@ -46,12 +46,16 @@ struct heritage {
 
 struct rfc11 {
     struct parser parser;
-    struct classes classes;
     struct map heritages; /* By name. */
     struct map sections;  /* From a name to the id that it is given. */
 
     struct type *last_structure; /* Declared in the open section. */
 };
+
+static inline struct rfc11 *rfc11_of(struct parser *p)
+{
+    return (struct rfc11 *)p;
+}
 
 /* heritage.c */
 

@@ -10,7 +10,6 @@ enum { MOST_KEYS = 8 };
 
 struct document {
     struct parser parser;
-    struct classes classes;
     struct clock_class *clocks;
     size_t clock_count;
     bool has_trace;
@@ -34,7 +33,7 @@ static bool read_trace(struct document *document, const struct attributes *block
            value_unsigned(p, &values[TRACE_MINOR], 0, UINT64_MAX, &document->minor) &&
            scalar_set_native_order(p, &values[TRACE_BYTE_ORDER]) &&
            value_trace_uuid(p, &values[TRACE_UUID]) &&
-           value_structure(p, &values[TRACE_HEADER], &document->classes.packet_header);
+           value_structure(p, &values[TRACE_HEADER], &p->classes.packet_header);
 }
 
 enum {
@@ -96,7 +95,7 @@ static bool read_stream(struct document *document, const struct attributes *bloc
            value_structure(p, &values[STREAM_PACKET_CONTEXT], &stream.packet_context) &&
            value_structure(p, &values[STREAM_EVENT_HEADER], &stream.event_header) &&
            value_structure(p, &values[STREAM_EVENT_CONTEXT], &stream.common_context) &&
-           classes_add_stream(p, &document->classes, &stream);
+           classes_add_stream(p, &stream);
 }
 
 enum { EVENT_CONTEXT = EVENT_COMMON_KEYS, EVENT_LOGLEVEL, EVENT_EMF_URI };
@@ -114,7 +113,7 @@ static bool read_event(struct document *document, const struct attributes *block
            value_signed(p, &values[EVENT_LOGLEVEL], &event->log_level) &&
            value_name_or_string(p, &values[EVENT_EMF_URI], &event->emf_uri) &&
            value_structure(p, &values[EVENT_CONTEXT], &event->specific_context) &&
-           classes_add_event(p, &document->classes, &parsed);
+           classes_add_event(p, &parsed);
 }
 
 static bool take_env_entry(struct parser *p, struct attributes *block, const struct value *value,
@@ -214,8 +213,7 @@ bool tsdl_read(struct model *model, enum tsdl_version version, runnel_error *err
     parser_init(p, model, err);
     p->may_relax = version != TSDL_1_8;
     bool is_read = parse_document(&document) && settle_version(&document, version) && add_clocks(&document) &&
-                   classes_build(p, &document.classes);
-    classes_free(&document.classes);
+                   classes_build(p);
     parser_free(p);
     return is_read;
 }

@@ -4,15 +4,6 @@
 
 #include "metadata/tsdl/value.h"
 
-/* Blocks may come in any order, so they are gathered first. */
-struct classes {
-    struct field_class *packet_header;
-    struct buffer streams; /* Of struct stream_class. */
-    struct buffer events;  /* Of struct event_block. */
-    struct map tagged;     /* What roles_give() has worked out. */
-    const struct clock_class *implicit_clock;
-};
-
 struct event_block {
     struct event_class event;
     bool has_stream;
@@ -27,14 +18,13 @@ enum { EVENT_NAME, EVENT_ID, EVENT_STREAM, EVENT_FIELDS, EVENT_COMMON_KEYS };
 /* Reads those attributes, except for the value that says which stream. */
 bool event_block_read(struct parser *p, const struct attributes *block, struct event_block *parsed);
 
-bool classes_add_stream(struct parser *p, struct classes *classes, const struct stream_class *stream);
-bool classes_add_event(struct parser *p, struct classes *classes, const struct event_block *block);
+bool classes_add_stream(struct parser *p, const struct stream_class *stream);
+bool classes_add_event(struct parser *p, const struct event_block *block);
 
-struct event_block *classes_events(const struct classes *classes, size_t *count);
+struct event_block *classes_events(const struct parser *p, size_t *count);
 
 /* Settles the types, gives roles, and adds everything to the model. Declared clocks must be there already. */
-bool classes_build(struct parser *p, struct classes *classes);
-void classes_free(struct classes *classes);
+bool classes_build(struct parser *p);
 
 /* A declaration whose members have the roles that their names and clocks call for. */
 struct tagged {
@@ -44,7 +34,6 @@ struct tagged {
 };
 
 /* `root` may be NULL. It is not changed: whatever gains a role is copied. */
-bool roles_give(struct parser *p, struct classes *classes, enum scope scope, struct field_class *root,
-                struct tagged *tagged);
+bool roles_give(struct parser *p, enum scope scope, struct field_class *root, struct tagged *tagged);
 
 #endif

@@ -2,7 +2,6 @@
 #include "metadata/tsdl/parser.h"
 
 #include "base/utf8.h"
-#include "metadata/text.h"
 
 static uint32_t offset_of(const struct parser *p, const char *at)
 {
@@ -148,13 +147,24 @@ static const char *read_string(struct parser *p, const char *start)
     return p->token.text ? end : NULL;
 }
 
+/* Whether the text is one byte, or one character in UTF-8. */
+static bool is_one_character(const char *text, size_t size, uint32_t *code)
+{
+    if (size == 0 || (size > 1 && utf8_character_size(text, size) != size))
+        return false;
+    *code = (uint8_t)text[0] & (size == 1 ? 0xFFU : 0x7FU >> size);
+    for (size_t i = 1; i < size; i++)
+        *code = *code << 6 | ((uint8_t)text[i] & 0x3FU);
+    return true;
+}
+
 static const char *read_character(struct parser *p, const char *start)
 {
     const char *end = read_quoted(p, start);
     if (!end)
         return NULL;
     uint32_t code;
-    if (!text_is_one_character(p->text.data, p->text.size, &code))
+    if (!is_one_character(p->text.data, p->text.size, &code))
         return parser_fail_null(p, p->token.offset, "a character constant must hold one character");
     p->token.kind = TOKEN_NUMBER;
     p->token.number = code;

@@ -15,6 +15,8 @@ void parser_free(struct parser *p)
     arena_free(&p->scratch);
     buffer_free(&p->text);
     buffer_free(&p->members);
+    buffer_free(&p->classes.streams);
+    buffer_free(&p->classes.events);
 }
 
 void parser_report(struct parser *p, uint32_t offset, const char *format, ...)

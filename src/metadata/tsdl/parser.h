@@ -88,6 +88,15 @@ struct token {
     };
 };
 
+/* Blocks may come in any order, so they are gathered first. */
+struct classes {
+    struct field_class *packet_header;
+    struct buffer streams; /* Of struct stream_class. */
+    struct buffer events;  /* Of struct event_block. */
+    struct map tagged;     /* What roles_give() has worked out. */
+    const struct clock_class *implicit_clock;
+};
+
 struct parser {
     struct model *model;
     struct arena *arena;  /* The model's. */
@@ -106,6 +115,7 @@ struct parser {
     struct buffer members; /* Of every body that is still open. */
     struct map scalars;    /* From the text of an integer's attributes to its type. */
     struct type *pending;
+    struct classes classes;
 
     bool may_relax; /* The relaxations of the pre-1.8 draft apply. */
     bool relaxed;   /* One was needed. */

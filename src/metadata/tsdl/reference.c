@@ -2,12 +2,8 @@
  *
  * The model resolves them wherever a type is used. They are also looked up here, because TSDL binds a name
  * where it is written, and because a type that is never used must be right too. */
+#include "metadata/tsdl/conventions.h"
 #include "metadata/tsdl/grammar.h"
-
-static const char *const scope_prefixes[SCOPE_COUNT] = {
-    "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
-    "stream.event.context.", "event.context.",         "event.fields.",
-};
 
 static const char *after_prefix(const char *text, const char *prefix)
 {
@@ -61,13 +57,13 @@ static bool check_target(struct parser *p, const struct location *location, cons
 static const char *skip_scope(const char *path, const struct binding *member, enum scope *scope)
 {
     for (*scope = 0; *scope < SCOPE_COUNT; ++*scope) {
-        const char *rest = after_prefix(path, scope_prefixes[*scope]);
-        if (!rest)
+        const char *rest = after_prefix(path, tsdl_scope_paths[*scope]);
+        if (!rest || *rest != '.')
             continue;
         const char *second = strchr(path, '.') + 1;
         char name[sizeof "context"] = "";
         memcpy(name, second, strcspn(second, "."));
-        return member && field_member(&member->type->cls, name) ? NULL : rest;
+        return member && field_member(&member->type->cls, name) ? NULL : rest + 1;
     }
     *scope = 0;
     return NULL;

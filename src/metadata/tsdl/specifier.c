@@ -28,25 +28,14 @@ static struct type *parse_integer(struct parser *p, uint32_t offset)
                                                                                                    : NULL;
 }
 
-static bool parse_members(struct parser *p)
-{
-    while (p->token.kind != '}')
-        if (!tsdl_parse_declaration(p))
-            return false;
-    return compound_finish(p);
-}
-
 static struct type *parse_body(struct parser *p, enum field_kind kind, const struct specifiers *specifiers)
 {
-    struct type *type = type_new(p, kind, specifiers->offset);
-    struct frame frame;
-    if (!type || !token_expect(p, '{') || !frame_enter(p, &frame, type))
+    if (!token_expect(p, '{'))
         return NULL;
     p->alias_depth += specifiers->tag != NULL;
-    bool parsed = parse_members(p);
+    struct type *type = compound_parse(p, kind, specifiers->offset, tsdl_parse_declaration);
     p->alias_depth -= specifiers->tag != NULL;
-    frame_leave(p);
-    return parsed && token_expect(p, '}') ? type : NULL;
+    return type;
 }
 
 static bool parse_tag(struct parser *p, enum name_space space, struct specifiers *specifiers)

@@ -178,7 +178,7 @@ static bool keeps_underscore(const struct parser *p, struct symbol *name)
     return true;
 }
 
-bool compound_finish(struct parser *p)
+static bool compound_finish(struct parser *p)
 {
     struct field_class *cls = &p->frame->compound->cls;
     size_t count = (p->members.size - p->frame->first_member) / sizeof(struct open_member);
@@ -197,4 +197,19 @@ bool compound_finish(struct parser *p)
             member->path_name = member->name++;
     }
     return true;
+}
+
+struct type *compound_parse(struct parser *p, enum field_kind kind, uint32_t offset,
+                            member_parser *parse_members)
+{
+    struct type *type = type_new(p, kind, offset);
+    struct frame frame;
+    if (!type || !frame_enter(p, &frame, type))
+        return NULL;
+    bool parsed = true;
+    while (parsed && p->token.kind != '}')
+        parsed = parse_members(p);
+    parsed = parsed && compound_finish(p);
+    frame_leave(p);
+    return parsed && token_expect(p, '}') ? type : NULL;
 }

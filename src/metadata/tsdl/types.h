@@ -38,8 +38,10 @@ struct type *type_parse_bitfield(struct parser *p, const struct type *unit, bool
 /* Adds a member to the body that is open. With no name it is padding. */
 bool compound_add(struct parser *p, struct symbol *name, struct type *type, uint32_t offset);
 
-/* Gives the open body's members to its type. Call it before frame_leave(). */
-bool compound_finish(struct parser *p);
+/* Parses a body from after its opening brace. Each call of `parse_members` reads one item of it. */
+typedef bool member_parser(struct parser *p);
+struct type *compound_parse(struct parser *p, enum field_kind kind, uint32_t offset,
+                            member_parser *parse_members);
 
 /* scalar.c */
 

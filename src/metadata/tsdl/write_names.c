@@ -1,37 +1,7 @@
 /* The names that members are written under. In TSDL a name gives a role, and loses one leading underscore. */
+#include "metadata/tsdl/conventions.h"
 #include "metadata/tsdl/parser.h"
 #include "metadata/tsdl/write.h"
-
-#define IN(scope) (1U << (scope))
-
-enum { IN_EVENT_PREFIX = IN(SCOPE_EVENT_HEADER) | IN(SCOPE_COMMON_CONTEXT) | IN(SCOPE_SPECIFIC_CONTEXT) };
-
-static const struct special_name {
-    const char *name;
-    uint32_t role;
-    unsigned scopes;
-    bool survives_underscore; /* Babeltrace takes `_name` for it too, so another member needs another name. */
-} special_names[] = {
-    { "magic", ROLE_MAGIC, IN(SCOPE_PACKET_HEADER), true },
-    { "uuid", ROLE_UUID, IN(SCOPE_PACKET_HEADER), true },
-    { "stream_id", ROLE_STREAM_CLASS_ID, IN(SCOPE_PACKET_HEADER), true },
-    { "stream_instance_id", ROLE_STREAM_ID, IN(SCOPE_PACKET_HEADER), true },
-    { "packet_size", ROLE_TOTAL_LENGTH, IN(SCOPE_PACKET_CONTEXT), true },
-    { "content_size", ROLE_CONTENT_LENGTH, IN(SCOPE_PACKET_CONTEXT), true },
-    { "timestamp_begin", ROLE_TIMESTAMP, IN(SCOPE_PACKET_CONTEXT), true },
-    { "timestamp_end", ROLE_END_TIMESTAMP, IN(SCOPE_PACKET_CONTEXT), true },
-    { "events_discarded", ROLE_DISCARDED, IN(SCOPE_PACKET_CONTEXT), true },
-    { "packet_seq_num", ROLE_SEQUENCE, IN(SCOPE_PACKET_CONTEXT), true },
-    { "stream_packet_count", ROLE_SEQUENCE, IN(SCOPE_PACKET_CONTEXT), false },
-    { "stream_packet_count_bits", ROLE_SEQUENCE_BITS, IN(SCOPE_PACKET_CONTEXT), false },
-    { "compression_scheme", ROLE_COMPRESSION_SCHEME, IN(SCOPE_PACKET_CONTEXT), false },
-    { "encryption_scheme", ROLE_ENCRYPTION_SCHEME, IN(SCOPE_PACKET_CONTEXT), false },
-    { "checksum_scheme", ROLE_CHECKSUM_SCHEME, IN(SCOPE_PACKET_CONTEXT), false },
-    { "checksum", ROLE_CHECKSUM, IN(SCOPE_PACKET_CONTEXT), false },
-    { "id", ROLE_EVENT_CLASS_ID, IN(SCOPE_EVENT_HEADER), true },
-    { "timestamp", ROLE_TIMESTAMP, IN(SCOPE_EVENT_HEADER), true },
-    { "missing_fields", ROLE_MISSING_FIELDS, IN_EVENT_PREFIX, false },
-};
 
 static bool is_word_character(char c)
 {
@@ -82,23 +52,14 @@ const char *tsdl_claim_identifier(struct lowering *l, struct map *taken, const c
     return word ? claim_name(l, taken, word) : NULL;
 }
 
-static bool is_special_here(const struct special_name *special, const struct piece *structure)
+static bool is_special_in(const struct piece *structure, const char *name)
 {
-    return (special->scopes & IN(structure->cls.scope)) &&
-           (!structure->parent || structure->cls.scope >= SCOPE_EVENT_HEADER);
-}
-
-static const struct special_name *find_special(const struct piece *structure, const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(special_names); i++)
-        if (is_special_here(&special_names[i], structure) && strcmp(special_names[i].name, name) == 0)
-            return &special_names[i];
-    return NULL;
+    return convention_find(name, structure->cls.scope, !structure->parent) != NULL;
 }
 
 /* Of several members with one role the last counts, and the others lose it. A mapped timestamp needs no name.
  */
-static bool name_role(struct lowering *l, struct piece *structure, const struct special_name *special)
+static bool name_role(struct lowering *l, struct piece *structure, const struct convention *special)
 {
     struct piece *holder = NULL;
     FOR_EACH_PIECE (member, structure) {
@@ -130,7 +91,8 @@ static bool name_member(struct lowering *l, struct piece *member, struct map *ta
     word = word ? claim_name(l, taken, word) : NULL;
     if (!word)
         return false;
-    bool needs_underscore = word[0] == '_' || !tsdl_is_identifier(word) || find_special(member->parent, word);
+    bool needs_underscore =
+        word[0] == '_' || !tsdl_is_identifier(word) || is_special_in(member->parent, word);
     member->name = needs_underscore ? with_underscore(l, word) : word;
     member->is_named = true;
     return member->name != NULL;
@@ -141,9 +103,8 @@ static bool name_members(struct lowering *l, struct piece *structure)
 {
     struct map taken = { 0 };
     uint32_t named_roles = 0;
-    for (const struct special_name *each = special_names; each < special_names + COUNT_OF(special_names);
-         each++) {
-        if (!is_special_here(each, structure) || (named_roles & each->role))
+    for (const struct convention *each = tsdl_conventions; each->name; each++) {
+        if (!convention_applies(each, structure->cls.scope, !structure->parent) || (named_roles & each->role))
             continue;
         named_roles |= each->role;
         bool is_held = structure->cls.roles_within & each->role;
@@ -201,7 +162,7 @@ static bool check_role_place(struct lowering *l, const struct piece *piece, bool
     if ((roles & (ROLE_COMPRESSION_SCHEME | ROLE_ENCRYPTION_SCHEME)) && l->model->major_version != 1)
         return refuse(l, piece->source, "its packets may be compressed or encrypted");
     bool is_by_map = roles == ROLE_TIMESTAMP && !tsdl_omits_clock(l->model);
-    bool is_by_name = piece->is_named && find_special(piece->parent, piece->name);
+    bool is_by_name = piece->is_named && is_special_in(piece->parent, piece->name);
     return roles == ROLE_MAGIC || (!in_array && (is_by_map || is_by_name)) ||
            refuse(l, piece->source, "no name there makes it the %s", role_name(roles));
 }

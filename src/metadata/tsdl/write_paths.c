@@ -1,15 +1,12 @@
 /* The paths that lengths and tags are written as. Babeltrace takes nothing but one name for a tag, so a name
  * is used wherever the search outward would find the right field. */
+#include "metadata/tsdl/conventions.h"
 #include "metadata/tsdl/write.h"
 
 static void put_absolute_path(struct buffer *out, const struct piece *target)
 {
-    static const char *const roots[SCOPE_COUNT] = {
-        "trace.packet.header",  "stream.packet.context", "stream.event.header",
-        "stream.event.context", "event.context",         "event.fields",
-    };
     if (!target->parent) {
-        buffer_add_text(out, roots[target->cls.scope]);
+        buffer_add_text(out, tsdl_scope_paths[target->cls.scope]);
         return;
     }
     put_absolute_path(out, target->parent);

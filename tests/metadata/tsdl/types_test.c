@@ -1,12 +1,5 @@
 /* The types and declarations of CTF 1.8. */
-#include "support/outline.h"
-
-static const struct outline_table payload = {
-    .before = "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };\n"
-              "typealias integer { size = 8; } := u8; typealias integer { size = 16; signed = 1; } := s16;\n"
-              "event { fields := struct {\n",
-    .after = "\n}; };",
-};
+#include "payload.h"
 
 static void test_integers(void **state)
 {
