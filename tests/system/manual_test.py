@@ -86,7 +86,7 @@ class Manual(TraceCase):
 
     def test_the_library(self):
         outputs = [self.run_program(code, "trace") for _, code in blocks("library.md", "c")]
-        self.assertEqual(outputs, ["2560\n", " size=2048 peer=web\n ok=1\n"])
+        self.assertEqual(outputs, ["2560\n", "1717165801500000000 in -1\n", " size=2048 peer=web\n ok=1\n"])
 
     def test_the_writer(self):
         [(_, code)] = blocks("writing.md", "c")
