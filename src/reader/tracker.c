@@ -352,6 +352,23 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     return true;
 }
 
+static ALWAYS_INLINE bool is_in_packet(const struct trail *trail, const struct packet *packet)
+{
+    return trail->serial == packet->serial && trail->origin == packet->origin;
+}
+
+/* Streams may share a file, so the trail that was last in it is only a good guess. */
+static ALWAYS_INLINE struct trail *trail_of(const struct tracker *tracker, const struct packet *packet)
+{
+    struct trail *guess = ((struct trail **)tracker->by_file.items)[packet->origin->index];
+    if (LIKELY(is_in_packet(guess, packet)))
+        return guess;
+    struct trail *trail = tracker->trails;
+    while (trail && !is_in_packet(trail, packet))
+        trail = trail->next;
+    return trail ? trail : guess;
+}
+
 size_t tracker_sift(struct tracker *tracker, const runnel_event **run, size_t count, runnel_error *err)
 {
     struct sieve *sieve = tracker->sieve;
@@ -363,7 +380,7 @@ size_t tracker_sift(struct tracker *tracker, const runnel_event **run, size_t co
         struct actor *actor = &tracker->actors[kept];
         const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
         look.habit = habit_of(tracker, event->plan, err);
-        look.trail = ((struct trail **)tracker->by_file.items)[event->packet->origin->index];
+        look.trail = trail_of(tracker, event->packet);
         if (!verdict || !look.habit || !identify(&look, actor))
             return 0;
         run[kept] = event;

@@ -32,7 +32,7 @@ struct tracker {
     struct sieve *sieve;
     struct arena arena;
     struct table habits;  /* By plan number. */
-    struct table by_file; /* Of trails. */
+    struct table by_file; /* The trail that last read from each. */
     struct trail *trails;
     unsigned notice_kinds; /* Those since the last batch, a bit for each. */
 };

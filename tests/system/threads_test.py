@@ -29,6 +29,17 @@ class Whole(Questions, TraceCase):
             self.assert_same_list(got[6:], wanted)
             self.assert_same_list(self.rows(trace, SPANS), MACHINE.spans)
 
+    def test_streams_that_share_a_file_keep_their_own_range_and_losses(self):
+        def harm(stream, sequence, events):
+            return None if sequence == 2 + stream else events
+
+        files = MACHINE.files(2, harm)
+        apart = self.trace(**files)
+        together = self.trace(files.pop("metadata"), all=b"".join(files.values()))
+        query = "SELECT time, tid FROM events"
+        for options in ([], ["-b", seconds(MACHINE.facts[3000].time)]):
+            self.assert_same_list(self.rows(together, query, *options), self.rows(apart, query, *options))
+
     def test_selecting_threads_with_every_other_selection(self):
         trace, facts = self.trace(**MACHINE.files(2)), MACHINE.facts[6:]
         late = facts[3000].time
