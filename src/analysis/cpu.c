@@ -11,7 +11,7 @@ struct meter {
     struct cpu_usage *usage;
     runnel_reader *reader;
     int64_t begin, end;
-    struct table shares;   /* By thread. */
+    struct table shares;   /* By thread: NULL, or its share. */
     struct table switches; /* By processor. */
 };
 
@@ -28,7 +28,7 @@ static int64_t clamp_time(struct wide time)
 }
 
 /* The part of a time that is selected. */
-static uint64_t cover(struct meter *meter, const runnel_event *event, int64_t begin)
+static ALWAYS_INLINE uint64_t cover(struct meter *meter, const runnel_event *event, int64_t begin)
 {
     const struct time_range *shared = meter->reader->intersections;
     struct cpu_usage *usage = meter->usage;
@@ -63,9 +63,10 @@ static bool take_switch(struct meter *meter, const runnel_event *event, const st
         usage->idle_time = add_saturating(usage->idle_time, time);
     if (!actor->who.tid || !verdict_holds(verdict, sieve, event, &actor->who))
         return true;
-    struct cpu_share *share = TABLE_AT(&meter->shares, struct cpu_share, actor->thread->index);
-    if (!share)
+    struct cpu_share **slot = TABLE_AT(&meter->shares, struct cpu_share *, actor->thread->index);
+    if (!slot || (!*slot && !(*slot = ARENA_NEW(&usage->arena, struct cpu_share, 1, err))))
         return fail_memory(err);
+    struct cpu_share *share = *slot;
     share->thread = actor->thread;
     share->time = add_saturating(share->time, time);
     share->runs++;
@@ -99,61 +100,67 @@ static void read_switches(struct meter *meter, runnel_error *err)
     }
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int by_process_then_age(const void *a, const void *b)
+/* A process is counted in the share of its oldest thread, and goes by the name of the thread whose tid is its
+ * pid, if the trace has shown that one. Returns whether the share is now part of another. */
+static bool join_process(struct meter *meter, struct map *processes, struct cpu_share *share,
+                         runnel_error *err)
 {
-    const struct thread *x = ((const struct cpu_share *)a)->thread,
-                        *y = ((const struct cpu_share *)b)->thread;
-    return x->key.host != y->key.host ? ORDER(x->key.host, y->key.host)
-           : x->pid != y->pid         ? ORDER(x->pid, y->pid)
-                                      : ORDER(x->index, y->index);
-}
-
-static int by_time(const void *a, const void *b)
-{
-    const struct cpu_share *x = a, *y = b;
-    return x->time != y->time ? ORDER(y->time, x->time) : ORDER(x->thread->index, y->thread->index);
-}
-
-/* A process goes by the name of its first thread, if the trace has shown that one. */
-static void join_processes(struct cpu_usage *usage, const struct threads *threads)
-{
-    size_t count = 0;
-    qsort(usage->shares, usage->count, sizeof *usage->shares, by_process_then_age);
-    for (size_t i = 0; i < usage->count; i++) {
-        struct cpu_share share = usage->shares[i], *last = count ? &usage->shares[count - 1] : NULL;
-        const struct task_key key = { share.thread->key.host, share.pid, 0 };
-        if (last && share.pid >= 0 && last->pid == share.pid && last->thread->key.host == key.host) {
-            last->time = add_saturating(last->time, share.time);
-            last->runs += share.runs;
-            continue;
-        }
-        const struct thread *leader = threads_get(threads, key);
-        share.name = leader && leader->name ? leader->name : share.name;
-        share.tid = share.pid < 0 ? share.tid : -1;
-        usage->shares[count++] = share;
+    const struct task_key key = { share->thread->key.host, share->thread->pid, 0 };
+    struct arena *arena = &meter->usage->arena;
+    struct cpu_share *process = map_get(processes, &key, sizeof key);
+    if (process) {
+        process->time = add_saturating(process->time, share->time);
+        process->runs += share->runs;
+        return true;
     }
-    usage->count = count;
+    const struct thread *leader = threads_get(&meter->reader->selection.tracker->threads, key);
+    share->name = leader && leader->name ? leader->name : share->name;
+    const void *copy = arena_copy(arena, &key, sizeof key, err);
+    if (copy)
+        map_put(processes, arena, copy, sizeof key, share, err);
+    return false;
 }
 
-static void list_shares(struct meter *meter, bool by_process)
+/* The largest first, and equals as they were. Sorting byte by byte, from the lowest, is several times as fast
+ * as qsort() for thousands of threads. */
+static bool sort_by_time(struct cpu_usage *usage, runnel_error *err)
+{
+    struct cpu_share **from = usage->shares, **to = calloc(usage->count + 1, sizeof(struct cpu_share *));
+    if (!to)
+        return fail_memory(err);
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < usage->count; i++)
+        used_bits |= from[i]->time;
+    for (unsigned shift = 0; shift < 64 && used_bits >> shift; shift += 8) {
+        size_t ends[256] = { 0 };
+        for (size_t i = 0; i < usage->count; i++)
+            ends[from[i]->time >> shift & 0xFF]++;
+        for (size_t byte = 255; byte--;)
+            ends[byte] += ends[byte + 1];
+        for (size_t i = usage->count; i--;)
+            to[--ends[from[i]->time >> shift & 0xFF]] = from[i];
+        usage->shares = to;
+        to = from;
+        from = usage->shares;
+    }
+    free((void *)to);
+    return true;
+}
+
+static void list_shares(struct meter *meter, bool by_process, runnel_error *err)
 {
     struct cpu_usage *usage = meter->usage;
-    usage->shares = meter->shares.items;
-    if (!usage->shares)
-        return;
-    for (size_t i = 0; i < meter->shares.count; i++) {
-        const struct cpu_share share = usage->shares[i];
-        if (share.thread)
-            usage->shares[usage->count++] = (struct cpu_share){
-                share.thread->key.tid, share.thread->pid, share.thread->name, share.time, share.runs,
-                share.thread,
-            };
+    struct map processes = { 0 };
+    usage->shares = (struct cpu_share **)meter->shares.items;
+    for (size_t i = 0; i < meter->shares.count && !failed(err); i++) {
+        struct cpu_share *share = usage->shares[i];
+        if (!share)
+            continue;
+        share->name = share->thread->name;
+        if (!by_process || share->thread->pid < 0 || !join_process(meter, &processes, share, err))
+            usage->shares[usage->count++] = share;
     }
-    if (by_process)
-        join_processes(usage, &meter->reader->selection.tracker->threads);
-    qsort(usage->shares, usage->count, sizeof *usage->shares, by_time);
+    sort_by_time(usage, err);
 }
 
 bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_process, runnel_error *err)
@@ -173,13 +180,14 @@ bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_p
     selection->heeds = is_switch;
     selection->is_deferred = true;
     read_switches(&meter, err);
-    list_shares(&meter, by_process);
+    list_shares(&meter, by_process, err);
     table_free(&meter.switches);
     return sieve_check(&reader->sieve, err);
 }
 
 void cpu_usage_free(struct cpu_usage *usage)
 {
-    free(usage->shares);
+    free((void *)usage->shares);
+    arena_free(&usage->arena);
     *usage = (struct cpu_usage){ 0 };
 }

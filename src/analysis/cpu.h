@@ -5,19 +5,19 @@
 #include "reader/query.h"
 
 struct cpu_share {
-    int64_t tid, pid; /* -1 if it is not known. A process has a tid only if its pid is not. */
-    const char *name; /* The last that it had, or NULL. It is the reader's. */
+    const struct thread *thread; /* Of a process: its oldest. One of no known pid stands alone. */
+    const char *name;            /* The last that it had, or NULL. It and the thread are the reader's. */
     uint64_t time, runs;
-    const struct thread *thread;
 };
 
 struct cpu_usage {
-    struct cpu_share *shares; /* The largest first. Idle threads have none. */
+    struct cpu_share **shares; /* The largest first. Idle threads have none. */
     size_t count;
     int64_t begin, end; /* What the switches cover of the selected time; TIME_NONE if nothing. */
     size_t processor_count;
     uint64_t idle_time;
     uint64_t unknown_time; /* Between switches that do not follow from each other. */
+    struct arena arena;
 };
 
 /* Reads a new reader to its end. A run counts if the switch that ends it is selected, and is cut to the

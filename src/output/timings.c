@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { BAR_WIDTH = 48 };
+enum { BAR_WIDTH = 48, USUAL_ROW_BYTES = 96 };
 
 static size_t rows_shown(const struct timing_style *style, size_t count)
 {
@@ -22,21 +22,34 @@ static void add_grid(struct buffer *out, struct grid *grid, size_t left_out)
         buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
 }
 
-/* A trace may have a great many threads, so these two do without printf. Each writes a member and a comma. */
-static void add_json_count(struct buffer *out, const char *key, uint64_t count)
+/* A trace may have a great many threads, so these do without printf, and are inline so that each text's
+ * length is a constant. */
+static ALWAYS_INLINE char *put_text(char *to, const char *text)
 {
-    char *to = buffer_reserve(out, strlen(key) + 8 + NUMBER_ROOM);
-    if (to)
-        buffer_commit(out, stpcpy(put_u64(stpcpy(stpcpy(stpcpy(to, "\""), key), "\":"), count), ","));
+    size_t size = strlen(text);
+    return (char *)memcpy(to, text, size + 1) + size;
 }
 
-static void add_json_number(struct buffer *out, const char *key, int64_t number, int64_t unknown)
+static ALWAYS_INLINE char *open_json_member(struct buffer *out, const char *key)
 {
     char *to = buffer_reserve(out, strlen(key) + 8 + NUMBER_ROOM);
-    if (!to)
-        return;
-    to = stpcpy(stpcpy(stpcpy(to, "\""), key), "\":");
-    buffer_commit(out, stpcpy(number == unknown ? stpcpy(to, "null") : put_i64(to, number), ","));
+    return to ? put_text(put_text(put_text(to, "\""), key), "\":") : NULL;
+}
+
+/* Each writes a member and a comma. */
+static ALWAYS_INLINE void add_json_count(struct buffer *out, const char *key, uint64_t count)
+{
+    char *to = open_json_member(out, key);
+    if (to)
+        buffer_commit(out, put_text(put_u64(to, count), ","));
+}
+
+static ALWAYS_INLINE void add_json_number(struct buffer *out, const char *key, int64_t number,
+                                          int64_t unknown)
+{
+    char *to = open_json_member(out, key);
+    if (to)
+        buffer_commit(out, put_text(number == unknown ? put_text(to, "null") : put_i64(to, number), ","));
 }
 
 static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, const struct timing_style *style)
@@ -47,11 +60,16 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     buffer_printf(out, "\"cpus\":%zu,\"idle\":%" PRIu64 ",\"unknown\":%" PRIu64 ",\"%s\":[",
                   usage->processor_count, usage->idle_time, usage->unknown_time,
                   style->by_process ? "processes" : "threads");
-    for (size_t i = 0; i < rows_shown(style, usage->count); i++) {
-        const struct cpu_share *share = &usage->shares[i];
-        buffer_add_text(out, i ? ",\n{" : "\n{");
-        add_json_number(out, "tid", share->tid, -1);
-        add_json_number(out, "pid", share->pid, -1);
+    size_t shown = rows_shown(style, usage->count);
+    buffer_reserve(out, shown * USUAL_ROW_BYTES);
+    for (size_t i = 0; i < shown; i++) {
+        const struct cpu_share *share = usage->shares[i];
+        const struct thread *thread = share->thread;
+        if (i)
+            buffer_add_char(out, ',');
+        buffer_add_text(out, "\n{");
+        add_json_number(out, "tid", style->by_process && thread->pid >= 0 ? -1 : thread->key.tid, -1);
+        add_json_number(out, "pid", thread->pid, -1);
         add_json_count(out, "time", share->time);
         add_json_count(out, "runs", share->runs);
         buffer_add_text(out, "\"procname\":");
@@ -66,12 +84,12 @@ static void add_share(struct grid *grid, const struct cpu_share *share, uint64_t
     grid_add_duration(grid, share->time);
     grid_add_number(grid, "%.1f%%", 100.0 * (double)share->time / (double)MAX(elapsed, 1));
     grid_add_number(grid, "%" PRIu64, share->runs);
-    if (by_process && share->pid < 0)
-        grid_add_number(grid, "tid %" PRId64, share->tid);
+    if (by_process && share->thread->pid < 0)
+        grid_add_number(grid, "tid %" PRId64, share->thread->key.tid);
     else
-        grid_add_id(grid, share->pid);
+        grid_add_id(grid, share->thread->pid);
     if (!by_process)
-        grid_add_id(grid, share->tid);
+        grid_add_id(grid, share->thread->key.tid);
     grid_add_name(grid, share->name);
 }
 
@@ -86,9 +104,9 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
     size_t shown = rows_shown(style, usage->count);
     grid_add_titles(&grid, style->by_process ? "time cpu runs pid name" : "time cpu runs pid tid name");
     for (size_t i = 0; i < shown; i++)
-        add_share(&grid, &usage->shares[i], elapsed, style->by_process);
+        add_share(&grid, usage->shares[i], elapsed, style->by_process);
     add_grid(out, &grid, usage->count - shown);
-    buffer_printf(out, "\n%zu CPU%s over ", usage->processor_count, usage->processor_count == 1 ? "" : "s");
+    buffer_printf(out, "\n%zu CPU%s over ", usage->processor_count, plural(usage->processor_count));
     duration_add(out, elapsed);
     buffer_add_text(out, "; idle for ");
     duration_add(out, usage->idle_time);
@@ -229,6 +247,6 @@ void timings_add_spans(struct buffer *out, struct latency *latency, const struct
         add_slowest(out, latency, style);
     if (pairer->unmatched_begins || pairer->unmatched_ends)
         buffer_printf(out, "\nunmatched: %" PRIu64 " begin%s and %" PRIu64 " end%s\n",
-                      pairer->unmatched_begins, pairer->unmatched_begins == 1 ? "" : "s",
-                      pairer->unmatched_ends, pairer->unmatched_ends == 1 ? "" : "s");
+                      pairer->unmatched_begins, plural(pairer->unmatched_begins), pairer->unmatched_ends,
+                      plural(pairer->unmatched_ends));
 }

@@ -189,13 +189,11 @@ static const struct term *both(struct binder *binder, const struct term *left, c
 
 static const struct term *guard_number(struct guard *guard, const struct term *term)
 {
-    const struct locator *locator = &term->probe.locator;
-    const struct field_class *cls = locator->cls;
-    if (locator->reach != REACH_OFFSET || cls->big_endian || cls->reverse_bits ||
-        cls->bits > (cls->alignment % 8 ? 57 : 64))
+    const struct probe *probe = &term->probe;
+    if (probe->way != PROBE_WORD || probe->locator.reach != REACH_OFFSET)
         return term;
-    uint64_t sign = (uint64_t)cls->is_signed << (cls->bits - 1);
-    *guard = (struct guard){ low_mask(cls->bits), sign, term->low + sign, term->span, locator->place.offset };
+    *guard = (struct guard){ probe->mask, probe->sign, term->low + probe->sign, term->span,
+                             probe->locator.place.offset };
     return NULL;
 }
 
@@ -203,8 +201,7 @@ static const struct term *guard_text(struct guard *guard, const struct term *ter
 {
     const struct locator *locator = &term->left->probe.locator;
     const struct scalar *pattern = &term->pattern->literal;
-    if (term->left->operation != DO_FIELD || term->left->step_count || locator->reach != REACH_OFFSET ||
-        locator->cls->kind != FIELD_STRING || locator->cls->encoding > ENCODING_UTF8)
+    if (term->left->operation != DO_FIELD || term->left->step_count || term->left->probe.way != PROBE_STRING)
         return term;
     size_t prefix = strlen(pattern->text), known = prefix + !term->pattern->has_wildcard;
     size_t tested = (size_t)MIN(MIN(known, 8), locator->cls->length);

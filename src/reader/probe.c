@@ -1,5 +1,22 @@
 #include "reader/probe.h"
 
+struct probe probe_for(const struct plan *plan, const struct field_class *cls)
+{
+    if (!cls)
+        return (struct probe){ 0 };
+    struct probe probe = { locator_for(plan, cls), .way = PROBE_VIEWER };
+    if (probe.locator.reach == REACH_OFFSET && cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
+        probe.way = PROBE_STRING;
+    if (probe.locator.reach > REACH_HEAD || !field_is_narrow_number(cls))
+        return probe;
+    /* A field that may start inside a byte loses up to seven bits of the load. */
+    bool is_word = !cls->big_endian && !cls->reverse_bits && cls->bits <= (cls->alignment % 8 ? 57 : 64);
+    probe.way = is_word ? PROBE_WORD : PROBE_BITS;
+    probe.mask = low_mask(cls->bits);
+    probe.sign = (uint64_t)cls->is_signed << (cls->bits - 1);
+    return probe;
+}
+
 bool probe_find_bits(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
                      uint64_t *bits)
 {
@@ -14,8 +31,8 @@ bool probe_find_bits(const struct probe *probe, struct viewer *viewer, const run
     return fits;
 }
 
-bool probe_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
-                const char **text, size_t *size)
+bool probe_find_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+                     const char **text, size_t *size)
 {
     struct value value;
     if (!probe_value(probe, viewer, event, &value) || !field_is_text(value.cls))

@@ -2,12 +2,23 @@
 #ifndef READER_PROBE_H
 #define READER_PROBE_H
 
+#include "base/scan.h"
 #include "reader/value.h"
+
+enum probe_way {
+    PROBE_ABSENT,
+    PROBE_WORD, /* A little-endian number that one load holds, at a constant place in the event or its packet.
+                 */
+    PROBE_BITS, /* Any other number of up to 64 bits at such a place. */
+    PROBE_STRING, /* Bytes of UTF-8 at a constant place in the event. */
+    PROBE_VIEWER,
+};
 
 /* A zeroed probe is of a field that the class lacks. */
 struct probe {
     struct locator locator;
-    bool is_direct; /* An integer of up to 64 bits at a constant place in the event or its packet. */
+    enum probe_way way;
+    uint64_t mask, sign; /* Of PROBE_WORD: its bits, and the highest of them if it is signed. */
 };
 
 static inline bool field_is_narrow_number(const struct field_class *cls)
@@ -16,13 +27,7 @@ static inline bool field_is_narrow_number(const struct field_class *cls)
 }
 
 /* `cls` may be NULL. */
-static inline struct probe probe_for(const struct plan *plan, const struct field_class *cls)
-{
-    if (!cls)
-        return (struct probe){ 0 };
-    const struct locator locator = locator_for(plan, cls);
-    return (struct probe){ locator, locator.reach <= REACH_HEAD && field_is_narrow_number(cls) };
-}
+struct probe probe_for(const struct plan *plan, const struct field_class *cls);
 
 /* `name` may be NULL. */
 static inline struct probe probe_for_payload(const struct plan *plan, const char *name)
@@ -32,7 +37,7 @@ static inline struct probe probe_for_payload(const struct plan *plan, const char
 
 static inline bool probe_exists(const struct probe *probe)
 {
-    return probe->locator.cls != NULL;
+    return probe->way != PROBE_ABSENT;
 }
 
 /* Goes into variants and optionals. False if that leaves nothing. */
@@ -62,16 +67,33 @@ static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct viewer *v
                                      const runnel_event *event, uint64_t *bits)
 {
     const struct locator *locator = &probe->locator;
-    if (!probe->is_direct)
+    if (probe->way != PROBE_WORD && probe->way != PROBE_BITS)
         return probe_exists(probe) && probe_find_bits(probe, viewer, event, bits);
-    *bits = locator->reach == REACH_HEAD
-                ? field_read(locator->cls, event->packet->head, locator->place.offset)
-                : field_read(locator->cls, event->packet->base, event->body + locator->place.offset);
+    bool is_in_head = locator->reach == REACH_HEAD;
+    const uint8_t *base = is_in_head ? event->packet->head : event->packet->base;
+    uint64_t position = locator->place.offset + (is_in_head ? 0 : event->body);
+    if (LIKELY(probe->way == PROBE_WORD))
+        *bits =
+            ((load_le64(base + (position >> 3)) >> (position & 7) & probe->mask) ^ probe->sign) - probe->sign;
+    else
+        *bits = field_read(locator->cls, base, position);
     return true;
 }
 
-/* The text lasts until the viewer is used again. */
-bool probe_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
-                const char **text, size_t *size);
+bool probe_find_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+                     const char **text, size_t *size);
+
+/* The text lasts until the viewer is used again, and has READ_SLACK readable bytes after it. */
+static ALWAYS_INLINE bool probe_text(const struct probe *probe, struct viewer *viewer,
+                                     const runnel_event *event, const char **text, size_t *size)
+{
+    if (probe->way != PROBE_STRING)
+        return probe_find_text(probe, viewer, event, text, size);
+    const uint8_t *bytes = event->packet->base + ((event->body + probe->locator.place.offset) >> 3);
+    size_t room = (size_t)probe->locator.cls->length, zero = scan_zero(bytes, room);
+    *text = (const char *)bytes;
+    *size = MIN(zero, room);
+    return true;
+}
 
 #endif

@@ -56,12 +56,22 @@ struct processor *threads_processor(struct threads *threads, int64_t host, int64
                : NULL;
 }
 
+static const char *find_name(struct threads *threads, const char *text, size_t size, runnel_error *err)
+{
+    char *name = map_get(&threads->names, text, size);
+    if (name || !(name = ARENA_NEW(&threads->name_arena, char, size + READ_SLACK, err)))
+        return name;
+    memcpy(name, text, size);
+    return map_put(&threads->names, &threads->name_arena, name, size, name, err) ? name : NULL;
+}
+
 const char *threads_name(struct threads *threads, const char *text, size_t size, runnel_error *err)
 {
-    const char *name = map_get(&threads->names, text, size);
-    if (name || !(name = arena_copy(&threads->name_arena, text, size, err)))
-        return name;
-    return map_put(&threads->names, &threads->name_arena, name, size, name, err) ? name : NULL;
+    size_t hash = size ? size + (uint8_t)text[0] + (uint8_t)text[size - 1] : 0;
+    struct recent_name *recent = &threads->recent_names[hash % RECENT_NAMES];
+    if (!recent->text || recent->size != size || !names_are_equal(recent->text, text, size))
+        *recent = (struct recent_name){ find_name(threads, text, size, err), size };
+    return recent->text;
 }
 
 int64_t threads_host(struct threads *threads, const char *name, runnel_error *err)

@@ -36,6 +36,9 @@ struct habit {
     struct probe subject_tid, subject_pid, subject_name, former_tid, former_name;
 };
 
+/* Which events of a class must reach the merge. */
+enum use { USE_UNKNOWN, USE_NEVER, USE_IN_RANGE, USE_ALWAYS };
+
 /* One event being followed. */
 struct look {
     struct tracker *tracker;
@@ -69,6 +72,7 @@ void tracker_free(struct tracker *tracker)
     threads_free(&tracker->threads);
     arena_free(&tracker->arena);
     table_free(&tracker->habits);
+    table_free(&tracker->uses);
     table_free(&tracker->by_file);
     free(tracker);
 }
@@ -178,22 +182,40 @@ static struct trail *add_trail(struct tracker *tracker, runnel_error *err)
     return trail;
 }
 
+static NEVER_INLINE enum use learn_use(struct tracker *tracker, const struct plan *plan, runnel_error *err)
+{
+    const struct verdict *verdict = sieve_verdict(tracker->sieve, plan, err);
+    uint8_t *use = TABLE_AT(&tracker->uses, uint8_t, plan->number);
+    if (!verdict || !use) {
+        fail_memory(err);
+        return USE_UNKNOWN;
+    }
+    return *use = scheduler_event_of(plan->cls) ? USE_ALWAYS
+                  : verdict->is_passed_on       ? USE_IN_RANGE
+                                                : USE_NEVER;
+}
+
 /* The last event of a batch always stays, so that the next batch's losses are learnt when their time comes.
  */
-static size_t keep_useful(struct tracker *tracker, bool is_early, runnel_event *events, size_t count,
+static size_t keep_useful(struct tracker *tracker, enum use least, runnel_event *events, size_t count,
                           runnel_error *err)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i + 1 < count; i++) {
-        const struct habit *habit = habit_of(tracker, events[i].plan, err);
-        const struct verdict *verdict = sieve_verdict(tracker->sieve, events[i].plan, err);
-        if (!habit || !verdict)
-            return 0;
-        events[kept] = events[i];
-        kept += (habit->scheduling != NULL) | (verdict->is_passed_on & !is_early);
+    struct table uses = tracker->uses; /* A copy stays in registers while events are stored. */
+    const runnel_event *last = &events[count - 1];
+    runnel_event *to = events;
+    for (const runnel_event *event = events; event < last; event++) {
+        size_t number = event->plan->number;
+        enum use use = LIKELY(number < uses.count) ? ((const uint8_t *)uses.items)[number] : USE_UNKNOWN;
+        if (UNLIKELY(use == USE_UNKNOWN)) {
+            if ((use = learn_use(tracker, event->plan, err)) == USE_UNKNOWN)
+                return 0;
+            uses = tracker->uses;
+        }
+        *to = *event;
+        to += use >= least;
     }
-    events[kept] = events[count - 1];
-    return kept + 1;
+    *to++ = *last;
+    return (size_t)(to - events);
 }
 
 size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct time_range *range,
@@ -217,7 +239,7 @@ size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct 
         !range_is_bounded(range) || (range_holds(range, events) && range_holds(range, &events[count - 1]));
     bool is_early = wide_less(event_wide_time(&events[count - 1]), range->begin);
     return is_early || selection_sifts(tracker->sieve->selection)
-               ? keep_useful(tracker, is_early, events, count, err)
+               ? keep_useful(tracker, is_early ? USE_ALWAYS : USE_IN_RANGE, events, count, err)
                : count;
 }
 
@@ -235,15 +257,18 @@ static ALWAYS_INLINE struct task_key key_of(const struct look *look, int64_t tid
 /* `likely` may be NULL. */
 static ALWAYS_INLINE struct thread *find_thread(const struct look *look, int64_t tid, struct thread *likely)
 {
-    const struct task_key key = key_of(look, tid);
-    if (likely && likely->key.tid == tid && likely->key.host == key.host &&
-        likely->key.idle_cpu == key.idle_cpu)
+    struct processor *processor = look->processor;
+    likely = tid ? likely : processor->idle;
+    if (likely && likely->key.tid == tid && likely->key.host == look->habit->host)
         return likely;
-    return tid < 0 ? NULL : threads_find(&look->tracker->threads, key, look->err);
+    struct thread *thread =
+        tid < 0 ? NULL : threads_find(&look->tracker->threads, key_of(look, tid), look->err);
+    processor->idle = tid ? processor->idle : thread;
+    return thread;
 }
 
-static void learn_name(const struct look *look, struct thread *thread, const struct probe *probe,
-                       bool is_path)
+static ALWAYS_INLINE void learn_name(const struct look *look, struct thread *thread,
+                                     const struct probe *probe, bool is_path)
 {
     const char *text;
     size_t size;
@@ -338,9 +363,8 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     actor->is_in_kernel = habit->is_in_kernel;
     actor->processor = look->processor;
     actor->course = &look->trail->course;
-    bool has_name = probe_exists(&habit->parts[PART_NAME]);
     struct thread nameless = { .name = NULL };
-    if (has_name)
+    if (probe_exists(&habit->parts[PART_NAME]))
         learn_name(look, thread ? thread : &nameless, &habit->parts[PART_NAME], false);
     if (!thread) {
         actor->who.name = nameless.name ? nameless.name : habit->name;

@@ -1,5 +1,6 @@
 """Threads, CPU time and spans on a made-up machine whose truth is known, with and without losses."""
 
+import itertools
 import os
 import subprocess
 from collections import Counter
@@ -169,6 +170,28 @@ class Identity(Questions, TraceCase):
         self.assertEqual(self.rows(trace, "SELECT tid, pid, procname FROM mark"), wanted)
         shares = [(row["tid"], row["pid"], row["time"]) for row in self.report("cpu", trace)["threads"]]
         self.assertEqual(shares, [(7, 1, 100), (7, 7, 30), (1, None, 20)])
+
+    def test_cpu_lists_the_largest_first_and_of_equals_the_oldest(self):
+        names = [
+            "a1z",
+            "a2z",
+            "sixteen-letters!",
+            "sixteen-letters?",
+            "seventeen-letters",
+            "seventeen-letterz",
+        ]
+        times = [1, 255, 256, 257, 2**16, 2**24 + 1, 2**40]
+        runs = [(tid, names[tid % len(names)], times[tid % len(times)]) for tid in range(300, 0, -1)]
+        made, events, now = Layout(), [], 1
+        for (old, old_name, _), (new, name, time) in itertools.pairwise([(0, "", 0), *runs, (0, "", 0)]):
+            fields = {"prev_comm": old_name, "prev_tid": old, "next_comm": name, "next_tid": new}
+            events.append(made.event(now, "sched_switch", **fields))
+            now += time
+        rows = self.report("cpu", self.trace(made.metadata(), stream=made.packet(events)))["threads"]
+        self.assertEqual(
+            [(row["tid"], row["procname"], row["time"]) for row in rows],
+            sorted(runs, key=lambda run: -run[2]),
+        )
 
     def test_a_program_gets_its_threads_from_the_kernel_of_its_own_host(self):
         folder = self.folder()
