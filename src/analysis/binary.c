@@ -222,7 +222,8 @@ void binary_close(struct binary *binary)
 
 bool binary_check_support(runnel_error *err)
 {
-    return fail(err, RUNNEL_USAGE, "debugging information needs libdw, which this build of runnel lacks");
+    return fail(err, RUNNEL_UNSUPPORTED,
+                "debugging information needs libdw, which this build of runnel lacks");
 }
 
 struct binary *binary_open(const struct binary_request *request)

@@ -26,27 +26,21 @@ static bool add_to_bucket(uint64_t **buckets, uint64_t duration)
 
 static bool move_to_buckets(struct durations *durations)
 {
+    const uint64_t *exact = durations->exact.items;
     bool ok = (durations->buckets = calloc(OCTAVES, sizeof(uint64_t *))) != NULL;
     for (size_t i = 0; ok && i < EXACT_DURATIONS; i++)
-        ok = add_to_bucket(durations->buckets, durations->exact[i]);
-    if (ok) {
-        free(durations->exact);
-        durations->exact = NULL;
-    }
+        ok = add_to_bucket(durations->buckets, exact[i]);
+    if (ok)
+        table_free(&durations->exact);
     return ok;
 }
 
 static bool add_exactly(struct durations *durations, uint64_t duration)
 {
-    size_t count = (size_t)durations->count;
-    if (!(count & (count - 1))) {
-        uint64_t *exact = realloc(durations->exact, MAX(2 * count, 1) * sizeof *exact);
-        if (!exact)
-            return false;
-        durations->exact = exact;
-    }
-    durations->exact[count] = duration;
-    return true;
+    uint64_t *slot = TABLE_AT(&durations->exact, uint64_t, (size_t)durations->count);
+    if (slot)
+        *slot = duration;
+    return slot != NULL;
 }
 
 bool durations_add(struct durations *durations, uint64_t duration)
@@ -91,7 +85,7 @@ uint64_t durations_percentile(struct durations *durations, unsigned percent)
 {
     uint64_t rank = MAX(durations->count / 100 * percent + (durations->count % 100 * percent + 99) / 100, 1);
     if (!durations->buckets)
-        return value_of_rank(durations->exact, (size_t)durations->count, (size_t)rank - 1);
+        return value_of_rank(durations->exact.items, (size_t)durations->count, (size_t)rank - 1);
     for (unsigned octave = 0; octave < OCTAVES; octave++)
         for (uint64_t i = 0; durations->buckets[octave] && i < BUCKETS_PER_OCTAVE; i++) {
             if (rank > durations->buckets[octave][i]) {
@@ -107,9 +101,10 @@ uint64_t durations_percentile(struct durations *durations, unsigned percent)
 
 void durations_by_octave(const struct durations *durations, uint64_t counts[OCTAVES])
 {
+    const uint64_t *exact = durations->exact.items;
     memset(counts, 0, OCTAVES * sizeof *counts);
     for (size_t i = 0; !durations->buckets && i < durations->count; i++)
-        counts[octave_of(durations->exact[i])]++;
+        counts[octave_of(exact[i])]++;
     for (unsigned octave = 0; durations->buckets && octave < OCTAVES; octave++)
         for (size_t i = 0; durations->buckets[octave] && i < BUCKETS_PER_OCTAVE; i++)
             counts[octave] += durations->buckets[octave][i];
@@ -120,6 +115,6 @@ void durations_free(struct durations *durations)
     for (unsigned octave = 0; durations->buckets && octave < OCTAVES; octave++)
         free(durations->buckets[octave]);
     free((void *)durations->buckets);
-    free(durations->exact);
+    table_free(&durations->exact);
     *durations = (struct durations){ 0 };
 }

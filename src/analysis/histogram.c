@@ -1,3 +1,4 @@
+/* Counting events over time, without knowing beforehand how long the trace is. */
 #include "analysis/summary.h"
 
 static int64_t divide_down(int64_t number, uint64_t divisor)

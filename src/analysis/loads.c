@@ -115,7 +115,7 @@ static void set_build_id(struct loads *loads, struct load *load, const runnel_ev
     load->build_id_size = (size_t)id.count;
 }
 
-bool loads_observe(struct loads *loads, const runnel_event *event, runnel_error *err)
+void loads_observe(struct loads *loads, const runnel_event *event, runnel_error *err)
 {
     const char *name = event->plan->cls->identity.name;
     size_t kind = 0;
@@ -123,7 +123,7 @@ bool loads_observe(struct loads *loads, const runnel_event *event, runnel_error 
         kind++;
     struct process *process = name && kind < KIND_COUNT ? process_of(loads, event, err) : NULL;
     if (!process)
-        return false;
+        return;
     uint64_t base = number_or(loads, event, "baddr", 0);
     struct load *known = current_at(process, base);
     if (kind <= LOADED && !known)
@@ -134,7 +134,8 @@ bool loads_observe(struct loads *loads, const runnel_event *event, runnel_error 
         set_build_id(loads, known, event, err);
     for (struct load *load = process->newest; kind == DUMP_STARTS && load; load = load->older)
         load->end = MIN(load->end, event->time);
-    return !loads->viewer.is_exhausted || fail_memory(err);
+    if (loads->viewer.is_exhausted)
+        fail_memory(err);
 }
 
 const struct load *loads_find(const struct loads *loads, const runnel_event *event, int64_t process,

@@ -28,8 +28,8 @@ extern const char *const load_event_names[];
 /* Whether its events have the contexts `ip` and `vpid`, as LTTng writes them. */
 bool class_has_address(const struct event_class *cls);
 
-/* Takes events in order of time, and says whether this one changed anything. */
-bool loads_observe(struct loads *loads, const runnel_event *event, runnel_error *err);
+/* Takes events in order of time, and ignores those that do not matter. */
+void loads_observe(struct loads *loads, const runnel_event *event, runnel_error *err);
 
 /* What an event's process had at an address at that time; NULL if nothing is known. */
 const struct load *loads_find(const struct loads *loads, const runnel_event *event, int64_t process,

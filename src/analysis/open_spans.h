@@ -18,6 +18,8 @@ struct open_span {
     void *note; /* The listener's. */
 };
 
+/* It grows from one item, where a table starts with eight: most of a trace's many threads never need a
+ * second. */
 struct span_stack {
     struct open_span *items;
     uint32_t count, capacity;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+/* How far down a stack an end looks for its begin, so that ends with none cannot make pairing quadratic. */
 enum { MOST_SEARCHED = 1024 };
 
 /* One event being paired. */

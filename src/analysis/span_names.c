@@ -18,14 +18,9 @@ const struct span_name *span_name_of_text(struct span_rules *rules, runnel_error
     struct span_name *name = map_get_text(&rules->by_text, text);
     if (name)
         return name;
-    const struct span_name made = { arena_strdup(&rules->arena, text, err), rules->name_count };
+    const struct span_name made = { arena_strdup(&rules->arena, text, err), rules->by_text.count };
     name = made.text ? arena_copy(&rules->arena, &made, sizeof made, err) : NULL;
-    struct span_name **slot =
-        name ? ARENA_APPEND(&rules->arena, struct span_name *, rules->names, rules->name_count, err) : NULL;
-    if (!slot)
-        return NULL;
-    *slot = name;
-    return map_put_text(&rules->by_text, &rules->arena, name->text, name, err) ? name : NULL;
+    return name && map_put_text(&rules->by_text, &rules->arena, name->text, name, err) ? name : NULL;
 }
 
 static struct number_key key_of(enum span_naming naming, const struct actor *actor, uint64_t number)

@@ -50,8 +50,6 @@ struct class_parts {
 
 struct span_rules {
     runnel_reader *reader;
-    struct span_name **names;
-    size_t name_count;
 
     /* Private. */
     struct arena arena;

@@ -1,3 +1,4 @@
+/* A trace's summary as JSON. */
 #include "output/info.h"
 
 #include "output/escape.h"

@@ -1,3 +1,4 @@
+/* A trace's summary for people. */
 #include "output/info.h"
 
 #include "output/escape.h"

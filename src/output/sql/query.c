@@ -4,7 +4,6 @@
 #if RUNNEL_HAVE_SQLITE
 #include "base/number.h"
 #include "base/suggest.h"
-
 #include "output/grid.h"
 #include "output/sql/session.h"
 #include "output/values.h"

@@ -1,3 +1,4 @@
+/* Calling SQLite with our errors and buffers; in a build without it, saying so. */
 #include "output/sql/sql.h"
 
 #if RUNNEL_HAVE_SQLITE
