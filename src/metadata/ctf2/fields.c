@@ -193,13 +193,6 @@ static bool read_options(struct json_reader *r, struct json *value, void *to)
     return read_items(r, value, read_option, sizeof *cls->members, &cls->members, &cls->member_count);
 }
 
-static bool read_element(struct json_reader *r, struct json *value, void *to)
-{
-    struct member *only = ((struct field_class *)to)->members;
-    only->source_offset = value->offset;
-    return ctf2_read_class(r, value, &only->cls);
-}
-
 static bool read_enabling_ranges(struct json_reader *r, struct json *value, void *to)
 {
     return read_range_set(r, value, &((struct field_class *)to)->members->selector);

@@ -1,5 +1,4 @@
 /* Reading the fragments of CTF 2. */
-#include "base/limits.h"
 #include "metadata/ctf2/ctf2.h"
 #include "metadata/ctf2/parser.h"
 
@@ -323,8 +322,7 @@ static bool read_records(struct ctf2_parser *p)
 
 bool ctf2_read(struct model *model, runnel_error *err)
 {
-    struct ctf2_parser parser = { .reader = {
-                                      .model = model, .err = err, .scratch.limit = LIMIT_METADATA_MEMORY } };
+    struct ctf2_parser parser = { .reader = json_reader_for(model, ctf2_read_class, err) };
     model->dialect = "CTF 2";
     model->major_version = 2;
     bool ok = read_records(&parser);

@@ -1,9 +1,7 @@
 /* Writing CTF 2. */
 #include "metadata/ctf2/ctf2.h"
 #include "metadata/ctf2/words.h"
-#include "metadata/json/aliases.h"
-
-static void put_class(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece);
+#include "metadata/json/classes.h"
 
 static void put_ranges(struct json_writer *w, const char *key, const struct range_set *set)
 {
@@ -97,30 +95,15 @@ static void put_size(struct json_writer *w, const struct piece *piece)
         json_put_u64(w, field_has_fixed_bits(cls) ? "alignment" : "minimum-alignment", cls->alignment);
 }
 
-static void put_members(struct lowering *l, struct json_writer *w, const struct piece *piece)
+static void put_selector(struct json_writer *w, const struct piece *option)
 {
-    json_open_array(w, piece->cls.kind == FIELD_VARIANT ? "options" : "member-classes", JSON_LINES);
-    for (const struct piece *member = piece->first; member && w->out->size <= l->most_output;
-         member = member->next) {
-        json_open_object(w, NULL, JSON_LINES);
-        json_put_text(w, "name", member->name);
-        if (member->selector.count)
-            put_ranges(w, "selector-field-ranges", &member->selector);
-        put_class(l, w, "field-class", member);
-        put_notes(w, "attributes", member_notes(l, member));
-        json_close_object(w);
-    }
-    json_close_array(w);
+    if (option->selector.count)
+        put_ranges(w, "selector-field-ranges", &option->selector);
 }
 
-static void put_class(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece)
+static void put_definition(struct lowering *l, struct json_writer *w, const char *key,
+                           const struct piece *piece)
 {
-    if (!piece || w->out->size > l->most_output)
-        return;
-    if (piece->alias) {
-        json_put_text(w, key, piece->alias);
-        return;
-    }
     const struct field_class *cls = &piece->cls;
     json_open_object(w, key, JSON_LINES);
     json_put_text(w, "type", type_name(cls));
@@ -133,12 +116,12 @@ static void put_class(struct lowering *l, struct json_writer *w, const char *key
         json_put_u64(w, "preferred-display-base", cls->base);
     put_mappings(w, cls);
     put_roles(w, cls->roles);
-    if (cls->kind == FIELD_OPTIONAL && piece->first->selector.count)
-        put_ranges(w, "selector-field-ranges", &piece->first->selector);
+    if (cls->kind == FIELD_OPTIONAL)
+        put_selector(w, piece->first);
     if (cls->kind == FIELD_ARRAY || cls->kind == FIELD_OPTIONAL)
         put_class(l, w, cls->kind == FIELD_ARRAY ? "element-field-class" : "field-class", piece->first);
     else if (piece->first)
-        put_members(l, w, piece);
+        put_members(l, w, cls->kind == FIELD_VARIANT ? "options" : "member-classes", piece);
     put_notes(w, "attributes", class_notes(l, piece));
     json_close_object(w);
 }
@@ -305,13 +288,16 @@ static bool write_model(struct lowering *l, struct buffer *out)
             return false;
         put_stream_class(l, &writer, model->streams[i]);
     }
-    if (l->is_terse && !put_aliases(l, &writer, put_class, put_alias))
+    if (l->is_terse && !put_aliases(l, &writer))
         return false;
     for (size_t i = 0; i < model->event_count && out->size <= l->most_output; i++)
         if (!write_event(l, model->events[i], out))
             return false;
     return !failed(l->err);
 }
+
+static const struct json_spelling spelling = { "field-class", "attributes", put_definition, put_selector,
+                                               put_alias };
 
 const struct language ctf2_language = {
     .name = "CTF 2",
@@ -321,4 +307,5 @@ const struct language ctf2_language = {
                CTF2_EVENT_HEADER_ROLES },
     .write_model = write_model,
     .write_event = write_event,
+    .json = &spelling,
 };

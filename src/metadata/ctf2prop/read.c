@@ -1,5 +1,4 @@
 /* Reading the fragments of CTF2-PROP-1.0. */
-#include "base/limits.h"
 #include "metadata/ctf2prop/parser.h"
 #include "metadata/ctf2prop/prop.h"
 
@@ -218,10 +217,8 @@ static bool read_fragments(struct prop_parser *p, const struct json *fragments)
 
 bool prop_read(struct model *model, runnel_error *err)
 {
-    struct prop_parser parser = { .reader = { .model = model,
-                                              .err = err,
-                                              .scratch.limit = LIMIT_METADATA_MEMORY,
-                                              .integer_objects = true } };
+    struct prop_parser parser = { .reader = json_reader_for(model, prop_read_type, err) };
+    parser.reader.integer_objects = true;
     struct arena *scratch = &parser.reader.scratch;
     model->dialect = "CTF2-PROP-1.0";
     model->major_version = 2;

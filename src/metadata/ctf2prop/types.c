@@ -136,13 +136,6 @@ static bool read_views(struct json_reader *r, struct json *value, void *to)
     return read_fields(r, value, to);
 }
 
-static bool read_element(struct json_reader *r, struct json *value, void *to)
-{
-    struct field_class *array = to;
-    array->members[0].source_offset = value->offset;
-    return prop_read_type(r, value, &array->members[0].cls);
-}
-
 #define IN_CLASS(name) offsetof(struct field_class, name)
 
 static const struct prop common_props[] = {

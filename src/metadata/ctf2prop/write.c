@@ -2,9 +2,7 @@
 #include "base/limits.h"
 #include "metadata/ctf2prop/prop.h"
 #include "metadata/ctf2prop/words.h"
-#include "metadata/json/aliases.h"
-
-static void put_type(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece);
+#include "metadata/json/classes.h"
 
 /* The document recommends an object outside the signed 64-bit range. */
 static void put_constant(struct json_writer *w, const char *key, struct integer value)
@@ -23,8 +21,8 @@ static void put_constant(struct json_writer *w, const char *key, struct integer 
     buffer_free(&digits);
 }
 
-static void put_members(struct json_writer *w, const char *key, const struct field_class *cls,
-                        enum json_layout layout)
+static void put_labels(struct json_writer *w, const char *key, const struct field_class *cls,
+                       enum json_layout layout)
 {
     json_open_object(w, key, layout);
     for (const struct mapping *mapping = cls->mappings; mapping < cls->mappings + cls->mapping_count;
@@ -105,34 +103,15 @@ static struct notes type_notes(struct lowering *l, const struct piece *piece)
         note_json(&notes, SPACE_STANDARD, "base", arena_printf(&l->arena, l->err, "%u", cls->base));
     if (cls->kind == FIELD_BIT_ARRAY && cls->mapping_count) {
         struct json_writer flags = { .out = &(struct buffer){ 0 } };
-        put_members(&flags, NULL, cls, JSON_ONE_LINE);
+        put_labels(&flags, NULL, cls, JSON_ONE_LINE);
         note_written(&notes, "flags", &flags);
     }
     return notes;
 }
 
-static void put_fields(struct lowering *l, struct json_writer *w, const struct piece *piece)
+static void put_definition(struct lowering *l, struct json_writer *w, const char *key,
+                           const struct piece *piece)
 {
-    json_open_array(w, piece->cls.kind == FIELD_VARIANT ? "choices" : "fields", JSON_LINES);
-    for (const struct piece *field = piece->first; field && w->out->size <= l->most_output;
-         field = field->next) {
-        json_open_object(w, NULL, JSON_LINES);
-        json_put_text(w, "name", field->name);
-        put_type(l, w, "field-type", field);
-        put_notes(w, "user-attrs", member_notes(l, field));
-        json_close_object(w);
-    }
-    json_close_array(w);
-}
-
-static void put_type(struct lowering *l, struct json_writer *w, const char *key, const struct piece *piece)
-{
-    if (!piece || w->out->size > l->most_output)
-        return;
-    if (piece->alias) {
-        json_put_text(w, key, piece->alias);
-        return;
-    }
     const struct field_class *cls = &piece->cls;
     json_open_object(w, key, piece->first || cls->mapping_count ? JSON_LINES : JSON_ONE_LINE);
     json_put_text(w, "field-type", type_name(cls));
@@ -144,17 +123,17 @@ static void put_type(struct lowering *l, struct json_writer *w, const char *key,
         json_put_text(w, "byte-order", cls->big_endian ? "be" : "le");
     }
     if (cls->is_signed)
-        json_put_true(w, "signed");
+        json_put_written(w, "signed", "true");
     if (field_is_integer(cls) && cls->mapping_count)
-        put_members(w, "members", cls, JSON_LINES);
+        put_labels(w, "members", cls, JSON_LINES);
     if (piece->target_count)
         put_location(w, piece);
     else if (cls->length_kind == LENGTH_STATIC && (cls->kind == FIELD_STRING || cls->kind == FIELD_ARRAY))
         put_constant(w, "length", integer_from_u64(cls->length));
     if (cls->kind == FIELD_ARRAY)
-        put_type(l, w, "element-field-type", piece->first);
+        put_class(l, w, "element-field-type", piece->first);
     else if (piece->first)
-        put_fields(l, w, piece);
+        put_members(l, w, cls->kind == FIELD_VARIANT ? "choices" : "fields", piece);
     put_notes(w, "user-attrs", type_notes(l, piece));
     json_close_object(w);
 }
@@ -245,7 +224,7 @@ static bool put_scopes(struct lowering *l, struct json_writer *w, const struct s
 {
     uint32_t roles = 0;
     for (size_t i = 0; i < count; i++) {
-        put_type(l, w, rows[i].key, piece_of(l, rows[i].root));
+        put_class(l, w, rows[i].key, piece_of(l, rows[i].root));
         roles |= rows[i].root ? rows[i].root->roles_within : 0;
     }
     if (!roles)
@@ -304,7 +283,7 @@ static bool put_clock_class(struct lowering *l, struct json_writer *w, const str
     put_constant(w, "offset-seconds", integer_from_i64(clock->offset_seconds));
     put_constant(w, "offset-cycles", integer_from_u64(clock->offset_cycles));
     if (clock->origin == ORIGIN_UNIX_EPOCH)
-        json_put_true(w, "is-absolute");
+        json_put_written(w, "is-absolute", "true");
     return close_fragment(w, clock_notes(l, clock), NULL);
 }
 
@@ -367,7 +346,7 @@ static bool write_model(struct lowering *l, struct buffer *out)
     ok = ok && put_trace_class(l, &writer);
     for (size_t i = 0; ok && i < model->stream_count; i++)
         ok = put_stream_class(l, &writer, model->streams[i]);
-    ok = ok && (!l->is_terse || put_aliases(l, &writer, put_type, put_alias));
+    ok = ok && (!l->is_terse || put_aliases(l, &writer));
     for (size_t i = 0; ok && i < model->event_count && out->size <= l->most_output; i++)
         ok = put_event_class(l, &writer, model->events[i]);
     json_close_array(&writer);
@@ -375,17 +354,22 @@ static bool write_model(struct lowering *l, struct buffer *out)
     return ok;
 }
 
+static const struct json_spelling spelling = { "field-type", "user-attrs", put_definition, NULL, put_alias };
+
 const struct language prop_language = {
     .name = "CTF2-PROP-1.0",
     .features = HAS_LEB128 | HAS_LEB128_BITS | HAS_BOOLEAN | HAS_UNION | HAS_ANY_ALIGNMENT | HAS_LOOSE_PATHS |
                 HAS_SEVERAL_CLOCKS | HAS_ATTRIBUTES | HAS_ANY_RANGE,
     .roles = {
-        [SCOPE_PACKET_HEADER] = ROLE_MAGIC | ROLE_UUID | ROLE_STREAM_CLASS_ID | ROLE_STREAM_ID | ROLE_DISCARDED | ROLE_TIMESTAMP,
-        [SCOPE_PACKET_CONTEXT] = ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH | ROLE_SEQUENCE | ROLE_DISCARDED | ROLE_TIMESTAMP | ROLE_LATE_TIMESTAMP,
+        [SCOPE_PACKET_HEADER] = ROLE_MAGIC | ROLE_UUID | ROLE_STREAM_CLASS_ID | ROLE_STREAM_ID |
+                                ROLE_DISCARDED | ROLE_TIMESTAMP,
+        [SCOPE_PACKET_CONTEXT] = ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH | ROLE_SEQUENCE | ROLE_DISCARDED |
+                                 ROLE_TIMESTAMP | ROLE_LATE_TIMESTAMP,
         [SCOPE_EVENT_HEADER] = ROLE_EVENT_CLASS_ID | ROLE_TIMESTAMP,
         [SCOPE_COMMON_CONTEXT] = ROLE_TIMESTAMP,
         [SCOPE_SPECIFIC_CONTEXT] = ROLE_TIMESTAMP,
         [SCOPE_PAYLOAD] = ROLE_TIMESTAMP,
     },
     .write_model = write_model,
+    .json = &spelling,
 };

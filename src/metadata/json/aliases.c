@@ -1,12 +1,11 @@
-#include "metadata/json/aliases.h"
+/* Shortening the text of many event classes by naming the field classes that they share. */
+#include "metadata/json/classes.h"
 
 enum { BYTES_PER_STEP = 16 };
 
 struct aliasing {
     struct lowering *l;
     struct json_writer *w;
-    class_writer *put_class;
-    alias_writer *put_alias;
     struct buffer text;
     struct map names; /* From a class's text. */
 };
@@ -15,7 +14,7 @@ static bool alias_scalar(struct aliasing *job, struct piece *piece)
 {
     struct lowering *l = job->l;
     job->text.size = 0;
-    job->put_class(l, &(struct json_writer){ .out = &job->text, .is_terse = true }, NULL, piece);
+    put_class(l, &(struct json_writer){ .out = &job->text, .is_terse = true }, NULL, piece);
     const char *text = buffer_text(&job->text);
     if (!buffer_check(&job->text, l->err) || !lowering_spend(l, job->text.size / BYTES_PER_STEP))
         return false;
@@ -26,7 +25,7 @@ static bool alias_scalar(struct aliasing *job, struct piece *piece)
     piece->alias = arena_printf(&l->arena, l->err, "t%zu", job->names.count);
     if (failed(l->err))
         return false;
-    job->put_alias(job->w, piece->alias, text);
+    l->language->json->put_alias(job->w, piece->alias, text);
     return map_put_text(&job->names, &l->arena, text, piece->alias, l->err);
 }
 
@@ -42,9 +41,9 @@ static bool alias_within(struct aliasing *job, struct piece *piece)
     return true;
 }
 
-bool put_aliases(struct lowering *l, struct json_writer *w, class_writer *put_class, alias_writer *put_alias)
+bool put_aliases(struct lowering *l, struct json_writer *w)
 {
-    struct aliasing job = { .l = l, .w = w, .put_class = put_class, .put_alias = put_alias };
+    struct aliasing job = { .l = l, .w = w };
     bool ok = true;
     for (size_t i = 0; ok && i < l->model->event_count; i++) {
         const struct event_class *event = l->model->events[i];

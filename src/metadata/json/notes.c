@@ -244,33 +244,3 @@ void put_notes(struct json_writer *w, const char *key, struct notes notes)
     json_rename(notes.root, key);
     json_put_tree(w, notes.root, true);
 }
-
-void put_environment(struct json_writer *w, const char *key, const struct model *model,
-                     enum json_layout layout)
-{
-    json_open_object(w, key, layout);
-    for (size_t i = 0; i < model->env_count; i++) {
-        const struct env_entry *entry = &model->env[i];
-        if (entry->text)
-            json_put_text(w, entry->name, entry->text);
-        else
-            json_put_integer(w, entry->name, &entry->number);
-    }
-    json_close_object(w);
-}
-
-static void put_names(struct json_writer *w, const struct piece *target)
-{
-    if (!target->parent)
-        return;
-    put_names(w, target->parent);
-    if (field_has_named_members(&target->parent->cls))
-        json_put_text(w, NULL, target->name);
-}
-
-void put_path(struct json_writer *w, const struct piece *target)
-{
-    json_open_array(w, "path", JSON_ONE_LINE);
-    put_names(w, target);
-    json_close_array(w);
-}

@@ -41,10 +41,4 @@ void note_json(struct notes *notes, const char *name_space, const char *key, con
 /* Writes nothing if there are none. */
 void put_notes(struct json_writer *w, const char *key, struct notes notes);
 
-void put_environment(struct json_writer *w, const char *key, const struct model *model,
-                     enum json_layout layout);
-
-/* The property "path": the names of members from a root down to `target`. */
-void put_path(struct json_writer *w, const struct piece *target);
-
 #endif

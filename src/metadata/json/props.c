@@ -1,10 +1,18 @@
 /* Tables of properties, and the messages about them. */
 #include "metadata/json/props.h"
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "metadata/json/writer.h"
 
 #include <inttypes.h>
+
+struct json_reader json_reader_for(struct model *model, prop_reader *read_class, runnel_error *err)
+{
+    return (struct json_reader){
+        .model = model, .err = err, .scratch.limit = LIMIT_METADATA_MEMORY, .read_class = read_class
+    };
+}
 
 void report_wanted(struct json_reader *r, const struct json *value, const char *wanted)
 {

@@ -7,16 +7,21 @@
 #include "metadata/json/json.h"
 #include "model/model.h"
 
+struct json_reader;
+typedef bool prop_reader(struct json_reader *r, struct json *value, void *to);
+
 /* Each dialect's parser starts with one of these. */
 struct json_reader {
     struct model *model;
     runnel_error *err;
-    struct arena scratch; /* The tree, and whatever else the model does not keep. */
-    struct map aliases;   /* From a name to a declaration; in the model's arena. */
-    bool integer_objects; /* {"base": 16, "value": "ff"} is an integer. */
+    struct arena scratch;    /* The tree, and whatever else the model does not keep. */
+    struct map aliases;      /* From a name to a declaration; in the model's arena. */
+    prop_reader *read_class; /* The dialect's. It fills in a struct field_class *. */
+    bool integer_objects;    /* {"base": 16, "value": "ff"} is an integer. */
 };
 
-typedef bool prop_reader(struct json_reader *r, struct json *value, void *to);
+/* The caller frees its `scratch`. */
+struct json_reader json_reader_for(struct model *model, prop_reader *read_class, runnel_error *err);
 
 enum prop_need { OPTIONAL, REQUIRED };
 
@@ -97,6 +102,7 @@ prop_reader read_bit_count;   /* uint32_t */
 prop_reader read_alignment;   /* uint32_t */
 prop_reader read_base;        /* uint8_t */
 prop_reader read_float_size;  /* struct field_class */
+prop_reader read_element;     /* struct field_class: what an array or an optional holds */
 prop_reader read_node;        /* struct json *, to look at later */
 prop_reader read_environment; /* Nothing: the entries go to the model. */
 

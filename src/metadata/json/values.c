@@ -133,6 +133,13 @@ bool read_float_size(struct json_reader *r, struct json *value, void *to)
     return cls->exponent_bits || fail_wanted(r, value, "16, 32, 64, 128 or a larger multiple of 32");
 }
 
+bool read_element(struct json_reader *r, struct json *value, void *to)
+{
+    struct member *only = ((struct field_class *)to)->members;
+    only->source_offset = value->offset;
+    return r->read_class(r, value, &only->cls);
+}
+
 bool read_environment(struct json_reader *r, struct json *value, void *to)
 {
     (void)to;

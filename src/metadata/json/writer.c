@@ -115,18 +115,6 @@ void json_put_written(struct json_writer *w, const char *key, const char *json)
     buffer_add_text(w->out, json);
 }
 
-void json_put_true(struct json_writer *w, const char *key)
-{
-    begin(w, key);
-    buffer_add_text(w->out, "true");
-}
-
-void json_put_null(struct json_writer *w, const char *key)
-{
-    begin(w, key);
-    buffer_add_text(w->out, "null");
-}
-
 void json_put_tree(struct json_writer *w, const struct json *value, bool with_key)
 {
     begin_sized(w, with_key ? value->key : NULL, value->key_size);

@@ -27,10 +27,8 @@ void json_close_array(struct json_writer *w);
 void json_put_text(struct json_writer *w, const char *key, const char *text);
 void json_put_u64(struct json_writer *w, const char *key, uint64_t value);
 void json_put_integer(struct json_writer *w, const char *key, const struct integer *value);
-void json_put_true(struct json_writer *w, const char *key);
-void json_put_null(struct json_writer *w, const char *key);
 
-/* What another writer wrote. */
+/* Text that is JSON already. */
 void json_put_written(struct json_writer *w, const char *key, const char *json);
 
 /* A tree, on one line. It keeps its own key if `with_key`. */

@@ -50,6 +50,7 @@ struct piece {
     for (struct piece * (child) = (parent)->first; (child); (child) = (child)->next)
 
 struct lowering;
+struct json_spelling;
 
 struct language {
     const char *name;
@@ -59,6 +60,7 @@ struct language {
     bool (*finish_scope)(struct lowering *l, struct piece *root); /* May be NULL. */
     bool (*write_model)(struct lowering *l, struct buffer *out);
     bool (*write_event)(struct lowering *l, const struct event_class *event, struct buffer *out);
+    const struct json_spelling *json; /* NULL unless it is JSON. */
 };
 
 struct lowering {
