@@ -128,7 +128,7 @@ static void simplify(struct header_plan *plan)
     bool id_selects =
         !plan->selector.mask || (!form->id.is_in_option && form->id.offset == plan->selector.offset &&
                                  form->id.mask == plan->selector.mask && form->low == 0);
-    plan->is_simple = id_selects && simplify_form(plan, form);
+    plan->is_simple = id_selects && simplify_form(plan, form) && !form->id.shift;
     plan->is_second_simple =
         plan->is_simple && plan->form_count > 1 && form[1].low > form->span && simplify_form(plan, form + 1);
 }

@@ -27,8 +27,8 @@ struct header_plan {
     struct header_field selector;
     struct header_form *forms; /* None if the shape is another. The likeliest is first. */
     size_t form_count;
-    /* The first form can be read with `byte` and `shift` alone, all from the header's start. Its id is its
-     * selector, if it has one. */
+    /* The first form can be read with `byte` and `shift` alone, all from the header's start. Its id starts a
+     * byte, and is its selector, if it has one. */
     bool is_simple;
     bool is_second_simple; /* So can the second, which most events of a kernel have. */
 };
