@@ -55,14 +55,9 @@ struct integer value_integer(const struct value *value, struct value_words *room
     return integer_from_words(words, count, negative);
 }
 
-static bool is_narrow(const struct field_class *cls)
-{
-    return field_has_fixed_bits(cls) && cls->bits - 1 < 64;
-}
-
 bool value_u64(const struct value *value, uint64_t *out)
 {
-    if (LIKELY(is_narrow(value->cls))) {
+    if (LIKELY(field_is_narrow(value->cls))) {
         *out = field_read(value->cls, value->base, value->position);
         return !value->cls->is_signed || *out <= INT64_MAX;
     }
@@ -73,7 +68,7 @@ bool value_u64(const struct value *value, uint64_t *out)
 
 bool value_i64(const struct value *value, int64_t *out)
 {
-    if (LIKELY(is_narrow(value->cls))) {
+    if (LIKELY(field_is_narrow(value->cls))) {
         *out = (int64_t)field_read(value->cls, value->base, value->position);
         return value->cls->is_signed || *out >= 0;
     }

@@ -58,6 +58,19 @@ static inline uint64_t value_mask(const struct value *value)
     return value_width(value) - 1 < 64 ? low_mask((unsigned)value_width(value)) : UINT64_MAX;
 }
 
+/* Whether field_read() can read it. */
+static inline bool field_is_narrow(const struct field_class *cls)
+{
+    return field_has_fixed_bits(cls) && cls->bits - 1 < 64;
+}
+
+/* Whether it is narrow, and one little-endian load from its first byte holds all its bits, in order. */
+static inline bool field_takes_one_load(const struct field_class *cls)
+{
+    return field_is_narrow(cls) && !cls->big_endian && !cls->reverse_bits &&
+           (cls->bits <= 57 || cls->alignment % 8 == 0);
+}
+
 /* A fixed-length field of 1 to 64 bits, sign-extended if it is signed. */
 static ALWAYS_INLINE uint64_t field_read(const struct field_class *cls, const uint8_t *base,
                                          uint64_t position)

@@ -14,6 +14,18 @@ struct packet_text {
     struct buffer text;
 };
 
+struct context_text {
+    const struct field_class *cls; /* NULL until one is kept. */
+    uint8_t bytes[KEPT_CONTEXT_BYTES];
+    struct buffer text;
+};
+
+/* What was last written for one file. */
+struct file_texts {
+    struct packet_text packet;
+    struct context_text context;
+};
+
 /* One line being written. At each op's start, `to` has the template's room after it. */
 struct line {
     struct formatter *formatter;
@@ -21,6 +33,7 @@ struct line {
     const runnel_event *event;
     const struct mark *marks;
     size_t room;
+    size_t context_start; /* In `out`. */
 };
 
 void formatter_init(struct formatter *formatter, const struct style *style)
@@ -35,9 +48,12 @@ void formatter_init(struct formatter *formatter, const struct style *style)
 
 void formatter_free(struct formatter *formatter)
 {
-    for (size_t i = 0; i < formatter->packets.count; i++)
-        buffer_free(&((struct packet_text *)formatter->packets.items)[i].text);
-    table_free(&formatter->packets);
+    struct file_texts *files = formatter->files.items;
+    for (size_t i = 0; i < formatter->files.count; i++) {
+        buffer_free(&files[i].packet.text);
+        buffer_free(&files[i].context.text);
+    }
+    table_free(&formatter->files);
     table_free(&formatter->templates);
     viewer_free(&formatter->viewer);
     symbol_finder_free(&formatter->finder);
@@ -54,9 +70,11 @@ void formatter_set_last(struct formatter *formatter, const struct last_time *las
 
 static ALWAYS_INLINE char *put_literal(char *to, const char *text, size_t size)
 {
-    memcpy(to, text, LITERAL_STEP);
+    /* Unlike memcpy(), this type is moved in one instruction where there is one. */
+    typedef char step __attribute__((vector_size(LITERAL_STEP), aligned(1), may_alias));
+    *(step *)to = *(const step *)text;
     for (size_t done = LITERAL_STEP; UNLIKELY(done < size); done += LITERAL_STEP)
-        memcpy(to + done, text + done, LITERAL_STEP);
+        *(step *)(to + done) = *(const step *)(text + done);
     return to + size;
 }
 
@@ -138,9 +156,10 @@ static NEVER_INLINE const struct packet_text *write_packet_text(const struct lin
 {
     struct formatter *formatter = line->formatter;
     const struct packet *packet = line->event->packet;
-    struct packet_text *cached = TABLE_AT(&formatter->packets, struct packet_text, packet->origin->index);
-    if (!cached || !decoder_enter_packet(&formatter->packet_decoder, packet))
+    struct file_texts *texts = TABLE_AT(&formatter->files, struct file_texts, packet->origin->index);
+    if (!texts || !decoder_enter_packet(&formatter->packet_decoder, packet))
         return NULL;
+    struct packet_text *cached = &texts->packet;
     const struct pen pen = pen_for(line, &cached->text);
     cached->text.size = 0;
     formatter->format->write_packet(&pen, packet, &formatter->packet_decoder.scopes[SCOPE_PACKET_CONTEXT]);
@@ -149,16 +168,75 @@ static NEVER_INLINE const struct packet_text *write_packet_text(const struct lin
     return cached->is_valid ? cached : NULL;
 }
 
+/* NULL if nothing was written for the event's file yet. */
+static ALWAYS_INLINE const struct file_texts *texts_of(const struct line *line)
+{
+    const struct table *files = &line->formatter->files;
+    size_t index = line->event->packet->origin->index;
+    return LIKELY(index < files->count) ? (const struct file_texts *)files->items + index : NULL;
+}
+
+static ALWAYS_INLINE char *put_kept(const struct line *line, char *to, const struct buffer *text)
+{
+    to = make_room(line, to, text->size);
+    return to ? put_literal(to, text->data, text->size) : NULL;
+}
+
 static ALWAYS_INLINE char *put_packet(const struct line *line, char *to, const struct packet *packet)
 {
-    const struct table *packets = &line->formatter->packets;
-    size_t index = packet->origin->index;
-    const struct packet_text *cached =
-        LIKELY(index < packets->count) ? (const struct packet_text *)packets->items + index : NULL;
+    const struct file_texts *texts = texts_of(line);
+    const struct packet_text *cached = texts ? &texts->packet : NULL;
     if (UNLIKELY(!cached || cached->serial != packet->serial || !cached->is_valid))
         cached = write_packet_text(line);
-    to = cached ? make_room(line, to, cached->text.size) : NULL;
-    return to ? put_literal(to, cached->text.data, cached->text.size) : NULL;
+    return cached ? put_kept(line, to, &cached->text) : NULL;
+}
+
+static ALWAYS_INLINE bool starts_alike(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    size_t done = 0;
+    unsigned first;
+    while ((first = vector_first(vector_load(a + done) != vector_load(b + done))) == SCAN_WIDTH &&
+           done + SCAN_WIDTH < size)
+        done += SCAN_WIDTH;
+    return done + first >= size;
+}
+
+/* The common context is the first thing in an event's body. */
+static ALWAYS_INLINE const uint8_t *context_bytes(const runnel_event *event)
+{
+    return event->packet->base + event->body / 8;
+}
+
+static ALWAYS_INLINE char *recall_context(struct line *line, char *to, const struct op **op)
+{
+    const struct file_texts *texts = texts_of(line);
+    const struct field_class *cls = (*op)->locator.cls;
+    if (UNLIKELY(
+            !texts || texts->context.cls != cls ||
+            !starts_alike(texts->context.bytes, context_bytes(line->event), (size_t)cls->fixed_bits / 8))) {
+        line->context_start = (size_t)(to - line->out->data);
+        return to;
+    }
+    *op += (*op)->argument;
+    return put_kept(line, to, &texts->context.text);
+}
+
+static NEVER_INLINE char *keep_context(const struct line *line, char *to, const struct op *op)
+{
+    struct file_texts *texts =
+        TABLE_AT(&line->formatter->files, struct file_texts, line->event->packet->origin->index);
+    if (!texts)
+        return NULL;
+    struct context_text *kept = &texts->context;
+    const char *text = line->out->data + line->context_start;
+    kept->text.size = 0;
+    char *copy = buffer_reserve(&kept->text, (size_t)(to - text) + LITERAL_STEP);
+    if (!copy)
+        return NULL;
+    buffer_commit(&kept->text, put_literal(copy, text, (size_t)(to - text)));
+    memcpy(kept->bytes, context_bytes(line->event), sizeof kept->bytes);
+    kept->cls = op->locator.cls;
+    return to;
 }
 
 static NEVER_INLINE char *put_title(const struct line *line, char *to)
@@ -176,7 +254,7 @@ static NEVER_INLINE char *put_symbol(const struct line *line, char *to, const st
     if (!symbol)
         return NULL;
     buffer_commit(line->out, to);
-    escape_add_text(line->out, formatter->format->escaping, symbol->parts[op->part]);
+    escape_add_text(line->out, formatter->format->escaping, symbol->parts[op->argument]);
     return resume(line);
 }
 
@@ -267,9 +345,11 @@ static ALWAYS_INLINE uint64_t load_high(const uint8_t *base, uint64_t position, 
     return load_le64(base + (position >> 3)) >> (position & 7) << op->spare_bits;
 }
 
-static ALWAYS_INLINE char *put_op(const struct line *line, char *to, const struct op *op, const uint8_t *base,
+/* It may move `*current` on, past ops that need not run. */
+static ALWAYS_INLINE char *put_op(struct line *line, char *to, const struct op **current, const uint8_t *base,
                                   const struct mark *marks, enum escaping escaping)
 {
+    const struct op *op = *current;
     const struct field_class *cls = op->locator.cls;
     switch (op->kind) {
     case OP_UNSIGNED:
@@ -294,6 +374,10 @@ static ALWAYS_INLINE char *put_op(const struct line *line, char *to, const struc
         return put_numbers(line, to, op, escaping == ESCAPE_TEXT);
     case OP_PACKET:
         return put_packet(line, to, line->event->packet);
+    case OP_RECALL_CONTEXT:
+        return recall_context(line, to, current);
+    case OP_KEEP_CONTEXT:
+        return keep_context(line, to, op);
     case OP_SYMBOL:
         return put_symbol(line, to, op);
     case OP_TRACE_TITLE:
@@ -362,7 +446,7 @@ static ALWAYS_INLINE bool add_lines(struct formatter *formatter, struct buffer *
             to = put_literal(to, op->before.text, op->before.size);
             if (op->kind == OP_END)
                 break;
-            to = put_op(&line, to, op, base, marks, escaping);
+            to = put_op(&line, to, &op, base, marks, escaping);
         }
     }
     if (to)

@@ -12,7 +12,7 @@ struct formatter {
     struct stamper stamper;
     struct arena arena;
     struct table templates; /* By plan number. */
-    struct table packets;   /* By file: the text of the packet last seen. */
+    struct table files;     /* The text of the packet, and of the common context, last seen in each. */
     struct viewer viewer;
     struct symbol_finder finder;
     struct decoder packet_decoder;

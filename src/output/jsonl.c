@@ -52,7 +52,7 @@ static void compile_context(struct builder *builder, const char *key, const stru
     if (!json_shows_scope(root))
         return;
     builder_add_text(builder, key);
-    compile_field(builder, root);
+    builder_add_scope(builder, root, compile_field);
 }
 
 static void compile_line(struct builder *builder)

@@ -40,14 +40,6 @@ static void add_padded(struct buffer *out, uint64_t number, size_t width)
     buffer_add(out, digits, size);
 }
 
-static void add_name(const struct style *style, struct buffer *out, const char *name)
-{
-    buffer_add_text(out, style->colours.bold);
-    buffer_add_text(out, name);
-    buffer_add_text(out, style->colours.reset);
-    buffer_add_text(out, " = ");
-}
-
 /* Returns whether it is below one second, and so ends in nine digits after "+0.". */
 static bool add_delta(const struct stamper *stamper, struct buffer *out, const runnel_event *event)
 {
@@ -73,7 +65,7 @@ static void add_text_time(struct stamper *stamper, struct buffer *out, const run
     bool has_names = style->names & NAMES_HEADER, is_usual = is_ordinary(event) && !style->shows_cycles;
     size_t from = out->size;
     if (has_names)
-        add_name(style, out, "timestamp");
+        style_add_name(style, out, "timestamp");
     buffer_add_text(out, has_names ? "" : "[");
     buffer_add_text(out, style->colours.time);
     if (style->shows_cycles)
@@ -87,7 +79,7 @@ static void add_text_time(struct stamper *stamper, struct buffer *out, const run
     if (!style->hides_delta) {
         buffer_add_text(out, has_names ? ", " : "(");
         if (has_names)
-            add_name(style, out, "delta");
+            style_add_name(style, out, "delta");
         is_usual = add_delta(stamper, out, event) && is_usual &&
                    keep_part(&stamper->middle, out, from, out->size - 9);
         from = out->size;

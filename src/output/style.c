@@ -22,3 +22,8 @@ void style_set_colours(struct style *style, bool has_bright_colours)
         .reset = "\033[0m",
     };
 }
+
+void style_add_name(const struct style *style, struct buffer *out, const char *name)
+{
+    buffer_printf(out, "%s%s%s = ", style->colours.bold, name, style->colours.reset);
+}

@@ -44,4 +44,7 @@ struct style style_default(void);
 /* Some terminals have bright colours of their own; on the rest, bold stands for bright. */
 void style_set_colours(struct style *style, bool has_bright_colours);
 
+/* `name = `, for a part of a line that is not a field. */
+void style_add_name(const struct style *style, struct buffer *out, const char *name);
+
 #endif

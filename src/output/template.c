@@ -46,22 +46,35 @@ void builder_add_symbol(struct builder *builder, unsigned part)
 {
     builder_add_op(builder, OP_SYMBOL, NULL, NULL);
     if (!failed(builder->err))
-        builder->template->ops[builder->template->op_count - 1].part = part;
+        builder->template->ops[builder->template->op_count - 1].argument = part;
 }
 
-static bool is_narrow(const struct field_class *cls)
+static bool is_worth_keeping(const struct builder *builder, const struct field_class *root)
 {
-    return field_has_fixed_bits(cls) && cls->bits - 1 < 64;
+    return root->scope == SCOPE_COMMON_CONTEXT && !builder->is_general &&
+           !builder_wants_symbol(builder, root) && root->member_count > 1 && root->alignment % 8 == 0 &&
+           root->fixed_bits % 8 == 0 && root->fixed_bits / 8 <= KEPT_CONTEXT_BYTES;
 }
 
-static bool takes_one_load(const struct field_class *cls)
+void builder_add_scope(struct builder *builder, const struct field_class *root,
+                       void (*compile)(struct builder *builder, const struct field_class *cls))
 {
-    return !cls->big_endian && !cls->reverse_bits && (cls->bits <= 57 || cls->alignment % 8 == 0);
+    struct template *template = builder->template;
+    size_t first = template->op_count;
+    if (!is_worth_keeping(builder, root)) {
+        compile(builder, root);
+        return;
+    }
+    builder_add_op(builder, OP_RECALL_CONTEXT, root, NULL);
+    compile(builder, root);
+    builder_add_op(builder, OP_KEEP_CONTEXT, root, NULL);
+    if (!failed(builder->err))
+        template->ops[first].argument = (unsigned)(template->op_count - 1 - first);
 }
 
 static bool is_plain_integer(const struct field_class *cls)
 {
-    return cls->kind == FIELD_INTEGER && is_narrow(cls) && !cls->mapping_count;
+    return cls->kind == FIELD_INTEGER && field_is_narrow(cls) && !cls->mapping_count;
 }
 
 enum op_kind builder_choose(const struct builder *builder, const struct field_class *cls,
@@ -77,8 +90,8 @@ enum op_kind builder_choose(const struct builder *builder, const struct field_cl
     if (cls->kind == FIELD_FLOAT)
         return field_is_binary32(cls) || field_is_binary64(cls) ? float_kind : OP_VALUE;
     if (!is_plain_integer(cls))
-        return is_narrow(cls) ? OP_MEMO : OP_VALUE;
-    return !takes_one_load(cls) ? OP_DECIMAL : cls->is_signed ? OP_SIGNED : OP_UNSIGNED;
+        return field_is_narrow(cls) ? OP_MEMO : OP_VALUE;
+    return !field_takes_one_load(cls) ? OP_DECIMAL : cls->is_signed ? OP_SIGNED : OP_UNSIGNED;
 }
 
 struct template *template_compile(struct arena *arena, const struct style *style, const struct format *format,

@@ -8,6 +8,9 @@
 /* Literals are copied this many bytes at a time, and are padded to allow it. */
 enum { LITERAL_STEP = 32, MEMO_SLOTS = 64 };
 
+/* The largest common context whose text is remembered. */
+enum { KEPT_CONTEXT_BYTES = READ_SLACK };
+
 enum op_kind {
     /* Little-endian numbers that one load reads. */
     OP_UNSIGNED,
@@ -25,6 +28,9 @@ enum op_kind {
     OP_VALUE,   /* Anything. */
     OP_PACKET,  /* What the format shows of the stream and the packet. */
     OP_TRACE_TITLE,
+    /* Around the ops of a common context. If its bytes repeat, the first copies its text and skips them. */
+    OP_RECALL_CONTEXT,
+    OP_KEEP_CONTEXT,
     OP_SYMBOL, /* One part of the debugging information. */
     OP_END,
 };
@@ -46,7 +52,7 @@ struct op {
     enum op_kind kind;
     unsigned spare_bits; /* 64, less the number's. */
     struct locator locator;
-    unsigned part; /* Of a symbol. */
+    unsigned argument; /* Which part of a symbol; or how many ops a recalled context skips. */
     value_writer *write;
     struct memo *memos;
 };
@@ -101,6 +107,10 @@ extern const char symbol_member_name[], *const symbol_part_names[SYMBOL_PARTS];
 /* Whether that member follows those of `cls`. */
 bool builder_wants_symbol(const struct builder *builder, const struct field_class *cls);
 void builder_add_symbol(struct builder *builder, unsigned part);
+
+/* Has `compile` add a scope. A common context seldom changes within a stream, so its text is remembered. */
+void builder_add_scope(struct builder *builder, const struct field_class *root,
+                       void (*compile)(struct builder *builder, const struct field_class *cls));
 
 /* Whether a field is a structure whose members each get an op. */
 static inline bool builder_splits(const struct builder *builder, const struct field_class *cls)

@@ -9,17 +9,12 @@ struct heading {
     bool has_part;
 };
 
-static void add_name(const struct pen *pen, const char *name)
-{
-    buffer_printf(pen->out, "%s%s%s = ", pen->style->colours.bold, name, pen->style->colours.reset);
-}
-
 static void begin_part(struct heading *heading, const char *name, const char *joiner)
 {
     if (heading->needs_comma)
         buffer_add_text(heading->pen->out, ", ");
     if (heading->has_names)
-        add_name(heading->pen, name);
+        style_add_name(heading->pen->style, heading->pen->out, name);
     else if (heading->has_part)
         buffer_add_text(heading->pen->out, joiner);
     heading->has_part = true;
@@ -170,11 +165,11 @@ static void compile_line(struct builder *builder)
             continue;
         builder_add_text(builder, separator);
         if (builder->pen.style->names & NAMES_SCOPE)
-            add_name(&builder->pen, scope_names[scope]);
+            style_add_name(builder->pen.style, builder->pen.out, scope_names[scope]);
         if (scope == SCOPE_PACKET_CONTEXT)
             builder_add_op(builder, OP_PACKET, NULL, NULL);
         else
-            compile_field(builder, root);
+            builder_add_scope(builder, root, compile_field);
         separator = ", ";
     }
 }
