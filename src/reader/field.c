@@ -9,7 +9,8 @@
 enum binding_state { UNBOUND, ABSENT, PRESENT };
 
 struct binding {
-    uint64_t mask; /* Not 0: an unsigned little-endian integer that one load reads, `offset` into the body. */
+    uint64_t mask; /* Not 0: an integer that one load reads, `offset` into the body. */
+    uint64_t sign; /* Its sign bit, if it has one. */
     uint32_t offset;
     enum binding_state state;
     struct locator locator;
@@ -36,13 +37,6 @@ static bool can_read(const struct field_class *cls, runnel_type type)
     return cls->kind == FIELD_FLOAT ? type == RUNNEL_DOUBLE : cls->kind <= FIELD_VAR_BIT_ARRAY;
 }
 
-static bool takes_one_load(const struct locator *locator)
-{
-    const struct field_class *cls = locator->cls;
-    return locator->reach == REACH_OFFSET && cls->kind == FIELD_INTEGER && !cls->is_signed &&
-           !cls->big_endian && !cls->reverse_bits && cls->bits <= (cls->alignment % 8 ? 57 : 64);
-}
-
 static void bind(const runnel_field *field, const struct plan *plan, struct binding *binding)
 {
     const struct field_class *cls =
@@ -52,7 +46,10 @@ static void bind(const runnel_field *field, const struct plan *plan, struct bind
         return;
     binding->locator = locator_for(plan, cls);
     binding->offset = binding->locator.place.offset;
-    binding->mask = takes_one_load(&binding->locator) ? low_mask(cls->bits) : 0;
+    if (binding->locator.reach != REACH_OFFSET || cls->kind != FIELD_INTEGER || !field_takes_one_load(cls))
+        return;
+    binding->mask = low_mask(cls->bits);
+    binding->sign = (uint64_t)cls->is_signed << (cls->bits - 1);
 }
 
 static bool find(const runnel_event *event, const runnel_field *field, struct value *value)
@@ -75,23 +72,48 @@ static NEVER_INLINE bool find_u64(const runnel_event *event, const runnel_field 
     return find(event, field, &value) && value_is_whole_number(&value) && value_u64(&value, number);
 }
 
+static NEVER_INLINE bool find_i64(const runnel_event *event, const runnel_field *field, int64_t *number)
+{
+    struct value value;
+    return find(event, field, &value) && value_is_whole_number(&value) && value_i64(&value, number);
+}
+
+static ALWAYS_INLINE const struct binding *binding_for(const runnel_event *event, const runnel_field *field)
+{
+    static const struct binding unbound = { .state = UNBOUND };
+    size_t number = event->plan->number;
+    return LIKELY(number < field->storage.count) ? (const struct binding *)field->storage.items + number
+                                                 : &unbound;
+}
+
+static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct binding *binding)
+{
+    uint64_t position = event->body + binding->offset;
+    return load_le64(event->packet->base + (position >> 3)) >> (position & 7) & binding->mask;
+}
+
 bool runnel_event_u64(const runnel_event *event, const runnel_field *field, uint64_t *value)
 {
-    size_t number = event->plan->number;
-    if (UNLIKELY(number >= field->storage.count))
-        return find_u64(event, field, value);
-    const struct binding *binding = (const struct binding *)field->storage.items + number;
+    const struct binding *binding = binding_for(event, field);
     if (!binding->mask)
         return binding->state != ABSENT && find_u64(event, field, value);
-    uint64_t position = event->body + binding->offset;
-    *value = load_le64(event->packet->base + (position >> 3)) >> (position & 7) & binding->mask;
+    uint64_t bits = load_bits(event, binding);
+    if (UNLIKELY(bits & binding->sign))
+        return false;
+    *value = bits;
     return true;
 }
 
 bool runnel_event_i64(const runnel_event *event, const runnel_field *field, int64_t *value)
 {
-    struct value found;
-    return find(event, field, &found) && value_is_whole_number(&found) && value_i64(&found, value);
+    const struct binding *binding = binding_for(event, field);
+    if (!binding->mask)
+        return binding->state != ABSENT && find_i64(event, field, value);
+    uint64_t bits = load_bits(event, binding);
+    if (UNLIKELY(!binding->sign && bits > INT64_MAX))
+        return false;
+    *value = (int64_t)((bits ^ binding->sign) - binding->sign);
+    return true;
 }
 
 bool runnel_event_double(const runnel_event *event, const runnel_field *field, double *value)
