@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 struct arena {
     struct arena_block *blocks;
     char *next;
@@ -26,6 +28,17 @@ char *arena_printf(struct arena *arena, runnel_error *err, const char *format, .
 void *arena_append(struct arena *arena, void *items, size_t *count, size_t size, runnel_error *err);
 #define ARENA_APPEND(arena, type, items, count, err)                                                         \
     ((type *)arena_append(arena, (void *)&(items), &(count), sizeof(type), err))
+
+/* The same for an element whose value is known. False if there is no room. */
+#define ARENA_PUSH(arena, type, items, count, item, err)                                                     \
+    arena_push(arena, (void *)&(items), &(count), (type[]){ item }, sizeof(type), err)
+
+static inline bool arena_push(struct arena *arena, void *items, size_t *count, const void *item, size_t size,
+                              runnel_error *err)
+{
+    void *slot = arena_append(arena, items, count, size, err);
+    return slot && memcpy(slot, item, size);
+}
 
 /* Forgets every allocation, and keeps one block for the next ones. */
 void arena_reset(struct arena *arena);

@@ -131,8 +131,3 @@ int runnel_error_report(const runnel_error *err, FILE *to)
     return err->code == RUNNEL_INVALID || err->code == RUNNEL_LIMIT || err->code == RUNNEL_UNSUPPORTED ? 1
                                                                                                        : 2;
 }
-
-const char *runnel_version(void)
-{
-    return RUNNEL_VERSION_TEXT;
-}

@@ -5,33 +5,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 << 10 };
+enum { UNSIZED_STEP = 64 << 10 };
 
-static bool read_all(int fd, const char *path, size_t limit, struct buffer *out, runnel_error *err)
+bool file_read_descriptor(int descriptor, const char *path, size_t limit, struct buffer *out,
+                          runnel_error *err)
 {
-    for (size_t total = 0; total <= limit;) {
-        char *to = buffer_reserve(out, CHUNK);
+    struct stat status;
+    uint64_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    /* With a byte to spare, the read that finds the end needs no more room. */
+    size_t wanted = size ? (size_t)size + 1 : UNSIZED_STEP;
+    for (size_t start = out->size; size <= limit && out->size - start <= limit; wanted = 1) {
+        char *to = buffer_reserve(out, wanted);
         if (!to)
             return fail_memory(err);
-        ssize_t count = read(fd, to, CHUNK);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count <= 0)
-            return count == 0 || fail_errno(err, "read", path);
-        buffer_commit(out, to + count);
-        total += (size_t)count;
+        ssize_t got = read(descriptor, to, out->capacity - out->size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return fail_errno(err, "read", path);
+        out->size += got > 0 ? (size_t)got : 0;
     }
-    error_set(err, RUNNEL_LIMIT, "the file is larger than the limit of %zu bytes", limit);
+    bool in_mib = limit >> 20;
+    error_set(err, RUNNEL_LIMIT, "the file is larger than the limit of %zu %s", in_mib ? limit >> 20 : limit,
+              in_mib ? "MiB" : "bytes");
     error_locate(err, path, RUNNEL_NO_OFFSET);
     return false;
 }
 
 bool file_read(const char *path, size_t limit, struct buffer *out, runnel_error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return fail_errno(err, "open", path);
-    bool ok = read_all(fd, path, limit, out, err);
+    bool ok = file_read_descriptor(fd, path, limit, out, err);
     close(fd);
     return ok;
 }

@@ -6,6 +6,8 @@
 
 /* Appends the content. More than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, struct buffer *out, runnel_error *err);
+bool file_read_descriptor(int descriptor, const char *path, size_t limit, struct buffer *out,
+                          runnel_error *err);
 
 /* Writes under a temporary name and renames, so that the file is never seen half written. */
 bool file_replace(const char *path, const void *data, size_t size, runnel_error *err);

@@ -15,6 +15,17 @@ bool table_grow(struct table *table, size_t index, size_t item_size)
     return true;
 }
 
+bool table_reserve(void *items, size_t *capacity, size_t index, size_t item_size, runnel_error *err)
+{
+    struct table table = { .count = *capacity };
+    memcpy(&table.items, items, sizeof table.items);
+    if (!table_at(&table, index, item_size))
+        return fail_memory(err);
+    memcpy(items, &table.items, sizeof table.items);
+    *capacity = table.count;
+    return true;
+}
+
 void table_free(struct table *table)
 {
     free(table->items);

@@ -20,6 +20,12 @@ static inline void *table_at(struct table *table, size_t index, size_t item_size
 }
 #define TABLE_AT(table, type, index) ((type *)table_at(table, index, sizeof(type)))
 
+/* For an array that is kept as a typed pointer, whose address is `items`, and a capacity. It grows as a table
+ * does, to hold `index`. */
+bool table_reserve(void *items, size_t *capacity, size_t index, size_t item_size, runnel_error *err);
+#define TABLE_RESERVE(items, capacity, index, err)                                                           \
+    table_reserve((void *)&(items), &(capacity), index, sizeof *(items), err)
+
 void table_free(struct table *table);
 
 #endif

@@ -1,5 +1,6 @@
 #include "decode/decoder.h"
 
+#include "base/table.h"
 #include "decode/clock.h"
 #include "decode/strict.h"
 
@@ -343,24 +344,13 @@ void decoder_begin(struct decoder *decoder, enum scope first)
     decoder->fault_class = NULL;
 }
 
-static bool reserve_sightings(struct decoder *decoder, size_t count)
-{
-    count += count / 2;
-    struct sighting *sightings = realloc(decoder->sightings, count * sizeof *sightings);
-    if (!sightings)
-        return fail_memory(&decoder->error);
-    memset(sightings + decoder->sighting_count, 0, (count - decoder->sighting_count) * sizeof *sightings);
-    decoder->sightings = sightings;
-    decoder->sighting_count = count;
-    return true;
-}
-
 bool decoder_scope(struct decoder *decoder, const struct field_class *root)
 {
     if (!root)
         return true;
-    size_t end = (size_t)root->index + root->node_count;
-    if (end > decoder->sighting_count && !reserve_sightings(decoder, end))
+    size_t last = (size_t)root->index + root->node_count - 1;
+    if (last >= decoder->sighting_count &&
+        !TABLE_RESERVE(decoder->sightings, decoder->sighting_count, last, &decoder->error))
         return false;
     return decode_field(decoder, root, 0, &decoder->scopes[root->scope]);
 }

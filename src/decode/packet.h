@@ -45,12 +45,11 @@ void packet_rebase_times(struct packet_facts *facts, uint64_t clock);
 /* Who a packet belongs to. The source layer embeds one in each of its files. */
 struct packet_origin {
     const struct model *model;
-    const char *name;  /* As results show it. */
-    struct wide shift; /* Nanoseconds that the user adds to its clock. */
-    size_t index;      /* Among the reader's files. */
-    const char
-        *trace_title; /* As babeltrace2 names its trace: the host, and the folder below the path given. */
-    struct viewer *viewer; /* Decodes its events for the public API. */
+    const char *name;        /* As results show it. */
+    struct wide shift;       /* Nanoseconds that the user adds to its clock. */
+    size_t index;            /* Among the reader's files. */
+    const char *trace_title; /* As babeltrace2 has it: the host, and the folder below the path given. */
+    struct viewer *viewer;   /* Decodes its events for the public API. */
 };
 
 /* A packet, or the part of it that is in memory. It never changes while an event points to it. */

@@ -63,7 +63,7 @@ static void add_hex(struct buffer *out, const struct value *value)
     const struct field_class *cls = value->cls;
     buffer_add_text(out, "0x");
     char *to = buffer_reserve(out, NUMBER_ROOM);
-    if (to && field_has_fixed_bits(cls) && cls->bits - 1 < 64)
+    if (to && field_is_narrow(cls))
         buffer_commit(out, put_hex(to, field_read(cls, value->base, value->position) &
                                            low_mask((cls->bits + 3) & ~3U)));
     else

@@ -88,7 +88,7 @@ static void refill(runnel_reader *reader, size_t index, runnel_error *err)
     } while (count && !kept);
     if (kept)
         stream_lend(&lane->stream);
-    if (!kept)
+    else
         close_lane(lane);
     reader->merge.heads[index] =
         kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };

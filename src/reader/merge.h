@@ -15,12 +15,10 @@ struct merge {
     size_t lane_count;
     size_t drained; /* The lane whose batch the last run used up, or MERGE_NONE. */
 
-    uint64_t
-        *second_keys; /* Private, like the rest. Of the event after each head, worked out ahead of need. */
-
-    /* A key is the time since `base`, then the lane; or, if times do not fit that, the lane alone.
+    /* Private. A key is the time since `base`, then the lane; or, if times do not fit that, the lane alone.
      */
-    uint64_t *tree; /* The winner, then the loser of each match. */
+    uint64_t *tree;        /* The winner, then the loser of each match. */
+    uint64_t *second_keys; /* Of the event after each head, worked out ahead of need. */
     size_t leaf_count;
     unsigned lane_bits;
     int64_t base;

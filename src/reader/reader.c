@@ -196,8 +196,7 @@ void runnel_reader_close(runnel_reader *reader)
     selection_free(&reader->selection);
     layouts_free(&reader->layouts);
     catalog_free(&reader->catalog);
-    if (reader->pool)
-        pool_free(reader->pool);
+    pool_free(reader->pool);
     packet_key_free(reader->key);
     free(reader);
 }

@@ -41,12 +41,8 @@ bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_er
 bool selection_add_pattern(struct selection *selection, const char *pattern, runnel_error *err)
 {
     const char *copy = arena_strdup(&selection->arena, pattern, err);
-    const char **slot = copy ? ARENA_APPEND(&selection->arena, const char *, selection->patterns,
-                                            selection->pattern_count, err)
-                             : NULL;
-    if (slot)
-        *slot = copy;
-    return slot != NULL;
+    return copy && ARENA_PUSH(&selection->arena, const char *, selection->patterns, selection->pattern_count,
+                              copy, err);
 }
 
 bool selection_wants_class(const struct selection *selection, const struct event_class *cls)

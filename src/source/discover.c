@@ -24,11 +24,8 @@ static bool add_trace(struct search *search, const char *metadata_path, const ch
     trace->metadata_path = metadata_path;
     trace->name = name;
     trace->below = name + search->prefix_size;
-    struct trace **slot =
-        ARENA_APPEND(&catalog->arena, struct trace *, catalog->traces, catalog->trace_count, search->err);
-    if (slot)
-        *slot = trace;
-    return slot != NULL;
+    return ARENA_PUSH(&catalog->arena, struct trace *, catalog->traces, catalog->trace_count, trace,
+                      search->err);
 }
 
 static bool visit(struct search *search, const struct stat *status, bool *is_new)

@@ -1,7 +1,7 @@
 #include "source/folder.h"
 
-#include <dirent.h>
-#include <errno.h>
+#include "base/tree.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,36 +10,30 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool read_names(DIR *folder, const char *path, struct arena *arena, struct listing *listing,
-                       runnel_error *err)
+struct lister {
+    struct arena *arena;
+    struct listing *listing;
+};
+
+static bool add_name(void *context, const char *path, const char *name, runnel_error *err)
 {
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        if (!entry)
-            return !errno || fail_errno(err, "list this folder", path);
-        if (entry->d_name[0] == '.')
-            continue;
-        const char **name = ARENA_APPEND(arena, const char *, listing->names, listing->count, err);
-        if (!name)
-            return false;
-        *name = arena_strdup(arena, entry->d_name, err);
-        if (!*name)
-            return false;
-    }
+    const struct lister *lister = context;
+    (void)path;
+    if (name[0] == '.')
+        return true;
+    const char *copy = arena_strdup(lister->arena, name, err);
+    return copy &&
+           ARENA_PUSH(lister->arena, const char *, lister->listing->names, lister->listing->count, copy, err);
 }
 
 bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err)
 {
     *listing = (struct listing){ 0 };
-    DIR *folder = opendir(*path ? path : ".");
-    if (!folder)
-        return fail_errno(err, "list this folder", path);
-    bool ok = read_names(folder, path, arena, listing, err);
-    closedir(folder);
-    if (ok && listing->count)
+    if (!tree_visit(*path ? path : ".", add_name, &(struct lister){ arena, listing }, err))
+        return false;
+    if (listing->count)
         qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
-    return ok;
+    return true;
 }
 
 const char *path_join(struct arena *arena, const char *folder, const char *name, runnel_error *err)

@@ -1,5 +1,6 @@
 #include "source/layout.h"
 
+#include "base/table.h"
 #include "source/reorder.h"
 
 #include <stdlib.h>
@@ -10,16 +11,9 @@ enum { SAMPLED_PACKETS = 16, SMALL_FILE_PACKETS = 4096 };
 
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err)
 {
-    if (layouts->count == layouts->capacity) {
-        size_t capacity = layouts->capacity ? 2 * layouts->capacity : 8;
-        struct layout *items = realloc(layouts->items, capacity * sizeof *items);
-        if (!items) {
-            span_list_free(spans);
-            fail_memory(err);
-            return NULL;
-        }
-        layouts->items = items;
-        layouts->capacity = capacity;
+    if (!TABLE_RESERVE(layouts->items, layouts->capacity, layouts->count, err)) {
+        span_list_free(spans);
+        return NULL;
     }
     struct layout *layout = &layouts->items[layouts->count++];
     *layout = (struct layout){ .spans = spans->items, .span_count = spans->count };
@@ -79,17 +73,12 @@ static bool is_odd(const struct span_list *list)
     return list->count && list->items[0].has_times && !spans_are_ordered(list->items, list->count);
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_streams(const struct span *a, const struct span *b)
 {
-    int order = compare_numbers(a->cls ? a->cls->id : 0, b->cls ? b->cls->id : 0);
-    order = order ? order : compare_numbers(a->stream_id, b->stream_id);
-    order = order ? order : compare_numbers(a->file->origin.index, b->file->origin.index);
-    return order ? order : compare_numbers(a->start, b->start);
+    int order = COMPARE(a->cls ? a->cls->id : 0, b->cls ? b->cls->id : 0);
+    order = order ? order : COMPARE(a->stream_id, b->stream_id);
+    order = order ? order : COMPARE(a->file->origin.index, b->file->origin.index);
+    return order ? order : COMPARE(a->start, b->start);
 }
 
 static int compare_spans(const void *left, const void *right)

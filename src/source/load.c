@@ -1,11 +1,11 @@
 /* Loading the metadata of the traces that were found, and listing their data files. */
 #include "source/discover.h"
 
+#include "base/file.h"
 #include "metadata/metadata.h"
 #include "source/folder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,39 +17,10 @@ struct loader {
     runnel_error *err;
 };
 
-static bool read_to_end(int descriptor, const char *path, struct buffer *bytes, runnel_error *err)
-{
-    struct stat status;
-    bool has_size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    size_t step = has_size && status.st_size <= LIMIT_METADATA_BYTES ? (size_t)status.st_size + 1 : 1 << 16;
-    while (bytes->size <= LIMIT_METADATA_BYTES && !(has_size && status.st_size > LIMIT_METADATA_BYTES)) {
-        char *to = buffer_reserve(bytes, step);
-        if (!to)
-            return fail_memory(err);
-        ssize_t got = read(descriptor, to, bytes->capacity - bytes->size);
-        if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
-            return fail_errno(err, "read", path);
-        bytes->size += got > 0 ? (size_t)got : 0;
-        step = 1;
-    }
-    error_set(err, RUNNEL_LIMIT, "the metadata is larger than the limit of %d MiB",
-              LIMIT_METADATA_BYTES >> 20);
-    error_locate(err, path, RUNNEL_NO_OFFSET);
-    return false;
-}
-
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
 {
-    if (strcmp(path, "-") == 0)
-        return read_to_end(STDIN_FILENO, path, bytes, err);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return fail_errno(err, "open", path);
-    bool ok = read_to_end(descriptor, path, bytes, err);
-    close(descriptor);
-    return ok;
+    return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
+                                  : file_read(path, LIMIT_METADATA_BYTES, bytes, err);
 }
 
 void report_leniencies(const struct notice_sink *sink, const struct model *model)
@@ -136,11 +107,8 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
     };
     if (trace->model->streams_by_file_name)
         file->named_class = trace_class_for_name(trace, path_base_name(path));
-    struct data_file **slot =
-        ARENA_APPEND(&catalog->arena, struct data_file *, catalog->files, catalog->file_count, loader->err);
-    if (slot)
-        *slot = file;
-    return slot != NULL;
+    return ARENA_PUSH(&catalog->arena, struct data_file *, catalog->files, catalog->file_count, file,
+                      loader->err);
 }
 
 static bool is_metadata(const struct trace *trace, const char *path, const struct stat *status)

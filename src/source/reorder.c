@@ -18,7 +18,7 @@ bool spans_are_ordered(const struct span *spans, size_t count)
 static int compare_ranks(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    return COMPARE(a->rank, b->rank);
 }
 
 static size_t earliest(const struct span *spans, size_t count)

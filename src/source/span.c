@@ -1,5 +1,6 @@
 #include "source/span.h"
 
+#include "base/table.h"
 #include "source/framer.h"
 
 #include <stdlib.h>
@@ -10,14 +11,8 @@ enum { LEAP_BYTES = 16 << 10, LEAST_LEAPT_FILE = 8 << 20 };
 
 bool span_list_add(struct span_list *list, const struct span *span, runnel_error *err)
 {
-    if (list->count == list->capacity) {
-        size_t capacity = list->capacity ? 2 * list->capacity : 1;
-        struct span *items = realloc(list->items, capacity * sizeof *items);
-        if (!items)
-            return fail_memory(err);
-        list->items = items;
-        list->capacity = capacity;
-    }
+    if (!TABLE_RESERVE(list->items, list->capacity, list->count, err))
+        return false;
     list->items[list->count++] = *span;
     return true;
 }

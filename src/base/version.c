@@ -1,0 +1,6 @@
+#include <runnel/error.h>
+
+const char *runnel_version(void)
+{
+    return RUNNEL_VERSION_TEXT;
+}
