@@ -9,7 +9,7 @@ struct lane_state lane_observe(const struct lane *lane, bool wants_mark)
         state.discard_time = le64_get(&lane->discard_time);
         state.head = le32_get(&lane->head);
         state.count = le32_get(&lane->count);
-        const struct mark *mark = &lane->marks[state.count % MARK_COUNT];
+        const struct lane_mark *mark = &lane->marks[state.count % MARK_COUNT];
         state.bits = le32_get(&mark->bits);
         state.time = le64_get(&mark->time);
         state.discarded = le64_get(&lane->discarded);

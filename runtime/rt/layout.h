@@ -59,7 +59,7 @@ struct ring_header {
 };
 
 /* Where the events of a segment end, and the time of the last one. */
-struct mark {
+struct lane_mark {
     le32 bits;
     le64 time;
     le32 unused;
@@ -84,7 +84,7 @@ struct lane {
     le32 count; /* Of the events ever written, modulo 2^32. The last one's mark is `count % MARK_COUNT`. */
     le64 discarded, discard_time; /* The time of the last one is stored after its count. */
     le32 unused_3[59];
-    struct mark marks[MARK_COUNT];
+    struct lane_mark marks[MARK_COUNT];
 };
 
 /* Events of one thread, which follow this header. A segment never wraps around the ring's end. Each event

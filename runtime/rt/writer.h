@@ -32,7 +32,7 @@ static inline void writer_commit(struct writer *writer, uint32_t end)
     struct lane *lane = writer->lane;
     uint64_t time = writer->room.time;
     uint32_t count = le32_get(&lane->count) + 1;
-    struct mark *mark = &lane->marks[count % MARK_COUNT];
+    struct lane_mark *mark = &lane->marks[count % MARK_COUNT];
     writer->room.at = (end + 7) & ~UINT32_C(7);
     writer->last_time = time;
     le32_set(&mark->bits, end);

@@ -6,22 +6,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BATCH_EVENTS = 256, WINDOW_BYTES = 32 << 10 };
+enum { BATCH_EVENTS = 256, MOST_REFILLS = 4, WINDOW_BYTES = 32 << 10 };
 
 #define TICK (10 * MILLISECOND)
 
 /* How long what had arrived is still given, after a stop. */
 #define LONGEST_DRAIN (2 * SECOND)
-
-/* What the tracks allow, after each has been read. */
-struct outlook {
-    struct wide unread; /* Events that have arrived, but are not read yet, are no earlier than this. */
-    struct wide silent; /* Nor are those that known tracks have yet to bring. */
-    struct wide ripe;   /* The latest event that has waited long enough. */
-    bool has_work;      /* Reading again at once may change that. */
-    bool has_events, is_open;
-    bool is_past_range; /* An event after the selected times has waited long enough. */
-};
 
 static struct wide earlier(struct wide a, struct wide b)
 {
@@ -145,6 +135,20 @@ static void refill(runnel_reader *reader, struct track *track, runnel_error *err
         sift(reader, track, err);
 }
 
+/* Going on to the next packet may take a few turns. A track that is not placed yet gets only one, so that all
+ * the others have shown their first packets by then. */
+static void replenish(runnel_reader *reader, struct track *track, runnel_error *err)
+{
+    for (unsigned turn = 0; turn < MOST_REFILLS && !failed(err); turn++) {
+        if (!has_events(track))
+            refill(reader, track, err);
+        if (has_events(track) && !track->is_sifted && reader->has_started)
+            sift(reader, track, err);
+        if (has_events(track) || track->state != TRACK_BUSY || !track->is_placed)
+            return;
+    }
+}
+
 /* Bytes that had arrived by this time have been compared with all that could be earlier. */
 static uint64_t ripening_time(const struct hub *hub)
 {
@@ -180,22 +184,23 @@ static struct outlook look_ahead(runnel_reader *reader, runnel_error *err)
 {
     struct hub *hub = &reader->live->hub;
     struct outlook outlook = { .unread = WIDE_MAX, .silent = WIDE_MAX, .ripe = WIDE_MIN };
-    for (size_t i = 0; i < hub->track_count && !failed(err); i++) {
-        struct track *track = hub->tracks[i];
-        if (!has_events(track))
-            refill(reader, track, err);
-        if (has_events(track) && !track->is_sifted && reader->has_started)
-            sift(reader, track, err);
-    }
+    hub->has_news = false;
+    for (size_t i = 0; i < hub->track_count; i++)
+        replenish(reader, hub_tracks(hub)[i], err);
     const uint64_t ripening = ripening_time(hub);
     for (size_t i = 0; i < hub->track_count; i++)
-        consider(&outlook, hub->tracks[i], ripening);
+        consider(&outlook, hub_tracks(hub)[i], ripening);
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
         outlook.is_open |= !feed->has_ended;
         if (!feed->has_ended && feed->kind->hides_tracks)
             outlook.silent = WIDE_MIN;
     }
     return outlook;
+}
+
+static struct wide horizon_of(const struct outlook *outlook)
+{
+    return earlier(outlook->unread, later(outlook->silent, outlook->ripe));
 }
 
 /* Tracks with no packet yet come last. */
@@ -213,7 +218,7 @@ static void tidy(struct hub *hub)
     size_t kept = 0;
     bool is_sorted = true;
     for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub->tracks[i];
+        struct track *track = hub_tracks(hub)[i];
         if (track->state == TRACK_DONE && track->is_whole && !track->follower_count &&
             !track->is_past_range) {
             track_free(track);
@@ -221,11 +226,11 @@ static void tidy(struct hub *hub)
         }
         is_sorted &= track->is_ranked == track->has_first;
         track->is_ranked = track->has_first;
-        hub->tracks[kept++] = track;
+        hub_tracks(hub)[kept++] = track;
     }
     hub->track_count = kept;
     if (!is_sorted)
-        qsort(hub->tracks, kept, sizeof(struct track *), compare_tracks);
+        qsort(hub_tracks(hub), kept, sizeof(struct track *), compare_tracks);
 }
 
 /* The events of a batch that are no later than the horizon. */
@@ -257,26 +262,36 @@ static bool make_lanes(struct live *live, size_t count, runnel_error *err)
     return (live->lanes || fail_memory(err)) && merge_init(&live->merge, count, err);
 }
 
-static size_t merge_until(runnel_reader *reader, struct wide horizon, size_t room, runnel_error *err)
+static bool begin_merge(struct live *live, runnel_error *err)
 {
-    struct live *live = reader->live;
-    const struct hub *hub = &live->hub;
+    struct track *const *tracks = hub_tracks(&live->hub);
     size_t lanes = 0;
-    for (size_t i = 0; i < hub->track_count; i++)
-        lanes += is_due(hub->tracks[i], horizon);
+    for (size_t i = 0; i < live->hub.track_count; i++)
+        lanes += is_due(tracks[i], live->horizon);
     if (!lanes || !make_lanes(live, lanes, err))
-        return 0;
+        return false;
     for (size_t i = 0, lane = 0; lane < lanes; i++)
-        if (is_due(hub->tracks[i], horizon)) {
-            live->lanes[lane] = hub->tracks[i];
-            live->merge.heads[lane++] = head_until(hub->tracks[i], horizon);
+        if (is_due(tracks[i], live->horizon)) {
+            live->lanes[lane] = tracks[i];
+            live->merge.heads[lane++] = head_until(tracks[i], live->horizon);
         }
     merge_rebuild(&live->merge);
-    size_t count = merge_take(&live->merge, reader->run, room);
-    for (size_t i = 0; i < lanes; i++)
-        live->lanes[i]->batch_next = (size_t)(live->merge.heads[i].next - live->lanes[i]->batch);
-    live->given = event_wide_time(reader->run[count - 1]);
-    return count;
+    live->is_merging = true;
+    return true;
+}
+
+static void note_given(const struct live *live, size_t lane)
+{
+    live->lanes[lane]->batch_next = (size_t)(live->merge.heads[lane].next - live->lanes[lane]->batch);
+}
+
+/* A lane that is empty was noted when it ran dry, and its track may have another batch by now. */
+static void end_merge(struct live *live)
+{
+    for (size_t i = 0; live->is_merging && i < live->merge.lane_count; i++)
+        if (live->merge.heads[i].next != live->merge.heads[i].end)
+            note_given(live, i);
+    live->is_merging = false;
 }
 
 static void tell_unread(runnel_reader *reader)
@@ -285,8 +300,8 @@ static void tell_unread(runnel_reader *reader)
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     uint64_t bytes = 0;
     for (size_t i = 0; i < hub->track_count; i++)
-        if (hub->tracks[i]->state != TRACK_DONE)
-            bytes += hub->tracks[i]->file->size - hub->tracks[i]->batch_offset;
+        if (hub_tracks(hub)[i]->state != TRACK_DONE)
+            bytes += hub_tracks(hub)[i]->file->size - hub_tracks(hub)[i]->batch_offset;
     notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, "", RUNNEL_NO_OFFSET,
                   "reading stopped behind its source, with about %" PRIu64 " bytes to go", bytes);
 }
@@ -315,17 +330,18 @@ static bool heed_stop(runnel_reader *reader)
     return failed(&live->hub.failure) || monotonic_now() - live->stop_time < LONGEST_DRAIN;
 }
 
-/* Waits until some event is due, and gives the time up to which they are. False at the end. */
-static bool await_horizon(runnel_reader *reader, struct wide *horizon, runnel_error *err)
+/* Looks at every track, until some event is due. False at the end. */
+static bool await_horizon(runnel_reader *reader, runnel_error *err)
 {
     struct live *live = reader->live;
     struct hub *hub = &live->hub;
+    end_merge(live);
     for (uint64_t wait = 0; !live->has_ended && reader_check(reader, err);) {
         hub_poll(hub, wait);
         bool may_go_on = heed_stop(reader);
-        const struct outlook outlook = look_ahead(reader, err);
+        const struct outlook outlook = live->outlook = look_ahead(reader, err);
         tidy(hub);
-        *horizon = earlier(outlook.unread, later(outlook.silent, outlook.ripe));
+        live->horizon = horizon_of(&outlook);
         bool is_finished =
             !outlook.has_events && !outlook.has_work && (!outlook.is_open || outlook.is_past_range);
         if (is_finished || !may_go_on) {
@@ -335,20 +351,60 @@ static bool await_horizon(runnel_reader *reader, struct wide *horizon, runnel_er
             return false;
         }
         for (size_t i = 0; i < hub->track_count; i++)
-            if (is_due(hub->tracks[i], *horizon))
+            if (is_due(hub_tracks(hub)[i], live->horizon))
                 return reader_check(reader, err);
         wait = outlook.has_work ? 0 : TICK;
     }
     return false;
 }
 
+/* Goes on towards the same horizon, looking only at the track that ran dry, so that the cost of a run does
+ * not grow with the number of tracks. False if something has happened that may concern the others. */
+static bool resume_merge(runnel_reader *reader, runnel_error *err)
+{
+    struct live *live = reader->live;
+    struct merge *merge = &live->merge;
+    if (!live->is_merging)
+        return false;
+    hub_poll(&live->hub, 0);
+    if (!heed_stop(reader) || live->hub.has_news)
+        return false;
+    if (merge->drained == MERGE_NONE)
+        return true;
+    struct track *track = live->lanes[merge->drained];
+    replenish(reader, track, err);
+    consider(&live->outlook, track, ripening_time(&live->hub));
+    if (failed(err) || live->hub.has_news || (track->follower_count && !has_events(track)) ||
+        wide_less(horizon_of(&live->outlook), live->horizon))
+        return false;
+    if (is_due(track, live->horizon))
+        merge->heads[merge->drained] = head_until(track, live->horizon);
+    merge_resume(merge);
+    return true;
+}
+
+/* 0 once the horizon is reached. */
+static size_t take_merged(runnel_reader *reader, size_t room)
+{
+    struct live *live = reader->live;
+    size_t count = merge_take(&live->merge, reader->run, room);
+    if (live->merge.drained != MERGE_NONE)
+        note_given(live, live->merge.drained);
+    if (count)
+        live->given = event_wide_time(reader->run[count - 1]);
+    else
+        end_merge(live);
+    return count;
+}
+
 size_t live_take(runnel_reader *reader, size_t room, runnel_error *err)
 {
-    struct wide horizon;
     reader->has_started = reader->is_merging = true;
     size_t count = 0;
-    while (room && !count && await_horizon(reader, &horizon, err)) {
-        count = merge_until(reader, horizon, room, err);
+    while (room && !count && reader_check(reader, err)) {
+        if (!resume_merge(reader, err) && !(await_horizon(reader, err) && begin_merge(reader->live, err)))
+            break;
+        count = take_merged(reader, room);
         if (reader->selection.tracker)
             count = tracker_sift(reader->selection.tracker, reader->run, count, err);
     }
@@ -359,12 +415,11 @@ size_t live_take(runnel_reader *reader, size_t room, runnel_error *err)
 bool live_await(runnel_reader *reader, struct wide *first_time, runnel_error *err)
 {
     const struct hub *hub = &reader->live->hub;
-    struct wide horizon;
-    if (!await_horizon(reader, &horizon, err))
+    if (!await_horizon(reader, err))
         return false;
     *first_time = WIDE_MAX;
     for (size_t i = 0; i < hub->track_count; i++) {
-        const struct track *track = hub->tracks[i];
+        const struct track *track = hub_tracks(hub)[i];
         if (has_events(track) && track->batch[track->batch_next].time != TIME_NONE)
             *first_time = earlier(*first_time, event_wide_time(&track->batch[track->batch_next]));
     }
@@ -375,10 +430,11 @@ void live_skip(runnel_reader *reader)
 {
     const struct hub *hub = &reader->live->hub;
     const struct wide time = reader->seek_time;
+    end_merge(reader->live);
     for (; reader->next != reader->end && wide_less(event_wide_time(*reader->next), time); reader->taken--)
         reader->next++;
     for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub->tracks[i];
+        struct track *track = hub_tracks(hub)[i];
         while (track->is_sifted && has_events(track) &&
                wide_less(event_wide_time(&track->batch[track->batch_next]), time))
             track->batch_next++;

@@ -5,12 +5,28 @@
 #include "reader/reader.h"
 #include "source/live/hub.h"
 
+/* What the tracks allow, after each has been read. */
+struct outlook {
+    struct wide unread; /* Events that have arrived, but are not read yet, are no earlier than this. */
+    struct wide silent; /* Nor are those that known tracks have yet to bring. */
+    struct wide ripe;   /* The latest event that has waited long enough. */
+    bool has_work;      /* Reading again at once may change that. */
+    bool has_events, is_open;
+    bool is_past_range; /* An event after the selected times has waited long enough. */
+};
+
 struct live {
     struct hub hub;
+    struct outlook outlook;
+    struct wide horizon; /* Events up to this time are due. */
+
+    /* While a merge is under way, its heads say how far the batches of their tracks have been given. */
     struct merge merge;
     struct track **lanes; /* The track of each of the merge's lanes. */
-    struct wide given;    /* The time of the last event merged. */
-    uint64_t stop_time;   /* When the feeds were stopped; 0 before. */
+    bool is_merging;
+
+    struct wide given;  /* The time of the last event merged. */
+    uint64_t stop_time; /* When the feeds were stopped; 0 before. */
     bool has_ended;
 };
 

@@ -103,6 +103,24 @@ static void test_seeking_goes_forward(void **state)
     runnel_reader_close(reader);
 }
 
+static void test_seeking_in_the_middle_of_a_merge_repeats_nothing(void **state)
+{
+    (void)state;
+    runnel_error err = { 0 };
+    const char a[] = { 56, 1, 101, 3, 103, 6, 106, 0 }, b[] = { 40, 2, 102, 4, 104, 40, 5, 105, 7, 107, 0 };
+    scratch_write("t/metadata", metadata);
+    scratch_write("t/a", a);
+    scratch_write("t/b", b);
+    runnel_reader *reader = follow("t", NULL, &err);
+    const runnel_field *field = runnel_reader_field(reader, NULL, "n", RUNNEL_U64, &err);
+    for (uint64_t number = 101; number <= 107; number++) {
+        CHECK_U64("each event comes once", next_number(reader, field), number);
+        runnel_reader_seek(reader, 1, &err);
+    }
+    CHECK_OK("seeking", &err);
+    runnel_reader_close(reader);
+}
+
 static runnel_reader *_Atomic waiting;
 
 static void stop_waiting(int signal_number)
@@ -183,6 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_names_bind_to_classes_that_come_later),
         SCRATCH_TEST(test_seeking_goes_forward),
+        SCRATCH_TEST(test_seeking_in_the_middle_of_a_merge_repeats_nothing),
         SCRATCH_TEST(test_a_thread_or_a_handler_ends_the_wait),
         SCRATCH_TEST(test_a_progress_handler_is_called_while_nothing_comes),
         SCRATCH_TEST(test_every_allocation_may_fail),

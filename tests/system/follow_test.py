@@ -195,6 +195,20 @@ class Folder(StreamingTest):
         command = f"ulimit -n 40 && exec {RUNNEL} count --follow --limit=200 {self.top}"
         self.assertEqual(run("sh", "-c", command).stdout, "200\n")
 
+    def test_hundreds_of_streams_whose_times_tie_are_merged_as_when_finished(self):
+        generator = random.Random(3)
+        for stream in range(300):
+            times = sorted(generator.choices(range(1, 200), k=5 * generator.randrange(1, 6)))
+            packets = [packet(i // 5, times[i : i + 5], stream) for i in range(0, len(times), 5)]
+            append(self.trace / f"s{stream}", b"".join(packets))
+        for selection in ([], ["--where=n < 20 || n > 150"], ["--begin=+90ns"]):
+            with self.subTest(selection):
+                wanted = self.finished("--format=jsonl", *selection, self.top).lines
+                reader = self.follow(*selection)
+                reader.await_lines(len(wanted))
+                self.assertEqual((reader.interrupt(), reader.lines), (0, wanted))
+                self.assert_quiet(reader)
+
     def test_a_selection_ends_the_reading(self):
         append(self.a, packet(0, range(10, 20)))
         rows = [(["--limit=2"], [10, 11]), (["--begin=+3ns", "--end=+5ns"], [13, 14, 15])]

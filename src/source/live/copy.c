@@ -1,10 +1,10 @@
 /* Storing what the tracks pass, for jobs that need finished traces. */
 #include "base/file.h"
 #include "base/tree.h"
+#include "rt/system.h"
 #include "source/folder.h"
 #include "source/live/track.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -59,17 +59,6 @@ static bool choose_path(struct track *track, runnel_error *err)
     return path != NULL;
 }
 
-static bool write_all(int descriptor, const char *path, const uint8_t *bytes, size_t size, runnel_error *err)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(descriptor, bytes + done, size - done);
-        if (written < 0 && errno != EINTR)
-            return fail_errno(err, "write", path);
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return true;
-}
-
 bool track_copy(struct track *track, runnel_error *err)
 {
     if (!track->feed->hub->settings.copy_folder || track->copied == track->passed || failed(err))
@@ -82,8 +71,9 @@ bool track_copy(struct track *track, runnel_error *err)
     uint8_t bytes[STEP_BYTES];
     for (size_t size; track->copied < track->passed && !failed(err); track->copied += size) {
         size = (size_t)MIN(track->passed - track->copied, (uint64_t)sizeof bytes);
-        if (track->file->read(track->file, track->copied, bytes, size, err))
-            write_all(descriptor, track->copy_path, bytes, size, err);
+        if (track->file->read(track->file, track->copied, bytes, size, err) &&
+            !write_parts(descriptor, &(struct iovec){ bytes, size }, 1))
+            fail_errno(err, "write", track->copy_path);
     }
     if (close(descriptor) != 0)
         fail_errno(err, "write", track->copy_path);

@@ -30,26 +30,13 @@ static bool read_bytes(const struct data_file *file, uint64_t offset, uint8_t *t
     return true;
 }
 
-static bool make_slot(struct hub *hub, runnel_error *err)
-{
-    if (hub->track_count < hub->track_capacity)
-        return true;
-    size_t capacity = hub->track_capacity ? 2 * hub->track_capacity : 8;
-    struct track **tracks = realloc(hub->tracks, capacity * sizeof(struct track *));
-    if (!tracks)
-        return fail_memory(err);
-    hub->tracks = tracks;
-    hub->track_capacity = capacity;
-    return true;
-}
-
 struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, const char *path,
                             const char *name, runnel_error *err)
 {
     struct hub *hub = feed->hub;
     struct arena *arena = &hub->catalog->arena;
     struct data_file *file = hub_has_room(hub, err) ? ARENA_NEW(arena, struct data_file, 1, err) : NULL;
-    if (!file || !make_slot(hub, err))
+    if (!file)
         return NULL;
     *file = (struct data_file){
         .origin = { .name = arena_strdup(arena, name, err),
@@ -59,7 +46,8 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
         .path = arena_strdup(arena, path, err),
         .read = read_bytes,
     };
-    struct track *track = failed(err) ? NULL : calloc(1, sizeof *track);
+    struct track **slot = failed(err) ? NULL : TABLE_AT(&hub->tracks, struct track *, hub->track_count);
+    struct track *track = slot ? calloc(1, sizeof *track) : NULL;
     if (!track) {
         fail_memory(err);
         return NULL;
@@ -72,7 +60,9 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     track->descriptor = -1;
     track->span = (struct span){ .file = file, .end = UINT64_MAX };
     track->layout = (struct layout){ .spans = &track->span, .span_count = 1 };
-    return file->keeper = hub->tracks[hub->track_count++] = track;
+    hub->track_count++;
+    hub->has_news = true;
+    return file->keeper = *slot = track;
 }
 
 uint8_t *track_reserve(struct track *track, size_t size, runnel_error *err)
@@ -105,6 +95,7 @@ void track_grow(struct track *track, uint64_t size)
         track->feed->hub->held_bytes += (size_t)size;
     }
     track->file->size += size;
+    track->feed->hub->has_news = true;
     note_arrival(track);
 }
 
