@@ -76,6 +76,10 @@ bool bits_copy(struct bit_writer *out, const struct bit_run *run, bool big_endia
 
 void bits_patch(uint8_t *packet, uint64_t position, uint64_t value, unsigned bits, bool big_endian)
 {
+    if (bits == 64 && position % 8 == 0) {
+        store_le64(packet + position / 8, big_endian ? __builtin_bswap64(value) : value);
+        return;
+    }
     uint8_t bytes[9] = { 0 }, covered[9] = { 0 };
     struct bit_writer field = { .packet = bytes, .position = position & 7 };
     struct bit_writer mask = { .packet = covered, .position = position & 7 };

@@ -133,10 +133,8 @@ static uint32_t note_copies(const struct scope_translation *scope, const struct 
     if (!placement->to)
         return 0;
     uint32_t alignment = has_same_bits(from, placement->to) ? 8 : 0;
-    for (size_t i = 0; i < from->member_count; i++) {
-        uint32_t inner = note_copies(scope, from->members[i].cls);
-        alignment = inner && alignment ? MAX(alignment, inner) : 0;
-    }
+    for (size_t i = 0; i < from->member_count; i++)
+        alignment = suit_both(alignment, note_copies(scope, from->members[i].cls));
     placement->copy_alignment = alignment;
     bool starts_alike =
         !placement->key && !placement->presence && placement->to->alignment == from->alignment;

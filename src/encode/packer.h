@@ -64,24 +64,22 @@ struct packer {
 
 bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t begin, runnel_error *err);
 
-/* With a `total_bits` of 0 the packet is padded to whole words, since some readers count alignment from the
- * start of the file. */
-bool packer_close(struct packer *packer, uint64_t end, uint64_t least_bits, runnel_error *err);
+/* If `total_bits` is too few, the packet is padded to whole words, since some readers count alignment from
+ * the start of the file. */
+bool packer_close(struct packer *packer, uint64_t end, uint64_t total_bits, runnel_error *err);
 void packer_free(struct packer *packer);
 
-static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct header_recipe *form,
-                                            uint64_t id, uint64_t cycles, runnel_error *err)
+/* Needs room for the form's `most_bits`. */
+static ALWAYS_INLINE void header_put(struct bit_writer *out, const struct header_recipe *form, uint64_t id,
+                                     uint64_t cycles)
 {
-    struct bit_writer *out = &packer->out;
-    if (!bits_reserve(out, form->most_bits, err))
-        return false;
     if (LIKELY(form->is_one_word)) {
         const struct header_word *word = &form->word;
         uint64_t start = (out->position + 7) >> 3;
         out->position = start * 8 + form->bits;
         store_le64(out->packet + start,
                    word->constant | id * word->id_factor | (cycles & word->time_mask) * word->time_factor);
-        return true;
+        return;
     }
     struct bit_writer own = { .packet = out->packet, .position = out->position };
     for (const struct header_step *step = form->steps, *end = step + form->step_count; step < end; step++) {
@@ -91,6 +89,14 @@ static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct 
                      step->big_endian);
     }
     out->position = own.position;
+}
+
+static ALWAYS_INLINE bool packer_put_header(struct packer *packer, const struct header_recipe *form,
+                                            uint64_t id, uint64_t cycles, runnel_error *err)
+{
+    if (!bits_reserve(&packer->out, form->most_bits, err))
+        return false;
+    header_put(&packer->out, form, id, cycles);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* Each event takes the cheapest way that is right: copied with its neighbours, copied alone, copied under a
- * new header, or decoded and written field by field. */
+ * new header, written by its class's moves, or decoded and written field by field. */
 #include "encode/rewriter.h"
 
 #include "decode/steps.h"
@@ -46,18 +46,34 @@ static NEVER_INLINE bool transcode_decoded(struct rewriter *rewriter, const stru
            transcode_scope(job, &cls->payload, scopes);
 }
 
-static ALWAYS_INLINE bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
-                                         const runnel_event *event, runnel_error *err)
+static ALWAYS_INLINE struct transcoder transcoder_for(const struct rewriter *rewriter, runnel_error *err)
+{
+    return (struct transcoder){ .out = &rewriter->branch->packer.out,
+                                .big_endian = rewriter->translation->options.big_endian,
+                                .scratch = &rewriter->shared->scratch,
+                                .err = err };
+}
+
+static ALWAYS_INLINE const struct moves *find_moves(struct rewriter *rewriter, const struct plan *plan,
+                                                    runnel_error *err)
 {
     struct rewriting *shared = rewriter->shared;
+    struct moves *moves = TABLE_AT(&shared->moves, struct moves, plan->number);
+    if (!moves) {
+        fail_memory(err);
+        return NULL;
+    }
+    const struct event_translation *cls = rewriter->translation->events[plan->cls->index];
+    return LIKELY(moves->is_compiled) || moves_compile(moves, &shared->arena, cls, plan, err) ? moves : NULL;
+}
+
+static bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
+                           const runnel_event *event, runnel_error *err)
+{
     const struct packet *packet = event->packet;
-    const struct transcoder job = {
-        &rewriter->branch->packer.out, NULL, rewriter->translation->options.big_endian, &shared->scratch, err,
-    };
-    struct moves *moves = TABLE_AT(&shared->moves, struct moves, event->plan->number);
+    const struct transcoder job = transcoder_for(rewriter, err);
+    const struct moves *moves = find_moves(rewriter, event->plan, err);
     if (!moves)
-        return fail_memory(err);
-    if (UNLIKELY(!moves->is_compiled) && !moves_compile(moves, &shared->arena, cls, event->plan, err))
         return false;
     struct mark marks[PLAN_MOST_MARKS];
     if (moves->is_usable &&
@@ -66,14 +82,17 @@ static ALWAYS_INLINE bool transcode_body(struct rewriter *rewriter, const struct
     return transcode_decoded(rewriter, cls, event, job);
 }
 
+static ALWAYS_INLINE uint64_t most_packet_bits(const struct rewriter *rewriter)
+{
+    return rewriter->facts.content_bits == PACKET_UNSIZED ? UNSIZED_PACKET_BITS : LARGEST_PACKET_BITS;
+}
+
 static ALWAYS_INLINE bool needs_packet(const struct rewriter *rewriter, uint64_t cycles)
 {
     if (!rewriter->has_output)
         return true;
     const struct packer *packer = &rewriter->branch->packer;
-    return cycles < packer->clock ||
-           packer->out.position >=
-               (rewriter->facts.content_bits == PACKET_UNSIZED ? UNSIZED_PACKET_BITS : LARGEST_PACKET_BITS);
+    return cycles < packer->clock || packer->out.position >= most_packet_bits(rewriter);
 }
 
 /* A narrow timestamp still means the same if the written clock is no further back than the source's was. */
@@ -93,10 +112,11 @@ static ALWAYS_INLINE bool copy(struct rewriter *rewriter, const runnel_event *ev
                      rewriter->translation->options.big_endian, err);
 }
 
-static ALWAYS_INLINE void note_written(struct rewriter *rewriter, const runnel_event *event, uint64_t end)
+static ALWAYS_INLINE void note_written(struct rewriter *rewriter, const struct packet *packet,
+                                       uint64_t cycles, uint64_t end)
 {
-    rewriter->branch->packer.clock = rewriter->source_clock = event->cycles;
-    rewriter->next_offset = event->packet->offset;
+    rewriter->branch->packer.clock = rewriter->source_clock = cycles;
+    rewriter->next_offset = packet->offset;
     rewriter->next_start = end;
 }
 
@@ -151,7 +171,7 @@ static ALWAYS_INLINE bool write_one(struct rewriter *rewriter, const runnel_even
     if (keeps_header(rewriter, event, cls->copy_alignment) ? !copy(rewriter, event, event->start, end, err)
                                                            : !encode_anew(rewriter, cls, event, end, err))
         return blame_event(event, err);
-    note_written(rewriter, event, end);
+    note_written(rewriter, event->packet, event->cycles, end);
     return true;
 }
 
@@ -170,17 +190,69 @@ bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_
     return write_one(rewriter, event, end, err);
 }
 
+/* The last event takes the careful way, which notes where it ends. */
+bool rewrite_events(struct rewriter *rewriter, const runnel_event *events, size_t count, runnel_error *err)
+{
+    for (size_t i = 0; i < count;) {
+        const runnel_event *event = &events[i++];
+        if (!rewrite_event(rewriter, event, err))
+            return false;
+        if (count - i < 2)
+            continue;
+        if (!find_moves(rewriter, event->plan, err))
+            return false;
+        const struct transcoder job = transcoder_for(rewriter, err);
+        size_t written = moves_write_events(&rewriter->shared->moves, events + i, count - i - 1,
+                                            &rewriter->branch->packer, most_packet_bits(rewriter), &job);
+        i += written;
+        if (failed(err))
+            return blame_event(&events[i], err);
+        if (written)
+            rewriter->next_start = UINT64_MAX;
+    }
+    return true;
+}
+
+static bool can_copy_run(const struct rewriter *rewriter, const runnel_event *first, uint32_t alignment)
+{
+    return !needs_packet(rewriter, first->cycles) && keeps_header(rewriter, first, alignment);
+}
+
+bool rewriter_can_copy_from(const struct rewriter *rewriter, const runnel_event *first)
+{
+    return can_copy_run(rewriter, first, rewriter->stream->copy_alignment);
+}
+
+bool rewriter_copy(struct rewriter *rewriter, const runnel_event *first, uint64_t last_cycles, uint64_t end,
+                   runnel_error *err)
+{
+    note_written(rewriter, first->packet, last_cycles, end);
+    return copy(rewriter, first, first->start, end, err);
+}
+
+/* What suits each of these events; 0 if one of them cannot be copied. */
+static uint32_t copy_alignment_of(const struct rewriter *rewriter, const runnel_event *events, size_t count)
+{
+    if (rewriter->stream->copy_alignment)
+        return rewriter->stream->copy_alignment;
+    uint32_t alignment = 8;
+    for (size_t i = 0; i < count && alignment; i++)
+        alignment =
+            suit_both(alignment, rewriter->translation->events[events[i].plan->cls->index]->copy_alignment);
+    return alignment;
+}
+
 bool rewrite_run(struct rewriter *rewriter, const runnel_event *events, size_t count, uint64_t end,
                  runnel_error *err)
 {
     if (!translation_update(rewriter->translation, err))
         return false;
+    const uint32_t alignment = copy_alignment_of(rewriter, events, count);
+    if (!alignment)
+        return rewrite_events(rewriter, events, count, err);
     for (const runnel_event *event = events, *last = events + count - 1; event <= last; event++) {
-        if (!needs_packet(rewriter, event->cycles) &&
-            keeps_header(rewriter, event, rewriter->stream->copy_alignment)) {
-            note_written(rewriter, last, end);
-            return copy(rewriter, event, event->start, end, err);
-        }
+        if (can_copy_run(rewriter, event, alignment))
+            return rewriter_copy(rewriter, event, last->cycles, end, err);
         if (!write_one(rewriter, event, event < last ? event[1].start : end, err))
             return false;
     }

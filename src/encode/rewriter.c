@@ -125,24 +125,62 @@ static bool change_file(struct rewriter *rewriter, runnel_error *err)
     return ok;
 }
 
+/* The part of a packet's head that holds its context's members other than the bookkeeping. */
+static struct bit_run user_bits(const struct stream_translation *stream, const struct packet *packet)
+{
+    const struct field_class *context = stream->context.from;
+    const uint64_t head_bits = packet->facts.head_bits;
+    if (context && context->fixed_bits == FIELD_SIZE_VARIES)
+        return (struct bit_run){ packet->head, 0, head_bits };
+    struct bit_run run = { packet->head, head_bits, head_bits };
+    for (size_t i = 0; context && i < context->member_count; i++) {
+        const struct field_class *from = context->members[i].cls;
+        const struct field_class *to = placement_of(&stream->context, from)->to;
+        if (!to || to->roles)
+            continue;
+        const uint64_t start = head_bits - context->fixed_bits + from->offset;
+        run.start = MIN(run.start, start);
+        run.end = start + from->fixed_bits;
+    }
+    return run;
+}
+
+/* Most packets differ from the one before only in what is filled in later, and then the head stays. */
+static bool update_head(struct rewriter *rewriter, const struct stream_translation *stream,
+                        const struct packet *packet, runnel_error *err)
+{
+    const struct bit_run run = user_bits(stream, packet);
+    const uint8_t *bytes = run.base + run.start / 8;
+    const size_t size = (size_t)((run.end + 7) / 8 - run.start / 8);
+    struct buffer *known = &rewriter->user_bytes;
+    if (stream == rewriter->stream && packet->facts.head_bits == rewriter->facts.head_bits &&
+        (!size || memcmp(bytes, known->data, size) == 0))
+        return true;
+    rewriter->stream = stream;
+    known->size = 0;
+    buffer_add(known, bytes, size);
+    struct decoder *decoder = &rewriter->shared->decoder;
+    return buffer_check(known, err) &&
+           (decoder_enter_packet(decoder, packet) || fail_with(err, &decoder->error)) &&
+           packet_head_write(&rewriter->head, rewriter->translation, stream, write_member, rewriter, err);
+}
+
 bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, const struct packet *packet,
                     const struct packet_news *news, runnel_error *err)
 {
-    struct decoder *decoder = &rewriter->shared->decoder;
+    rewriter->translation = translation;
+    if (!translation_update(translation, err) ||
+        !update_head(rewriter, translation->streams[packet->facts.stream->index], packet, err))
+        return false;
     rewriter->facts = packet->facts;
     rewriter->news = *news;
     rewriter->has_output = false;
     rewriter->next_offset = packet->offset;
     rewriter->next_start = packet->facts.head_bits;
     rewriter->source_clock = packet->facts.begin;
-    if ((packet->origin != rewriter->origin && !change_file(rewriter, err)) ||
-        !translation_update(translation, err))
-        return false;
+    const bool is_same_file = packet->origin == rewriter->origin;
     rewriter->origin = packet->origin;
-    rewriter->translation = translation;
-    rewriter->stream = translation->streams[packet->facts.stream->index];
-    return (decoder_enter_packet(decoder, packet) || fail_with(err, &decoder->error)) &&
-           packet_head_write(&rewriter->head, translation, rewriter->stream, write_member, rewriter, err);
+    return is_same_file || change_file(rewriter, err);
 }
 
 /* Then it keeps its padding too. */
@@ -184,6 +222,7 @@ bool rewriter_finish(struct rewriter *rewriter, runnel_error *err)
         packer_free(&rewriter->branches[i].packer);
     free(rewriter->branches);
     packet_head_free(&rewriter->head);
+    buffer_free(&rewriter->user_bytes);
     *rewriter = (struct rewriter){ .shared = rewriter->shared };
     return !failed(err);
 }

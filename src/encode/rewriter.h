@@ -48,6 +48,7 @@ struct rewriter {
     struct packet_facts facts;
     struct packet_news news;
     struct packet_head head;
+    struct buffer user_bytes; /* Of the source context that `head` was written from. */
     bool has_output;
     uint64_t next_offset, next_start; /* Where the event after the last one written starts. */
     uint64_t source_clock;            /* Before that event. */
@@ -59,9 +60,17 @@ bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, 
 
 bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_error *err);
 
-/* For events that follow each other in the packet, and in time. The last one ends at the bit `end`. */
+/* For some of the events of one batch of the walk. */
+bool rewrite_events(struct rewriter *rewriter, const runnel_event *events, size_t count, runnel_error *err);
+
+/* For all of them. The last one ends at the bit `end`. */
 bool rewrite_run(struct rewriter *rewriter, const runnel_event *events, size_t count, uint64_t end,
                  runnel_error *err);
+
+/* For a batch of which only the first event is known: whether it can be copied, whatever classes follow. */
+bool rewriter_can_copy_from(const struct rewriter *rewriter, const runnel_event *first);
+bool rewriter_copy(struct rewriter *rewriter, const runnel_event *first, uint64_t last_cycles, uint64_t end,
+                   runnel_error *err);
 
 /* A packet none of whose events were written is kept, empty, if any of it is within the selection. */
 bool rewriter_leave(struct rewriter *rewriter, runnel_error *err);

@@ -7,8 +7,7 @@ struct output_block {
     struct task task;
     const struct sink *sink;
     struct stream_file *file;
-    uint64_t class_id, stream_id, offset;
-    bool writes_itself;
+    uint64_t class_id, stream_id;
     struct buffer packets, entries;
     struct buffer stored, scratch;
     runnel_error error;
@@ -58,8 +57,8 @@ static void run_block(struct task *task, unsigned worker)
     struct output_block *block = (struct output_block *)task;
     if (packet_is_protected(&block->sink->schemes))
         protect_packets(block);
-    else if (block->writes_itself)
-        file_write_at(block->file->path, block->offset, &block->packets, &block->error);
+    else
+        file_write_at(block->file->path, block->file->size, &block->packets, &block->error);
 }
 
 static bool append(const char *path, uint64_t *size, const struct buffer *bytes, runnel_error *err)
@@ -76,16 +75,15 @@ static bool store_block(struct output_block *block, runnel_error *err)
     struct stream_file *file = block->file;
     if (failed(&block->error))
         return fail_with(err, &block->error);
-    if (!block->writes_itself) {
-        block->offset = file->size;
-        if (!append(file->path, &file->size,
-                    packet_is_protected(&block->sink->schemes) ? &block->stored : &block->packets, err))
-            return false;
-    }
+    const uint64_t offset = file->size;
+    if (!packet_is_protected(&block->sink->schemes))
+        file->size += block->packets.size;
+    else if (!append(file->path, &file->size, &block->stored, err))
+        return false;
     if (!file->index_path)
         return true;
     block->scratch.size = 0;
-    index_add_records(&block->scratch, &block->entries, block->offset, block->class_id, block->stream_id);
+    index_add_records(&block->scratch, &block->entries, offset, block->class_id, block->stream_id);
     return append(file->index_path, &file->index_size, &block->scratch, err);
 }
 
@@ -106,16 +104,25 @@ static void trade(struct buffer *full, struct buffer *spent)
     *spent = taken;
 }
 
+/* Plain blocks are written one at a time: two threads that write to one file only spin on its lock. */
+static size_t most_pending(const struct sink *sink)
+{
+    const size_t threads = pool_size(sink->pool);
+    return threads > 1 && packet_is_protected(&sink->schemes) ? 2 * threads : 1;
+}
+
 bool sink_take(struct sink *sink, struct packer *packer, struct stream_file *file, runnel_error *err)
 {
     if (!packer->entries.size)
         return true;
     if (!sink->blocks) {
-        sink->block_count = pool_size(sink->pool) == 1 ? 1 : 2 * (size_t)pool_size(sink->pool) + 1;
+        sink->block_count = most_pending(sink);
         sink->blocks = calloc(sink->block_count, sizeof *sink->blocks);
         if (!sink->blocks)
             return fail_memory(err);
     }
+    if (sink->pending_count == sink->block_count && !retire_oldest(sink, err))
+        return false;
     struct output_block *block = &sink->blocks[(sink->oldest + sink->pending_count++) % sink->block_count];
     trade(&packer->out.buffer, &block->packets);
     trade(&packer->entries, &block->entries);
@@ -124,11 +131,8 @@ bool sink_take(struct sink *sink, struct packer *packer, struct stream_file *fil
     block->file = file;
     block->class_id = packer->stream->to->id;
     block->stream_id = packer->stream_id;
-    block->writes_itself = sink->may_leave_gaps && !packet_is_protected(&sink->schemes);
-    block->offset = file->size;
-    file->size += block->writes_itself ? block->packets.size : 0;
     pool_submit(sink->pool, &block->task);
-    return sink->pending_count < sink->block_count || retire_oldest(sink, err);
+    return pool_size(sink->pool) > 1 || retire_oldest(sink, err);
 }
 
 bool sink_drain(struct sink *sink, runnel_error *err)

@@ -1,4 +1,5 @@
-/* Takes closed packets from packers, protects them on a pool's threads, and appends them to their files. */
+/* Takes closed packets from packers, and protects them and appends them to their files on a pool's threads.
+ */
 #ifndef ENCODE_SINK_H
 #define ENCODE_SINK_H
 
@@ -11,7 +12,6 @@ struct sink {
     struct pool *pool;
     const struct packet_key *key;
     struct protection schemes;
-    bool may_leave_gaps; /* No one reads the files yet, so threads may write parts of one in any order. */
 
     struct output_block *blocks; /* A ring. */
     size_t block_count, oldest, pending_count;

@@ -178,11 +178,6 @@ static uint32_t roles_in(const struct event_class *event, enum scope first, enum
     return roles;
 }
 
-static uint32_t suit_both(uint32_t a, uint32_t b)
-{
-    return a && b ? MAX(a, b) : 0;
-}
-
 static void note_what_copies(struct stream_translation *stream, struct event_translation *event)
 {
     event->body_copy_alignment =

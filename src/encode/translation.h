@@ -122,6 +122,12 @@ static inline struct placement *placement_of(const struct scope_translation *sco
     return &scope->placements[cls->index - scope->from->index];
 }
 
+/* The copy alignment of two things together. */
+static inline uint32_t suit_both(uint32_t a, uint32_t b)
+{
+    return a && b ? MAX(a, b) : 0;
+}
+
 /* The smallest header for an event that comes `wait` cycles after the last; NULL if none can say that. */
 static inline const struct header_recipe *find_header_form(const struct stream_translation *stream,
                                                            uint64_t id, uint64_t wait)

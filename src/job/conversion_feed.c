@@ -1,7 +1,7 @@
 /* Streams are taken one after another, unless the selection needs the events merged. */
 #include "job/conversion.h"
 
-enum { BATCH_EVENTS = 512 };
+enum { BATCH_EVENTS = 512, MOST_COUNTED_EVENTS = 4096 };
 
 /* The packets of one stream class and id, among those of a layout. */
 struct outlet {
@@ -50,6 +50,12 @@ static bool is_selected(const struct time_range *range, const struct packet *pac
         return !range_is_bounded(range);
     struct wide time = clock_time(clock, packet->origin->shift, cycles);
     return !wide_less(time, range->begin) && !wide_less(range->end, time);
+}
+
+static bool is_before(const struct time_range *range, const struct packet *packet, uint64_t cycles)
+{
+    const struct clock_class *clock = packet->facts.stream->clock;
+    return clock && wide_less(clock_time(clock, packet->origin->shift, cycles), range->begin);
 }
 
 static struct packet_news gather_news(struct outlet *outlet, const struct time_range *range,
@@ -111,19 +117,72 @@ static bool may_go_on(struct feed *feed, runnel_error *err)
     return job_may_go_on(&feed->job->request->hooks, err) && reader_check(feed->job->reader, err);
 }
 
-static bool feed_packet(struct feed *feed, struct intake *intake, struct stream *stream, runnel_error *err)
+/* The last event ends at the bit `end`. */
+static bool feed_batch(struct feed *feed, struct intake *intake, runnel_event *events, size_t count,
+                       uint64_t end, runnel_error *err)
+{
+    struct rewriter *rewriter = &intake->current->rewriter;
+    size_t kept = sieve_keep(&feed->job->reader->sieve, &intake->range, events, count, err);
+    return kept == count ? rewrite_run(rewriter, events, count, end, err)
+                         : !failed(err) && rewrite_events(rewriter, events, kept, err);
+}
+
+/* Each of these two takes the stream's next batch, and is false at the packet's end or with `err` set. */
+
+static bool feed_recorded(struct feed *feed, struct intake *intake, struct stream *stream, runnel_error *err)
 {
     runnel_event events[BATCH_EVENTS];
+    size_t count = stream_read_packet(stream, events, BATCH_EVENTS, err);
+    return count && feed_batch(feed, intake, events, count, stream->cursor.walk.position, err);
+}
+
+/* Counting checks events as well as recording does, at half the cost. Time never steps back within a batch,
+ * so its first event and its last time tell whether it can be copied. A second walk finds that first event,
+ * and goes on for as long as the rest cannot be. */
+static bool feed_counted(struct feed *feed, struct intake *intake, struct stream *stream, runnel_error *err)
+{
     struct rewriter *rewriter = &intake->current->rewriter;
-    for (size_t count; (count = stream_read_packet(stream, events, BATCH_EVENTS, err)) != 0;) {
-        size_t kept = sieve_keep(&feed->job->reader->sieve, &intake->range, events, count, err);
-        if (kept == count)
-            rewrite_run(rewriter, events, count, stream->cursor.walk.position, err);
-        for (size_t i = 0; kept < count && i < kept && rewrite_event(rewriter, &events[i], err); i++)
+    struct walker *walker = &stream->reading->walker;
+    const struct walk *after = &stream->cursor.walk;
+    struct walk again = *after;
+    if (!stream_read_packet(stream, NULL, MOST_COUNTED_EVENTS, err))
+        return false;
+    again.packet = after->packet;
+    again.end = after->position;
+    const bool is_end_selected = is_selected(&intake->range, after->packet, after->clock);
+    /* As when the selection starts in the next packet. */
+    if (is_before(&intake->range, after->packet, after->clock))
+        return true;
+    runnel_event events[BATCH_EVENTS];
+    for (size_t room = 1; again.position < again.end; room = MIN(2 * room, BATCH_EVENTS)) {
+        size_t count = 0;
+        if (walk_events(walker, &again, events, room, &count) == WALK_FAILED)
+            return fail_with(err, &walker->decoder.error);
+        if (!count)
             continue;
-        if (!may_go_on(feed, err))
+        if (wide_less(intake->range.end, event_wide_time(events)))
             break;
+        if (is_end_selected && is_selected(&intake->range, after->packet, events->cycles) &&
+            rewriter_can_copy_from(rewriter, events))
+            return rewriter_copy(rewriter, events, after->clock, after->position, err);
+        if (!feed_batch(feed, intake, events, count, again.position, err))
+            return false;
     }
+    return true;
+}
+
+/* With no size, a packet may be taken up again after damage, at a place that a second walk would miss. */
+static bool is_likely_copied(const struct feed *feed, const struct rewriter *rewriter)
+{
+    return rewriter->stream->copy_alignment && rewriter->facts.content_bits != PACKET_UNSIZED &&
+           !selection_sifts(&feed->job->reader->selection);
+}
+
+static bool feed_packet(struct feed *feed, struct intake *intake, struct stream *stream, runnel_error *err)
+{
+    const bool counts = is_likely_copied(feed, &intake->current->rewriter);
+    while ((counts ? feed_counted : feed_recorded)(feed, intake, stream, err) && may_go_on(feed, err))
+        continue;
     return may_go_on(feed, err);
 }
 

@@ -75,7 +75,6 @@ static bool prepare(struct conversion *job, runnel_error *err)
         .pool = job->reader->pool,
         .key = job->reader->key,
         .schemes = schemes_of(&options),
-        .may_leave_gaps = true,
     };
     for (size_t i = 0; i < catalog->trace_count; i++)
         if (!translate_trace(job, catalog->traces[i], options, err))
