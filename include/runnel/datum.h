@@ -20,7 +20,8 @@ typedef enum runnel_datum_kind {
 } runnel_datum_kind;
 
 /* A variant and an optional take the value of what they hold. The members of a structure come in order with
- * no names, or in any order with names; a named member that is left out is RUNNEL_DATUM_NULL. */
+ * no names, or in any order with names; a member that is left out is RUNNEL_DATUM_NULL. docs/writing.md says
+ * what each field takes. */
 typedef struct runnel_datum {
     union {
         uint64_t u64;
@@ -35,12 +36,15 @@ typedef struct runnel_datum {
     runnel_datum_kind kind;
 } runnel_datum;
 
+/* A zeroed datum is RUNNEL_DATUM_NULL, and so is text that is NULL. Fill in the members for a decimal, and
+ * for text with no null byte after it. */
 RUNNEL_API runnel_datum runnel_datum_u64(uint64_t value);
 RUNNEL_API runnel_datum runnel_datum_i64(int64_t value);
 RUNNEL_API runnel_datum runnel_datum_double(double value);
 RUNNEL_API runnel_datum runnel_datum_text(const char *text);
 RUNNEL_API runnel_datum runnel_datum_bytes(const void *bytes, size_t size);
 RUNNEL_API runnel_datum runnel_datum_list(const runnel_datum *items, size_t count);
+RUNNEL_API runnel_datum runnel_datum_named(const char *name, runnel_datum value);
 
 #ifdef __cplusplus
 }

@@ -34,8 +34,7 @@ typedef struct runnel_writer_opts {
     void *notice_context;
     size_t packet_bytes; /* A packet is written once it has reached this size. The default is 256 KiB. */
     uint32_t flags;
-    uint32_t
-        threads; /* Above 1, packets are protected on that many threads, and are written a little later. */
+    uint32_t threads; /* The default, 1, starts none. More protect and write packets a little later. */
 } runnel_writer_opts;
 
 /* `folder` must be empty, or is made. Returns a writer to pass to runnel_writer_close(), or NULL with `err`
@@ -98,14 +97,14 @@ RUNNEL_API bool runnel_layout_add_selector_range(runnel_layout *layout, runnel_d
 
 /* For runnel_stream_class_opts.flags. */
 enum {
-    RUNNEL_CLOCK_NONE = 1 << 0, /* Its events have no time. */
-    RUNNEL_CLOCK_UNKNOWN_ORIGIN =
-        1 << 1, /* Such as a boot; otherwise the clock counts from the Unix epoch. */
+    RUNNEL_CLOCK_NONE = 1 << 0,           /* Its events have no time. */
+    RUNNEL_CLOCK_UNKNOWN_ORIGIN = 1 << 1, /* Such as a boot. The default is the Unix epoch. */
 };
 
 typedef struct runnel_stream_class_opts {
     size_t size;
-    const runnel_layout *packet_context, *common_context;
+    const runnel_layout *packet_context; /* Its own members: the writer adds sizes, times and counters. */
+    const runnel_layout *common_context; /* Of every event. */
     const char *clock_name;       /* "default" if NULL. Classes that name one clock must describe it alike. */
     uint64_t clock_frequency;     /* In hertz. The default is 1 GHz. */
     int64_t clock_offset_seconds; /* From the origin to the clock's zero. */
@@ -120,19 +119,21 @@ RUNNEL_API bool runnel_writer_add_stream_class(runnel_writer *writer, const runn
 
 typedef struct runnel_event_class_opts {
     size_t size;
-    const runnel_layout *context;
+    const runnel_layout *context; /* The specific one. */
     const char *emf_uri;
     const int64_t *log_level; /* LTTng's numbers: 0 is an emergency, 14 is debugging. */
     uint64_t stream_class_id;
 } runnel_event_class_opts;
 
-/* At any time, also between events. `payload` may be NULL. */
+/* At any time, also between events. `payload` may be NULL. The layouts' names and sources are checked here.
+ */
 RUNNEL_API const runnel_event_class *runnel_writer_add_event_class(runnel_writer *writer, const char *name,
                                                                    const runnel_layout *payload,
                                                                    const runnel_event_class_opts *opts,
                                                                    runnel_error *err);
 
-/* `name` is that of its file: no path, not "metadata" or "index", and with no leading dot. */
+/* `name` is that of its file: no path, not "metadata" or "index", and with no leading dot. The first stream
+ * class has the id 0. */
 RUNNEL_API runnel_stream *runnel_writer_add_stream(runnel_writer *writer, const char *name,
                                                    uint64_t stream_class_id, runnel_error *err);
 
@@ -148,7 +149,7 @@ RUNNEL_API bool runnel_stream_write(runnel_stream *stream, const runnel_event_cl
                                     const runnel_datum *members, size_t count, runnel_error *err);
 
 /* The same for an event with contexts: `scopes` holds three lists, for the common context, the specific
- * context and the payload. */
+ * context and the payload. A zeroed datum stands for one that the class lacks. */
 RUNNEL_API bool runnel_stream_write_scopes(runnel_stream *stream, const runnel_event_class *cls,
                                            uint64_t cycles, const runnel_datum *scopes, runnel_error *err);
 

@@ -39,6 +39,12 @@ runnel_datum runnel_datum_list(const runnel_datum *items, size_t count)
     return (runnel_datum){ .kind = RUNNEL_DATUM_LIST, .as.items = items, .size = count };
 }
 
+runnel_datum runnel_datum_named(const char *name, runnel_datum value)
+{
+    value.name = name;
+    return value;
+}
+
 void report_mismatch(runnel_error *err, const struct field_class *cls, const char *wanted,
                      const runnel_datum *datum)
 {
@@ -155,14 +161,6 @@ bool datum_put_float(const runnel_datum *datum, const struct field_class *cls, c
     return put_float(out, to, &(struct float_bits){ &word, 64, 11 }, err);
 }
 
-static void add_unit(struct buffer *out, uint32_t unit, enum encoding encoding)
-{
-    unsigned size = encoding_unit_bytes(encoding);
-    bool big_endian = encoding == ENCODING_UTF16BE || encoding == ENCODING_UTF32BE;
-    for (unsigned i = 0; i < size; i++)
-        buffer_add_char(out, (char)(unit >> 8 * (big_endian ? size - 1 - i : i)));
-}
-
 static bool widen_text(const runnel_datum *datum, enum encoding encoding, struct buffer *out)
 {
     const uint8_t *text = datum->as.bytes;
@@ -174,10 +172,10 @@ static bool widen_text(const runnel_datum *datum, enum encoding encoding, struct
         for (size_t i = 1; i < size; i++)
             code = code << 6 | (text[at + i] & 0x3FU);
         if (code > 0xFFFF && encoding_unit_bytes(encoding) == 2) {
-            add_unit(out, 0xD800 | (code - 0x10000) >> 10, encoding);
+            add_code_unit(out, 0xD800 | (code - 0x10000) >> 10, encoding);
             code = 0xDC00 | (code & 0x3FF);
         }
-        add_unit(out, code, encoding);
+        add_code_unit(out, code, encoding);
     }
     return true;
 }

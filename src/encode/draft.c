@@ -122,7 +122,8 @@ static bool has_same_bits(const struct field_class *from, const struct field_cla
     if (field_is_leb128(from))
         return field_is_leb128(to);
     if (from->kind == FIELD_STRING)
-        return !is_recoded(from, to);
+        return !is_recoded(from, to) &&
+               (from->length_kind == LENGTH_TERMINATED) == (to->length_kind == LENGTH_TERMINATED);
     return from->kind != FIELD_UNION && !field_is_character_array(from);
 }
 

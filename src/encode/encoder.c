@@ -13,7 +13,7 @@ static bool encode(struct encoder *encoder, const struct field_class *cls, const
 static bool encode_integer(struct encoder *encoder, const struct field_class *cls,
                            const struct field_class *to, const runnel_datum *datum, runnel_error *err)
 {
-    struct key *key = &encoder->keys.by_index[cls->index];
+    struct key *key = keys_at(&encoder->keys, cls);
     struct integer value = { 0 };
     key->is_blank = cls->is_target && datum->kind == RUNNEL_DATUM_NULL;
     if (key->is_blank) {
@@ -57,9 +57,10 @@ static bool settle_length(struct encoder *encoder, const struct field_class *cls
         return fail_field(err, RUNNEL_INVALID, cls, "cannot have a negative length");
     bool is_text = field_is_text(cls);
     return given == *length || (is_text && given < *length) ||
-           fail_field(err, RUNNEL_INVALID, cls, "has %s%" PRIu64 " %s, but was given %zu",
+           fail_field(err, RUNNEL_INVALID, cls, "has %s%" PRIu64 " %s%s, but was given %zu",
                       is_text ? "room for " : "", *length,
-                      is_text || cls->kind == FIELD_BLOB ? "bytes" : "elements", given);
+                      is_text || cls->kind == FIELD_BLOB ? "byte" : "element", *length == 1 ? "" : "s",
+                      given);
 }
 
 static bool encode_bytes(struct encoder *encoder, const struct field_class *cls,
@@ -229,6 +230,13 @@ static bool encode_option(struct encoder *encoder, const struct field_class *cls
     return count_values(encoder, cls, 1, err) && encode(encoder, option->cls, datum, err);
 }
 
+/* The option that a list's only item is named after, or NULL. */
+static const struct member *named_option(const struct field_class *cls, const runnel_datum *datum)
+{
+    bool has_one_name = datum->kind == RUNNEL_DATUM_LIST && datum->size == 1 && is_named(datum);
+    return has_one_name ? field_member(cls, datum->as.items[0].name) : NULL;
+}
+
 static NEVER_INLINE bool encode_first_fit(struct encoder *encoder, const struct field_class *cls,
                                           struct key *key, const runnel_datum *datum, runnel_error *err)
 {
@@ -243,7 +251,9 @@ static NEVER_INLINE bool encode_first_fit(struct encoder *encoder, const struct 
         bits_rewind(encoder->out, mark);
         keys_undo(&encoder->keys, filled, encoder->out);
     }
-    return fail_mismatch(err, cls, "what suits one of its options", datum);
+    const struct member *option = named_option(cls, datum);
+    return option ? encode_option(encoder, cls, key, option, datum->as.items, err)
+                  : fail_mismatch(err, cls, "what suits one of its options", datum);
 }
 
 static bool encode_choice(struct encoder *encoder, const struct field_class *cls, const runnel_datum *datum,
@@ -275,7 +285,7 @@ static bool encode(struct encoder *encoder, const struct field_class *cls, const
         return encode_bytes(encoder, cls, placement, datum, err);
     if (cls->kind == FIELD_ARRAY)
         return encode_array(encoder, cls, placement, datum, err);
-    if (cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL)
+    if (is_choice(cls))
         return encode_choice(encoder, cls, datum, err);
     if (!put_lead(encoder->out, placement, 0, err))
         return false;

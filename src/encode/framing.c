@@ -1,3 +1,4 @@
+/* The written packet header, packet context and event header: the source's, or new ones like LTTng's. */
 #include "encode/mapper.h"
 
 #include "packet/protection.h"
@@ -51,7 +52,7 @@ static const struct field_class *user_field(const struct field_class *cls, const
     if (!cls || is_carried(cls, clock) ||
         (cls->roles && (!(cls->roles & ROLES_CLOCK) || cls->clock == clock)))
         return NULL;
-    if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_VARIANT && cls->kind != FIELD_OPTIONAL)
+    if (cls->kind != FIELD_STRUCT && !is_choice(cls))
         return cls->is_target || cls->kind == FIELD_NULL ? NULL : cls;
     const struct field_class *found = NULL;
     for (size_t i = 0; !found && i < cls->member_count; i++)

@@ -1,25 +1,15 @@
 #include "encode/keys.h"
 
-#include <stdlib.h>
-
 bool keys_reserve(struct keys *keys, size_t field_end, runnel_error *err)
 {
     keys->filled.size = 0;
     keys->filled.exhausted = false;
-    if (field_end <= keys->count)
-        return true;
-    struct key *larger = realloc(keys->by_index, field_end * sizeof *larger);
-    if (!larger)
-        return fail_memory(err);
-    memset(larger + keys->count, 0, (field_end - keys->count) * sizeof *larger);
-    keys->by_index = larger;
-    keys->count = field_end;
-    return true;
+    return TABLE_AT(&keys->by_index, struct key, field_end) || fail_memory(err);
 }
 
 void keys_free(struct keys *keys)
 {
-    free(keys->by_index);
+    table_free(&keys->by_index);
     buffer_free(&keys->filled);
     *keys = (struct keys){ 0 };
 }
@@ -27,7 +17,7 @@ void keys_free(struct keys *keys)
 static bool is_current(const struct keys *keys, const struct field_class *cls)
 {
     for (; cls->parent; cls = cls->parent)
-        if (keys->by_index[cls->index].tick <= keys->by_index[cls->parent->index].tick)
+        if (keys_at(keys, cls)->tick <= keys_at(keys, cls->parent)->tick)
             return false;
     return true;
 }
@@ -36,7 +26,7 @@ struct key *keys_find(const struct keys *keys, const struct field_class *user)
 {
     for (size_t i = 0; user->location && i < user->location->target_count; i++)
         if (is_current(keys, user->location->targets[i]))
-            return &keys->by_index[user->location->targets[i]->index];
+            return keys_at(keys, user->location->targets[i]);
     return NULL;
 }
 
@@ -47,7 +37,7 @@ bool keys_fill(struct keys *keys, struct key *key, const struct integer *value, 
         return false;
     key->value = *value;
     key->is_blank = false;
-    size_t index = (size_t)(key - keys->by_index);
+    size_t index = (size_t)(key - (struct key *)keys->by_index.items);
     buffer_add(&keys->filled, &index, sizeof index);
     return buffer_check(&keys->filled, err);
 }
@@ -56,7 +46,7 @@ void keys_undo(struct keys *keys, size_t mark, struct bit_writer *out)
 {
     for (size_t index; keys->filled.size > mark; keys->filled.size -= sizeof index) {
         memcpy(&index, keys->filled.data + keys->filled.size - sizeof index, sizeof index);
-        struct key *key = &keys->by_index[index];
+        struct key *key = (struct key *)keys->by_index.items + index;
         runnel_error never = { 0 };
         key->value = integer_from_u64(0);
         key->is_blank = true;

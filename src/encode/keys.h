@@ -3,6 +3,7 @@
 #ifndef ENCODE_KEYS_H
 #define ENCODE_KEYS_H
 
+#include "base/table.h"
 #include "encode/put.h"
 
 /* The latest field of one source class. It is current if its tick is later than those of the fields around
@@ -17,8 +18,7 @@ struct key {
 
 /* Zeroed, it is ready. */
 struct keys {
-    struct key *by_index;
-    size_t count;
+    struct table by_index;
     uint64_t tick;
     struct buffer filled; /* The indexes of those filled in, in order. */
 };
@@ -26,12 +26,16 @@ struct keys {
 bool keys_reserve(struct keys *keys, size_t field_end, runnel_error *err);
 void keys_free(struct keys *keys);
 
-/* Every field is entered before what it holds. */
-static inline struct key *keys_enter(struct keys *keys, const struct field_class *cls)
+/* The class must be below the end that was reserved. */
+static inline struct key *keys_at(const struct keys *keys, const struct field_class *cls)
 {
-    struct key *key = &keys->by_index[cls->index];
-    key->tick = ++keys->tick;
-    return key;
+    return (struct key *)keys->by_index.items + cls->index;
+}
+
+/* Every field is entered before what it holds. */
+static inline void keys_enter(struct keys *keys, const struct field_class *cls)
+{
+    keys_at(keys, cls)->tick = ++keys->tick;
 }
 
 /* The length or selector of `user`. NULL if it is absent, or is the writer's own, such as a header's field.

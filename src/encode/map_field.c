@@ -211,27 +211,36 @@ static bool map_compound(struct mapper *mapper, const struct field_class *from, 
     }
 }
 
+static uint32_t key_bits(const struct field_class *from)
+{
+    if (is_choice(from))
+        return from->member_count > 256 ? 32 : 8;
+    if (!from->inline_length && from->location->target_count > 1)
+        return 64;
+    const struct field_class *length = from->inline_length ? from->inline_length : from->location->targets[0];
+    uint32_t bits = length->bits ? 8 : 64;
+    while (bits < MIN(length->bits, 64))
+        bits *= 2;
+    return bits;
+}
+
 static bool draft_key(struct mapper *mapper, const struct field_class *from, struct name_set *names,
                       struct mapped *out)
 {
     struct placement *placement = placement_for(mapper, from);
-    bool is_length = from->kind != FIELD_VARIANT && from->kind != FIELD_OPTIONAL;
-    const struct field_class *length = from->inline_length ? from->inline_length : from->location->targets[0];
-    uint32_t most =
-        is_length
-            ? (length->bits && (from->inline_length || from->location->target_count == 1) ? length->bits : 64)
-        : from->member_count > 256 ? 32
-                                   : 8;
-    out->key = draft_unsigned(mapper,
-                              most <= 8    ? 8
-                              : most <= 16 ? 16
-                              : most <= 32 ? 32
-                                           : 64,
-                              0, &placement->key);
-    out->key_name = draft_name(mapper, names, placement->name, is_length ? "_length" : "_tag");
+    out->key = draft_unsigned(mapper, key_bits(from), 0, &placement->key);
+    out->key_name = draft_name(mapper, names, placement->name, is_choice(from) ? "_tag" : "_length");
     if (writes_ctf1(mapper))
         tell_loss(mapper, LOSS_KEY_SHOWN, from);
     return out->key && out->key_name;
+}
+
+/* Readers show such an end as U+FFFD, which takes more bytes than there are. A writer refuses the text. */
+static bool may_end_inside_unit(const struct mapper *mapper, const struct field_class *string)
+{
+    const unsigned unit_bytes = encoding_unit_bytes(string->encoding);
+    return !mapper->translation->options.is_new && unit_bytes > 1 &&
+           (string->length_kind == LENGTH_DYNAMIC || string->length % unit_bytes);
 }
 
 static bool map_field(struct mapper *mapper, const struct field_class *from, struct name_set *names,
@@ -248,7 +257,7 @@ static bool map_field(struct mapper *mapper, const struct field_class *from, str
     to->attributes = from->attributes;
     if (from->attributes && writes_ctf1(mapper))
         tell_loss(mapper, LOSS_ATTRIBUTES, NULL);
-    if (from->kind == FIELD_STRING && is_recoded(from, to)) {
+    if (from->kind == FIELD_STRING && (is_recoded(from, to) || may_end_inside_unit(mapper, from))) {
         to->length_kind = LENGTH_TERMINATED;
         return true;
     }

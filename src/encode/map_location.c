@@ -1,11 +1,6 @@
 /* Pointing at lengths and selectors in the written model. */
 #include "encode/mapper.h"
 
-static bool is_choice(const struct field_class *cls)
-{
-    return cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
-}
-
 static bool same_ranges(const struct range_set *a, const struct range_set *b)
 {
     for (size_t i = 0; a->count == b->count && i < a->count; i++)

@@ -154,6 +154,14 @@ bool put_bytes(struct bit_writer *out, const void *data, size_t size, uint64_t t
     return size == total || bits_pad(out, (total - size) * 8, err);
 }
 
+void add_code_unit(struct buffer *out, uint32_t unit, enum encoding encoding)
+{
+    unsigned size = encoding_unit_bytes(encoding);
+    bool big_endian = encoding == ENCODING_UTF16BE || encoding == ENCODING_UTF32BE;
+    for (unsigned i = 0; i < size; i++)
+        buffer_add_char(out, (char)(unit >> 8 * (big_endian ? size - 1 - i : i)));
+}
+
 static bool put_key(struct bit_writer *out, const struct field_class *key, uint64_t value, runnel_error *err)
 {
     struct integer number = integer_from_u64(value);

@@ -43,6 +43,8 @@ bool put_float(struct bit_writer *out, const struct field_class *to, const struc
 /* `size` bytes, then zeros up to `total`. */
 bool put_bytes(struct bit_writer *out, const void *data, size_t size, uint64_t total, runnel_error *err);
 
+void add_code_unit(struct buffer *out, uint32_t unit, enum encoding encoding);
+
 /* What the translation added before a field, and the field's alignment. `key` is a length, the index of an
  * option, or whether an optional is there. */
 bool put_additions(struct bit_writer *out, const struct placement *placement, uint64_t key,

@@ -3,8 +3,6 @@
 
 #include "encode/transcode.h"
 
-#include <stdlib.h>
-
 enum {
     BLOCK_BYTES = 256 << 10,
     MOST_PADDING_BITS = 64 << 23,
@@ -45,15 +43,16 @@ static bool add_branch(struct rewriter *rewriter, runnel_error *err)
         return fail(err, RUNNEL_LIMIT,
                     "the clock steps back so often that its events would need over %d streams",
                     MOST_BRANCHES);
-    struct offshoot *branches = realloc(rewriter->branches, (rewriter->branch_count + 1) * sizeof *branches);
-    if (!branches)
-        return fail_memory(err);
-    bool keeps_id = !rewriter->branch_count && (rewriter->facts.roles & ROLE_STREAM_ID);
-    rewriter->branches = branches;
-    rewriter->branch = &branches[rewriter->branch_count++];
-    *rewriter->branch = (struct offshoot){
+    struct offshoot *branch = ARENA_APPEND(&rewriter->shared->arena, struct offshoot, rewriter->branches,
+                                           rewriter->branch_count, err);
+    if (!branch)
+        return false;
+    const bool is_first = rewriter->branch_count == 1;
+    const bool keeps_id = is_first && (rewriter->facts.roles & ROLE_STREAM_ID);
+    rewriter->branch = branch;
+    *branch = (struct offshoot){
         .packer.stream_id = keeps_id ? rewriter->facts.stream_id : spare_stream_id(rewriter->shared),
-        .packer.sequence = rewriter->branch_count == 1 ? rewriter->facts.sequence : 0,
+        .packer.sequence = is_first ? rewriter->facts.sequence : 0,
     };
     return true;
 }
@@ -220,7 +219,6 @@ bool rewriter_finish(struct rewriter *rewriter, runnel_error *err)
         close_packet(rewriter, UINT64_MAX, true, err);
     for (size_t i = 0; i < rewriter->branch_count; i++)
         packer_free(&rewriter->branches[i].packer);
-    free(rewriter->branches);
     packet_head_free(&rewriter->head);
     buffer_free(&rewriter->user_bytes);
     *rewriter = (struct rewriter){ .shared = rewriter->shared };

@@ -66,7 +66,7 @@ static void add_big_endian(struct buffer *out, uint64_t word)
 static bool create_index(struct stream_file *file, runnel_error *err)
 {
     struct buffer header = { 0 };
-    add_big_endian(&header, UINT64_C(0xC1F1DCC1) << 32 | 1);
+    add_big_endian(&header, (uint64_t)INDEX_MAGIC << 32 | 1);
     add_big_endian(&header, UINT64_C(1) << 32 | INDEX_RECORD_WORDS * sizeof(uint64_t));
     bool ok = buffer_check(&header, err) && create(file->index_path, O_EXCL, &header, err);
     file->index_size = header.size;

@@ -4,6 +4,8 @@
 
 #include "encode/packer.h"
 
+#define INDEX_MAGIC UINT32_C(0xC1F1DCC1)
+
 struct stream_file {
     const char *path;
     const char *index_path; /* NULL for a stream with no clock. */

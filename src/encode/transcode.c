@@ -28,9 +28,26 @@ static NEVER_INLINE bool transcode_number(const struct transcoder *job, const st
     return put_integer(job->out, to, &number, job->err);
 }
 
+/* A sized string of UTF-16 or UTF-32 gets a terminator, and U+FFFD for a unit that its end cuts. */
+static bool terminate_units(const struct transcoder *job, const struct value *value)
+{
+    const enum encoding encoding = value->cls->encoding;
+    const unsigned unit_bytes = encoding_unit_bytes(encoding);
+    const size_t size = text_length(value_bytes(value), (size_t)value->count, unit_bytes);
+    job->scratch->size = 0;
+    if (size < value->count && value->count - size < unit_bytes)
+        add_code_unit(job->scratch, 0xFFFD, encoding);
+    add_code_unit(job->scratch, 0, encoding);
+    return buffer_check(job->scratch, job->err) &&
+           put_bytes(job->out, value_bytes(value), size, size, job->err) &&
+           put_bytes(job->out, job->scratch->data, job->scratch->size, job->scratch->size, job->err);
+}
+
 static bool transcode_text(const struct transcoder *job, const struct value *value,
                            const struct field_class *to)
 {
+    if (encoding_unit_bytes(to->encoding) > 1)
+        return terminate_units(job, value);
     size_t size;
     const uint8_t *text = value_text(value, job->scratch, &size);
     return buffer_check(job->scratch, job->err) &&

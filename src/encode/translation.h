@@ -140,6 +140,11 @@ static inline const struct header_recipe *find_header_form(const struct stream_t
     return NULL;
 }
 
+static inline bool is_choice(const struct field_class *cls)
+{
+    return cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
+}
+
 /* Of a string: in another encoding the text has other bytes, and another length. */
 static inline bool is_recoded(const struct field_class *from, const struct field_class *to)
 {

@@ -142,12 +142,11 @@ static struct field_class *new_counter(struct arena *arena, runnel_error *err)
 static bool describe_dependence(runnel_layout *layout, const runnel_layout_opts *opts, runnel_error *err)
 {
     struct field_class *cls = &layout->cls;
-    bool is_choice = cls->kind == FIELD_VARIANT || cls->kind == FIELD_OPTIONAL;
     cls->length = opts->length;
-    layout->selects_itself = is_choice && !opts->source;
+    layout->selects_itself = is_choice(cls) && !opts->source;
     layout->root->holds_self_selected |= layout->selects_itself;
-    if (is_choice || opts->source) {
-        cls->length_kind = is_choice ? LENGTH_STATIC : LENGTH_DYNAMIC;
+    if (is_choice(cls) || opts->source) {
+        cls->length_kind = is_choice(cls) ? LENGTH_STATIC : LENGTH_DYNAMIC;
         cls->location = new_location(arena_of(layout), opts->source ? opts->source : NO_SELECTOR,
                                      opts->source != NULL, err);
         if (cls->location)
@@ -291,8 +290,7 @@ bool runnel_layout_add_selector_range(runnel_layout *layout, runnel_datum low, r
     if (!can_change(layout, err) || !read_range(arena_of(layout), low, high, &range, err))
         return false;
     struct field_class *choice = layout->parent ? &layout->parent->cls : NULL;
-    if (!choice || (choice->kind != FIELD_VARIANT && choice->kind != FIELD_OPTIONAL) ||
-        layout->parent->selects_itself)
+    if (!choice || !is_choice(choice) || layout->parent->selects_itself)
         return fail(err, RUNNEL_USAGE,
                     "only what a variant or an optional with a source holds has selector ranges");
     choice->location->select_by_label = false;

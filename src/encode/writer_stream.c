@@ -144,6 +144,8 @@ bool runnel_stream_write_scopes(runnel_stream *stream, const runnel_event_class 
 {
     const struct event_translation *event =
         is_usable(stream, err) ? find_event(stream, (const struct event_class *)cls, err) : NULL;
+    if (event && !scopes)
+        return fail(err, RUNNEL_USAGE, "an event needs its three scopes");
     if (!event || (!stream->has_head && !set_context(stream, NULL, 0, err)))
         return false;
     struct packer *packer = &stream->packer;

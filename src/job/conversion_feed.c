@@ -1,4 +1,5 @@
-/* Streams are taken one after another, unless the selection needs the events merged. */
+/* Giving the packets and events of a reader to rewriters. Streams are taken one after another, unless the
+ * selection needs the events merged. */
 #include "job/conversion.h"
 
 enum { BATCH_EVENTS = 512, MOST_COUNTED_EVENTS = 4096 };
@@ -136,7 +137,7 @@ static bool feed_recorded(struct feed *feed, struct intake *intake, struct strea
     return count && feed_batch(feed, intake, events, count, stream->cursor.walk.position, err);
 }
 
-/* Counting checks events as well as recording does, at half the cost. Time never steps back within a batch,
+/* Counting checks events as well as recording does, for less. Time never steps back within a batch,
  * so its first event and its last time tell whether it can be copied. A second walk finds that first event,
  * and goes on for as long as the rest cannot be. */
 static bool feed_counted(struct feed *feed, struct intake *intake, struct stream *stream, runnel_error *err)

@@ -1,3 +1,4 @@
+/* The traces, folders and metadata of a conversion. conversion_feed.c has its events. */
 #include "job/conversion.h"
 
 #include "base/tree.h"

@@ -3,14 +3,13 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/tree.h"
+#include "encode/trace_files.h"
 #include "metadata/metadata.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define INDEX_MAGIC UINT32_C(0xC1F1DCC1)
 
 bool refuse_path(runnel_error *err, const char *path, const char *message)
 {

@@ -5,14 +5,14 @@
 #include "job/result.h"
 #include "metadata/metadata.h"
 
+#include <signal.h>
+
 struct trace_format {
     bool has_language; /* If not: the input's version, unless the packets' protection needs CTF 2. */
     enum metadata_language language;
     const char *compression, *checksum; /* Names, or NULL. */
     bool encrypts;
 };
-
-#include <signal.h>
 
 #define NO_KEY_MESSAGE "--encrypt needs a key: --key-file names a file of 64 hexadecimal digits"
 

@@ -200,7 +200,7 @@ static const struct {
       LIST(two, 1),
       LIST(two, 2),
       "7",
-      "has 1 elements" },
+      "has 1 element," },
     { "a late element",
       RUNNEL_KIND_ARRAY,
       { 0 },
@@ -301,6 +301,28 @@ static void test_classes_from_metadata(void **state)
             snprintf(want, sizeof want, "@2500000000 %s ", rows[i].leaves);
         CHECK_TEXT(rows[i].why, read_back(rows[i].why, NULL), want);
     }
+}
+
+static void test_a_variant_takes_the_first_fit_or_the_option_named(void **state)
+{
+    (void)state;
+    runnel_error err = { 0 }, refusal = { 0 };
+    struct bench bench = open_bench(NULL, RUNNEL_KIND_UNSIGNED, (runnel_layout_opts){ 0 }, &err);
+    runnel_layout *payload = runnel_layout_new(bench.writer, &err);
+    runnel_layout_add(payload, "f1", RUNNEL_KIND_UNSIGNED, NULL, &err);
+    runnel_layout *variant = runnel_layout_add(payload, "f2", RUNNEL_KIND_VARIANT, NULL, &err);
+    runnel_layout_add(variant, "f3", RUNNEL_KIND_UNSIGNED, NULL, &err);
+    runnel_layout_add(variant, "f4", RUNNEL_KIND_FLOAT, NULL, &err);
+    bench.cls = runnel_writer_add_event_class(bench.writer, "choice", payload, NULL, &err);
+    const runnel_datum named[] = { runnel_datum_named("f4", runnel_datum_u64(2)),
+                                   runnel_datum_named("f3", runnel_datum_i64(-2)) };
+    write_value(&bench, 1, runnel_datum_u64(2), &err);
+    write_value(&bench, 2, runnel_datum_list(&named[0], 1), &err);
+    write_value(&bench, 3, runnel_datum_list(&named[1], 1), &refusal);
+    CHECK_HOLDS("no other option is tried", refusal.message, "\"f2.f3\" cannot hold -2");
+    runnel_writer_close(bench.writer, &err);
+    CHECK_OK("writing", &err);
+    CHECK_TEXT("events", read_back("options", NULL), "@1 1 2 @2 1 0x1p+1 ");
 }
 
 static void test_discarded_counts_and_time(void **state)
@@ -524,6 +546,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_a_value_that_does_not_fit_changes_nothing),
         SCRATCH_TEST(test_classes_from_metadata),
+        SCRATCH_TEST(test_a_variant_takes_the_first_fit_or_the_option_named),
         SCRATCH_TEST(test_discarded_counts_and_time),
         SCRATCH_TEST(test_headers_are_compact_where_they_can_be),
         SCRATCH_TEST(test_misuse_is_refused_and_survived),

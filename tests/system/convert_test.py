@@ -42,6 +42,33 @@ def packet(times, sequence=0, discarded=0, stamp=8, padding=5, span=None):
     return head + bytes(bits)[HEAD_BYTES:] + bytes(padding)
 
 
+def ctf2(*payloads, **stream):
+    """Metadata with an event class for each dictionary of members."""
+    fragments = [{"type": "preamble", "version": 2}, {"type": "data-stream-class", **stream}]
+    for number, members in enumerate(payloads):
+        fragments.append(
+            {
+                "type": "event-record-class",
+                "id": number,
+                "name": f"e{number}",
+                "payload-field-class": structure(members),
+            }
+        )
+    return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
+
+
+def structure(members):
+    return {
+        "type": "structure",
+        "member-classes": [{"name": n, "field-class": c} for n, c in members.items()],
+    }
+
+
+def unsigned(bits, alignment=1, order="little", **more):
+    layout = {"length": bits, "alignment": alignment, "byte-order": f"{order}-endian"}
+    return {"type": "fixed-length-unsigned-integer", **layout, **more}
+
+
 def lost(messages):
     """The discarded events and the lost packets that a reading warned of."""
     patterns = (r"discarded (\d+) event", r"(\d+) packets? w\w+ lost")
@@ -149,6 +176,21 @@ class Selecting(ConvertCase):
                 )
                 self.assertEqual((events, said), self.read(trace, *options))
 
+    def test_events_outside_their_packets_times_are_trimmed_too(self):
+        times = list(range(10, 90))
+        trace = self.sample(packet(times, stamp=64, span=(40, 50)), stamp=64)
+        result, _ = self.convert(trace, "--timerange", "100.030,100.060")
+        self.assertEqual(self.events(result, "time"), [(100_000 + time) * 10**6 for time in range(30, 61)])
+
+    def test_a_packets_own_members_may_change_at_any_packet(self):
+        cpus = [3, 3, 4, 4, 3]
+        packets = [bytearray(packet([10 * n], n)) for n in range(len(cpus))]
+        for each, cpu in zip(packets, cpus, strict=True):
+            each[HEAD_BYTES - 1] = cpu
+        for options in ([], ["--checksum", "crc32"]):
+            result, _ = self.convert(self.sample(*packets), *options)
+            self.assertEqual(self.events(result, "packet"), [{"cpu_id": cpu} for cpu in cpus])
+
     def test_nothing_selected_is_a_valid_trace(self):
         self.assertEqual(self.read(self.convert(self.sample(packet([2])), "--begin", "999")[0]), ([], ""))
 
@@ -176,6 +218,19 @@ class Repairing(ConvertCase):
                 trace = self.sample(data)
                 events = self.read(self.convert(trace, status=1)[0])[0]
                 self.assertEqual((events, len(events)), (self.read(trace, status=1)[0], count))
+
+    def test_text_that_ends_inside_a_code_unit(self):
+        sized = {"type": "dynamic-length-string", "length-field-location": {"path": ["size"]}}
+        members = {
+            "size": unsigned(8),
+            "half": {**sized, "encoding": "utf-16le"},
+            "odd": {"type": "static-length-string", "length": 6, "encoding": "utf-32be"},
+        }
+        trace = self.trace(ctf2(members), data=b"\5a\0b\0c\0\0\0d\0\0" + b"\1e\0\0\0\0ff")
+        want = [{"size": 5, "half": "ab\ufffd", "odd": "d\ufffd"}, {"size": 1, "half": "\ufffd", "odd": ""}]
+        self.assertEqual([event["fields"] for event in self.read(trace)[0]], want)
+        for version in ("ctf1", "ctf2"):
+            self.assertEqual(self.events(self.convert(trace, "--to", version)[0], "fields"), want)
 
     def test_strict_leaves_no_result(self):
         folder = self.folder()
@@ -274,32 +329,70 @@ class Mapping(ConvertCase):
         self.assertEqual((widths, said), (["16", "32"], ""))
 
     def test_choices_and_labels_that_ctf1_cannot_state(self):
-        wide = {"type": "fixed-length-unsigned-integer", "length": 72, "byte-order": "little-endian"}
         labels = {"small": [[1, 1]], "huge": [[2**70, 2**70]]}
         options = [
             {"name": name, "selector-field-ranges": ranges, "field-class": {"type": "null-terminated-string"}}
             for name, ranges in labels.items()
         ]
         members = {
-            "tag": {**wide, "mappings": labels},
+            "tag": unsigned(72, mappings=labels),
             "choice": {"type": "variant", "selector-field-location": {"path": ["tag"]}, "options": options},
         }
-        payload = [{"name": name, "field-class": cls} for name, cls in members.items()]
-        fragments = [
-            {"type": "preamble", "version": 2},
-            {"type": "data-stream-class"},
-            {
-                "type": "event-record-class",
-                "payload-field-class": {"type": "structure", "member-classes": payload},
-            },
-        ]
-        metadata = "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
-        result, said = self.convert(
-            self.trace(metadata, data=Bits().put(2**70, 72).text("x")), "--to", "ctf1"
-        )
+        trace = self.trace(ctf2(members), data=Bits().put(2**70, 72).text("x"))
+        result, said = self.convert(trace, "--to", "ctf1")
         want = {"tag": 2**70, "choice_tag": {"value": 1, "labels": ["huge"]}, "choice": "x"}
         self.assertEqual(self.events(result, "fields"), [want])
         self.assertEqual(said.count("loses its labels"), 1)
+
+
+class Reencoding(ConvertCase):
+    def random_member(self, dice, order):
+        """A class, its alignment, and a function that writes a random value of it."""
+        bits, alignment = (
+            dice.choice((1, 3, 8, 13, 16, 32, 57, 58, 64, 72)),
+            dice.choice((1, 1, 8, 8, 16, 64)),
+        )
+        if bits % 8 == 0 and alignment >= 8 and dice.random() < 0.2:
+            order = dice.choice(("little", "big"))
+        number = unsigned(bits, alignment, order)
+        if dice.random() < 0.4:
+            number["bit-order"] = "last-to-first" if order == "little" else "first-to-last"
+
+        def put(out):
+            out.put(dice.getrandbits(bits), bits, alignment, order[0] + "e")
+
+        length = dice.choice((0, 2, 9, 40))
+        array = {"type": "static-length-array", "length": length, "element-field-class": number}
+        return dice.choice((
+            *[(number, alignment, put)] * 5,
+            (array, alignment, lambda out: [out.align(alignment), *(put(out) for _ in range(length))]),
+            ({"type": "null-terminated-string"}, 8, lambda out: out.text("s" * dice.choice((0, 5, 70)))),
+            ({"type": "static-length-string", "length": 8 * length}, 8, lambda out: out.raw(b"text...." * length)),
+        ))  # fmt: skip
+
+    def test_numbers_at_any_place_in_any_order_keep_their_values(self):
+        for seed in range(40):
+            dice = random.Random(seed)
+            order = dice.choice(("little", "little", "big"))
+            classes = [
+                [self.random_member(dice, order) for _ in range(dice.randrange(1, 9))] for _ in range(3)
+            ]
+            id_bits = dice.choice((8, 5))
+            header = structure({"id": unsigned(id_bits, 8, order, roles=["event-record-class-id"])})
+            data = Bits(order[0] + "e")
+            for _ in range(60):
+                number = dice.randrange(len(classes))
+                data.put(number, id_bits, 8).align(max(alignment for _, alignment, _ in classes[number]))
+                for _, _, put in classes[number]:
+                    put(data)
+            payloads = ({f"m{n}": cls for n, (cls, _, _) in enumerate(members)} for members in classes)
+            trace = self.trace(ctf2(*payloads, **{"event-record-header-field-class": header}), data=data)
+            for options, version in (([], "ctf1"), (["--event", "e[01]"], "ctf2")):
+                with self.subTest(seed=seed, version=version):
+                    want = [event["fields"] for event in self.read(trace, *options)[0]]
+                    result, _ = self.convert(trace, *options, "--to", version)
+                    self.assertEqual(self.events(result, "fields"), want)
+                    self.assertTrue(want)
 
 
 class Protecting(ConvertCase):
