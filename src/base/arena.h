@@ -30,8 +30,9 @@ void *arena_append(struct arena *arena, void *items, size_t *count, size_t size,
     ((type *)arena_append(arena, (void *)&(items), &(count), sizeof(type), err))
 
 /* The same for an element whose value is known. False if there is no room. */
-#define ARENA_PUSH(arena, type, items, count, item, err)                                                     \
-    arena_push(arena, (void *)&(items), &(count), (type[]){ item }, sizeof(type), err)
+#define ARENA_PUSH(arena, items, count, item, err)                                                           \
+    arena_push(arena, (void *)&(items), &(count), (__typeof__(*(items))[]){ item },                          \
+               sizeof(__typeof__(*(items))), err)
 
 static inline bool arena_push(struct arena *arena, void *items, size_t *count, const void *item, size_t size,
                               runnel_error *err)

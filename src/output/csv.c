@@ -102,7 +102,7 @@ static void note_column(struct cell_walk *walk, const struct field_class *cls, v
     if (!column || !name || !map_put_text(&columns->by_name, &columns->arena, name, column, walk->err))
         return;
     *column = (struct csv_column){ name, columns->count };
-    ARENA_PUSH(&columns->arena, struct csv_column *, columns->items, columns->count, column, walk->err);
+    ARENA_PUSH(&columns->arena, columns->items, columns->count, column, walk->err);
 }
 
 bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog,

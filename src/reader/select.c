@@ -41,8 +41,7 @@ bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_er
 bool selection_add_pattern(struct selection *selection, const char *pattern, runnel_error *err)
 {
     const char *copy = arena_strdup(&selection->arena, pattern, err);
-    return copy && ARENA_PUSH(&selection->arena, const char *, selection->patterns, selection->pattern_count,
-                              copy, err);
+    return copy && ARENA_PUSH(&selection->arena, selection->patterns, selection->pattern_count, copy, err);
 }
 
 bool selection_wants_class(const struct selection *selection, const struct event_class *cls)

@@ -24,8 +24,7 @@ static bool add_trace(struct search *search, const char *metadata_path, const ch
     trace->metadata_path = metadata_path;
     trace->name = name;
     trace->below = name + search->prefix_size;
-    return ARENA_PUSH(&catalog->arena, struct trace *, catalog->traces, catalog->trace_count, trace,
-                      search->err);
+    return ARENA_PUSH(&catalog->arena, catalog->traces, catalog->trace_count, trace, search->err);
 }
 
 static bool visit(struct search *search, const struct stat *status, bool *is_new)

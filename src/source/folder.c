@@ -22,8 +22,7 @@ static bool add_name(void *context, const char *path, const char *name, runnel_e
     if (name[0] == '.')
         return true;
     const char *copy = arena_strdup(lister->arena, name, err);
-    return copy &&
-           ARENA_PUSH(lister->arena, const char *, lister->listing->names, lister->listing->count, copy, err);
+    return copy && ARENA_PUSH(lister->arena, lister->listing->names, lister->listing->count, copy, err);
 }
 
 bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err)

@@ -107,8 +107,7 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
     };
     if (trace->model->streams_by_file_name)
         file->named_class = trace_class_for_name(trace, path_base_name(path));
-    return ARENA_PUSH(&catalog->arena, struct data_file *, catalog->files, catalog->file_count, file,
-                      loader->err);
+    return ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, file, loader->err);
 }
 
 static bool is_metadata(const struct trace *trace, const char *path, const struct stat *status)
