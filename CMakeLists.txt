@@ -7,7 +7,7 @@ if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(RUNNEL_INSTALL "Have rules to install" ${is_top_level})
-option(RUNNEL_TESTS "Build the tests, the examples and the benchmark's programs" OFF)
+option(RUNNEL_TESTS "Build the tests and the examples" OFF)
 option(RUNNEL_FUZZ "Link the fuzz targets with libFuzzer (needs clang and RUNNEL_TESTS)" OFF)
 option(RUNNEL_NO_SKIPS "A skipped test fails" OFF)
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)

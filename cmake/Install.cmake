@@ -2,8 +2,10 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/runnel)
 
-install(TARGETS runnel_shared runnel_static EXPORT runnel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS runnel_shared runnel_static runnel_rt_shared runnel_rt_static
+    EXPORT runnel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES runtime/runnel_rt.h TYPE INCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs/ TYPE DOC)
 install(TARGETS runnel_command EXPORT runnel)
@@ -27,8 +29,10 @@ install(DIRECTORY runtime/platforms DESTINATION ${package_folder})
 
 file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN runnel_link_flags " " private_libraries)
-configure_file(packaging/runnel.pc.in runnel.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/runnel.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(name runnel runnel-rt)
+    configure_file(packaging/${name}.pc.in ${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 
 if(is_top_level)
     set(CPACK_GENERATOR DEB)

@@ -20,13 +20,17 @@ endif()
 set_target_properties(runnel_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 
-# One object whose internal symbols are local, so that they cannot clash with a program's own.
-set(sealed_object ${PROJECT_BINARY_DIR}/runnel_sealed.o)
-add_custom_command(OUTPUT ${sealed_object}
-    COMMAND ${CMAKE_LINKER} -r -o ${sealed_object} --whole-archive $<TARGET_FILE:runnel_internal>
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard "--globalize-symbol=__x86.get_pc_thunk.*" ${sealed_object}
-    DEPENDS runnel_internal VERBATIM)
-add_library(runnel_static STATIC ${sealed_object})
+# A static library of one object whose internal symbols are local, so that they cannot clash with a program's own.
+# `input` is an object library.
+function(runnel_add_sealed_library name input)
+    set(object ${PROJECT_BINARY_DIR}/${name}_sealed.o)
+    add_custom_command(OUTPUT ${object}
+        COMMAND ${CMAKE_LINKER} -r -o ${object} $<TARGET_OBJECTS:${input}>
+        COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard "--globalize-symbol=__x86.get_pc_thunk.*" ${object}
+        DEPENDS ${input} $<TARGET_OBJECTS:${input}> COMMAND_EXPAND_LISTS VERBATIM)
+    add_library(${name} STATIC ${object})
+endfunction()
+runnel_add_sealed_library(runnel_static runnel_objects)
 
 foreach(target runnel_shared runnel_static)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME runnel LINKER_LANGUAGE C)

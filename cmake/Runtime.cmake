@@ -22,12 +22,7 @@ set_target_properties(runnel_rt_shared PROPERTIES EXPORT_NAME rt
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 add_library(runnel::rt ALIAS runnel_rt_shared)
 
-set(sealed_runtime ${PROJECT_BINARY_DIR}/runnel_rt_sealed.o)
-add_custom_command(OUTPUT ${sealed_runtime}
-    COMMAND ${CMAKE_LINKER} -r -o ${sealed_runtime} $<TARGET_OBJECTS:runnel_rt_objects>
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard "--globalize-symbol=__x86.get_pc_thunk.*" ${sealed_runtime}
-    DEPENDS runnel_rt_objects $<TARGET_OBJECTS:runnel_rt_objects> COMMAND_EXPAND_LISTS VERBATIM)
-add_library(runnel_rt_static STATIC ${sealed_runtime})
+runnel_add_sealed_library(runnel_rt_static runnel_rt_objects)
 set_target_properties(runnel_rt_static PROPERTIES EXPORT_NAME rt_static)
 add_library(runnel::rt_static ALIAS runnel_rt_static)
 
@@ -37,11 +32,3 @@ foreach(target runnel_rt_shared runnel_rt_static)
         $<BUILD_INTERFACE:${runtime_folder}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${target} PRIVATE ${CMAKE_THREAD_LIBS_INIT})
 endforeach()
-
-if(RUNNEL_INSTALL)
-    install(TARGETS runnel_rt_shared runnel_rt_static EXPORT runnel INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-    install(FILES runtime/runnel_rt.h TYPE INCLUDE)
-    file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-    configure_file(packaging/runnel-rt.pc.in runnel-rt.pc @ONLY)
-    install(FILES ${PROJECT_BINARY_DIR}/runnel-rt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-endif()

@@ -24,7 +24,7 @@ class Peer:
 
 @dataclass
 class Bench:
-    build: Path  # The optimised build: runnel, the libraries, examples/NAME, and bench/NAME from programs/.
+    build: Path  # The optimised build: runnel, the libraries and examples/NAME.
     cache: Path  # Holds the recorded traces, from run to run.
     scratch: Path  # Empty at the start of a run, and removed at its end.
     events: int
