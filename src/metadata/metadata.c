@@ -102,12 +102,15 @@ static bool note_leftovers(struct model *model, size_t count, const char *what, 
     return model_add_leniency(model, &leniency, err);
 }
 
-static bool keep_source(struct model *model, const char *file, const struct buffer *text, runnel_error *err)
+/* The model takes the text over. */
+static bool keep_source(struct model *model, const char *file, struct buffer *text, runnel_error *err)
 {
+    model->text = *text;
+    *text = (struct buffer){ 0 };
     model->source.file = arena_strdup(&model->arena, file, err);
-    model->source.text = arena_copy(&model->arena, text->data, text->size, err);
-    model->source.size = text->size;
-    return !failed(err);
+    model->source.text = buffer_text(&model->text);
+    model->source.size = model->text.size;
+    return buffer_check(&model->text, err) && !failed(err);
 }
 
 struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,

@@ -187,6 +187,9 @@ bool packets_join(const char *file, const uint8_t *bytes, size_t size, const str
                   struct framing *framing, struct buffer *text, runnel_error *err)
 {
     *framing = detect(bytes, size);
+    /* Unless it is compressed, the text is no longer than the file, and so never has to move. */
+    if (!buffer_reserve(text, MIN(size, (size_t)LIMIT_METADATA_BYTES)))
+        return fail_memory(err);
     if (framing->kind == FRAMING_NONE)
         return add_text(text, bytes, size, err);
     struct joiner joiner = { bytes, size, key, framing, &layouts[framing->kind], { 0 }, err };

@@ -163,18 +163,17 @@ struct field_class {
     struct member *members;
     size_t member_count;
 
-    bool wraps_value; /* A root made only to hold its one member, at which START_SCOPE then starts. */
-
     const char *media_type;
     const char *attributes;
     uint32_t source_offset; /* Where errors about it point, in the metadata text. */
+    bool wraps_value;       /* A root made only to hold its one member, at which START_SCOPE then starts. */
 
     /* Instance. */
+    bool is_target; /* Some location means it. */
     enum scope scope;
     uint32_t index;        /* In preorder, and unique among all six scopes of an event. */
     uint32_t node_count;   /* Itself and all below it, which have the following indexes. */
     uint32_t roles_within; /* Its own and those below it. */
-    bool is_target;        /* Some location means it. */
     const struct field_class *parent;
     const struct field_class *declaration;
     uint64_t fixed_bits;     /* Its size once aligned, at most FIELD_SIZE_HUGE; or FIELD_SIZE_VARIES. */

@@ -23,6 +23,7 @@ void model_free(struct model *model)
 {
     if (!model)
         return;
+    buffer_free(&model->text);
     struct arena arena = model->arena;
     arena_free(&arena);
 }

@@ -85,6 +85,7 @@ struct leniency {
 struct model {
     struct arena arena;        /* Holds the model and every string, declaration and instance in it. */
     struct source_text source; /* The metadata as plain UTF-8; empty if the model was built in code. */
+    struct buffer text;        /* Holds that text, unless something else does. */
     const char *dialect;       /* For people only, such as "CTF 1.8". */
     unsigned major_version;    /* 1 or 2: what a copy of the trace is written as by default. */
 

@@ -149,6 +149,8 @@ static bool validate_many_names(struct instancing *job, const struct field_class
 static bool validate_names(struct instancing *job, const struct field_class *cls)
 {
     enum { FEW = 16 };
+    if (cls->member_count < 2)
+        return true;
     uint64_t steps = 0;
     for (size_t i = 0; i < cls->member_count; i++)
         if (member_path_name(&cls->members[i]))

@@ -38,6 +38,10 @@ class Metadata(TraceCase):
             self.assertEqual(len(events), 1)
             self.assertIn(f"did you mean {want}", said)
 
+    def test_check_reports_each_fault_once(self):
+        done = runnel("check", self.trace(TSDL.replace("u8 n;", "u8 n\xa0;"), data=b"\7"))
+        self.assertEqual((done.stdout + done.stderr).count(b"no-break space"), 1)
+
     def test_what_only_check_refuses_reads_and_translates(self):
         fields = 'enum\xa0: integer { size = 8; signed = "false"; } { no = -1, low = -5 ... 5, high = 200 ... 999 } e;'
         trace = self.trace(START + f"event {{ fields := struct {{ {fields} }}; }};", data=b"\0\xff")

@@ -28,14 +28,25 @@ static bool is_curly_quote(const char *at)
     return at[0] == '\xE2' && at[1] == '\x80' && ((unsigned char)at[2] & 0xF8) == 0x98;
 }
 
+static bool is_letter(char c)
+{
+    return (unsigned char)((c | 0x20) - 'a') < 26 || c == '_';
+}
+
 static bool is_name_character(char c)
 {
-    return (unsigned)((c | 0x20) - 'a') < 26 || c == '_' || is_digit(c) || (unsigned char)c >= 0x80;
+    return is_letter(c) || is_digit(c) || (unsigned char)c >= 0x80;
 }
 
 static bool continues_name(const char *at)
 {
     return is_name_character(*at) && !is_no_break_space(at);
+}
+
+/* A token that is only peeked at is read again, and reported then. */
+static bool tolerate_text(struct parser *p, const char *at, const char *message)
+{
+    return p->is_peeking || parser_tolerate(p, TOLERATE_QUIETLY, offset_of(p, at), "%s", message);
 }
 
 /* Returns where it ends, or NULL. */
@@ -52,16 +63,22 @@ static const char *skip_comment(struct parser *p, const char *start)
     return parser_fail_null(p, offset_of(p, start), "this comment has no end");
 }
 
+static const char *skip_white_space(const char *at)
+{
+    while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
+        at++;
+    return at;
+}
+
+/* Skips comments too. NULL on failure. */
 static const char *skip_space(struct parser *p, const char *at)
 {
     while (at) {
-        while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
-            at++;
+        at = skip_white_space(at);
         if (at[0] == '/' && (at[1] == '*' || at[1] == '/'))
             at = skip_comment(p, at);
         else if (UNLIKELY(is_no_break_space(at))) /* Text copied from a web page has them. */
-            at = parser_tolerate(p, TOLERATE_QUIETLY, offset_of(p, at), "this is a no-break space") ? at + 2
-                                                                                                    : NULL;
+            at = tolerate_text(p, at, "this is a no-break space") ? at + 2 : NULL;
         else
             break;
     }
@@ -118,8 +135,7 @@ static const char *read_escape(struct parser *p, const char *at)
         return end;
     /* Most likely a Windows path, which is best kept as it is. */
     buffer_add_char(&p->text, '\\');
-    return parser_tolerate(p, TOLERATE_QUIETLY, offset_of(p, at), "this is not an escape sequence") ? at + 1
-                                                                                                    : NULL;
+    return tolerate_text(p, at, "this is not an escape sequence") ? at + 1 : NULL;
 }
 
 /* Leaves what is between the quotes in `p->text`. */
@@ -131,10 +147,9 @@ static const char *read_quoted(struct parser *p, const char *start)
         if (!*at || *at == '\n')
             return parser_fail_null(p, offset_of(p, start), "this %s has no closing quote",
                                     *start == '"' ? "string" : "character");
-        if (*at == '\\')
-            at = read_escape(p, at);
-        else
-            buffer_add_char(&p->text, *at++);
+        size_t plain = strcspn(at, *start == '"' ? "\"\\\n" : "'\\\n");
+        buffer_add(&p->text, at, plain);
+        at = plain ? at + plain : read_escape(p, at);
     }
     return at && buffer_check(&p->text, p->err) ? at + 1 : NULL;
 }
@@ -187,13 +202,13 @@ static const char *read_number(struct parser *p, const char *at)
         base = 16;
     if (at[0] == '0' && (at[1] | 0x20) == 'b' && digit_value(at[2]) < 2) {
         base = 2;
-        if (!parser_tolerate(p, TOLERATE_QUIETLY, p->token.offset, "TSDL has no binary numbers"))
+        if (!tolerate_text(p, at, "TSDL has no binary numbers"))
             return NULL;
     }
     uint64_t value = 0;
-    for (at += base == 16 || base == 2 ? 2 : 0; digit_value(*at) < base; at++)
-        if (__builtin_mul_overflow(value, base, &value) ||
-            __builtin_add_overflow(value, digit_value(*at), &value))
+    at += base == 16 || base == 2 ? 2 : 0;
+    for (unsigned digit; (digit = digit_value(*at)) < base; at++)
+        if (__builtin_mul_overflow(value, base, &value) || __builtin_add_overflow(value, digit, &value))
             return parser_fail_null(p, p->token.offset, "this number does not fit in 64 bits");
     at = skip_integer_suffix(at);
     if (continues_name(at) || (at[0] == '.' && at[1] != '.'))
@@ -236,7 +251,8 @@ static const char *take(struct parser *p, int kind, const char *end)
     return end;
 }
 
-static const char *read_other(struct parser *p, const char *at)
+/* Any token but a punctuator. */
+static const char *read_word(struct parser *p, const char *at)
 {
     if (at[0] == 'L' && (at[1] == '"' || at[1] == '\''))
         at++;
@@ -257,29 +273,33 @@ static const char *read_other(struct parser *p, const char *at)
     return parser_fail_null(p, p->token.offset, "metadata text cannot hold the byte 0x%02X", (unsigned)*at);
 }
 
+/* Those that no longer token starts with. */
+static bool is_punctuator(char c)
+{
+    static const bool table[UINT8_MAX + 1] = {
+        ['['] = true, [']'] = true, ['('] = true, [')'] = true, ['{'] = true, ['}'] = true, ['<'] = true,
+        ['>'] = true, ['*'] = true, ['+'] = true, [';'] = true, ['='] = true, [','] = true,
+    };
+    return table[(unsigned char)c];
+}
+
 static const char *read_token(struct parser *p, const char *at)
 {
     p->token.offset = offset_of(p, at);
-    switch (*at) {
-    case ':':
-        return at[1] == '=' ? take(p, TOKEN_DEFINE, at + 2) : take(p, ':', at + 1);
-    case '.':
-        return at[1] == '.' && at[2] == '.' ? take(p, TOKEN_ELLIPSIS, at + 3) : take(p, '.', at + 1);
-    case '-':
-        return at[1] == '>' ? take(p, '.', at + 2) : take(p, '-', at + 1);
-    /* clang-format off */
-    case '[': case ']': case '(': case ')': case '{': case '}': case '<': case '>':
-    case '*': case '+': case ';': case '=': case ',':
-        /* clang-format on */
+    if (is_punctuator(*at))
         return take(p, *at, at + 1);
-    default:
-        return read_other(p, at);
-    }
+    if (*at == ':')
+        return at[1] == '=' ? take(p, TOKEN_DEFINE, at + 2) : take(p, ':', at + 1);
+    if (*at == '.')
+        return at[1] == '.' && at[2] == '.' ? take(p, TOKEN_ELLIPSIS, at + 3) : take(p, '.', at + 1);
+    if (*at == '-')
+        return at[1] == '>' ? take(p, '.', at + 2) : take(p, '-', at + 1);
+    return read_word(p, at);
 }
 
-void lexer_advance(struct parser *p)
+static NEVER_INLINE void advance_to_any(struct parser *p, const char *at)
 {
-    const char *at = failed(p->err) ? NULL : skip_space(p, p->at);
+    at = skip_space(p, at);
     at = at ? read_token(p, at) : NULL;
     if (at)
         p->at = at;
@@ -287,21 +307,49 @@ void lexer_advance(struct parser *p)
         p->token.kind = TOKEN_END;
 }
 
+static NEVER_INLINE void advance_to_name(struct parser *p, const char *start)
+{
+    const char *end = start + 1;
+    while (is_letter(*end) || is_digit(*end))
+        end++;
+    bool is_plain = (unsigned char)*end < 0x80 && *end != '\\' && *start != 'L';
+    if (UNLIKELY(!is_plain)) {
+        advance_to_any(p, start);
+        return;
+    }
+    p->at = end;
+    p->token.offset = offset_of(p, start);
+    p->token.symbol = symbol_intern(p, start, (size_t)(end - start));
+    p->token.kind = p->token.symbol ? TOKEN_NAME : TOKEN_END;
+}
+
+/* Nearly every token is a punctuator or a name in ASCII, after white space alone. Those take a short way. */
+void lexer_advance(struct parser *p)
+{
+    const char *at = skip_white_space(p->at);
+    if (UNLIKELY(failed(p->err))) {
+        p->token.kind = TOKEN_END;
+    } else if (is_punctuator(*at)) {
+        p->token.offset = offset_of(p, at);
+        p->at = take(p, *at, at + 1);
+    } else if (is_letter(*at)) {
+        advance_to_name(p, at);
+    } else {
+        advance_to_any(p, at);
+    }
+}
+
 int lexer_peek(struct parser *p)
 {
     const char *at = p->at;
     struct token token = p->token;
+    p->is_peeking = true;
     lexer_advance(p);
+    p->is_peeking = false;
     int kind = p->token.kind;
     p->at = at;
     p->token = token;
     return kind;
-}
-
-bool token_expect(struct parser *p, char punctuator)
-{
-    const char quoted[] = { '"', punctuator, '"', '\0' };
-    return token_accept(p, punctuator) || parser_fail_expected(p, quoted);
 }
 
 struct symbol *token_expect_name(struct parser *p, const char *wanted)

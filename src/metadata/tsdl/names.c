@@ -26,7 +26,7 @@ static const struct {
 static const char *const space_names[NAMES_COUNT] = { "type", "structure", "variant", "enumeration",
                                                       "member" };
 
-struct symbol *symbol_intern(struct parser *p, const char *text, size_t size)
+static NEVER_INLINE struct symbol *find_or_add_symbol(struct parser *p, const char *text, size_t size)
 {
     struct symbol *symbol = map_get(&p->symbols, text, size);
     if (symbol)
@@ -38,6 +38,15 @@ struct symbol *symbol_intern(struct parser *p, const char *text, size_t size)
     symbol->size = size;
     return symbol->text && map_put(&p->symbols, &p->scratch, symbol->text, size, symbol, p->err) ? symbol
                                                                                                  : NULL;
+}
+
+struct symbol *symbol_intern(struct parser *p, const char *text, size_t size)
+{
+    size_t hash = size ? (unsigned char)text[size / 2] * 31U + (unsigned char)text[size - 1] * 7U + size : 0;
+    struct symbol **recent = &p->recent[hash % RECENT_SYMBOLS];
+    if (!*recent || (*recent)->size != size || memcmp((*recent)->text, text, size) != 0)
+        *recent = find_or_add_symbol(p, text, size);
+    return *recent;
 }
 
 struct symbol *symbol_from_text(struct parser *p)

@@ -97,6 +97,8 @@ struct classes {
     const struct clock_class *implicit_clock;
 };
 
+enum { RECENT_SYMBOLS = 256 };
+
 struct parser {
     struct model *model;
     struct arena *arena;  /* The model's. */
@@ -105,8 +107,10 @@ struct parser {
 
     const char *at; /* Just past `token`. */
     struct token token;
+    bool is_peeking;
     struct map symbols;
-    struct buffer text; /* Where a name or a string is put together. */
+    struct symbol *recent[RECENT_SYMBOLS]; /* In front of `symbols`, by a hash that costs nearly nothing. */
+    struct buffer text;                    /* Where a name or a string is put together. */
 
     struct frame root, *frame;
     struct binding *free_bindings;
@@ -167,8 +171,11 @@ static inline bool token_accept(struct parser *p, int kind)
     return true;
 }
 
-/* `punctuator` is one character. */
-bool token_expect(struct parser *p, char punctuator);
+static inline bool token_expect(struct parser *p, char punctuator)
+{
+    return token_accept(p, punctuator) || parser_fail_expected(p, ((char[]){ '"', punctuator, '"', '\0' }));
+}
+
 struct symbol *token_expect_name(struct parser *p, const char *wanted);
 
 static inline enum keyword token_keyword(const struct parser *p)
