@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_WARNINGS = 20 };
+enum { SHOWN_PER_KIND = 20 };
 
 struct settings {
     const char *metadata_path;
@@ -39,15 +39,22 @@ static const struct cli_option options[] = {
       offsetof(struct settings, most_senders) },
 };
 
-/* Anyone on the network can cause notices, so nothing is kept of them but a count. */
+struct notice_counts {
+    struct report *report;
+    uint64_t of_kind[REPORT_KINDS];
+};
+
+/* Anyone on the network can cause notices, so nothing is kept of them but counts. */
 static void print_notice(void *context, const runnel_notice *notice)
 {
-    struct call *call = context;
+    struct notice_counts *counts = context;
     bool is_error = notice->severity == RUNNEL_ERROR;
-    uint64_t count = is_error ? ++call->report.error_count : ++call->report.warning_count;
-    if (count <= MOST_WARNINGS)
+    uint64_t count = ++counts->of_kind[notice->kind];
+    counts->report->error_count += is_error;
+    counts->report->warning_count += !is_error;
+    if (count <= SHOWN_PER_KIND)
         error_print(&notice->report, is_error ? "error: " : "warning: ", stderr);
-    else if (count == MOST_WARNINGS + 1)
+    else if (count == SHOWN_PER_KIND + 1)
         fputs("note: more messages like these are only counted in the totals\n", stderr);
 }
 
@@ -89,13 +96,14 @@ static void run(struct call *call, void *own, runnel_error *err)
         error_set(err, RUNNEL_USAGE, "expected \"runnel recv udp://ADDRESS:PORT -w DIR\"");
         return;
     }
+    struct notice_counts counts = { .report = &call->report };
     const struct receive_request request = {
         .url = call->operands.words[0],
         .folder = { call->output.path, call->output.force, &settings->metadata_path, 1 },
         .metadata_path = settings->metadata_path,
         .most_senders = (size_t)settings->most_senders,
         .idle_milliseconds = settings->idle_milliseconds,
-        .sink = { .handler = print_notice, .context = call },
+        .sink = { .handler = print_notice, .context = &counts },
         .must_stop = &must_stop,
         .on_listening = begin_listening,
     };

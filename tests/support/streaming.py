@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import signal
+import socket
 import struct
 import subprocess
 import tempfile
 import threading
 import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -62,6 +64,33 @@ def append(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         file.write(data)
+
+
+@contextmanager
+def paused(process: subprocess.Popen[Any]) -> Iterator[None]:
+    """To the process, all that happens meanwhile happens at once, however slow the machine is."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def send_at_once(
+    receiver: subprocess.Popen[Any], url: str, sender: socket.socket, datagrams: Iterable[bytes]
+) -> None:
+    """Returns once the receiver has taken them, so that its socket cannot overflow with the next ones."""
+    port = int(url.rpartition(":")[2])
+
+    def is_taken() -> bool:
+        rows = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()]
+        return any(row[1].endswith(f":{port:04X}") and row[4].endswith(":00000000") for row in rows)
+
+    with paused(receiver):
+        for datagram in datagrams:
+            sender.sendto(datagram, ("127.0.0.1", port))
+    wait_until(is_taken, "the datagrams to be taken", SECONDS)
 
 
 class Watched:

@@ -4,7 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from recording import TRACED, run
-from streaming import METADATA, UNTIL_STOPPED, StreamingTest, packet
+from streaming import METADATA, UNTIL_STOPPED, StreamingTest, packet, send_at_once
 
 
 class Udp(StreamingTest):
@@ -28,12 +28,20 @@ class Udp(StreamingTest):
         (self.work / "metadata").write_bytes(METADATA)
         reader, url = self.listen("--format=jsonl", "--metadata", self.work / "metadata")
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as board:
-            for number in (0, 2, 1, 1, 5):
-                board.sendto(packet(number, [number + 1]), ("127.0.0.1", int(url.rsplit(":", 1)[1])))
+            send_at_once(
+                reader.process, url, board, [packet(number, [number + 1]) for number in (0, 2, 1, 1, 5)]
+            )
         reader.await_lines(4)
         self.stop(reader, [1, 2, 3, 6])
         self.assertEqual(reader.messages.count("warning"), 1, reader.messages)
         self.assertIn("2 packets did not arrive", reader.messages)
+
+    def test_a_flood_of_one_fault_hides_no_other(self):
+        reader, url = self.listen("count")
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as stranger:
+            send_at_once(reader.process, url, stranger, [b"noise"] * 60 + [b"rnlU\x09" + bytes(40)])
+        self.assertEqual(reader.interrupt(), 0)
+        self.assertRegex(reader.messages, "not from librunnel-rt.*\n.*format version 9.*\n.*ignored 59 more")
 
     def test_convert(self):
         converter, url = self.listen("convert", "-w", self.work / "out", "--limit=50")

@@ -5,10 +5,12 @@ import re
 import signal
 import socket
 import struct
-import threading
+from contextlib import suppress
+from itertools import zip_longest
 
 from lttng_daemon import wait_until
 from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
+from streaming import paused, send_at_once
 
 PACKET, LAST_TALLIES, HEAD_BYTES = 1, 4, 24
 SENT = {"mode": "block", "packet_size": 512}
@@ -36,47 +38,37 @@ def stored_packets(folder):
             data = data[struct.unpack_from("<I", data, 32)[0] // 8 :]
 
 
-class Proxy(threading.Thread):
+class BadNetwork:
     """Drops, repeats and shuffles datagrams, and notes every packet that it saw and that it passed on."""
 
-    def __init__(self, to, drops):
-        super().__init__()
-        self.socket, self.to, self.drops = loopback_socket(), to, drops
-        self.url = f"udp://127.0.0.1:{self.socket.getsockname()[1]}"
-        self.chance = random.Random(7)
+    def __init__(self, drops):
+        self.drops, self.chance = drops, random.Random(7)
         self.seen, self.passed, self.repeats = set(), set(), 0
-        self.start()
 
-    def run(self):
-        batch = []
-        while datagram := self.socket.recv(65536):
-            copies = 0 if self.drops(datagram, self.chance) else self.chance.choice([1, 1, 1, 2])
-            batch += [datagram] * copies
-            if datagram[5] == PACKET:
-                facts = packet_facts(datagram[HEAD_BYTES:])
-                self.seen.add(facts)
-                self.passed.update([facts] * copies)
-                self.repeats += copies == 2
-            if len(batch) >= 12:
-                self.pass_on(batch)
-        self.pass_on(batch)
+    def batches(self, datagrams):
+        for start in range(0, len(datagrams), 16):
+            batch = [copy for each in datagrams[start : start + 16] for copy in self.copies(each)]
+            self.chance.shuffle(batch)
+            yield batch
 
-    def pass_on(self, batch):
-        self.chance.shuffle(batch)
-        while batch:
-            self.socket.sendto(batch.pop(), self.to)
-
-    def finish(self):
-        self.socket.sendto(b"", self.socket.getsockname())
-        self.join(SECONDS)
-        self.socket.close()
+    def copies(self, datagram):
+        count = 0 if self.drops(datagram, self.chance) else self.chance.choice([1, 1, 1, 2])
+        if datagram[5] == PACKET:
+            facts = packet_facts(datagram[HEAD_BYTES:])
+            self.seen.add(facts)
+            self.passed.update([facts] * count)
+            self.repeats += count == 2
+        return [datagram] * count
 
 
 class Receiving(RecordingTest):
     def listen(self, *options):
         self.receiver = self.start(RUNNEL, "recv", "udp://127.0.0.1:0", "-w", self.out, *options)
         self.url = self.receiver.stderr.readline().split()[-1]
-        self.address = ("127.0.0.1", int(self.url.rpartition(":")[2]))
+        self.socket = self.enterContext(loopback_socket())
+
+    def send(self, datagrams):
+        send_at_once(self.receiver, self.url, self.socket, datagrams)
 
     def interrupt(self, status=0):
         self.receiver.send_signal(signal.SIGINT)
@@ -86,27 +78,33 @@ class Receiving(RecordingTest):
 
 
 class FromTheRuntime(Receiving):
-    def through_proxy(self, drops, senders):
-        self.listen()
-        proxy = Proxy(self.address, drops)
-        try:
-            for sender in [
-                self.start(TRACED, "burst", 2, 200, output=proxy.url, **SENT) for _ in range(senders)
-            ]:
-                self.assertEqual(sender.wait(SECONDS), 0)
-        finally:
-            proxy.finish()
-        return proxy
+    def datagrams_of_a_program(self):
+        """They are few enough to wait in the socket until it has ended."""
+        datagrams = []
+        with loopback_socket() as trap, suppress(BlockingIOError):
+            trap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+            self.succeed(TRACED, "burst", 2, 200, output=f"udp://127.0.0.1:{trap.getsockname()[1]}", **SENT)
+            while True:
+                datagrams.append(trap.recv(65536, socket.MSG_DONTWAIT))
+        return datagrams
 
-    def check_accounts(self, proxy, senders):
+    def send_badly(self, drops, senders):
+        turns = zip_longest(*(self.datagrams_of_a_program() for _ in range(senders)))
+        network = BadNetwork(drops)
+        self.listen()
+        for batch in network.batches([datagram for turn in turns for datagram in turn if datagram]):
+            self.send(batch)
+        return network
+
+    def check_accounts(self, network, senders):
         summary = self.interrupt().splitlines()[-1]
-        lost = proxy.seen - proxy.passed
+        lost = network.seen - network.passed
         lost_events = sum(facts[3] for facts in lost)
         self.assertTrue(lost)
-        self.assertEqual(sorted(stored_packets(self.out)), sorted(proxy.passed))
+        self.assertEqual(sorted(stored_packets(self.out)), sorted(network.passed))
         self.assertEqual(
             list(map(int, re.findall(r"\d+", summary))),
-            [len(proxy.passed), senders, len(lost), lost_events, proxy.repeats],
+            [len(network.passed), senders, len(lost), lost_events, network.repeats],
         )
         self.assertEqual(len(Trace(self.out).events) + lost_events, senders * 400)
         self.assertEqual(
@@ -114,29 +112,30 @@ class FromTheRuntime(Receiving):
         )
 
     def test_every_packet_is_accounted_for_through_a_bad_network(self):
-        proxy = self.through_proxy(
+        network = self.send_badly(
             lambda datagram, chance: chance.random() < (0.2 if datagram[5] == PACKET else 0.1), 3
         )
-        self.check_accounts(proxy, 3)
+        self.check_accounts(network, 3)
 
     def test_a_late_start(self):
         dropped = []
-        proxy = self.through_proxy(lambda datagram, _: len(dropped) < 15 and not dropped.append(datagram), 1)
-        self.check_accounts(proxy, 1)
+        network = self.send_badly(lambda datagram, _: len(dropped) < 15 and not dropped.append(datagram), 1)
+        self.check_accounts(network, 1)
 
     def test_the_loss_of_the_last_packets_shows(self):
-        proxy = self.through_proxy(
+        network = self.send_badly(
             lambda datagram, _: datagram[5] == PACKET and packet_facts(datagram[HEAD_BYTES:])[2] > 9, 1
         )
-        self.check_accounts(proxy, 1)
+        self.check_accounts(network, 1)
 
     def test_packets_with_no_metadata_are_an_error(self):
-        self.through_proxy(lambda datagram, _: datagram[5] not in (PACKET, LAST_TALLIES), 1)
+        self.send_badly(lambda datagram, _: datagram[5] not in (PACKET, LAST_TALLIES), 1)
         self.assertIn("metadata never arrived", self.interrupt(1))
 
     def test_record_sends_and_recv_ends_when_idle(self):
         self.listen("--idle=0.3")
-        self.succeed(RUNNEL, "record", "-w", self.url, "--", TRACED, "burst", 2, 100)
+        with paused(self.receiver):
+            self.succeed(RUNNEL, "record", "-w", self.url, "--", TRACED, "burst", 2, 100)
         self.assertEqual(self.receiver.wait(SECONDS), 0)
         self.assertEqual(self.peer_counts(self.out), (200, 0))
         self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
@@ -147,14 +146,13 @@ class FromTheRuntime(Receiving):
         self.await_ready(first)
         self.await_ready(first, "\n")
         wait_until(lambda: any(self.out.glob("*/stream-0")), "the first sender")
-        # Only the first few refusals are shown, and a sender makes many.
-        with loopback_socket() as stranger:
-            stranger.sendto(b"rnlU\x09" + bytes(40), self.address)
+        self.send([b"noise"] * 30)
         self.succeed(TRACED, "burst", output=self.url)
+        self.send([b"rnlU\x09" + bytes(40)])
         first.communicate(timeout=SECONDS)
         messages = self.interrupt()
-        self.assertIn("limit of 1 senders", messages)
-        self.assertIn("format version 9", messages)
+        for reason in ("not from librunnel-rt", "limit of 1 senders", "format version 9"):
+            self.assertEqual(messages.count(reason), 1, messages)
         self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
 
     def test_refusals(self):
@@ -179,24 +177,25 @@ event { name = tick; fields := struct { u32 n; }; };
 """
 
 
-class FromFirmware(Receiving):
-    def test_plain_packets(self):
-        def packet(number):
-            return struct.pack(">IIIBI", 0xC1FC1FC1, 32 * 8, 17 * 8, number % 256, number)
+def packet(number):
+    return struct.pack(">IIIBI", 0xC1FC1FC1, 32 * 8, 17 * 8, number % 256, number)
 
-        metadata = self.work / "metadata"
-        metadata.write_text(METADATA)
-        self.listen("--metadata", metadata)
-        with loopback_socket() as board:
-            for datagram in (
-                packet(254),
-                packet(257),
-                packet(255).ljust(32) + packet(256),
-                packet(257),
-                packet(260),
-            ):
-                board.sendto(datagram, self.address)
-            board.sendto(packet(261)[:-1], self.address)
+
+class FromFirmware(Receiving):
+    def setUp(self):
+        super().setUp()
+        (self.work / "metadata").write_text(METADATA)
+        self.listen("--metadata", self.work / "metadata")
+
+    def test_many_gaps_do_not_hide_a_refusal(self):
+        self.send(map(packet, range(0, 60, 2)))
+        wait_until(lambda: run(RUNNEL, "count", self.out).stdout == "30\n", "the gaps to be given up")
+        self.send([packet(60)[:-1]])
+        self.assertRegex(self.interrupt(), "only counted in the totals\n.*it ends inside a packet")
+
+    def test_plain_packets(self):
+        two = packet(255).ljust(32) + packet(256)
+        self.send([packet(254), packet(257), two, packet(257), packet(260), packet(261)[:-1]])
         messages = self.interrupt()
         self.assertIn("2 packets did not arrive", messages)
         self.assertIn("it ends inside a packet", messages)

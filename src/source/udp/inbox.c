@@ -1,6 +1,7 @@
 /* Keeping senders, streams and parcels within their bounds. */
 #include "source/udp/inbox.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { USUAL_MOST_SENDERS = 256 };
@@ -14,18 +15,44 @@ bool inbox_put(struct inbox *inbox, const struct datagram *datagram, runnel_erro
                                  : inbox_put_runtime(inbox, datagram, err);
 }
 
-void inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+/* Not under the sender's address, of which there is no end: a handler may keep a record for each file. */
+#define REFUSALS_FILE "UDP"
+
+static bool is_new_reason(struct inbox *inbox, const char *format)
 {
+    for (size_t i = 0; i < inbox->reason_count; i++)
+        if (inbox->reasons[i] == format)
+            return false;
+    if (inbox->reason_count == MOST_REASONS)
+        return false;
+    inbox->reasons[inbox->reason_count++] = format;
+    return true;
+}
+
+bool inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+{
+    inbox->totals.refused++;
+    if (!is_new_reason(inbox, format))
+        return false;
     runnel_error why = { 0 };
     va_list args;
     va_start(args, format);
     error_vset(&why, RUNNEL_INVALID, format, args);
     va_end(args);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    inbox->totals.refused++;
-    /* Not under its address, of which there is no end: a handler may keep a record for each file. */
-    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, "UDP", RUNNEL_NO_OFFSET,
+    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, REFUSALS_FILE, RUNNEL_NO_OFFSET,
                   "ignored a datagram from %s: %s", datagram->from, why.message);
+    return false;
+}
+
+static void tell_further_refusals(const struct inbox *inbox)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    uint64_t count = inbox->totals.refused - inbox->reason_count;
+    if (count)
+        notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, REFUSALS_FILE, RUNNEL_NO_OFFSET,
+                      "ignored %" PRIu64 " more datagram%s, for the reasons already given", count,
+                      plural(count));
 }
 
 static size_t most_senders(const struct inbox *inbox)
@@ -202,6 +229,7 @@ void inbox_dismiss(struct inbox *inbox, struct sender *sender)
 
 void inbox_flush(struct inbox *inbox)
 {
+    tell_further_refusals(inbox);
     for (struct sender *sender = inbox->senders; sender; sender = sender->next)
         sender->must_end = true;
 }

@@ -1,5 +1,4 @@
-/* Datagrams in, items out. It has no socket and no clock of its own: times are nanoseconds from the caller.
- */
+/* Datagrams in, items out. It has no socket and no clock: times are nanoseconds from the caller. */
 #ifndef SOURCE_UDP_INBOX_H
 #define SOURCE_UDP_INBOX_H
 
@@ -10,7 +9,12 @@
 /* How long a packet waits for those that should have come before it. */
 #define REORDER_WAIT (200 * MILLISECOND)
 
-enum { SENDER_KEY_BYTES = UDP_NAME_BYTES, MOST_STREAMS = 16384, MOST_WAITING_IN_QUEUE = 16384 };
+enum {
+    SENDER_KEY_BYTES = UDP_NAME_BYTES,
+    MOST_STREAMS = 16384,
+    MOST_WAITING_IN_QUEUE = 16384,
+    MOST_REASONS = 16
+};
 
 /* A packet, a piece of metadata, or with no bytes a tally: word that the packets before `key` were sent. */
 struct parcel {
@@ -67,6 +71,8 @@ struct inbox {
     struct queue *waiting;
     struct decoder decoder;
     struct parcel *lent;
+    const char *reasons[MOST_REASONS]; /* The formats of the refusals that have been told. */
+    size_t reason_count;
 };
 
 /* A datagram, with READ_SLACK bytes after it. */
@@ -83,7 +89,7 @@ bool inbox_put(struct inbox *inbox, const struct datagram *datagram, runnel_erro
 /* Gives UDP_NOTHING if no item is due at `now`. */
 bool inbox_take(struct inbox *inbox, uint64_t now, struct udp_item *item, runnel_error *err);
 
-/* Makes every item due. */
+/* Call it once, after the last datagram. It makes every item due. */
 void inbox_flush(struct inbox *inbox);
 
 void inbox_free(struct inbox *inbox);
@@ -93,8 +99,9 @@ void inbox_free(struct inbox *inbox);
 bool inbox_put_runtime(struct inbox *inbox, const struct datagram *datagram, runnel_error *err);
 bool inbox_put_plain(struct inbox *inbox, const struct datagram *datagram, runnel_error *err);
 
-/* Counts the datagram, and warns of it. */
-COLD void inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+/* Counts the datagram, and returns false. It warns only once for each `format`, so that a flood of one fault
+ * does not hide another. */
+COLD bool inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
     PRINTF_LIKE(3);
 
 /* Each finds or adds one. NULL if a bound refuses the datagram, or with `err` set. */

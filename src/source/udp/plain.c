@@ -10,8 +10,7 @@ enum { LOG_SIZE = 1024, MOST_PADDED_BYTES = 1 << 20 };
 /* The network is taken to hold a datagram no longer than this. */
 #define LONGEST_DELAY (2 * SECOND)
 
-/* A sender's latest packets. Firmware that restarts uses its numbers again, so only the bytes tell a repeat.
- */
+/* A sender's latest packets. Firmware that restarts reuses its numbers, so only the bytes tell a repeat. */
 struct sighting_log {
     uint64_t count;
     struct {
@@ -53,8 +52,7 @@ static bool is_repeat(struct sighting_log *log, const struct plain_packet *packe
     return false;
 }
 
-/* A narrow number is the nearest one with those low bits. The first is put one wrap up, to have room below.
- */
+/* A narrow number is the nearest one with those low bits. The first is put one wrap up, for room below. */
 static uint64_t widen(const struct queue *queue, uint64_t number, uint64_t mask)
 {
     if (mask == UINT64_MAX)
@@ -124,25 +122,25 @@ static bool frame(struct inbox *inbox, struct plain_packet *packet, size_t left,
 {
     struct decoder *decoder = &inbox->decoder;
     struct packet_facts *facts = &packet->facts;
-    const char *fault = NULL;
+    const struct datagram *datagram = packet->datagram;
     if (!packet_read_facts(decoder, inbox->settings.model, NULL, packet->data, left, facts)) {
         if (decoder->error.code == RUNNEL_NO_MEMORY)
             return fail_memory(err);
-        fault = decoder->needed ? "it ends inside a packet's header" : decoder->error.message;
-    } else if (facts->total_bytes == PACKET_UNSIZED || !facts->total_bytes) {
-        fault = "the metadata gives its packet no size";
-    } else if (facts->content_bits > (uint64_t)left * 8) {
-        fault = "it ends inside a packet; each datagram must hold whole packets";
-    } else if (facts->total_bytes > MOST_PADDED_BYTES) {
-        fault = "its packet, with the padding, is larger than the limit of 1 MiB";
-    } else if (facts->is_foreign) {
-        fault = "its packet belongs to another trace";
+        return decoder->needed ? inbox_refuse(inbox, datagram, "it ends inside a packet's header")
+                               : inbox_refuse(inbox, datagram, "%s", decoder->error.message);
     }
-    if (fault)
-        inbox_refuse(inbox, packet->datagram, "%s", fault);
-    else
-        packet->size = (size_t)MIN(facts->total_bytes, left);
-    return !fault;
+    if (facts->total_bytes == PACKET_UNSIZED || !facts->total_bytes)
+        return inbox_refuse(inbox, datagram, "the metadata gives its packet no size");
+    if (facts->content_bits > (uint64_t)left * 8)
+        return inbox_refuse(inbox, datagram,
+                            "it ends inside a packet; each datagram must hold whole packets");
+    if (facts->total_bytes > MOST_PADDED_BYTES)
+        return inbox_refuse(inbox, datagram,
+                            "its packet, with the padding, is larger than the limit of 1 MiB");
+    if (facts->is_foreign)
+        return inbox_refuse(inbox, datagram, "its packet belongs to another trace");
+    packet->size = (size_t)MIN(facts->total_bytes, left);
+    return true;
 }
 
 bool inbox_put_plain(struct inbox *inbox, const struct datagram *datagram, runnel_error *err)

@@ -1,3 +1,4 @@
+/* The socket and the clock that feed an inbox. */
 #include "source/udp/inbox.h"
 
 #include "rt/address.h"

@@ -150,7 +150,8 @@ static void test_the_runtime_s_datagrams(void **state)
         { "a third sender is refused", "m0 m1 s1 m0 m1 s2 m0", "M1 M2 R", 0 },
         { "unless one has gone quiet", "m0 m1 w10000 s1 m0 m1 s2 m0 m1 p0", "M1 M2 E1 M3 p0", 0 },
         { "or has ended", "m0 m1 e0 w200 s1 m0 m1 s2 m0 m1", "M1 E1 M2 M3", 0 },
-        { "noise", "x0 x3 x100 m2", "R R R R", 0 },
+        { "each kind of noise is told once", "x0 x3 x100 m2 m2", "R R", 0 },
+        { "and the rest is counted at the end", "x0 x3 x100 f0", "R R", 0 },
         { "a lack of memory ends a wait", "m0 m1 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11 p12",
           "M1 L1/10 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11 p12", 1500 },
     };
@@ -199,7 +200,7 @@ static void test_plain_packets(void **state)
         { "times give the order", timed, "p9 p3 p9 p5 w200", "M1 p3 p5 p9" },
         { "time steps back", timed, "p9 w200 p3 f0", "M1 p9 B M2 E1 p3 E2" },
         { "with neither, equal packets are kept", bare, "p4 p4 p1", "M1 p4 p4 p1" },
-        { "noise", bare, "x0 x1 x50", "R R R" },
+        { "noise", bare, "x0 x1 x50", "R R" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct model *model = model_with(rows[i].field);
