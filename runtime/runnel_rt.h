@@ -2,7 +2,10 @@
  *
  * A program that is run by `runnel record`, or with RUNNEL_RT_OUTPUT set, needs nothing from this header.
  * Events may be traced from any thread and from signal handlers; the three calls below may be made from any
- * thread, but not from a signal handler. */
+ * thread, but not from a signal handler.
+ *
+ * The functions of runnel/error.h are librunnel's. With this library alone, show an error's `message`, and
+ * its `file` if that is not empty. */
 #ifndef RUNNEL_RT_H
 #define RUNNEL_RT_H
 
@@ -12,10 +15,12 @@
 extern "C" {
 #endif
 
-/* What a thread does when its ring is full. */
-#define RUNNEL_RT_DISCARD 1   /* Drops the new event. The default with an output. */
-#define RUNNEL_RT_BLOCK 2     /* Waits for room. */
-#define RUNNEL_RT_OVERWRITE 3 /* Drops the oldest events. The default with no output. */
+/* For runnel_rt_opts.mode: what a thread does when its ring is full. */
+enum {
+    RUNNEL_RT_DISCARD = 1,   /* Drops the new event. The default with an output. */
+    RUNNEL_RT_BLOCK = 2,     /* Waits for room. */
+    RUNNEL_RT_OVERWRITE = 3, /* Drops the oldest events. The default with no output. */
+};
 
 /* Write `runnel_rt_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only
  * appended. One that this version does not know must be zero, or the call fails. */
@@ -29,16 +34,18 @@ typedef struct runnel_rt_opts {
     uint64_t rotate_bytes; /* Begins a new chunk of the trace before the last one passes this size. */
 } runnel_rt_opts;
 
-/* Starts to record every tracer of the process. It fails if the process is recording already. */
+/* Starts to record every tracer of the process. `opts` must have `output` or `rings`, and is not kept. It
+ * fails if the process is being recorded already, as under `runnel record`; that recording goes on. */
 RUNNEL_API bool runnel_rt_start(const runnel_rt_opts *opts, runnel_error *err);
 
 /* Writes what the rings hold as new traces inside `folder`. Recording goes on. */
 RUNNEL_API bool runnel_rt_snapshot(const char *folder, runnel_error *err);
 
-/* Ends the recording, if there is one, and says whether all of it could be written. exit() ends it too. */
+/* Ends the recording, if there is one, even if `err` is set. Returns whether `err` is clear; a failure to
+ * write any part of the recording sets it. exit() ends the recording too. */
 RUNNEL_API bool runnel_rt_stop(runnel_error *err);
 
-/* The rest is for generated code. */
+/* The rest is for generated code alone. */
 
 typedef struct runnel_rt_tracer {
     uint32_t recording; /* Not 0 while it is recorded. */

@@ -44,6 +44,6 @@ int main(int argc, char **argv)
 
     if (runnel_rt_stop(&err))
         return EXIT_SUCCESS;
-    fprintf(stderr, "jobs: %s: %s\n", err.file, err.message);
+    fprintf(stderr, "%s: %s\n", *err.file ? err.file : "jobs", err.message);
     return EXIT_FAILURE;
 }

@@ -71,17 +71,17 @@ static bool start_thread(runnel_error *err)
     return process.has_thread || rt_fail_errno(err, "start a thread", NULL);
 }
 
-static bool stop(runnel_error *err)
+static void stop(runnel_error *err)
 {
     for (runnel_rt_tracer *tracer = process.tracers; tracer; tracer = next_tracer(tracer))
         release_tracer(tracer);
     process.is_recording = false;
     if (!process.has_thread)
-        return true;
+        return;
     __atomic_store_n(&process.thread_must_end, true, __ATOMIC_RELAXED);
     pthread_join(process.thread, NULL);
     process.has_thread = false;
-    return collector_close(process.collector, NULL, err);
+    collector_close(process.collector, NULL, err);
 }
 
 static bool start_collector(runnel_error *err)
@@ -170,12 +170,10 @@ bool runnel_rt_start(const runnel_rt_opts *opts, runnel_error *err)
 
 bool runnel_rt_stop(runnel_error *err)
 {
-    if (err->code != RUNNEL_OK)
-        return false;
     lock();
-    bool ok = stop(err);
+    stop(err);
     unlock();
-    return ok;
+    return err->code == RUNNEL_OK;
 }
 
 bool runnel_rt_snapshot(const char *folder, runnel_error *err)

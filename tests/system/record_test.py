@@ -193,7 +193,9 @@ class Status(Recording):
         os.close(slave)
 
     def test_a_failed_write_is_an_error_and_keeps_the_ring(self):
-        program = ("prlimit", "--fsize=unlimited", TRACED, "burst", 1, 2000)
+        """The collector is paused meanwhile, or a flush might leave no space for the count of what is lost."""
+        script = 'kill -STOP $PPID; prlimit --fsize=unlimited "$0" burst 1 2000; kill -CONT $PPID'
+        program = ("sh", "-c", script, TRACED)
         done = run("prlimit", "--fsize=20000:", RUNNEL, "record", "-w", self.out, "--", *program)
         self.assertEqual(done.returncode, 2)
         self.assertIn("cannot write: File too large", done.stderr)
@@ -254,4 +256,5 @@ class ByItself(Recording):
     def test_misuse(self):
         lines = self.succeed(TRACED, "misuse", 1, 1, self.out).stdout
         wanted = ["being recorded", "`size`", "needs an output", "no mode 4", "Not a directory", "already"]
-        self.assertRegex(lines, ".*\n.*".join(map(re.escape, wanted)))
+        self.assertRegex(lines, ".*\n.*".join(map(re.escape, [*wanted, "/dev/null/snapshot"])))
+        self.assertEqual(Trace(self.out).steps(), whole(1, 1))

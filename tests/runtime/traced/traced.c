@@ -298,6 +298,11 @@ static void misuse(void)
     err.code = RUNNEL_OK;
     REQUIRE(runnel_rt_start(&(runnel_rt_opts){ .size = size, .output = path }, &err));
     print_refusal((runnel_rt_opts){ .size = size, .output = path });
+    step(0, 0);
+    REQUIRE(!runnel_rt_snapshot("/dev/null/snapshot", &err) && app_is_recording());
+    REQUIRE(!runnel_rt_stop(&err) && !app_is_recording());
+    puts(err.file);
+    step(0, 1);
 }
 
 int main(int argc, char **argv)
