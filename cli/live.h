@@ -18,6 +18,7 @@ struct live_options {
     char stored[PATH_MAX]; /* Once the source has ended, the folder in `store` that stands for it. */
 };
 
+/* From live_options.c. */
 struct option_group live_option_group(struct live_options *options);
 
 /* Opens the operands. On a source that grows, it waits for the first event, so that there are classes to
@@ -30,7 +31,7 @@ bool call_store_source(struct call *call, runnel_error *err);
 /* Call it before the reader is closed. */
 void live_finish(const struct live_options *options);
 
-/* If the operand is a relay's address alone, lists its sessions and returns true. */
+/* From live_sessions.c. If the operand is a relay's address alone, lists its sessions and returns true. */
 bool call_list_sessions(const struct call *call, runnel_error *err);
 
 #endif

@@ -236,8 +236,7 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
     }
 }
 
-/* Tracers hide a folder for a while as they rotate, so a file that is out of sight may still grow, or return.
- */
+/* Tracers hide a folder for a while as they rotate, so a file that is out of sight may grow, or return. */
 static bool has_vanished(const struct inode *inode, uint64_t now)
 {
     struct track *track = inode->track;

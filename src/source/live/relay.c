@@ -135,9 +135,10 @@ static bool hear_session(struct relay *relay, struct relay_session *session, str
     uint64_t reply[7] = { [4] = OLD_TARGET_BYTES, [5] = OLD_NAME_BYTES };
     if (!hear(relay, relay->minor >= CTF2_MINOR ? "8444444" : "8444", reply, err))
         return false;
-    *session =
-        (struct relay_session){ reply[0], (uint32_t)reply[1], (uint32_t)reply[2], (uint32_t)reply[3], NULL,
-                                NULL };
+    *session = (struct relay_session){ .id = reply[0],
+                                       .timer_microseconds = (uint32_t)reply[1],
+                                       .viewers = (uint32_t)reply[2],
+                                       .streams = (uint32_t)reply[3] };
     session->target = hear_name(relay, reply[4], arena, err);
     session->name = hear_name(relay, reply[5], arena, err);
     return !failed(err);

@@ -123,7 +123,9 @@ static void add_data_stream(struct session *session, struct remote_trace *remote
         fail_memory(err);
         return;
     }
-    *stream = (struct remote_stream){ session->streams, session->announced.id, remote, track, false, 0 };
+    *stream = (struct remote_stream){
+        .next = session->streams, .id = session->announced.id, .trace = remote, .track = track
+    };
     track->user = session->streams = stream;
     session->stream_count++;
 }

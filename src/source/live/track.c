@@ -1,3 +1,4 @@
+/* Reading the events of a track, as far as its scout has gone. */
 #include "source/live/track.h"
 
 #include "source/folder.h"

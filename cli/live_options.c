@@ -1,0 +1,75 @@
+/* The options for sources that grow. */
+#include "live.h"
+
+#include <inttypes.h>
+
+static bool take_u32(void *target, const char *text, runnel_error *err)
+{
+    uint64_t number;
+    if (!take_u64(&number, text, err))
+        return false;
+    *(uint32_t *)target = (uint32_t)number;
+    return (number && number <= UINT32_MAX) ||
+           fail(err, RUNNEL_USAGE, "expected from 1 to %" PRIu32, UINT32_MAX);
+}
+
+static bool take_time(uint64_t *target, uint64_t unit, const char *text, runnel_error *err)
+{
+    uint32_t number = 0;
+    bool ok = take_u32(&number, text, err);
+    *target = number * unit;
+    return ok;
+}
+
+static bool take_retry(void *target, const char *text, runnel_error *err)
+{
+    return take_time(target, MILLISECOND / 1000, strcmp(text, "0") == 0 ? "1" : text, err);
+}
+
+static bool take_timeout(void *target, const char *text, runnel_error *err)
+{
+    return take_time(target, SECOND, text, err);
+}
+
+static bool take_parameters(void *target, const char *text, runnel_error *err)
+{
+    enum { FAIL, END, CONTINUE };
+    static const char key[] = "session-not-found-action=";
+    struct live_options *options = target;
+    char bare[64];
+    size_t size = 0, action;
+    for (; *text && size + 1 < sizeof bare; text++)
+        if (*text != ' ' && *text != '"')
+            bare[size++] = *text;
+    bare[size] = '\0';
+    if (strncmp(bare, key, strlen(key)) != 0)
+        return fail(err, RUNNEL_USAGE,
+                    "runnel has no components; the only parameter is session-not-found-action");
+    if (!choose_word(bare + strlen(key), (const char *const[]){ "fail", "end", "continue", NULL }, &action,
+                     err))
+        return false;
+    options->settings.session_is_optional = action == END;
+    options->follows |= action == CONTINUE;
+    return true;
+}
+
+#define AT(member) offsetof(struct live_options, member)
+
+static const struct cli_option options_table[] = {
+    { 0, "follow", NULL, "keep reading as the trace grows, until Ctrl-C; with net://, wait for the session",
+      take_flag, AT(follows) },
+    { 0, "baud", "RATE", "the speed of a serial device; by default it is left as it is", take_u32, AT(baud) },
+    { 0, "order-wait", "MS", "how long an event waits for earlier ones of idle streams", take_u32,
+      AT(order_wait_ms) },
+    { 0, "retry-duration", "MICROSECONDS", "how often to ask a relay that has nothing new; 100000 by default",
+      take_retry, AT(settings.relay_retry) },
+    { 0, "relay-timeout", "SECONDS", "how long a relay may take to answer; 10 by default", take_timeout,
+      AT(settings.relay_timeout) },
+    { 'p', "params", "PARAMS",
+      "as in babeltrace2: session-not-found-action=fail (the default), end or continue", take_parameters, 0 },
+};
+
+struct option_group live_option_group(struct live_options *options)
+{
+    return (struct option_group){ "Streaming", options_table, COUNT_OF(options_table), options };
+}
