@@ -163,10 +163,16 @@ class Lttng:
             raise subprocess.CalledProcessError(process.returncode, command)
 
     def relay(self) -> Relay:
-        """Starts a relay daemon on three free ports of loopback."""
-        ports = _free_ports(3)
+        """Starts a relay daemon on three free ports of loopback. Another program may take one of them first."""
+        for _ in range(5):
+            relay = self._try_relay(_free_ports(3))
+            if relay.process.poll() is None:
+                return relay
+        raise RuntimeError("lttng-relayd does not start")
+
+    def _try_relay(self, ports: Sequence[int]) -> Relay:
         output = self.home / f"relay-{ports[0]}"
         urls = [f"-{letter}tcp://127.0.0.1:{port}" for letter, port in zip("CDL", ports, strict=True)]
         process = self.start("lttng-relayd", *urls, "-o", output)
-        wait_until(lambda: all(map(_listens, ports)), "lttng-relayd")
+        wait_until(lambda: process.poll() is not None or all(map(_listens, ports)), "lttng-relayd")
         return Relay(process, ports[0], ports[1], ports[2], output)

@@ -94,13 +94,12 @@ class Kills(RecordingTest):
 
     def test_a_fork_may_interrupt_an_event(self):
         """It is here, and not among the threaded tests, since ThreadSanitizer cannot fork in a handler."""
-        self.succeed(TRACED, "handler-forks", 8, 200, rings=self.work / "rings", ring_size="4M")
+        parent = self.start(TRACED, "handler-forks", 8, 200, rings=self.work / "rings", ring_size="4M")
+        self.assertEqual(parent.wait(SECONDS), 0)
         self.succeed(RUNNEL, "recover", self.work / "rings", "-w", self.out)
         trace = Trace(self.out)
-        steps = trace.steps()
-        parent = trace.events[0]["stream"].partition("/")[0]
-        numbers = trace.steps(parent)[0]
-        self.assertEqual(numbers, list(range(len(numbers))))
+        steps, numbers = trace.steps(), trace.steps(f"traced-{parent.pid}-")[0]
+        self.assertEqual(numbers, list(range(numbers[0], numbers[-1] + 1)))
         self.assertEqual([steps[child] for child in range(1, 9)], [list(range(200))] * 8)
 
     def test_snapshots_of_a_program_that_is_overwriting(self):

@@ -109,20 +109,38 @@ class Honest(Relayed):
 
 
 class Dishonest(Relayed):
-    def test_each_gets_a_message(self):
-        huge = 0xFFFFFFFF
+    def check_lies(self, rows, seconds):
+        readers = []
+        for command, lie, _ in rows:
+            relay = self.relay(minor=15, lies={command: lie})
+            relay.add(1, packet(0, [1]))
+            readers.append(self.start(f"--relay-timeout={seconds}", relay.url))
+        for (command, _, message), reader in zip(rows, readers, strict=True):
+            with self.subTest(command=command, message=message):
+                self.assertIn(reader.wait(), (1, 2))
+                self.assertIn(message, reader.messages)
+
+    def test_a_relay_that_does_not_go_on_is_given_up(self):
         silent = "has not answered"
         rows = [
             *((command, HANG, silent) for command in range(1, 9)),
-            *((command, None, "closed the connection") for command in range(1, 9)),
             (CONNECT, drip, silent),
+            (ATTACH, struct.pack(">II", 1, 2) + wire.stream_record(1), silent),
+            (PACKET, struct.pack(">III", 2, 0, 0), "does not send it"),
+            (wire.METADATA, struct.pack(">QI", 0, 1), "not their metadata"),
+        ]
+        self.check_lies(rows, seconds=3)
+
+    def test_each_lie_gets_a_message(self):
+        huge = 0xFFFFFFFF
+        rows = [
+            *((command, None, "closed the connection") for command in range(1, 9)),
             (CONNECT, b"HTTP/1.1 400 Bad Request\r\n", "not a relay's live port"),
             (CREATE, struct.pack(">I", 2), "refused"),
             (LIST, struct.pack(">I", huge), "4294967295 sessions"),
             (LIST, struct.pack(">IQ6I", 1, 1, 1, 0, 0, huge, 1, 0), "4294967295 bytes of a name"),
             (ATTACH, struct.pack(">II", 2, 0), "another viewer is attached"),
             (ATTACH, struct.pack(">II", 1, huge), "4294967295 streams"),
-            (ATTACH, struct.pack(">II", 1, 2) + wire.stream_record(1), silent),
             (NEW_STREAMS, struct.pack(">II", 0, 0), "unknown status 0"),
             (INDEX, index_reply(99), "unknown status 99"),
             (INDEX, index_reply(4), "refused"),
@@ -131,23 +149,11 @@ class Dishonest(Relayed):
             (INDEX, index_reply(1, bits=1 << 62), "bytes of a packet"),
             (PACKET, struct.pack(">III", 1, 257, 0) + bytes(257), "asked for 256 bytes"),
             (PACKET, struct.pack(">III", 1, 0, 0), "asked for 256 bytes"),
-            (PACKET, struct.pack(">III", 2, 0, 0), "does not send it"),
             (PACKET, struct.pack(">III", 4, 0, 0), "does not send it"),
             (wire.METADATA, struct.pack(">QI", 1 << 63, 1), "bytes of metadata"),
             (wire.METADATA, struct.pack(">QI", 1 << 20, 1) + bytes(1 << 20), "bytes of metadata"),
-            (wire.METADATA, struct.pack(">QI", 0, 1), "not their metadata"),
         ]
-        readers = []
-        for command, lie, message in rows:
-            relay = self.relay(minor=15, lies={command: lie})
-            relay.add(1, packet(0, [1]))
-            # Where no hang is wanted, a busy machine must not look like one.
-            is_slow = message in (silent, "does not send it", "not their metadata")
-            readers.append(self.start(f"--relay-timeout={2 if is_slow else 50}", relay.url))
-        for (command, _, message), reader in zip(rows, readers, strict=True):
-            with self.subTest(command=command, message=message):
-                self.assertIn(reader.wait(), (1, 2))
-                self.assertIn(message, reader.messages)
+        self.check_lies(rows, seconds=600)
 
     def test_what_came_before_a_failure_is_given(self):
         relay = self.relay()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 from recording import BUILD, RUNNEL, RecordingTest
@@ -82,9 +83,11 @@ class Generated(RecordingTest):
         return events
 
     def test_times_are_unix_times_even_after_a_long_pause(self):
+        start = time.time_ns()
         first, second = self.check_samples("pause", libraries=[BUILD / "librunnel-rt.a", "-pthread"])
         self.assertGreater(second["time"] - first["time"], 4.4e9)
-        self.assertLess(abs(second["time"] - next(self.out.glob("*/stream-0")).stat().st_mtime_ns), 2e9)
+        self.assertLess(start, first["time"])
+        self.assertLess(second["time"], time.time_ns())
         self.assertEqual(self.peer_counts(self.out), (2, 0))
 
     def test_ctf2(self):
