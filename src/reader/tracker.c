@@ -1,29 +1,10 @@
 #include "reader/tracker.h"
 
+#include "reader/trail.h"
+
 #include <stdlib.h>
 
-enum {
-    /* A tracer whose buffer is full drops the events that do not fit the last of a packet, and keeps smaller
-     * ones that do. So a packet that counts discarded events may have gaps this close to its end. */
-    DOUBTED_BITS = 512 * 8,
-    KERNEL_NAME_BYTES = 15,
-    GAP_KINDS =
-        1 << RUNNEL_NOTICE_DAMAGE | 1 << RUNNEL_NOTICE_DISCARDED_EVENTS | 1 << RUNNEL_NOTICE_LOST_PACKETS,
-};
-
-struct trail {
-    struct course course;
-    struct trail *next;
-    struct time_range range;
-    bool is_all_in_range; /* Of its current batch. */
-    const struct packet_origin *origin;
-    uint64_t serial; /* Of the current packet. */
-    uint64_t doubted_from;
-    int64_t packet_end;
-    struct thread *last_thread;
-    struct processor *last_processor;
-    int64_t spare_cpu; /* A negative number for its processor, where events name none. */
-};
+enum { KERNEL_NAME_BYTES = 15 };
 
 /* What the events of one class say. */
 struct habit {
@@ -50,8 +31,6 @@ struct look {
     runnel_error *err;
 };
 
-static const struct course flawless = { INT64_MIN, INT64_MAX, INT64_MAX, false };
-
 struct tracker *tracker_new(struct sieve *sieve, runnel_error *err)
 {
     struct tracker *tracker = calloc(1, sizeof *tracker);
@@ -61,7 +40,7 @@ struct tracker *tracker_new(struct sieve *sieve, runnel_error *err)
     }
     tracker->sieve = sieve;
     tracker->floor = WIDE_MIN;
-    tracker->all_streams = flawless;
+    tracker->all_streams = COURSE_FLAWLESS;
     return tracker;
 }
 
@@ -77,19 +56,11 @@ void tracker_free(struct tracker *tracker)
     free(tracker);
 }
 
-static void trail_start(struct trail *trail, struct trail *next)
-{
-    *trail = (struct trail){ .course = flawless,
-                             .next = next,
-                             .packet_end = INT64_MAX,
-                             .spare_cpu = next ? next->spare_cpu - 1 : -1 };
-}
-
 void tracker_restart(struct tracker *tracker)
 {
     threads_forget(&tracker->threads);
     tracker->notice_kinds = 0;
-    tracker->all_streams = flawless;
+    tracker->all_streams = COURSE_FLAWLESS;
     for (struct trail *trail = tracker->trails; trail; trail = trail->next)
         trail_start(trail, trail->next);
 }
@@ -127,49 +98,6 @@ static ALWAYS_INLINE const struct habit *habit_of(struct tracker *tracker, const
     else if (UNLIKELY(!habit->is_bound))
         bind_habit(tracker, plan, habit, err);
     return habit;
-}
-
-static void enter_packet(struct trail *trail, const struct packet *packet, bool has_discarded)
-{
-    const struct packet_facts *facts = &packet->facts;
-    const struct clock_class *clock = facts->stream->clock;
-    trail->origin = packet->origin;
-    trail->serial = packet->serial;
-    trail->doubted_from =
-        has_discarded ? facts->content_bits - MIN(facts->content_bits, DOUBTED_BITS) : UINT64_MAX;
-    trail->packet_end = clock && packet_has_end(facts) && facts->end >= facts->begin && facts->end
-                            ? time_narrow(clock_time(clock, packet->origin->shift, facts->end))
-                            : INT64_MAX;
-}
-
-static void note_batch(struct trail *trail, unsigned notice_kinds, const runnel_event *events, size_t count)
-{
-    struct course *course = &trail->course;
-    const struct packet *packet = count ? events->packet : NULL;
-    bool is_new_packet = !packet || packet->origin != trail->origin || packet->serial != trail->serial;
-    if (notice_kinds & GAP_KINDS || (is_new_packet && course->blind_from != INT64_MAX)) {
-        course->lost_until = count ? events->time : INT64_MAX;
-        course->blind_from = INT64_MAX;
-    }
-    if (!packet) {
-        course->end = trail->packet_end;
-        course->has_ended = true;
-        return;
-    }
-    if (is_new_packet)
-        enter_packet(trail, packet, notice_kinds & 1 << RUNNEL_NOTICE_DISCARDED_EVENTS);
-    for (size_t i = count; i && events[i - 1].start >= trail->doubted_from; i--)
-        course->blind_from = MIN(course->blind_from, events[i - 1].time);
-}
-
-static void gather_gaps(struct tracker *tracker)
-{
-    struct course *all = &tracker->all_streams;
-    *all = flawless;
-    for (const struct trail *trail = tracker->trails; trail; trail = trail->next) {
-        all->lost_until = MAX(all->lost_until, trail->course.lost_until);
-        all->blind_from = MIN(all->blind_from, trail->course.blind_from);
-    }
 }
 
 static struct trail *add_trail(struct tracker *tracker, runnel_error *err)
@@ -224,9 +152,9 @@ size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct 
     if (!*trail && !(*trail = add_trail(tracker, err)))
         return 0;
     const struct course before = (*trail)->course;
-    note_batch(*trail, tracker->notice_kinds, events, count);
+    trail_note_batch(*trail, tracker->notice_kinds, events, count);
     if (before.lost_until != (*trail)->course.lost_until || before.blind_from != (*trail)->course.blind_from)
-        gather_gaps(tracker);
+        tracker->all_streams = trails_gather_gaps(tracker->trails);
     tracker->notice_kinds = 0;
     struct trail **of_file =
         count ? TABLE_AT(&tracker->by_file, struct trail *, events->packet->origin->index) : NULL;
@@ -376,19 +304,14 @@ static ALWAYS_INLINE bool identify(struct look *look, struct actor *actor)
     return true;
 }
 
-static ALWAYS_INLINE bool is_in_packet(const struct trail *trail, const struct packet *packet)
-{
-    return trail->serial == packet->serial && trail->origin == packet->origin;
-}
-
 /* Streams may share a file, so the trail that was last in it is only a good guess. */
 static ALWAYS_INLINE struct trail *trail_of(const struct tracker *tracker, const struct packet *packet)
 {
     struct trail *guess = ((struct trail **)tracker->by_file.items)[packet->origin->index];
-    if (LIKELY(is_in_packet(guess, packet)))
+    if (LIKELY(trail_is_in(guess, packet)))
         return guess;
     struct trail *trail = tracker->trails;
-    while (trail && !is_in_packet(trail, packet))
+    while (trail && !trail_is_in(trail, packet))
         trail = trail->next;
     return trail ? trail : guess;
 }

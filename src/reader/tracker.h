@@ -19,7 +19,7 @@ struct actor {
     bool is_in_kernel;
 };
 
-/* The tracker's state for one stream. */
+/* The tracker's state for one stream; see trail.h. */
 struct trail;
 
 struct tracker {
