@@ -37,12 +37,12 @@ void grid_add_text(struct grid *grid, const char *text, size_t size)
     for (size_t done = 0, taken; done < size; done += MAX(taken, 1)) {
         const unsigned char *at = (const unsigned char *)text + done;
         taken = utf8_character_size(at, size - done);
-        if (!taken || *at < 0x20 || *at == 0x7F)
-            buffer_printf(&grid->cells, "\\x%02x", *at);
-        else if (*at == 0xC2 && at[1] < 0xA0)
+        if (taken && !is_control_character(at))
+            buffer_add(&grid->cells, at, taken);
+        else if (taken > 1)
             buffer_printf(&grid->cells, "\\u%04x", at[1]);
         else
-            buffer_add(&grid->cells, at, taken);
+            buffer_printf(&grid->cells, "\\x%02x", *at);
     }
     end_cell(grid, start, false);
 }

@@ -1,7 +1,9 @@
 /* A trace's summary for people. */
 #include "output/info.h"
 
+#include "base/utf8.h"
 #include "output/escape.h"
+#include "output/grid.h"
 #include "output/times.h"
 
 #include <inttypes.h>
@@ -49,8 +51,11 @@ static void add_fitted(struct buffer *out, const char *name, size_t width, bool 
         for (name += size - width + 3; (*name & 0xC0) == 0x80; name++)
             continue;
     }
-    for (; *name; name++)
-        buffer_add_char(out, (uint8_t)*name < 0x20 || *name == 0x7F ? '?' : *name);
+    for (size_t taken; *name; name += MAX(taken, 1)) {
+        taken = utf8_character_size(name, strnlen(name, 4));
+        bool is_shown = taken && !is_control_character(name);
+        buffer_add(out, is_shown ? name : "?", is_shown ? taken : 1);
+    }
     for (size_t i = start; i < out->size; i++)
         columns += (out->data[i] & 0xC0) != 0x80;
     buffer_printf(out, "%*s", pads ? (int)(width - columns) : 0, "");

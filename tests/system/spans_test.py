@@ -133,6 +133,7 @@ class Rules(Questions, TraceCase):
             ("irq_handler_entry", {"irq": 1, "name": "\x1b[2J\x9b\n"}),
             ("irq_handler_exit", {"irq": 1}),
         ]
-        trace = self.make(*events)
+        trace = self.make(*events, host="é\x9b2J")
+        self.assertIn("  host    é?2J\n", self.ask("info", trace))
         self.assertIn(r"irq:\x1b[2J\u009b\x0a", self.ask("spans", trace))
         self.assertEqual(self.report("spans", trace)["spans"][0]["name"], "irq:\x1b[2J\x9b\n")
