@@ -57,11 +57,9 @@ const char *gen_in_ranges(struct generator *g, const struct field_class *cls, co
         if (test)
             buffer_printf(&all, set->count > 1 ? "%s(%s)" : "%s%s", all.size ? " || " : "", test);
     }
-    const char *text =
-        all.size ? gen_printf(g, "%s", buffer_text(&all)) : gen_printf(g, "(void)%s, 0", value);
-    buffer_check(&all, g->err);
-    buffer_free(&all);
-    return text;
+    if (!all.size)
+        buffer_printf(&all, "(void)%s, 0", value);
+    return gen_take_text(g, &all);
 }
 
 /* Whether `target` is written whenever `cls` is. */

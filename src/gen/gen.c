@@ -6,6 +6,14 @@
 
 static const char *const file_suffixes[TRACER_FILE_COUNT] = { ".h", "-bitfield.h", ".c" };
 
+const char *gen_take_text(struct generator *g, struct buffer *buffer)
+{
+    const char *text = buffer_text(buffer);
+    const char *copy = buffer_check(buffer, g->err) ? arena_strdup(&g->arena, text, g->err) : NULL;
+    buffer_free(buffer);
+    return copy ? copy : "";
+}
+
 const char *gen_printf(struct generator *g, const char *format, ...)
 {
     struct buffer text = { 0 };
@@ -13,10 +21,7 @@ const char *gen_printf(struct generator *g, const char *format, ...)
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    const char *copy =
-        buffer_check(&text, g->err) ? arena_strdup(&g->arena, buffer_text(&text), g->err) : NULL;
-    buffer_free(&text);
-    return copy ? copy : "";
+    return gen_take_text(g, &text);
 }
 
 void gen_refuse(struct generator *g, const struct field_class *cls, const char *why)

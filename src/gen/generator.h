@@ -41,8 +41,9 @@ struct generator {
     const char *subject; /* For messages: the event or the stream that is being worked on. */
 };
 
-/* Text that lasts as long as the generator; "" after a failure. */
+/* Text that lasts as long as the generator; "" after a failure. The second frees the buffer. */
 const char *gen_printf(struct generator *g, const char *format, ...) PRINTF_LIKE(2);
+const char *gen_take_text(struct generator *g, struct buffer *buffer);
 
 /* Fails with "cannot generate a tracer for FIELD of SUBJECT: WHY". */
 void gen_refuse(struct generator *g, const struct field_class *cls, const char *why);

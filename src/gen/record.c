@@ -66,14 +66,6 @@ struct record record_declare(struct generator *g, const struct stream_class *str
     return record;
 }
 
-static const char *take_text(struct generator *g, struct buffer *buffer)
-{
-    const char *text = gen_printf(g, "%s", buffer_text(buffer));
-    buffer_check(buffer, g->err);
-    buffer_free(buffer);
-    return text;
-}
-
 /* Long lists go on over several lines. */
 static void add_item(struct buffer *list, size_t *line_start, const char *item)
 {
@@ -98,7 +90,7 @@ const char *record_parameter_list(struct generator *g, const struct record *reco
         else
             buffer_printf(&list, ", %s", parameter->name);
     }
-    return take_text(g, &list);
+    return gen_take_text(g, &list);
 }
 
 void pass_scope(struct pass *pass, const struct field_class *root)
@@ -152,7 +144,7 @@ static const char *finish_function(struct pass *pass, struct code *out)
         list_if_used(g, &lists, pass->record->parameters[i].length);
     }
     const char *name = gen_printf(g, "%s_%s", pass->record->stem, pass->is_writing ? "write" : "measure");
-    const char *formal = take_text(g, &lists.formal), *actual = take_text(g, &lists.actual);
+    const char *formal = gen_take_text(g, &lists.formal), *actual = gen_take_text(g, &lists.actual);
     code_line(out, "@INLINE uint32_t %s(%s)\n{", name, formal + strspn(formal, ", "));
     if (pass->locals.text.size)
         code_text(&pass->locals, "\n");

@@ -46,7 +46,6 @@ struct record {
     /* Set by record_define(). */
     const char *measure_call, *write_call; /* Expressions. */
     bool write_may_fail;                   /* Sizes are read twice, so the result may be past the limit. */
-    bool uses_gap;
     bool ends_on_byte;
     uint32_t alignment; /* The largest of any field. */
 };

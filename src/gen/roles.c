@@ -163,7 +163,6 @@ void pass_event_header(struct pass *pass, const struct field_class *header)
         cursor_align(pass, header->alignment);
         const struct cursor start = pass->cursor;
         struct cursor joined = NO_BRANCH;
-        pass->record->uses_gap = true;
         code_line(&pass->body, "if (%s >> %u == 0) {", pass_use(pass_input(pass, INPUT_GAP)),
                   time_bits(shortest));
         pass_header_form(pass, header, shortest);

@@ -1,3 +1,4 @@
+/* The header and the source of a tracer for librunnel-rt. */
 #include "gen/runtime.h"
 
 #include "gen/context.h"

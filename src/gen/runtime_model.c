@@ -1,3 +1,4 @@
+/* The user's events, put into the packets that librunnel-rt writes. */
 #include "gen/runtime.h"
 
 #include "rt/layout.h"

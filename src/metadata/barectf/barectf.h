@@ -18,8 +18,7 @@ struct barectf_input {
     const char *const *include_folders;
     size_t include_folder_count;
     bool skip_missing_includes;
-    bool is_alone; /* The text came from no file: include only from the folders above and the built-in files.
-                    */
+    bool is_alone; /* It came from no file: include only from the folders above and what is built in. */
 };
 
 /* Whether this is meant as YAML, rather than as CTF metadata. */

@@ -59,7 +59,7 @@ static const char *find_file(struct config *c, const struct node *name, struct b
     if (!path && standard_file(c->version, name->text, text))
         return buffer_check(text, c->err) ? name->text : NULL;
     if (!path && slash && !input->is_alone)
-        path = existing_path(c, includer, (int)(slash - includer), name->text);
+        path = existing_path(c, includer, (int)MAX(slash - includer, 1), name->text);
     return path && file_read(path, LIMIT_METADATA_BYTES, text, c->err) ? path : NULL;
 }
 

@@ -33,7 +33,7 @@ const struct node *resolve_includes(struct config *c, const struct node *root);
 /* expand.c: replaces aliases of field types and log levels, applies inheritance, and drops the aliases. */
 const struct node *expand_aliases(struct config *c, const struct node *root);
 
-/* Gives each word of a version 3 tree its full spelling, and drops nulls. */
+/* normalize.c: gives each word of a version 3 tree its full spelling, and drops nulls. */
 const struct node *normalize(struct config *c, const struct node *root);
 
 /* version2.c */
@@ -43,8 +43,8 @@ const struct node *convert_version_2(struct config *c, const struct node *root);
 struct field_reader {
     struct config *c;
     bool big_endian;
-    const struct field_class
-        *structure; /* The one being filled, if any, and the reader of the one around it. */
+    /* The one being filled, if any, and the reader of the one around it. */
+    const struct field_class *structure;
     const struct field_reader *outer;
 };
 
