@@ -14,6 +14,19 @@ from workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parents[2]
 PRELOAD = "LD_PRELOAD=liblttng-ust-cyg-profile.so.1:liblttng-ust-dl.so.1"
+MACHINE = Machine(seed=5, steps=2000)
+AROUND_THE_EXAMPLE = """
+#include <inttypes.h>
+#include <runnel.h>
+int main(void)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = runnel_reader_open("kernel", NULL, &err);
+    EXAMPLE
+    runnel_reader_close(reader);
+    return err.code != RUNNEL_OK;
+}
+"""
 
 
 class Recorded(bt2_answers.Questions):
@@ -34,7 +47,7 @@ class Recorded(bt2_answers.Questions):
             lttng.trace(top / "caller", top / "plugin.so", variables=[PRELOAD])
             lttng.control("destroy", "c")
         (top / "kernel").mkdir()
-        for name, content in Machine(seed=5, steps=2000).files().items():
+        for name, content in MACHINE.files().items():
             (top / "kernel" / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     def test_the_cookbook(self):
@@ -52,6 +65,21 @@ class Recorded(bt2_answers.Questions):
                     self.assertTrue((self.top / command.split()[-1]).exists())
                 else:
                     self.assertRegex(done.stdout, rb"[1-9]|events\(")
+
+    def test_the_example_in_c(self):
+        block = re.search(r"```c\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
+        (self.top / "main.c").write_text(AROUND_THE_EXAMPLE.replace("EXAMPLE", block))
+        build, sanitizers = os.environ["RUNNEL_BUILD"], os.environ.get("RUNNEL_SANITIZE")
+        words = [os.environ["RUNNEL_CC"], "main.c", "-Wall", "-Werror", f"-I{ROOT}/include"]
+        words += [f"-L{build}", f"-Wl,-rpath,{build}", "-lrunnel"]
+        words += [f"-fsanitize={sanitizers}"] if sanitizers else []
+        subprocess.run(words, cwd=self.top, check=True)
+        failures = {fact.time for fact in MACHINE.facts if fact.fields.get("ret", 0) < 0}
+        wanted = [
+            f"{name} took {ns} ns in {tid}" for time, ns, name, tid in MACHINE.spans if time + ns in failures
+        ]
+        self.assertTrue(wanted)
+        self.assertEqual(subprocess.check_output(["./a.out"], cwd=self.top, text=True).splitlines(), wanted)
 
     def test_a_service(self):
         events = bt2_answers.read(self.app)

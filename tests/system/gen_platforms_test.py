@@ -1,11 +1,10 @@
 """The ready platforms under runtime/platforms."""
 
 import os
-import re
 import unittest
 
 from tracer_firmware import build_firmware, check_firmware_trace
-from tracer_kit import PLATFORMS, ROOT, RUNNEL, SANITIZE, Workshop, configuration, needs, structure
+from tracer_kit import PLATFORMS, RUNNEL, SANITIZE, Workshop, configuration, needs, structure
 
 NUMBERED = {"$features": {"packet": {"sequence-number-field-type": True}}}
 
@@ -118,13 +117,3 @@ class Platforms(unittest.TestCase):
         shop = build_firmware(self)
         shop.call("../firmware", cwd=shop.trace)
         check_firmware_trace(self, shop, "posix")
-
-    def test_the_first_example_of_the_manual(self):
-        blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/tracers.md").read_text(), re.S)
-        shop = (
-            Workshop(self)
-            .generate(blocks[0])
-            .build(blocks[1], PLATFORMS / "runnel_posix.c", "-Wall", "-Werror")
-        )
-        shop.call("./main")
-        self.assertEqual(shop.payloads(), [{"count": 1, "who": "world"}])
