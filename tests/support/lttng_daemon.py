@@ -82,7 +82,7 @@ class Lttng:
             "LTTNG_UST_ALLOW_BLOCKING": "1",
             "LTTNG_UST_REGISTER_TIMEOUT": "60000",
         }
-        self._prefix: list[Word] = []
+        self.prefix: list[Word] = []  # Before a command, it runs that where this daemon is seen.
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def __enter__(self) -> "Lttng":
@@ -115,11 +115,11 @@ class Lttng:
         if os.geteuid() == 0:
             if not (daemon.stdout and daemon.stdout.readline()):
                 raise SkipTest("root needs a mount namespace to run a private LTTng daemon")
-            self._prefix = ["nsenter", f"--target={daemon.pid}", "--mount", "--root", f"--wd={self.home}"]
+            self.prefix = ["nsenter", f"--target={daemon.pid}", "--mount", "--root", f"--wd={self.home}"]
         wait_until(lambda: self._call("list").returncode == 0, "lttng-sessiond")
 
     def _call(self, *words: Word) -> subprocess.CompletedProcess[str]:
-        command = [*self._prefix, "lttng", "--no-sessiond", *words]
+        command = [*self.prefix, "lttng", "--no-sessiond", *words]
         return subprocess.run(command, env=self.environment, capture_output=True, text=True, check=False)
 
     def control(self, *words: Word) -> str:
@@ -151,7 +151,7 @@ class Lttng:
     ) -> subprocess.Popen[bytes]:
         """Starts a program where this daemon can trace it, with further NAME=VALUE variables."""
         process = subprocess.Popen(
-            [*self._prefix, "env", *variables, *command], env=self.environment, cwd=self.home, stdin=stdin
+            [*self.prefix, "env", *variables, *command], env=self.environment, cwd=self.home, stdin=stdin
         )
         self._processes.append(process)
         return process
