@@ -195,12 +195,14 @@ static void feed_stream(struct feed *feed, size_t index, runnel_error *err)
     struct extent extent;
     if (!reader_extent(reader, layout, &extent, err) || extent.first == extent.end)
         return;
-    /* The packet before the selection tells how much of the count of discarded events is from before it. */
+    /* The packet before the selection tells how much of the count of discarded events is from before it. Its
+     * events are not read. */
+    const size_t first_selected = extent.first;
     extent.first -= extent.first > 0;
     struct stream stream;
     stream_open(&stream, &reader->reading, layout, extent);
     while (stream_next_packet(&stream, err) && enter_packet(feed, intake, &stream, err) &&
-           feed_packet(feed, intake, &stream, err))
+           (stream.span < first_selected || feed_packet(feed, intake, &stream, err)))
         continue;
     stream_close(&stream);
     reader_check(reader, err);
