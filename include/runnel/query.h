@@ -36,10 +36,6 @@ typedef struct runnel_thread {
  * no tracking, nothing in it is known. */
 RUNNEL_API const runnel_thread *runnel_event_thread(const runnel_event *event);
 
-/* The thread of the event that runnel_reader_next() gave last; it lasts as long as that event. Never NULL:
- * with no such event, or with no tracking, nothing in it is known. */
-RUNNEL_API const runnel_thread *runnel_reader_thread(const runnel_reader *reader);
-
 typedef struct runnel_spans runnel_spans;
 
 /* A begin and its end. The library makes these, and may append members. */

@@ -179,7 +179,8 @@ size_t reader_take(runnel_reader *reader, const runnel_event *const **run, runne
     reader->next = reader->end = reader->run;
     if (reader->viewer.texts.total)
         arena_reset(&reader->viewer.texts);
-    count = count ? count : take_run(reader, err);
+    if (!count)
+        count = reader->run_count = take_run(reader, err);
     if (failed(err))
         fail_with(&reader->failure, err);
     return count;

@@ -73,24 +73,19 @@ bool runnel_reader_select_pid(runnel_reader *reader, int64_t pid, runnel_error *
     return select_id(reader, PART_PID, pid, err);
 }
 
-static const runnel_thread unknown = { -1, -1, -1, NULL };
-
+/* Events are mostly asked about in order, so the search goes on from the last one. */
 const runnel_thread *reader_thread_of(runnel_reader *reader, const runnel_event *event)
 {
-    if (!reader->selection.tracker)
-        return &unknown;
-    if (reader->next && reader->next != reader->run && reader->next[-1] == event)
-        return &reader_actors(reader, reader->next - 1)->who;
-    for (size_t i = 0; i < RUN_ROOM; i++)
-        if (reader->run[i] == event)
-            return &reader_actors(reader, &reader->run[i])->who;
+    static const runnel_thread unknown = { -1, -1, -1, NULL };
+    size_t place = reader->last_asked;
+    for (size_t left = reader->selection.tracker ? reader->run_count : 0; left; left--, place++) {
+        place = place < reader->run_count ? place : 0;
+        if (reader->run[place] == event) {
+            reader->last_asked = place;
+            return &reader_actors(reader, &reader->run[place])->who;
+        }
+    }
     return &unknown;
-}
-
-const runnel_thread *runnel_reader_thread(const runnel_reader *reader)
-{
-    bool has_event = reader && reader->selection.tracker && reader->next && reader->next != reader->run;
-    return has_event ? &reader_actors(reader, reader->next - 1)->who : &unknown;
 }
 
 bool reader_rewind(runnel_reader *reader, runnel_error *err)

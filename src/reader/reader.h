@@ -31,6 +31,7 @@ struct watch {
 struct runnel_reader {
     const runnel_event *const *next, *const *end; /* What runnel_reader_next() has left of `run`. */
     const runnel_event *run[RUN_ROOM];
+    size_t run_count, last_asked; /* For finding an event's thread. */
 
     struct catalog catalog;
     struct layouts layouts;

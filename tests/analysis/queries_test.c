@@ -39,12 +39,12 @@ static void test_threads_survive_seeking(void **state)
     write_trace();
     runnel_reader *reader = runnel_reader_open("t", NULL, &err);
     runnel_reader_track_threads(reader, &err);
-    CHECK_U64("before any event", runnel_reader_thread(reader)->tid, -1);
     for (const char *start = "GAJC"; *start; start++) {
         runnel_reader_seek(reader, *start, &err);
         size_t index = (size_t)(*start - 'A');
-        for (; runnel_reader_next(reader, &err) && index < COUNT_OF(tids); index++)
-            CHECK_U64("each event's thread", runnel_reader_thread(reader)->tid, tids[index]);
+        for (const runnel_event *event; (event = runnel_reader_next(reader, &err)) && index < COUNT_OF(tids);
+             index++)
+            CHECK_U64("each event's thread", runnel_event_thread(event)->tid, tids[index]);
         CHECK_U64("all that follow", index, COUNT_OF(tids));
     }
     CHECK_OK("reading", &err);
