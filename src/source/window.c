@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { LEAST_ONWARD_STEP = 16 << 10 };
+
 void window_open(struct window *window, struct reading *reading, const struct data_file *file, size_t step)
 {
     *window = (struct window){
@@ -129,6 +131,9 @@ static bool slide(struct window *window, uint64_t start, size_t capacity, runnel
 static bool move_in_file(struct window *window, uint64_t offset, size_t size, runnel_error *err)
 {
     offset = MIN(offset, window->file_end);
+    /* A window that was meant for single headers may be made to go through padding or damage. */
+    if (window->step < LEAST_ONWARD_STEP && window_holds(window, offset, 0))
+        window->step = MIN(8 * window->step, (size_t)LEAST_ONWARD_STEP);
     size_t wanted = (size_t)MIN((uint64_t)MAX(size, window->step), window->file_end - offset);
     if (window_holds(window, offset, MIN(size, wanted)))
         return true;
