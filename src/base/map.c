@@ -1,5 +1,7 @@
 #include "base/map.h"
 
+#include "base/bits.h"
+
 static uint64_t mix(uint64_t value)
 {
     value *= UINT64_C(0x9E3779B97F4A7C15);
@@ -8,18 +10,30 @@ static uint64_t mix(uint64_t value)
     return value ^ value >> 29;
 }
 
+/* Every byte of a key of under eight, by loads that overlap. */
+static uint64_t load_short(const unsigned char *bytes, size_t size)
+{
+    if (size >= 4)
+        return (uint64_t)load_u32(bytes, false) << 32 | load_u32(bytes + size - 4, false);
+    return size ? (uint64_t)bytes[0] << 16 | (uint64_t)bytes[size / 2] << 8 | bytes[size - 1] : 0;
+}
+
 static uint64_t hash_bytes(uint64_t seed, const unsigned char *bytes, size_t size)
 {
-    uint64_t hash = seed + size;
-    for (; size >= 8; bytes += 8, size -= 8) {
-        uint64_t word;
-        memcpy(&word, bytes, 8);
-        hash = mix(hash ^ word);
-    }
-    uint64_t rest = 0;
-    for (size_t i = 0; i < size; i++)
-        rest = rest << 8 | bytes[i];
-    return mix(hash ^ rest);
+    uint64_t hash = seed * (2 * size + 1);
+    if (size < 8)
+        return mix(hash ^ load_short(bytes, size));
+    for (size_t done = 0; done + 8 < size; done += 8)
+        hash = mix(hash ^ load_le64(bytes + done));
+    return mix(hash ^ load_le64(bytes + size - 8));
+}
+
+static bool holds_key(const struct map_entry *entry, const void *key, size_t key_size)
+{
+    if (entry->key_size != key_size)
+        return false;
+    /* Most keys are one number or one address. */
+    return key_size == 8 ? load_le64(entry->key) == load_le64(key) : memcmp(entry->key, key, key_size) == 0;
 }
 
 static struct map_entry *find_entry(const struct map *map, const void *key, size_t key_size)
@@ -27,7 +41,7 @@ static struct map_entry *find_entry(const struct map *map, const void *key, size
     size_t mask = map->capacity - 1;
     for (size_t i = (size_t)hash_bytes(map->seed, key, key_size) & mask;; i = (i + 1) & mask) {
         struct map_entry *entry = &map->entries[i];
-        if (!entry->key || (entry->key_size == key_size && memcmp(entry->key, key, key_size) == 0))
+        if (!entry->key || holds_key(entry, key, key_size))
             return entry;
     }
 }
