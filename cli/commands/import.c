@@ -22,7 +22,6 @@ static const struct cli_option options[] = {
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    enum { MOST_THREADS = 256 };
     const struct settings *settings = own;
     if (call->operands.count != 1) {
         error_set(err, RUNNEL_USAGE,

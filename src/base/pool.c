@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { MOST_WORKERS = 256, STACK_BYTES = 1 << 20 };
+enum { STACK_BYTES = 1 << 20 };
 
 struct worker {
     struct pool *pool;
@@ -29,7 +29,7 @@ unsigned pool_default_size(void)
 
 struct pool *pool_new(unsigned size, runnel_error *err)
 {
-    size = MAX(1U, MIN(size, (unsigned)MOST_WORKERS));
+    size = MAX(1U, MIN(size, (unsigned)MOST_THREADS));
     struct pool *pool = calloc(1, sizeof *pool + size * sizeof *pool->workers);
     if (!pool) {
         fail_memory(err);

@@ -13,6 +13,8 @@ struct task {
 
 struct pool;
 
+enum { MOST_THREADS = 256 };
+
 /* How many processors this process may use. */
 unsigned pool_default_size(void);
 

@@ -68,6 +68,16 @@ const struct field_class *field_with_role(const struct field_class *cls, uint32_
     return NULL;
 }
 
+bool field_is_bookkeeping(const struct field_class *cls)
+{
+    if (cls->scope >= SCOPE_EVENT_HEADER || !cls->roles_within)
+        return false;
+    for (size_t i = 0; !cls->roles && i < cls->member_count; i++)
+        if (!field_is_bookkeeping(cls->members[i].cls))
+            return false;
+    return true;
+}
+
 size_t field_named_member_count(const struct field_class *cls)
 {
     size_t count = 0;

@@ -289,6 +289,9 @@ uint64_t field_array_bits(const struct field_class *element, uint64_t count);
 /* The first field with one of `roles` in an instance, or NULL. `cls` may be NULL. */
 const struct field_class *field_with_role(const struct field_class *cls, uint32_t roles);
 
+/* Whether an instance in a packet's scopes has a role, or holds nothing but fields that have one. */
+bool field_is_bookkeeping(const struct field_class *cls);
+
 size_t field_named_member_count(const struct field_class *cls);
 
 /* Appends an instance's dotted path below its root, for messages. */

@@ -1,18 +1,6 @@
 /* Values as JSON. */
 #include "output/values.h"
 
-bool json_shows(const struct field_class *cls)
-{
-    if (cls->scope >= SCOPE_EVENT_HEADER || !cls->roles_within)
-        return true;
-    if (cls->roles)
-        return false;
-    for (size_t i = 0; i < cls->member_count; i++)
-        if (json_shows(cls->members[i].cls))
-            return true;
-    return false;
-}
-
 bool json_shows_scope(const struct field_class *root)
 {
     for (size_t i = 0; root && i < root->member_count; i++)

@@ -24,12 +24,10 @@ bool text_shows(const struct field_class *cls);
 
 void json_add_value(const struct pen *pen, const struct value *value);
 
-/* A packet's members that have a role are left out, and so is a structure that this empties. */
-bool json_shows(const struct field_class *cls);
-
+/* Padding is left out, and so are a packet's sizes, times and counters. */
 static inline bool json_shows_member(const struct member *member)
 {
-    return member->name && json_shows(member->cls);
+    return member->name && !field_is_bookkeeping(member->cls);
 }
 
 /* Whether a scope is there and has a member to show. */

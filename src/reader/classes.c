@@ -159,19 +159,9 @@ const char *runnel_field_class_label(const runnel_field_class *cls, size_t index
     return index < field_of(cls)->mapping_count ? field_of(cls)->mappings[index].label : NULL;
 }
 
-static bool is_bookkeeping(const struct field_class *cls)
-{
-    if (cls->scope >= SCOPE_EVENT_HEADER || !cls->roles_within)
-        return false;
-    for (size_t i = 0; !cls->roles && i < cls->member_count; i++)
-        if (!is_bookkeeping(cls->members[i].cls))
-            return false;
-    return true;
-}
-
 bool runnel_field_class_is_bookkeeping(const runnel_field_class *cls)
 {
-    return is_bookkeeping(field_of(cls));
+    return field_is_bookkeeping(field_of(cls));
 }
 
 const runnel_field_class *runnel_field_class_child(const runnel_field_class *cls, size_t index)

@@ -10,7 +10,6 @@
 
 enum {
     ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW,
-    MOST_THREADS = 256,
     MOST_DESCRIPTORS = 512,
     /* Streams share these, so that what is in use stays in the processor's cache. */
     WINDOWS_BYTES = 1 << 20,
