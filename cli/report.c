@@ -18,9 +18,7 @@ static struct file_losses *losses_of(struct report *report, const char *path)
         !(file->path = arena_strdup(&report->arena, path, &err)) ||
         !map_put_text(&report->by_path, &report->arena, file->path, file, &err))
         return failed(&err) ? NULL : file;
-    struct file_losses **slot =
-        ARENA_APPEND(&report->arena, struct file_losses *, report->files, report->file_count, &err);
-    return slot ? *slot = file : NULL;
+    return ARENA_PUSH(&report->arena, report->files, report->file_count, file, &err) ? file : NULL;
 }
 
 static bool reaches(const struct lost_range *range, int64_t time)

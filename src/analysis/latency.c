@@ -9,7 +9,7 @@ static int slowest_first(const void *a, const void *b)
     const struct slow_span *x = a, *y = b;
     if (x->duration != y->duration)
         return x->duration > y->duration ? -1 : 1;
-    return (x->serial > y->serial) - (x->serial < y->serial);
+    return COMPARE(x->serial, y->serial);
 }
 
 /* Candidates gather until there are twice as many as wanted; then the quicker half goes. */

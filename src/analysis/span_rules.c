@@ -171,11 +171,7 @@ bool span_rules_add(struct span_rules *rules, const char *begin, const char *end
         .key = key ? arena_strdup(arena, key, err) : NULL,
     };
     struct span_rule *copy = arena_copy(arena, &rule, sizeof rule, err);
-    struct span_rule **slot =
-        failed(err) ? NULL : ARENA_APPEND(arena, struct span_rule *, rules->own, rules->own_count, err);
-    if (slot)
-        *slot = copy;
-    return slot != NULL;
+    return !failed(err) && ARENA_PUSH(arena, rules->own, rules->own_count, copy, err);
 }
 
 bool span_rules_set_up(struct span_rules *rules, const struct span_setup *setup, runnel_error *err)

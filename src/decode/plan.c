@@ -186,11 +186,7 @@ bool range_to_span(const struct range *range, bool is_signed, uint64_t *low, uin
 
 static bool add_branch(struct compiler *compiler, struct step *step, struct branch branch)
 {
-    struct branch *slot =
-        ARENA_APPEND(compiler->arena, struct branch, step->branches, step->branch_count, compiler->err);
-    if (slot)
-        *slot = branch;
-    return slot != NULL;
+    return ARENA_PUSH(compiler->arena, step->branches, step->branch_count, branch, compiler->err);
 }
 
 static bool add_option(struct compiler *compiler, struct step *step, const struct member *option)

@@ -169,7 +169,7 @@ static int compare_forms(const void *left, const void *right)
     const struct header_recipe *a = left, *b = right;
     if (a->bits != b->bits)
         return a->bits < b->bits ? -1 : 1;
-    return (a->first_id > b->first_id) - (a->first_id < b->first_id);
+    return COMPARE(a->first_id, b->first_id);
 }
 
 bool list_header_forms(struct mapper *mapper, struct stream_translation *stream)

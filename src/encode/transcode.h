@@ -19,8 +19,7 @@ bool transcode(const struct transcoder *job, const struct value *value);
 /* Whether a number of up to 64 bits keeps its format, if not its place or its order. */
 static inline bool is_same_number(const struct field_class *from, const struct field_class *to)
 {
-    return field_has_fixed_bits(from) && from->bits - 1 < 64 && to->bits == from->bits &&
-           to->exponent_bits == from->exponent_bits;
+    return field_is_narrow(from) && to->bits == from->bits && to->exponent_bits == from->exponent_bits;
 }
 
 /* Whether bits from `start` on may be copied, given a copy alignment. */

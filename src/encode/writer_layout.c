@@ -207,10 +207,7 @@ static bool check_place(const runnel_layout *parent, const char *name, runnel_er
 static bool add_range(struct arena *arena, struct range_set *set, const struct range *range,
                       runnel_error *err)
 {
-    struct range *slot = ARENA_APPEND(arena, struct range, set->ranges, set->count, err);
-    if (slot)
-        *slot = *range;
-    return slot != NULL;
+    return ARENA_PUSH(arena, set->ranges, set->count, *range, err);
 }
 
 runnel_layout *runnel_layout_add(runnel_layout *parent, const char *name, runnel_kind kind,

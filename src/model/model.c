@@ -163,11 +163,7 @@ bool model_add_leniency(struct model *model, const struct leniency *leniency, ru
 {
     if (!model_wants_leniency(model, leniency->is_valid))
         return true;
-    struct leniency *slot =
-        ARENA_APPEND(&model->arena, struct leniency, model->leniencies, model->leniency_count, err);
-    if (slot)
-        *slot = *leniency;
-    return slot != NULL;
+    return ARENA_PUSH(&model->arena, model->leniencies, model->leniency_count, *leniency, err);
 }
 
 bool model_tolerate(struct model *model, runnel_error *err, enum tolerance tolerance, size_t offset,

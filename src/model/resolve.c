@@ -48,12 +48,8 @@ static void suggest_members(struct suggestion *suggestion, const struct field_cl
 static bool add_target(struct search *search, const struct field_class *cls)
 {
     struct location *location = search->location;
-    const struct field_class **target =
-        ARENA_APPEND(&search->job->model->arena, const struct field_class *, location->targets,
-                     location->target_count, search->job->err);
-    if (target)
-        *target = cls;
-    return target != NULL;
+    return ARENA_PUSH(&search->job->model->arena, location->targets, location->target_count, cls,
+                      search->job->err);
 }
 
 static bool follow(struct search *search, const struct field_class *cls, size_t step, bool may_be_absent);

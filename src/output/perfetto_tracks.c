@@ -60,10 +60,10 @@ static struct named_track *find_track(struct viewer_tracks *tracks, struct map *
     track->ids = ids;
     struct named_track ***list = map == &tracks->processes ? &tracks->process_list : &tracks->thread_list;
     size_t count = map->count;
-    struct named_track **slot = ARENA_APPEND(&tracks->arena, struct named_track *, *list, count, err);
-    if (slot)
-        *slot = track;
-    return slot && map_put(map, &tracks->arena, &track->ids, sizeof ids, track, err) ? track : NULL;
+    return ARENA_PUSH(&tracks->arena, *list, count, track, err) &&
+                   map_put(map, &tracks->arena, &track->ids, sizeof ids, track, err)
+               ? track
+               : NULL;
 }
 
 struct viewer_track tracks_of_actor(struct viewer_tracks *tracks, const struct actor *actor,

@@ -174,11 +174,8 @@ static bool parse_field(struct parser *parser, struct expression *field)
 {
     field->operation = DO_FIELD;
     for (struct path_step step = { parse_first_name(parser, field), 0 }; !failed(parser->err);) {
-        struct path_step *slot =
-            ARENA_APPEND(parser->arena, struct path_step, field->steps, field->step_count, parser->err);
-        if (!slot)
+        if (!ARENA_PUSH(parser->arena, field->steps, field->step_count, step, parser->err))
             return false;
-        *slot = step;
         field->end = offset_of(parser);
         step = (struct path_step){ 0 };
         if (accept(parser, '.'))

@@ -127,7 +127,7 @@ static enum order order_of(struct scalar a, struct scalar b)
 {
     if (a.kind == SCALAR_TEXT) {
         int sign = memcmp(a.text, b.text, MIN(a.size, b.size));
-        sign = sign ? sign : (a.size > b.size) - (a.size < b.size);
+        sign = sign ? sign : COMPARE(a.size, b.size);
         return sign < 0 ? BEFORE : sign ? AFTER : SAME;
     }
     if (a.kind == b.kind)

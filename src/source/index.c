@@ -1,11 +1,10 @@
 /* LTTng's index/NAME.idx: a header, then one big-endian entry for each packet. */
 #include "source/span.h"
 
+#include "encode/trace_files.h"
 #include "source/folder.h"
 
 #include <sys/stat.h>
-
-#define INDEX_MAGIC UINT32_C(0xC1F1DCC1)
 
 enum { HEADER_BYTES = 16, LEAST_ENTRY_BYTES = 56, MOST_ENTRY_BYTES = 1024, CHECKED_ENTRIES = 8 };
 

@@ -146,10 +146,7 @@ static bool give_label(struct lowering *l, const struct piece *variant, struct p
         return refuse(l, variant->source, "its selector is already written, without a label for each option");
     if (field_is_boolean(cls))
         cls->kind = cls->kind == FIELD_BOOLEAN ? FIELD_INTEGER : FIELD_VAR_INTEGER;
-    struct mapping *slot = ARENA_APPEND(&l->arena, struct mapping, cls->mappings, cls->mapping_count, l->err);
-    if (slot)
-        *slot = *mapping;
-    return slot != NULL;
+    return ARENA_PUSH(&l->arena, cls->mappings, cls->mapping_count, *mapping, l->err);
 }
 
 static const char *invent_label(struct labelling *job, const struct piece *option)

@@ -13,10 +13,8 @@ static bool lower_mappings(struct lowering *l, struct piece *piece)
             return false;
         if (!mapping.set.count)
             continue;
-        struct mapping *slot = ARENA_APPEND(&l->arena, struct mapping, kept, count, l->err);
-        if (!slot)
+        if (!ARENA_PUSH(&l->arena, kept, count, mapping, l->err))
             return false;
-        *slot = mapping;
     }
     piece->cls.mappings = kept;
     piece->cls.mapping_count = count;

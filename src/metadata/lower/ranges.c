@@ -25,10 +25,7 @@ static bool step(struct integer *value, bool upward)
 
 static bool add_range(struct lowering *l, struct range_set *set, struct range range)
 {
-    struct range *slot = ARENA_APPEND(&l->arena, struct range, set->ranges, set->count, l->err);
-    if (slot)
-        *slot = range;
-    return slot != NULL;
+    return ARENA_PUSH(&l->arena, set->ranges, set->count, range, l->err);
 }
 
 static bool meet(const struct range *a, const struct range *b)

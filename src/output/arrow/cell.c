@@ -24,7 +24,7 @@ static NEVER_INLINE uint32_t find_label(struct column *column, const struct valu
 static void add_label(struct column *column, size_t row, const struct value *value, struct buffer *scratch)
 {
     const struct field_class *cls = value->cls;
-    if (!field_has_fixed_bits(cls) || cls->bits - 1 >= 64) {
+    if (!field_is_narrow(cls)) {
         column_add_label(column, row, find_label(column, value, scratch));
         return;
     }

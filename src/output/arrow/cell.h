@@ -12,7 +12,7 @@ void cell_add(struct column *column, size_t row, const struct route *route, cons
 /* Whether one load gives what the column stores of it. */
 static inline bool cell_is_word(const struct field_class *cls, const struct shape *shape)
 {
-    if (!field_has_fixed_bits(cls) || cls->bits - 1 >= 64 || cls->reverse_bits)
+    if (!field_is_narrow(cls) || cls->reverse_bits)
         return false;
     if (shape->kind == SHAPE_FLOAT)
         return shape->width == 4 ? field_is_binary32(cls) : field_is_binary64(cls);

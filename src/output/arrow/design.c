@@ -17,9 +17,7 @@ struct table_design *design_add_table(struct design *design, const char *name, r
     if (!table || !map_put_text(&design->tables_by_name, arena, name, table, err))
         return NULL;
     *table = (struct table_design){ .name = name, .index = design->table_count, .root.name = "" };
-    struct table_design **slot =
-        ARENA_APPEND(arena, struct table_design *, design->tables, design->table_count, err);
-    return slot ? *slot = table : NULL;
+    return ARENA_PUSH(arena, design->tables, design->table_count, table, err) ? table : NULL;
 }
 
 static struct table_design *table_named(struct design *design, const char *name, runnel_error *err)

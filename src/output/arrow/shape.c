@@ -30,8 +30,7 @@ struct shape *shape_member(struct shaper *shaper, struct shape *parent, const ch
         return NULL;
     shape->name = copy;
     shape->position = parent->child_count;
-    struct shape **slot = ARENA_APPEND(arena, struct shape *, parent->children, parent->child_count, err);
-    return slot ? *slot = shape : NULL;
+    return ARENA_PUSH(arena, parent->children, parent->child_count, shape, err) ? shape : NULL;
 }
 
 static bool want_dictionary(struct shaper *shaper, struct shape *shape, runnel_error *err)

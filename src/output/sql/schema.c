@@ -58,9 +58,7 @@ static struct relation *add_relation(struct schema *schema, const char *name, ru
     const struct relation made = { schema->count,
                                    .name = claim_like(&schema->taken, arena, "event_", wanted, err) };
     struct relation *relation = failed(err) ? NULL : arena_copy(arena, &made, sizeof made, err);
-    struct relation **slot =
-        relation ? ARENA_APPEND(arena, struct relation *, schema->relations, schema->count, err) : NULL;
-    return slot ? *slot = relation : NULL;
+    return relation && ARENA_PUSH(arena, schema->relations, schema->count, relation, err) ? relation : NULL;
 }
 
 static bool add_fixed(struct schema *schema, const char *name, const struct sql_column *columns, size_t count,
@@ -82,11 +80,7 @@ static bool add_class(struct schema *schema, const struct event_class *cls, runn
                       !map_put_text(&schema->by_event_name, &schema->arena, name, relation, err)))
         return false;
     relation->event_name = name;
-    const struct event_class **slot = ARENA_APPEND(&schema->arena, const struct event_class *,
-                                                   relation->classes, relation->class_count, err);
-    if (slot)
-        *slot = cls;
-    return slot != NULL;
+    return ARENA_PUSH(&schema->arena, relation->classes, relation->class_count, cls, err);
 }
 
 static void add_alias(struct schema *schema, struct relation *relation, runnel_error *err)
@@ -185,11 +179,8 @@ static void add_column(struct cell_walk *walk, struct sql_column column, const c
 {
     struct relation *relation = walk->described;
     column.name = claim_like(&walk->taken, walk->arena, prefix, column.name, walk->err);
-    struct sql_column *slot = column.name ? ARENA_APPEND(walk->arena, struct sql_column, relation->columns,
-                                                         relation->column_count, walk->err)
-                                          : NULL;
-    if (slot)
-        *slot = column;
+    if (column.name)
+        ARENA_PUSH(walk->arena, relation->columns, relation->column_count, column, walk->err);
 }
 
 static void note_column(struct cell_walk *walk, const struct field_class *cls, enum sql_source source)
