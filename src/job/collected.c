@@ -55,10 +55,11 @@ static bool has_prefix(const char *name, const char *prefix)
     return !strncmp(name, prefix, strlen(prefix));
 }
 
+/* Shorter names first, which puts numbers in order. */
 static int compare_names(const struct dirent **a, const struct dirent **b)
 {
     size_t a_size = strlen((*a)->d_name), b_size = strlen((*b)->d_name);
-    return a_size != b_size ? (a_size > b_size) - (a_size < b_size) : strcmp((*a)->d_name, (*b)->d_name);
+    return a_size != b_size ? COMPARE(a_size, b_size) : strcmp((*a)->d_name, (*b)->d_name);
 }
 
 static void copy_folder(const char *folder, bool has_chunks, struct snapshot *snapshot, runnel_error *err)

@@ -186,10 +186,10 @@ static struct outlook look_ahead(runnel_reader *reader, runnel_error *err)
     struct outlook outlook = { .unread = WIDE_MAX, .silent = WIDE_MAX, .ripe = WIDE_MIN };
     hub->has_news = false;
     for (size_t i = 0; i < hub->track_count; i++)
-        replenish(reader, hub_tracks(hub)[i], err);
+        replenish(reader, hub->tracks[i], err);
     const uint64_t ripening = ripening_time(hub);
     for (size_t i = 0; i < hub->track_count; i++)
-        consider(&outlook, hub_tracks(hub)[i], ripening);
+        consider(&outlook, hub->tracks[i], ripening);
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
         outlook.is_open |= !feed->has_ended;
         if (!feed->has_ended && feed->kind->hides_tracks)
@@ -218,7 +218,7 @@ static void tidy(struct hub *hub)
     size_t kept = 0;
     bool is_sorted = true;
     for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub_tracks(hub)[i];
+        struct track *track = hub->tracks[i];
         if (track->state == TRACK_DONE && track->is_whole && !track->follower_count &&
             !track->is_past_range) {
             track_free(track);
@@ -226,11 +226,11 @@ static void tidy(struct hub *hub)
         }
         is_sorted &= track->is_ranked == track->has_first;
         track->is_ranked = track->has_first;
-        hub_tracks(hub)[kept++] = track;
+        hub->tracks[kept++] = track;
     }
     hub->track_count = kept;
     if (!is_sorted)
-        qsort(hub_tracks(hub), kept, sizeof(struct track *), compare_tracks);
+        qsort(hub->tracks, kept, sizeof(struct track *), compare_tracks);
 }
 
 /* The events of a batch that are no later than the horizon. */
@@ -264,7 +264,7 @@ static bool make_lanes(struct live *live, size_t count, runnel_error *err)
 
 static bool begin_merge(struct live *live, runnel_error *err)
 {
-    struct track *const *tracks = hub_tracks(&live->hub);
+    struct track *const *tracks = live->hub.tracks;
     size_t lanes = 0;
     for (size_t i = 0; i < live->hub.track_count; i++)
         lanes += is_due(tracks[i], live->horizon);
@@ -300,8 +300,8 @@ static void tell_unread(runnel_reader *reader)
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     uint64_t bytes = 0;
     for (size_t i = 0; i < hub->track_count; i++)
-        if (hub_tracks(hub)[i]->state != TRACK_DONE)
-            bytes += hub_tracks(hub)[i]->file->size - hub_tracks(hub)[i]->batch_offset;
+        if (hub->tracks[i]->state != TRACK_DONE)
+            bytes += hub->tracks[i]->file->size - hub->tracks[i]->batch_offset;
     notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, "", RUNNEL_NO_OFFSET,
                   "reading stopped behind its source, with about %" PRIu64 " bytes to go", bytes);
 }
@@ -351,7 +351,7 @@ static bool await_horizon(runnel_reader *reader, runnel_error *err)
             return false;
         }
         for (size_t i = 0; i < hub->track_count; i++)
-            if (is_due(hub_tracks(hub)[i], live->horizon))
+            if (is_due(hub->tracks[i], live->horizon))
                 return reader_check(reader, err);
         wait = outlook.has_work ? 0 : TICK;
     }
@@ -419,7 +419,7 @@ bool live_await(runnel_reader *reader, struct wide *first_time, runnel_error *er
         return false;
     *first_time = WIDE_MAX;
     for (size_t i = 0; i < hub->track_count; i++) {
-        const struct track *track = hub_tracks(hub)[i];
+        const struct track *track = hub->tracks[i];
         if (has_events(track) && track->batch[track->batch_next].time != TIME_NONE)
             *first_time = earlier(*first_time, event_wide_time(&track->batch[track->batch_next]));
     }
@@ -434,7 +434,7 @@ void live_skip(runnel_reader *reader)
     for (; reader->next != reader->end && wide_less(event_wide_time(*reader->next), time); reader->taken--)
         reader->next++;
     for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub_tracks(hub)[i];
+        struct track *track = hub->tracks[i];
         while (track->is_sifted && has_events(track) &&
                wide_less(event_wide_time(&track->batch[track->batch_next]), time))
             track->batch_next++;

@@ -82,19 +82,13 @@ static bool adopt(struct hub *hub, struct growing_trace *trace, struct shared_mo
 {
     struct catalog *catalog = hub->catalog;
     struct arena *arena = &catalog->arena;
-    if (!shared->is_listed) {
-        struct model **slot = ARENA_APPEND(arena, struct model *, catalog->models, catalog->model_count, err);
-        if (!slot)
-            return false;
-        *slot = shared->model;
-        shared->is_listed = true;
-    }
+    if (!shared->is_listed && !ARENA_PUSH(arena, catalog->models, catalog->model_count, shared->model, err))
+        return false;
+    shared->is_listed = true;
     if (!trace->shared) {
-        struct trace **slot = ARENA_APPEND(arena, struct trace *, catalog->traces, catalog->trace_count, err);
-        if (!slot)
+        trace->trace.index = catalog->trace_count;
+        if (!ARENA_PUSH(arena, catalog->traces, catalog->trace_count, &trace->trace, err))
             return false;
-        *slot = &trace->trace;
-        trace->trace.index = catalog->trace_count - 1;
     }
     shared->users++;
     if (trace->shared && !--trace->shared->users)

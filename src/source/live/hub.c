@@ -146,8 +146,8 @@ void hub_want(struct hub *hub, struct track *track)
 void hub_close(struct hub *hub)
 {
     for (size_t i = 0; i < hub->track_count; i++)
-        track_free(hub_tracks(hub)[i]);
-    table_free(&hub->tracks);
+        track_free(hub->tracks[i]);
+    free(hub->tracks);
     while (hub->feeds) {
         struct feed *feed = hub->feeds;
         hub->feeds = feed->next;

@@ -3,7 +3,6 @@
 #ifndef SOURCE_LIVE_HUB_H
 #define SOURCE_LIVE_HUB_H
 
-#include "base/table.h"
 #include "rt/timing.h"
 #include "source/discover.h"
 #include "source/reading.h"
@@ -73,19 +72,14 @@ struct hub {
     struct growing_trace *traces;
     struct shared_model *models;
     size_t model_bytes;
-    struct table tracks;
-    size_t track_count;
+    struct track **tracks;
+    size_t track_count, track_capacity;
     bool has_news;           /* A track has come or grown since the reader last cleared this. */
     size_t descriptor_count; /* Held by tracks. */
     size_t held_bytes;       /* In the memory of tracks. */
     struct map copies;       /* By folder. */
     runnel_error failure;    /* Of a feed. It ends the reading once what had arrived has been given. */
 };
-
-static inline struct track **hub_tracks(const struct hub *hub)
-{
-    return hub->tracks.items;
-}
 
 /* Whether these paths need a hub, and cannot be read as finished traces. */
 bool hub_is_needed(const struct discovery_request *request, const struct live_settings *settings);

@@ -150,13 +150,9 @@ bool relay_list(struct relay *relay, struct relay_sessions *sessions, runnel_err
     if (!ask(relay, LIST_SESSIONS, "", NULL, err) || !hear(relay, "4", &count, err) ||
         !is_within(relay, count, MOST_SESSIONS, "sessions", err))
         return false;
-    for (struct relay_session session; count-- && hear_session(relay, &session, &sessions->arena, err);) {
-        struct relay_session *slot =
-            ARENA_APPEND(&sessions->arena, struct relay_session, sessions->items, sessions->count, err);
-        if (!slot)
+    for (struct relay_session session; count-- && hear_session(relay, &session, &sessions->arena, err);)
+        if (!ARENA_PUSH(&sessions->arena, sessions->items, sessions->count, session, err))
             return false;
-        *slot = session;
-    }
     return !failed(err);
 }
 

@@ -1,6 +1,8 @@
 /* Where a track's bytes are, and when they came. */
 #include "source/live/track.h"
 
+#include "base/table.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -36,7 +38,8 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     struct hub *hub = feed->hub;
     struct arena *arena = &hub->catalog->arena;
     struct data_file *file = hub_has_room(hub, err) ? ARENA_NEW(arena, struct data_file, 1, err) : NULL;
-    if (!file)
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
+    if (!file || !TABLE_RESERVE(hub->tracks, hub->track_capacity, hub->track_count, err))
         return NULL;
     *file = (struct data_file){
         .origin = { .name = arena_strdup(arena, name, err),
@@ -46,8 +49,7 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
         .path = arena_strdup(arena, path, err),
         .read = read_bytes,
     };
-    struct track **slot = failed(err) ? NULL : TABLE_AT(&hub->tracks, struct track *, hub->track_count);
-    struct track *track = slot ? calloc(1, sizeof *track) : NULL;
+    struct track *track = failed(err) ? NULL : calloc(1, sizeof *track);
     if (!track) {
         fail_memory(err);
         return NULL;
@@ -60,9 +62,8 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     track->descriptor = -1;
     track->span = (struct span){ .file = file, .end = UINT64_MAX };
     track->layout = (struct layout){ .spans = &track->span, .span_count = 1 };
-    hub->track_count++;
     hub->has_news = true;
-    return file->keeper = *slot = track;
+    return file->keeper = hub->tracks[hub->track_count++] = track;
 }
 
 uint8_t *track_reserve(struct track *track, size_t size, runnel_error *err)

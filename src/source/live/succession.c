@@ -35,7 +35,7 @@ static struct track *find_predecessor(const struct track *track)
     const struct hub *hub = track->feed->hub;
     struct track *latest = NULL;
     for (size_t i = 0; can_continue(track) && i < hub->track_count; i++) {
-        struct track *other = hub_tracks(hub)[i];
+        struct track *other = hub->tracks[i];
         if (other != track && can_continue(other) && share_stream(other, track) &&
             starts_before(other, track) && (!latest || starts_before(latest, other)))
             latest = other;

@@ -16,11 +16,8 @@ static bool begin(struct track *track, runnel_error *err)
 {
     struct hub *hub = track->feed->hub;
     struct catalog *catalog = hub->catalog;
-    struct data_file **slot =
-        ARENA_APPEND(&catalog->arena, struct data_file *, catalog->files, catalog->file_count, err);
-    if (!slot)
+    if (!ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, track->file, err))
         return false;
-    *slot = track->file;
     track->file->origin.index = catalog->file_count - 1;
     stream_open(&track->stream, hub->reading, &track->layout, (struct extent){ 0, 1 });
     track->stream.window.file_end = 0;
