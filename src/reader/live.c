@@ -206,10 +206,10 @@ static struct wide horizon_of(const struct outlook *outlook)
 /* Tracks with no packet yet come last. */
 static int compare_tracks(const void *left, const void *right)
 {
-    const struct track *a = *(struct track *const *)left, *b = *(struct track *const *)right;
+    struct track *a = *(struct track *const *)left, *b = *(struct track *const *)right;
     if (!a->has_first || !b->has_first)
         return b->has_first - a->has_first;
-    return layouts_compare(&a->layout, &b->layout);
+    return layouts_compare(&(struct layout){ .spans = &a->rank }, &(struct layout){ .spans = &b->rank });
 }
 
 /* Frees the tracks that have ended, and keeps the rest in the order that breaks ties. */

@@ -189,6 +189,17 @@ class Folder(StreamingTest):
         self.assertIn("t/a: 5 events discarded", reader.messages)
         self.assertIn("u/a: 1 packet missing, 2 events discarded", reader.messages)
 
+    def test_a_stream_that_goes_on_in_another_chunk_keeps_its_place_in_a_tie(self):
+        append(self.a, packet(0, [1]))
+        append(self.b, packet(0, [2, 5, 7], stream=1))
+        for sequence, (chunk, stamp) in enumerate({"u": 5, "v": 7}.items(), 1):
+            append(self.top / chunk / "metadata", METADATA)
+            append(self.top / chunk / "a", packet(sequence, [stamp]))
+        reader = self.follow()
+        self.stop(reader, [1, 2, 5, 5, 7, 7])
+        self.assertEqual([each["stream"] for each in reader.events[2:]], ["u/a", "t/b", "v/a", "t/b"])
+        self.assertEqual(reader.lines, self.finished("--format=jsonl", self.top).lines)
+
     def test_more_files_than_descriptors(self):
         for stream in range(100):
             append(self.trace / f"s{stream}", packet(0, [stream + 1, stream + 101], stream))

@@ -65,6 +65,7 @@ static enum track_state meet_first(struct track *track, const struct frame *fram
     track->first = *frame;
     track->span.cls = frame->facts.stream;
     track->span.stream_id = frame->facts.stream_id;
+    track->rank = track->span;
     return TRACK_BUSY;
 }
 

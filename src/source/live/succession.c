@@ -1,5 +1,5 @@
 /* A stream goes on from file to file when a tracer rotates, and repeats packets when snapshots overlap. The
- * later track waits for the earlier one, and takes over its counts of losses. */
+ * later track waits for the earlier one, and takes over its counts of losses and its rank. */
 #include "source/live/track.h"
 
 static bool can_continue(const struct track *track)
@@ -52,6 +52,8 @@ enum track_state track_place(struct track *track)
         return TRACK_QUEUED;
     if (after) {
         track->stream.ledger.current = after->stream.ledger.current;
+        track->rank = after->rank;
+        track->is_ranked = false;
         after->follower_count--;
     }
     track->after = NULL;

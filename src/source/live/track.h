@@ -53,6 +53,7 @@ struct track {
     bool has_junk, has_told_waiting; /* No packet starts in what follows `passed`. */
     bool has_first, is_placed;
     struct frame first;
+    struct span rank; /* What breaks ties: that of the first track of its stream, as in a finished trace. */
     struct track *after; /* The one that it continues, until that has been read. */
     size_t follower_count;
 
