@@ -69,6 +69,8 @@ static void begin_listening(const char *url)
     const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* As under nohup. */
+        sigaction(SIGHUP, &action, NULL);
     fprintf(stderr, "listening on %s\n", url);
 }
 

@@ -70,11 +70,19 @@ class Receiving(RecordingTest):
     def send(self, datagrams):
         send_at_once(self.receiver, self.url, self.socket, datagrams)
 
-    def interrupt(self, status=0):
-        self.receiver.send_signal(signal.SIGINT)
+    def interrupt(self, status=0, number=signal.SIGINT):
+        self.receiver.send_signal(number)
         messages = self.receiver.communicate(timeout=SECONDS)[1]
         self.assertEqual(self.receiver.returncode, status, messages)
         return messages
+
+
+class Stopping(Receiving):
+    def test_each_signal_ends_it_with_its_totals(self):
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            self.listen("--force")
+            self.assertIn("received 0 packets", self.interrupt(number=number))
 
 
 class FromTheRuntime(Receiving):
