@@ -1,5 +1,5 @@
 # The system's libraries. Each but yajl can be switched off; its feature then fails with a message.
-# They are linked as shared libraries, to get the system's security fixes; loading them all takes about a millisecond.
+# They are linked as shared libraries, to get the system's security fixes; loading them all takes two or three ms.
 find_package(Threads REQUIRED)
 set(runnel_libraries Threads::Threads m)
 set(runnel_link_flags -pthread -lm) # The same libraries, for those who link an installed librunnel.a.

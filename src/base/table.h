@@ -24,7 +24,7 @@ static inline void *table_at(struct table *table, size_t index, size_t item_size
  * does, to hold `index`. */
 bool table_reserve(void *items, size_t *capacity, size_t index, size_t item_size, runnel_error *err);
 #define TABLE_RESERVE(items, capacity, index, err)                                                           \
-    table_reserve((void *)&(items), &(capacity), index, sizeof *(items), err)
+    table_reserve((void *)&(items), &(capacity), index, sizeof(__typeof__(*(items))), err)
 
 void table_free(struct table *table);
 

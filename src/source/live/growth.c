@@ -60,7 +60,7 @@ static struct shared_model *parse(struct hub *hub, const struct growing_trace *t
     *shared = (struct shared_model){ .next = hub->models, .model = model, .size = text->size };
     memcpy(shared->text, text->data, text->size);
     hub->models = shared;
-    hub->model_bytes += model->arena.total + text->size;
+    hub->model_bytes += model->arena.total + model->text.capacity + text->size;
     if (!trace->shared)
         report_leniencies(&hub->request.sink, model);
     return shared;

@@ -38,7 +38,6 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     struct hub *hub = feed->hub;
     struct arena *arena = &hub->catalog->arena;
     struct data_file *file = hub_has_room(hub, err) ? ARENA_NEW(arena, struct data_file, 1, err) : NULL;
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     if (!file || !TABLE_RESERVE(hub->tracks, hub->track_capacity, hub->track_count, err))
         return NULL;
     *file = (struct data_file){
