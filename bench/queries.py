@@ -13,7 +13,13 @@ from bench.harness.session import WORKLOADS
 # The scripts read some 100,000 events a second.
 SCRIPT_EVENTS = 1_000_000
 
-FILTERS = ["size > 1024", 'method == "GET"', 'path == "/api/*"', 'size > 1024 && $ctx.procname == "serv*"']
+FILTERS = [
+    "size > 1024",
+    'method == "GET"',
+    'path == "/api/*"',
+    'path == "*cart*"',
+    'size > 1024 && $ctx.procname == "serv*"',
+]
 
 
 def lines_of_totals(output: IO[bytes]) -> object:

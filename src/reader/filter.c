@@ -199,17 +199,16 @@ static const struct term *guard_number(struct guard *guard, const struct term *t
 
 static const struct term *guard_text(struct guard *guard, const struct term *term)
 {
-    const struct locator *locator = &term->left->probe.locator;
+    const struct probe *probe = &term->left->probe;
     const struct scalar *pattern = &term->pattern->literal;
-    if (term->left->operation != DO_FIELD || term->left->step_count || term->left->probe.way != PROBE_STRING)
+    if (term->left->operation != DO_FIELD || term->left->step_count || probe->way != PROBE_STRING)
         return term;
     size_t prefix = strlen(pattern->text), known = prefix + !term->pattern->has_wildcard;
-    size_t tested = (size_t)MIN(MIN(known, 8), locator->cls->length);
+    size_t tested = MIN(MIN(known, 8), probe->room);
     uint8_t bytes[8] = { 0 };
     memcpy(bytes, pattern->text, tested);
     if (tested)
-        *guard =
-            (struct guard){ low_mask((unsigned)tested * 8), 0, load_le64(bytes), 0, locator->place.offset };
+        *guard = (struct guard){ low_mask((unsigned)tested * 8), 0, load_le64(bytes), 0, probe->start };
     return tested == known && pattern->size <= prefix + 1 ? NULL : term;
 }
 

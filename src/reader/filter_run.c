@@ -172,7 +172,7 @@ static NEVER_INLINE bool has_label(const struct value *value, const struct expre
     return false;
 }
 
-static enum truth match(const struct term *term, struct evaluator *evaluator)
+static NEVER_INLINE enum truth match_any_value(const struct term *term, struct evaluator *evaluator)
 {
     struct value value;
     struct scalar subject;
@@ -186,6 +186,18 @@ static enum truth match(const struct term *term, struct evaluator *evaluator)
         subject = from_value(&value, evaluator, &evaluator->viewer.scratch);
     return subject.kind == SCALAR_TEXT ? literal_matches(term->pattern, subject.text, subject.size)
                                        : IS_UNKNOWN;
+}
+
+static enum truth match(const struct term *term, struct evaluator *evaluator)
+{
+    const struct term *field = term->left;
+    if (field->operation != DO_FIELD || field->step_count || field->probe.locator.cls->kind != FIELD_STRING)
+        return match_any_value(term, evaluator);
+    const char *text;
+    size_t size;
+    return probe_text(&field->probe, &evaluator->viewer, evaluator->event, &text, &size)
+               ? literal_matches(term->pattern, text, size)
+               : IS_UNKNOWN;
 }
 
 static enum truth truth_of(const struct term *term, struct evaluator *evaluator)

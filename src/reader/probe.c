@@ -1,12 +1,30 @@
 #include "reader/probe.h"
 
+/* Only fields of a fixed size come before a plan's first step, and their padding is fixed if the event is as
+ * well aligned as the step. */
+static bool is_first_string(const struct plan *plan, const struct locator *locator)
+{
+    const struct step *first = plan->block.steps;
+    return locator->reach == REACH_STEP && first->mark == locator->place.mark && first->kind == STEP_STRING &&
+           first->align_mask <= plan->align_mask && first->skip <= INT32_MAX;
+}
+
+static struct probe string_probe(struct locator locator, uint64_t start, uint64_t room)
+{
+    return (struct probe){ locator, PROBE_STRING, .start = (uint32_t)start, .room = (size_t)room };
+}
+
 struct probe probe_for(const struct plan *plan, const struct field_class *cls)
 {
     if (!cls)
         return (struct probe){ 0 };
     struct probe probe = { locator_for(plan, cls), .way = PROBE_VIEWER };
     if (probe.locator.reach == REACH_OFFSET && cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
-        probe.way = PROBE_STRING;
+        return string_probe(probe.locator, probe.locator.place.offset, cls->length);
+    /* This one needs no bound, since the walk has found its zero. */
+    const struct step *first = plan->block.steps;
+    if (is_first_string(plan, &probe.locator))
+        return string_probe(probe.locator, align_up(first->skip, first->align_mask + 1), PTRDIFF_MAX);
     if (probe.locator.reach > REACH_HEAD || !field_is_narrow_number(cls))
         return probe;
     /* A field that may start inside a byte loses up to seven bits of the load. */

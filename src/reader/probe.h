@@ -10,7 +10,7 @@ enum probe_way {
     PROBE_WORD, /* A little-endian number that one load holds, at a constant place in the event or its packet.
                  */
     PROBE_BITS, /* Any other number of up to 64 bits at such a place. */
-    PROBE_STRING, /* Bytes of UTF-8 at a constant place in the event. */
+    PROBE_STRING, /* Bytes of UTF-8 that start at a constant place in the event. */
     PROBE_VIEWER,
 };
 
@@ -19,6 +19,8 @@ struct probe {
     struct locator locator;
     enum probe_way way;
     uint64_t mask, sign; /* Of PROBE_WORD: its bits, and the highest of them if it is signed. */
+    uint32_t start;      /* Of PROBE_STRING: in bits, from the event's body. */
+    size_t room;         /* And the most bytes that it can have. */
 };
 
 static inline bool field_is_narrow_number(const struct field_class *cls)
@@ -89,10 +91,10 @@ static ALWAYS_INLINE bool probe_text(const struct probe *probe, struct viewer *v
 {
     if (probe->way != PROBE_STRING)
         return probe_find_text(probe, viewer, event, text, size);
-    const uint8_t *bytes = event->packet->base + ((event->body + probe->locator.place.offset) >> 3);
-    size_t room = (size_t)probe->locator.cls->length, zero = scan_zero(bytes, room);
+    const uint8_t *bytes = event->packet->base + ((event->body + probe->start) >> 3);
+    size_t zero = scan_zero(bytes, probe->room);
     *text = (const char *)bytes;
-    *size = MIN(zero, room);
+    *size = MIN(zero, probe->room);
     return true;
 }
 

@@ -107,14 +107,35 @@ const struct verdict *sieve_bind(struct sieve *sieve, const struct plan *plan, r
     return verdict;
 }
 
-static size_t keep_wanted(struct sieve *sieve, runnel_event *events, size_t count, runnel_error *err)
+/* Classes come in no order that the processor can predict, so this has no branch on what it finds. */
+static size_t keep_guarded(struct sieve *sieve, runnel_event *events, size_t count, bool *has_rest,
+                           runnel_error *err)
 {
     runnel_event *to = events;
+    uintptr_t rests = 0;
     for (const runnel_event *event = events; event < events + count; event++) {
         const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
         if (!verdict)
             return 0;
-        bool is_wanted = verdict_holds(verdict, sieve, event, NULL);
+        bool passes = guard_passes(&verdict->filter.guard, event);
+        rests |= (uintptr_t)verdict->filter.rest;
+        *to = *event;
+        to += passes;
+    }
+    *has_rest = rests != 0;
+    return (size_t)(to - events);
+}
+
+static size_t keep_wanted(struct sieve *sieve, runnel_event *events, size_t count, runnel_error *err)
+{
+    bool has_rest = false;
+    count = keep_guarded(sieve, events, count, &has_rest, err);
+    if (!has_rest)
+        return sieve_check(sieve, err) ? count : 0;
+    const struct verdict *verdicts = sieve->verdicts.items;
+    runnel_event *to = events;
+    for (const runnel_event *event = events; event < events + count; event++) {
+        bool is_wanted = verdict_rest_holds(&verdicts[event->plan->number], sieve, event, NULL);
         *to = *event;
         to += is_wanted;
     }

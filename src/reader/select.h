@@ -96,6 +96,15 @@ static ALWAYS_INLINE const struct verdict *sieve_verdict(struct sieve *sieve, co
                : sieve_bind(sieve, plan, err);
 }
 
+/* For an event that has passed the guard. */
+static ALWAYS_INLINE bool verdict_rest_holds(const struct verdict *verdict, struct sieve *sieve,
+                                             const runnel_event *event, const runnel_thread *thread)
+{
+    sieve->evaluator.event = event;
+    sieve->evaluator.thread = thread;
+    return !verdict->filter.rest || term_is_true(verdict->filter.rest, &sieve->evaluator);
+}
+
 /* Whether an event passes the patterns and the filters. `thread` is NULL if there is no tracker. */
 static ALWAYS_INLINE bool verdict_holds(const struct verdict *verdict, struct sieve *sieve,
                                         const runnel_event *event, const runnel_thread *thread)
@@ -103,9 +112,7 @@ static ALWAYS_INLINE bool verdict_holds(const struct verdict *verdict, struct si
     bool passes = guard_passes(&verdict->filter.guard, event);
     if (!(passes & (verdict->filter.rest != NULL)))
         return passes;
-    sieve->evaluator.event = event;
-    sieve->evaluator.thread = thread;
-    return term_is_true(verdict->filter.rest, &sieve->evaluator);
+    return verdict_rest_holds(verdict, sieve, event, thread);
 }
 
 /* Fails if `err` is set, or a field could not be read for lack of memory. */

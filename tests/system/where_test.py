@@ -1,5 +1,6 @@
 """--where, against a model of its rules in Python, on fields of every kind."""
 
+import itertools
 import operator
 import random
 import struct
@@ -25,6 +26,14 @@ event { id = 1; name = "nested"; fields := struct {
     enum : u8 { number, text } tag; variant <tag> { u8 number; string text; } choice;
     struct { u8 size; struct { u8 x; } items[size]; } list; }; };
 event { id = 2; name = "bare"; };
+"""
+
+# The event's body starts inside a byte if its context is packed.
+BEHIND_BITS = """/* CTF 1.8 */
+trace { major = 1; minor = 8; byte_order = le; };
+stream { event.header := struct { integer { size = 3; align = 8; } id; };
+         event.context := struct { integer { size = 8; align = %d; } serial; }; };
+event { id = 0; name = "two"; fields := struct { integer { size = 5; align = 1; } few; string a; string b; }; };
 """
 
 NUMBERS = [0, 1, 3, -1, -16, 15, 255, 2**53 + 1, 2**63 - 1, 2**63, -(2**63), 2**64 - 1]
@@ -140,6 +149,17 @@ class Where(Questions, TraceCase):
         draw = random.Random(2)
         counts = [self.check(*draw_filter(draw)) for _ in range(150)]
         self.assertGreater(sum(0 < count < 200 for count in counts), 100)
+
+    def test_strings_behind_bit_fields(self):
+        texts = [*TEXTS, "nginx-wo" + "r" * 40 + "k"]
+        self.made = [{"a": a, "b": b} for a, b in zip(texts, reversed(texts), strict=True)]
+        for alignment in (1, 8):
+            bits = Bits()
+            for serial, event in enumerate(self.made):
+                bits.put(0, 3, 8).put(serial, 8, alignment).put(31, 5, 8).text(event["a"]).text(event["b"])
+            self.path = self.trace(BEHIND_BITS % alignment, stream=bits)
+            for name, pattern in itertools.product("ab", PATTERNS):
+                self.check(f'{name} == "{pattern}"', lambda e, n=name, p=pattern: fnmatchcase(e[n], p))
 
     def test_spellings(self):
         rows = [
