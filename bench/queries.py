@@ -50,7 +50,8 @@ def spans(bench: Bench, trace: Path, names: str) -> Command:
 def filters(bench: Bench, trace: Path) -> None:
     count = bench.runnel("count", "-j", "1", trace)
     commands = [Command(where, [*count, "--where", where], text) for where in FILTERS]
-    plain, *costs = bench.measure(Command("count", count, text), *commands)
+    # Both sides are so short that a slow spell of the machine can cover all of a few runs.
+    plain, *costs = bench.measure(Command("count", count, text), *commands, runs=10 * bench.runs)
     for where, cost in zip(FILTERS, costs, strict=True):
         bench.figure(f"count --where '{where}'", cost.cpu / plain.cpu, "times the cost of count", at_most=2)
 

@@ -301,7 +301,7 @@ bool literal_matches(const struct expression *literal, const char *text, size_t 
     size_t length = literal->literal.size;
     if (!literal->has_wildcard)
         return size == length && memcmp(text, pattern, size) == 0;
-    /* After a mismatch, the last wildcard takes one more byte. */
+    /* After a mismatch, the last wildcard takes all up to the next place where what follows it may start. */
     size_t used = 0, after_wildcard = 0, resume = 0;
     for (size_t done = 0; done < size;) {
         if (used < length && pattern[used] == WILDCARD) {
@@ -312,8 +312,11 @@ bool literal_matches(const struct expression *literal, const char *text, size_t 
         } else if (used < length && pattern[used] == text[done]) {
             used++, done++;
         } else if (after_wildcard) {
+            const char *next = memchr(text + resume + 1, pattern[after_wildcard], size - resume - 1);
+            if (!next)
+                return false;
             used = after_wildcard;
-            done = ++resume;
+            done = resume = (size_t)(next - text);
         } else {
             return false;
         }
