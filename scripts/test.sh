@@ -32,6 +32,7 @@ dev_test() {
 # What a target finds stays in build/fuzz/found/NAME/, and the next run goes on from there.
 dev_fuzz() {
     local seconds=${1:-60} names=("${@:2}") name found
+    [[ $seconds =~ ^[1-9][0-9]*$ ]] || die "fuzz takes a number of seconds, then the names of targets"
     dev_install build test sanitize
     ((${#names[@]})) || mapfile -t names < <(basename -s _fuzz.c tests/fuzz/*_fuzz.c)
     configure_sanitized build/fuzz address,undefined "" -DRUNNEL_FUZZ=ON
