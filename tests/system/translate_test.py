@@ -212,3 +212,31 @@ class Translate(TraceCase):
 
     def test_from_tsdl(self):
         self.check(Tsdl)
+
+
+class Latin1(TraceCase):
+    """Metadata that an editor saved in Latin-1, or that holds both encodings."""
+
+    def source(self, blocks="", fields=""):
+        text = f"""/* CTF 1.8 */ typealias integer {{ size = 8; align = 8; }} := u8;
+            trace {{ major = 1; minor = 8; byte_order = le; }}; {blocks}
+            event {{ name = "café"; fields := struct {{ {fields} }}; }};"""
+        return self.trace(text.encode("latin-1").replace(b"@", "é".encode()), data=b"\0\1\2")
+
+    def test_names_stay_apart(self):
+        source = self.source(fields='enum : u8 { "été" = 0, "ètè" = 1 } é, è; u8 à;')
+        fields = {"é": {"value": 0, "labels": ["été"]}, "è": {"value": 1, "labels": ["ètè"]}, "à": 2}
+        for language in ("ctf2", "ctf2-prop"):
+            twin = self.trace(runnel("metadata", "--to", language, source).stdout, data=b"\0\1\2")
+            self.assertEqual(self.events(twin, "name", "fields"), [("café", fields)])
+
+    def test_one_word_in_both_encodings_is_refused(self):
+        for source in (
+            self.source(fields="u8 é, @;"),
+            self.source(fields='struct { enum : u8 { "é", "@" } e; } inner;'),
+            self.source("env { é = 1; @ = 2; };"),
+            self.source('clock { name = "é"; }; clock { name = "@"; };'),
+        ):
+            done = runnel("metadata", "--to", "ctf2", source)
+            self.assertEqual((done.returncode, done.stdout), (1, b""))
+            self.assertIn('cannot tell apart two names that read "é"', done.stderr.decode())

@@ -9,7 +9,7 @@ static void add_string(struct buffer *out, const char *text, size_t size)
         unsigned char byte = (unsigned char)text[at];
         step = utf8_character_size(text + at, size - at);
         if (!step)
-            buffer_add_text(out, UTF8_REPLACEMENT);
+            utf8_add(out, byte);
         else if (byte == '"' || byte == '\\')
             buffer_printf(out, "\\%c", byte);
         else if (byte < 0x20 || byte == 0x7F)

@@ -23,7 +23,8 @@ void json_open_array(struct json_writer *w, const char *key, enum json_layout la
 void json_close_object(struct json_writer *w);
 void json_close_array(struct json_writer *w);
 
-/* Writes nothing if `text` is NULL. A byte that is not valid UTF-8 becomes U+FFFD. */
+/* Writes nothing if `text` is NULL. Here and in keys, a byte that is not valid UTF-8 is taken as Latin-1:
+ * U+FFFD would make different names equal. */
 void json_put_text(struct json_writer *w, const char *key, const char *text);
 void json_put_u64(struct json_writer *w, const char *key, uint64_t value);
 void json_put_integer(struct json_writer *w, const char *key, const struct integer *value);

@@ -117,7 +117,8 @@ static bool lower_scope(struct lowering *l, struct field_class *root)
     if (!root)
         return true;
     struct piece *piece = lower_member(l, NULL, &(struct member){ .cls = root });
-    return piece && (!l->language->finish_scope || l->language->finish_scope(l, piece));
+    return piece && check_field_names(l, piece) &&
+           (!l->language->finish_scope || l->language->finish_scope(l, piece));
 }
 
 static bool lower_stream(struct lowering *l, const struct stream_class *stream)
@@ -138,7 +139,7 @@ static bool lower_event(struct lowering *l, const struct event_class *event)
 bool lower_model(struct lowering *l)
 {
     const struct model *model = l->model;
-    if (!lower_scope(l, model->packet_header))
+    if (!check_model_names(l) || !lower_scope(l, model->packet_header))
         return false;
     for (size_t i = 0; i < model->stream_count; i++)
         if (!lower_stream(l, model->streams[i]))

@@ -42,4 +42,8 @@ bool ranges_subtract(struct lowering *l, const struct field_class *cls, struct r
 /* Leaves only the values that `holder` can have, unless the language allows others. */
 bool ranges_fit(struct lowering *l, const struct piece *holder, struct range_set *set);
 
+/* From spelling.c. They fail where JSON would spell two names of one list alike. */
+bool check_model_names(struct lowering *l);
+bool check_field_names(struct lowering *l, const struct piece *piece);
+
 #endif

@@ -66,12 +66,12 @@ static void test_errors(void **state)
     }
 }
 
-static void test_invalid_text_is_replaced(void **state)
+static void test_invalid_text_is_taken_as_latin_1(void **state)
 {
     (void)state;
     struct buffer text = { 0 };
     json_put_text(&(struct json_writer){ .out = &text }, NULL, "caf\xE9");
-    CHECK_TEXT("Latin-1", buffer_text(&text), "\"caf\xEF\xBF\xBD\"");
+    CHECK_TEXT("Latin-1", buffer_text(&text), "\"caf\xC3\xA9\"");
     buffer_free(&text);
 }
 
@@ -80,7 +80,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_round_trip),
         cmocka_unit_test(test_errors),
-        cmocka_unit_test(test_invalid_text_is_replaced),
+        cmocka_unit_test(test_invalid_text_is_taken_as_latin_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
