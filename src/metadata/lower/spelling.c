@@ -1,5 +1,5 @@
 /* JSON takes a byte that is not UTF-8 as Latin-1, so one word in both encodings would become one name. */
-#include "base/utf8.h"
+#include "metadata/json/writer.h"
 #include "metadata/lower/steps.h"
 
 static bool is_ascii(const char *name)
@@ -9,19 +9,13 @@ static bool is_ascii(const char *name)
     return !*name;
 }
 
+/* As it will stand between the quotes. */
 static const char *spell(struct lowering *l, const char *name)
 {
     struct buffer text = { 0 };
-    for (size_t left = strlen(name), step; left; name += step, left -= step) {
-        step = utf8_character_size(name, left);
-        if (step)
-            buffer_add(&text, name, step);
-        else
-            utf8_add(&text, (unsigned char)*name);
-        step = MAX(step, 1);
-    }
+    json_put_text(&(struct json_writer){ .out = &text }, NULL, name);
     const char *copy =
-        buffer_check(&text, l->err) ? arena_copy(&l->arena, text.data, text.size, l->err) : NULL;
+        buffer_check(&text, l->err) ? arena_copy(&l->arena, text.data + 1, text.size - 2, l->err) : NULL;
     buffer_free(&text);
     return copy;
 }
