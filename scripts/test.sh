@@ -49,12 +49,14 @@ dev_suites() {
     local folder suite failed=()
     (($# == 1)) || die "suites takes the folder that holds them"
     folder=$(cd "$caller" && realpath -e "$1")
-    dev_install build test python
+    dev_install build test python suites
     build_with_tests
-    for suite in "$folder"/{field-cases,dialect-cases}/run; do
+    for suite in "$folder"/{corpus,field-cases,dialect-cases}/run; do
         echo "$suite"
         "$suite" "$root/build/runnel" || failed+=("$suite")
     done
+    echo "$folder/cases/run safety"
+    "$folder/cases/run" "$root/build/runnel" safety || failed+=("$folder/cases/run safety")
     for suite in tests/suites/*.py; do
         [[ -f $suite ]] || continue
         echo "$suite"
