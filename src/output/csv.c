@@ -118,6 +118,15 @@ bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog
     return !failed(err);
 }
 
+bool csv_columns_of_class(struct csv_columns *columns, const struct event_class *cls, runnel_error *err)
+{
+    struct cell_walk walk = { .visit = note_column, .new_columns = columns, .err = err };
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        walk_scope(&walk, cls, scope);
+    buffer_free(&walk.name);
+    return !failed(err);
+}
+
 void csv_columns_free(struct csv_columns *columns)
 {
     arena_free(&columns->arena);

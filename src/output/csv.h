@@ -19,6 +19,7 @@ struct csv_columns {
 /* Fills zeroed columns. */
 bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog,
                       const struct selection *selection, runnel_error *err);
+bool csv_columns_of_class(struct csv_columns *columns, const struct event_class *cls, runnel_error *err);
 void csv_columns_free(struct csv_columns *columns);
 
 void csv_add_header(struct buffer *out, const struct csv_columns *columns, bool has_symbols);

@@ -1,31 +1,80 @@
 #include "output/csv_late.h"
 
-#include "reader/live.h"
+#include <inttypes.h>
 
-bool csv_tell_late_columns(struct late_columns *late, const struct csv_columns *columns,
-                           runnel_reader *reader, runnel_error *err)
+struct late_class {
+    const struct event_class *cls;
+    const char *field; /* The first that has no column; NULL if all have one. */
+    size_t field_count;
+    uint64_t event_count;
+    struct late_class *next; /* Of those that lack a column. */
+};
+
+static const char *name_of(const struct late_class *entry)
 {
-    if (!reader->live || reader->live->hub.model_bytes == late->model_bytes)
-        return true;
-    late->model_bytes = reader->live->hub.model_bytes;
+    return entry->cls->identity.name ? entry->cls->identity.name : "";
+}
+
+static bool find_missing(struct late_columns *late, const struct csv_columns *columns,
+                         struct late_class *entry, runnel_error *err)
+{
     struct csv_columns wanted = { 0 };
-    const char *latest = NULL;
-    size_t count = 0;
-    csv_columns_find(&wanted, &reader->catalog, &reader->selection, err);
-    for (size_t i = 0; i < wanted.count && !failed(err); i++) {
-        if (map_get_text(&columns->by_name, wanted.items[i]->name))
-            continue;
-        latest = wanted.items[i]->name;
-        count++;
-    }
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    if (count > late->missing_count)
-        notice_report(
-            &reader->reading.sink, &notice, GRAVITY_WARNING, "", RUNNEL_NO_OFFSET,
-            "there is no column for \"%.100s\"%s, which came after the header was written; --format jsonl "
-            "shows every field",
-            latest, count > 1 ? " and others" : "");
-    late->missing_count = MAX(late->missing_count, count);
+    csv_columns_of_class(&wanted, entry->cls, err);
+    for (size_t i = 0; i < wanted.count && !failed(err); i++)
+        if (!map_get_text(&columns->by_name, wanted.items[i]->name) && !entry->field_count++)
+            entry->field = arena_strdup(&late->arena, wanted.items[i]->name, err);
     csv_columns_free(&wanted);
     return !failed(err);
+}
+
+/* NULL on failure. */
+static struct late_class *add_class(struct late_columns *late, const struct csv_columns *columns,
+                                    runnel_reader *reader, const struct event_class *cls, runnel_error *err)
+{
+    struct late_class *entry = ARENA_NEW(&late->arena, struct late_class, 1, err);
+    if (!entry)
+        return NULL;
+    entry->cls = cls;
+    if (!find_missing(late, columns, entry, err) ||
+        !map_put(&late->by_class, &late->arena, (const void *)&entry->cls, sizeof(void *), entry, err))
+        return NULL;
+    if (!entry->field)
+        return entry;
+    entry->next = late->lacking;
+    late->lacking = entry;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    notice_report(&reader->reading.sink, &notice, GRAVITY_ERROR, "", RUNNEL_NO_OFFSET,
+                  "there is no column for \"%.60s\"%s of \"%.60s\", which came after the header was written; "
+                  "JSON Lines shows every field",
+                  entry->field, entry->field_count > 1 ? " and other fields" : "", name_of(entry));
+    return entry;
+}
+
+bool late_columns_count(struct late_columns *late, const struct csv_columns *columns, runnel_reader *reader,
+                        const runnel_event *const *events, size_t count, runnel_error *err)
+{
+    for (size_t i = 0; reader->live && i < count; i++) {
+        const struct event_class *cls = events[i]->plan->cls;
+        if (!late->last || late->last->cls != cls)
+            late->last = map_get(&late->by_class, (const void *)&cls, sizeof(void *));
+        if (!late->last && !(late->last = add_class(late, columns, reader, cls, err)))
+            return false;
+        late->last->event_count++;
+    }
+    return true;
+}
+
+void late_columns_finish(struct late_columns *late, runnel_reader *reader)
+{
+    uint64_t events = 0, values = 0;
+    for (const struct late_class *entry = late->lacking; entry; entry = entry->next) {
+        events += entry->event_count;
+        values += entry->event_count * entry->field_count;
+    }
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    if (events)
+        notice_report(&reader->reading.sink, &notice, GRAVITY_ERROR, "CSV", RUNNEL_NO_OFFSET,
+                      "%" PRIu64 " value%s of %" PRIu64 " event%s left out for lack of a column", values,
+                      plural(values), events, plural(events));
+    arena_free(&late->arena);
 }

@@ -5,14 +5,18 @@
 #include "output/csv.h"
 #include "reader/reader.h"
 
-/* A zeroed one is ready. */
+/* The classes of the events printed so far, and what each lacks. A zeroed one is ready. */
 struct late_columns {
-    size_t model_bytes; /* Grows with each new version of any metadata. */
-    size_t missing_count;
+    struct arena arena;
+    struct map by_class;
+    struct late_class *last, *lacking;
 };
 
-/* Warns when there are more fields that `columns` lacks. */
-bool csv_tell_late_columns(struct late_columns *late, const struct csv_columns *columns,
-                           runnel_reader *reader, runnel_error *err);
+/* Counts the events that have a field with no column. The first of each class is reported as damage. */
+bool late_columns_count(struct late_columns *late, const struct csv_columns *columns, runnel_reader *reader,
+                        const runnel_event *const *events, size_t count, runnel_error *err);
+
+/* Reports the totals, and frees. */
+void late_columns_finish(struct late_columns *late, runnel_reader *reader);
 
 #endif

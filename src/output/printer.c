@@ -144,11 +144,13 @@ static void print_alone(runnel_reader *reader, const struct style *style, struct
     formatter_init(&formatter, style);
     for (size_t count; ok && (count = reader_take(reader, &run, err)) != 0;)
         ok = (!may_wait || !style->symbols || symbols_observe(style->symbols, run, count, err)) &&
-             (style->format != FORMAT_CSV || csv_tell_late_columns(&late, style->columns, reader, err)) &&
+             (style->format != FORMAT_CSV ||
+              late_columns_count(&late, style->columns, reader, run, count, err)) &&
              formatter_add(&formatter, &text, run, count, err) &&
              (may_wait ? sink_write : sink_offer)(sink, &text, err);
     if (ok)
         sink_write(sink, &text, err);
+    late_columns_finish(&late, reader);
     formatter_free(&formatter);
     buffer_free(&text);
 }

@@ -3,7 +3,6 @@
 #include "reader/query.h"
 #include "source/live/track.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { BATCH_EVENTS = 256, MOST_REFILLS = 4, WINDOW_BYTES = 32 << 10 };
@@ -89,7 +88,7 @@ static void tell_lateness(runnel_reader *reader, struct track *track, struct wid
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
     notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, track->file->path, first->packet->offset,
                   "its events came after later ones of other streams, and are given out of order; a longer "
-                  "--order-wait prevents that");
+                  "order wait prevents that");
     track->has_told_lateness = true;
 }
 
@@ -294,18 +293,6 @@ static void end_merge(struct live *live)
     live->is_merging = false;
 }
 
-static void tell_unread(runnel_reader *reader)
-{
-    const struct hub *hub = &reader->live->hub;
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < hub->track_count; i++)
-        if (hub->tracks[i]->state != TRACK_DONE)
-            bytes += hub->tracks[i]->file->size - hub->tracks[i]->batch_offset;
-    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, "", RUNNEL_NO_OFFSET,
-                  "reading stopped behind its source, with about %" PRIu64 " bytes to go", bytes);
-}
-
 static void end(runnel_reader *reader, runnel_error *err)
 {
     struct hub *hub = &reader->live->hub;
@@ -323,11 +310,9 @@ static bool heed_stop(runnel_reader *reader)
     struct live *live = reader->live;
     if (!live->hub.must_stop)
         return true;
-    if (!live->stop_time) {
+    if (!live->hub.stop_time)
         hub_stop(&live->hub);
-        live->stop_time = monotonic_now();
-    }
-    return failed(&live->hub.failure) || monotonic_now() - live->stop_time < LONGEST_DRAIN;
+    return failed(&live->hub.failure) || monotonic_now() - live->hub.stop_time < LONGEST_DRAIN;
 }
 
 /* Looks at every track, until some event is due. False at the end. */
@@ -346,7 +331,7 @@ static bool await_horizon(runnel_reader *reader, runnel_error *err)
             !outlook.has_events && !outlook.has_work && (!outlook.is_open || outlook.is_past_range);
         if (is_finished || !may_go_on) {
             if (!is_finished)
-                tell_unread(reader);
+                hub_report_unread(hub);
             end(reader, err);
             return false;
         }

@@ -25,8 +25,7 @@ struct live {
     struct track **lanes; /* The track of each of the merge's lanes. */
     bool is_merging;
 
-    struct wide given;  /* The time of the last event merged. */
-    uint64_t stop_time; /* When the feeds were stopped; 0 before. */
+    struct wide given; /* The time of the last event merged. */
     bool has_ended;
 };
 

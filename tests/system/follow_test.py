@@ -1,9 +1,11 @@
 """--follow on folders and files that grow."""
 
 import json
+import mmap
 import os
 import random
 import signal
+import subprocess
 import time
 from unittest import mock
 
@@ -13,6 +15,7 @@ from streaming import (
     BARE_METADATA,
     LATE_CLASS,
     METADATA,
+    PACKET_BYTES,
     UNTIL_STOPPED,
     StreamingTest,
     append,
@@ -126,11 +129,103 @@ class Folder(StreamingTest):
         self.assertIn("skipped 100 damaged bytes", reader.messages)
         self.assertRegex(reader.messages, "What was lost:\n.*t/a: 100 bytes not read, 1 packet damaged")
 
-    def test_an_unfinished_packet_is_no_damage(self):
-        append(self.a, packet(0, [1]) + packet(1, [2])[:100])
+    def test_a_packet_that_stays_unfinished_reads_as_in_a_finished_trace(self):
+        append(self.a, packet(0, [1]) + packet(1, [2, 3])[:66])
         reader = self.follow()
-        self.stop(reader, [1])
-        self.assertIn("stopped 100 bytes into a packet that is not whole", reader.messages)
+        self.stop(reader, [1, 2], status=1)
+        self.assertIn(self.finished(self.top, status=1).messages.splitlines()[0], reader.messages)
+
+    def test_a_writer_that_is_always_inside_a_packet_causes_no_damage(self):
+        data = b"".join(packet(i, [i + 1]) for i in range(20000))
+        append(self.a, data[:300])
+        reader = self.follow()
+        reader.await_lines(1)
+        reader.process.send_signal(signal.SIGINT)
+        for start in range(300, len(data), PACKET_BYTES):
+            if reader.process.poll() is None:
+                append(self.a, data[start : start + PACKET_BYTES])
+                time.sleep(0.005)
+        self.assertEqual(reader.wait(), 0, reader.messages)
+        self.assertEqual(reader.times, list(range(1, max(len(reader.lines), 2) + 1)))
+
+    def behind(self, *words):
+        """Starts a command whose output nobody reads yet, so that it cannot keep up."""
+        process = subprocess.Popen(
+            ["sh", "-c", 'ulimit -n 40 && exec "$@"', "sh", RUNNEL, "--follow", "--format=jsonl", *words],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+        )
+        self.addCleanup(process.kill)
+        process.stdout.readline()
+        return process
+
+    def test_events_that_are_left_behind_at_the_stop_are_damage(self):
+        count, size = 100000, len(event(0))
+        (self.trace / "metadata").write_bytes(BARE_METADATA)
+        append(self.a, b"".join(event(i) for i in range(count)))
+        process = self.behind(self.top)
+        process.send_signal(signal.SIGINT)
+        given = 1
+        while given < 5000:
+            given += process.stdout.read(4096).count(b"\n")
+        time.sleep(2.1)
+        output, messages = process.communicate()
+        given += output.count(b"\n")
+        self.assertEqual(process.returncode, 1)
+        self.assertIn(f"{self.top}: {(count - given) * size} bytes not read", messages.decode())
+
+    def test_files_that_were_not_held_open_may_be_renamed_but_their_removal_is_damage(self):
+        for stream in range(60):
+            times = range(1000 * stream + 1, 1000 * stream + 1001)
+            append(
+                self.trace / f"s{stream:02}", b"".join(packet(i, [t], stream) for i, t in enumerate(times))
+            )
+        process = self.behind("--limit=59256", self.top)
+        (self.trace / "s58").rename(self.trace / "moved")
+        (self.trace / "s59").unlink()
+        given = 1
+        while given < 59000:
+            given += process.stdout.read(65536).count(b"\n")
+        process.send_signal(signal.SIGINT)
+        output, messages = process.communicate()
+        left = 60000 - given - output.count(b"\n")
+        self.assertEqual(process.returncode, 1)
+        self.assertRegex(messages.decode(), f"lost:\n.*s59: {left * PACKET_BYTES} bytes not read\n$")
+
+    def test_a_file_that_is_made_at_full_size_and_filled_in_later(self):
+        with self.a.open("w+b") as file:
+            file.truncate(8 << 20)
+            reader = self.follow()
+            with mmap.mmap(file.fileno(), 0) as memory:
+                for i in range(3):
+                    memory.write(packet(i, [i + 1]))
+                    reader.await_lines(i + 1)
+            file.truncate(3 * PACKET_BYTES)
+        self.stop(reader, [1, 2, 3])
+        self.assert_quiet(reader)
+
+    def test_packets_after_filler(self):
+        append(self.a, packet(0, [1]) + bytes(512) + packet(1, [2]))
+        reader = self.follow()
+        reader.await_lines(2)
+        self.assertEqual(reader.interrupt(), self.start(self.top).wait())
+
+    def test_a_file_that_is_written_anew_at_the_same_size(self):
+        append(self.a, packet(0, [1]))
+        os.utime(self.a, (0, 0))
+        reader = self.follow()
+        reader.await_lines(1)
+        with self.a.open("r+b") as file:
+            file.write(packet(1, [2]))
+        reader.await_lines(2)
+        self.stop(reader, [1, 2])
+
+    def test_a_trace_below_a_trace(self):
+        append(self.a, packet(0, [1]))
+        append(self.trace / "below/metadata", METADATA)
+        append(self.trace / "below/a", packet(0, [2], stream=1))
+        self.stop(self.follow(), [1, 2])
 
     def test_metadata_that_never_becomes_valid(self):
         (self.trace / "metadata").write_bytes(METADATA[:-9])
@@ -148,12 +243,12 @@ class Folder(StreamingTest):
         reader.await_message("waiting for more metadata")
         self.stop(reader, [], status=1)
 
-    def test_an_unfinished_event_is_no_damage(self):
+    def test_an_event_that_stays_unfinished_is_damage(self):
         (self.trace / "metadata").write_bytes(BARE_METADATA)
         append(self.a, event(1) + event(2)[:5])
         reader = self.follow()
-        self.stop(reader, [1])
-        self.assertIn("stopped 5 bytes into an event that is not whole", reader.messages)
+        self.stop(reader, [1], status=1)
+        self.assertIn("t/a: 5 bytes not read", reader.messages)
 
     def test_a_folder_that_is_hidden_and_renamed_is_not_read_twice(self):
         append(self.a, packet(0, [1]))
@@ -242,9 +337,19 @@ class Folder(StreamingTest):
         reader.await_lines(2)
         append(self.trace / "metadata", LATE_CLASS)
         append(self.a, packet(1, [2], kind=1))
-        self.assertEqual(reader.interrupt(), 0)
+        self.assertEqual(reader.interrupt(), 1)
         self.assertEqual(reader.lines, [b"time,name,stream,n\n", b"1,step,t/a,1\n", b"2,late,t/a,\n"])
         self.assertIn('no column for "m"', reader.messages)
+        self.assertIn("1 value of 1 event left out", reader.messages)
+
+    def test_csv_loses_nothing_by_a_late_class_that_has_no_events(self):
+        append(self.a, packet(0, [1]))
+        reader = self.start("--format=csv", "--follow", self.top)
+        reader.await_lines(2)
+        append(self.trace / "metadata", LATE_CLASS)
+        append(self.a, packet(1, [2]))
+        self.assertEqual((reader.interrupt(), len(reader.lines)), (0, 3))
+        self.assert_quiet(reader)
 
     def test_other_commands_answer_as_for_the_finished_trace(self):
         append(self.a, packet(0, [1, 3]) + packet(1, [4], discarded=2))

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { READ_BYTES = 64 << 10, MOST_BYTES_AHEAD = 4 << 20 };
@@ -40,12 +41,37 @@ static bool read_once(struct device *device, int milliseconds, runnel_error *err
     return size > 0;
 }
 
+/* At the stop, takes what waits in the kernel, and not what a fast writer adds meanwhile. Standard input may
+ * be a large file. */
+static void read_waiting(struct device *device, runnel_error *err)
+{
+    const struct track *track = device->track;
+    int waiting = 0;
+    ioctl(device->descriptor, FIONREAD, &waiting);
+    const uint64_t end = track->file->size + (uint64_t)MAX(waiting, 0);
+    const uint64_t most = MIN(end, track->file->size + MOST_BYTES_AHEAD);
+    while (read_once(device, 0, err) && track->file->size < most)
+        continue;
+    feed_report_unread(&device->feed, end - MIN(end, track->file->size));
+}
+
+static void finish_device(struct feed *feed, struct track *track, runnel_error *err)
+{
+    (void)track;
+    read_once((struct device *)feed, 0, err);
+}
+
 /* A serial device has no flow control, so it is read ahead of need. */
 static void poll_device(struct feed *feed, int milliseconds, runnel_error *err)
 {
     struct device *device = (struct device *)feed;
     struct track *track = device->track;
     feed->has_ended = track->state == TRACK_DONE;
+    if (feed->hub->stop_time) {
+        if (!feed->has_ended)
+            read_waiting(device, err);
+        return;
+    }
     bool has_room = track->held.size < MOST_BYTES_AHEAD || track->state == TRACK_IDLE;
     if (!has_room && milliseconds)
         pause_for((uint64_t)milliseconds * MILLISECOND);
@@ -65,7 +91,9 @@ static void close_device(struct feed *feed)
     free(device);
 }
 
-static const struct feed_kind kind = { .poll = poll_device, .close = close_device, .can_wait = true };
+static const struct feed_kind kind = {
+    .poll = poll_device, .finish = finish_device, .close = close_device, .can_wait = true
+};
 
 bool device_open(struct hub *hub, const char *path, struct growing_trace *trace, runnel_error *err)
 {

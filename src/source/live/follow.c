@@ -3,6 +3,7 @@
 #include "source/folder.h"
 #include "source/live/track.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -29,6 +30,7 @@ struct inode {
     struct track *track;         /* Of a file. */
     struct inode *next_file;
     bool is_listed, was_reported;
+    struct timespec modified;
     size_t opening_size; /* A file whose first bytes change has been written anew. */
     uint8_t opening[OPENING_BYTES];
 };
@@ -68,25 +70,30 @@ static struct inode *meet(struct watcher *watcher, const struct stat *status, co
 }
 
 static void tell_once(struct watcher *watcher, struct inode *inode, const runnel_error *report,
-                      enum gravity gravity)
+                      uint64_t bytes)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     notice.report = *report;
+    notice.bytes = bytes;
+    if (report->code == RUNNEL_NOT_FOUND)
+        return; /* It has just been renamed or removed. */
     if (report->code == RUNNEL_NO_MEMORY)
         fail_memory(watcher->err);
-    else if (!inode->was_reported && report->code != RUNNEL_NOT_FOUND)
-        notice_send(&watcher->feed.hub->request.sink, &notice, gravity);
+    else if (!inode->was_reported)
+        notice_send(&watcher->feed.hub->request.sink, &notice, GRAVITY_ERROR);
     inode->was_reported = true;
 }
 
+/* Zeros may be filled in. */
 static bool keeps_opening(struct inode *inode, int descriptor)
 {
     uint8_t opening[OPENING_BYTES];
     ssize_t size = pread(descriptor, opening, sizeof opening, 0);
     if (size < 0)
         return true;
-    bool is_same =
-        (size_t)size >= inode->opening_size && memcmp(opening, inode->opening, inode->opening_size) == 0;
+    bool is_same = (size_t)size >= inode->opening_size;
+    for (size_t i = 0; is_same && i < inode->opening_size; i++)
+        is_same = !inode->opening[i] || inode->opening[i] == opening[i];
     memcpy(inode->opening, opening, inode->opening_size = (size_t)size);
     return is_same;
 }
@@ -96,7 +103,7 @@ static void end_rewritten(struct watcher *watcher, struct inode *inode)
 {
     struct track *track = inode->track;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    if (track->descriptor >= 0)
+    if (track->descriptor >= 0 && track->passed)
         notice_report(&watcher->feed.hub->request.sink, &notice, GRAVITY_WARNING, inode->path,
                       RUNNEL_NO_OFFSET, "the file was written anew, and is read again from its start");
     track->is_whole = track->is_void = true;
@@ -110,6 +117,7 @@ static void begin_file(struct watcher *watcher, struct inode *inode, struct grow
     if (!inode->track)
         return;
     inode->track->is_on_disk = true;
+    memcpy(inode->track->inode, inode->id, sizeof inode->id);
     if (!inode->is_listed) {
         inode->next_file = watcher->files;
         watcher->files = inode;
@@ -142,32 +150,52 @@ static void keep_or_close(struct watcher *watcher, struct track *track, int desc
     }
 }
 
+/* A file that was made too large may be cut to fit. */
+static bool is_cut_short(const struct track *track, uint64_t size)
+{
+    return size < (track->blank_since ? track->passed : track->file->size);
+}
+
+static bool has_changed(const struct inode *inode, const struct stat *status)
+{
+    return (uint64_t)status->st_size != inode->track->file->size ||
+           status->st_mtim.tv_sec != inode->modified.tv_sec ||
+           status->st_mtim.tv_nsec != inode->modified.tv_nsec;
+}
+
 static void look_at_file(struct watcher *watcher, struct growing_trace *trace, const char *path,
                          const char *name, const struct stat *status)
 {
     bool has_moved;
     struct inode *inode = meet(watcher, status, path, &has_moved);
     uint64_t size = (uint64_t)status->st_size;
-    if (!inode || (inode->track ? !has_moved && size == inode->track->file->size : !size))
+    if (!inode || (inode->track ? !has_moved && !has_changed(inode, status) : !size))
         return;
+    inode->modified = status->st_mtim;
     int descriptor = inode->track ? inode->track->descriptor : -1;
     if (descriptor < 0 && (descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) {
         runnel_error report = { 0 };
         error_set_errno(&report, "open", path);
-        tell_once(watcher, inode, &report, GRAVITY_ERROR);
+        tell_once(watcher, inode, &report, size);
         return;
     }
     bool is_borrowed = inode->track && inode->track->descriptor == descriptor;
     bool is_same = keeps_opening(inode, descriptor);
-    if (inode->track && (!is_same || size < inode->track->file->size))
+    if (inode->track && (!is_same || is_cut_short(inode->track, size)))
         end_rewritten(watcher, inode);
     else if (!inode->track)
         begin_file(watcher, inode, trace, name);
     if (!is_borrowed)
         keep_or_close(watcher, inode->track, descriptor);
-    if (inode->track) {
-        inode->track->path = inode->path;
-        track_grow(inode->track, size - inode->track->file->size);
+    struct track *track = inode->track;
+    if (!track)
+        return;
+    track->path = inode->path;
+    if (size > track->file->size) {
+        track_grow(track, size - track->file->size);
+    } else if (track->passed < track->file->size) {
+        track->file->size = size;
+        track_note_overwrite(track);
     }
 }
 
@@ -213,27 +241,38 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
 {
     struct arena *scratch = &watcher->scratch;
     bool has_moved;
-    struct inode *folder = depth <= DEEPEST_FOLDER ? meet(watcher, status, path, &has_moved) : NULL;
+    struct inode *folder = meet(watcher, status, path, &has_moved);
+    runnel_error report = { 0 };
     if (!folder)
         return;
+    if (depth > DEEPEST_FOLDER) {
+        error_set(&report, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
+                  DEEPEST_FOLDER);
+        error_locate(&report, path, RUNNEL_NO_OFFSET);
+        tell_once(watcher, folder, &report, 0);
+        return;
+    }
     struct growing_trace *trace =
         watcher->named_trace ? watcher->named_trace : find_trace(watcher, folder, name, has_moved);
     struct listing listing;
-    runnel_error report = { 0 };
-    if (!folder_list(path, scratch, &listing, &report))
-        tell_once(watcher, folder, &report, GRAVITY_WARNING);
-    for (size_t i = 0; !failed(&report) && !failed(watcher->err) && i < listing.count; i++) {
+    bool is_listed = folder_list(path, scratch, &listing, &report);
+    for (size_t i = 0; is_listed && !failed(watcher->err) && i < listing.count; i++) {
         const char *child = path_join(scratch, path, listing.names[i], watcher->err);
-        const char *child_name =
-            arena_printf(scratch, watcher->err, "%s%s%s", name, listing.names[i], trace ? "" : "/");
         struct stat own;
-        if (!child || !child_name || stat(child, &own) != 0)
+        if (!child || stat(child, &own) != 0) {
+            if (child && errno == EACCES)
+                error_set_errno(&report, "open", child);
             continue;
-        if (!trace && S_ISDIR(own.st_mode))
+        }
+        const char *child_name = arena_printf(scratch, watcher->err, "%s%s%s", name, listing.names[i],
+                                              S_ISDIR(own.st_mode) ? "/" : "");
+        if (child_name && S_ISDIR(own.st_mode) && !watcher->named_trace)
             look_at_folder(watcher, child, child_name, &own, depth + 1);
-        else if (trace && S_ISREG(own.st_mode) && !is_metadata(trace, child, &own))
+        else if (child_name && trace && S_ISREG(own.st_mode) && !is_metadata(trace, child, &own))
             look_at_file(watcher, trace, child, child_name, &own);
     }
+    if (failed(&report))
+        tell_once(watcher, folder, &report, 0);
 }
 
 /* Tracers hide a folder for a while as they rotate, so a file that is out of sight may grow, or return. */
@@ -290,13 +329,25 @@ static void look(struct feed *feed, int milliseconds, runnel_error *err)
         inode->track->is_whole = true;
 }
 
+static void finish_file(struct feed *feed, struct track *track, runnel_error *err)
+{
+    struct stat status;
+    (void)feed;
+    if (fstat(track->descriptor, &status) != 0)
+        fail_errno(err, "read", track->path);
+    else
+        track_grow(track, (uint64_t)status.st_size - MIN((uint64_t)status.st_size, track->file->size));
+}
+
 static void close_watcher(struct feed *feed)
 {
     arena_free(&((struct watcher *)feed)->scratch);
     free(feed);
 }
 
-static const struct feed_kind kind = { .poll = look, .close = close_watcher, .hides_tracks = true };
+static const struct feed_kind kind = {
+    .poll = look, .finish = finish_file, .close = close_watcher, .hides_tracks = true
+};
 
 bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace, bool is_alone,
                  runnel_error *err)

@@ -5,6 +5,7 @@
 #include "source/live/terminal.h"
 #include "source/live/track.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -84,7 +85,8 @@ bool hub_open(struct hub *hub, const struct discovery_request *request, runnel_e
     struct growing_trace *trace =
         request->metadata_path ? load_named_metadata(hub, request->metadata_path, err) : NULL;
     for (size_t i = 0; i < request->path_count && !failed(err); i++)
-        open_path(hub, request->paths[i], trace, request->path_count == 1, err);
+        if (open_path(hub, request->paths[i], trace, request->path_count == 1, err))
+            hub->feeds->name = arena_strdup(&hub->catalog->arena, request->paths[i], err);
     return !failed(err) && check_baud(hub, request, err);
 }
 
@@ -126,10 +128,35 @@ void hub_poll(struct hub *hub, uint64_t wait)
 
 void hub_stop(struct hub *hub)
 {
+    hub->stop_time = monotonic_now(); /* It tells each feed that this poll is its last. */
     for (struct feed *feed = hub->feeds; feed; feed = feed->next) {
         if (!feed->has_ended)
             poll_feed(feed, 0);
         feed->has_ended = true;
+    }
+    for (size_t i = 0; i < hub->track_count; i++)
+        hub->tracks[i]->size_at_stop = hub->tracks[i]->file->size;
+    hub->stop_time = monotonic_now(); /* Waiting for the feeds takes nothing from the time for reading. */
+}
+
+void feed_report_unread(const struct feed *feed, uint64_t bytes)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+    notice.bytes = bytes;
+    if (bytes)
+        notice_report(&feed->hub->request.sink, &notice, GRAVITY_ERROR, feed->name, RUNNEL_NO_OFFSET,
+                      "reading stopped behind its source, with about %" PRIu64 " byte%s to go", bytes,
+                      plural(bytes));
+}
+
+void hub_report_unread(struct hub *hub)
+{
+    for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
+        uint64_t bytes = 0;
+        for (size_t i = 0; i < hub->track_count; i++)
+            if (hub->tracks[i]->feed == feed)
+                bytes += track_unread_bytes(hub->tracks[i]);
+        feed_report_unread(feed, bytes);
     }
 }
 

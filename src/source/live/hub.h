@@ -29,6 +29,8 @@ struct feed_kind {
     void (*poll)(struct feed *feed, int milliseconds, runnel_error *err);
     /* Takes in more for a track that has nothing to give, without waiting for it. May be NULL. */
     void (*want)(struct feed *feed, struct track *track, runnel_error *err);
+    /* After the stop, takes in more for a track that was stopped inside a packet. May be NULL. */
+    void (*finish)(struct feed *feed, struct track *track, runnel_error *err);
     /* Frees the feed. Its tracks are gone by then. */
     void (*close)(struct feed *feed);
     bool can_wait;
@@ -39,6 +41,7 @@ struct feed {
     const struct feed_kind *kind;
     struct hub *hub;
     struct feed *next;
+    const char *name;    /* The path or URL that was opened. */
     uint64_t order_wait; /* How long one stream's events may come after later ones of another. */
     uint64_t due;        /* It is not polled before this time. */
     uint64_t looked;     /* What had arrived by this time has been taken in. */
@@ -67,6 +70,7 @@ struct hub {
     struct reading *reading;
     struct discovery_request request; /* Without its paths. */
     atomic_bool must_stop;
+    uint64_t stop_time; /* When the feeds were stopped; 0 before. */
 
     struct feed *feeds;
     struct growing_trace *traces;
@@ -93,6 +97,9 @@ void hub_poll(struct hub *hub, uint64_t wait);
 /* Polls each feed once more, and ends it. `must_stop` must be set. */
 void hub_stop(struct hub *hub);
 
+/* Reports, as damage, what had arrived and will not be given. */
+void hub_report_unread(struct hub *hub);
+
 /* Asks the track's feed for more. */
 void hub_want(struct hub *hub, struct track *track);
 
@@ -101,6 +108,9 @@ void hub_close(struct hub *hub);
 /* For feeds. Makes a zeroed structure of `size` bytes that starts with a feed. */
 void *hub_add_feed(struct hub *hub, const struct feed_kind *kind, size_t size, uint64_t order_wait,
                    runnel_error *err);
+
+/* Reports, as damage, that the reading ends with so many bytes of a source unread. */
+void feed_report_unread(const struct feed *feed, uint64_t bytes);
 
 /* Each adds a feed. `trace` is that of the metadata that the user named, or NULL. */
 bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace, bool is_alone,

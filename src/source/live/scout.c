@@ -2,15 +2,17 @@
  * the stream reader recovers as it does in a finished file. */
 #include "source/live/track.h"
 
-#include <inttypes.h>
-
 enum {
     SCOUT_STEP = 16 << 10,
     MOST_PASSED_AT_ONCE = 1 << 20,
     MOST_JUNK_BYTES = 4 << 20,
     MOST_UNFINISHED_BYTES = 64 << 20, /* Of a track in memory. */
     TELLING_JUNK_BYTES = 64,
+    BLANK_BYTES = 64, /* No packet starts with so many zeros. */
 };
+
+/* How long a packet or an event that was being written at the stop may take to become whole. */
+#define LONGEST_FINISH (500 * MILLISECOND)
 
 enum finding { FOUND_GOOD, FOUND_DAMAGED, FOUND_UNKNOWN_EVENT };
 
@@ -81,6 +83,26 @@ static enum track_state pass_unsized(struct track *track, const struct frame *fr
     return TRACK_BUSY;
 }
 
+/* A file may be made at its full size and filled in later, so zeros are no reason to go on. They may be
+ * filler before more packets too. That takes a search of them all, which is done once they have stayed a
+ * while. */
+static bool awaits_filling(struct track *track, struct framer *framer, runnel_error *err)
+{
+    static const uint8_t zeros[BLANK_BYTES];
+    struct window *window = framer->searcher.window;
+    bool is_blank = track->is_on_disk && framer->offset == track->passed &&
+                    window_cover(window, track->passed, BLANK_BYTES, err) &&
+                    window_holds(window, track->passed, BLANK_BYTES) &&
+                    memcmp(window_at(window, track->passed), zeros, BLANK_BYTES) == 0;
+    if (!is_blank) {
+        track->blank_since = 0;
+        return false;
+    }
+    uint64_t now = monotonic_now();
+    track->blank_since = track->blank_since ? track->blank_since : now;
+    return !track_is_final(track) && (track->is_blank_searched || now - track->blank_since < PATIENCE);
+}
+
 static enum track_state pass_packets(struct track *track, struct framer *framer, runnel_error *err)
 {
     const uint64_t most = track->passed + MOST_PASSED_AT_ONCE;
@@ -88,7 +110,10 @@ static enum track_state pass_packets(struct track *track, struct framer *framer,
     struct frame frame;
     struct gap gap;
     while (track->passed < most) {
+        if (awaits_filling(track, framer, err))
+            return TRACK_IDLE;
         bool is_found = framer_next(framer, &frame, &gap, err);
+        track->is_blank_searched = track->blank_since && !is_found;
         track->has_junk = !is_found && gap.kind != GAP_NONE && !gap.is_cut;
         bool is_unsized = is_found && frame.facts.total_bytes == PACKET_UNSIZED;
         if (!is_found || (!is_unsized && frame.stop > track->file->size))
@@ -119,23 +144,25 @@ static enum track_state pass_packets(struct track *track, struct framer *framer,
 static bool gives_up(const struct track *track)
 {
     uint64_t left = track->file->size - track->passed;
-    return track->is_whole || (track->has_junk && (left > MOST_JUNK_BYTES || track_is_final(track))) ||
+    bool is_too_long = left > MOST_JUNK_BYTES && !track->blank_since;
+    return track->is_whole || (track->has_junk && (is_too_long || track_is_final(track))) ||
            (!track->is_on_disk && left > MOST_UNFINISHED_BYTES);
 }
 
-void track_tell_unfinished(const struct track *track, uint64_t offset, const char *thing)
+enum track_state track_await_rest(struct track *track, uint64_t offset, runnel_error *err)
 {
-    uint64_t left = track->file->size - offset;
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    notice_report(&track->feed->hub->request.sink, &notice, GRAVITY_WARNING, track->file->path, offset,
-                  "reading stopped %" PRIu64 " byte%s into %s that is not whole", left, plural(left), thing);
+    struct feed *feed = track->feed;
+    if (offset >= track->size_at_stop)
+        return TRACK_IDLE;
+    if (!feed->kind->finish || track->is_whole || monotonic_now() - feed->hub->stop_time >= LONGEST_FINISH)
+        return TRACK_BUSY;
+    feed->kind->finish(feed, track, err);
+    return TRACK_UNSURE;
 }
 
-static void tell_leftover(struct track *track)
+static void tell_junk(struct track *track)
 {
-    if (track_is_final(track))
-        track_tell_unfinished(track, track->passed, "a packet");
-    else if (track->has_junk && !track->is_on_disk && track->file->size - track->passed >= TELLING_JUNK_BYTES)
+    if (track->has_junk && !track->is_on_disk && track->file->size - track->passed >= TELLING_JUNK_BYTES)
         tell_waiting(track,
                      "bytes arrive, but no packet starts in them so far (is the metadata right, and any "
                      "baud rate?)");
@@ -155,10 +182,13 @@ enum track_state track_scout(struct track *track, runnel_error *err)
         return TRACK_BUSY;
     if (state != TRACK_IDLE || failed(err))
         return state;
-    if (gives_up(track)) {
+    if (gives_up(track))
+        state = TRACK_BUSY;
+    else if (track_is_final(track))
+        state = track_await_rest(track, track->passed, err);
+    else
+        tell_junk(track);
+    if (state == TRACK_BUSY)
         track->passed = track->file->size;
-        return TRACK_BUSY;
-    }
-    tell_leftover(track);
-    return TRACK_IDLE;
+    return state;
 }

@@ -3,6 +3,7 @@
 #include "source/live/relay.h"
 #include "source/live/track.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -15,6 +16,7 @@ enum {
 };
 
 #define USUAL_RETRY (100 * MILLISECOND)
+#define LONGEST_LAST_FETCH SECOND
 #define LONGEST_TURN (100 * MILLISECOND)
 
 struct remote_trace {
@@ -285,6 +287,28 @@ static void poll_stream(struct session *session, struct remote_stream *stream, r
         continue;
 }
 
+/* At the stop, takes the packets that the relay holds. It does not tell how many there are. */
+static void fetch_rest(struct session *session, runnel_error *err)
+{
+    const struct hub *hub = session->feed.hub;
+    const uint64_t deadline = monotonic_now() + LONGEST_LAST_FETCH;
+    for (struct remote_stream *stream = session->streams; stream && !failed(err); stream = stream->next) {
+        struct relay_index index;
+        while (stream->track && !stream->must_wait && stream->track->state != TRACK_DONE &&
+               hub->held_bytes < MOST_BYTES_AHEAD_IN_ALL && monotonic_now() < deadline &&
+               fetch_packet(session, stream, err))
+            continue;
+        if (!stream->track || stream->must_wait || stream->track->state == TRACK_DONE || failed(err) ||
+            relay_next_index(&session->relay, stream->id, &index, err) != RELAY_OK)
+            continue;
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+        notice.bytes = index.bytes;
+        notice_report(&hub->request.sink, &notice, GRAVITY_ERROR, stream->track->path, RUNNEL_NO_OFFSET,
+                      "reading stopped behind the relay, which holds at least %" PRIu64 " more bytes",
+                      index.bytes);
+    }
+}
+
 static void forget_ended(struct session *session)
 {
     for (struct remote_stream **link = &session->streams, *stream; (stream = *link);) {
@@ -316,6 +340,8 @@ static void poll_session(struct feed *feed, int milliseconds, runnel_error *err)
     for (struct remote_stream *stream = session->streams; stream && !failed(err); stream = stream->next)
         if (stream->track)
             poll_stream(session, stream, err);
+    if (feed->hub->stop_time)
+        fetch_rest(session, err);
     forget_ended(session);
     feed->has_ended = !session->attached_count && !session->streams && !settings->follows;
     feed->due = monotonic_now() + (settings->relay_retry ? settings->relay_retry : USUAL_RETRY);

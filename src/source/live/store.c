@@ -3,21 +3,23 @@
 
 #include "base/table.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static bool read_from_disk(const struct track *track, uint64_t offset, uint8_t *to, size_t size,
-                           runnel_error *err)
+bool track_open_file(struct track *track, runnel_error *err)
 {
-    int descriptor = track->descriptor >= 0 ? track->descriptor
-                                            : open(track->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail_errno(err, "open", track->path);
-    descriptor_read(descriptor, track->path, offset, to, size, track->file->size, err);
-    if (descriptor != track->descriptor)
-        close(descriptor);
-    return !failed(err);
+    struct stat status;
+    track->descriptor = open(track->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (track->descriptor < 0)
+        return errno != ENOENT && fail_errno(err, "open", track->path);
+    track->feed->hub->descriptor_count++;
+    if (fstat(track->descriptor, &status) != 0 || status.st_dev != track->inode[0] ||
+        status.st_ino != track->inode[1])
+        track_close_file(track);
+    return track->descriptor >= 0;
 }
 
 static bool read_bytes(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size,
@@ -25,7 +27,7 @@ static bool read_bytes(const struct data_file *file, uint64_t offset, uint8_t *t
 {
     const struct track *track = file->keeper;
     if (track->is_on_disk)
-        return read_from_disk(track, offset, to, size, err);
+        return descriptor_read(track->descriptor, track->path, offset, to, size, file->size, err);
     if (offset < track->held_from)
         return fail(err, RUNNEL_IO, "cannot go back in the stream %s", file->path);
     memcpy(to, track->held.data + (offset - track->held_from), size);
@@ -59,6 +61,7 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     track->path = file->path;
     track->quiet_until = track->reached = WIDE_MIN;
     track->descriptor = -1;
+    track->size_at_stop = UINT64_MAX;
     track->span = (struct span){ .file = file, .end = UINT64_MAX };
     track->layout = (struct layout){ .spans = &track->span, .span_count = 1 };
     hub->has_news = true;
@@ -95,6 +98,16 @@ void track_grow(struct track *track, uint64_t size)
         track->feed->hub->held_bytes += (size_t)size;
     }
     track->file->size += size;
+    track->is_blank_searched = false;
+    track->feed->hub->has_news = true;
+    note_arrival(track);
+}
+
+void track_note_overwrite(struct track *track)
+{
+    track->scouted = 0;
+    track->is_blank_searched = false;
+    track->ripe = MIN(track->ripe, track->passed);
     track->feed->hub->has_news = true;
     note_arrival(track);
 }

@@ -3,6 +3,11 @@
 
 #include "source/folder.h"
 
+#include <inttypes.h>
+
+/* The feed looks at least once a second, and then knows the new path of a file that was renamed. */
+#define LONGEST_MISSING (2 * SECOND)
+
 static void pass_on_notice(void *context, const runnel_notice *notice)
 {
     struct track *track = context;
@@ -91,14 +96,12 @@ static size_t read_unsized(struct track *track, runnel_event *events, size_t roo
     if (count || result == CURSOR_STEPPED_BACK || track->is_whole)
         return stream_read_packet(stream, events, MAX(count, 1), err);
     if (result == CURSOR_CUT && track_is_final(track))
-        track_tell_unfinished(track, cursor_offset(cursor), "an event");
-    if (result != CURSOR_BAD_EVENT)
+        track->state = track_await_rest(track, cursor_offset(cursor), err);
+    else if (result != CURSOR_BAD_EVENT)
         track->state = TRACK_IDLE;
     else if (!track_has_waited(track, cursor_offset(cursor) + 1))
         track->state = TRACK_UNSURE;
-    else
-        return stream_read_packet(stream, events, 1, err);
-    return 0;
+    return track->state == TRACK_BUSY ? stream_read_packet(stream, events, 1, err) : 0;
 }
 
 static void note_packet_end(struct track *track)
@@ -152,7 +155,7 @@ static enum track_state show_more(struct track *track, runnel_error *err)
     }
     if (track->has_first && !track->is_placed && track_place(track) == TRACK_QUEUED)
         return TRACK_QUEUED;
-    if (track->scouted == track->file->size && !track_is_final(track))
+    if (track->scouted == track->file->size && !track->blank_since && !track_is_final(track))
         return TRACK_IDLE;
     enum track_state state = track_scout(track, err);
     track->scouted = state == TRACK_IDLE ? track->file->size : 0;
@@ -182,11 +185,33 @@ static size_t read_on(struct track *track, runnel_event *events, size_t room, ru
     return 0;
 }
 
+/* Where the events that have yet to be given begin. */
+static uint64_t given_until(const struct track *track)
+{
+    const struct stream *stream = &track->stream;
+    if (track->batch_next < track->batch_end)
+        return stream->frame.offset +
+               (stream->cursor.restored ? 0 : track->batch[track->batch_next].start / 8);
+    if (!stream->cursor.packet)
+        return MIN(stream->framer.offset, track->passed);
+    bool is_all_given = stream->cursor.walk.position >= stream->cursor.content_bits;
+    return is_all_given ? stream->frame.stop : cursor_offset(&stream->cursor);
+}
+
+uint64_t track_unread_bytes(const struct track *track)
+{
+    uint64_t end = MIN(track->blank_since ? track->passed : track->file->size, track->size_at_stop);
+    return track->state == TRACK_DONE ? 0 : end - MIN(end, given_until(track));
+}
+
 void track_drop(struct track *track)
 {
     const struct account account = track->stream.ledger.current;
     stream_close(&track->stream);
     track->stream.ledger.current = account;
+    if (track->after)
+        track->after->follower_count--;
+    track->after = NULL;
     track_forget(track, UINT64_MAX);
     track->state = TRACK_DONE;
 }
@@ -196,22 +221,55 @@ static void tell_failure(struct track *track, const runnel_error *failure, runne
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     notice.report = *failure;
+    notice.bytes = track_unread_bytes(track);
     if (failure->code == RUNNEL_IO && strcmp(failure->file, track->path) == 0)
         notice_send(&track->feed->hub->request.sink, &notice, GRAVITY_ERROR);
     else
         fail_with(err, failure);
 }
 
+static void drop_void(struct track *track)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+    notice.bytes = track_unread_bytes(track);
+    if (notice.bytes && !track->is_past_range)
+        notice_report(&track->feed->hub->request.sink, &notice, GRAVITY_ERROR, track->file->path,
+                      given_until(track),
+                      "the file was removed or written anew with %" PRIu64 " byte%s unread", notice.bytes,
+                      plural(notice.bytes));
+    track_drop(track);
+}
+
+/* A file that is not held open is opened for each reading. */
+static size_t read_with_file(struct track *track, runnel_event *events, size_t room, runnel_error *err)
+{
+    bool is_all_read = !track->stream.window.file && track->passed == track->file->size;
+    if (!track->is_on_disk || track->descriptor >= 0 || is_all_read)
+        return read_on(track, events, room, err);
+    if (track_open_file(track, err)) {
+        size_t count = read_on(track, events, room, err);
+        track->missing_since = 0;
+        track_close_file(track);
+        return count;
+    }
+    uint64_t now = monotonic_now();
+    track->missing_since = track->missing_since ? track->missing_since : now;
+    track->state = TRACK_UNSURE;
+    if (!failed(err) && (track_is_final(track) || now - track->missing_since >= LONGEST_MISSING))
+        drop_void(track);
+    return 0;
+}
+
 size_t track_read(struct track *track, runnel_event *events, size_t room, runnel_error *err)
 {
     if (track->is_void && track->state != TRACK_DONE)
-        track_drop(track);
+        drop_void(track);
     const uint64_t size = track->file->size;
     const bool is_final = track_is_final(track);
     if (track->state == TRACK_DONE)
         return 0;
     runnel_error failure = { 0 };
-    size_t count = read_on(track, events, room, &failure);
+    size_t count = read_with_file(track, events, room, &failure);
     if (failed(&failure))
         tell_failure(track, &failure, err);
     if (failed(&failure) || track->state == TRACK_DONE || (track->state == TRACK_IDLE && is_final)) {

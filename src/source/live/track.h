@@ -22,6 +22,7 @@ struct track {
     struct growing_trace *trace;
     struct data_file *file;  /* It outlasts the track. Its size is what has arrived. */
     const char *path;        /* Where a track on disk is now. */
+    uint64_t size_at_stop;   /* UINT64_MAX until the feeds are stopped. */
     bool is_whole;           /* No more will arrive. */
     bool is_void;            /* What had arrived cannot be read any more. */
     bool gaps_are_told;      /* The feed reports lost packets itself. */
@@ -35,6 +36,8 @@ struct track {
     /* The bytes: in a file, or in memory from `held_from` on. */
     bool is_on_disk;
     int descriptor;
+    uint64_t inode[2]; /* The device and the number, by which a file that is not held open is known again. */
+    uint64_t missing_since; /* When such a file was first not found at its path; 0 if it is there. */
     struct buffer held;
     uint64_t held_from;
 
@@ -51,6 +54,8 @@ struct track {
     uint64_t scouted;                /* The size at which it last found nothing to pass. */
     uint64_t doubt_end, doubt_time;  /* What had arrived when something looked damaged, and when that was. */
     bool has_junk, has_told_waiting; /* No packet starts in what follows `passed`. */
+    uint64_t blank_since;            /* When only zeros were first seen after `passed`; 0 if they are not. */
+    bool is_blank_searched;          /* The zeros hid no later packet, and the file has not changed since. */
     bool has_first, is_placed;
     struct frame first;
     struct span rank; /* What breaks ties: that of the first track of its stream, as in a finished trace. */
@@ -91,6 +96,12 @@ static inline bool track_append(struct track *track, const void *bytes, size_t s
     return true;
 }
 
+/* Says that bytes after `passed` have been written in place. */
+void track_note_overwrite(struct track *track);
+
+/* Opens a file that is not held open, until track_close_file(). False if it is no longer at its path. */
+bool track_open_file(struct track *track, runnel_error *err);
+
 /* Frees the memory of the bytes before `offset`, where that is worth it. */
 void track_forget(struct track *track, uint64_t offset);
 
@@ -103,6 +114,9 @@ void track_free(struct track *track);
 /* From track.c. Gives up to `room` events, as stream_read() does. After none, `state` says why. */
 size_t track_read(struct track *track, runnel_event *events, size_t room, runnel_error *err);
 
+/* About how many bytes have arrived whose events have not been given. */
+uint64_t track_unread_bytes(const struct track *track);
+
 /* Reads no more of it. */
 void track_drop(struct track *track);
 
@@ -114,14 +128,17 @@ static inline bool track_is_final(const struct track *track)
 /* Whether reading it would do nothing. */
 static inline bool track_is_at_rest(const struct track *track)
 {
-    return track->state == TRACK_IDLE && track->passed == track->file->size && !track_is_final(track);
+    return track->state == TRACK_IDLE && track->passed == track->file->size && !track->is_void &&
+           !track_is_final(track);
 }
 
 /* From scout.c. Moves `passed` past more whole packets and returns TRACK_BUSY, or says why it cannot. */
 enum track_state track_scout(struct track *track, runnel_error *err);
 
-/* Warns that the track was stopped inside `thing`, which starts at `offset`. */
-void track_tell_unfinished(const struct track *track, uint64_t offset, const char *thing);
+/* For a final track whose packet or event at `offset` is not whole. Its writer is given a moment to finish it
+ * (TRACK_UNSURE), and then it is damage (TRACK_BUSY). One that began after the stop is ignored (TRACK_IDLE).
+ */
+enum track_state track_await_rest(struct track *track, uint64_t offset, runnel_error *err);
 
 /* Whether what looks damaged before `end` has been given its moment. */
 bool track_has_waited(struct track *track, uint64_t end);
