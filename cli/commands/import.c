@@ -25,7 +25,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct settings *settings = own;
     if (call->operands.count != 1) {
         error_set(err, RUNNEL_USAGE,
-                  "name one file of JSON Lines, or - for standard input: runnel import FILE -w DIR");
+                  "name one file of JSON, or - for standard input: runnel import FILE -w DIR");
         return;
     }
     struct import_request request = {
@@ -48,10 +48,10 @@ static void run(struct call *call, void *own, runnel_error *err)
 const struct command import_command = {
     .name = "import",
     .operands = "FILE -w DIR",
-    .summary = "make a trace from JSON Lines",
-    .details =
-        "Makes a trace from JSON Lines, as \"runnel print --format jsonl\" writes them. FILE may be -.\n"
-        "The least that a line needs is {\"time\":NANOSECONDS,\"name\":\"NAME\",\"fields\":{...}}.",
+    .summary = "make a trace from events in JSON",
+    .details = "Makes a trace from JSON Lines, as \"runnel print --format jsonl\" writes them, or from one\n"
+               "JSON array of such events. FILE may be -.\n"
+               "The least that an event needs is {\"time\":NANOSECONDS,\"name\":\"NAME\",\"fields\":{...}}.",
     .options = options,
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct settings),

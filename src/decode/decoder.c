@@ -361,6 +361,14 @@ const struct event_class *decoder_event_class(struct decoder *decoder)
     const struct stream_class *stream = decoder->stream;
     if (!noted && stream->event_count == 1)
         return stream->events[0];
+    /* TSDL may declare a stream after its events, so this is what a text that lost its end looks like. */
+    if (stream->model->major_version == 1 && stream->event_count > 1 && !stream->event_header &&
+        !stream->packet_context) {
+        error_set(&decoder->error, RUNNEL_INVALID,
+                  "the metadata has several events, but no stream block with a header to tell them apart; is "
+                  "it cut short?");
+        return NULL;
+    }
     uint64_t id = noted ? noted->number : 0;
     const struct event_class *cls = stream_event(stream, id);
     if (!cls)

@@ -92,8 +92,7 @@ bool event_line_parse(struct event_line *line, const struct source_text *source,
     if (!root)
         return false;
     if (root->kind != JSON_OBJECT)
-        return fail_in_text(err, source, root->offset,
-                            "each line must be one event, as a JSON object, but this is %s",
+        return fail_in_text(err, source, root->offset, "an event must be a JSON object, but this is %s",
                             json_kind_name(root->kind));
     JSON_FOR_EACH (member, root)
         if (!take_key(line, member, err))

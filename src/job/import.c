@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "encode/trace_files.h"
 #include "job/import_classes.h"
-#include "job/lines.h"
+#include "job/records.h"
 #include "source/discover.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct track {
 
 struct import {
     const struct import_request *request;
-    struct lines lines;
+    struct records records;
     struct import_classes classes;
     struct arena arena, line_arena;
     struct map tracks_by_route, file_names;
@@ -60,7 +60,7 @@ static struct track *find_track(struct import *job, const struct event_line *lin
         return best;
     if (count == MOST_TRACKS) {
         error_set(err, RUNNEL_LIMIT,
-                  "time goes back so often that over %d streams would be needed; sort the lines by time",
+                  "time goes back so often that over %d streams would be needed; sort the events by time",
                   MOST_TRACKS);
         return NULL;
     }
@@ -135,14 +135,6 @@ static bool write_as_any(struct import *job, const struct event_line *line,
     return fail_with(err, &refusal);
 }
 
-static bool is_blank(const struct source_text *text)
-{
-    for (size_t i = 0; i < text->size; i++)
-        if (text->text[i] != ' ' && text->text[i] != '\t' && text->text[i] != '\r')
-            return false;
-    return true;
-}
-
 static bool import_line(struct import *job, const struct source_text *text, runnel_error *err)
 {
     struct event_line line;
@@ -154,8 +146,7 @@ static bool import_line(struct import *job, const struct source_text *text, runn
         return true;
     if (err->code == RUNNEL_IO || err->code == RUNNEL_NO_MEMORY)
         return false;
-    error_locate_in_text(err, text, 0);
-    err->line = job->lines.number;
+    records_locate(&job->records, err);
     return false;
 }
 
@@ -163,11 +154,10 @@ static void import_lines(struct import *job, runnel_error *err)
 {
     const struct import_request *request = job->request;
     struct source_text text;
-    while (!failed(err) && job_may_go_on(&request->hooks, err) && lines_next(&job->lines, &text, err)) {
-        if (!is_blank(&text))
-            import_line(job, &text, err);
+    while (!failed(err) && job_may_go_on(&request->hooks, err) && records_next(&job->records, &text, err)) {
+        import_line(job, &text, err);
         if (request->kibibytes_read)
-            atomic_store_explicit(request->kibibytes_read, (unsigned long)(job->lines.bytes_read >> 10),
+            atomic_store_explicit(request->kibibytes_read, (unsigned long)(job->records.bytes_read >> 10),
                                   memory_order_relaxed);
     }
 }
@@ -212,7 +202,7 @@ bool import_events(const struct import_request *request, runnel_error *err)
     const struct result_request wanted = { request->output, request->force, inputs, COUNT_OF(inputs) };
     struct import job = { .request = request, .line_arena.limit = LIMIT_METADATA_MEMORY };
     struct result result = { 0 };
-    if (lines_open(&job.lines, request->path, err) && result_begin_folder(&result, &wanted, err))
+    if (records_open(&job.records, request->path, err) && result_begin_folder(&result, &wanted, err))
         job.classes.writer = open_writer(request, result.work_path, err);
     if (job.classes.writer && (!request->metadata_path || import_classes_adopt(&job.classes, err)))
         import_lines(&job, err);
@@ -220,7 +210,7 @@ bool import_events(const struct import_request *request, runnel_error *err)
     for (struct track *track = job.tracks; track; track = track->next)
         buffer_free(&track->packet_context);
     import_classes_free(&job.classes);
-    lines_close(&job.lines);
+    records_close(&job.records);
     buffer_free(&job.scratch);
     arena_free(&job.arena);
     arena_free(&job.line_arena);

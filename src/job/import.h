@@ -1,4 +1,4 @@
-/* Making a trace from events in JSON Lines. */
+/* Making a trace from events in JSON. */
 #ifndef JOB_IMPORT_H
 #define JOB_IMPORT_H
 
@@ -18,7 +18,7 @@ struct import_request {
     atomic_ulong *kibibytes_read; /* Kept up to date; may be NULL. */
 };
 
-/* Stops at the first bad line, and then leaves no result. */
+/* Stops at the first bad event, and then leaves no result. */
 bool import_events(const struct import_request *request, runnel_error *err);
 
 #endif

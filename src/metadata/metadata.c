@@ -1,12 +1,12 @@
 /* Telling the dialects apart. docs/formats.md has the same rules as a table. */
 #include "metadata/metadata.h"
 
+#include "base/encoding.h"
 #include "metadata/ctf2/ctf2.h"
 #include "metadata/ctf2prop/prop.h"
 #include "metadata/packets.h"
 #include "metadata/prop16/prop16.h"
 #include "metadata/rfc11/rfc11.h"
-#include "metadata/text.h"
 #include "metadata/tsdl/tsdl.h"
 
 #define WHITE_SPACE " \t\r\n"
@@ -57,18 +57,18 @@ bool metadata_unwrap(const char *file, const void *bytes, size_t size, const str
     return !failed(err) && buffer_check(text, err);
 }
 
-static bool read_tsdl(struct model *model, enum framing_kind framing, runnel_error *err)
+static bool read_tsdl(struct model *model, const struct framing *framing, runnel_error *err)
 {
     static const char opening[] = "/* CTF ";
     const char *text = model->source.text;
-    if (framing == FRAMING_PRE_1_8)
-        return tsdl_read(model, TSDL_PRE_1_8, err);
+    if (framing->kind == FRAMING_PRE_1_8)
+        return tsdl_read(model, TSDL_PRE_1_8, framing, err);
     const char *version = strncmp(text, opening, strlen(opening)) == 0 ? text + strlen(opening) : "";
     if (*version < '0' || *version > '9')
-        return tsdl_read(model, framing == FRAMING_NONE ? TSDL_UNMARKED : TSDL_1_8, err);
+        return tsdl_read(model, framing->kind == FRAMING_NONE ? TSDL_UNMARKED : TSDL_1_8, framing, err);
     if (strncmp(version, "1.8", 3) != 0 || (version[3] >= '0' && version[3] <= '9'))
         return fail_in_text(err, &model->source, strlen(opening), "the only version of TSDL is 1.8");
-    return tsdl_read(model, TSDL_1_8, err);
+    return tsdl_read(model, TSDL_1_8, framing, err);
 }
 
 static bool read_dialect(struct model *model, const struct framing *framing, runnel_error *err)
@@ -88,7 +88,7 @@ static bool read_dialect(struct model *model, const struct framing *framing, run
             "this is JSON, but CTF 2 has the byte 0x1E before each fragment, and no array around them");
     if (*start == '[')
         return prop_read(model, err);
-    return read_tsdl(model, framing->kind, err);
+    return read_tsdl(model, framing, err);
 }
 
 static bool note_leftovers(struct model *model, size_t count, const char *what, runnel_error *err)
@@ -113,18 +113,46 @@ static bool keep_source(struct model *model, const char *file, struct buffer *te
     return buffer_check(&model->text, err) && !failed(err);
 }
 
-struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
-                             runnel_error *err)
+/* Where no field holds an id, the only class is used whatever its id. With more classes, it would be class 0.
+ */
+static bool check_lone_classes(const struct model *model, runnel_error *err)
+{
+    bool is_known = model->stream_count != 1 || !model->streams[0]->id ||
+                    field_with_role(model->packet_header, ROLE_STREAM_CLASS_ID);
+    for (size_t i = 0; i < model->stream_count; i++) {
+        const struct stream_class *stream = model->streams[i];
+        is_known &= stream->event_count != 1 || !stream->events[0]->id ||
+                    field_with_role(stream->event_header, ROLE_EVENT_CLASS_ID);
+    }
+    return is_known ||
+           fail(err, RUNNEL_INVALID, METADATA_CUT_SHORT "what is left does not say which class the data has");
+}
+
+static struct model *parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                           bool is_cut, runnel_error *err)
 {
     struct unwrapped unwrapped = { 0 };
     struct model *model = unwrap(file, bytes, size, key, &unwrapped, err) ? model_new(err) : NULL;
     bool has_source = model && keep_source(model, file, &unwrapped.text, err);
     buffer_free(&unwrapped.text);
+    unwrapped.framing.may_lack_text |= is_cut;
     if (has_source && read_dialect(model, &unwrapped.framing, err) &&
+        (!unwrapped.framing.may_lack_text || check_lone_classes(model, err)) &&
         note_leftovers(model, unwrapped.framing.stray_bytes, "stray", err) &&
         note_leftovers(model, unwrapped.trailing_nulls, "null", err))
         return model;
     error_locate(err, file, RUNNEL_NO_OFFSET);
     model_free(model);
     return NULL;
+}
+
+struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
+                             runnel_error *err)
+{
+    return parse(file, bytes, size, key, false, err);
+}
+
+struct model *metadata_parse_start(const char *file, const char *text, size_t size, runnel_error *err)
+{
+    return parse(file, text, size, NULL, true, err);
 }

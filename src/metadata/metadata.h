@@ -11,6 +11,10 @@ struct packet_key;
 struct model *metadata_parse(const char *file, const void *bytes, size_t size, const struct packet_key *key,
                              runnel_error *err);
 
+/* Parses the start of a text whose rest is lost. It fails where the rest could change how the data is read.
+ */
+struct model *metadata_parse_start(const char *file, const char *text, size_t size, runnel_error *err);
+
 /* After metadata_parse() has failed with `fault`: the classes before the last declaration, if that alone is
  * cut short or wrong. NULL if there are none, or with `err` set. */
 struct model *metadata_salvage(const runnel_error *fault, const char *file, const void *bytes, size_t size,

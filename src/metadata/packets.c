@@ -151,8 +151,7 @@ static bool join_packet(struct joiner *joiner, size_t *at, struct buffer *text)
     size_t content;
     size_t total;
     if (joiner->size - *at < header_bytes)
-        return fail(joiner->err, RUNNEL_INVALID,
-                    "the file ends inside the header of its first metadata packet");
+        return fail(joiner->err, RUNNEL_INVALID, "the file ends inside the header of a metadata packet");
     if (!check_header(joiner, packet) || !read_sizes(joiner, *at, &content, &total) ||
         !restore(joiner, &packet, &content) ||
         !add_text(text, packet + header_bytes, content - header_bytes, joiner->err))
@@ -161,14 +160,22 @@ static bool join_packet(struct joiner *joiner, size_t *at, struct buffer *text)
     return true;
 }
 
-/* Whether the file ends inside this packet's content. If so, adds what is left, unless that is protected. */
+static bool starts_like_packet(const struct joiner *joiner, size_t at)
+{
+    return at < joiner->size &&
+           memcmp(joiner->bytes + at, joiner->bytes, MIN(joiner->size - at, MAGIC_BYTES)) == 0;
+}
+
+/* Whether the file ends inside this packet's header or content. If so, adds what is left, unless that is
+ * protected. */
 static bool add_cut_packet(const struct joiner *joiner, size_t at, struct buffer *text)
 {
     const struct layout *layout = joiner->layout;
     const uint8_t *packet = joiner->bytes + at;
     size_t size = joiner->size - at;
-    if (size < layout->header_bytes || memcmp(packet, joiner->bytes, MAGIC_BYTES) != 0 ||
-        size_in_bits(joiner, at, CONTENT_SIZE) / 8 <= size)
+    if (size < layout->header_bytes)
+        return true;
+    if (!starts_like_packet(joiner, at) || size_in_bits(joiner, at, CONTENT_SIZE) / 8 <= size)
         return false;
     const uint8_t *schemes = packet + layout->schemes_at;
     if (!schemes[0] && !schemes[1] && !schemes[2])
@@ -180,6 +187,8 @@ static bool is_stray(const struct joiner *joiner, size_t at)
 {
     const uint8_t *rest = joiner->bytes + at;
     size_t size = joiner->size - at;
+    if (starts_like_packet(joiner, at))
+        return false;
     return size < joiner->layout->header_bytes || (rest[0] == 0 && memcmp(rest, rest + 1, size - 1) == 0);
 }
 
@@ -193,17 +202,19 @@ bool packets_join(const char *file, const uint8_t *bytes, size_t size, const str
     if (framing->kind == FRAMING_NONE)
         return add_text(text, bytes, size, err);
     struct joiner joiner = { bytes, size, key, framing, &layouts[framing->kind], { 0 }, err };
-    size_t at = 0;
+    size_t at = 0, last;
     bool is_joined;
-    do
+    do {
+        last = at;
         is_joined = join_packet(&joiner, &at, text);
-    while (is_joined && !is_stray(&joiner, at));
+    } while (is_joined && !is_stray(&joiner, at));
     buffer_free(&joiner.restored);
     if (!is_joined) {
         framing->is_cut = err->code == RUNNEL_INVALID && add_cut_packet(&joiner, at, text);
         error_locate(err, file, at);
         return false;
     }
+    framing->may_lack_text = size_in_bits(&joiner, last, PACKET_SIZE) / 8 > size - last;
     framing->stray_bytes = size - at;
     memcpy(framing->identity, bytes + IDENTITY_AT, joiner.layout->identity_bytes);
     return true;

@@ -6,6 +6,9 @@
 
 struct packet_key;
 
+/* Starts each message about what is missing from a text that `may_lack_text`. */
+#define METADATA_CUT_SHORT "the metadata is cut short, and "
+
 enum framing_kind {
     FRAMING_NONE,
     FRAMING_RFC_1_1,
@@ -20,8 +23,10 @@ struct framing {
     enum framing_kind kind;
     bool big_endian;
     bool is_cut; /* After a failure: the file ends inside a packet, and the text has what is left of it. */
+    bool may_lack_text;           /* The file ends early, so what it does not declare may have been lost. */
     uint8_t identity[UUID_BYTES]; /* The UUID, or the session id and then zeros. */
-    size_t stray_bytes;           /* After the last packet: too few for another, or all zero. */
+    size_t
+        stray_bytes; /* After the last packet: not the start of another, and too few for one or all zero. */
 };
 
 /* Appends the contents of the packets, restored; or all the bytes if they do not start like a packet. */

@@ -1,4 +1,5 @@
 /* Reading a key file. It bypasses stdio, whose buffers could not be wiped, and no message quotes the file. */
+#include "base/encoding.h"
 #include "base/integer.h"
 #include "packet/schemes.h"
 
@@ -29,18 +30,20 @@ static bool read_text(const char *path, struct key_text *text, runnel_error *err
     return ok;
 }
 
-/* Drops a byte order mark, and turns the ASCII in UTF-16 into bytes. */
-static void narrow_text(struct key_text *text)
+/* `text` gets all its room first, so that growing leaves no copy of the key behind. */
+static bool decode_text(struct key_text *file, struct buffer *text, runnel_error *err)
 {
-    uint8_t *bytes = text->bytes;
-    if (text->size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0)
-        memset(bytes, ' ', 3);
-    bool is_big = bytes[0] == 0xFE && bytes[1] == 0xFF;
-    if (text->size % 2 || !(is_big || (bytes[0] == 0xFF && bytes[1] == 0xFE)))
-        return;
-    text->size = text->size / 2 - 1;
-    for (size_t i = 0; i < text->size; i++)
-        bytes[i] = bytes[2 * i + 3 - is_big] ? '?' : bytes[2 * i + 2 + is_big];
+    struct text_decoder decoder = { 0 };
+    if (!buffer_reserve(text, 4 * sizeof file->bytes))
+        return fail_memory(err);
+    text_decoder_add(&decoder, file->bytes, file->size, true, text, err);
+    /* iconv has a buffer of its own, which converting as many zeros overwrites. */
+    size_t size = text->size;
+    explicit_bzero(file->bytes, sizeof file->bytes);
+    text_decoder_add(&decoder, file->bytes, file->size, true, text, err);
+    text->size = size;
+    text_decoder_free(&decoder);
+    return !failed(err);
 }
 
 static bool is_blank(uint8_t byte)
@@ -48,14 +51,14 @@ static bool is_blank(uint8_t byte)
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
-static bool parse_key(const struct key_text *text, struct packet_key *key)
+static bool parse_key(const struct buffer *text, struct packet_key *key)
 {
-    const uint8_t *start = text->bytes, *end = start + text->size;
+    const uint8_t *start = (const uint8_t *)text->data, *end = start + text->size;
     while (start < end && is_blank(*start))
         start++;
     while (start < end && is_blank(end[-1]))
         end--;
-    if (text->size > LONGEST_FILE || end - start != KEY_DIGITS)
+    if (end - start != KEY_DIGITS)
         return false;
     for (size_t i = 0; i < KEY_DIGITS; i++) {
         unsigned digit = digit_value((char)start[i]);
@@ -68,17 +71,20 @@ static bool parse_key(const struct key_text *text, struct packet_key *key)
 
 struct packet_key *packet_key_load(const char *path, runnel_error *err)
 {
-    struct key_text text = { 0 };
+    struct key_text file = { 0 };
+    struct buffer text = { 0 };
     struct packet_key *key = calloc(1, sizeof *key);
-    bool ok = key ? read_text(path, &text, err) : fail_memory(err);
-    narrow_text(&text);
-    if (ok && !parse_key(&text, key)) {
+    bool ok = key ? read_text(path, &file, err) && decode_text(&file, &text, err) : fail_memory(err);
+    if (ok && (file.size > LONGEST_FILE || !parse_key(&text, key))) {
         ok = fail(err, RUNNEL_USAGE,
                   "a key file must hold 64 hex digits and nothing else; "
                   "`openssl rand -hex 32` makes one");
         error_locate(err, path, RUNNEL_NO_OFFSET);
     }
-    explicit_bzero(&text, sizeof text);
+    explicit_bzero(&file, sizeof file);
+    if (text.data)
+        explicit_bzero(text.data, text.capacity);
+    buffer_free(&text);
     if (ok)
         return key;
     packet_key_free(key);

@@ -4,12 +4,12 @@
 
 static bool read_release(struct model *model, runnel_error *err)
 {
-    return tsdl_read(model, TSDL_1_8, err);
+    return tsdl_read(model, TSDL_1_8, &(struct framing){ 0 }, err);
 }
 
 static bool read_draft(struct model *model, runnel_error *err)
 {
-    return tsdl_read(model, TSDL_UNMARKED, err);
+    return tsdl_read(model, TSDL_UNMARKED, &(struct framing){ 0 }, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

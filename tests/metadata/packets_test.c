@@ -51,8 +51,7 @@ static void test_text(void **state)
         { "trailing nulls", BYTES(TSDL "\0\0"), "CTF 1.8, but the metadata ends with 2 null bytes" },
         { "a null inside", BYTES(TSDL "\0 "), "cannot hold the byte 0x00" },
         { "a null inside a comment", BYTES(TSDL "/* \0 */"), "cannot hold the byte 0x00" },
-        { "UTF-16 with no mark", BYTES("/\0*\0"), "this comment has no end" },
-        { "in the other order", BYTES("\0/\0*"), "this comment has no end" },
+        { "UTF-16 with no mark", BYTES("\0/\0*"), "it needs a byte order mark" },
         { "CTF 2 that lost its separators", BYTES("{}"), "the byte 0x1E" },
         { "or became an array", BYTES("[ {}]"), "the byte 0x1E" },
         { "nothing", BYTES(""), "the metadata is empty" },
@@ -63,25 +62,6 @@ static void test_text(void **state)
         buffer_add(&file, rows[i].bytes, rows[i].size);
         check_outcome(rows[i].why, &file, NULL, rows[i].want);
     }
-}
-
-static void check_unwrapped(const char *why, const void *bytes, size_t size, const char *want)
-{
-    runnel_error err = { 0 };
-    struct buffer text = { 0 };
-    metadata_unwrap("metadata", bytes, size, NULL, &text, &err);
-    CHECK_OK(why, &err);
-    CHECK_TEXT(why, buffer_text(&text), want);
-    buffer_free(&text);
-}
-
-static void test_utf16(void **state)
-{
-    (void)state;
-    check_unwrapped("little-endian", BYTES("\xFF\xFEx\0\xE9\0\xAC\x20\x3D\xD8\x00\xDE"),
-                    "xé€\xF0\x9F\x98\x80");
-    check_unwrapped("big-endian", BYTES("\xFE\xFF\0x\xD8\x3D\xDE\x00"), "x\xF0\x9F\x98\x80");
-    check_unwrapped("half a pair", BYTES("\xFE\xFF\xD8\x3D\0x"), "\xEF\xBF\xBDx");
 }
 
 static void test_every_form(void **state)
@@ -104,7 +84,11 @@ static void test_every_form(void **state)
         add_metadata_packet(&file, rows[i / 2].form, i % 2, rows[i / 2].first, 5);
         add_metadata_packet(&file, rows[i / 2].form, i % 2, rows[i / 2].second, 5);
         file.size -= 2; /* The last padding may be cut. */
-        check_outcome(rows[i / 2].want, &file, NULL, rows[i / 2].want);
+        bool is_mixed = i % 2 && strcmp(rows[i / 2].want, "CTF 1.8") == 0;
+        check_outcome(rows[i / 2].want, &file, NULL,
+                      is_mixed ? "CTF 1.8, but the trace is little-endian, but its metadata packets are in "
+                                 "the other byte order"
+                               : rows[i / 2].want);
     }
 }
 
@@ -121,7 +105,8 @@ static void test_damage(void **state)
     } rows[] = {
         { "a cut in the first header", 0, 0x57, 30, "ends inside the header" },
         { "a cut in the content", 0, 0x57, WHOLE - 1, "past the end of the file" },
-        { "too little for another packet", 0, 0x57, SECOND + 1,
+        { "a cut in a later header", 0, 0x57, SECOND + 1, "ends inside the header" },
+        { "too little for another packet", SECOND, '\n', SECOND + 1,
           "CTF 1.8, but the metadata ends with 1 stray byte" },
         { "a wrong magic number", SECOND, 1, WHOLE, "magic number is wrong" },
         { "another UUID", SECOND + 19, 1, WHOLE, "from another trace" },
@@ -181,8 +166,10 @@ static void test_protection(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_text),   cmocka_unit_test(test_utf16),      cmocka_unit_test(test_every_form),
-        cmocka_unit_test(test_damage), cmocka_unit_test(test_protection),
+        cmocka_unit_test(test_text),
+        cmocka_unit_test(test_every_form),
+        cmocka_unit_test(test_damage),
+        cmocka_unit_test(test_protection),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

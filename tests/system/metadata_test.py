@@ -17,9 +17,16 @@ TSDL = START + "event { name = e; // the only one\n fields := struct { u8 n; }; 
 class Metadata(TraceCase):
     def test_every_way_of_saving_it(self):
         for text in (TSDL, CTF2):
-            for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
-                trace = self.trace(text.replace("\n", "\r\n").encode(encoding), data=b"\7")
+            for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+                trace = self.trace(("\ufeff" + text).replace("\n", "\r\n").encode(encoding), data=b"\7")
                 self.assertEqual(self.events(trace, "fields"), [{"n": 7}], encoding)
+
+    def test_utf16_keeps_every_character_and_marks_what_is_none(self):
+        for saved, text in (
+            ("\ufeffxé€😀".encode("utf-16-le"), "xé€😀"),
+            (b"\xfe\xff\xd8\x3d\0x\0", "\ufffdx\ufffd"),
+        ):
+            self.assertEqual(runnel("metadata", self.trace(saved)).stdout.decode(), text)
 
     def test_an_error_shows_its_line_and_suggests_a_name(self):
         _, said = self.read(

@@ -1,7 +1,7 @@
 /* The only use of libyaml: text to a tree, and back. */
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "metadata/barectf/stages.h"
-#include "metadata/text.h"
 
 #if RUNNEL_HAVE_YAML
 #include <yaml.h>
@@ -174,7 +174,7 @@ static const struct source_text *decode(struct config *c, const struct source_te
     struct buffer text = { 0 };
     buffer_add(&text, file->text, file->size);
     struct source_text *source = ARENA_NEW(&c->arena, struct source_text, 1, c->err);
-    if (source && buffer_check(&text, c->err) && text_decode(&text, c->err)) {
+    if (source && text_decode(&text, c->err)) {
         for (size_t i = 0; i < text.size; i++)
             if (text.data[i] == '\r' && (i + 1 == text.size || text.data[i + 1] != '\n'))
                 text.data[i] = '\n';

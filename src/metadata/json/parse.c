@@ -225,6 +225,17 @@ static char *without_trailing_commas(const struct builder *b)
     return text;
 }
 
+/* Python, for one, writes these words where JSON has no number. */
+static bool is_at_nonfinite(const struct builder *b, size_t offset)
+{
+    static const char *const words[] = { "NaN", "Infinity", "-Infinity" };
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (b->end - offset >= strlen(words[i]) &&
+            !memcmp(b->source->text + offset, words[i], strlen(words[i])))
+            return true;
+    return false;
+}
+
 static void explain_syntax(struct builder *b)
 {
     if (failed(b->err))
@@ -236,7 +247,10 @@ static void explain_syntax(struct builder *b)
     while (size && (is_space(cause[size - 1]) || cause[size - 1] == '.'))
         size--;
     size_t offset = next_token(b);
-    if (b->is_finishing && b->open)
+    if (is_at_nonfinite(b, offset))
+        (void)fail_in_text(b->err, b->source, offset,
+                           "JSON has no NaN or Infinity; write null, or the word in quotes");
+    else if (b->is_finishing && b->open)
         (void)fail_in_text(b->err, b->source, b->open->offset, "invalid JSON: this %s is never closed",
                            b->open->kind == JSON_ARRAY ? "array" : "object");
     else if (b->is_finishing && offset == b->end)

@@ -3,6 +3,7 @@
 
 #include "metadata/tsdl/classes.h"
 #include "metadata/tsdl/grammar.h"
+#include "metadata/tsdl/omissions.h"
 
 #include <inttypes.h>
 
@@ -14,7 +15,7 @@ struct document {
     size_t clock_count;
     bool has_trace;
     uint64_t major, minor;
-    uint32_t version_offset;
+    uint32_t version_offset, order_offset;
 };
 
 enum { TRACE_MAJOR, TRACE_MINOR, TRACE_UUID, TRACE_BYTE_ORDER, TRACE_HEADER };
@@ -27,6 +28,7 @@ static bool read_trace(struct document *document, const struct attributes *block
         return parser_fail(p, block->offset, "there is already a trace block");
     document->has_trace = true;
     document->version_offset = values[TRACE_MAJOR].offset;
+    document->order_offset = values[TRACE_BYTE_ORDER].offset;
     return attribute_require(p, block, TRACE_MAJOR) && attribute_require(p, block, TRACE_MINOR) &&
            attribute_require(p, block, TRACE_BYTE_ORDER) &&
            value_unsigned(p, &values[TRACE_MAJOR], 0, UINT64_MAX, &document->major) &&
@@ -192,6 +194,16 @@ static bool settle_version(struct document *document, enum tsdl_version version)
                            document->major, document->minor);
 }
 
+static bool check_byte_order(struct document *document, const struct framing *framing)
+{
+    struct parser *p = &document->parser;
+    if (framing->kind < FRAMING_1_8 || framing->big_endian == p->big_endian)
+        return true;
+    return parser_tolerate(p, TOLERATE_QUIETLY, document->order_offset,
+                           "the trace is %s-endian, but its metadata packets are in the other byte order",
+                           p->big_endian ? "big" : "little");
+}
+
 static bool parse_document(struct document *document)
 {
     struct parser *p = &document->parser;
@@ -206,14 +218,16 @@ static bool parse_document(struct document *document)
     return document->has_trace || parser_fail(p, p->token.offset, "the metadata has no trace block");
 }
 
-bool tsdl_read(struct model *model, enum tsdl_version version, runnel_error *err)
+bool tsdl_read(struct model *model, enum tsdl_version version, const struct framing *framing,
+               runnel_error *err)
 {
     struct document document = { 0 };
     struct parser *p = &document.parser;
     parser_init(p, model, err);
     p->may_relax = version != TSDL_1_8;
-    bool is_read = parse_document(&document) && settle_version(&document, version) && add_clocks(&document) &&
-                   classes_build(p);
+    bool is_read = parse_document(&document) && settle_version(&document, version) &&
+                   check_byte_order(&document, framing) && add_clocks(&document) && classes_build(p) &&
+                   omissions_check(p, framing);
     parser_free(p);
     return is_read;
 }

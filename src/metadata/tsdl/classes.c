@@ -92,6 +92,10 @@ static const struct stream_class *find_stream(struct parser *p, const struct eve
     if (!block->has_stream && p->model->stream_count == 1)
         return p->model->streams[0];
     const struct stream_class *stream = model_stream(p->model, block->stream_id);
+    if (stream && !block->has_stream &&
+        !parser_tolerate(p, TOLERATE_LOUDLY, block->event.source_offset,
+                         "this event does not say which of the streams it is in, so stream 0 is assumed"))
+        return NULL;
     if (stream)
         return stream;
     if (!block->has_stream)

@@ -270,7 +270,8 @@ static const char *read_word(struct parser *p, const char *at)
         return take(p, TOKEN_END, at);
     if (*at > ' ' && *at < 0x7F)
         return parser_fail_null(p, p->token.offset, "the character \"%c\" has no meaning here", *at);
-    return parser_fail_null(p, p->token.offset, "metadata text cannot hold the byte 0x%02X", (unsigned)*at);
+    return parser_fail_null(p, p->token.offset, "metadata text cannot hold the byte 0x%02X%s", (unsigned)*at,
+                            *at ? "" : "; if it is UTF-16, it needs a byte order mark");
 }
 
 /* Those that no longer token starts with. */

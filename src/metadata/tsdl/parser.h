@@ -124,6 +124,7 @@ struct parser {
     bool may_relax; /* The relaxations of the pre-1.8 draft apply. */
     bool relaxed;   /* One was needed. */
     bool big_endian;
+    bool maps_clock; /* Some type does, whether or not a field has that type. */
 };
 
 /* parser.c */

@@ -2,7 +2,7 @@
 #ifndef METADATA_TSDL_TSDL_H
 #define METADATA_TSDL_TSDL_H
 
-#include "model/model.h"
+#include "metadata/packets.h"
 
 enum tsdl_version {
     TSDL_1_8,
@@ -11,6 +11,7 @@ enum tsdl_version {
 };
 
 /* Parses `model->source`, whose text ends with a null byte. */
-bool tsdl_read(struct model *model, enum tsdl_version version, runnel_error *err);
+bool tsdl_read(struct model *model, enum tsdl_version version, const struct framing *framing,
+               runnel_error *err);
 
 #endif

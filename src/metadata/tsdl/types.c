@@ -41,6 +41,7 @@ static bool settle_clock(struct parser *p, struct type *type)
 {
     if (!parser_spend_on_name(p, type->pending_offset, type->clock_name))
         return false;
+    p->maps_clock = true;
     type->cls.clock = model_clock(p->model, type->clock_name);
     if (type->cls.clock)
         return true;
