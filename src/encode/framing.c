@@ -135,14 +135,6 @@ bool frame_trace(struct mapper *mapper)
            model_set_packet_header(translation->to, header, mapper->err);
 }
 
-static bool has_null(const struct field_class *cls)
-{
-    bool found = cls->kind == FIELD_NULL;
-    for (size_t i = 0; !found && i < cls->member_count; i++)
-        found = has_null(cls->members[i].cls);
-    return found;
-}
-
 static bool can_keep_context(const struct mapper *mapper)
 {
     const struct stream_class *stream = mapper->stream;
@@ -151,7 +143,7 @@ static bool can_keep_context(const struct mapper *mapper)
     return !mapper->translation->options.is_new && !model->sizes_in_bytes && !model->discarded_before &&
            !translation_protects(&mapper->translation->options) &&
            has_roles(context, stream->clock ? SIZE_ROLES | TIME_ROLES : SIZE_ROLES) &&
-           roles_are_plain(context, CONTEXT_ROLES, stream->clock) && !has_null(context);
+           roles_are_plain(context, CONTEXT_ROLES, stream->clock);
 }
 
 /* These come last, so that the clear part ends on a byte whatever the user's members are. */
@@ -183,7 +175,6 @@ bool frame_packets(struct mapper *mapper, struct stream_translation *stream, str
     const struct field_class *from = stream->from->packet_context;
     if (can_keep_context(mapper)) {
         stream->keeps_packets = mapper->translation->keeps_packet_header;
-        mapper->size_name = field_own_member(field_with_role(from, ROLE_TOTAL_LENGTH))->name;
         return map_with_roles(mapper, from, context);
     }
     struct name_set names = { .source = from };
@@ -193,7 +184,6 @@ bool frame_packets(struct mapper *mapper, struct stream_translation *stream, str
             !add_number(mapper, *context, draft_name(mapper, &names, members[i].name, ""), 64,
                         members[i].role))
             return false;
-    mapper->size_name = (*context)->members[0].name;
     return map_scope(mapper, SCOPE_PACKET_CONTEXT, from, &names, context) && add_protection(mapper, *context);
 }
 

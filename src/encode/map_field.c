@@ -174,22 +174,14 @@ static bool map_optional(struct mapper *mapper, const struct field_class *from, 
     return true;
 }
 
-/* An optional that is there when the packet's size is zero, which is never. It needs no bits of its own. */
+/* Either language writes an empty structure. CTF 2 notes in an attribute that it is a null field. */
 static bool map_null(struct mapper *mapper, const struct field_class *from, struct field_class *to)
 {
     if (writes_ctf1(mapper)) {
         tell_loss(mapper, LOSS_ABSENCE, from);
         to->kind = FIELD_STRUCT;
-        return true;
     }
-    to->kind = FIELD_OPTIONAL;
-    to->location = draft_sibling(mapper, mapper->size_name);
-    if (!to->location)
-        return false;
-    to->location->start = START_SCOPE;
-    to->location->scope = SCOPE_PACKET_CONTEXT;
-    return draft_add(mapper, to, NULL, draft_new(mapper, FIELD_STRUCT, NULL)) &&
-           draft_range(mapper, &to->members->selector, 0, 0);
+    return true;
 }
 
 static bool map_compound(struct mapper *mapper, const struct field_class *from, const struct mapped *out)

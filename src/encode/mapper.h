@@ -12,7 +12,6 @@ struct mapper {
     struct scope_translation *scopes[SCOPE_COUNT]; /* NULL where none is mapped. */
     bool keeps_roles;                              /* In the scope being mapped. */
     bool fields_may_be_missing;
-    const char *size_name; /* Of the written packet context's total size. */
     runnel_error *err;
 };
 

@@ -201,7 +201,6 @@ static bool translate_event(struct translation *translation, const struct event_
     mapper.scopes[SCOPE_COMMON_CONTEXT] = &stream->common;
     mapper.scopes[SCOPE_SPECIFIC_CONTEXT] = &event->specific;
     mapper.scopes[SCOPE_PAYLOAD] = &event->payload;
-    mapper.size_name = field_own_member(field_with_role(stream->to->packet_context, ROLE_TOTAL_LENGTH))->name;
     mapper.fields_may_be_missing =
         roles_in(from, SCOPE_EVENT_HEADER, SCOPE_SPECIFIC_CONTEXT) & ROLE_MISSING_FIELDS;
     tell_ctf1_loss(translation, from->attributes || from->identity.name_space);

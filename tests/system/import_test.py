@@ -83,7 +83,7 @@ class Inferring(ImportCase):
         result = self.imported(lines(*({"time": time, "name": "e"} for time in times)))
         self.assertEqual(self.events(result, "time"), sorted(times))
         self.assertEqual(len(set(self.events(result, "stream"))), 3)
-        self.assert_refused(lines(*({"time": 2000 - n} for n in range(1100))), 1025, "sort the lines")
+        self.assert_refused(lines(*({"time": 2000 - n} for n in range(1100))), 1025, "sort the events")
 
     def test_files_as_people_save_them(self):
         """The long line puts a character across the end of a read."""
@@ -107,6 +107,7 @@ class Inferring(ImportCase):
             ('{"time":1,', 1, "never closed"),
             ("[1]", 1, "JSON object"),
             ('{"time":1.5}', 9, "integer of nanoseconds"),
+            ('{"fields":{"a":-Infinity}}', 16, "no NaN or Infinity"),
             ('{"time":1,"time":2}', 11, "repeated"),
             ('{"feilds":{}}', 2, 'did you mean "fields"'),
             ('{"size":1}', 2, 'go in "fields"'),
@@ -120,6 +121,48 @@ class Inferring(ImportCase):
         ):
             with self.subTest(line):
                 self.assert_refused(f'{{"time":0}}\n\n{line}\n', f"3:{column}:", message)
+
+    def test_an_array_or_indented_objects_give_the_same_trace_as_lines(self):
+        events = [
+            {"time": n, "name": '"]},[{\\', "fields": {"a": [{"é": "]" * 999}] * n}} for n in range(1, 20)
+        ]
+        want = runnel(self.imported(lines(*events))).stdout
+        self.assertEqual(want.count(b"\n"), len(events))
+        for data in (
+            json.dumps(events, separators=(",", ":")),
+            "\n " + json.dumps(events, indent=2) + "\n\n",
+            json.dumps(events, indent="\t", ensure_ascii=False).replace("\n", "\r\n").encode("utf-16"),
+            "\n".join(json.dumps(event, indent=2) for event in events),
+        ):
+            self.assertEqual(runnel(self.imported(data)).stdout, want)
+        self.assertEqual(self.events(self.imported(" [\n] "), "name"), [])
+
+    def test_a_fault_in_an_array_is_reported_with_its_place(self):
+        for text, place, message in (
+            ('[\n {"time":1},\n {\n  "time":1.5}]', "4:10", "integer of nanoseconds"),
+            ('[{"name":"é"}, {"time":1.5}]', "1:24", "integer of nanoseconds"),
+            ('[{},\n {"fields":{"a":1e999}}]', "2:2", "so large"),
+            ("[{}, 12]", "1:6", "must be a JSON object"),
+            ('[{},\n{"name":"a},\n{}]', "2:9", "invalid JSON"),
+            ("[{}\n {}]", "2:2", 'expected "," or "]"'),
+            ("[{},]", "1:5", "expected an event"),
+            ("[{},,{}]", "1:5", "expected an event"),
+            ("[{}]\n[{}]", "2:1", "more text follows"),
+            ("[{},\n{}", "2:3", "ends inside its array"),
+            ('[{},\n{"time":1', "2:1", "never closed"),
+            ("[", "1:2", "ends inside its array"),
+        ):
+            with self.subTest(text):
+                self.assert_refused(text, place + ":", message)
+
+    def test_a_null_field_shows_nothing_but_itself(self):
+        trace = self.imported(lines({"name": "a", "packet": {"p": None}, "fields": {"n": None, "l": [None]}}))
+        converted = self.folder()
+        self.assertEqual(runnel("convert", trace, "--compress=gzip", "-w", converted).returncode, 0)
+        for each in (trace, converted):
+            self.assertEqual(
+                runnel(each).stdout, b"a: { p = <none> }, { n = <none>, l = [ [0] = <none> ] }\n"
+            )
 
     def test_names_stay_text_and_choose_no_path(self):
         name = '"; }; event { name = "x\\\n\x1e'
