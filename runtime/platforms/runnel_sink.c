@@ -64,6 +64,8 @@ struct runnel_backend *runnel_sink_init(struct runnel_sink *sink, void *memory, 
     if (!count)
         return NULL;
     memset(sink, 0, sizeof *sink);
+    /* Padding is never written, and must not show what the memory held before. */
+    memset(memory, 0, RUNNEL_SINK_SIZE(packet_size, count));
     sink->write = write;
     sink->user = user;
     sink->count = count;

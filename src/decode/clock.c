@@ -1,5 +1,17 @@
 #include "decode/clock.h"
 
+unsigned clock_field_bits(const struct field_class *cls, uint32_t roles)
+{
+    if (cls && (cls->roles & roles))
+        return field_has_fixed_bits(cls) ? MIN(cls->bits, 64) : 64;
+    unsigned widest = 0;
+    for (size_t i = 0; cls && i < cls->member_count; i++) {
+        unsigned bits = clock_field_bits(cls->members[i].cls, roles);
+        widest = MAX(widest, bits);
+    }
+    return widest;
+}
+
 static struct wide time_and_rest(const struct clock_class *clock, struct wide shift, uint64_t cycles,
                                  uint64_t *rest)
 {

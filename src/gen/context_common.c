@@ -93,6 +93,8 @@ static const char controls[] =
     "    ctx->cbs = cbs;\n"
     "    ctx->data = data;\n"
     "    $packet_set_buf(ctx, buf, buf_size);\n"
+    "    if (buf) /* Padding is never written, and must not show what the memory held before. */\n"
+    "        memset(buf, 0, ctx->capacity / 8);\n"
     "    ctx->at = 0;\n"
     "    ctx->is_tracing_enabled = 1;\n"
     "}\n"

@@ -105,12 +105,15 @@ static void add_contexts(struct generator *g, struct code *out)
             code_line(out, "    %s (*%s)(void *);", gen_clock_type(g, model->clocks[i]), callback);
     }
     code_text(out, context_members);
-    bool tracks_time = false;
-    for (size_t i = 0; i < model->stream_count; i++)
+    bool tracks_time = false, counts_wraps = false;
+    for (size_t i = 0; i < model->stream_count; i++) {
         tracks_time = tracks_time || stream_tracks_time(model->streams[i]);
+        counts_wraps = counts_wraps || stream_counts_wraps(g, model->streams[i]);
+    }
+    if (counts_wraps)
+        code_text(out, "    uint64_t clock_ts;   /* The clock, with its wraps counted. */\n");
     if (tracks_time)
-        code_text(out, "    uint64_t clock_ts;   /* The clock, with its wraps counted. */\n"
-                       "    uint64_t written_ts; /* The last time that a reader sees. */\n");
+        code_text(out, "    uint64_t written_ts; /* The last time that a reader sees. */\n");
     code_line(out, "    uint8_t events_off[%zu]; /* One bit for each. */\n};\n",
               (model->event_count + 7) / 8);
     for (size_t i = 0; i < model->stream_count; i++) {
@@ -118,7 +121,7 @@ static void add_contexts(struct generator *g, struct code *out)
         code_line(out, "struct $%s_ctx {\nstruct $ctx parent;", g->stream_names[i]);
         if (stream->clock)
             code_line(out, "%s cur_last_event_ts;",
-                      stream_tracks_time(stream) ? "uint64_t" : gen_clock_type(g, stream->clock));
+                      stream_counts_wraps(g, stream) ? "uint64_t" : gen_clock_type(g, stream->clock));
         code_line(out, "};\n");
     }
 }

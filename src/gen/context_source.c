@@ -184,19 +184,23 @@ static void check_stream(const struct stream_code *s)
                   "the stream \"%s\" has several events, but no field for their ids", s->name);
 }
 
-/* A long header holds the whole time, so the wraps of a narrower clock are counted. */
+/* A clock that is narrower than a timestamp has its wraps counted. One that steps back a little, as a timer
+ * does when it is read during its reload, has not wrapped; a reader then sees the step and says so. */
 static const char *clock_reader(const struct stream_code *s)
 {
     const struct clock_class *clock = s->stream->clock;
     const char *type = gen_clock_type(s->g, clock), *callback = map_get_text(&s->g->clock_names, clock->id);
     const char *call = gen_printf(s->g, "ctx->cbs.%s(ctx->data)", callback);
-    if (!s->tracks_time || !strcmp(type, "uint64_t"))
+    if (!stream_counts_wraps(s->g, s->stream))
         return call;
     code_line(
         s->out,
-        "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\nconst uint64_t value = (uint64_t)%s;\n\n"
-        "return ctx->clock_ts += (uint64_t)(%s)(value - ctx->clock_ts);\n}\n",
-        s->name, call, type);
+        "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\n"
+        "const uint64_t mask = ~(uint64_t)0 >> (sizeof(%s) < 8 ? 64 - 8 * sizeof(%s) : 0);\n"
+        "const uint64_t value = (uint64_t)%s;\nconst uint64_t step = (value - ctx->clock_ts) & mask;\n\n"
+        "if (step > mask - (mask >> 10) && ctx->clock_ts > mask - step) /* Back a little: no wrap. */\n"
+        "    ctx->clock_ts -= mask + 1;\nreturn ctx->clock_ts += step;\n}\n",
+        s->name, type, type, call);
     return gen_printf(s->g, "$widen_clock_%s(ctx)", s->name);
 }
 

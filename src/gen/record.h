@@ -73,6 +73,10 @@ void record_define_seal(struct generator *g, const struct record *packet, struct
 bool packet_has_role(const struct stream_class *stream, uint32_t roles);
 const struct field_class *packet_field(const struct stream_class *stream, uint32_t roles);
 
+/* Whether a stream's clock may be narrower than one of its timestamps, so that the tracer counts its wraps.
+ */
+bool stream_counts_wraps(const struct generator *g, const struct stream_class *stream);
+
 /* Whether the form of a stream's event headers depends on the last time written. */
 bool stream_tracks_time(const struct stream_class *stream);
 

@@ -150,6 +150,43 @@ class Fields(unittest.TestCase):
             times = [(i + 1) // 2 * 3 * 10**9 + (i // 2 + 1) * 7 for i in range(99)]
             self.assertEqual([event["time"] for event in shop.events()], times)
 
+    def test_the_wraps_of_a_narrow_clock_are_counted_under_any_header(self):
+        narrow_events = {"$features": {"event-record": {"timestamp-field-type": "uint32"}}}
+        for clock_type, bits, stream in (
+            ("uint32_t", 32, {}),
+            ("int32_t", 32, {}),
+            ("unsigned short", 16, {}),
+            ("uint8_t", 8, {}),
+            ("unsigned long", 40, {}),
+            ("uint32_t", 32, narrow_events),
+        ):
+            with self.subTest(clock_type=clock_type, stream=stream):
+                shop = Workshop(self).generate(configuration({"e": {}}, stream, clock_type=clock_type))
+                shop.check_warnings()
+                first, step = (1 << bits) - 2, 3 << bits - 2
+                shop.record(
+                    f"now = {first}; start(120); for (int i = 0; i < 50; i++, now += {step}) barectf_trace_e(ctx); finish();"
+                )
+                self.assertEqual(
+                    [event["time"] for event in shop.events()], [first + i * step for i in range(50)]
+                )
+                shop.call(RUNNEL, "check", "trace")
+
+    def test_a_clock_that_steps_back_a_little_has_not_wrapped(self):
+        times = [2**32 - 9, 2**32 + 5, 2**32 - 3, 2**32 + 20]
+        shop = Workshop(self).generate(configuration({"e": {}}, clock_type="uint32_t"))
+        calls = "".join(f"now = {time}; barectf_trace_e(ctx);" for time in times)
+        shop.record(f"start(256); {calls} finish();")
+        self.assertEqual([event["time"] for event in shop.events()], times)
+        self.assertIn("time steps back", shop.attempt(RUNNEL, "count", "trace").stderr)
+
+    def test_a_clock_that_is_wide_enough_costs_nothing(self):
+        stamps = {"beginning-timestamp-field-type": "uint32", "end-timestamp-field-type": "uint32"}
+        narrow = {"$features": {"packet": stamps, "event-record": {"timestamp-field-type": "uint32"}}}
+        for clock_type, stream in (("uint64_t", {}), ("uint32_t", narrow)):
+            shop = Workshop(self).generate(configuration({"e": {}}, stream, clock_type=clock_type))
+            self.assertNotIn("clock_ts", (shop.path / "barectf.h").read_text())
+
     def test_a_real_keeps_its_fraction_at_any_alignment(self):
         payload = structure(bit={"class": "uint", "size": 1}, a="bit-packed-float", b="byte-packed-double")
         shop = Workshop(self).generate(configuration({"e": payload}))

@@ -56,6 +56,17 @@ class Platforms(unittest.TestCase):
     def workshop(self, stream=None):
         return Workshop(self).generate(configuration({"e": structure(n="byte-packed-uint16")}, stream))
 
+    def test_padding_shows_nothing_that_the_memory_held_before(self):
+        file = """memset(queue, 'S', sizeof queue);
+            start_on(runnel_posix_open(&file, "stream", queue, 150));
+            barectf_trace_e(ctx, 1);
+            barectf_flush(ctx);"""
+        for body in (file, "memset(queue, 'S', sizeof queue); send(3);"):
+            shop = self.workshop()
+            shop.record(body, "-w", before=SINK)
+            self.assertTrue(shop.events())
+            self.assertNotIn(b"SS", (shop.trace / "stream").read_bytes())
+
     def test_a_dump_of_the_ring_reads_in_order_at_any_moment(self):
         body = """
             struct runnel_ring ring;
