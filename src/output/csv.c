@@ -9,6 +9,8 @@
 /* Goes through the fields of a class that are cells. Structures are flattened; the rest is one cell each. */
 struct cell_walk {
     struct buffer name;
+    struct arena arena;
+    struct map taken; /* The names given in this scope, each to how often it was wanted. */
     void (*visit)(struct cell_walk *walk, const struct field_class *cls, value_writer *write);
     struct csv_columns *new_columns;
     const struct csv_columns *columns;
@@ -60,14 +62,29 @@ static void add_labels(const struct pen *pen, const struct value *value)
     escape_add(pen->out, ESCAPE_CSV, joined->data, joined->size);
 }
 
+/* A name with a dot can be that of another field's column. The later field then gets "#2" after it, and so
+ * on. */
+static void visit_cell(struct cell_walk *walk, const struct field_class *cls, value_writer *write)
+{
+    size_t size = walk->name.size, *uses = map_get_text(&walk->taken, buffer_text(&walk->name));
+    while (uses && !walk->name.exhausted && map_get_text(&walk->taken, buffer_text(&walk->name))) {
+        walk->name.size = size;
+        buffer_printf(&walk->name, "#%zu", ++*uses + 1);
+    }
+    const char *name = arena_strdup(&walk->arena, buffer_text(&walk->name), walk->err);
+    uses = ARENA_NEW(&walk->arena, size_t, 1, walk->err);
+    if (name && uses && map_put_text(&walk->taken, &walk->arena, name, uses, walk->err))
+        walk->visit(walk, cls, write);
+}
+
 static void walk_field(struct cell_walk *walk, const struct field_class *cls)
 {
     size_t size = walk->name.size;
     if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_UNION) {
-        walk->visit(walk, cls, add_cell);
+        visit_cell(walk, cls, add_cell);
         buffer_add_text(&walk->name, ".labels");
         if (cls->mapping_count)
-            walk->visit(walk, cls, add_labels);
+            visit_cell(walk, cls, add_labels);
         return;
     }
     for (size_t i = 0; i < cls->member_count && !failed(walk->err); i++) {
@@ -87,8 +104,16 @@ static void walk_scope(struct cell_walk *walk, const struct event_class *cls, en
     if (!root || !column_prefix(scope, ""))
         return;
     walk->name.size = 0;
+    walk->taken = (struct map){ 0 };
+    arena_reset(&walk->arena);
     walk_field(walk, root);
     buffer_check(&walk->name, walk->err);
+}
+
+static void cell_walk_free(struct cell_walk *walk)
+{
+    buffer_free(&walk->name);
+    arena_free(&walk->arena);
 }
 
 static void note_column(struct cell_walk *walk, const struct field_class *cls, value_writer *write)
@@ -114,7 +139,7 @@ bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog
             for (size_t j = 0; j < catalog->models[i]->event_count && !failed(err); j++)
                 if (selection_wants_class(selection, catalog->models[i]->events[j]))
                     walk_scope(&walk, catalog->models[i]->events[j], scope);
-    buffer_free(&walk.name);
+    cell_walk_free(&walk);
     return !failed(err);
 }
 
@@ -123,7 +148,7 @@ bool csv_columns_of_class(struct csv_columns *columns, const struct event_class 
     struct cell_walk walk = { .visit = note_column, .new_columns = columns, .err = err };
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         walk_scope(&walk, cls, scope);
-    buffer_free(&walk.name);
+    cell_walk_free(&walk);
     return !failed(err);
 }
 
@@ -183,7 +208,7 @@ static void compile_line(struct builder *builder)
         builder_add_symbol(builder, part);
     }
     free(walk.cells);
-    buffer_free(&walk.name);
+    cell_walk_free(&walk);
 }
 
 static void write_packet(const struct pen *pen, const struct packet *packet, const struct value *context)

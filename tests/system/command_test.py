@@ -98,6 +98,14 @@ class Formats(Case):
             self.out("--format=csv", "--event==cmd", trace), "time,name,stream,extra\n6,'=cmd,core,7\n"
         )
 
+    def test_fields_whose_columns_would_have_one_name_each_get_their_own(self):
+        folder = self.folder()
+        (folder / "in").write_text(json.dumps({"fields": {"a.b": 1, "a.b#2": 2, "a": {"b": 3}}}))
+        self.out("import", folder / "in", "-w", folder / "trace")
+        self.assertEqual(
+            self.out("--format=csv", folder / "trace"), "time,name,stream,a.b,a.b#2,a.b#3\n,,stream,1,2,3\n"
+        )
+
     def test_no_format_passes_an_escape_to_the_terminal(self):
         more = r'env { hostname = "\033[2J"; }; event { name = "\033[H"; id = 2; };'
         trace = self.trace(
