@@ -1,5 +1,6 @@
 #include "rt/collector.h"
 
+#include "rt/abandoned.h"
 #include "rt/sender.h"
 #include "rt/store.h"
 
@@ -33,6 +34,7 @@ struct source {
 
 struct collector {
     char output[PATH_MAX], rings[PATH_MAX];
+    char link[PATH_MAX]; /* To `rings`, in the output; empty if there is none. */
     uint64_t rotate_bytes;
     int lock, socket; /* Or -1. */
     struct address to;
@@ -53,20 +55,36 @@ static bool open_output(struct collector *collector, const char *output, runnel_
     return collector->socket >= 0 || rt_fail_errno(err, "open a socket", output);
 }
 
+/* Readers of the output look there for the events that a crash left in the rings. */
+static void link_to_rings(struct collector *collector)
+{
+    runnel_error too_long = { 0 };
+    if (!rt_path(collector->link, &too_long, "%s%s", collector->output, strrchr(collector->rings, '/')) ||
+        symlink(collector->rings, collector->link) != 0)
+        *collector->link = '\0';
+}
+
 static bool open_rings(struct collector *collector, const char *wanted, runnel_error *err)
 {
     char parent[PATH_MAX];
     const char *temporary = secure_getenv("TMPDIR");
+    const bool is_temporary = !wanted && collector->socket >= 0;
     if (!wanted)
-        wanted = collector->socket < 0 ? collector->output : temporary && *temporary ? temporary : P_tmpdir;
+        wanted = !is_temporary ? collector->output : temporary && *temporary ? temporary : P_tmpdir;
     if (!rt_make_folder(wanted, parent, err) ||
-        !rt_path(collector->rings, err, "%s/" RINGS_PREFIX "XXXXXX", parent))
+        !rt_path(collector->rings, err, "%s/%sXXXXXX", parent,
+                 is_temporary ? TEMPORARY_RINGS_PREFIX : RINGS_PREFIX))
         return false;
+    if (is_temporary)
+        name_abandoned_rings(parent);
     if (!mkdtemp(collector->rings))
         return rt_fail_errno(err, "make a folder for ring files", parent);
     collector->lock = open(collector->rings, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (collector->lock >= 0 && flock(collector->lock, LOCK_EX) == 0)
+    if (collector->lock >= 0 && flock(collector->lock, LOCK_EX) == 0) {
+        if (collector->socket < 0 && strcmp(parent, collector->output) != 0)
+            link_to_rings(collector);
         return true;
+    }
     rt_fail_errno(err, "lock", collector->rings);
     rmdir(collector->rings);
     return false;
@@ -247,6 +265,14 @@ uint64_t collector_poll(struct collector *collector)
     return collector->pause;
 }
 
+/* A link to nothing would tell readers that events are missing, so it goes first. */
+static void remove_rings(struct collector *collector)
+{
+    const bool has_link = *collector->link && unlink(collector->link) == 0;
+    if (rmdir(collector->rings) != 0 && has_link)
+        link_to_rings(collector);
+}
+
 bool collector_close(struct collector *collector, struct collector_totals *totals, runnel_error *err)
 {
     search(collector);
@@ -259,7 +285,7 @@ bool collector_close(struct collector *collector, struct collector_totals *total
         collector->sources = source->next;
         free_source(collector, source);
     }
-    rmdir(collector->rings);
+    remove_rings(collector);
     collector_disown(collector);
     bool ok = collector->error.code == RUNNEL_OK;
     if (!ok && err->code == RUNNEL_OK)

@@ -5,8 +5,10 @@
 
 #include <runnel_rt.h>
 
-/* The folder of a collector's rings: this, and random characters. It is locked while the collector lives. */
+/* The folder of a collector's rings: one of these, and random characters. It is locked while the collector
+ * lives. The second is for TMPDIR. If the rings are not in the output, a link to them stands there. */
 #define RINGS_PREFIX ".rings-"
+#define TEMPORARY_RINGS_PREFIX "runnel-rings-"
 
 struct collector;
 

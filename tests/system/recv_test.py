@@ -1,5 +1,7 @@
 """`runnel recv`, with the runtime and with plain packets, on loopback."""
 
+import json
+import os
 import random
 import re
 import signal
@@ -7,6 +9,7 @@ import socket
 import struct
 from contextlib import suppress
 from itertools import zip_longest
+from unittest import mock
 
 from lttng_daemon import wait_until
 from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
@@ -31,10 +34,13 @@ def packet_facts(packet):
 
 
 def stored_packets(folder):
+    """Those that have events, without their numbers."""
     for path in folder.glob("*/stream-*"):
         data = path.read_bytes()
         while data:
-            yield packet_facts(data)
+            pid, stream, _, events = packet_facts(data)
+            if events:
+                yield pid, stream, events
             data = data[struct.unpack_from("<I", data, 32)[0] // 8 :]
 
 
@@ -109,15 +115,19 @@ class FromTheRuntime(Receiving):
         lost = network.seen - network.passed
         lost_events = sum(facts[3] for facts in lost)
         self.assertTrue(lost)
-        self.assertEqual(sorted(stored_packets(self.out)), sorted(network.passed))
+        passed = [(pid, stream, events) for pid, stream, _, events in network.passed]
+        self.assertEqual(sorted(stored_packets(self.out)), sorted(passed))
+        losses = json.loads(self.succeed(RUNNEL, "info", "--json", self.out).stdout)["losses"]
+        self.assertEqual(sum(loss["lost_packets"] for loss in losses), len(lost))
+        self.succeed(RUNNEL, "check", self.out)
         self.assertEqual(
             list(map(int, re.findall(r"\d+", summary))),
             [len(network.passed), senders, len(lost), lost_events, network.repeats],
         )
         self.assertEqual(len(Trace(self.out).events) + lost_events, senders * 400)
-        self.assertEqual(
-            self.succeed("babeltrace2", self.out).stdout.count("\n") + lost_events, senders * 400
-        )
+        peer = self.succeed("babeltrace2", self.out)
+        self.assertEqual(peer.stdout.count("\n") + lost_events, senders * 400)
+        self.assertEqual(sum(map(int, re.findall(r"discarded (\d+) packet", peer.stderr))), len(lost))
 
     def test_every_packet_is_accounted_for_through_a_bad_network(self):
         network = self.send_badly(
@@ -135,6 +145,29 @@ class FromTheRuntime(Receiving):
             lambda datagram, _: datagram[5] == PACKET and packet_facts(datagram[HEAD_BYTES:])[2] > 9, 1
         )
         self.check_accounts(network, 1)
+
+    def test_the_loss_of_only_the_first_packet_and_of_a_whole_stream(self):
+        def drops(datagram, _):
+            return datagram[5] == PACKET and packet_facts(datagram[HEAD_BYTES:])[1:3] < (1, 1)
+
+        self.check_accounts(self.send_badly(drops, 1), 1)
+
+    def test_the_rings_of_a_sender_that_crashed_are_named(self):
+        self.listen("--idle=1.5")
+        with mock.patch.dict(os.environ, TMPDIR=str(self.work)):
+            sender = self.start(TRACED, "prompted", 1, 5, output=self.url)
+            self.await_ready(sender)
+            self.await_ready(sender, "\n")
+            wait_until(lambda: any(self.out.glob("*/stream-0")), "the sender")
+            sender.kill()
+            self.assertIn("$TMPDIR/runnel-rings-*", self.receiver.communicate(timeout=SECONDS)[1])
+            (rings,) = self.work.glob("runnel-rings-*")
+            with loopback_socket() as trap:
+                url = f"udp://127.0.0.1:{trap.getsockname()[1]}"
+                self.assertIn(f"{rings}: an earlier", self.succeed(TRACED, "burst", output=url).stderr)
+                self.assertEqual(self.succeed(TRACED, "burst", output=url).stderr, "")
+        self.succeed(RUNNEL, "recover", rings, "-w", self.work / "recovered")
+        self.assertEqual(Trace(self.work / "recovered").steps(), {0: list(range(5))})
 
     def test_packets_with_no_metadata_are_an_error(self):
         self.send_badly(lambda datagram, _: datagram[5] not in (PACKET, LAST_TALLIES), 1)
@@ -158,7 +191,7 @@ class FromTheRuntime(Receiving):
         self.succeed(TRACED, "burst", output=self.url)
         self.send([b"rnlU\x09" + bytes(40)])
         first.communicate(timeout=SECONDS)
-        messages = self.interrupt()
+        messages = self.interrupt(1)
         for reason in ("not from librunnel-rt", "limit of 1 senders", "format version 9"):
             self.assertEqual(messages.count(reason), 1, messages)
         self.assertEqual([path.name for path in self.out.iterdir()], ["sender-1"])
@@ -199,12 +232,19 @@ class FromFirmware(Receiving):
         self.send(map(packet, range(0, 60, 2)))
         wait_until(lambda: run(RUNNEL, "count", self.out).stdout == "30\n", "the gaps to be given up")
         self.send([packet(60)[:-1]])
-        self.assertRegex(self.interrupt(), "only counted in the totals\n.*it ends inside a packet")
+        self.assertRegex(self.interrupt(1), "only counted in the totals\n.*it ends inside a packet")
+
+    def test_datagrams_that_the_socket_had_no_room_for_are_counted(self):
+        count, large = 400, bytearray(packet(0).ljust(60000))
+        struct.pack_into(">I", large, 4, 8 * len(large))
+        self.send(large[:12] + packet(number)[12:] + large[17:] for number in range(count))
+        (lost,) = re.findall(r"error: lost (\d+) datagrams", self.interrupt(1))
+        self.assertEqual(int(run(RUNNEL, "count", self.out).stdout) + int(lost), count)
 
     def test_plain_packets(self):
         two = packet(255).ljust(32) + packet(256)
         self.send([packet(254), packet(257), two, packet(257), packet(260), packet(261)[:-1]])
-        messages = self.interrupt()
+        messages = self.interrupt(1)
         self.assertIn("2 packets did not arrive", messages)
         self.assertIn("it ends inside a packet", messages)
         for reader in (RUNNEL, "babeltrace2"):

@@ -1,10 +1,15 @@
 /* Deciding which item of an inbox is due, and reporting what will never come. */
 #include "source/udp/inbox.h"
 
+#include "rt/collector.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { USUAL_MOST_BYTES = 64 << 20 };
+
+/* The runtime is heard twice a second for as long as it runs. */
+#define DEAD_SILENCE (900 * MILLISECOND)
 
 static void lend(struct inbox *inbox, struct parcel *parcel, struct udp_item *item)
 {
@@ -53,6 +58,8 @@ static void report_gap(struct inbox *inbox, struct queue *queue, const struct pa
 /* Stops waiting for whatever precedes the first parcel. A packet becomes the item. */
 static void release(struct inbox *inbox, struct queue *queue, uint64_t now, struct udp_item *item)
 {
+    if (margin_give_first(inbox, queue, item))
+        return;
     struct parcel *parcel = inbox_unhold(inbox, queue);
     if (!queue->is_timed)
         report_gap(inbox, queue, parcel, now);
@@ -64,6 +71,7 @@ static void release(struct inbox *inbox, struct queue *queue, uint64_t now, stru
         return;
     }
     inbox->totals.packets++;
+    margin_note_packet(inbox, queue, parcel);
     *item = (struct udp_item){ .kind = UDP_PACKET, .sender = &queue->sender->shown, .stream = queue->number };
     lend(inbox, parcel, item);
 }
@@ -139,6 +147,24 @@ static void report_unreadable(struct inbox *inbox, const struct sender *sender)
                       notice.packets, plural(notice.packets));
 }
 
+static void report_silence(struct inbox *inbox, const struct sender *sender, uint64_t now)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    if (!inbox->settings.model && !sender->said_farewell && now > sender->last_heard + DEAD_SILENCE)
+        notice_report(
+            &inbox->settings.sink, &notice, GRAVITY_WARNING, sender->shown.name, RUNNEL_NO_OFFSET,
+            "this sender fell silent before its end; if it crashed, its last events are on its host, in "
+            "ring files under $TMPDIR/" TEMPORARY_RINGS_PREFIX "*");
+}
+
+static bool give_last_margin(struct inbox *inbox, struct sender *sender, struct udp_item *item)
+{
+    for (struct queue *queue = sender->streams; queue; queue = queue->next_of_sender)
+        if (margin_give_last(inbox, queue, item))
+            return true;
+    return false;
+}
+
 /* Call it only when no packet is due: a sender that must end then holds none that can be delivered. */
 static void end_senders(struct inbox *inbox, uint64_t now, struct udp_item *item)
 {
@@ -146,6 +172,9 @@ static void end_senders(struct inbox *inbox, uint64_t now, struct udp_item *item
         bool is_over = sender->must_end || (sender->said_farewell && has_waited(sender->last_heard, now));
         if (sender->stage == SENDER_GONE || !is_over)
             continue;
+        if (sender->stage == SENDER_KNOWN && give_last_margin(inbox, sender, item))
+            return;
+        report_silence(inbox, sender, now);
         if (sender->stage == SENDER_KNOWN)
             *item = (struct udp_item){ .kind = UDP_SENDER_ENDED, .sender = &sender->shown };
         else

@@ -29,19 +29,34 @@ static bool is_new_reason(struct inbox *inbox, const char *format)
     return true;
 }
 
-bool inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+__attribute__((format(printf, 4, 0))) static void ignore(struct inbox *inbox, const struct datagram *datagram,
+                                                         bool is_loss, const char *format, va_list args)
 {
     inbox->totals.refused++;
     if (!is_new_reason(inbox, format))
-        return false;
+        return;
     runnel_error why = { 0 };
+    error_vset(&why, RUNNEL_INVALID, format, args);
+    runnel_notice notice = notice_of(is_loss ? RUNNEL_NOTICE_UNREADABLE : RUNNEL_NOTICE_IRREGULAR);
+    notice_report(&inbox->settings.sink, &notice, is_loss ? GRAVITY_ERROR : GRAVITY_WARNING, REFUSALS_FILE,
+                  RUNNEL_NO_OFFSET, "ignored a datagram from %s: %s", datagram->from, why.message);
+}
+
+bool inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    error_vset(&why, RUNNEL_INVALID, format, args);
+    ignore(inbox, datagram, false, format, args);
     va_end(args);
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, REFUSALS_FILE, RUNNEL_NO_OFFSET,
-                  "ignored a datagram from %s: %s", datagram->from, why.message);
+    return false;
+}
+
+bool inbox_lose(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    ignore(inbox, datagram, true, format, args);
+    va_end(args);
     return false;
 }
 
@@ -103,7 +118,7 @@ struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram
         return sender;
     }
     if (inbox->sender_count >= most_senders(inbox) && !make_way(inbox, datagram->arrival)) {
-        inbox_refuse(inbox, datagram, "the limit of %zu senders at a time is reached", most_senders(inbox));
+        inbox_lose(inbox, datagram, "the limit of %zu senders at a time is reached", most_senders(inbox));
         return NULL;
     }
     if (inbox->gone_count > USUAL_MOST_SENDERS)
@@ -130,8 +145,8 @@ struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram,
         if (queue->id == id && queue->class_id == class_id)
             return queue;
     if (inbox->stream_count >= MOST_STREAMS || sender->stream_count > MOST_LANES) {
-        inbox_refuse(inbox, datagram, "the limit of %d streams, or %d of one sender, is reached",
-                     MOST_STREAMS, MOST_LANES);
+        inbox_lose(inbox, datagram, "the limit of %d streams, or %d of one sender, is reached", MOST_STREAMS,
+                   MOST_LANES);
         return NULL;
     }
     struct queue *queue = calloc(1, sizeof *queue);

@@ -25,6 +25,13 @@ struct parcel {
     uint8_t data[];
 };
 
+/* What has been delivered of one of the runtime's streams. */
+struct delivered {
+    bool has_packet;
+    bool is_renumbered; /* An empty packet was put first, so each number is one higher than was sent. */
+    struct packet_head last;
+};
+
 /* The parcels of one stream, or the pieces of one sender's metadata, by ascending key. */
 struct queue {
     struct sender *sender;
@@ -40,6 +47,7 @@ struct queue {
     uint64_t next_key, events;
     uint64_t key_mask; /* The bits of a sequence number that packets hold. */
     uint64_t gap_time; /* When packets were last given up. */
+    struct delivered delivered;
 };
 
 enum sender_stage {
@@ -57,6 +65,7 @@ struct sender {
     bool said_farewell; /* It ends once it has been quiet for a while. */
     bool must_end;
     uint64_t last_heard;
+    uint64_t latest_time; /* Of the runtime's packets that have been delivered. */
     struct queue metadata, *streams;
     uint32_t metadata_bytes, stream_count;
     struct sighting_log *log; /* Of plain packets. */
@@ -71,6 +80,7 @@ struct inbox {
     struct queue *waiting;
     struct decoder decoder;
     struct parcel *lent;
+    uint8_t empty_packet[sizeof(struct packet_head) + READ_SLACK];
     const char *reasons[MOST_REASONS]; /* The formats of the refusals that have been told. */
     size_t reason_count;
 };
@@ -104,6 +114,10 @@ bool inbox_put_plain(struct inbox *inbox, const struct datagram *datagram, runne
 COLD bool inbox_refuse(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
     PRINTF_LIKE(3);
 
+/* The same for a datagram that holds events of a trace, which makes it an error. */
+COLD bool inbox_lose(struct inbox *inbox, const struct datagram *datagram, const char *format, ...)
+    PRINTF_LIKE(3);
+
 /* Each finds or adds one. NULL if a bound refuses the datagram, or with `err` set. */
 struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
                             const char key[SENDER_KEY_BYTES], runnel_error *err);
@@ -116,6 +130,15 @@ bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *l
 
 /* Unlinks the first parcel, which is then the caller's to free. */
 struct parcel *inbox_unhold(struct inbox *inbox, struct queue *queue);
+
+/* From margins.c. Readers see a loss only as a gap between two packets' numbers. So where the first or the
+ * last packets of one of the runtime's streams are missing, an empty packet is delivered before or after
+ * them. Each of these two makes that packet the item, if it is needed. */
+bool margin_give_first(struct inbox *inbox, struct queue *queue, struct udp_item *item);
+bool margin_give_last(struct inbox *inbox, struct queue *queue, struct udp_item *item);
+
+/* Call it for each packet that is delivered. It may change its number. */
+void margin_note_packet(const struct inbox *inbox, struct queue *queue, struct parcel *packet);
 
 /* Frees all that the sender holds, and leaves it SENDER_GONE. */
 void inbox_dismiss(struct inbox *inbox, struct sender *sender);

@@ -130,13 +130,11 @@ static bool frame(struct inbox *inbox, struct plain_packet *packet, size_t left,
                                : inbox_refuse(inbox, datagram, "%s", decoder->error.message);
     }
     if (facts->total_bytes == PACKET_UNSIZED || !facts->total_bytes)
-        return inbox_refuse(inbox, datagram, "the metadata gives its packet no size");
+        return inbox_lose(inbox, datagram, "the metadata gives its packet no size");
     if (facts->content_bits > (uint64_t)left * 8)
-        return inbox_refuse(inbox, datagram,
-                            "it ends inside a packet; each datagram must hold whole packets");
+        return inbox_lose(inbox, datagram, "it ends inside a packet; each datagram must hold whole packets");
     if (facts->total_bytes > MOST_PADDED_BYTES)
-        return inbox_refuse(inbox, datagram,
-                            "its packet, with the padding, is larger than the limit of 1 MiB");
+        return inbox_lose(inbox, datagram, "its packet, with the padding, is larger than the limit of 1 MiB");
     if (facts->is_foreign)
         return inbox_refuse(inbox, datagram, "its packet belongs to another trace");
     packet->size = (size_t)MIN(facts->total_bytes, left);

@@ -4,6 +4,8 @@
 #include "rt/address.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <linux/sock_diag.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -23,6 +25,7 @@ struct udp_receiver {
     char name[UDP_NAME_BYTES], from_name[UDP_NAME_BYTES];
     struct address from; /* Of the last datagram. */
     uint64_t drained;    /* When the socket was last found empty. */
+    uint32_t dropped;    /* The datagrams that the socket had no room for, as last reported. */
     bool is_stopping, is_flushed;
     size_t read_after_stop;
     uint8_t datagram[MOST_DATAGRAM_BYTES + READ_SLACK];
@@ -99,6 +102,23 @@ static uint64_t inbox_time(const struct udp_receiver *receiver, uint64_t now)
     return MAX(receiver->drained, now - MIN(now, 5 * REORDER_WAIT));
 }
 
+/* A loss shows as a gap only if packets are numbered and a later one arrives, so the socket is asked too. */
+static void report_overflow(struct udp_receiver *receiver)
+{
+    uint32_t facts[SK_MEMINFO_VARS] = { 0 };
+    socklen_t size = sizeof facts;
+    getsockopt(receiver->socket, SOL_SOCKET, SO_MEMINFO, facts, &size);
+    const uint32_t count = facts[SK_MEMINFO_DROPS] - receiver->dropped;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    receiver->dropped += count;
+    if (count)
+        notice_report(&receiver->inbox.settings.sink, &notice, GRAVITY_ERROR, receiver->name,
+                      RUNNEL_NO_OFFSET,
+                      "lost %" PRIu32 " datagram%s that came faster than they were read; the system's limit "
+                      "net.core.rmem_max sets how many can wait",
+                      count, plural(count));
+}
+
 /* One step towards the end. False once there is nothing more to do. */
 static bool wind_down(struct udp_receiver *receiver, uint64_t now, runnel_error *err)
 {
@@ -106,6 +126,8 @@ static bool wind_down(struct udp_receiver *receiver, uint64_t now, runnel_error 
         return false;
     if (receiver->read_after_stop++ < MOST_AFTER_STOP && read_datagram(receiver, now, err))
         return true;
+    receiver->drained = now;
+    report_overflow(receiver);
     inbox_flush(&receiver->inbox);
     receiver->is_flushed = true;
     return true;
@@ -126,6 +148,8 @@ bool udp_next(struct udp_receiver *receiver, int milliseconds, struct udp_item *
         is_over = now >= deadline;
         if (read_datagram(receiver, now, err))
             continue;
+        if (now / SECOND != receiver->drained / SECOND)
+            report_overflow(receiver);
         receiver->drained = now;
         struct pollfd wanted = { .fd = receiver->socket, .events = POLLIN };
         uint64_t wait = is_over ? 0 : MIN((deadline - now) / MILLISECOND + 1, TICK_MILLISECONDS);

@@ -14,7 +14,8 @@
  *     tN  a tally of N packets        eN  a last tally                 wN  N milliseconds pass
  *     xN  N bytes of noise            f0  the receiver stops
  * What comes out is written the same way, with M for metadata, E for an end, L for lost packets and their
- * events, U for a sender's packets that cannot be read, R for a refusal and B for a step back. */
+ * events, U for what cannot be read, R for a refusal or a silence, B for a step back, and _N for an empty
+ * packet that has the number N. */
 struct run {
     struct inbox inbox;
     uint64_t now;
@@ -46,7 +47,10 @@ static void take_all(struct run *run)
 {
     struct udp_item item;
     while (!failed(&run->err) && inbox_take(&run->inbox, run->now, &item, &run->err) && item.kind) {
-        if (item.kind == UDP_PACKET)
+        struct packet_head empty;
+        if (item.kind == UDP_PACKET && item.size == sizeof empty && memcpy(&empty, item.data, sizeof empty))
+            note(run, "_%" PRIu64, le64_get(&empty.sequence), 0);
+        else if (item.kind == UDP_PACKET)
             note(run, "p%" PRIu64, item.data[run->inbox.settings.model ? 2 : item.size - 1], 0);
         else
             note(run, item.kind == UDP_METADATA ? "M%" PRIu64 : "E%" PRIu64, item.sender->number, 0);
@@ -141,19 +145,20 @@ static void test_the_runtime_s_datagrams(void **state)
         { "repeats", "m0 m0 m1 p0 p0 p2 p2 p1 m1 p1", "M1 p0 p1 p2", 0 },
         { "a gap is waited for", "m0 m1 p0 p3 w199", "M1 p0", 0 },
         { "and then given up, once", "m0 m1 p0 p3 w200 p1 p4", "M1 p0 L2/20 p3 p4", 0 },
-        { "a late start", "p7 p8 w500 m0 m1", "M1 L7/70 p7 p8", 0 },
-        { "the last packets are lost", "m0 m1 p0 e3 e3 w200 e3 p2 w200 f0", "M1 p0 L2/20 E1", 0 },
+        { "a late start", "p7 p8 w500 m0 m1", "M1 _0 L7/70 p7 p8", 0 },
+        { "the last packets are lost", "m0 m1 p0 e3 e3 w200 e3 p2 w200 f0", "M1 p0 L2/20 _3 E1", 0 },
+        { "all are lost", "m0 m1 e3 w200", "M1 L3/30 _0 _4 E1", 0 },
         { "a tally overtakes a packet", "m0 m1 t1 p1 p0 w200", "M1 p0 p1", 0 },
-        { "stopping waits for nothing", "m0 m1 p1 f0", "M1 L1/10 p1 E1", 0 },
+        { "stopping waits for nothing", "m0 m1 p1 f0", "M1 _0 L1/10 p1 E1", 0 },
         { "no metadata", "m0 p0 p4 f0", "U5", 0 },
         { "senders are apart", "m0 m1 s1 m0 m1 p0 s0 p1 p0", "M1 M2 p0 p0 p1", 0 },
-        { "a third sender is refused", "m0 m1 s1 m0 m1 s2 m0", "M1 M2 R", 0 },
-        { "unless one has gone quiet", "m0 m1 w10000 s1 m0 m1 s2 m0 m1 p0", "M1 M2 E1 M3 p0", 0 },
+        { "a third sender is refused", "m0 m1 s1 m0 m1 s2 m0", "M1 M2 U0", 0 },
+        { "unless one has gone quiet", "m0 m1 w10000 s1 m0 m1 s2 m0 m1 p0", "M1 M2 R E1 M3 p0", 0 },
         { "or has ended", "m0 m1 e0 w200 s1 m0 m1 s2 m0 m1", "M1 E1 M2 M3", 0 },
         { "each kind of noise is told once", "x0 x3 x100 m2 m2", "R R", 0 },
         { "and the rest is counted at the end", "x0 x3 x100 f0", "R R", 0 },
         { "a lack of memory ends a wait", "m0 m1 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11 p12",
-          "M1 L1/10 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11 p12", 1500 },
+          "M1 _0 L1/10 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11 p12", 1500 },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct run run = { .inbox.settings = { .most_senders = 2, .most_bytes = rows[i].most_bytes } };
