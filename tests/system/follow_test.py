@@ -284,6 +284,14 @@ class Folder(StreamingTest):
         self.assertIn("t/a: 5 events discarded", reader.messages)
         self.assertIn("u/a: 1 packet missing, 2 events discarded", reader.messages)
 
+    def test_packets_with_the_same_numbers_and_other_events_are_no_repeats(self):
+        append(self.a, packet(0, [1, 9]) + packet(1, [11, 19]))
+        append(self.top / "u/metadata", METADATA)
+        append(self.top / "u/a", packet(0, [1, 5, 9]) + packet(1, [11, 15, 19]))
+        reader = self.follow()
+        self.stop(reader, [1, 1, 5, 9, 9, 11, 11, 15, 19, 19])
+        self.assert_quiet(reader)
+
     def test_a_stream_that_goes_on_in_another_chunk_keeps_its_place_in_a_tie(self):
         append(self.a, packet(0, [1]))
         append(self.b, packet(0, [2, 5, 7], stream=1))

@@ -55,7 +55,7 @@ static bool metadata_lags(const struct track *track)
 
 static void pass(struct track *track, const struct frame *frame, uint64_t end)
 {
-    if (track_repeats(track, &frame->facts) && frame->offset == track->stream.framer.offset)
+    if (frame->offset == track->stream.framer.offset && track_repeats(track, frame))
         stream_start_at(&track->stream, end);
     track->passed = end;
     track->has_junk = track->has_told_waiting = false;

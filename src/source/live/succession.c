@@ -2,6 +2,8 @@
  * later track waits for the earlier one, and takes over its counts of losses and its rank. */
 #include "source/live/track.h"
 
+enum { COMPARED_BYTES = 4096 };
+
 static bool can_continue(const struct track *track)
 {
     const struct packet_facts *facts = &track->first.facts;
@@ -30,17 +32,64 @@ static bool starts_before(const struct track *a, const struct track *b)
            (of_a->sequence_mask || of_a->begin < of_b->begin);
 }
 
-static struct track *find_predecessor(const struct track *track)
+enum match { MATCH_NONE, MATCH_SAME, MATCH_DIFFERENT };
+
+static bool have_same_bytes(const struct data_file *a, const struct frame *in_a, const struct data_file *b,
+                            const struct frame *in_b, runnel_error *err)
+{
+    const uint64_t size = in_a->stop - in_a->offset;
+    uint8_t of_a[COMPARED_BYTES], of_b[COMPARED_BYTES];
+    bool is_same = size == in_b->stop - in_b->offset && in_a->stop <= a->size && in_b->stop <= b->size;
+    for (uint64_t done = 0; is_same && done < size; done += COMPARED_BYTES) {
+        size_t step = (size_t)MIN(size - done, (uint64_t)COMPARED_BYTES);
+        is_same = a->read(a, in_a->offset + done, of_a, step, err) &&
+                  b->read(b, in_b->offset + done, of_b, step, err) && memcmp(of_a, of_b, step) == 0;
+    }
+    return is_same;
+}
+
+/* Compares a packet with the one of the same number in an earlier file, if that can still be read. */
+static enum match match_in(struct track *earlier, struct track *track, const struct frame *frame)
+{
+    runnel_error unreadable = { 0 };
+    const bool is_held = earlier->descriptor >= 0;
+    if (!earlier->is_on_disk || earlier->is_void || (!is_held && !track_open_file(earlier, &unreadable)))
+        return MATCH_NONE;
+    enum match match = MATCH_NONE;
+    struct frame other = { .stop = track->repeated_file == earlier->file ? track->repeated_offset : 0 };
+    while (!match && other.stop < earlier->file->size &&
+           span_probe(track->feed->hub->reading, earlier->file, other.stop, &other, &unreadable) &&
+           other.stop > other.offset && other.facts.sequence <= frame->facts.sequence)
+        if (other.facts.sequence == frame->facts.sequence)
+            match = have_same_bytes(earlier->file, &other, track->file, frame, &unreadable) ? MATCH_SAME
+                                                                                            : MATCH_DIFFERENT;
+    if (match == MATCH_SAME) {
+        track->repeated_file = earlier->file;
+        track->repeated_offset = other.offset;
+    }
+    if (!is_held)
+        track_close_file(earlier);
+    return match;
+}
+
+static bool precedes(const struct track *other, const struct track *track)
+{
+    return other != track && can_continue(other) && share_stream(other, track) && starts_before(other, track);
+}
+
+static struct track *find_predecessor(struct track *track)
 {
     const struct hub *hub = track->feed->hub;
     struct track *latest = NULL;
     for (size_t i = 0; can_continue(track) && i < hub->track_count; i++) {
         struct track *other = hub->tracks[i];
-        if (other != track && can_continue(other) && share_stream(other, track) &&
-            starts_before(other, track) && (!latest || starts_before(latest, other)))
+        if (precedes(other, track) && (!latest || starts_before(latest, other)))
             latest = other;
     }
-    return latest;
+    /* Two filtered copies of a stream are read side by side. */
+    bool is_other_copy = latest && track->first.facts.sequence_mask &&
+                         match_in(latest, track, &track->first) == MATCH_DIFFERENT;
+    return is_other_copy ? NULL : latest;
 }
 
 enum track_state track_place(struct track *track)
@@ -61,9 +110,19 @@ enum track_state track_place(struct track *track)
     return TRACK_BUSY;
 }
 
-bool track_repeats(const struct track *track, const struct packet_facts *facts)
+bool track_repeats(struct track *track, const struct frame *frame)
 {
+    const struct hub *hub = track->feed->hub;
+    const struct packet_facts *facts = &frame->facts;
     const struct account *account = &track->stream.ledger.current;
-    return !track->stream.frame.facts.stream && account->packet_count && facts->sequence_mask == UINT64_MAX &&
-           facts->sequence <= account->sequence && facts->begin <= account->begin;
+    if (track->stream.frame.facts.stream || !account->packet_count || facts->sequence_mask != UINT64_MAX ||
+        facts->sequence > account->sequence || facts->begin > account->begin)
+        return false;
+    struct track *last_match = track->repeated_file ? track->repeated_file->keeper : NULL;
+    if (last_match && match_in(last_match, track, frame) == MATCH_SAME)
+        return true;
+    for (size_t i = hub->track_count; i--;)
+        if (precedes(hub->tracks[i], track) && match_in(hub->tracks[i], track, frame) == MATCH_SAME)
+            return true;
+    return false;
 }

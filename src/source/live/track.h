@@ -61,6 +61,8 @@ struct track {
     struct span rank; /* What breaks ties: that of the first track of its stream, as in a finished trace. */
     struct track *after; /* The one that it continues, until that has been read. */
     size_t follower_count;
+    const struct data_file *repeated_file; /* Where the last packet that it repeated was. */
+    uint64_t repeated_offset;
 
     const char *copy_path;
     uint64_t copied;
@@ -155,7 +157,7 @@ static inline bool track_may_follow(const struct track *track)
     return track->after->state == TRACK_IDLE || track->after->state == TRACK_DONE;
 }
 
-/* Whether the track that this one continues has already given that packet. */
-bool track_repeats(const struct track *track, const struct packet_facts *facts);
+/* Whether a track that this one continues has already given that packet, byte for byte. */
+bool track_repeats(struct track *track, const struct frame *frame);
 
 #endif
