@@ -12,14 +12,43 @@ struct exporter {
     sqlite3_stmt **inserts; /* By relation; each is made for its first row. */
 };
 
+static void add_table(struct buffer *text, const struct relation *relation)
+{
+    buffer_add_text(text, "CREATE TABLE ");
+    sql_add_name(text, relation->name);
+    relation_add_columns(text, relation, "");
+}
+
+/* A column of integers would round the digits of a time that does not fit. So the first such time has its
+ * table made again, with no type for that column. */
+static void widen_time(struct exporter *exporter, const struct relation *relation, runnel_error *err)
+{
+    struct buffer text = { 0 };
+    relation->columns[0].type = SQL_WIDE;
+    buffer_add_text(&text, "CREATE TEMP TABLE moved AS SELECT * FROM main.");
+    sql_add_name(&text, relation->name);
+    buffer_add_text(&text, "; DROP TABLE main.");
+    sql_add_name(&text, relation->name);
+    buffer_add_text(&text, "; ");
+    add_table(&text, relation);
+    buffer_add_text(&text, "; INSERT INTO main.");
+    sql_add_name(&text, relation->name);
+    buffer_add_text(&text, " SELECT * FROM temp.moved; DROP TABLE temp.moved");
+    sql_execute(exporter->database, &text, exporter->path, err);
+}
+
 static void insert(struct exporter *exporter, const struct relation *relation, const struct sql_row *row,
                    runnel_error *err)
 {
     sqlite3_stmt **statement = &exporter->inserts[relation->index];
+    int64_t time;
+    if (row->event && !runnel_event_time(row->event, &time) && row->event->time != TIME_NONE &&
+        relation->columns[0].type == SQL_TIME)
+        widen_time(exporter, relation, err);
     if (!*statement)
         *statement = sql_prepare_insert(exporter->database, relation->name, relation->column_count, err);
     if (!failed(err))
-        sql_insert(*statement, &exporter->rows, relation, UINT64_MAX, row, exporter->path, err);
+        sql_insert(*statement, &exporter->rows, relation, UINT64_MAX, row, NULL, exporter->path, err);
 }
 
 static void insert_span(void *context, const struct open_span *open, const struct span_end *end,
@@ -53,9 +82,7 @@ static void create_table(struct exporter *exporter, struct relation *relation, r
     struct buffer text = { 0 };
     if (!relation_describe(&exporter->schema, relation, err))
         return;
-    buffer_add_text(&text, "CREATE TABLE ");
-    sql_add_name(&text, relation->name);
-    relation_add_columns(&text, relation, "");
+    add_table(&text, relation);
     if (relation->alias) {
         buffer_add_text(&text, "; CREATE VIEW ");
         sql_add_name(&text, relation->alias);
@@ -63,6 +90,41 @@ static void create_table(struct exporter *exporter, struct relation *relation, r
         sql_add_name(&text, relation->name);
     }
     sql_execute(exporter->database, &text, exporter->path, err);
+}
+
+static void run(struct exporter *exporter, const char *statements, runnel_error *err)
+{
+    if (!failed(err))
+        sql_check(exporter->database, sqlite3_exec(exporter->database, statements, NULL, NULL, NULL),
+                  exporter->path, err);
+}
+
+/* SQLite reads its whole list of tables for each one that it creates. So the list is kept short by setting
+ * its rows aside, and they are put back at the end. */
+static void create_selected_tables(struct exporter *exporter, const struct selection *selection,
+                                   runnel_error *err)
+{
+    enum { TABLES_AT_ONCE = 200 };
+    static const char set_aside[] =
+        "CREATE TEMP TABLE IF NOT EXISTS listed(type, name, tbl_name, rootpage, sql);"
+        "INSERT INTO temp.listed SELECT * FROM main.sqlite_schema;"
+        "DELETE FROM main.sqlite_schema; PRAGMA writable_schema = RESET; PRAGMA writable_schema = ON";
+    size_t count = 0;
+    sqlite3_db_config(exporter->database, SQLITE_DBCONFIG_DEFENSIVE, 0, (int *)NULL);
+    run(exporter, "PRAGMA writable_schema = ON", err);
+    for (size_t i = 0; i < exporter->schema.count; i++) {
+        if (!relation_is_selected(exporter->schema.relations[i], selection))
+            continue;
+        create_table(exporter, exporter->schema.relations[i], err);
+        if (++count % TABLES_AT_ONCE == 0)
+            run(exporter, set_aside, err);
+    }
+    if (count >= TABLES_AT_ONCE) {
+        run(exporter, set_aside, err);
+        run(exporter, "INSERT INTO main.sqlite_schema SELECT * FROM temp.listed; DROP TABLE temp.listed",
+            err);
+    }
+    run(exporter, "PRAGMA writable_schema = RESET", err);
 }
 
 /* The file is of no use until it is whole, so it needs no journal. */
@@ -78,9 +140,7 @@ static bool create_tables(struct exporter *exporter, const runnel_reader *reader
         !schema_build(schema, &reader->catalog, err))
         return false;
     exporter->inserts = ARENA_NEW(&schema->arena, sqlite3_stmt *, schema->count, err);
-    for (size_t i = 0; i < schema->count; i++)
-        if (relation_is_selected(schema->relations[i], &reader->selection))
-            create_table(exporter, schema->relations[i], err);
+    create_selected_tables(exporter, &reader->selection, err);
     return !failed(err);
 }
 

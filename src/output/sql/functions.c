@@ -1,4 +1,4 @@
-/* What SQL gains: percentiles, and sums and an order that stay exact past 63 bits. */
+/* What SQL gains: percentiles, and sums, an order and conversions that stay exact past 63 bits. */
 #include "output/sql/sql.h"
 
 #if RUNNEL_HAVE_SQLITE
@@ -6,8 +6,14 @@
 #include "output/sql/session.h"
 #include "output/times.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+
+struct sql_function {
+    struct session *session;
+    const char *name;
+};
 
 static int order_digits(void *unused, int a_size, const void *a, int b_size, const void *b)
 {
@@ -46,6 +52,8 @@ static double wide_to_double(struct wide number)
 
 static void give_exactly(sqlite3_context *context, struct wide number)
 {
+    const struct sql_function *function = sqlite3_user_data(context);
+    struct session *session = function->session;
     struct buffer digits = { 0 };
     if (wide_fits_i64(number)) {
         sqlite3_result_int64(context, (int64_t)number.low);
@@ -54,9 +62,52 @@ static void give_exactly(sqlite3_context *context, struct wide number)
     time_add_nanoseconds(&digits, number);
     if (digits.exhausted)
         sqlite3_result_error_nomem(context);
+    else if (!guard_check_result(&session->guard, function->name, digits.data, digits.size, session->err))
+        sqlite3_result_error(context, session->err->message, -1);
     else
         sqlite3_result_text(context, digits.data, (int)digits.size, COPY_IT);
     buffer_free(&digits);
+}
+
+/* The 64 bits of an integer, or of its decimal or hexadecimal digits. */
+static bool read_bits(sqlite3_context *context, sqlite3_value *value, uint64_t *bits)
+{
+    const struct sql_function *function = sqlite3_user_data(context);
+    int type = sqlite3_value_type(value);
+    *bits = (uint64_t)sqlite3_value_int64(value);
+    if (type == SQLITE_INTEGER || type == SQLITE_NULL)
+        return type == SQLITE_INTEGER;
+    const char *text = (const char *)sqlite3_value_text(value);
+    if (type == SQLITE_TEXT && text && digit_value(*text) <= 9) {
+        char *end;
+        errno = 0;
+        *bits = strtoull(text, &end, (text[1] | 0x20) == 'x' ? 16 : 10);
+        if (!*end && !errno)
+            return true;
+    }
+    char message[160];
+    snprintf(message, sizeof message, "%s() takes an integer of 64 bits, or its digits in quotes, and got %s",
+             function->name,
+             type == SQLITE_FLOAT ? "a real number; SQLite rounds decimal numbers from 2^63 up"
+                                  : "something else");
+    sqlite3_result_error(context, message, -1);
+    return false;
+}
+
+static void give_unsigned(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    uint64_t bits;
+    (void)count;
+    if (read_bits(context, values[0], &bits))
+        give_exactly(context, wide_from_u64(bits));
+}
+
+static void give_signed(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    uint64_t bits;
+    (void)count;
+    if (read_bits(context, values[0], &bits))
+        sqlite3_result_int64(context, (int64_t)bits);
 }
 
 /* SQLite aligns an aggregate's memory for 8 bytes, and zeroes it. */
@@ -189,16 +240,37 @@ static void give_percentile(sqlite3_context *context)
         table_free(&sample->keys[kind]);
 }
 
-bool sql_add_functions(sqlite3 *database, runnel_error *err)
+bool sql_add_functions(struct session *session, runnel_error *err)
 {
+    static const struct {
+        const char *name;
+        int argument_count;
+        void (*scalar)(sqlite3_context *, int, sqlite3_value **);
+        void (*step)(sqlite3_context *, int, sqlite3_value **);
+        void (*final)(sqlite3_context *);
+        void (*inverse)(sqlite3_context *, int, sqlite3_value **);
+    } rows[] = {
+        { "u64", 1, .scalar = give_unsigned },
+        { "i64", 1, .scalar = give_signed },
+        { "median", 1, .step = add_to_sample, .final = give_percentile },
+        { "percentile", 2, .step = add_to_sample, .final = give_percentile },
+        { "sum", 1, .step = add_to_sum, .final = give_sum, .inverse = take_from_sum },
+    };
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
+    sqlite3 *database = session->database;
+    struct sql_function *functions =
+        ARENA_NEW(&session->schema.arena, struct sql_function, COUNT_OF(rows), err);
     int status = sqlite3_create_collation(database, DIGITS_COLLATION, SQLITE_UTF8, NULL, order_digits);
-    for (int count = 1; count <= 2 && status == SQLITE_OK; count++)
-        status = sqlite3_create_function(database, count == 1 ? "median" : "percentile", count, flags, NULL,
-                                         NULL, add_to_sample, give_percentile);
-    if (status == SQLITE_OK)
-        status = sqlite3_create_window_function(database, "sum", 1, flags, NULL, add_to_sum, give_sum,
-                                                give_sum, take_from_sum, NULL);
+    for (size_t i = 0; functions && i < COUNT_OF(rows) && status == SQLITE_OK; i++) {
+        functions[i] = (struct sql_function){ session, rows[i].name };
+        if (rows[i].inverse)
+            status = sqlite3_create_window_function(database, rows[i].name, rows[i].argument_count, flags,
+                                                    &functions[i], rows[i].step, rows[i].final, rows[i].final,
+                                                    rows[i].inverse, NULL);
+        else
+            status = sqlite3_create_function(database, rows[i].name, rows[i].argument_count, flags,
+                                             &functions[i], rows[i].scalar, rows[i].step, rows[i].final);
+    }
     return sql_check(database, status, NULL, err);
 }
 

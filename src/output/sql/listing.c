@@ -6,7 +6,8 @@
 
 static void add_table(struct buffer *out, const struct relation *relation)
 {
-    static const char *const types[] = { "", "integer", "real", "text", "blob", "integer", "any" };
+    static const char *const types[] = { "",        "integer", "real", "text",   "blob",
+                                         "integer", "any",     "text", "integer" };
     escape_add_name(out, relation->alias ? relation->alias : relation->name);
     for (size_t i = 0; i < relation->column_count; i++) {
         const struct sql_column *column = &relation->columns[i];

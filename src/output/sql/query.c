@@ -14,6 +14,7 @@ enum { GRID_ROWS = 1000 }; /* So many rows are aligned together. */
 
 struct answer {
     sqlite3_stmt *statement;
+    sqlite3_stmt *as_written; /* It gives the titles. The one that runs may have other literals. */
     enum sql_format format;
     struct buffer out, cell;
     struct grid grid;
@@ -76,7 +77,7 @@ static void add_cell(struct answer *answer, int column)
 
 static const char *title_of(struct answer *answer, int column)
 {
-    const char *title = sqlite3_column_name(answer->statement, column);
+    const char *title = sqlite3_column_name(answer->as_written, column);
     answer->out.exhausted |= !title;
     return title ? title : "";
 }
@@ -187,7 +188,20 @@ static bool open_session(struct session *session, runnel_error *err)
     /* A mistyped name in double quotes would be taken for a string. */
     sqlite3_db_config(session->database, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
     return schema_build(&session->schema, &reader->catalog, err) && session_add_tables(session, err) &&
-           sql_add_functions(session->database, err);
+           sql_add_functions(session, err);
+}
+
+static bool prepare_exactly(struct session *session, struct answer *answer, const char *script,
+                            runnel_error *err)
+{
+    const char *written = sqlite3_sql(answer->as_written);
+    const char *exact = guard_examine(&session->guard, session->database, written, script, err);
+    if (exact == written)
+        answer->statement = answer->as_written;
+    else if (exact)
+        sql_check(session->database,
+                  sqlite3_prepare_v2(session->database, exact, -1, &answer->statement, NULL), NULL, err);
+    return !failed(err);
 }
 
 bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
@@ -198,17 +212,20 @@ bool sql_run(const struct sql_input *input, const char *statements, enum sql_for
     while (*rest && !failed(err) && !sink->is_closed) {
         struct answer answer = { .format = format };
         const char *start = rest;
-        if (sqlite3_prepare_v2(session.database, start, -1, &answer.statement, &rest) != SQLITE_OK)
+        if (sqlite3_prepare_v2(session.database, start, -1, &answer.as_written, &rest) != SQLITE_OK)
             refuse_statement(&session, statements, start, err);
-        else if (answer.statement)
+        else if (answer.as_written && prepare_exactly(&session, &answer, statements, err))
             write_rows(&session, &answer, sink, err);
-        sqlite3_finalize(answer.statement);
+        if (answer.statement != answer.as_written)
+            sqlite3_finalize(answer.statement);
+        sqlite3_finalize(answer.as_written);
         buffer_free(&answer.out);
         buffer_free(&answer.cell);
         grid_free(&answer.grid);
     }
     sqlite3_close(session.database);
     sqlite3_close(session.copies);
+    arena_free(&session.guard.arena);
     scans_free(&session.scans);
     schema_free(&session.schema);
     return !failed(err);

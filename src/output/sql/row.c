@@ -2,6 +2,8 @@
 
 #include "base/utf8.h"
 #include "output/labels.h"
+#include "output/sql/tokens.h"
+#include "output/times.h"
 #include "output/values.h"
 
 static struct sql_cell integer_cell(int64_t number)
@@ -42,13 +44,6 @@ static struct sql_cell name_cell(struct row_reader *reader, const char *name)
     return name ? text_cell(reader, name, strlen(name)) : (struct sql_cell){ .type = SQL_NULL };
 }
 
-static bool is_too_wide(const char *number, size_t size)
-{
-    const char *most = *number == '-' ? "-9223372036854775808" : "9223372036854775807";
-    return size >= strlen(most) && strspn(number, "-0123456789") == size &&
-           (size > strlen(most) || memcmp(number, most, size) > 0);
-}
-
 /* SQLite's JSON functions would round an integer that does not fit theirs, so it goes in quotes. */
 static struct sql_cell json_cell(struct row_reader *reader, const struct value *value)
 {
@@ -62,7 +57,7 @@ static struct sql_cell json_cell(struct row_reader *reader, const struct value *
             while (at[size] != '"')
                 size += at[size] == '\\' ? 2 : 1;
             size++;
-        } else if (is_too_wide(at, size)) {
+        } else if (is_wide_integer(at, size)) {
             buffer_add(out, copied, (size_t)(at - copied));
             buffer_printf(out, "\"%.*s\"", (int)size, at);
             copied = at + size;
@@ -125,11 +120,16 @@ static struct sql_cell scope_cell(struct row_reader *reader, const runnel_event 
     return json_cell(reader, &reader->viewer.decoder.scopes[scope]);
 }
 
-static struct sql_cell time_cell(const runnel_event *event)
+static struct sql_cell time_cell(struct row_reader *reader, const runnel_event *event)
 {
-    struct sql_cell cell = { .type = SQL_NULL };
-    cell.type = runnel_event_time(event, &cell.integer) ? SQL_INTEGER : SQL_NULL;
-    return cell;
+    int64_t time;
+    if (runnel_event_time(event, &time))
+        return integer_cell(time);
+    if (event->time == TIME_NONE)
+        return (struct sql_cell){ .type = SQL_NULL };
+    reader->text.size = 0;
+    time_add_nanoseconds(&reader->text, event_wide_time(event));
+    return buffer_cell(&reader->text);
 }
 
 static struct sql_cell common_cell(struct row_reader *reader, const struct sql_column *column,
@@ -138,7 +138,7 @@ static struct sql_cell common_cell(struct row_reader *reader, const struct sql_c
     const runnel_span *span = row->span;
     switch (column->source) {
     case FROM_TIME:
-        return span ? integer_cell(span->begin) : time_cell(row->event);
+        return span ? integer_cell(span->begin) : time_cell(reader, row->event);
     case FROM_NAME:
         return name_cell(reader, span ? span->name : runnel_event_name(row->event));
     case FROM_TID:

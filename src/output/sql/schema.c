@@ -8,24 +8,24 @@
 enum { MOST_FIELD_COLUMNS = 1900 }; /* SQLite allows 2000 columns. */
 
 static const struct sql_column event_columns[] = {
-    { "time", SQL_INTEGER, FROM_TIME, 0 },
+    { "time", SQL_TIME, FROM_TIME, 0 },
     { "name", SQL_TEXT, FROM_NAME, 0 },
     { "tid", SQL_INTEGER, FROM_TID, 0 },
     { "pid", SQL_INTEGER, FROM_PID, 0 },
     { "procname", SQL_TEXT, FROM_PROCNAME, 0 },
     { "cpu", SQL_INTEGER, FROM_CPU, 0 },
     { "stream", SQL_TEXT, FROM_STREAM, 0 },
-    { "packet", SQL_TEXT, FROM_SCOPE, SCOPE_PACKET_CONTEXT },
-    { "context", SQL_TEXT, FROM_SCOPE, SCOPE_COMMON_CONTEXT },
-    { "event_context", SQL_TEXT, FROM_SCOPE, SCOPE_SPECIFIC_CONTEXT },
-    { "fields", SQL_TEXT, FROM_SCOPE, SCOPE_PAYLOAD },
+    { "packet", SQL_JSON, FROM_SCOPE, SCOPE_PACKET_CONTEXT },
+    { "context", SQL_JSON, FROM_SCOPE, SCOPE_COMMON_CONTEXT },
+    { "event_context", SQL_JSON, FROM_SCOPE, SCOPE_SPECIFIC_CONTEXT },
+    { "fields", SQL_JSON, FROM_SCOPE, SCOPE_PAYLOAD },
 };
 
 static const struct sql_column span_columns[] = {
-    { "time", SQL_INTEGER, FROM_TIME, 0 }, { "duration", SQL_INTEGER, FROM_DURATION, 0 },
-    { "name", SQL_TEXT, FROM_NAME, 0 },    { "tid", SQL_INTEGER, FROM_TID, 0 },
-    { "pid", SQL_INTEGER, FROM_PID, 0 },   { "procname", SQL_TEXT, FROM_PROCNAME, 0 },
-    { "cpu", SQL_INTEGER, FROM_CPU, 0 },   { "depth", SQL_INTEGER, FROM_DEPTH, 0 },
+    { "time", SQL_TIME, FROM_TIME, 0 },  { "duration", SQL_INTEGER, FROM_DURATION, 0 },
+    { "name", SQL_TEXT, FROM_NAME, 0 },  { "tid", SQL_INTEGER, FROM_TID, 0 },
+    { "pid", SQL_INTEGER, FROM_PID, 0 }, { "procname", SQL_TEXT, FROM_PROCNAME, 0 },
+    { "cpu", SQL_INTEGER, FROM_CPU, 0 }, { "depth", SQL_INTEGER, FROM_DEPTH, 0 },
 };
 
 /* Takes the name, and returns whether it was free. SQL tells no case apart. */
@@ -161,14 +161,27 @@ static void walk_scope(struct cell_walk *walk, const struct event_class *cls, en
     buffer_check(&walk->path, walk->err);
 }
 
+static enum sql_type common_type(enum sql_type a, enum sql_type b)
+{
+    if (a == b || a == SQL_NULL)
+        return b;
+    if ((a == SQL_INTEGER || a == SQL_WIDE) && (b == SQL_INTEGER || b == SQL_WIDE))
+        return SQL_WIDE;
+    return (a == SQL_TEXT || a == SQL_JSON) && (b == SQL_TEXT || b == SQL_JSON) ? SQL_JSON : SQL_MIXED;
+}
+
 static enum sql_type type_of(const struct field_class *cls)
 {
     if (cls->kind == FIELD_OPTIONAL)
         return type_of(field_element(cls));
-    if (cls->kind == FIELD_VARIANT)
-        return SQL_MIXED;
+    if (cls->kind == FIELD_VARIANT) {
+        enum sql_type type = SQL_NULL;
+        for (size_t i = 0; i < cls->member_count; i++)
+            type = common_type(type, type_of(cls->members[i].cls));
+        return type == SQL_WIDE ? SQL_WIDE : SQL_MIXED;
+    }
     if (cls->kind > FIELD_VAR_BIT_ARRAY)
-        return cls->kind == FIELD_BLOB ? SQL_BLOB : SQL_TEXT;
+        return cls->kind == FIELD_BLOB ? SQL_BLOB : field_is_text(cls) ? SQL_TEXT : SQL_JSON;
     if (cls->kind == FIELD_FLOAT)
         return SQL_REAL;
     bool fits = field_is_boolean(cls) || (field_has_fixed_bits(cls) && cls->bits <= 63U + cls->is_signed);
@@ -190,7 +203,7 @@ static void note_column(struct cell_walk *walk, const struct field_class *cls, e
     const char *path = buffer_text(&walk->path), *name = path;
     const size_t *index = map_get_text(&relation->by_path, path);
     if (index) {
-        relation->columns[*index].type = relation->columns[*index].type == type ? type : SQL_MIXED;
+        relation->columns[*index].type = common_type(relation->columns[*index].type, type);
         return;
     }
     if (relation->column_count >= MOST_FIELD_COLUMNS)
@@ -253,9 +266,9 @@ void sql_add_name(struct buffer *out, const char *name)
 }
 
 /* A type that names no affinity keeps SQLite from turning digits into a rounded number. */
-const char *sql_type_name(enum sql_type type)
+static const char *sql_type_name(enum sql_type type)
 {
-    static const char *const names[] = { "", "INTEGER", "REAL", "TEXT", "BLOB", "", "" };
+    static const char *const names[] = { "", "INTEGER", "REAL", "TEXT", "BLOB", "", "", "TEXT", "INTEGER" };
     return names[type];
 }
 

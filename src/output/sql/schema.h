@@ -12,6 +12,8 @@ enum sql_type {
     SQL_BLOB,
     SQL_WIDE,  /* Of a column: an integer if it fits in a signed one of 64 bits, else its digits as text. */
     SQL_MIXED, /* Of a column whose classes or options differ. */
+    SQL_JSON,  /* Of a column of JSON text, in which an integer that does not fit is a string of digits. */
+    SQL_TIME,  /* As SQL_WIDE, but declared as an integer, since it nearly always is one. */
 };
 
 enum sql_source {
@@ -78,8 +80,5 @@ void sql_add_name(struct buffer *out, const char *name);
 
 /* Appends `(name TYPE, ...)`. `wide_type` is what to declare for SQL_WIDE. */
 void relation_add_columns(struct buffer *out, const struct relation *relation, const char *wide_type);
-
-/* What to declare for any other. */
-const char *sql_type_name(enum sql_type type);
 
 #endif

@@ -62,13 +62,16 @@ static int bind_cell(sqlite3_stmt *insert, int place, const struct sql_cell *cel
 }
 
 bool sql_insert(sqlite3_stmt *insert, struct row_reader *reader, const struct relation *relation,
-                uint64_t used, const struct sql_row *row, const char *file, runnel_error *err)
+                uint64_t used, const struct sql_row *row, struct sql_guard *guard, const char *file,
+                runnel_error *err)
 {
     sqlite3 *database = sqlite3_db_handle(insert);
     struct sql_cell cell;
     for (size_t i = 0; i < relation->column_count; i++)
         if (column_is_used(used, i) &&
             (!row_read(reader, relation, i, row, &cell, err) ||
+             (guard && cell.type == SQL_TEXT &&
+              !guard_check_cell(guard, &relation->columns[i], cell.bytes, cell.size, err)) ||
              !sql_check(database, bind_cell(insert, (int)i + 1, &cell), file, err)))
             return false;
     sql_check(database, sqlite3_step(insert), file, err);

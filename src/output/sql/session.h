@@ -2,6 +2,7 @@
 #ifndef OUTPUT_SQL_SESSION_H
 #define OUTPUT_SQL_SESSION_H
 
+#include "output/sql/guard.h"
 #include "output/sql/scans.h"
 
 #include <sqlite3.h>
@@ -16,6 +17,7 @@ struct session {
     sqlite3 *database;
     struct schema schema;
     struct scans scans;
+    struct sql_guard guard;
     runnel_error *err; /* Failures inside SQLite's calls to us go here. */
 
     sqlite3 *copies; /* Of tables that are read again and again; NULL until there is one. */
@@ -39,9 +41,10 @@ sqlite3_stmt *sql_prepare(sqlite3 *database, struct buffer *text, runnel_error *
 /* A statement that inserts a row of `count` values. */
 sqlite3_stmt *sql_prepare_insert(sqlite3 *database, const char *table, size_t count, runnel_error *err);
 
-/* Inserts the columns of a row that `used` has, as SQLite gives that mask. */
+/* Inserts the columns of a row that `used` has, as SQLite gives that mask. `guard` may be NULL. */
 bool sql_insert(sqlite3_stmt *insert, struct row_reader *reader, const struct relation *relation,
-                uint64_t used, const struct sql_row *row, const char *file, runnel_error *err);
+                uint64_t used, const struct sql_row *row, struct sql_guard *guard, const char *file,
+                runnel_error *err);
 
 static inline bool column_is_used(uint64_t used, size_t column)
 {
@@ -52,6 +55,6 @@ static inline bool column_is_used(uint64_t used, size_t column)
 bool session_add_tables(struct session *session, runnel_error *err);
 
 /* From functions.c. */
-bool sql_add_functions(sqlite3 *database, runnel_error *err);
+bool sql_add_functions(struct session *session, runnel_error *err);
 
 #endif

@@ -20,7 +20,9 @@ struct search {
         int column, op;
     } limits[MOST_LIMITS];
     int limit_count;
+    const char *order; /* "ASC" or "DESC" if the rows must come by time, which only a copy can promise. */
     bool was_run;
+    bool has_whole_copy;
     char copy[32]; /* The name of its copy; "" until there is one. */
 };
 
@@ -77,6 +79,12 @@ static int connect_table(sqlite3 *database, void *own, int count, const char *co
     *table = (struct virtual_table){ .session = session, .relation = source->relation };
     *made = &table->base;
     source->relation->is_named = true;
+    char address[40];
+    const char *listed = arena_strdup(
+        &session->schema.arena, sqlite3_snprintf(sizeof address, address, "vtab:%p", table), session->err);
+    if (listed)
+        map_put_text(&session->guard.relations, &session->schema.arena, listed, source->relation,
+                     session->err);
     buffer_add_text(&text, "CREATE TABLE x");
     relation_add_columns(&text, source->relation, "COLLATE " DIGITS_COLLATION);
     if (sql_text_is_ready(&text, session->err))
@@ -123,6 +131,22 @@ static int usable_op(const struct relation *relation, sqlite3_index_info *info, 
     return is_event_name && sqlite3_vtab_in(info, index, 1) ? AMONG : -1;
 }
 
+/* "The next event after each of these" bounds the time by a value of the outer row, and wants the first by
+ * time. Left to SQLite, that would sort all later rows for each. */
+static const char *order_to_give(const struct relation *relation, sqlite3_index_info *info)
+{
+    sqlite3_value *constant;
+    if (info->nOrderBy != 1 || info->aOrderBy[0].iColumn < 0 ||
+        relation->columns[info->aOrderBy[0].iColumn].source != FROM_TIME)
+        return NULL;
+    for (int i = 0; i < info->nConstraint; i++)
+        if (info->aConstraintUsage[i].argvIndex &&
+            info->aConstraint[i].iColumn == info->aOrderBy[0].iColumn &&
+            sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK)
+            return info->aOrderBy[0].desc ? "DESC" : "ASC";
+    return NULL;
+}
+
 static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     struct virtual_table *table = (struct virtual_table *)base;
@@ -145,6 +169,8 @@ static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
         info->aConstraintUsage[i].argvIndex = ++search->limit_count;
         rows /= op == SQLITE_INDEX_CONSTRAINT_EQ ? 1000 : 4;
     }
+    search->order = order_to_give(table->relation, info);
+    info->orderByConsumed = search->order != NULL;
     info->idxNum = (int)table->search_count - 1;
     info->estimatedCost = rows + 10;
     info->estimatedRows = (sqlite3_int64)rows + 1;
@@ -241,17 +267,41 @@ static bool begin_scan(struct cursor_state *cursor, const struct search *search,
     return !failed(err) && table_scan_begin(scan, &table->session->scans, err);
 }
 
+/* SQLite may turn either side of a comparison into a number, so a key is a number wherever it can be one, and
+ * a search finds whatever could be equal. Wide integers keep their digits: rounded, many would share a key.
+ */
+static void add_key(struct buffer *text, const struct relation *relation, int column, int number)
+{
+    buffer_printf(text, ",key%d %s AS (c%d)", number,
+                  relation->columns[column].type == SQL_WIDE ? "" : "NUMERIC", column);
+}
+
+/* The key of each limit has its number, from 1. The cells have no type, so they are kept as they are. */
+static void add_copy_table(struct buffer *text, const struct relation *relation, const struct search *search)
+{
+    buffer_printf(text, "CREATE TABLE %s", search->copy);
+    for (size_t i = 0; i < relation->column_count; i++)
+        buffer_printf(text, "%cc%zu", i ? ',' : '(', i);
+    buffer_add_text(text, ",id");
+    add_key(text, relation, 0, 0);
+    for (int i = 0; i < search->limit_count; i++)
+        add_key(text, relation, search->limits[i].column, i + 1);
+    buffer_add_char(text, ')');
+}
+
 /* Equalities come first, so that a range of times can follow them. */
 static void add_index(struct buffer *text, const struct search *search)
 {
     buffer_printf(text, "CREATE INDEX %s_index ON %s(", search->copy, search->copy);
     for (int i = 0; i < search->limit_count; i++)
         if (search->limits[i].op == SQLITE_INDEX_CONSTRAINT_EQ)
-            buffer_printf(text, "c%d,", search->limits[i].column);
-    buffer_add_text(text, "c0)");
+            buffer_printf(text, "key%d,", i + 1);
+    buffer_add_text(text, "key0)");
 }
 
-static bool make_copy(struct cursor_state *cursor, struct search *search, runnel_error *err)
+/* With values, it copies only the rows that this one search needs. */
+static bool make_copy(struct cursor_state *cursor, struct search *search, sqlite3_value **values,
+                      runnel_error *err)
 {
     struct session *session = table_of(cursor)->session;
     const struct relation *relation = table_of(cursor)->relation;
@@ -262,23 +312,42 @@ static bool make_copy(struct cursor_state *cursor, struct search *search, runnel
         buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; BEGIN;");
     }
     snprintf(search->copy, sizeof search->copy, "copy%zu", session->copy_count++);
-    buffer_printf(&text, "CREATE TABLE %s", search->copy);
-    for (size_t i = 0; i < relation->column_count; i++)
-        buffer_printf(&text, "%cc%zu %s", i ? ',' : '(', i, sql_type_name(relation->columns[i].type));
-    buffer_add_text(&text, ",id)");
+    search->has_whole_copy = !values;
+    cursor->search = NULL;
+    add_copy_table(&text, relation, search);
     sql_execute(session->copies, &text, NULL, err);
     sqlite3_stmt *insert = sql_prepare_insert(session->copies, search->copy, relation->column_count + 1, err);
     struct table_scan *scan = &cursor->scan;
-    if (insert && begin_scan(cursor, search, NULL, err))
+    if (insert && begin_scan(cursor, search, values, err))
         while (table_scan_next(scan, err) &&
                sqlite3_bind_int64(insert, (int)relation->column_count + 1, table_scan_row_id(scan)) ==
                    SQLITE_OK &&
-               sql_insert(insert, &scan->source->rows, relation, search->used, &scan->row, NULL, err))
+               sql_insert(insert, &scan->source->rows, relation, search->used, &scan->row, &session->guard,
+                          NULL, err))
             continue;
     table_scan_end(scan);
     sqlite3_finalize(insert);
     add_index(&text, search);
     return sql_execute(session->copies, &text, NULL, err);
+}
+
+/* Times past 64 bits are rounded in their keys, so a bound admits its own value. SQLite checks it again. */
+static void add_lookup(struct buffer *text, const struct relation *relation, const struct search *search)
+{
+    buffer_printf(text, "SELECT * FROM %s WHERE 1", search->copy);
+    for (int i = 0; i < search->limit_count; i++) {
+        const char *op = comparison(search->limits[i].op);
+        enum sql_type type = relation->columns[search->limits[i].column].type;
+        /* Against text, a real number may be compared as its 15 digits. */
+        if (op && *op == '=' && type == SQL_TEXT)
+            buffer_printf(text, " AND key%d IN (?%d, ?%d || '')", i + 1, i + 1, i + 1);
+        else if (op && *op == '=')
+            buffer_printf(text, " AND key%d = ?%d", i + 1, i + 1);
+        else if (op)
+            buffer_printf(text, " AND key0 %c= ?%d", *op, i + 1);
+    }
+    if (search->order)
+        buffer_printf(text, " ORDER BY key0 %s", search->order);
 }
 
 static bool look_up(struct cursor_state *cursor, const struct search *search, sqlite3_value **values,
@@ -287,11 +356,7 @@ static bool look_up(struct cursor_state *cursor, const struct search *search, sq
     sqlite3 *copies = table_of(cursor)->session->copies;
     if (cursor->search != search) {
         struct buffer text = { 0 };
-        buffer_printf(&text, "SELECT * FROM %s WHERE 1", search->copy);
-        for (int i = 0; i < search->limit_count; i++)
-            if (comparison(search->limits[i].op))
-                buffer_printf(&text, " AND c%d %s ?%d", search->limits[i].column,
-                              comparison(search->limits[i].op), i + 1);
+        add_lookup(&text, table_of(cursor)->relation, search);
         sqlite3_finalize(cursor->lookup);
         cursor->lookup = sql_prepare(copies, &text, err);
         cursor->search = search;
@@ -325,12 +390,13 @@ static int start_search(sqlite3_vtab_cursor *base, int number, const char *text,
     runnel_error *err = table_of(cursor)->session->err;
     (void)text, (void)count;
     table_scan_end(&cursor->scan);
-    cursor->is_in_copy = search->was_run;
+    cursor->is_in_copy = search->was_run || search->order;
+    if (!cursor->is_in_copy)
+        begin_scan(cursor, search, values, err);
+    else if (search->has_whole_copy || make_copy(cursor, search, search->was_run ? NULL : values, err))
+        look_up(cursor, search, values, err);
     search->was_run = true;
-    bool ok = cursor->is_in_copy
-                  ? (*search->copy || make_copy(cursor, search, err)) && look_up(cursor, search, values, err)
-                  : begin_scan(cursor, search, values, err);
-    return ok ? next_row(base) : SQLITE_ERROR;
+    return failed(err) ? SQLITE_ERROR : next_row(base);
 }
 
 static int has_ended(sqlite3_vtab_cursor *base)
@@ -342,11 +408,14 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
 {
     struct cursor_state *cursor = (struct cursor_state *)base;
     const struct table_scan *scan = &cursor->scan;
+    struct session *session = table_of(cursor)->session;
     struct sql_cell cell;
     if (cursor->is_in_copy)
         sqlite3_result_value(result, sqlite3_column_value(cursor->lookup, column));
     else if (!row_read(&scan->source->rows, scan->relation, (size_t)column, &scan->row, &cell,
-                       table_of(cursor)->session->err))
+                       session->err) ||
+             (cell.type == SQL_TEXT && !guard_check_cell(&session->guard, &scan->relation->columns[column],
+                                                         cell.bytes, cell.size, session->err)))
         return SQLITE_ERROR;
     else if (cell.type == SQL_INTEGER)
         sqlite3_result_int64(result, cell.integer);
