@@ -2,8 +2,6 @@
  */
 #include "command.h"
 
-#include "base/tree.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -56,8 +54,7 @@ static void release_signals(void)
 void live_finish(const struct live_options *options)
 {
     release_signals();
-    if (*options->store)
-        tree_remove(options->store);
+    temporary_remove(&options->store);
 }
 
 /* The result is written at the end, which is too late to learn that it cannot be. */
@@ -78,12 +75,11 @@ static bool begin_store(struct call *call, struct hub *hub, runnel_error *err)
     parent = parent && *parent ? parent : "/tmp";
     if (options->makes_folder && !call->is_babeltrace && !check_result_folder(call, err))
         return false;
-    snprintf(options->store, sizeof options->store, "%s/runnel-XXXXXX", parent);
-    hub->settings.copy_folder = mkdtemp(options->store);
-    if (hub->settings.copy_folder)
-        return true;
-    *options->store = '\0';
-    return fail_errno(err, "make a temporary folder", parent);
+    temporary_sweep(parent);
+    if (!temporary_make(&options->store, parent))
+        return fail_errno(err, "make a temporary folder", parent);
+    hub->settings.copy_folder = temporary_entry(options->store.path, "copy", options->copy_folder);
+    return true;
 }
 
 bool call_store_source(struct call *call, runnel_error *err)
@@ -102,7 +98,7 @@ bool call_store_source(struct call *call, runnel_error *err)
     struct live_options *options = &call->input.live;
     const char *below = hub_finish_copies(hub, err);
     if (below)
-        snprintf(options->stored, sizeof options->stored, "%s/%.8s", options->store, below);
+        snprintf(options->stored, sizeof options->stored, "%s/copy/%.8s", options->store.path, below);
     release_signals();
     runnel_reader_close(reader);
     call->reader = NULL;

@@ -2,6 +2,7 @@
 #ifndef CLI_LIVE_H
 #define CLI_LIVE_H
 
+#include "job/temporary.h"
 #include "options.h"
 #include "reader/live.h"
 
@@ -14,8 +15,9 @@ struct live_options {
     bool follows;
     uint32_t baud, order_wait_ms;
     bool makes_folder; /* Set by a command: -w names a folder. */
-    char store[PATH_MAX - 16];
-    char stored[PATH_MAX]; /* Once the source has ended, the folder in `store` that stands for it. */
+    struct temporary store;
+    char copy_folder[PATH_MAX]; /* In `store`. */
+    char stored[PATH_MAX];      /* Once the source has ended, the folder in `store` that stands for it. */
 };
 
 /* From live_options.c. */

@@ -37,6 +37,7 @@ bool call_read_metadata(struct call *call, const enum metadata_language *languag
     const char *path = find_metadata(call, &catalog, err);
     struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
     if (!failed(err) && metadata_file_read(path, &bytes, err)) {
+        snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);
         struct model *model = language ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;
         if (!language)
             metadata_unwrap(path, bytes.data, bytes.size, key, text, err);

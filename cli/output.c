@@ -1,9 +1,11 @@
 #include "command.h"
 
 #include "base/file.h"
+#include "base/tree.h"
 #include "progress.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 static const struct cli_option options_table[] = {
@@ -18,8 +20,39 @@ struct option_group output_option_group(struct output_options *options)
 
 struct result_request call_result_request(const struct call *call)
 {
-    return (struct result_request){ call->output.path, call->output.force, call->operands.words,
-                                    call->operands.count };
+    const struct output_options *output = &call->output;
+    return (struct result_request){
+        .path = output->path,
+        .force = output->force,
+        .inputs = call->operands.words,
+        .input_count = call->operands.count,
+        .metadata_path = *output->metadata_path ? output->metadata_path : call->input.metadata_path,
+        .key_path = call->input.key_path,
+        .catalog = call->reader ? &call->reader->catalog : NULL,
+        .overwrites = output->overwrites,
+        .is_private = call->input.live.follows,
+    };
+}
+
+/* The temporary folder of the file that is being written. Once that is gone, removing it does nothing. */
+static char unfinished[TEMPORARY_PATH_BYTES];
+
+static void remove_unfinished(int signal_number)
+{
+    tree_remove(unfinished);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void remove_at_signal(const struct temporary *temporary)
+{
+    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+    memcpy(unfinished, temporary->path, sizeof unfinished);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(signals[i], &(struct sigaction){ .sa_handler = remove_unfinished }, NULL);
+    }
 }
 
 static bool is_input(const char *path, const char *input)
@@ -40,6 +73,7 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
     output->sink = (struct sink){ -1, path, false };
     if (!result_begin_file(&output->result, &request, err))
         return false;
+    remove_at_signal(&output->result.temporary);
     output->sink.descriptor = open(output->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     if (output->sink.descriptor < 0)
         return fail_errno(err, "write", path);

@@ -11,11 +11,13 @@ struct call;
 struct output_options {
     const char *path;
     bool force;
+    bool overwrites; /* Set by a command: a file that is no part of a trace is replaced without --force. */
+    char metadata_path[PATH_MAX]; /* Set by a command that reads metadata and opens no reader. */
 };
 
 struct option_group output_option_group(struct output_options *options);
 
-/* The request for a result at the path of -w. Its inputs are the operands, which it borrows. */
+/* The request for a result at the path of -w. It borrows the call's inputs. */
 struct result_request call_result_request(const struct call *call);
 
 struct output {
@@ -24,7 +26,8 @@ struct output {
     bool is_file, has_name;
 };
 
-/* Whatever it returns, output_end() must follow. */
+/* Whatever it returns, output_end() must follow. Until then, a signal that ends the program first removes the
+ * unfinished file. */
 bool output_begin(struct output *output, const struct call *call, runnel_error *err);
 
 /* A file takes its name only if `err` is clear. */

@@ -51,10 +51,11 @@ function(runnel_generate_tracer target)
     endforeach()
 
     set(sources ${out}/${name}.c ${out}/${name}.h ${out}/${name}-bitfield.h)
+    # The outputs belong to the build, even if the last run has left its data beside the metadata.
     add_custom_command(OUTPUT ${sources} ${metadata}
         COMMAND ${CMAKE_COMMAND} -E make_directory ${out} ${metadata_dir}
         COMMAND ${RUNNEL_EXECUTABLE} gen --code-dir=${out} --headers-dir=${out} --metadata-dir=${metadata_dir}
-            ${options} ${config}
+            --force ${options} ${config}
         DEPENDS ${config} ${arg_DEPENDS} ${RUNNEL_EXECUTABLE}
         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
         COMMENT "Generating the tracer ${target}" VERBATIM)

@@ -58,6 +58,7 @@ static const struct cli_option options[] = {
     { 0, "to", "ctf1|ctf2", "the language of the metadata", take_language, AT(request) },
     { 0, "runtime", NULL, "make calls that need no context, for a program linked with librunnel-rt",
       take_flag, AT(request.is_for_runtime) },
+    { 0, "force", NULL, "also replace the files of a trace", take_flag, AT(request.force) },
     { 0, "indent-spaces", "COUNT", "of an effective configuration", take_indent, AT(indent) },
 };
 

@@ -101,7 +101,9 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct notice_counts counts = { .report = &call->report };
     const struct receive_request request = {
         .url = call->operands.words[0],
-        .folder = { call->output.path, call->output.force, &settings->metadata_path, 1 },
+        .folder = { .path = call->output.path,
+                    .force = call->output.force,
+                    .metadata_path = settings->metadata_path },
         .metadata_path = settings->metadata_path,
         .most_senders = (size_t)settings->most_senders,
         .idle_milliseconds = settings->idle_milliseconds,

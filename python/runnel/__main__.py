@@ -3,14 +3,14 @@
 import argparse
 import os
 import re
-import shutil
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import runnel
+from runnel._permissions import trace_files
+from runnel._result import result_folder
 from runnel._selection import parse_time
 
 PROGRAM = "python -m runnel"
@@ -81,7 +81,7 @@ def holds_only_data_sets(folder: Path) -> bool:
         data_set.is_dir()
         and not data_set.is_symlink()
         and all(
-            re.fullmatch(r"part-\d+\.parquet", file.name) and file.is_file() for file in data_set.iterdir()
+            re.fullmatch(r"part-\d{6,}\.parquet", file.name) and file.is_file() for file in data_set.iterdir()
         )
         for data_set in folder.iterdir()
     )
@@ -102,7 +102,6 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
     except ImportError as error:
         raise runnel.UsageError(f"writing Parquet needs pyarrow: {error}") from None
     output: Path = options.output.resolve()
-    check_output(output, options.force)
     trace = runnel.open(
         options.traces,
         metadata=options.metadata,
@@ -115,19 +114,10 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
     )
     begin, end = parse_time(options.begin), parse_time(options.end)
     batches = trace.batches(options.event, columns=options.column, where=options.where, begin=begin, end=end)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    work = Path(tempfile.mkdtemp(prefix=f".{output.name}.", dir=output.parent))
-    try:
-        (work / "new").mkdir()
-        threads = options.jobs or len(os.sched_getaffinity(0))
-        rows = write_data_sets(batches, work / "new", options.compress, threads)
-        check_output(output, options.force)
-        if output.exists():
-            output.rename(work / "old")
-        (work / "new").rename(output)
-    finally:
-        shutil.rmtree(work)
-    return rows
+    paths = filter(None, [*options.traces, options.metadata, options.key_file])
+    inputs = (file for path in paths for file in trace_files(Path("/dev/stdin" if path == "-" else path)))
+    with result_folder(output, inputs, lambda: check_output(output, options.force)) as work:
+        return write_data_sets(batches, work, options.compress, options.jobs or len(os.sched_getaffinity(0)))
 
 
 def main() -> int:
@@ -140,6 +130,9 @@ def main() -> int:
             console.finish()
     except KeyboardInterrupt:
         return 130
+    except MemoryError:
+        console.say("error: out of memory")
+        return 2
     except (runnel.Error, OSError) as error:
         console.say(f"error: {error}")
         return 1 if isinstance(error, runnel.TraceError) else 2

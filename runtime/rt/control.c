@@ -188,8 +188,12 @@ bool runnel_rt_snapshot(const char *folder, runnel_error *err)
         struct snapshot snapshot;
         if (!tracer_ring(tracer))
             continue;
-        if (snapshot_open(&snapshot, tracer_ring(tracer)->path, folder, err) && store_begin(&snapshot.store))
-            drain_snapshot(&snapshot.drain, err);
+        if (snapshot_open(&snapshot, tracer_ring(tracer)->path, folder, err)) {
+            if (store_begin(&snapshot.store))
+                drain_snapshot(&snapshot.drain, err);
+            if (err->code != RUNNEL_OK)
+                store_remove(&snapshot.store);
+        }
         snapshot_close(&snapshot);
     }
     unlock();

@@ -25,6 +25,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *ring_path, const char 
                                       .name = snapshot->name,
                                       .metadata = view->metadata,
                                       .metadata_bytes = view->geometry.metadata_bytes,
+                                      .is_private = true, /* As the ring file is. */
                                       .err = err };
     return true;
 }

@@ -10,6 +10,7 @@ struct store {
     const char *metadata;
     size_t metadata_bytes;
     uint64_t rotate_bytes; /* Not 0: the folder holds chunks, each a trace of about this size. */
+    bool is_private;       /* The folder and its files are for their owner alone. */
     runnel_error *err;
 
     uint32_t chunk_count;
@@ -28,5 +29,8 @@ bool store_packet(void *store, const struct packet_head *head, const void *event
 
 /* Makes the folder now, unless it has been made. */
 bool store_begin(struct store *store);
+
+/* Removes the folder of a store that has no chunks. */
+void store_remove(const struct store *store);
 
 #endif

@@ -58,17 +58,8 @@ static bool write_and_close(int fd, const char *data, size_t size)
 
 bool file_replace(const char *path, const void *data, size_t size, runnel_error *err)
 {
-    struct buffer name = { 0 };
-    buffer_printf(&name, "%s.%ld.part", path, (long)getpid());
-    const char *temporary = buffer_text(&name);
-    bool ok = buffer_check(&name, err);
-    int fd = ok ? open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-    if (fd < 0 || !write_and_close(fd, data, size) || rename(temporary, path) != 0)
-        ok = fail_errno(err, "write", path);
-    if (!ok && fd >= 0)
-        unlink(temporary);
-    buffer_free(&name);
-    return ok;
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return (fd >= 0 && write_and_close(fd, data, size)) || fail_errno(err, "write", path);
 }
 
 bool file_is_same(const char *a, const char *b)

@@ -5,8 +5,6 @@
 #include "job/folder_names.h"
 #include "source/folder.h"
 
-#include <stdlib.h>
-
 enum { MOST_ADDED_FILES = 16384 };
 
 static struct stream_file *new_file(struct rewriting *rewriting, const struct packet_origin *origin,
@@ -107,32 +105,18 @@ static void write_traces(struct conversion *job, runnel_error *err)
         write_metadata(job, i, err);
 }
 
-/* A link in an input may lead into the result, so every file counts as an input. */
-static bool list_inputs(struct conversion *job, struct result_request *result, runnel_error *err)
+static struct result_request request_for_result(const struct conversion *job)
 {
-    const struct catalog *catalog = &job->reader->catalog;
-    *result = job->request->result;
-    const char **inputs = ARENA_NEW(&job->arena, const char *,
-                                    result->input_count + catalog->trace_count + catalog->file_count, err);
-    if (!inputs)
-        return false;
-    for (size_t i = 0; i < result->input_count; i++)
-        inputs[i] = result->inputs[i];
-    for (size_t i = 0; i < catalog->trace_count; i++)
-        inputs[result->input_count++] = catalog->traces[i]->metadata_path;
-    for (size_t i = 0; i < catalog->file_count; i++)
-        inputs[result->input_count++] = catalog->files[i]->path;
-    result->inputs = inputs;
-    return true;
+    struct result_request request = job->request->result;
+    request.catalog = &job->reader->catalog;
+    return request;
 }
 
 static void convert_into_one_result(struct conversion *job, runnel_error *err)
 {
     const struct read_paths paths = { job->request->result.inputs, job->request->result.input_count };
-    struct result_request request;
+    const struct result_request request = request_for_result(job);
     struct result result;
-    if (!list_inputs(job, &request, err))
-        return;
     if (result_begin_folder(&result, &request, err) &&
         make_trace_folders(&job->arena, &job->reader->catalog, &paths, result.work_path, job->folders, err))
         write_traces(job, err);
@@ -153,7 +137,7 @@ static size_t first_joined(const struct catalog *catalog, size_t index)
     return first;
 }
 
-static bool publish_trace(struct conversion *job, size_t index, runnel_error *err)
+static bool publish_trace(struct conversion *job, struct result *result, size_t index, runnel_error *err)
 {
     const struct convert_request *request = job->request;
     const struct catalog *catalog = &job->reader->catalog;
@@ -164,12 +148,9 @@ static bool publish_trace(struct conversion *job, size_t index, runnel_error *er
     size_t number = 0;
     const char *name = babeltrace_folder(&job->arena, catalog->traces[index], is_alone ? &paths : NULL, err);
     const char *path = name ? arena_printf(&job->arena, err, "%s/%s", request->result.path, name) : NULL;
-    const char *parent = path ? path_folder(&job->arena, path, err) : NULL;
-    path = parent && tree_make(parent, err) ? unused_path(&job->arena, path, &number, err) : NULL;
-    if (!path)
+    path = path ? unused_path(&job->arena, path, &number, err) : NULL;
+    if (!path || !result_add(result, job->folders[index], path, err))
         return false;
-    if (rename(job->folders[index], path) != 0)
-        return fail_errno(err, "write", path);
     if (request->hooks.created)
         request->hooks.created(request->hooks.context, path);
     return true;
@@ -177,18 +158,13 @@ static bool publish_trace(struct conversion *job, size_t index, runnel_error *er
 
 static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
 {
-    const char *root = job->request->result.path;
+    const struct result_request request = request_for_result(job);
     size_t count = job->reader->catalog.trace_count;
-    char *hidden = arena_printf(&job->arena, err, "%s/.runnel-XXXXXX", root);
-    if (!hidden || !tree_make(root, err))
-        return;
-    if (!mkdtemp(hidden)) {
-        error_set_errno(err, "write", root);
-        return;
-    }
+    struct result result;
+    result_begin_additions(&result, &request, err);
     for (size_t i = 0; i < count && !failed(err); i++) {
-        job->folders[i] =
-            arena_printf(&job->arena, err, "%s/%zu", hidden, first_joined(&job->reader->catalog, i));
+        job->folders[i] = arena_printf(&job->arena, err, "%s/%zu", result.work_path,
+                                       first_joined(&job->reader->catalog, i));
         if (job->folders[i])
             tree_make(job->folders[i], err);
     }
@@ -196,8 +172,8 @@ static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
         write_traces(job, err);
     for (size_t i = 0; i < count && !failed(err); i++)
         if (first_joined(&job->reader->catalog, i) == i)
-            publish_trace(job, i, err);
-    tree_remove(hidden);
+            publish_trace(job, &result, i, err);
+    result_end(&result, err);
 }
 
 bool convert_traces(runnel_reader *reader, const struct convert_request *request, runnel_error *err)

@@ -1,11 +1,17 @@
 #include "job/generate.h"
 
 #include "base/file.h"
+#include "base/tree.h"
 #include "gen/gen.h"
 #include "gen/runtime.h"
+#include "job/result.h"
+#include "job/trace_parts.h"
+#include "output/sink.h"
+#include "source/folder.h"
 
-#include <errno.h>
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static struct model *read_model(const struct generate_request *request, struct tracer_options *options,
                                 runnel_error *err)
@@ -64,41 +70,92 @@ static bool generate_for_runtime(const struct generate_request *request, const s
     return !failed(err);
 }
 
-/* Makes the folder, and those above it, where they are missing. */
+struct output_file {
+    const char *path;
+    struct buffer *text;
+    bool force;
+    struct result result;
+};
+
 static const char *path_in(struct arena *arena, const char *folder, const char *name, runnel_error *err)
 {
-    if (!folder || !*folder)
-        return name;
-    char *path = failed(err) ? NULL : arena_printf(arena, err, "%s/%s", folder, name);
-    for (char *slash = path; slash && !failed(err) && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            fail_errno(err, "make the folder", path);
-    }
-    return path;
+    return path_join(arena, folder ? folder : "", name, err);
 }
 
-static void write_files(const struct generate_request *request, struct arena *arena, struct tracer *tracer,
-                        const struct buffer *metadata, runnel_error *err)
+/* Metadata with data beside it is a trace's. It may still be what was generated for the tracer that is now
+ * generated again, and then the data is that of its last run. */
+static bool may_replace_metadata(const struct output_file *metadata, const char *source_path,
+                                 runnel_error *err)
 {
-    const char *input = request->input.source.file, *paths[TRACER_FILE_COUNT];
-    const char *path = metadata ? path_in(arena, request->metadata_folder, "metadata", err) : NULL;
-    /* Metadata that is the input already describes the tracer. */
-    bool is_input = path && file_is_same(path, input);
-    if (is_input && (request->has_language || barectf_recognize(&request->input.source)))
+    char folder[PATH_MAX];
+    struct trace_folder trace;
+    struct buffer old = { 0 };
+    runnel_error fault = { 0 };
+    bool is_same = file_read(metadata->path, metadata->text->size, &old, &fault) &&
+                   old.size == metadata->text->size && memcmp(old.data, metadata->text->data, old.size) == 0;
+    buffer_free(&old);
+    if (fault.code == RUNNEL_NO_MEMORY)
+        return fail_memory(err);
+    if (is_same || !realpath(metadata->path, folder) || !path_go_up(folder))
+        return true;
+    return trace_folder_read(&trace, folder, err) &&
+           ((trace.is_generated && access(source_path, F_OK) == 0) ||
+            !trace_folder_has_data(&trace, folder, err));
+}
+
+static void write_draft(struct output_file *file, const char *const *input, runnel_error *err)
+{
+    const struct result_request request = {
+        .path = file->path, .force = file->force, .inputs = input, .input_count = 1, .overwrites = true
+    };
+    if (!result_begin_file(&file->result, &request, err))
+        return;
+    struct sink sink = { .descriptor = open(file->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY),
+                         .name = file->path };
+    if (sink.descriptor >= 0)
+        sink_write(&sink, file->text, err);
+    if (sink.descriptor < 0 || close(sink.descriptor) != 0)
+        fail_errno(err, "write", file->path);
+}
+
+/* Returns whether the metadata is to be written: if it is the input, it already describes the tracer. */
+static bool plan_metadata(const struct generate_request *request, struct output_file *file,
+                          const char *source_path, runnel_error *err)
+{
+    if (!file_is_same(file->path, request->input.source.file)) {
+        file->force = request->force || may_replace_metadata(file, source_path, err);
+        return true;
+    }
+    if (request->has_language || barectf_recognize(&request->input.source))
         error_set(err, RUNNEL_USAGE,
                   "the new metadata would replace this file; choose another --metadata-dir");
-    for (size_t i = 0; i < TRACER_FILE_COUNT; i++) {
+    return false;
+}
+
+/* No file takes its name before all are written. */
+static void write_files(const struct generate_request *request, struct arena *arena, struct tracer *tracer,
+                        struct buffer *metadata, runnel_error *err)
+{
+    const char *input = request->input.source.file;
+    struct output_file files[TRACER_FILE_COUNT + 1] = { 0 };
+    size_t count = TRACER_FILE_COUNT;
+    for (size_t i = 0; i < count; i++) {
         const char *folder = i == TRACER_SOURCE ? request->code_folder : request->header_folder;
-        paths[i] = path_in(arena, folder, buffer_text(&tracer->names[i]), err);
-        if (paths[i] && file_is_same(paths[i], input))
+        files[i].path = path_in(arena, folder, buffer_text(&tracer->names[i]), err);
+        files[i].text = &tracer->texts[i];
+        files[i].force = request->force;
+        if (files[i].path && file_is_same(files[i].path, input))
             error_set(err, RUNNEL_USAGE,
                       "the tracer would replace this file; choose another folder or prefix");
     }
-    if (metadata && !is_input && !failed(err))
-        file_replace(path, metadata->data, metadata->size, err);
-    for (size_t i = 0; i < TRACER_FILE_COUNT && !failed(err); i++)
-        file_replace(paths[i], tracer->texts[i].data, tracer->texts[i].size, err);
+    files[count].path = path_in(arena, request->metadata_folder, "metadata", err);
+    files[count].text = metadata;
+    if (metadata && !failed(err) && plan_metadata(request, &files[count], files[TRACER_SOURCE].path, err))
+        count++;
+    for (size_t i = 0; i < count && !failed(err); i++)
+        write_draft(&files[i], &input, err);
+    for (size_t i = 0; i < count; i++)
+        result_end(&files[i].result, err);
 }
 
 bool generate_files(const struct generate_request *request, runnel_error *err)

@@ -10,6 +10,7 @@ struct generate_request {
     const char *code_folder, *header_folder, *metadata_folder; /* NULL for the working folder. */
     const char *prefix;                                        /* NULL to keep the configuration's. */
     bool is_for_runtime;                                       /* Calls with no context, for librunnel-rt. */
+    bool force;                                                /* The files of a trace may be replaced too. */
     bool has_language; /* If not: metadata is copied, and YAML gives CTF 1.8. */
     enum metadata_language language;
     void (*warn)(const runnel_error *warning); /* May be NULL. */

@@ -198,8 +198,12 @@ bool import_events(const struct import_request *request, runnel_error *err)
 {
     if (request->format.encrypts && !request->key_path)
         return fail(err, RUNNEL_USAGE, NO_KEY_MESSAGE);
-    const char *const inputs[] = { request->path, request->metadata_path, request->key_path };
-    const struct result_request wanted = { request->output, request->force, inputs, COUNT_OF(inputs) };
+    const struct result_request wanted = { .path = request->output,
+                                           .force = request->force,
+                                           .inputs = &request->path,
+                                           .input_count = 1,
+                                           .metadata_path = request->metadata_path,
+                                           .key_path = request->key_path };
     struct import job = { .request = request, .line_arena.limit = LIMIT_METADATA_MEMORY };
     struct result result = { 0 };
     if (records_open(&job.records, request->path, err) && result_begin_folder(&result, &wanted, err))

@@ -99,7 +99,8 @@ bool receive_traces(const struct receive_request *request, struct udp_totals *to
                                            .sink = request->sink,
                                            .most_senders = request->most_senders };
     struct udp_receiver *receiver = failed(err) ? NULL : udp_open(request->url, &settings, err);
-    if (receiver && result_clear_folder(&request->folder, err)) {
+    struct result result = { 0 };
+    if (receiver && result_begin_recording(&result, &request->folder, err)) {
         request->on_listening(udp_name(receiver));
         store_all(&reception, receiver, err);
     }
@@ -107,5 +108,5 @@ bool receive_traces(const struct receive_request *request, struct udp_totals *to
     udp_close(receiver);
     model_free(model);
     buffer_free(&reception.plain_metadata);
-    return !failed(err);
+    return result_end(&result, err);
 }

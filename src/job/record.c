@@ -75,6 +75,17 @@ static void run(char *const *command, struct collector *collector, struct record
         outcome->wait_status = attend(collector, &watched, child);
 }
 
+static void collect(const struct record_request *request, const runnel_rt_opts *settings,
+                    struct record_outcome *outcome, runnel_error *err)
+{
+    struct collector *collector = collector_open(settings, err);
+    if (!collector)
+        return;
+    if (settings_export(settings, collector_rings(collector), err))
+        run(request->command, collector, outcome, err);
+    collector_close(collector, &outcome->totals, err);
+}
+
 bool record_program(const struct record_request *request, struct record_outcome *outcome, runnel_error *err)
 {
     *outcome = (struct record_outcome){ 0 };
@@ -82,13 +93,8 @@ bool record_program(const struct record_request *request, struct record_outcome 
     if (!settings_complete(&request->options, &settings, err))
         return false;
     const struct result_request folder = { .path = settings.output, .force = request->force };
-    if (!address_is_udp(settings.output) && !result_clear_folder(&folder, err))
-        return false;
-    struct collector *collector = collector_open(&settings, err);
-    if (!collector)
-        return false;
-    if (settings_export(&settings, collector_rings(collector), err))
-        run(request->command, collector, outcome, err);
-    collector_close(collector, &outcome->totals, err);
-    return !failed(err);
+    struct result result = { 0 };
+    if (address_is_udp(settings.output) || result_begin_recording(&result, &folder, err))
+        collect(request, &settings, outcome, err);
+    return result_end(&result, err);
 }

@@ -134,9 +134,12 @@ static bool recover_input(struct recovery *recovery, const char *path, runnel_er
 bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
                    struct recover_totals *totals, runnel_error *err)
 {
+    /* Ring files are for their owner alone. */
+    struct result_request folder = *request;
+    folder.is_private = true;
     struct result result;
     *totals = (struct recover_totals){ 0 };
-    if (result_begin_folder(&result, request, err)) {
+    if (result_begin_folder(&result, &folder, err)) {
         struct recovery recovery = { .folder = result.work_path, .sink = sink, .totals = totals };
         for (size_t i = 0; i < request->input_count && !failed(err); i++)
             recover_input(&recovery, request->inputs[i], err);

@@ -1,27 +1,22 @@
 #include "job/replaceable.h"
 
-#include "base/file.h"
-#include "base/limits.h"
 #include "base/tree.h"
-#include "encode/trace_files.h"
-#include "metadata/metadata.h"
+#include "job/trace_parts.h"
+#include "rt/collector.h"
+#include "rt/view.h"
+#include "source/folder.h"
 
-#include <limits.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define IN_USE_MESSAGE "another run is still writing here"
 
 bool refuse_path(runnel_error *err, const char *path, const char *message)
 {
     error_set(err, RUNNEL_USAGE, "%s", message);
     error_locate(err, path, RUNNEL_NO_OFFSET);
     return false;
-}
-
-static bool is_within(const char *inner, const char *outer)
-{
-    size_t size = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
-    return strncmp(inner, outer, size) == 0 && (!inner[size] || inner[size] == '/');
 }
 
 static bool is_beside_metadata(const char *path)
@@ -31,94 +26,99 @@ static bool is_beside_metadata(const char *path)
     return access(metadata, F_OK) == 0;
 }
 
-bool check_clear_of_inputs(const struct result_request *request, const char *path, runnel_error *err)
+bool check_clear_of_input(const struct result *result, const char *input, runnel_error *err)
 {
-    bool exists = access(path, F_OK) == 0;
-    for (size_t i = 0; i < request->input_count; i++) {
-        char input[PATH_MAX];
-        if (!request->inputs[i] || !realpath(request->inputs[i], input))
-            continue;
-        /* A new result may go into a folder that is searched for traces, but not into a trace. */
-        if (is_within(input, path) || (is_within(path, input) && (exists || is_beside_metadata(path))))
-            return refuse_path(err, request->path, "the result would overlap an input; write it elsewhere");
-    }
+    const char *path = result->path;
+    /* A new result may go into a folder that is searched for traces, but not into a trace. */
+    if (path_is_within(input, path) ||
+        (path_is_within(path, input) && (access(path, F_OK) == 0 || is_beside_metadata(path))))
+        return refuse_path(err, result->name, "the result would overlap an input; write it elsewhere");
     return true;
 }
 
-static bool is_empty_or_starts_with(const char *path, uint32_t magic)
+bool check_file_is_replaceable(struct result *result, runnel_error *err)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return false;
-    uint8_t start[4];
-    size_t size = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return !size ||
-           (size == sizeof start && (load_u32(start, true) == magic || load_u32(start, false) == magic));
+    if (!result->force && !result->overwrites)
+        return refuse_path(err, result->name, "this file exists; --force replaces it");
+    if (!result->force &&
+        (is_ring_name(path_base_name(result->path)) || may_be_trace_part(result->path, err)))
+        return refuse_path(err, result->name, "this file is part of a trace; --force replaces it");
+    permissions_limit(&result->permissions, result->path, result->path);
+    return !failed(err);
 }
 
-/* What the files of one folder may be. */
+/* One folder of the result that would be replaced. */
 struct survey {
-    enum { HOLDS_NO_FILES, HOLDS_INDEXES, HOLDS_MARKED_DATA, HOLDS_ANY_DATA } holds;
+    struct result *result;
+    enum { HOLDS_TRACES, HOLDS_INDEXES, HOLDS_RINGS } holds;
+    struct trace_folder trace;
+    size_t stream_count;
+    dev_t device;
+    unsigned depth;
 };
 
-static bool survey_metadata(struct survey *survey, const char *folder, runnel_error *err)
+static bool is_trace_file(struct survey *survey, const char *path, const char *name, runnel_error *err)
 {
-    struct buffer path = { 0 }, bytes = { 0 };
-    buffer_printf(&path, "%s/metadata", folder);
-    const char *name = buffer_text(&path);
-    runnel_error fault = { 0 };
-    struct stat status;
-    if (buffer_check(&path, &fault) && lstat(name, &status) == 0 && S_ISREG(status.st_mode) &&
-        file_read(name, LIMIT_METADATA_BYTES, &bytes, &fault)) {
-        struct model *model = metadata_parse(name, bytes.data, bytes.size, NULL, &fault);
-        const struct field_class *magic = model ? field_with_role(model->packet_header, ROLE_MAGIC) : NULL;
-        if (model)
-            survey->holds = magic ? HOLDS_MARKED_DATA : HOLDS_ANY_DATA;
-        model_free(model);
-    }
-    buffer_free(&path);
-    buffer_free(&bytes);
-    return fault.code != RUNNEL_NO_MEMORY || fail_memory(err);
+    if (survey->holds == HOLDS_INDEXES)
+        return is_surely_index(path);
+    /* A ring file has a hidden name until its header is whole. */
+    if (survey->holds == HOLDS_RINGS)
+        return name[0] == '.' || is_ring_name(name);
+    if (strcmp(name, "metadata") == 0)
+        return survey->trace.streams != STREAMS_NONE;
+    if (strcmp(name, ".metadata.part") == 0)
+        return true;
+    /* Where nearly anything decodes, nothing tells which of two files is the stream. */
+    if (survey->trace.streams == STREAMS_ANY_BYTES && survey->stream_count++)
+        return false;
+    return is_surely_stream(&survey->trace, path, err);
 }
 
-static bool is_trace_file(const struct survey *survey, const char *path, const char *name)
+static tree_visitor check_entry;
+
+static bool check_below(const struct survey *around, const char *path, const char *name, runnel_error *err)
 {
-    if (survey->holds < HOLDS_MARKED_DATA)
-        return survey->holds == HOLDS_INDEXES && is_empty_or_starts_with(path, INDEX_MAGIC);
-    if (strcmp(name, "metadata") == 0 || strcmp(name, ".metadata.part") == 0)
-        return true;
-    return name[0] != '.' && (survey->holds == HOLDS_ANY_DATA || is_empty_or_starts_with(path, PACKET_MAGIC));
+    struct survey survey = { .result = around->result, .device = around->device, .depth = around->depth + 1 };
+    if (around->trace.streams != STREAMS_NONE && strcmp(name, "index") == 0)
+        survey.holds = HOLDS_INDEXES;
+    else if (strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
+        survey.holds = HOLDS_RINGS;
+    if (survey.holds == HOLDS_RINGS && is_locked(path))
+        return refuse_path(err, path, IN_USE_MESSAGE);
+    return trace_folder_read(&survey.trace, path, err) && tree_visit(path, check_entry, &survey, err);
 }
 
 static bool check_entry(void *context, const char *path, const char *name, runnel_error *err)
 {
-    const struct survey *around = context;
+    struct survey *survey = context;
+    struct result *result = survey->result;
     struct stat status;
+    if (strcmp(path, result->temporary.path) == 0)
+        return true;
+    if (is_temporary_name(name))
+        return !temporary_is_in_use(path, name) || refuse_path(err, path, IN_USE_MESSAGE);
+    if (!result->force)
+        return refuse_path(err, result->name, "this folder is not empty; --force replaces a trace in it");
     if (lstat(path, &status) != 0)
         return fail_errno(err, "examine", path);
-    if (S_ISDIR(status.st_mode)) {
-        bool is_index = around->holds >= HOLDS_MARKED_DATA && strcmp(name, "index") == 0;
-        struct survey survey = { is_index ? HOLDS_INDEXES : HOLDS_NO_FILES };
-        return survey_metadata(&survey, path, err) && tree_visit(path, check_entry, &survey, err);
-    }
-    return (S_ISREG(status.st_mode) && is_trace_file(around, path, name)) ||
-           refuse_path(err, path, "this is no part of a trace, so --force does not replace its folder");
+    if (S_ISDIR(status.st_mode) && status.st_dev == survey->device && survey->depth < TREE_DEEPEST)
+        return check_below(survey, path, name, err);
+    if (!S_ISREG(status.st_mode) || !is_trace_file(survey, path, name, err))
+        return refuse_path(err, path,
+                           "as far as can be told this is no part of a trace, so --force does not replace "
+                           "its folder");
+    if (survey->holds == HOLDS_RINGS)
+        return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
+    permissions_limit(&result->permissions, path, result->path);
+    return true;
 }
 
-static bool refuse_entry(void *context, const char *path, const char *name, runnel_error *err)
+bool check_folder_is_replaceable(struct result *result, runnel_error *err)
 {
-    (void)path;
-    (void)name;
-    return refuse_path(err, *(const char **)context,
-                       "this folder is not empty; --force replaces a trace in it");
-}
-
-bool check_folder_is_replaceable(const struct result_request *request, runnel_error *err)
-{
-    const char *path = request->path;
-    if (!request->force)
-        return tree_visit(path, refuse_entry, (void *)&path, err);
-    struct survey survey = { HOLDS_NO_FILES };
-    return survey_metadata(&survey, path, err) && tree_visit(path, check_entry, &survey, err);
+    struct stat status;
+    if (stat(result->path, &status) != 0)
+        return fail_errno(err, "examine", result->name);
+    struct survey survey = { .result = result, .device = status.st_dev };
+    return (!result->force || trace_folder_read(&survey.trace, result->path, err)) &&
+           tree_visit(result->path, check_entry, &survey, err);
 }

@@ -4,11 +4,13 @@
 
 #include "job/result.h"
 
-/* `path` is the request's, with its links resolved. It need not exist. */
-bool check_clear_of_inputs(const struct result_request *request, const char *path, runnel_error *err);
+/* `input` exists, and has its links resolved. */
+bool check_clear_of_input(const struct result *result, const char *input, runnel_error *err);
 
-/* For a folder that exists. */
-bool check_folder_is_replaceable(const struct result_request *request, runnel_error *err);
+/* These are for a regular file and for a folder at the result's path. They also narrow the result's
+ * permissions to those of what it would replace. */
+bool check_file_is_replaceable(struct result *result, runnel_error *err);
+bool check_folder_is_replaceable(struct result *result, runnel_error *err);
 
 /* Fails with RUNNEL_USAGE, at `path`. */
 COLD bool refuse_path(runnel_error *err, const char *path, const char *message);

@@ -2,11 +2,12 @@
 
 #include "base/tree.h"
 #include "job/replaceable.h"
+#include "job/swap.h"
+#include "source/discover.h"
 #include "source/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,37 +38,28 @@ static const char *resolve(struct arena *arena, const char *path, runnel_error *
     return NULL;
 }
 
-static bool make_empty(const char *path, bool is_folder)
+static bool add_input(struct result *result, const char *input, runnel_error *err)
 {
-    if (is_folder)
-        return mkdir(path, 0777) == 0;
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return descriptor >= 0 && close(descriptor) == 0;
+    char real[PATH_MAX];
+    if (!input || !realpath(strcmp(input, "-") == 0 ? "/proc/self/fd/0" : input, real))
+        return true;
+    permissions_limit(&result->permissions, real, result->path);
+    return result->placing == RESULT_ADDITIONS || check_clear_of_input(result, real, err);
 }
 
-/* Readers skip names that start with a dot. mkdtemp() would not give the usual permissions. */
-static const char *make_hidden(struct result *result, const char *folder, bool is_folder, runnel_error *err)
+/* A link in a trace may lead anywhere, so each of its files counts. */
+static bool add_inputs(struct result *result, const struct result_request *request, runnel_error *err)
 {
-    for (unsigned attempt = 0;; attempt++) {
-        const char *path =
-            arena_printf(&result->arena, err, "%s/.runnel-%ld-%u.part", folder, (long)getpid(), attempt);
-        if (!path || make_empty(path, is_folder))
-            return path;
-        if (errno != EEXIST) {
-            error_set_errno(err, "write", result->path);
-            return NULL;
-        }
-    }
-}
-
-static bool begin_beside(struct result *result, bool is_folder, runnel_error *err)
-{
-    const char *folder = path_folder(&result->arena, result->path, err);
-    if (!folder || !tree_make(folder, err))
-        return false;
-    result->placing = RESULT_BESIDE;
-    result->work_path = make_hidden(result, folder, is_folder, err);
-    return result->work_path != NULL;
+    const struct catalog *catalog = request->catalog;
+    add_input(result, request->metadata_path, err);
+    add_input(result, request->key_path, err);
+    for (size_t i = 0; i < request->input_count && !failed(err); i++)
+        add_input(result, request->inputs[i], err);
+    for (size_t i = 0; catalog && i < catalog->trace_count && !failed(err); i++)
+        add_input(result, catalog->traces[i]->metadata_path, err);
+    for (size_t i = 0; catalog && i < catalog->file_count && !failed(err); i++)
+        add_input(result, catalog->files[i]->path, err);
+    return !failed(err);
 }
 
 static bool locate(struct result *result, const struct result_request *request, runnel_error *err)
@@ -76,39 +68,86 @@ static bool locate(struct result *result, const struct result_request *request, 
         return false;
     if (!*request->path)
         return fail(err, RUNNEL_USAGE, "the path of the result is empty");
-    result->may_replace = request->force;
+    result->name = request->path;
+    result->force = request->force;
+    result->overwrites = request->overwrites;
+    result->permissions.readers.who = request->is_private ? AUDIENCE_NOBODY : AUDIENCE_EVERYONE;
     result->path = resolve(&result->arena, request->path, err);
-    return result->path && check_clear_of_inputs(request, result->path, err);
+    return result->path && add_inputs(result, request, err);
 }
 
-static bool check_file_is_replaceable(const struct result_request *request, runnel_error *err)
+/* The nearest folder above the result that exists. */
+static const char *find_parent(const struct result *result, char parent[PATH_MAX])
 {
-    return request->force || refuse_path(err, request->path, "this file exists; --force replaces it");
+    snprintf(parent, PATH_MAX, "%s", result->path);
+    while (path_go_up(parent) && access(parent, F_OK) != 0)
+        continue;
+    return parent;
+}
+
+/* A killed run may have left its work beside the result, or inside it. */
+static void sweep(const struct result *result)
+{
+    char parent[PATH_MAX];
+    temporary_sweep(find_parent(result, parent));
+    if (result->is_folder)
+        temporary_sweep(result->path);
+}
+
+static bool make_empty(const char *path, bool is_folder)
+{
+    if (is_folder)
+        return mkdir(path, 0777) == 0;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
+static bool begin_in(struct result *result, const char *folder, runnel_error *err)
+{
+    if (!temporary_make(&result->temporary, folder))
+        return fail_errno(err, "write", result->name);
+    const char *work_path = path_join(&result->arena, result->temporary.path, SWAP_NEW, err);
+    if (!work_path || !make_empty(work_path, result->is_folder))
+        return fail_errno(err, "write", result->name);
+    result->work_path = work_path;
+    return permissions_apply(&result->permissions, work_path, err);
+}
+
+static bool begin_beside(struct result *result, runnel_error *err)
+{
+    char parent[PATH_MAX];
+    return begin_in(result, find_parent(result, parent), err);
+}
+
+/* Chooses where to build a folder, and refuses a path that it may not take. */
+static bool place_folder(struct result *result, const struct result_request *request, runnel_error *err)
+{
+    *result = (struct result){ .placing = RESULT_BESIDE, .is_folder = true };
+    struct stat status;
+    if (!locate(result, request, err))
+        return false;
+    sweep(result);
+    if (stat(result->path, &status) != 0)
+        return true;
+    if (S_ISREG(status.st_mode))
+        return check_file_is_replaceable(result, err);
+    if (!S_ISDIR(status.st_mode))
+        return refuse_path(err, request->path, "a trace needs a folder, and this is none");
+    /* It may be a mount point, or lie in a folder that we may not write. */
+    result->placing = RESULT_INSIDE;
+    return check_folder_is_replaceable(result, err);
 }
 
 bool result_begin_folder(struct result *result, const struct result_request *request, runnel_error *err)
 {
-    *result = (struct result){ 0 };
-    struct stat status;
-    if (!locate(result, request, err))
+    if (!place_folder(result, request, err))
         return false;
-    if (stat(result->path, &status) != 0)
-        return begin_beside(result, true, err);
-    if (S_ISREG(status.st_mode))
-        return check_file_is_replaceable(request, err) && begin_beside(result, true, err);
-    if (!S_ISDIR(status.st_mode))
-        return refuse_path(err, request->path, "a trace needs a folder, and this is none");
-    if (!check_folder_is_replaceable(request, err))
-        return false;
-    /* The folder itself stays: it may be a mount point, or someone's working folder. */
-    result->placing = RESULT_INSIDE;
-    result->work_path = make_hidden(result, result->path, true, err);
-    return result->work_path != NULL;
+    return result->placing == RESULT_INSIDE ? begin_in(result, result->path, err) : begin_beside(result, err);
 }
 
 bool result_begin_file(struct result *result, const struct result_request *request, runnel_error *err)
 {
-    *result = (struct result){ 0 };
+    *result = (struct result){ .placing = RESULT_IN_PLACE };
     struct stat status;
     bool exists = stat(request->path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
@@ -117,61 +156,131 @@ bool result_begin_file(struct result *result, const struct result_request *reque
         result->work_path = request->path;
         return !failed(err);
     }
-    return locate(result, request, err) && (!exists || check_file_is_replaceable(request, err)) &&
-           begin_beside(result, false, err);
+    result->placing = RESULT_BESIDE;
+    if (!locate(result, request, err) || (exists && !check_file_is_replaceable(result, err)))
+        return false;
+    sweep(result);
+    return begin_beside(result, err);
 }
 
-struct move {
-    const char *to;
-    bool takes_metadata;
+bool result_begin_additions(struct result *result, const struct result_request *request, runnel_error *err)
+{
+    *result = (struct result){ .placing = RESULT_ADDITIONS, .is_folder = true };
+    if (!locate(result, request, err))
+        return false;
+    sweep(result);
+    return access(result->path, F_OK) == 0 ? begin_in(result, result->path, err) : begin_beside(result, err);
+}
+
+struct finishing {
+    const struct permissions *permissions;
+    bool syncs;
 };
 
-static bool move_entry(void *context, const char *path, const char *name, runnel_error *err)
+static bool finish_entry(void *context, const char *path, const char *name, runnel_error *err)
 {
-    const struct move *move = context;
-    if (name[0] == '.' || (strcmp(name, "metadata") == 0) != move->takes_metadata)
+    const struct finishing *finishing = context;
+    struct stat status;
+    if (is_temporary_name(name))
         return true;
-    char target[PATH_MAX + NAME_MAX + 2];
-    snprintf(target, sizeof target, "%s/%s", move->to, name);
-    return rename(path, target) == 0 || fail_errno(err, "move", path);
+    if (lstat(path, &status) != 0)
+        return fail_errno(err, "examine", path);
+    return (!S_ISDIR(status.st_mode) || tree_visit(path, finish_entry, context, err)) &&
+           permissions_apply(finishing->permissions, path, err) &&
+           (!finishing->syncs || path_sync(path, err));
 }
 
-/* A folder is a trace while it has its metadata, so that leaves first and arrives last. */
-static bool move_entries(const char *from, const char *to, bool metadata_first, runnel_error *err)
+/* Gives a file, or a folder and all below it, the result's permissions. Waiting for the disk can take longer
+ * than the job, so it is done only where an older result is about to go. */
+static bool finish(const struct result *result, const char *path, bool syncs, runnel_error *err)
 {
-    return tree_visit(from, move_entry, &(struct move){ to, metadata_first }, err) &&
-           tree_visit(from, move_entry, &(struct move){ to, !metadata_first }, err);
+    return finish_entry(&(struct finishing){ &result->permissions, syncs }, path, "", err);
 }
 
-static void replace_content(struct result *result, runnel_error *err)
+static bool make_parents(struct result *result, const char *path, runnel_error *err)
 {
-    if (!result->may_replace) {
-        move_entries(result->work_path, result->path, false, err);
-        return;
+    const char *parent = path_folder(&result->arena, path, err);
+    return parent && tree_make(parent, err);
+}
+
+bool result_add(struct result *result, const char *work_folder, const char *path, runnel_error *err)
+{
+    return finish(result, work_folder, false, err) && make_parents(result, path, err) &&
+           (rename(work_folder, path) == 0 || fail_errno(err, "write", path));
+}
+
+/* A folder cannot be renamed over a file. */
+static bool put_folder_for_file(const char *folder, const char *file)
+{
+    return renameat2(AT_FDCWD, folder, AT_FDCWD, file, RENAME_EXCHANGE) == 0 ||
+           (unlink(file) == 0 && rename(folder, file) == 0);
+}
+
+/* What is at the path is looked at again here and in replace_content(), since a job may take hours. */
+static bool take_name(struct result *result, runnel_error *err)
+{
+    struct stat status;
+    char parent[PATH_MAX];
+    if (stat(result->path, &status) != 0)
+        return result_add(result, result->work_path, result->path, err);
+    if (!S_ISREG(status.st_mode) || (!result->force && !result->overwrites))
+        return refuse_path(err, result->name,
+                           "something else took this name while the result was being written");
+    if (!check_file_is_replaceable(result, err) || !finish(result, result->work_path, true, err))
+        return false;
+    if (result->is_folder ? !put_folder_for_file(result->work_path, result->path)
+                          : rename(result->work_path, result->path) != 0)
+        return fail_errno(err, "write", result->name);
+    return path_sync(find_parent(result, parent), err);
+}
+
+static bool replace_content(struct result *result, runnel_error *err)
+{
+    /* The disk comes first, so that little time passes between the last look and the swap. */
+    bool replaces = folder_has_content(result->path);
+    const struct audience readers = result->permissions.readers;
+    if (!finish(result, result->work_path, replaces, err) || !check_folder_is_replaceable(result, err) ||
+        (readers.who != result->permissions.readers.who && !finish(result, result->work_path, true, err)) ||
+        !swap_content(result->temporary.path, err))
+        return false;
+    /* The folder tells only names and sizes, and may be another user's, so this need not succeed. */
+    if (replaces && result->permissions.readers.who != AUDIENCE_EVERYONE)
+        permissions_apply(&result->permissions, result->path, &(runnel_error){ 0 });
+    return true;
+}
+
+bool result_begin_recording(struct result *result, const struct result_request *request, runnel_error *err)
+{
+    if (!place_folder(result, request, err))
+        return false;
+    if (result->placing == RESULT_BESIDE) {
+        bool is_made = begin_beside(result, err) && take_name(result, err);
+        temporary_remove(&result->temporary);
+        result->temporary = (struct temporary){ 0 };
+        if (!is_made)
+            return false;
+    } else if (folder_has_content(result->path)) {
+        if (!temporary_make(&result->temporary, result->path))
+            return fail_errno(err, "write", result->name);
+        if (!swap_set_aside(result->temporary.path, err))
+            return false;
     }
-    const char *old = make_hidden(result, result->path, true, err);
-    if (!old)
-        return;
-    runnel_error undoing = { 0 };
-    bool is_emptied = move_entries(result->path, old, true, err);
-    if (is_emptied && !move_entries(result->work_path, result->path, false, err))
-        move_entries(result->path, result->work_path, true, &undoing);
-    if (!failed(err) || (!failed(&undoing) && move_entries(old, result->path, false, &undoing)))
-        tree_remove(old);
+    result->placing = RESULT_RECORDING;
+    result->work_path = result->path;
+    /* Files are made as the umask says until the recording ends, so meanwhile their folder guards them. */
+    return result->permissions.readers.who == AUDIENCE_EVERYONE ||
+           permissions_apply(&result->permissions, result->path, err);
 }
 
-static void take_name(const struct result *result, runnel_error *err)
+/* What was recorded stays even after a failure, since it cannot be made again. */
+static void end_recording(const struct result *result, runnel_error *err)
 {
-    if (!result->may_replace && access(result->path, F_OK) == 0) {
-        refuse_path(err, result->path, "something else took this name while the result was being written");
+    const bool replaces = *result->temporary.path;
+    if (failed(err) && !folder_has_content(result->path))
         return;
-    }
-    bool ok = rename(result->work_path, result->path) == 0;
-    /* A folder cannot be renamed over a file. */
-    if (!ok && errno == ENOTDIR && result->may_replace)
-        ok = unlink(result->path) == 0 && rename(result->work_path, result->path) == 0;
-    if (!ok)
-        error_set_errno(err, "write", result->path);
+    if (tree_visit(result->path, finish_entry, &(struct finishing){ &result->permissions, replaces }, err) &&
+        replaces)
+        swap_commit(result->temporary.path, err);
 }
 
 /* A message names the path that the user gave, not one that is gone. */
@@ -182,29 +291,22 @@ static void hide_work_path(const struct result *result, runnel_error *err)
         return;
     char rest[sizeof err->file];
     memcpy(rest, err->file + size, strlen(err->file + size) + 1);
-    if (snprintf(err->file, sizeof err->file, "%s%s", result->path, rest) < 0)
+    if (snprintf(err->file, sizeof err->file, "%s%s", result->name, rest) < 0)
         err->file[0] = '\0';
 }
 
 bool result_end(struct result *result, runnel_error *err)
 {
-    if (result->work_path && result->placing != RESULT_IN_PLACE) {
-        if (!failed(err) && result->placing == RESULT_INSIDE)
-            replace_content(result, err);
-        else if (!failed(err))
-            take_name(result, err);
-        tree_remove(result->work_path);
-        if (failed(err))
-            hide_work_path(result, err);
-    }
+    if (result->placing == RESULT_RECORDING)
+        end_recording(result, err);
+    else if (result->placing == RESULT_INSIDE && !failed(err))
+        replace_content(result, err);
+    else if (result->placing == RESULT_BESIDE && !failed(err))
+        take_name(result, err);
+    temporary_remove(&result->temporary);
+    if (failed(err) && result->work_path && result->placing != RESULT_IN_PLACE)
+        hide_work_path(result, err);
     arena_free(&result->arena);
     *result = (struct result){ 0 };
     return !failed(err);
-}
-
-bool result_clear_folder(const struct result_request *request, runnel_error *err)
-{
-    struct result result;
-    result_begin_folder(&result, request, err);
-    return result_end(&result, err);
 }

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 import sys
 from unittest import mock
@@ -50,6 +51,39 @@ class Parquet(Case):
         (self.work / "out/notes.txt").touch()
         self.assertEqual(self.export(self.requests, "--force").returncode, 2)
         self.assertEqual(sorted(os.listdir(self.work / "out")), ["app-request_end", "notes.txt"])
+
+    def modes(self):
+        return {path.stat().st_mode & 0o666 for path in (self.work / "out", *(self.work / "out").rglob("*"))}
+
+    def test_the_result_is_no_more_open_than_its_input_or_what_it_replaces(self):
+        self.addCleanup(os.umask, os.umask(0o022))
+        trace = write_bare(self.work / "above/t", [("e", {"n": integer(8)})], bytes(2))
+        self.export(trace)
+        self.assertEqual(self.modes(), {0o644})
+        trace.parent.chmod(0o750)
+        self.export(trace, "--force")
+        self.assertEqual(self.modes(), {0o640})
+        trace.parent.chmod(0o755)
+        (self.work / "out/e/part-000000.parquet").chmod(0o600)
+        self.export(trace, "--force")
+        self.assertEqual(self.modes(), {0o600})
+
+    def test_a_kill_at_any_rename_loses_nothing(self):
+        trace, out, seen = self.requests, self.work / "out", set()
+        for step in range(1, 5):
+            shutil.rmtree(out, ignore_errors=True)
+            self.export(trace, "--event=*_end")
+            program = f"""
+import itertools, os, sys, runnel.__main__
+calls = itertools.count(1)
+sys.addaudithook(lambda name, _: name == "os.rename" and next(calls) == {step} and os.kill(os.getpid(), 9))
+runnel.__main__.main()"""
+            words = [sys.executable, "-B", "-c", program, "parquet", trace, "--force", "-w", out]
+            self.assertEqual(subprocess.run(words).returncode, -9)
+            self.assertIn("--force", self.export(trace).stderr)
+            self.assertEqual(os.listdir(self.work), ["out"])
+            seen.add(len(os.listdir(out)))
+        self.assertEqual(seen, {1, 2})
 
     def test_damage(self):
         folder, offset = self.damaged()
