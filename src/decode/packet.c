@@ -121,6 +121,7 @@ static void read_protection(const struct decoder *decoder, struct packet_facts *
         .encryption = number_or(decoder, ROLE_ENCRYPTION_SCHEME, 0),
         .checksum = number_or(decoder, ROLE_CHECKSUM_SCHEME, 0),
         .clear_bits = facts->head_bits,
+        .trace_id = facts->stream->model->seal ? facts->stream->model->seal->trace_id : NULL,
     };
     const struct role_value *checksum = decoder_role(decoder, ROLE_CHECKSUM);
     if (!checksum || checksum->value.cls->fixed_bits == FIELD_SIZE_VARIES)

@@ -24,6 +24,13 @@ struct model *metadata_salvage(const runnel_error *fault, const char *file, cons
 bool metadata_unwrap(const char *file, const void *bytes, size_t size, const struct packet_key *key,
                      struct buffer *text, runnel_error *err);
 
+/* Ends the CTF 2 text of a sealed trace with its seal, which authenticates all of it. */
+bool metadata_add_seal(struct buffer *text, const struct seal *seal, const struct packet_key *key,
+                       runnel_error *err);
+
+/* Whether a metadata file is, to the byte, one that was sealed with this key. */
+bool metadata_verify_seal(const char *bytes, size_t size, const struct packet_key *key, runnel_error *err);
+
 enum metadata_language { METADATA_CTF1, METADATA_CTF2, METADATA_CTF2_PROP };
 
 /* Appends metadata under which the same data files give the same events. Where the language cannot describe

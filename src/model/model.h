@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "model/field.h"
+#include "model/seal.h"
 
 #define PACKET_MAGIC UINT32_C(0xC1FC1FC1)
 
@@ -96,6 +97,7 @@ struct model {
     struct env_entry *env;
     size_t env_count;
     const char *attributes, *preamble_attributes;
+    struct seal *seal; /* NULL unless the trace declares packet protection 2. */
 
     bool sizes_in_bytes;       /* Packet lengths count bytes, and content is rounded up to one. */
     bool discarded_before;     /* The discarded count is taken at a packet's start, not at its end. */

@@ -85,9 +85,19 @@ struct packet_key *packet_key_load(const char *path, runnel_error *err)
     if (text.data)
         explicit_bzero(text.data, text.capacity);
     buffer_free(&text);
-    if (ok)
+    if (ok && packet_key_derive(key, err))
         return key;
     packet_key_free(key);
+    return NULL;
+}
+
+struct packet_key *packet_key_random(runnel_error *err)
+{
+    struct packet_key *key = calloc(1, sizeof *key);
+    if (key ? getentropy(key, sizeof *key) == 0 || fail_errno(err, "make a random key", "")
+            : fail_memory(err))
+        return key;
+    free(key);
     return NULL;
 }
 

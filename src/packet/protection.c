@@ -1,5 +1,5 @@
 /* packet = clear | body
- * body   = plain | plain_size, compressed | plain_size, nonce, ciphertext of either, tag */
+ * body   = plain | plain_size, compressed | plain_size, [place], nonce, ciphertext of either, tag */
 #include "base/bits.h"
 #include "base/limits.h"
 #include "base/suggest.h"
@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 enum { PLAIN_SIZE_BYTES = 8, SEAL_BYTES = NONCE_BYTES + TAG_BYTES, SHORTEST_CHECKSUM = 4 };
+enum { PLACE_BYTES = SEAL_STREAM_ID_BYTES + sizeof(uint64_t) };
 
 #define LARGEST_PLAIN_BITS ((uint64_t)LIMIT_EVENT_BYTES * 8)
 
@@ -152,24 +153,55 @@ static bool verify_checksum(const struct protection *protection, const uint8_t *
     return true;
 }
 
+static size_t place_start(const struct protection *protection)
+{
+    return whole_bytes(protection->clear_bits) + PLAIN_SIZE_BYTES;
+}
+
+static size_t nonce_start(const struct protection *protection)
+{
+    return place_start(protection) + (protection->trace_id ? PLACE_BYTES : 0);
+}
+
+void packet_set_place(const struct protection *protection, uint8_t *stored, const struct packet_place *place)
+{
+    uint8_t *to = stored + place_start(protection);
+    memcpy(to, place->stream, sizeof place->stream);
+    store_le64(to + sizeof place->stream, place->offset);
+}
+
+struct packet_place packet_get_place(const struct protection *protection, const uint8_t *stored)
+{
+    const uint8_t *from = stored + place_start(protection);
+    struct packet_place place = { .offset = load_le64(from + sizeof place.stream) };
+    memcpy(place.stream, from, sizeof place.stream);
+    return place;
+}
+
 /* Starts `scratch` with the associated data, and leaves room after it for the plain text. */
 static bool start_cipher(const struct protection *protection, const uint8_t *stored, uint64_t content_bits,
-                         struct buffer *scratch, struct cipher_job *job, runnel_error *err)
+                         const struct packet_key *key, struct buffer *scratch, struct cipher_job *job,
+                         runnel_error *err)
 {
     if (protection->encryption != ENCRYPTION_AES_256_GCM)
         return fail(err, RUNNEL_INVALID, "unknown encryption scheme %" PRIu64 ", which no key opens",
                     protection->encryption);
-    if (!job->key)
+    if (!key)
         return fail(err, RUNNEL_INVALID, "the packet is encrypted; give its key with --key-file");
-    job->associated_size = whole_bytes(protection->clear_bits) + PLAIN_SIZE_BYTES;
-    if (content_bits % 8 || content_bits / 8 < job->associated_size + SEAL_BYTES)
+    const size_t head = nonce_start(protection), id_size = protection->trace_id ? SEAL_TRACE_ID_BYTES : 0;
+    if (content_bits % 8 || content_bits / 8 < head + SEAL_BYTES)
         return fail(err, RUNNEL_INVALID, "the packet is too short or uneven for a key to have encrypted it");
-    job->size = whole_bytes(content_bits) - job->associated_size - SEAL_BYTES;
+    job->key = protection->trace_id ? key->derived[KEY_FOR_PACKETS] : key->bytes;
+    job->associated_size = id_size + head;
+    job->size = whole_bytes(content_bits) - head - SEAL_BYTES;
     char *associated = buffer_reserve(scratch, job->associated_size + job->size);
     if (!associated)
         return fail_memory(err);
-    memcpy(associated, stored, job->associated_size);
-    memset(associated + protection->checksum_position / 8, 0, whole_bytes(protection->checksum_bits));
+    if (protection->trace_id)
+        memcpy(associated, protection->trace_id, id_size);
+    memcpy(associated + id_size, stored, head);
+    memset(associated + id_size + protection->checksum_position / 8, 0,
+           whole_bytes(protection->checksum_bits));
     job->associated = (const uint8_t *)associated;
     return true;
 }
@@ -241,12 +273,12 @@ static bool decrypt(const struct protection *protection, const uint8_t *stored, 
                     const struct packet_key *key, struct buffer *scratch, struct transfer *body,
                     runnel_error *err)
 {
-    struct cipher_job job = { .key = key };
-    if (!start_cipher(protection, stored, content_bits, scratch, &job, err))
+    struct cipher_job job;
+    if (!start_cipher(protection, stored, content_bits, key, scratch, &job, err))
         return false;
     uint8_t *opened = (uint8_t *)scratch->data + job.associated_size;
     *body = (struct transfer){ .from = opened, .from_size = job.size };
-    return cipher_open(&job, stored + job.associated_size, opened, err);
+    return cipher_open(&job, stored + nonce_start(protection), opened, err);
 }
 
 bool packet_restore(const struct protection *protection, const uint8_t *stored, uint64_t content_bits,
@@ -288,7 +320,7 @@ static bool add_compressed(uint64_t scheme, const uint8_t *data, size_t size, st
 bool packet_pack(const struct protection *protection, const uint8_t *plain, uint64_t plain_bits,
                  struct buffer *stored, uint64_t *content_bits, runnel_error *err)
 {
-    static const uint8_t blank[TAG_BYTES] = { 0 };
+    static const uint8_t blank[PLACE_BYTES + NONCE_BYTES] = { 0 };
     if (plain_bits > LARGEST_PLAIN_BITS)
         return fail(err, RUNNEL_LIMIT, "a protected packet cannot be larger than %d MiB",
                     LIMIT_EVENT_BYTES >> 20);
@@ -300,7 +332,8 @@ bool packet_pack(const struct protection *protection, const uint8_t *plain, uint
     stored->size = 0;
     buffer_add(stored, plain, clear);
     buffer_add(stored, plain_size, is_transformed(protection) ? sizeof plain_size : 0);
-    buffer_add(stored, blank, protection->encryption ? NONCE_BYTES : 0);
+    buffer_add(stored, blank,
+               protection->encryption ? nonce_start(protection) - place_start(protection) + NONCE_BYTES : 0);
     if (!protection->compression)
         buffer_add(stored, plain + clear, size);
     else if (!add_compressed(protection->compression, plain + clear, size, stored, err))
@@ -314,10 +347,10 @@ bool packet_seal(const struct protection *protection, uint8_t *stored, uint64_t 
                  const struct packet_key *key, runnel_error *err)
 {
     struct buffer scratch = { 0 };
-    struct cipher_job job = { .key = key };
-    bool ok =
-        !protection->encryption || (start_cipher(protection, stored, content_bits, &scratch, &job, err) &&
-                                    cipher_seal(&job, stored + job.associated_size, err));
+    struct cipher_job job;
+    bool ok = !protection->encryption ||
+              (start_cipher(protection, stored, content_bits, key, &scratch, &job, err) &&
+               cipher_seal(&job, stored + nonce_start(protection), err));
     buffer_free(&scratch);
     if (!ok || !protection->checksum)
         return ok;

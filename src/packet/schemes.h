@@ -6,9 +6,15 @@
 
 enum { KEY_BYTES = 32, NONCE_BYTES = 12, TAG_BYTES = 16, LONGEST_DIGEST = 20 };
 
+enum key_use { KEY_FOR_PACKETS, KEY_FOR_METADATA, KEY_FOR_NAMES, KEY_USES };
+
 struct packet_key {
-    uint8_t bytes[KEY_BYTES];
+    uint8_t bytes[KEY_BYTES]; /* Version 1 encrypts with these. */
+    uint8_t derived[KEY_USES][KEY_BYTES];
 };
+
+/* Fills in the derived keys. */
+bool packet_key_derive(struct packet_key *key, runnel_error *err);
 
 /* A call may neither read nor write more than 2^31 - 1 bytes. */
 struct transfer {
@@ -41,9 +47,12 @@ bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_erro
 bool digest_md5(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err);
 bool digest_sha1(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err);
 
+/* HMAC-SHA-256. */
+bool keyed_digest(const uint8_t *key, const void *data, size_t size, uint8_t *digest, runnel_error *err);
+
 /* AES-256-GCM. A sealed text is the nonce, `size` bytes of ciphertext, and the tag. */
 struct cipher_job {
-    const struct packet_key *key;
+    const uint8_t *key;
     const uint8_t *associated;
     size_t associated_size, size;
 };

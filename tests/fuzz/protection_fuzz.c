@@ -8,11 +8,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct packet_key key = { { 1 } };
+    static const struct packet_key key = { .bytes = { 1 } };
+    static const uint8_t trace_id[SEAL_TRACE_ID_BYTES] = { 2 };
     if (size < 9)
         return 0;
-    struct protection protection = { data[0], data[1] % 2, data[2],     data[3],
-                                     data[4], data[5],     data[6] & 1, data[6] & 2 };
+    struct protection protection = { data[0],     data[1] % 2, data[2],
+                                     data[3],     data[4],     data[5],
+                                     data[6] & 1, data[6] & 2, data[6] & 4 ? trace_id : NULL };
     const uint8_t *packet = data + 8;
     uint64_t bits = (size - 8) * 8 - data[7] % 8, content_bits, plain_bits;
     struct buffer stored = { 0 }, plain = { 0 };

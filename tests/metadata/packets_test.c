@@ -125,13 +125,19 @@ static void test_damage(void **state)
     }
 }
 
-static const struct packet_key key = { { 7 } };
+static const struct packet_key key = { .bytes = { 7 } };
 
 static struct buffer protected_packet(void)
 {
-    const struct protection protection = {
-        COMPRESSION_GZIP, ENCRYPTION_AES_256_GCM, CHECKSUM_CRC32, HEADER * 8, CHECKSUM_AT * 8, 32, true, false
-    };
+    const struct protection protection = { COMPRESSION_GZIP,
+                                           ENCRYPTION_AES_256_GCM,
+                                           CHECKSUM_CRC32,
+                                           HEADER * 8,
+                                           CHECKSUM_AT * 8,
+                                           32,
+                                           true,
+                                           false,
+                                           NULL };
     struct buffer plain = { 0 };
     struct buffer stored = { 0 };
     runnel_error err = { 0 };

@@ -7,7 +7,7 @@
 
 enum { CLEAR = 32, BODY = 3000 };
 
-static const struct packet_key key = { { 1, 2, 3 } }, other_key = { { 1, 2, 4 } };
+static const struct packet_key key = { .bytes = { 1, 2, 3 } }, other_key = { .bytes = { 1, 2, 4 } };
 static const uint64_t compressions[] = { COMPRESSION_NONE, COMPRESSION_BZIP2, COMPRESSION_GZIP,
                                          COMPRESSION_XZ, COMPRESSION_ZSTD };
 

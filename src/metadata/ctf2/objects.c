@@ -41,7 +41,9 @@ static bool declare_extension(struct json_reader *r, const struct json *name_spa
     uint64_t number = 0;
     if (is_protection(name_space, extension) && version && !read_u64(r, version, &number))
         return false;
-    if (number == PROTECTION_VERSION)
+    if (number == SEALED_VERSION && !(r->model->seal = ARENA_NEW(&r->model->arena, struct seal, 1, r->err)))
+        return false;
+    if (number == PROTECTION_VERSION || number == SEALED_VERSION)
         return ctf2_parser_of(r)->is_protected = true;
     return fail_in_source(r->model, r->err, RUNNEL_UNSUPPORTED, extension->key_offset,
                           "this trace needs %s extension \"%.80s\" of \"%.80s\", which is not supported",

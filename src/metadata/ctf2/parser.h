@@ -36,6 +36,9 @@ bool ctf2_declare_extensions(struct json_reader *r, struct json *preamble);
 prop_reader ctf2_read_class;
 prop_reader ctf2_read_root;
 
+/* seal.c */
+bool ctf2_read_seal(struct json_reader *r, struct json *fragment, struct json *attributes);
+
 /* roles.c */
 
 /* Checks an instance, which may be NULL, against the rules for roles. `stream` is NULL for a packet header.

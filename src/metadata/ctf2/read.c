@@ -265,18 +265,16 @@ static bool read_event_class(struct json_reader *r, struct json *fragment, struc
 
 static bool read_fragment(struct json_reader *r, struct json *fragment)
 {
-    enum { PREAMBLE, ALIAS, TRACE, CLOCK, STREAM, EVENT };
+    enum { PREAMBLE, ALIAS, TRACE, CLOCK, STREAM, EVENT, SEAL };
     static const struct word types[] = {
-        { "event-record-class", EVENT },
-        { "preamble", PREAMBLE },
-        { "field-class-alias", ALIAS },
-        { "trace-class", TRACE },
-        { "clock-class", CLOCK },
-        { "data-stream-class", STREAM },
-        { 0 },
+        { "event-record-class", EVENT }, { "preamble", PREAMBLE },
+        { "field-class-alias", ALIAS },  { "trace-class", TRACE },
+        { "clock-class", CLOCK },        { "data-stream-class", STREAM },
+        { SEAL_FRAGMENT, SEAL },         { 0 },
     };
     static bool (*const readers[])(struct json_reader *, struct json *, struct json *) = {
-        read_preamble, read_alias, read_trace_class, read_clock_class, read_stream_class, read_event_class,
+        read_preamble,     read_alias,       read_trace_class, read_clock_class,
+        read_stream_class, read_event_class, ctf2_read_seal,
     };
     const struct json *name = take_required(r, fragment, "type");
     uint32_t type;

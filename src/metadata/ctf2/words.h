@@ -5,9 +5,12 @@
 #include "metadata/json/notes.h"
 
 #define PROTECTION_EXTENSION "packet-protection"
+#define SEAL_FRAGMENT "runnel-seal"
 
 enum {
+    /* Packets that are only compressed or summed are still written as version 1. */
     PROTECTION_VERSION = 1,
+    SEALED_VERSION = 2,
 
     /* The roles that the specification allows in each scope. */
     CTF2_PACKET_HEADER_ROLES = ROLE_MAGIC | ROLE_UUID | ROLE_STREAM_CLASS_ID | ROLE_STREAM_ID,

@@ -160,7 +160,7 @@ static bool is_protected(const struct model *model)
     for (size_t i = 0; i < model->stream_count; i++)
         if (field_with_role(model->streams[i]->packet_context, ROLES_PROTECTION))
             return true;
-    return false;
+    return model->seal != NULL;
 }
 
 /* The extension knows its members by their names, in every stream class. */
@@ -193,7 +193,7 @@ static void put_preamble(struct lowering *l, struct json_writer *w, bool declare
         json_open_object(w, "extensions", JSON_ONE_LINE);
         json_open_object(w, SPACE_RUNNEL, JSON_ONE_LINE);
         json_open_object(w, PROTECTION_EXTENSION, JSON_ONE_LINE);
-        json_put_u64(w, "version", PROTECTION_VERSION);
+        json_put_u64(w, "version", l->model->seal ? SEALED_VERSION : PROTECTION_VERSION);
         for (int i = 0; i < 3; i++)
             json_close_object(w);
     }
