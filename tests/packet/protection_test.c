@@ -20,7 +20,7 @@ struct sample {
 
 static struct protection schemes(uint64_t compression, uint64_t encryption, uint64_t checksum)
 {
-    return (struct protection){ compression, encryption, checksum, CLEAR * 8, 64, 160, false, false };
+    return (struct protection){ compression, encryption, checksum, CLEAR * 8, 64, 160, false, false, NULL };
 }
 
 static void protect(struct sample *sample, uint64_t plain_bits)
@@ -152,8 +152,8 @@ static void test_impossible_contexts(void **state)
         { "unknown checksum", "checksum", { .checksum = 4, .clear_bits = 64, .checksum_bits = 32 } },
         { "no checksum field", "checksum", { .checksum = 3, .clear_bits = 64 } },
         { "a short checksum field", "checksum", { .checksum = 3, .clear_bits = 64, .checksum_bits = 24 } },
-        { "a checksum off its byte", "checksum", { 0, 0, 3, 64, 4, 32, false, false } },
-        { "a checksum past the context", "checksum", { 0, 0, 3, 64, 40, 32, false, false } },
+        { "a checksum off its byte", "checksum", { 0, 0, 3, 64, 4, 32, false, false, NULL } },
+        { "a checksum past the context", "checksum", { 0, 0, 3, 64, 40, 32, false, false, NULL } },
         { "a context off its byte", "compress", { .compression = 2, .clear_bits = 63 } },
         { "a context past the content", "compress", { .compression = 2, .clear_bits = 1 << 20 } },
     };
