@@ -1,6 +1,7 @@
 /* The list of a relay's sessions. */
 #include "command.h"
 
+#include "output/escape.h"
 #include "source/live/relay.h"
 
 #include <inttypes.h>
@@ -25,9 +26,12 @@ static void add_session(struct buffer *out, const struct relay *relay, const str
         streams += sessions->items[i].streams;
         viewers = MAX(viewers, sessions->items[i].viewers);
     }
-    buffer_printf(
-        out, "%s/host/%s/%s (timer = %" PRIu32 ", %" PRIu64 " stream(s), %" PRIu32 " client(s) connected)\n",
-        relay->url.relay, session->target, session->name, session->timer_microseconds, streams, viewers);
+    buffer_printf(out, "%s/host/", relay->url.relay);
+    escape_add_name(out, session->target);
+    buffer_add_char(out, '/');
+    escape_add_name(out, session->name);
+    buffer_printf(out, " (timer = %" PRIu32 ", %" PRIu64 " stream(s), %" PRIu32 " client(s) connected)\n",
+                  session->timer_microseconds, streams, viewers);
 }
 
 bool call_list_sessions(const struct call *call, runnel_error *err)

@@ -63,14 +63,14 @@ static bool is_input(const char *path, const char *input)
 bool output_begin(struct output *output, const struct call *call, runnel_error *err)
 {
     const char *path = call->output.path;
-    *output = (struct output){ .sink = { STDOUT_FILENO, "standard output", false } };
+    *output = (struct output){ .sink = { .descriptor = STDOUT_FILENO, .name = "standard output" } };
     if (failed(err) || !path || strcmp(path, "-") == 0)
         return !failed(err);
     if (is_input(path, call->input.metadata_path) || is_input(path, call->input.key_path))
         return fail(err, RUNNEL_USAGE, "cannot write to %s: it is an input", path);
     const struct result_request request = call_result_request(call);
     output->is_file = true;
-    output->sink = (struct sink){ -1, path, false };
+    output->sink = (struct sink){ .descriptor = -1, .name = path };
     if (!result_begin_file(&output->result, &request, err))
         return false;
     remove_at_signal(&output->result.temporary);
@@ -92,11 +92,24 @@ void output_end(struct output *output, runnel_error *err)
         result_end(&output->result, err);
 }
 
-void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err)
+static void write_whole(const struct call *call, enum terminal_content content, struct buffer *bytes,
+                        runnel_error *err)
 {
     struct output output;
     progress_stop();
-    if (output_begin(&output, call, err))
+    if (output_begin(&output, call, err)) {
+        output.sink.content = content;
         sink_write(&output.sink, bytes, err);
+    }
     output_end(&output, err);
+}
+
+void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err)
+{
+    write_whole(call, TERMINAL_LINES, bytes, err);
+}
+
+void output_write_metadata(const struct call *call, struct buffer *text, runnel_error *err)
+{
+    write_whole(call, TERMINAL_METADATA, text, err);
 }

@@ -36,4 +36,7 @@ void output_end(struct output *output, runnel_error *err);
 /* Both of those, for a result that is all in memory. */
 void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err);
 
+/* The same for metadata, whose own tabs and line ends a terminal gets as they are. */
+void output_write_metadata(const struct call *call, struct buffer *text, runnel_error *err);
+
 #endif

@@ -1,7 +1,10 @@
 #include "trace_output.h"
 
 #include "job/convert.h"
+#include "output/escape.h"
 #include "progress.h"
+
+#include <unistd.h>
 
 static volatile sig_atomic_t received_signal;
 
@@ -32,7 +35,15 @@ static void tell_created(void *context, const char *folder)
 {
     (void)context;
     progress_hide();
-    printf("Created CTF trace `%s`.\n", folder);
+    /* The folder is named after the trace's host and session. */
+    struct sink sink = { .descriptor = STDOUT_FILENO, .name = "standard output" };
+    struct buffer line = { 0 };
+    runnel_error ignored = { 0 };
+    buffer_add_text(&line, "Created CTF trace `");
+    escape_add_name(&line, folder);
+    buffer_add_text(&line, "`.\n");
+    sink_write(&sink, &line, &ignored);
+    buffer_free(&line);
 }
 
 bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *err)

@@ -30,7 +30,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct buffer text = { 0 };
     call->input.key_path = settings->key_path;
     call_read_metadata(call, settings->translates ? &settings->language : NULL, &text, err);
-    output_write_whole(call, &text, err);
+    output_write_metadata(call, &text, err);
     buffer_free(&text);
 }
 

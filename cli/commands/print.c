@@ -161,6 +161,7 @@ static struct style make_style(const struct call *call, const struct settings *s
     style.hides_delta = settings->hides_delta;
     style.names = settings->names.is_given ? settings->names.flags : style.names;
     style.shows = settings->fields.is_given ? settings->fields.flags : style.shows;
+    style.keeps_lines_whole = isatty(sink->descriptor);
     if (wants_colour(settings, sink))
         style_set_colours(&style, getenv(bold_variable) ? variable_is(bold_variable, "0")
                                                         : variable_is("TERM", "xterm-kitty"));
@@ -176,6 +177,10 @@ static void print_events(struct call *call, const struct settings *settings, run
     if (output_begin(&output, call, err)) {
         struct style style = make_style(call, settings, &output.sink);
         style.symbols = symbols;
+        if (style.format == FORMAT_CSV)
+            output.sink.content = TERMINAL_CSV;
+        else if (*style.colours.reset)
+            output.sink.content = TERMINAL_COLOURED;
         printer_run(reader, &style, &output.sink, err);
     }
     output_end(&output, err);
@@ -186,7 +191,7 @@ static void print_metadata(struct call *call, runnel_error *err)
     struct buffer text = { 0 };
     call_read_metadata(call, NULL, &text, err);
     buffer_add_char(&text, '\n');
-    output_write_whole(call, &text, err);
+    output_write_metadata(call, &text, err);
     buffer_free(&text);
 }
 

@@ -38,7 +38,10 @@ static void run(struct call *call, void *own, runnel_error *err)
     call->input.needs_finished = true;
     call->input.streams_to_stdout = !call->output.path;
     input.reader = call_open_for_spans(call, &settings->rules, &arena, &input.spans, err);
-    if (output_begin(&output, call, err) && settings->query)
+    bool is_open = output_begin(&output, call, err);
+    if (settings->query && settings->format == SQL_AS_CSV)
+        output.sink.content = TERMINAL_CSV;
+    if (is_open && settings->query)
         sql_run(&input, settings->query, (enum sql_format)settings->format, &output.sink, err);
     else if (sql_list_tables(&text, input.reader, err))
         sink_write(&output.sink, &text, err);

@@ -11,15 +11,14 @@ static bool is_continuation(char byte)
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-/* Messages quote names from traces, which must not steer the terminal. C2 80 to C2 9F are the C1 controls. */
+/* Messages quote names from traces, which must not steer the terminal. */
 static void blank_controls(char *text, size_t size, char blank)
 {
     for (size_t i = 0, taken; i < size; i += taken) {
-        unsigned char byte = (unsigned char)text[i];
         taken = utf8_character_size(text + i, size - i);
         if (!taken)
             text[i] = '?';
-        else if (byte < 0x20 || byte == 0x7F || (byte == 0xC2 && (unsigned char)text[i + 1] < 0xA0))
+        else if (is_control_character(text + i))
             memset(text + i, blank, taken);
         taken = MAX(taken, 1);
     }

@@ -27,6 +27,17 @@ static inline size_t utf8_character_size(const void *text, size_t size)
     return needed;
 }
 
+/* Whether well-formed UTF-8 starts with a character that could steer a terminal: a C0 or C1 control, a line
+ * or paragraph separator, or one that reverses the text after it. */
+static inline bool is_control_character(const void *text)
+{
+    const unsigned char *bytes = text;
+    if (bytes[0] == 0xE2)
+        return (bytes[1] == 0x80 && bytes[2] >= 0xA8 && bytes[2] <= 0xAE) ||
+               (bytes[1] == 0x81 && bytes[2] >= 0xA6 && bytes[2] <= 0xA9);
+    return bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
+}
+
 /* False, with nothing added, for a surrogate or a number past U+10FFFF. */
 bool utf8_add(struct buffer *text, uint32_t code);
 

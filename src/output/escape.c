@@ -115,12 +115,34 @@ void json_add_string(struct buffer *out, const char *text)
     buffer_add_char(out, '"');
 }
 
-void escape_add_name(struct buffer *out, const char *name)
+static void add_name(struct buffer *out, const char *name, const char *kept_controls)
 {
     for (; *name; name++) {
-        if (is_control((uint8_t)*name) && *name != '\n' && *name != '\t')
+        if (is_control((uint8_t)*name) && !strchr(kept_controls, *name))
             add_text_byte(out, (uint8_t)*name);
         else
             buffer_add_char(out, *name);
     }
+}
+
+void escape_add_name(struct buffer *out, const char *name)
+{
+    add_name(out, name, "");
+}
+
+void escape_add_loose_name(struct buffer *out, const char *name)
+{
+    add_name(out, name, "\t\n");
+}
+
+void escape_add_code(struct buffer *out, const uint8_t *character, size_t size)
+{
+    if (size == 1) {
+        add_hex(out, "\\x", *character);
+        return;
+    }
+    unsigned code = *character & (0x7FU >> size);
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (character[i] & 0x3F);
+    buffer_printf(out, "\\u%04x", code);
 }

@@ -19,8 +19,14 @@ static inline void escape_add_text(struct buffer *out, enum escaping escaping, c
 /* In quotes; `null` for NULL. */
 void json_add_string(struct buffer *out, const char *text);
 
-/* For text that is shown with no quotes: only control characters that are not white space are escaped. */
+/* For text that is shown with no quotes: only ASCII's control characters are escaped. */
 void escape_add_name(struct buffer *out, const char *name);
+
+/* The same, but tabs and line feeds stay, as babeltrace2 leaves them. */
+void escape_add_loose_name(struct buffer *out, const char *name);
+
+/* One byte in the form \x1b, or one character of two or three bytes in the form \u009b. */
+void escape_add_code(struct buffer *out, const uint8_t *character, size_t size);
 
 /* The lanes that may need more than a copy. A zero byte is among them. */
 static ALWAYS_INLINE byte_vector escape_candidates(enum escaping escaping, byte_vector bytes)

@@ -243,7 +243,7 @@ static NEVER_INLINE char *put_title(const struct line *line, char *to)
 {
     const char *title = line->event->packet->origin->trace_title;
     buffer_commit(line->out, to);
-    escape_add_name(line->out, title ? title : "");
+    style_add_unquoted(line->formatter->stamper.style, line->out, title ? title : "");
     return resume(line);
 }
 

@@ -1,6 +1,7 @@
 #include "output/grid.h"
 
 #include "base/utf8.h"
+#include "output/escape.h"
 
 #include <inttypes.h>
 
@@ -39,10 +40,8 @@ void grid_add_text(struct grid *grid, const char *text, size_t size)
         taken = utf8_character_size(at, size - done);
         if (taken && !is_control_character(at))
             buffer_add(&grid->cells, at, taken);
-        else if (taken > 1)
-            buffer_printf(&grid->cells, "\\u%04x", at[1]);
         else
-            buffer_printf(&grid->cells, "\\x%02x", *at);
+            escape_add_code(&grid->cells, at, MAX(taken, 1));
     }
     end_cell(grid, start, false);
 }

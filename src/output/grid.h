@@ -34,13 +34,6 @@ void grid_add_titles(struct grid *grid, const char *titles);
 void grid_print(struct grid *grid, struct buffer *out);
 void grid_free(struct grid *grid);
 
-/* Whether well-formed UTF-8 starts with a character that could steer a terminal. */
-static inline bool is_control_character(const void *text)
-{
-    const unsigned char *bytes = text;
-    return bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
-}
-
 /* Three digits and a unit: "12.3 ms". */
 void duration_add(struct buffer *out, uint64_t nanoseconds);
 

@@ -204,7 +204,8 @@ static void show_file(struct inspector *inspector, const struct data_file *file)
 
 bool inspector_run(runnel_reader *reader, struct sink *sink, runnel_error *err)
 {
-    const struct style style = style_default();
+    struct style style = style_default();
+    style.keeps_lines_whole = true;
     struct inspector inspector = { .reader = reader, .sink = sink, .err = err };
     inspector.dump.pen = (struct pen){ &inspector.text, &inspector.scratch, &style };
     for (size_t i = 0; i < reader->layouts.count; i++)

@@ -2,15 +2,17 @@
 #ifndef OUTPUT_SINK_H
 #define OUTPUT_SINK_H
 
-#include "base/buffer.h"
+#include "output/terminal.h"
 
 struct sink {
     int descriptor;
-    const char *name; /* For messages. */
-    bool is_closed;   /* A pipe that no one reads any more. That is no error. */
+    const char *name;              /* For messages. */
+    bool is_closed;                /* A pipe that no one reads any more. That is no error. */
+    enum terminal_content content; /* A terminal gets every other control character as an escape. */
 };
 
-/* Writes the buffer's content and empties it. False if the sink is closed, or with `err` set. */
+/* Writes the buffer's content, which is whole lines, and empties it. False if the sink is closed, or with
+ * `err` set. */
 bool sink_write(struct sink *sink, struct buffer *bytes, runnel_error *err);
 
 enum { SINK_BATCH_BYTES = 128 << 10 };

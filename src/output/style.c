@@ -1,5 +1,7 @@
 #include "output/style.h"
 
+#include "output/escape.h"
+
 #define BOLD "\033[1m"
 
 struct style style_default(void)
@@ -21,6 +23,14 @@ void style_set_colours(struct style *style, bool has_bright_colours)
         .unknown = has_bright_colours ? BOLD "\033[91m" : BOLD BOLD "\033[31m",
         .reset = "\033[0m",
     };
+}
+
+void style_add_unquoted(const struct style *style, struct buffer *out, const char *text)
+{
+    if (style->keeps_lines_whole)
+        escape_add_name(out, text);
+    else
+        escape_add_loose_name(out, text);
 }
 
 void style_add_name(const struct style *style, struct buffer *out, const char *name)

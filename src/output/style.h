@@ -32,6 +32,7 @@ struct style {
     /* Of text. */
     struct time_style time;
     bool shows_cycles, hides_delta;
+    bool keeps_lines_whole; /* Tabs and line feeds in names are escaped too, unlike in babeltrace2. */
     unsigned names, shows;
     struct palette colours;
 
@@ -43,6 +44,9 @@ struct style style_default(void);
 
 /* Some terminals have bright colours of their own; on the rest, bold stands for bright. */
 void style_set_colours(struct style *style, bool has_bright_colours);
+
+/* A name or another text from the metadata, which is shown with no quotes. */
+void style_add_unquoted(const struct style *style, struct buffer *out, const char *text);
 
 /* `name = `, for a part of a line that is not a field. */
 void style_add_name(const struct style *style, struct buffer *out, const char *name);

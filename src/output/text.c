@@ -25,7 +25,7 @@ static void add_part(struct heading *heading, unsigned which, const char *name, 
     if (!text || !(heading->pen->style->shows & which))
         return;
     begin_part(heading, name, ":");
-    escape_add_name(heading->pen->out, text);
+    style_add_unquoted(heading->pen->style, heading->pen->out, text);
 }
 
 static void add_trace_title(struct heading *heading, struct builder *builder)
@@ -80,7 +80,7 @@ static void add_heading(struct builder *builder)
     add_part(&heading, SHOW_EMF, "model.emf.uri", cls->emf_uri);
     begin_part(&heading, "name", " ");
     buffer_add_text(pen->out, cls->identity.name ? colours->event_name : colours->unknown);
-    escape_add_name(pen->out, cls->identity.name ? cls->identity.name : "<unknown>");
+    style_add_unquoted(pen->style, pen->out, cls->identity.name ? cls->identity.name : "<unknown>");
     buffer_add_text(pen->out, colours->reset);
     buffer_add_text(pen->out, has_names ? ", " : ": ");
 }

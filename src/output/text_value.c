@@ -20,7 +20,7 @@ void text_add_member_name(const struct pen *pen, const char *name, enum scope sc
     if (!text_shows_names(pen->style, scope))
         return;
     buffer_add_text(pen->out, pen->style->colours.field_name);
-    escape_add_name(pen->out, name);
+    style_add_unquoted(pen->style, pen->out, name);
     buffer_add_text(pen->out, pen->style->colours.reset);
     buffer_add_text(pen->out, " = ");
 }

@@ -149,7 +149,7 @@ struct question {
 static void ask(const void *context, runnel_error *err)
 {
     const struct question *question = context;
-    struct sink sink = { open("/dev/null", O_WRONLY), "nowhere", false };
+    struct sink sink = { .descriptor = open("/dev/null", O_WRONLY), .name = "nowhere" };
     runnel_reader *reader = open_selected(NULL, err);
     question->ask(reader, &sink, err);
     runnel_reader_close(reader);

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void print(const struct fuzzed_trace *trace, unsigned choice)
 {
     runnel_error err = { 0 };
-    struct sink sink = { open("/dev/null", O_WRONLY | O_CLOEXEC), "nothing", false };
+    struct sink sink = { .descriptor = open("/dev/null", O_WRONLY | O_CLOEXEC), .name = "nothing" };
     struct style style = style_default();
     runnel_reader *reader = fuzzed_open(trace, 0, &err);
     reader->selection.limit = MOST_PRINTED;

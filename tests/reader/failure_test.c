@@ -73,7 +73,7 @@ struct printing {
 static void print(const void *context, runnel_error *err)
 {
     const struct printing *printing = context;
-    struct sink sink = { printing->descriptor, "the output", false };
+    struct sink sink = { .descriptor = printing->descriptor, .name = "the output" };
     struct style style = style_default();
     style.format = printing->format;
     runnel_reader *reader = open_with(printing->jobs, err);

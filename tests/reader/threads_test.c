@@ -40,7 +40,8 @@ static void log_text(uint32_t jobs, struct buffer *log)
 {
     runnel_error err = { 0 };
     const struct style style = style_default();
-    struct sink sink = { open("text", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "text", false };
+    struct sink sink = { .descriptor = open("text", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                         .name = "text" };
     runnel_reader *reader = open_logged(jobs, log, &err);
     printer_run(reader, &style, &sink, &err);
     runnel_reader_close(reader);
