@@ -32,8 +32,15 @@ static PyObject *writer_new(PyTypeObject *type, PyObject *args, PyObject *keywor
 
 static void writer_dealloc(struct writer *self)
 {
-    runnel_error ignored = { 0 };
-    runnel_writer_close(self->handle, &ignored);
+    runnel_error err = { 0 };
+    /* The last events are lost, and there is no caller to tell. Python prints such an error. */
+    if (!runnel_writer_close(self->handle, &err)) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        raise_error(&err);
+        PyErr_WriteUnraisable(NULL);
+        PyErr_Restore(type, value, traceback);
+    }
     object_free(&self->base);
 }
 

@@ -56,6 +56,11 @@ class Permissions:
         if not is_folder and not status.st_mode & stat.S_IWOTH:
             self._bits &= ~0o022
 
+    @property
+    def hides(self) -> bool:
+        """Whether some users may not read the result."""
+        return not self._bits & stat.S_IROTH
+
     def apply(self, path: Path) -> None:
         bits = self._bits
         if self._group is not None and bits & stat.S_IRGRP:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
@@ -41,6 +42,11 @@ def _positive(number: int | None, name: str) -> int:
     return number or 0
 
 
+def _is_pipe(path: bytes | int) -> bool:
+    """Standard input counts too, as it is not rewound."""
+    return path == b"-" or (os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode))
+
+
 class Trace:
     """The traces under some paths. Each call is a pass of its own, and several threads may make calls.
 
@@ -51,9 +57,12 @@ class Trace:
     __module__ = "runnel"
 
     def __init__(
-        self, new_reader: Callable[[NoticeSink], Reader], on_notice: Callable[[Notice], object] | None
+        self,
+        new_reader: Callable[[NoticeSink], Reader],
+        on_notice: Callable[[Notice], object] | None,
+        has_pipe: bool,
     ):
-        self._new_reader, self._on_notice = new_reader, on_notice
+        self._new_reader, self._on_notice, self._has_pipe = new_reader, on_notice, has_pipe
         first = new_reader(NoticeSink(on_notice))
         described = first.describe()
         self.environments: list[dict[str, str | int | None]] = [dict(entries) for entries, _ in described]
@@ -64,6 +73,8 @@ class Trace:
         try:
             reader = self._unused.pop()
         except IndexError:
+            if self._has_pipe:
+                raise UsageError("a pipe can be read only once, and an earlier call has done so") from None
             sink = NoticeSink(self._on_notice)
             sink.is_quiet = True  # What opening finds has been told once.
             reader = self._new_reader(sink)
@@ -208,4 +219,5 @@ def open(
     return Trace(
         lambda sink: Reader(source, is_part, *files, flags, jobs, clock_offset_ns, sink, on_progress),
         on_notice,
+        not is_part and any(map(_is_pipe, source)),
     )

@@ -11,6 +11,7 @@ from typing import Any
 
 from runnel import _native
 from runnel._errors import NotFoundError, UsageError
+from runnel._permissions import Permissions
 from runnel._trace import StrPath
 
 Members = Mapping[str, Any]
@@ -129,6 +130,10 @@ class Writer:
             packet_bytes,
             _CTF1 if version == 1 else 0,
         )
+        permissions = Permissions(Path(folder).resolve())
+        permissions.limit_to([Path(metadata)] if metadata else [])
+        if permissions.hides:
+            permissions.apply(Path(folder))
         for name, value in (environment or {}).items():
             writer.add_env(name, value)
         if not metadata:

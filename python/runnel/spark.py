@@ -76,8 +76,8 @@ def _range_of(condition: datasource.Filter) -> tuple[int, int]:
     return ranges.get(type(condition), (EARLIEST, LATEST))
 
 
-def _flag(options: dict[str, str], name: str) -> bool:
-    value = options.get(name, "false").lower()
+def _flag(options: dict[str, str], name: str, default: str = "false") -> bool:
+    value = options.get(name, default).lower()
     if value not in ("true", "false"):
         raise runnel.UsageError(f"the option {name} is true or false, not {value!r}")
     return value == "true"
@@ -97,7 +97,8 @@ class _Request:
         self.begin, self.end = EARLIEST if begin is None else begin, LATEST if end is None else end
         self.partition_bytes = int(options.get("partition_bytes", PARTITION_BYTES))
         self.key_file = options.get("key_file")
-        self.strict, self.pushes_filters = _flag(options, "strict"), _flag(options, "push_filters")
+        # A warning would reach only an executor's log, and the query would lack rows without a word.
+        self.strict, self.pushes_filters = _flag(options, "strict", "true"), _flag(options, "push_filters")
 
     def open(self, source: list[str] | runnel.Part) -> runnel.Trace:
         return runnel.open(source, key_file=self.key_file, strict=self.strict, threads=1)

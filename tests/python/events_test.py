@@ -5,6 +5,7 @@ import os
 import pickle
 import queue
 import signal
+import subprocess
 import threading
 import warnings
 import weakref
@@ -217,6 +218,15 @@ class Waiting(Case):
     def interrupt(self, read):
         with self.assertRaises(KeyboardInterrupt):
             read(self.endless(lambda: os.kill(os.getpid(), signal.SIGINT)))
+
+    def test_a_second_pass_over_a_pipe_is_refused(self):
+        folder = write_requests(self.work / "t", 5)
+        with subprocess.Popen(["cat", folder / "cpu0"], stdout=subprocess.PIPE) as cat:
+            trace = runnel.open(f"/dev/fd/{cat.stdout.fileno()}", metadata=folder / "metadata")
+            self.assertEqual(
+                trace.count(), runnel.open(folder / "cpu0", metadata=folder / "metadata").count()
+            )
+            self.assertRaisesRegex(runnel.UsageError, "only once", trace.count)
 
     def test_ctrl_c_ends_a_search_that_finds_nothing(self):
         self.interrupt(lambda trace: next(trace.events(where="id > 1000")))

@@ -74,6 +74,11 @@ class Cluster(Case):
         early = frame.where((frame.time > first.replace(microsecond=2)) & (frame.time_ns <= START + 5300))
         self.assertEqual(sorted(row.id for row in early.collect()), [3, 4, 5])
 
+    def test_damage_fails_a_query_unless_it_is_accepted(self):
+        folder, _ = self.damaged()
+        self.assertRaisesRegex(Exception, "cpu0: byte", self.load(folder).count)
+        self.assertEqual(self.load(folder, strict=False).count(), runnel.open(folder, on_notice=id).count())
+
     def test_the_manuals_example(self):
         writing, reading = (code for language, code in examples() if language == "python")
         exec(writing + reading, {"spark": self.spark})

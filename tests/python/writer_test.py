@@ -1,6 +1,8 @@
 """Writing traces."""
 
+import shutil
 import subprocess
+from unittest import mock
 
 import numpy
 from kit import START, Case, Method, write_requests
@@ -23,6 +25,21 @@ class Writing(Case):
             stream.write("all", numpy.int64(3), {**values, **scalars, "i": "PUT"})
         for event, time in zip(runnel.open(self.work), (2_000_000, 3_000_000), strict=True):
             self.assertEqual((event.time, {name: event[name] for name in values}), (time, values))
+
+    def test_a_writer_that_is_dropped_tells_if_its_events_are_lost(self):
+        writer = runnel.Writer(self.work / "t")
+        writer.add_event_class("e")
+        writer.add_stream("s").write("e", 1)
+        shutil.rmtree(self.work / "t")
+        with mock.patch("sys.unraisablehook") as hook:
+            del writer
+        self.assertIn("cannot write", str(hook.call_args.args[0].exc_value))
+
+    def test_private_metadata_makes_a_private_trace(self):
+        metadata = write_requests(self.work / "t", 2) / "metadata"
+        metadata.chmod(0o600)
+        runnel.Writer(self.work / "copy", metadata=metadata).close()
+        self.assertEqual((self.work / "copy").stat().st_mode & 0o777, 0o700)
 
     def test_babeltrace2_reads_version_1(self):
         folder = write_requests(self.work / "t", 2, version=1)
