@@ -198,7 +198,7 @@ static void print_metadata(struct call *call, runnel_error *err)
 static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct settings *settings = own;
-    call->output.force |= settings->kind != RESULT_CTF;
+    call->output.overwrites = settings->kind != RESULT_CTF;
     if (call_list_sessions(call, err))
         return;
     if (settings->kind == RESULT_DUMMY)

@@ -132,6 +132,22 @@ class Replacing(ResultTest):
             process.wait()
         self.assertEqual((process.returncode, listing(Path("around"))), (-signal.SIGTERM, []))
 
+    def test_print_overwrites_anything_but_the_files_of_a_trace(self):
+        source = self.trace("in", 3)
+        self.succeed(RUNNEL, "convert", source, "-w", "other")
+        Path("bare").mkdir()
+        Path("bare/metadata").write_text(BARE)
+        Path("bare/uart.bin").write_bytes(bare_events(0, 10)[:-1])
+        Path("link").symlink_to("other/s0")
+        for path in map(Path, ("other/metadata", "link", "other/index/s0.idx", "bare/uart.bin", "other/s0")):
+            before = path.read_bytes()
+            self.refuse(2, "part of a trace", source, "-w", path)
+            self.assertEqual(path.read_bytes(), before)
+        for words in (["text"], ["other/text"], ["bare/text"], ["other/s0", "--force"]):
+            for limit in (2, 1):
+                self.succeed(RUNNEL, source, "--limit", limit, "-w", *words)
+            self.assertEqual(Path(words[0]).read_text().count("\n"), 1)
+
     def test_gen_replaces_its_own_metadata_but_not_that_of_another_trace(self):
         config = Path(__file__).parents[2] / "examples/firmware/tracer.yaml"
         other = self.trace("other", 3)
