@@ -119,7 +119,7 @@ static void refill(runnel_reader *reader, struct track *track, runnel_error *err
         fail_memory(err);
         return;
     }
-    track->batch_next = 0;
+    track->batch_next = track->batch_end = 0;
     track->batch_end = track_read(track, track->batch, BATCH_EVENTS, err);
     if (track->batch_end) {
         track->is_sifted = false;
@@ -211,7 +211,8 @@ static int compare_tracks(const void *left, const void *right)
     return layouts_compare(&(struct layout){ .spans = &a->rank }, &(struct layout){ .spans = &b->rank });
 }
 
-/* Frees the tracks that have ended, and keeps the rest in the order that breaks ties. */
+/* Frees the tracks that have ended, parks those that wait, and keeps the rest in the order that breaks ties.
+ */
 static void tidy(struct hub *hub)
 {
     size_t kept = 0;
@@ -223,6 +224,8 @@ static void tidy(struct hub *hub)
             track_free(track);
             continue;
         }
+        if (track_park(track))
+            continue;
         is_sorted &= track->is_ranked == track->has_first;
         track->is_ranked = track->has_first;
         hub->tracks[kept++] = track;

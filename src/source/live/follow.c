@@ -41,7 +41,8 @@ struct watcher {
     struct growing_trace *named_trace;
     struct map inodes;
     struct inode *files;
-    uint64_t now; /* When this look began. */
+    uint64_t now;         /* When this look began. */
+    uint64_t all_busy_at; /* The last look that found no descriptor to take. */
     struct arena scratch;
     runnel_error *err;
 };
@@ -107,6 +108,7 @@ static void end_rewritten(struct watcher *watcher, struct inode *inode)
         notice_report(&watcher->feed.hub->request.sink, &notice, GRAVITY_WARNING, inode->path,
                       RUNNEL_NO_OFFSET, "the file was written anew, and is read again from its start");
     track->is_whole = track->is_void = true;
+    track_wake(track);
     inode->track = NULL;
 }
 
@@ -129,11 +131,15 @@ static void begin_file(struct watcher *watcher, struct inode *inode, struct grow
 static bool free_descriptor(struct watcher *watcher)
 {
     struct track *oldest = NULL;
+    if (watcher->all_busy_at == watcher->now)
+        return false;
     for (const struct inode *inode = watcher->files; inode; inode = inode->next_file)
         if (inode->track && inode->track->descriptor >= 0 && track_is_at_rest(inode->track))
             oldest = inode->track;
     if (oldest)
         track_close_file(oldest);
+    else
+        watcher->all_busy_at = watcher->now;
     return oldest != NULL;
 }
 
@@ -293,8 +299,10 @@ static void end_vanished(struct watcher *watcher)
             link = &inode->next_file;
             continue;
         }
-        if (inode->track)
+        if (inode->track) {
             inode->track->is_whole = true;
+            track_wake(inode->track);
+        }
         inode->track = NULL;
         inode->is_listed = false;
         *link = inode->next_file;

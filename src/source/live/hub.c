@@ -134,8 +134,10 @@ void hub_stop(struct hub *hub)
             poll_feed(feed, 0);
         feed->has_ended = true;
     }
-    for (size_t i = 0; i < hub->track_count; i++)
-        hub->tracks[i]->size_at_stop = hub->tracks[i]->file->size;
+    for (struct track *track = hub->all_tracks; track; track = track->next) {
+        track->size_at_stop = track->file->size;
+        track_wake(track);
+    }
     hub->stop_time = monotonic_now(); /* Waiting for the feeds takes nothing from the time for reading. */
 }
 
@@ -153,9 +155,8 @@ void hub_report_unread(struct hub *hub)
 {
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
         uint64_t bytes = 0;
-        for (size_t i = 0; i < hub->track_count; i++)
-            if (hub->tracks[i]->feed == feed)
-                bytes += track_unread_bytes(hub->tracks[i]);
+        for (const struct track *track = hub->all_tracks; track; track = track->next)
+            bytes += track->feed == feed ? track_unread_bytes(track) : 0;
         feed_report_unread(feed, bytes);
     }
 }
@@ -172,9 +173,11 @@ void hub_want(struct hub *hub, struct track *track)
 
 void hub_close(struct hub *hub)
 {
-    for (size_t i = 0; i < hub->track_count; i++)
-        track_free(hub->tracks[i]);
+    hub->succession_count = 0;
+    while (hub->all_tracks)
+        track_free(hub->all_tracks);
     free(hub->tracks);
+    free(hub->successions);
     while (hub->feeds) {
         struct feed *feed = hub->feeds;
         hub->feeds = feed->next;

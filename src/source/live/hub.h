@@ -76,8 +76,12 @@ struct hub {
     struct growing_trace *traces;
     struct shared_model *models;
     size_t model_bytes;
-    struct track **tracks;
+    struct track *all_tracks; /* A list. */
+    size_t all_track_count;
+    struct track **tracks; /* Those that are not parked. There is room for all. */
     size_t track_count, track_capacity;
+    struct track **successions; /* Those that can continue each other, by stream and then by start. */
+    size_t succession_count, succession_capacity;
     bool has_news;           /* A track has come or grown since the reader last cleared this. */
     size_t descriptor_count; /* Held by tracks. */
     size_t held_bytes;       /* In the memory of tracks. */

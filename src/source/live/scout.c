@@ -61,13 +61,14 @@ static void pass(struct track *track, const struct frame *frame, uint64_t end)
     track->has_junk = track->has_told_waiting = false;
 }
 
-static enum track_state meet_first(struct track *track, const struct frame *frame)
+static enum track_state meet_first(struct track *track, const struct frame *frame, runnel_error *err)
 {
     track->has_first = true;
     track->first = *frame;
     track->span.cls = frame->facts.stream;
     track->span.stream_id = frame->facts.stream_id;
     track->rank = track->span;
+    track_join_successions(track, err);
     return TRACK_BUSY;
 }
 
@@ -119,7 +120,7 @@ static enum track_state pass_packets(struct track *track, struct framer *framer,
         if (!is_found || (!is_unsized && frame.stop > track->file->size))
             return TRACK_IDLE;
         if (!track->has_first)
-            return meet_first(track, &frame);
+            return meet_first(track, &frame, err);
         if (is_unsized)
             return pass_unsized(track, &frame);
         enum finding finding = examine(framer, &frame, err);

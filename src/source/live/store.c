@@ -40,7 +40,7 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
     struct hub *hub = feed->hub;
     struct arena *arena = &hub->catalog->arena;
     struct data_file *file = hub_has_room(hub, err) ? ARENA_NEW(arena, struct data_file, 1, err) : NULL;
-    if (!file || !TABLE_RESERVE(hub->tracks, hub->track_capacity, hub->track_count, err))
+    if (!file || !TABLE_RESERVE(hub->tracks, hub->track_capacity, hub->all_track_count, err))
         return NULL;
     *file = (struct data_file){
         .origin = { .name = arena_strdup(arena, name, err),
@@ -55,6 +55,12 @@ struct track *hub_add_track(struct feed *feed, struct growing_trace *trace, cons
         fail_memory(err);
         return NULL;
     }
+    track->next = hub->all_tracks;
+    if (track->next)
+        track->next->link = &track->next;
+    track->link = &hub->all_tracks;
+    hub->all_tracks = track;
+    hub->all_track_count++;
     track->feed = feed;
     track->trace = trace;
     track->file = file;
@@ -99,12 +105,14 @@ void track_grow(struct track *track, uint64_t size)
     }
     track->file->size += size;
     track->is_blank_searched = false;
+    track_wake(track);
     track->feed->hub->has_news = true;
     note_arrival(track);
 }
 
 void track_note_overwrite(struct track *track)
 {
+    track_wake(track);
     track->scouted = 0;
     track->is_blank_searched = false;
     track->ripe = MIN(track->ripe, track->passed);
@@ -136,6 +144,24 @@ void track_forget(struct track *track, uint64_t offset)
         buffer_free(held);
 }
 
+bool track_park(struct track *track)
+{
+    bool is_queued = track->state == TRACK_QUEUED && !track_may_follow(track);
+    track->is_parked = track->is_on_disk && !track->is_past_range &&
+                       (is_queued || track->state == TRACK_DONE || track_is_at_rest(track));
+    return track->is_parked;
+}
+
+void track_wake(struct track *track)
+{
+    struct hub *hub = track->feed->hub;
+    if (!track->is_parked)
+        return;
+    track->is_parked = track->is_ranked = false;
+    hub->tracks[hub->track_count++] = track;
+    hub->has_news = true;
+}
+
 void track_close_file(struct track *track)
 {
     if (track->descriptor < 0)
@@ -147,6 +173,11 @@ void track_close_file(struct track *track)
 
 void track_free(struct track *track)
 {
+    track_leave_successions(track);
+    *track->link = track->next;
+    if (track->next)
+        track->next->link = track->link;
+    track->feed->hub->all_track_count--;
     stream_close(&track->stream);
     track_close_file(track);
     buffer_free(&track->held);

@@ -2,6 +2,8 @@
  * later track waits for the earlier one, and takes over its counts of losses and its rank. */
 #include "source/live/track.h"
 
+#include "base/table.h"
+
 enum { COMPARED_BYTES = 4096 };
 
 static bool can_continue(const struct track *track)
@@ -30,6 +32,78 @@ static bool starts_before(const struct track *a, const struct track *b)
         return a->file->origin.index < b->file->origin.index;
     return of_a->begin <= of_b->begin && (!of_a->sequence_mask || of_a->sequence < of_b->sequence) &&
            (of_a->sequence_mask || of_a->begin < of_b->begin);
+}
+
+static uint64_t hash_stream(const struct track *track)
+{
+    const char *uid = trace_uid(track->file->trace);
+    uint64_t hash = uid ? 0 : track->file->trace->index;
+    for (; uid && *uid; uid++)
+        hash = 31 * hash + (uint8_t)*uid;
+    return (65599 * hash + track->span.cls->id) * 65599 + track->span.stream_id;
+}
+
+static bool sorts_before(const struct track *a, const struct track *b)
+{
+    const uint64_t of_a[] = { a->stream_hash, a->first.facts.begin, a->first.facts.sequence,
+                              a->file->origin.index };
+    const uint64_t of_b[] = { b->stream_hash, b->first.facts.begin, b->first.facts.sequence,
+                              b->file->origin.index };
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(of_a) && of_a[i] == of_b[i])
+        i++;
+    return of_a[i] < of_b[i];
+}
+
+/* Where the track is, or belongs, in the hub's successions. */
+static size_t place_of(const struct track *track)
+{
+    const struct hub *hub = track->feed->hub;
+    size_t low = 0, high = hub->succession_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sorts_before(hub->successions[middle], track))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool track_join_successions(struct track *track, runnel_error *err)
+{
+    struct hub *hub = track->feed->hub;
+    if (!can_continue(track))
+        return true;
+    if (!TABLE_RESERVE(hub->successions, hub->succession_capacity, hub->succession_count, err))
+        return false;
+    track->stream_hash = hash_stream(track);
+    struct track **place = hub->successions + place_of(track),
+                 **end = hub->successions + hub->succession_count++;
+    memmove(place + 1, place, (size_t)(end - place) * sizeof(struct track *));
+    *place = track;
+    return true;
+}
+
+void track_leave_successions(struct track *track)
+{
+    struct hub *hub = track->feed->hub;
+    size_t at = place_of(track);
+    if (at < hub->succession_count && hub->successions[at] == track)
+        memmove(hub->successions + at, hub->successions + at + 1,
+                (--hub->succession_count - at) * sizeof(struct track *));
+}
+
+/* The latest track before the place `*at` that this one may continue, whose place `*at` becomes; or NULL. */
+static struct track *find_earlier(const struct track *track, size_t *at)
+{
+    struct track *const *successions = track->feed->hub->successions;
+    while (*at && successions[*at - 1]->stream_hash == track->stream_hash) {
+        struct track *other = successions[--*at];
+        if (share_stream(other, track) && starts_before(other, track))
+            return other;
+    }
+    return NULL;
 }
 
 enum match { MATCH_NONE, MATCH_SAME, MATCH_DIFFERENT };
@@ -72,47 +146,52 @@ static enum match match_in(struct track *earlier, struct track *track, const str
     return match;
 }
 
-static bool precedes(const struct track *other, const struct track *track)
-{
-    return other != track && can_continue(other) && share_stream(other, track) && starts_before(other, track);
-}
-
 static struct track *find_predecessor(struct track *track)
 {
-    const struct hub *hub = track->feed->hub;
-    struct track *latest = NULL;
-    for (size_t i = 0; can_continue(track) && i < hub->track_count; i++) {
-        struct track *other = hub->tracks[i];
-        if (precedes(other, track) && (!latest || starts_before(latest, other)))
-            latest = other;
-    }
+    size_t at = place_of(track);
+    struct track *latest = can_continue(track) ? find_earlier(track, &at) : NULL;
     /* Two filtered copies of a stream are read side by side. */
     bool is_other_copy = latest && track->first.facts.sequence_mask &&
                          match_in(latest, track, &track->first) == MATCH_DIFFERENT;
     return is_other_copy ? NULL : latest;
 }
 
+void track_stop_following(struct track *track)
+{
+    struct track *after = track->after;
+    if (!after)
+        return;
+    struct track **link = &after->followers;
+    while (*link != track)
+        link = &(*link)->next_follower;
+    *link = track->next_follower;
+    after->follower_count--;
+    track->after = NULL;
+    track_wake(after); /* It may be freed now. */
+}
+
 enum track_state track_place(struct track *track)
 {
-    if (!track->after && (track->after = find_predecessor(track)))
+    if (!track->after && (track->after = find_predecessor(track))) {
+        track->next_follower = track->after->followers;
+        track->after->followers = track;
         track->after->follower_count++;
-    struct track *after = track->after;
+    }
+    const struct track *after = track->after;
     if (after && !track_may_follow(track))
         return TRACK_QUEUED;
     if (after) {
         track->stream.ledger.current = after->stream.ledger.current;
         track->rank = after->rank;
         track->is_ranked = false;
-        after->follower_count--;
     }
-    track->after = NULL;
+    track_stop_following(track);
     track->is_placed = true;
     return TRACK_BUSY;
 }
 
 bool track_repeats(struct track *track, const struct frame *frame)
 {
-    const struct hub *hub = track->feed->hub;
     const struct packet_facts *facts = &frame->facts;
     const struct account *account = &track->stream.ledger.current;
     if (track->stream.frame.facts.stream || !account->packet_count || facts->sequence_mask != UINT64_MAX ||
@@ -121,8 +200,9 @@ bool track_repeats(struct track *track, const struct frame *frame)
     struct track *last_match = track->repeated_file ? track->repeated_file->keeper : NULL;
     if (last_match && match_in(last_match, track, frame) == MATCH_SAME)
         return true;
-    for (size_t i = hub->track_count; i--;)
-        if (precedes(hub->tracks[i], track) && match_in(hub->tracks[i], track, frame) == MATCH_SAME)
+    size_t at = place_of(track);
+    for (struct track *earlier; (earlier = find_earlier(track, &at));)
+        if (match_in(earlier, track, frame) == MATCH_SAME)
             return true;
     return false;
 }

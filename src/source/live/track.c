@@ -204,16 +204,21 @@ uint64_t track_unread_bytes(const struct track *track)
     return track->state == TRACK_DONE ? 0 : end - MIN(end, given_until(track));
 }
 
+static void wake_followers(const struct track *track)
+{
+    for (struct track *follower = track->followers; follower; follower = follower->next_follower)
+        track_wake(follower);
+}
+
 void track_drop(struct track *track)
 {
     const struct account account = track->stream.ledger.current;
     stream_close(&track->stream);
     track->stream.ledger.current = account;
-    if (track->after)
-        track->after->follower_count--;
-    track->after = NULL;
+    track_stop_following(track);
     track_forget(track, UINT64_MAX);
     track->state = TRACK_DONE;
+    wake_followers(track);
 }
 
 /* A file that cannot be read any more does not end the others. */
@@ -280,6 +285,7 @@ size_t track_read(struct track *track, runnel_event *events, size_t room, runnel
         track->reached = event_wide_time(&events[count - 1]);
     if (track->state != TRACK_IDLE)
         return count;
+    wake_followers(track);
     hub_want(track->feed->hub, track);
     if (track->file->size != size || track_is_final(track))
         track->state = TRACK_BUSY;

@@ -17,6 +17,8 @@ enum track_state {
 enum { TRACK_ARRIVALS = 8 };
 
 struct track {
+    struct track *next, **link; /* In the hub's list. */
+    bool is_parked;
     struct feed *feed;
     void *user; /* The feed's. */
     struct growing_trace *trace;
@@ -60,7 +62,9 @@ struct track {
     struct frame first;
     struct span rank; /* What breaks ties: that of the first track of its stream, as in a finished trace. */
     struct track *after; /* The one that it continues, until that has been read. */
+    struct track *followers, *next_follower;
     size_t follower_count;
+    uint64_t stream_hash;                  /* Equal for the tracks of one stream. */
     const struct data_file *repeated_file; /* Where the last packet that it repeated was. */
     uint64_t repeated_offset;
 
@@ -110,6 +114,11 @@ void track_forget(struct track *track, uint64_t offset);
 /* Whether the bytes before `end` had arrived by `time`, which never decreases. */
 bool track_had_arrived(struct track *track, uint64_t end, uint64_t time);
 
+/* A rotating tracer leaves thousands of files that are read or await their turn. Such a track is parked: the
+ * caller takes it out of `hub->tracks` if this returns true, and it costs nothing until it is woken. */
+bool track_park(struct track *track);
+void track_wake(struct track *track);
+
 void track_close_file(struct track *track);
 void track_free(struct track *track);
 
@@ -148,7 +157,14 @@ bool track_has_waited(struct track *track, uint64_t end);
 /* From copy.c. Stores what has been passed, if the hub makes copies. */
 bool track_copy(struct track *track, runnel_error *err);
 
-/* From succession.c. Takes over from the track that this one continues, or returns TRACK_QUEUED. */
+/* From succession.c. Once its first packet is known, lets other tracks find it, until it is freed. */
+bool track_join_successions(struct track *track, runnel_error *err);
+void track_leave_successions(struct track *track);
+
+/* Makes it wait for no other track. */
+void track_stop_following(struct track *track);
+
+/* Takes over from the track that this one continues, or returns TRACK_QUEUED. */
 enum track_state track_place(struct track *track);
 
 /* Whether a queued track's turn has come. */
