@@ -4,9 +4,9 @@
 
 enum { BATCH_EVENTS = 512, MOST_COUNTED_EVENTS = 4096 };
 
-/* The packets of one stream class and id, among those of a layout. */
+/* The packets of one stream class and id, among those of a layout. In a pipe, a CPU may be one too. */
 struct outlet {
-    uint64_t key[3];
+    uint64_t key[4];
     struct rewriter rewriter;
     struct outlet *next;
     bool has_packet;
@@ -19,6 +19,8 @@ struct intake {
     struct time_range range;
     const struct packet_origin *origin; /* Of the current outlet's packet. */
     uint64_t serial;
+    uint64_t first_cpu;
+    struct loss_counts losses; /* The stream's, as of the last packet seen. */
 };
 
 struct feed {
@@ -27,10 +29,14 @@ struct feed {
     struct map outlets;
 };
 
-static struct outlet *find_outlet(struct feed *feed, struct intake *intake, const struct packet_facts *facts,
+static struct outlet *find_outlet(struct feed *feed, struct intake *intake, const struct stream *stream,
                                   runnel_error *err)
 {
-    const uint64_t key[] = { (uint64_t)(intake - feed->intakes), facts->stream->id, facts->stream_id };
+    const struct packet_facts *facts = &stream->cursor.packet->facts;
+    if (!intake->outlets)
+        intake->first_cpu = stream->frame.cpu;
+    const uint64_t cpu = cpus_are_streams(&stream->ledger.cpus) ? stream->frame.cpu : intake->first_cpu;
+    const uint64_t key[] = { (uint64_t)(intake - feed->intakes), facts->stream->id, facts->stream_id, cpu };
     struct outlet *outlet = map_get(&feed->outlets, key, sizeof key);
     if (outlet)
         return outlet;
@@ -95,10 +101,16 @@ static bool enter_packet(struct feed *feed, struct intake *intake, const struct 
                          runnel_error *err)
 {
     const struct packet *packet = stream->cursor.packet;
-    struct outlet *outlet = leave_packet(intake, err) ? find_outlet(feed, intake, &packet->facts, err) : NULL;
+    struct outlet *outlet = leave_packet(intake, err) ? find_outlet(feed, intake, stream, err) : NULL;
     if (!outlet)
         return false;
-    const struct packet_news news = gather_news(outlet, &intake->range, stream);
+    struct packet_news news = gather_news(outlet, &intake->range, stream);
+    /* Only the stream knows which counters its CPUs share. */
+    if (stream->ledger.cpus.has_changed) {
+        news.lost_packets = stream->losses.packets - intake->losses.packets;
+        news.discarded_events = stream->losses.events - intake->losses.events;
+    }
+    intake->losses = stream->losses;
     intake->current = outlet;
     intake->origin = packet->origin;
     intake->serial = packet->serial;

@@ -1,6 +1,7 @@
 /* Taking events in order of time: the lanes that feed the merge, and seeking. */
 #include "reader/live.h"
 #include "reader/query.h"
+#include "source/damage.h"
 
 #include <stdlib.h>
 
@@ -17,11 +18,10 @@ bool reader_extent(runnel_reader *reader, struct layout *layout, struct extent *
     const struct time_range range = reader_range(reader, layout);
     const struct wide first = reader->selection.follows_scheduler ? WIDE_MIN : range.begin;
     const struct stream_class *cls = layout->spans->cls;
+    layout->needs_times = range_is_bounded(&reader->selection.range);
     if (!cls || cls->clock || !range_is_bounded(&range))
         return layout_seek(layout, &reader->reading, first, range.end, extent, err);
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
-    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, layout->spans->file->path,
-                  RUNNEL_NO_OFFSET, "left out of the time range: its events have no time");
+    report_no_time(&reader->reading.sink, layout, layout->spans->file);
     *extent = (struct extent){ 0, 0 };
     return true;
 }

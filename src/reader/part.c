@@ -88,7 +88,7 @@ static void plan_stream(struct planner *planner, const struct layout *original, 
         return;
     }
     memcpy(layout.spans, original->spans, layout.span_count * sizeof *layout.spans);
-    bool is_large = layout.packet_size && file->size > planner->bytes;
+    bool is_large = layout.packet_size && (layout.span_count > 1 || file->size > planner->bytes);
     if ((!is_large || layout_survey(&layout, &reader->reading, err)) &&
         reader_extent(reader, &layout, &extent, err) && extent.first < extent.end) {
         if (can_cut(&layout))

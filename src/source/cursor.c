@@ -1,5 +1,16 @@
 #include "source/cursor.h"
 
+#include "decode/locator.h"
+
+struct value decoder_cpu(const struct decoder *decoder)
+{
+    const struct field_class *cls = field_at_path(decoder->stream->packet_context, "cpu_id");
+    struct value value;
+    bool is_there =
+        cls && cls->kind == FIELD_INTEGER && field_is_narrow(cls) && decoder_value(decoder, cls, &value);
+    return is_there ? value : (struct value){ 0 };
+}
+
 bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, struct frame *frame, bool *is_good,
                 runnel_error *err)
 {
@@ -13,6 +24,8 @@ bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, struc
         *is_good = packet_read_facts(decoder, file->origin.model, file->named_class,
                                      window_at(window, offset), size, &frame->facts);
         if (*is_good) {
+            const struct value cpu = decoder_cpu(decoder);
+            frame->cpu = cpu.cls ? field_read(cpu.cls, cpu.base, cpu.position) : NO_CPU;
             frame->stop = add_saturating(offset, frame->facts.total_bytes);
             return true;
         }

@@ -8,8 +8,14 @@
 struct frame {
     uint64_t offset;
     uint64_t stop; /* Where its bytes end: as declared, or sooner if another packet starts there. */
+    uint64_t cpu;  /* The context's `cpu_id`, or NO_CPU. */
     struct packet_facts facts;
 };
+
+#define NO_CPU UINT64_MAX
+
+/* The `cpu_id` of the packet whose context was just decoded. Its class is NULL if there is none. */
+struct value decoder_cpu(const struct decoder *decoder);
 
 struct cursor {
     struct window *window;

@@ -1,6 +1,6 @@
 #include "source/cut.h"
 
-enum { LEAST_PACKETS = 16, SEARCH_STEP = 1 << 16 };
+enum { LEAST_PACKETS = 16 };
 
 static uint64_t end_in_file(const struct span *span)
 {
@@ -10,21 +10,6 @@ static uint64_t end_in_file(const struct span *span)
 static bool is_own_packet(const struct span *span, const struct frame *frame)
 {
     return frame->facts.stream == span->cls && frame->facts.stream_id == span->stream_id;
-}
-
-static bool search_from(struct reading *reading, const struct span *span, uint64_t bytes, uint64_t *offset,
-                        runnel_error *err)
-{
-    struct window window;
-    struct searcher searcher;
-    struct frame frame;
-    const struct search_range range = { .from = *offset, .to = MIN(*offset + bytes, end_in_file(span)) };
-    window_open(&window, reading, span->file, SEARCH_STEP);
-    searcher_init(&searcher, &window);
-    bool is_found = search_packet(&searcher, &range, &frame, err) && is_own_packet(span, &frame);
-    window_close(&window);
-    *offset = is_found ? frame.offset : *offset;
-    return is_found;
 }
 
 bool layout_cut(const struct layout *layout, struct reading *reading, size_t end_span, uint64_t bytes,
@@ -45,6 +30,10 @@ bool layout_cut(const struct layout *layout, struct reading *reading, size_t end
     struct frame frame;
     if (span_probe(reading, span->file, place->offset, &frame, err))
         return is_own_packet(span, &frame);
-    return !failed(err) && span->file->trace->magic.is_present &&
-           search_from(reading, span, bytes, &place->offset, err);
+    uint64_t end = MIN(place->offset + bytes, end_in_file(span));
+    if (failed(err) || !span_search(reading, span->file, place->offset, end, &frame, err) ||
+        !is_own_packet(span, &frame))
+        return false;
+    place->offset = frame.offset;
+    return true;
 }

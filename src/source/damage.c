@@ -124,6 +124,15 @@ void report_lost_events(struct stream *stream, const runnel_error *cause, uint64
                   packet, remedy);
 }
 
+void report_no_time(const struct notice_sink *sink, const struct layout *layout, const struct data_file *file)
+{
+    runnel_notice notice = notice_of(layout->needs_times ? RUNNEL_NOTICE_UNREADABLE : RUNNEL_NOTICE_TIME);
+    bool is_whole_file = layout->spans->cls && !layout->spans->cls->clock;
+    notice.bytes = layout->needs_times && is_whole_file ? file->size : 0;
+    notice_report(sink, &notice, layout->needs_times ? GRAVITY_ERROR : GRAVITY_WARNING, file->path,
+                  RUNNEL_NO_OFFSET, "left out of the time range: its events have no time");
+}
+
 void report_skipped_packet(struct stream *stream, const char *why)
 {
     const struct frame *frame = &stream->frame;

@@ -14,6 +14,11 @@ COLD void describe_bad_event(const struct stream *stream, enum cursor_result res
 COLD void report_lost_events(struct stream *stream, const runnel_error *cause, uint64_t offset, uint64_t end,
                              const char *remedy);
 
+/* Events with no time may lie in a selected range or not, so leaving them out is a loss. A seek only passes
+ * them, since they come first. */
+COLD void report_no_time(const struct notice_sink *sink, const struct layout *layout,
+                         const struct data_file *file);
+
 /* These are about the current frame. */
 COLD void report_skipped_packet(struct stream *stream, const char *why);
 COLD void report_short_packet(struct stream *stream);

@@ -1,9 +1,8 @@
 /* The search for traces. load.c reads what it finds. */
 #include "source/discover.h"
 
+#include "base/bits.h"
 #include "source/folder.h"
-
-#include <sys/stat.h>
 
 enum { DEEPEST_FOLDER = 256 };
 
@@ -27,58 +26,130 @@ static bool add_trace(struct search *search, const char *metadata_path, const ch
     return ARENA_PUSH(&catalog->arena, catalog->traces, catalog->trace_count, trace, search->err);
 }
 
-static bool visit(struct search *search, const struct stat *status, bool *is_new)
+/* A folder that was named by its metadata file has been taken as a trace, but not searched. */
+enum purpose { TO_TAKE, TO_SEARCH };
+
+static bool was_visited(const struct search *search, const struct entry *folder, enum purpose purpose)
 {
-    const uint64_t id[] = { status->st_dev, status->st_ino };
-    *is_new = !map_get(&search->visited, id, sizeof id);
-    if (!*is_new)
-        return true;
+    const uint64_t id[] = { folder->id[0], folder->id[1], purpose };
+    return map_get(&search->visited, id, sizeof id) != NULL;
+}
+
+/* False if it was visited before, or on failure. */
+static bool visit(struct search *search, const struct entry *folder, enum purpose purpose)
+{
+    const uint64_t id[] = { folder->id[0], folder->id[1], purpose };
+    if (was_visited(search, folder, purpose))
+        return false;
     const void *key = arena_copy(&search->catalog->arena, id, sizeof id, search->err);
     return key && map_put(&search->visited, &search->catalog->arena, key, sizeof id, key, search->err);
 }
 
-static bool search_folder(struct search *search, const char *path, const char *name, unsigned depth);
+struct folder {
+    const char *path, *name;
+    struct entry entry;
+    unsigned depth;
+    bool is_trace;
+    bool is_index; /* A trace's index/, which holds no events. */
+};
 
-static bool search_below(struct search *search, const char *path, const char *name, unsigned depth)
+/* The path that the user named fails the search. A folder below it is a loss, and the search goes on. */
+static bool report_unreadable(struct search *search, const struct folder *folder, const runnel_error *cause)
 {
-    struct arena *arena = &search->catalog->arena;
-    struct listing listing;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
-    if (!folder_list(path, arena, &listing, &notice.report)) {
-        if (!depth || notice.report.code == RUNNEL_NO_MEMORY)
-            return fail_with(search->err, &notice.report);
-        notice_send(&search->request->sink, &notice, GRAVITY_WARNING);
-        return true;
-    }
-    for (size_t i = 0; i < listing.count; i++) {
-        const char *child = path_join(arena, path, listing.names[i], search->err);
-        const char *child_name = arena_printf(arena, search->err, "%s%s/", name, listing.names[i]);
-        if (!child || !child_name || !search_folder(search, child, child_name, depth + 1))
-            return false;
-    }
+    notice.report = *cause;
+    if (!folder->depth || cause->code == RUNNEL_NO_MEMORY)
+        return fail_with(search->err, cause);
+    notice_send(&search->request->sink, &notice, folder->is_index ? GRAVITY_WARNING : GRAVITY_ERROR);
     return true;
 }
 
-static bool search_folder(struct search *search, const char *path, const char *name, unsigned depth)
+/* Adds the folder as a trace if it has metadata. False if that cannot be told, or on failure. */
+static bool take_trace(struct search *search, struct folder *folder)
 {
-    struct stat status;
-    bool is_new;
-    if (stat(*path ? path : ".", &status) != 0 || !S_ISDIR(status.st_mode))
-        return true;
-    if (!visit(search, &status, &is_new) || !is_new)
-        return !failed(search->err);
-    if (depth > DEEPEST_FOLDER) {
-        runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
-        notice_report(&search->request->sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
-                      "not searched: it is deeper than the limit of %d folders", DEEPEST_FOLDER);
-        return true;
-    }
-    const char *metadata = path_join(&search->catalog->arena, path, "metadata", search->err);
-    if (!metadata)
+    const char *path = path_join(&search->catalog->arena, folder->path, "metadata", search->err);
+    struct entry metadata;
+    runnel_error cause = { 0 };
+    if (!path)
         return false;
-    if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
-        return add_trace(search, metadata, name);
-    return search_below(search, path, name, depth);
+    if (!entry_examine(path, &metadata, &cause) && metadata.kind == ENTRY_FORBIDDEN) {
+        report_unreadable(search, folder, &cause);
+        return false;
+    }
+    folder->is_trace = metadata.kind == ENTRY_FILE;
+    if (folder->is_trace && visit(search, &folder->entry, TO_TAKE))
+        add_trace(search, path, folder->name);
+    return !failed(search->err);
+}
+
+/* A data stream in a folder with no metadata is what is left of a trace. */
+static void report_orphan(const struct search *search, const char *path, uint64_t size)
+{
+    uint8_t start[MAGIC_BYTES];
+    runnel_error ignored = { 0 };
+    int descriptor = size >= sizeof start ? descriptor_open_file(path) : -1;
+    if (descriptor < 0)
+        return;
+    bool is_stream = descriptor_read(descriptor, path, 0, start, sizeof start, size, &ignored) &&
+                     (load_u32(start, false) == PACKET_MAGIC || load_u32(start, true) == PACKET_MAGIC);
+    descriptor_close(descriptor);
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.bytes = size;
+    if (is_stream)
+        notice_report(&search->request->sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
+                      "not read: it is a data stream, but its folder has no file named \"metadata\"");
+}
+
+static void search_folder(struct search *search, struct folder *folder);
+
+/* A trace's own files and broken links are left to load.c. */
+static void search_entry(struct search *search, const struct folder *parent, const char *name)
+{
+    struct arena *arena = &search->catalog->arena;
+    struct folder child = { .path = path_join(arena, parent->path, name, search->err),
+                            .depth = parent->depth + 1,
+                            .is_index = parent->is_trace && strcmp(name, "index") == 0 };
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    if (!child.path)
+        return;
+    bool is_found = entry_examine(child.path, &child.entry, &notice.report);
+    if (child.entry.kind == ENTRY_FOLDER) {
+        child.name = arena_printf(arena, search->err, "%s%s/", parent->name, name);
+        if (child.name)
+            search_folder(search, &child);
+    } else if (parent->is_trace || parent->is_index) {
+        return;
+    } else if (!is_found) {
+        notice_send(&search->request->sink, &notice, entry_gravity(&child.entry));
+    } else if (child.entry.kind == ENTRY_FILE) {
+        report_orphan(search, child.path, child.entry.size);
+    }
+}
+
+static void search_folder(struct search *search, struct folder *folder)
+{
+    struct catalog *catalog = search->catalog;
+    struct listing listing;
+    runnel_error cause = { 0 };
+    if (folder->depth > DEEPEST_FOLDER) {
+        error_set(&cause, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
+                  DEEPEST_FOLDER);
+        error_locate(&cause, folder->path, RUNNEL_NO_OFFSET);
+    } else if (!visit(search, &folder->entry, TO_SEARCH)) {
+        return;
+    }
+    if (!failed(&cause) && folder_list(folder->path, &catalog->arena, &listing, &cause)) {
+        const size_t own = catalog->trace_count;
+        if (!take_trace(search, folder))
+            return;
+        const size_t first_below = catalog->trace_count;
+        for (size_t i = 0; i < listing.count && !failed(search->err); i++)
+            search_entry(search, folder, listing.names[i]);
+        if (own < first_below)
+            catalog->traces[own]->has_traces_below = catalog->trace_count > first_below;
+    } else {
+        report_unreadable(search, folder, &cause);
+    }
 }
 
 static bool fail_no_trace(runnel_error *err, const char *path, const char *message)
@@ -91,26 +162,33 @@ static bool fail_no_trace(runnel_error *err, const char *path, const char *messa
 static bool search_path(struct search *search, const char *path)
 {
     struct arena *arena = &search->catalog->arena;
-    struct stat status;
+    struct entry entry;
     if (strcmp(path, "-") == 0)
         return fail(search->err, RUNNEL_USAGE,
                     "data on standard input needs its metadata: pass --metadata FILE");
-    if (stat(path, &status) != 0)
-        return fail_errno(search->err, "open", path);
-    if (!S_ISDIR(status.st_mode) && strcmp(path_base_name(path), "metadata") != 0)
+    if (!entry_examine(path, &entry, search->err))
+        return false;
+    const bool is_folder = entry.kind == ENTRY_FOLDER;
+    if (!is_folder && strcmp(path_base_name(path), "metadata") != 0)
         return fail_no_trace(
             search->err, path,
             "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
-    const char *folder = S_ISDIR(status.st_mode) ? path : path_folder(arena, path, search->err);
-    const char *name =
-        folder && search->request->path_count > 1 ? path_join(arena, folder, "", search->err) : "";
-    size_t traces_before = search->catalog->trace_count;
-    const uint64_t id[] = { status.st_dev, status.st_ino };
-    bool is_repeated = !S_ISDIR(status.st_mode) || map_get(&search->visited, id, sizeof id);
-    search->prefix_size = name ? strlen(name) : 0;
-    if (!folder || !name || !search_folder(search, folder, name, 0))
+    struct folder folder = { .path = is_folder ? path : path_folder(arena, path, search->err), .name = "" };
+    if (folder.path && search->request->path_count > 1)
+        folder.name = path_join(arena, folder.path, "", search->err);
+    if (!folder.path || !folder.name || !entry_examine(folder.path, &folder.entry, search->err))
         return false;
-    return search->catalog->trace_count > traces_before || (is_repeated && traces_before) ||
+    const size_t traces_before = search->catalog->trace_count;
+    const bool is_repeated = was_visited(search, &folder.entry, TO_SEARCH);
+    search->prefix_size = strlen(folder.name);
+    if (is_folder)
+        search_folder(search, &folder);
+    else
+        take_trace(search, &folder);
+    if (failed(search->err))
+        return false;
+    return search->catalog->trace_count > traces_before || folder.is_trace ||
+           (is_repeated && traces_before) ||
            fail_no_trace(search->err, path,
                          "there is no trace here: no file named \"metadata\" is under this path");
 }

@@ -2,6 +2,7 @@
 #ifndef SOURCE_DISCOVER_H
 #define SOURCE_DISCOVER_H
 
+#include "source/files.h"
 #include "source/notice.h"
 #include "source/trace.h"
 
@@ -15,6 +16,13 @@ struct discovery_request {
     struct notice_sink sink;
 };
 
+/* An index file, and the data file that it is named after. */
+struct stream_index {
+    const char *path, *data_path;
+    uint64_t size;
+    struct data_file *file; /* NULL if that is empty or missing. */
+};
+
 /* Traces and files are in the order of their paths. */
 struct catalog {
     struct arena arena;
@@ -24,6 +32,8 @@ struct catalog {
     size_t trace_count;
     struct data_file **files;
     size_t file_count;
+    struct stream_index *indexes;
+    size_t index_count;
     bool is_part; /* Of more traces, on which the selection was checked: a name may be unknown here. */
 };
 
@@ -34,11 +44,14 @@ bool catalog_find(struct catalog *catalog, const struct discovery_request *reque
  * a notice; if none can be, that is an error. */
 bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
 
+/* Of a name that leads nowhere. Unlike a broken link, a loop never led to data. */
+static inline enum gravity entry_gravity(const struct entry *entry)
+{
+    return entry->kind == ENTRY_LOOP ? GRAVITY_WARNING : GRAVITY_ERROR;
+}
+
 void catalog_free(struct catalog *catalog);
 
 void report_leniencies(const struct notice_sink *sink, const struct model *model);
-
-/* Reads a metadata file, a pipe or "-" whole, within the limit on its size. */
-bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err);
 
 #endif

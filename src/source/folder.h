@@ -1,16 +1,8 @@
-/* Listing a folder, and joining paths. */
+/* Joining and splitting paths. */
 #ifndef SOURCE_FOLDER_H
 #define SOURCE_FOLDER_H
 
 #include "base/arena.h"
-
-struct listing {
-    const char **names;
-    size_t count;
-};
-
-/* The names that do not start with a dot, sorted. */
-bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err);
 
 /* `folder` may be "", and may end in a slash. */
 const char *path_join(struct arena *arena, const char *folder, const char *name, runnel_error *err);

@@ -1,5 +1,7 @@
 #include "source/framer.h"
 
+#include "source/strays.h"
+
 enum { LEAST_HEAD_LIMIT = 1 << 20 };
 
 void framer_init(struct framer *framer, struct window *window, uint64_t offset)
@@ -111,24 +113,13 @@ static bool find_after_damage(struct framer *framer, struct frame *frame, runnel
     return !failed(err) && search_packet(searcher, &range, frame, err);
 }
 
-/* A file that starts with part of the magic number, or with its mirror image, was meant as a stream. */
-static bool starts_like_packet(struct window *window, runnel_error *err)
-{
-    const struct magic *magic = &window->file->trace->magic;
-    uint8_t bytes[MAGIC_BYTES];
-    size_t size = sizeof bytes;
-    if (!window_peek(window, magic->offset, bytes, &size, err))
-        return false;
-    return memcmp(bytes, magic->bytes, size) == 0 ||
-           (size == sizeof bytes && load_u32(bytes, true) == load_u32(magic->bytes, false));
-}
-
 static bool recover(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err)
 {
     struct window *window = framer->searcher.window;
     const struct decoder *decoder = &window->reading->walker.decoder;
     *gap = (struct gap){ GAP_DAMAGE, framer->offset, 0, decoder->needed != 0, decoder->error };
-    bool may_be_stray = !framer->offset && has_magic(framer) && !starts_like_packet(window, err);
+    bool may_be_stray = !framer->offset && has_magic(framer) && !file_is_pipe(window->file) &&
+                        !starts_like_packet(window, err);
     bool is_filler = search_is_filler(window, framer->offset, err);
     if (!is_filler && !failed(err) && find_after_damage(framer, frame, err)) {
         gap->size = frame->offset - gap->offset;
@@ -164,6 +155,8 @@ static bool read_usual(struct framer *framer, struct frame *frame, runnel_error 
         window_left(window, framer->offset) < size ||
         !head_shape_read(&framer->shape, window_at(window, framer->offset), &frame->facts))
         return false;
+    const struct head_field *cpu = &framer->cpu;
+    frame->cpu = cpu->cls ? field_read(cpu->cls, window_at(window, framer->offset), cpu->position) : NO_CPU;
     frame->offset = framer->offset;
     frame->stop = frame->offset + frame->facts.total_bytes;
     return true;
@@ -179,6 +172,8 @@ static bool read_any(struct framer *framer, struct frame *frame, struct gap *gap
         return false;
     if (!is_good)
         return recover(framer, frame, gap, err);
+    const struct value cpu = decoder_cpu(&window->reading->walker.decoder);
+    framer->cpu = (struct head_field){ cpu.cls, cpu.position };
     head_shape_learn(&framer->shape, &window->reading->walker.decoder, &frame->facts);
     return true;
 }

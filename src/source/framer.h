@@ -8,11 +8,12 @@
 struct framer {
     struct searcher searcher;
     struct head_shape shape;
-    uint64_t offset;    /* Where the next packet should start. */
-    uint64_t last_size; /* Of the last packet; 0 before the first. */
-    bool size_changed;  /* The one before it had another. */
-    bool is_unproven;   /* Neither the end of the last packet nor its events bore its header out. */
-    uint64_t doubted;   /* Not 0: the last packet's events failed, so others may start from here on. */
+    struct head_field cpu; /* In packets of that shape. */
+    uint64_t offset;       /* Where the next packet should start. */
+    uint64_t last_size;    /* Of the last packet; 0 before the first. */
+    bool size_changed;     /* The one before it had another. */
+    bool is_unproven;      /* Neither the end of the last packet nor its events bore its header out. */
+    uint64_t doubted;      /* Not 0: the last packet's events failed, so others may start from here on. */
 };
 
 enum gap_kind {

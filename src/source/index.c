@@ -1,20 +1,21 @@
-/* LTTng's index/NAME.idx: a header, then one big-endian entry for each packet. */
-#include "source/span.h"
+#include "source/index.h"
 
 #include "encode/trace_files.h"
-#include "source/folder.h"
+#include "source/span.h"
 
-#include <sys/stat.h>
+#include <inttypes.h>
 
-enum { HEADER_BYTES = 16, LEAST_ENTRY_BYTES = 56, MOST_ENTRY_BYTES = 1024, CHECKED_ENTRIES = 8 };
-
-/* The 64-bit members of an entry. The last two came with version 1.1. */
-enum { AT_OFFSET, AT_BITS, AT_CONTENT, AT_BEGIN, AT_END, AT_DISCARDED, AT_CLASS, AT_STREAM, AT_SEQUENCE };
+/* A header, then one big-endian entry for each packet. */
+enum { HEADER_BYTES = 16, LEAST_ENTRY_BYTES = 56, MOST_ENTRY_BYTES = 1024, READ_STEP = 256 };
 
 struct index {
     struct window window;
     size_t entry_bytes;
     uint64_t count;
+};
+
+struct index_entry {
+    uint64_t offset, bytes, begin, end;
 };
 
 static bool read_header(struct index *index, runnel_error *err)
@@ -31,81 +32,97 @@ static bool read_header(struct index *index, runnel_error *err)
     return index->count != 0;
 }
 
-static uint64_t member(const uint8_t *entry, size_t at)
-{
-    return load_be64(entry + 8 * at);
-}
-
-/* Turns the frame of one packet into that of the next. */
-static bool read_entry(struct index *index, uint64_t number, struct frame *frame, runnel_error *err)
+static bool read_entry(struct index *index, uint64_t number, struct index_entry *entry, runnel_error *err)
 {
     uint64_t at = HEADER_BYTES + number * index->entry_bytes;
-    if (!window_cover(&index->window, at, index->entry_bytes, err))
+    if (number >= index->count || !window_cover(&index->window, at, index->entry_bytes, err))
         return false;
-    const uint8_t *entry = window_at(&index->window, at);
-    struct packet_facts *facts = &frame->facts;
-    frame->offset = frame->stop;
-    frame->stop = add_saturating(frame->offset, member(entry, AT_BITS) / 8);
-    facts->begin = member(entry, AT_BEGIN);
-    facts->end = member(entry, AT_END);
-    if (facts->sequence_mask && index->entry_bytes > (size_t)8 * AT_SEQUENCE + 7)
-        facts->sequence = member(entry, AT_SEQUENCE);
-    else if (facts->sequence_mask && number)
-        facts->sequence++;
-    return member(entry, AT_OFFSET) == frame->offset && frame->stop > frame->offset &&
-           member(entry, AT_CLASS) == facts->stream->id;
+    const uint8_t *bytes = window_at(&index->window, at);
+    *entry = (struct index_entry){ load_be64(bytes), load_be64(bytes + 8) / 8, load_be64(bytes + 24),
+                                   load_be64(bytes + 32) };
+    return true;
 }
 
-static bool agrees(struct reading *reading, const struct data_file *file, const struct frame *claimed,
-                   runnel_error *err)
+static bool describes(const struct index_entry *entry, const struct frame *frame)
 {
-    struct frame real;
-    return span_probe(reading, file, claimed->offset, &real, err) && real.stop == claimed->stop &&
-           real.facts.begin == claimed->facts.begin && real.facts.end == claimed->facts.end &&
-           real.facts.sequence == claimed->facts.sequence;
+    const struct packet_facts *facts = &frame->facts;
+    return entry->bytes == facts->total_bytes && !((entry->begin - facts->begin) & facts->begin_mask);
 }
 
-static bool read_entries(struct index *index, const struct data_file *file, uint64_t span_bytes,
-                         struct span_list *list, runnel_error *err)
+/* The usual case costs one look at each file. */
+static bool has_last_packet(struct index *index, struct data_file *file, runnel_error *err)
+{
+    struct index_entry last;
+    struct frame frame;
+    if (!read_entry(index, index->count - 1, &last, err) || !last.offset != (index->count == 1) ||
+        last.offset >= file->size || !span_probe(index->window.reading, file, last.offset, &frame, err) ||
+        !describes(&last, &frame))
+        return false;
+    file->last_packet = last.offset;
+    return true;
+}
+
+/* Sets the amounts, and leaves them 0 if the index is another file's. Damaged packets are not counted here,
+ * since reading reports them. */
+static void measure_loss(struct index *index, const struct data_file *file, const struct span_list *found,
+                         runnel_notice *notice, runnel_error *err)
+{
+    uint64_t listed = 0, listed_end = 0, beyond = 0, last_time = 0;
+    bool is_own = !found->count, ends_early = false;
+    for (struct index_entry entry;
+         read_entry(index, listed, &entry, err) && entry.offset == listed_end && entry.bytes; listed++) {
+        listed_end = add_saturating(listed_end, entry.bytes);
+        beyond += entry.offset >= found->data_end;
+        last_time = entry.end;
+        is_own = is_own || describes(&entry, &found->first);
+        ends_early |= found->count && entry.offset == found->last.offset && describes(&entry, &found->last);
+    }
+    if (!is_own || listed_end <= found->data_end)
+        return;
+    notice->packets = found->has_damage ? beyond : listed - MIN(listed, found->packet_count);
+    notice->bytes = listed_end - found->data_end;
+    const struct packet_facts *last = &found->last.facts;
+    if (ends_early && packet_has_full_begin(last)) {
+        notice->begin = notice_time(file, last->stream, MAX(last->begin, last->end));
+        notice->end = notice_time(file, last->stream, last_time);
+    }
+}
+
+static void compare_with_data(struct index *index, const struct stream_index *source, runnel_error *err)
 {
     struct reading *reading = index->window.reading;
-    if (!read_header(index, err) || !span_probe(reading, file, 0, &list->first, err))
-        return false;
-    struct frame frame = { .facts = list->first.facts };
-    uint64_t spacing = index->count / CHECKED_ENTRIES + 1;
-    for (uint64_t i = 0; i < index->count; i++) {
-        if (!read_entry(index, i, &frame, err) || frame.stop > file->size)
-            return false;
-        if ((i % spacing == 0 || i + 1 == index->count) && !agrees(reading, file, &frame, err))
-            return false;
-        if (!span_list_add_packet(list, file, &frame, span_bytes, err))
-            return false;
-    }
-    list->is_whole = frame.stop == file->size;
-    return list->is_whole;
+    struct data_file *file = source->file;
+    if (file && has_last_packet(index, file, err))
+        return;
+    /* A tracer that is still running may have added to both files since the data was listed. */
+    struct entry now;
+    bool is_there = entry_examine(source->data_path, &now, NULL);
+    if (is_there ? now.size > (file ? file->size : 0) : now.kind != ENTRY_ABSENT)
+        return;
+    const struct span_request request = { .span_bytes = UINT64_MAX, .most_packets = SIZE_MAX };
+    struct span_list found = { 0 };
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+    if (!file || spans_find(reading, file, &request, &found, err))
+        measure_loss(index, file, &found, &notice, err);
+    if (notice.packets && !failed(err))
+        notice_report(&reading->sink, &notice, GRAVITY_ERROR, source->data_path, RUNNEL_NO_OFFSET,
+                      "%s %" PRIu64 " packet%s that its index lists; lost %" PRIu64 " bytes",
+                      is_there ? "the file lacks" : "the file is missing, with the", notice.packets,
+                      plural(notice.packets), notice.bytes);
+    span_list_free(&found);
 }
 
-bool spans_from_index(struct reading *reading, const struct data_file *file, uint64_t span_bytes,
-                      struct span_list *list, runnel_error *err)
+bool index_check(struct reading *reading, const struct stream_index *index, runnel_error *err)
 {
-    struct arena arena = { 0 };
-    const char *folder = path_folder(&arena, file->path, err);
-    const char *path =
-        folder ? arena_printf(&arena, err, "%sindex/%s.idx", folder, path_base_name(file->path)) : NULL;
-    struct stat status;
-    bool is_usable = path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    if (is_usable) {
-        const struct data_file index_file = { .path = path, .size = (uint64_t)status.st_size };
-        struct index index;
-        runnel_error trouble = { 0 };
-        window_open(&index.window, reading, &index_file, 1 << 16);
-        is_usable = read_entries(&index, file, span_bytes, list, &trouble);
-        window_close(&index.window);
-        if (trouble.code == RUNNEL_NO_MEMORY)
-            fail_memory(err);
+    const struct data_file file = { .path = index->path, .size = index->size };
+    struct index opened;
+    runnel_error trouble = { 0 };
+    window_open(&opened.window, reading, &file, READ_STEP);
+    if (read_header(&opened, &trouble)) {
+        if (index->file)
+            index->file->is_indexed = true;
+        compare_with_data(&opened, index, &trouble);
     }
-    if (!is_usable)
-        span_list_free(list);
-    arena_free(&arena);
-    return is_usable;
+    window_close(&opened.window);
+    return trouble.code != RUNNEL_NO_MEMORY || fail_memory(err);
 }

@@ -1,13 +1,22 @@
 #include "source/layout.h"
 
 #include "base/table.h"
+#include "source/index.h"
 #include "source/reorder.h"
+#include "source/strays.h"
 
 #include <stdlib.h>
 
-/* Opening reads this many headers of a file, and its last. Only a file that they show to be odd is surveyed.
- */
-enum { SAMPLED_PACKETS = 16, SMALL_FILE_PACKETS = 4096 };
+/* Opening reads this many headers of a file, and a few further on. Only a file that they show to be odd is
+ * surveyed. */
+enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 32 << 20 };
+
+struct builder {
+    struct layouts *layouts;
+    struct reading *reading;
+    uint64_t few_packets; /* A file with no more is always surveyed. */
+    bool is_small;
+};
 
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err)
 {
@@ -29,48 +38,36 @@ static void describe(struct layout *layout, const struct packet_facts *first)
 }
 
 /* `first` is NULL if the file has no packet, or was not looked at. */
-static bool add_whole_file(struct layouts *layouts, const struct data_file *file,
-                           const struct packet_facts *first, runnel_error *err)
+static bool add_whole_file(struct layouts *layouts, const struct data_file *file, const struct frame *first,
+                           runnel_error *err)
 {
-    const struct span whole = {
-        .file = file,
-        .end = UINT64_MAX,
-        .cls = first ? first->stream : NULL,
-        .stream_id = first ? first->stream_id : 0,
-    };
+    struct span whole = first ? span_of_packet(file, first) : (struct span){ .file = file };
+    whole.start = 0;
+    whole.end = UINT64_MAX;
+    whole.has_times = false;
     struct span_list list = { 0 };
     struct layout *layout = span_list_add(&list, &whole, err) ? layouts_add(layouts, &list, err) : NULL;
     if (layout && first)
-        describe(layout, first);
+        describe(layout, &first->facts);
     return layout != NULL;
 }
 
-/* A file of at most `few` packets is simply surveyed, and so is a small one whose usual size leads nowhere.
- */
-static bool end_is_odd(struct reading *reading, const struct span_list *sample, uint64_t few,
-                       runnel_error *err)
-{
-    const struct frame *known = &sample->last;
-    const struct data_file *file = sample->items[0].file;
-    uint64_t size = known->facts.total_bytes, count = (file->size - known->offset) / size;
-    struct frame last;
-    for (uint64_t back = 1; back < count && count > few && !failed(err); back *= 2) {
-        if (span_probe(reading, file, known->offset + (count - back) * size, &last, err))
-            return last.facts.stream != known->facts.stream ||
-                   last.facts.stream_id != known->facts.stream_id ||
-                   (packet_has_full_begin(&last.facts) && last.facts.begin < known->facts.begin);
-        if (count <= SMALL_FILE_PACKETS)
-            break;
-    }
-    return count <= SMALL_FILE_PACKETS;
-}
-
-static bool is_odd(const struct span_list *list)
+static bool has_several_streams(const struct span_list *list)
 {
     for (size_t i = 1; i < list->count; i++)
         if (!spans_share_stream(&list->items[0], &list->items[i]))
             return true;
-    return list->count && list->items[0].has_times && !spans_are_ordered(list->items, list->count);
+    return false;
+}
+
+/* With narrow times, any jump may be the seam of a ring. */
+static bool is_odd(const struct span_list *list)
+{
+    if (list->count < 2)
+        return false;
+    return has_several_streams(list) ||
+           (list->items[0].has_times ? !spans_are_ordered(list->items, list->count)
+                                     : list->first.facts.sequence_mask != 0);
 }
 
 static int compare_streams(const struct span *a, const struct span *b)
@@ -78,6 +75,7 @@ static int compare_streams(const struct span *a, const struct span *b)
     int order = COMPARE(a->cls ? a->cls->id : 0, b->cls ? b->cls->id : 0);
     order = order ? order : COMPARE(a->stream_id, b->stream_id);
     order = order ? order : COMPARE(a->file->origin.index, b->file->origin.index);
+    order = order ? order : COMPARE(a->cpu, b->cpu);
     return order ? order : COMPARE(a->start, b->start);
 }
 
@@ -86,26 +84,36 @@ static int compare_spans(const void *left, const void *right)
     return compare_streams(left, right);
 }
 
-static bool add_stream(struct layouts *layouts, struct reading *reading, const struct span *spans,
-                       size_t count, const struct packet_facts *first, runnel_error *err)
+/* `found` holds all the spans of the file, of which `spans` are those of one stream. */
+static bool add_stream(const struct builder *builder, const struct span_list *found, struct span *spans,
+                       size_t count, runnel_error *err)
 {
-    struct span_list list = { 0 };
-    for (size_t i = 0; i < count && span_list_add(&list, &spans[i], err); i++)
-        continue;
-    if (!failed(err) && spans_reorder(list.items, count, first->sequence_mask, err)) {
+    const struct data_file *file = spans->file;
+    struct frame first;
+    if (!span_probe(builder->reading, file, spans->first_packet, &first, err))
+        first = found->first;
+    if (!failed(err) && spans_reorder(spans, count, &first.facts, err)) {
         runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
-        notice_report(&reading->sink, &notice, GRAVITY_WARNING, spans->file->path, list.items[0].start,
-                      "time steps back between packets, as in a ring buffer that wrapped; they are read in "
-                      "order, starting here");
+        notice_report(&builder->reading->sink, &notice, GRAVITY_WARNING, file->path, spans->start,
+                      "%s back between packets, as in a ring buffer that wrapped; they are read in "
+                      "order, starting here",
+                      spans->has_times ? "time steps" : "the sequence numbers step");
+    } else if (count == found->count && (!spans->has_times || spans_are_ordered(spans, count))) {
+        return !failed(err) && add_whole_file(builder->layouts, file, &first, err);
     }
+    struct span_list list = { 0 };
+    for (size_t i = 0; i < count && !failed(err); i++)
+        span_list_add(&list, &spans[i], err);
     if (failed(err)) {
         span_list_free(&list);
         return false;
     }
-    struct layout *layout = layouts_add(layouts, &list, err);
+    struct layout *layout = layouts_add(builder->layouts, &list, err);
     if (!layout)
         return false;
-    describe(layout, first);
+    describe(layout, &first.facts);
+    layout->shares_sequence = cpus_are_streams(&found->cpus) && !cpus_own_sequence(&found->cpus);
+    layout->shares_discarded = cpus_are_streams(&found->cpus) && !cpus_own_discarded(&found->cpus);
     layout_set_surveyed(layout);
     return true;
 }
@@ -115,47 +123,62 @@ static bool can_split(const struct span_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         if (!list->items[i].cls->clock)
-            return false;
-    return true;
+            return !has_several_streams(list);
+    return list->count != 0;
 }
 
-static bool add_odd_file(struct layouts *layouts, struct reading *reading, const struct data_file *file,
-                         runnel_error *err)
+static bool add_odd_file(const struct builder *builder, const struct data_file *file, runnel_error *err)
 {
-    const struct span_request request = { .span_bytes = span_bytes_for(file), .most_packets = SIZE_MAX };
+    const struct span_request request = { .span_bytes = span_bytes_for(file),
+                                          .most_packets = SIZE_MAX,
+                                          .by_cpu = true };
     struct span_list list = { 0 };
-    if (spans_find(reading, file, &request, &list, err) && !(is_odd(&list) && can_split(&list))) {
-        add_whole_file(layouts, file, list.count && !is_odd(&list) ? &list.first.facts : NULL, err);
+    spans_find(builder->reading, file, &request, &list, err);
+    for (size_t i = 0; i < list.count && !cpus_are_streams(&list.cpus); i++)
+        list.items[i].cpu = 0;
+    if (!failed(err) && !can_split(&list)) {
+        add_whole_file(builder->layouts, file, NULL, err);
     } else if (!failed(err)) {
         qsort(list.items, list.count, sizeof *list.items, compare_spans);
         for (size_t first = 0, end = 0; first < list.count && !failed(err); first = end) {
             while (end < list.count && spans_share_stream(&list.items[first], &list.items[end]))
                 end++;
-            add_stream(layouts, reading, list.items + first, end - first, &list.first.facts, err);
+            add_stream(builder, &list, list.items + first, end - first, err);
         }
     }
     span_list_free(&list);
     return !failed(err);
 }
 
-static bool add_file(struct layouts *layouts, struct reading *reading, const struct data_file *file,
-                     uint64_t few, runnel_error *err)
+/* With no stream id to tell them apart, a second CPU may turn up anywhere in a file. */
+static bool needs_survey(const struct builder *builder, const struct span_list *sample, runnel_error *err)
 {
-    if (file_is_pipe(file))
-        return add_whole_file(layouts, file, NULL, err);
-    const struct span_request request = { .span_bytes = UINT64_MAX, .most_packets = SAMPLED_PACKETS };
-    struct span_list sample = { 0 };
-    if (spans_find(reading, file, &request, &sample, err)) {
-        if (is_odd(&sample) || (sample.count && !sample.is_whole && end_is_odd(reading, &sample, few, err)))
-            add_odd_file(layouts, reading, file, err);
-        else if (!failed(err))
-            add_whole_file(layouts, file, sample.count ? &sample.first.facts : NULL, err);
-    }
-    span_list_free(&sample);
-    return !failed(err);
+    if (is_odd(sample) || !sample->count || sample->is_whole)
+        return is_odd(sample);
+    bool may_mix_cpus = sample->first.cpu != NO_CPU && !(sample->first.facts.roles & ROLE_STREAM_ID);
+    return (may_mix_cpus && builder->is_small) ||
+           rest_may_be_odd(builder->reading, sample, builder->few_packets, err);
 }
 
-static void report_classless(struct reading *reading, const struct data_file *file, runnel_error *err)
+static enum file_verdict add_file(const struct builder *builder, const struct data_file *file,
+                                  runnel_error *err)
+{
+    const struct span_request request = { .span_bytes = UINT64_MAX,
+                                          .most_packets = SAMPLED_PACKETS,
+                                          .by_cpu = true };
+    struct span_list sample = { 0 };
+    bool is_stray =
+        !file_is_pipe(file) && spans_find(builder->reading, file, &request, &sample, err) && sample.is_stray;
+    if (!failed(err) && needs_survey(builder, &sample, err))
+        add_odd_file(builder, file, err);
+    else if (!failed(err) && !is_stray)
+        add_whole_file(builder->layouts, file, sample.count ? &sample.first : NULL, err);
+    span_list_free(&sample);
+    return is_stray ? FILE_IS_STRAY : FILE_IS_READ;
+}
+
+static enum file_verdict judge_classless(struct reading *reading, const struct data_file *file,
+                                         runnel_error *err)
 {
     const struct magic *magic = &file->trace->magic;
     uint8_t bytes[MAGIC_BYTES];
@@ -165,11 +188,13 @@ static void report_classless(struct reading *reading, const struct data_file *fi
     bool is_stream = window_peek(&window, magic->offset, bytes, &size, err) && size == sizeof bytes &&
                      memcmp(bytes, magic->bytes, size) == 0;
     window_close(&window);
-    runnel_notice notice = notice_of(is_stream ? RUNNEL_NOTICE_UNREADABLE : RUNNEL_NOTICE_IRREGULAR);
-    notice.bytes = is_stream && !file_is_pipe(file) ? file->size : 0;
-    if (!failed(err))
-        notice_report(&reading->sink, &notice, is_stream ? GRAVITY_ERROR : GRAVITY_IRREGULAR, file->path,
-                      RUNNEL_NO_OFFSET, "skipped: its name is not that of a section in the metadata");
+    if (!is_stream)
+        return failed(err) ? FILE_IS_READ : FILE_IS_UNNAMED;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.bytes = file_is_pipe(file) ? 0 : file->size;
+    notice_report(&reading->sink, &notice, GRAVITY_ERROR, file->path, RUNNEL_NO_OFFSET,
+                  "skipped: its name is not that of a section in the metadata");
+    return FILE_IS_READ;
 }
 
 int layouts_compare(const void *left, const void *right)
@@ -184,23 +209,51 @@ int layouts_compare(const void *left, const void *right)
     return order ? order : compare_streams(a, b);
 }
 
+static bool add_trace(const struct builder *builder, const struct trace *trace,
+                      struct data_file *const *files, size_t count, runnel_error *err)
+{
+    const struct notice_sink *sink = &builder->reading->sink;
+    enum file_verdict *verdicts = calloc(count + 1, sizeof *verdicts);
+    if (!verdicts)
+        return fail_memory(err);
+    for (size_t i = 0; i < count && !failed(err); i++) {
+        const struct data_file *file = files[i];
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+        verdicts[i] = trace->model->streams_by_file_name && !file->named_class
+                          ? judge_classless(builder->reading, file, &notice.report)
+                          : add_file(builder, file, &notice.report);
+        notice.bytes = file_is_pipe(file) ? 0 : file->size;
+        if (notice.report.code == RUNNEL_NO_MEMORY)
+            fail_memory(err);
+        else if (failed(&notice.report))
+            notice_send(sink, &notice, GRAVITY_ERROR);
+    }
+    if (!failed(err))
+        strays_report(sink, trace, files, verdicts, count, err);
+    free(verdicts);
+    return !failed(err);
+}
+
 bool layouts_build(struct layouts *layouts, struct reading *reading, const struct catalog *catalog,
                    runnel_error *err)
 {
-    for (size_t i = 0; i < catalog->file_count; i++) {
-        const struct data_file *file = catalog->files[i];
-        runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
-        if (file->origin.model->streams_by_file_name && !file->named_class)
-            report_classless(reading, file, &notice.report);
-        else
-            add_file(layouts, reading, file, SMALL_FILE_PACKETS / catalog->file_count, &notice.report);
-        if (notice.report.code == RUNNEL_NO_MEMORY)
-            return fail_memory(err);
-        if (failed(&notice.report)) {
-            notice.bytes = file_is_pipe(file) ? 0 : file->size;
-            notice_send(&reading->sink, &notice, GRAVITY_ERROR);
-        }
+    uint64_t total = 0;
+    for (size_t i = 0; i < catalog->file_count; i++)
+        total = add_saturating(total, catalog->files[i]->size);
+    const struct builder builder = { layouts, reading, SMALL_FILE_PACKETS / MAX(catalog->file_count, 1),
+                                     total <= SMALL_INPUT_BYTES };
+    for (size_t i = 0; i < catalog->index_count; i++)
+        if (!index_check(reading, &catalog->indexes[i], err))
+            return false;
+    for (size_t i = 0, first = 0, end = 0; i < catalog->trace_count; i++, first = end) {
+        while (end < catalog->file_count && catalog->files[end]->trace == catalog->traces[i])
+            end++;
+        if (!add_trace(&builder, catalog->traces[i], end > first ? &catalog->files[first] : NULL, end - first,
+                       err))
+            return false;
     }
+    for (size_t i = 0; i < layouts->count; i++)
+        layouts->items[i].is_small = builder.is_small;
     if (!layouts_join(layouts, reading, err))
         return false;
     if (layouts->count)

@@ -9,10 +9,13 @@
 struct layout {
     struct span *spans; /* In reading order; never empty. */
     size_t span_count;
-    bool is_surveyed;   /* The spans have their times. Until then, one span is the whole file. */
-    bool is_from_index; /* The times are an index file's word. */
-    bool is_seekable;   /* Surveyed, with times that never decrease. */
+    bool is_surveyed; /* The spans have their times. Until then, each is a whole file. */
+    bool is_seekable; /* Surveyed, with times that never decrease. */
+    bool is_checked;  /* Its events were compared with those times. */
+    bool is_small;    /* All the reader's data is so little that every event can be compared. */
+    bool needs_times; /* A time range applies, which leaves out packets that have no clock. */
     bool has_stream_id;
+    bool shares_sequence, shares_discarded; /* It is one CPU's, and other CPUs advance the same counter. */
     uint64_t packet_size;         /* Of its first packet, if reading can start at any packet; else 0. */
     const struct account *before; /* If it is only a part of a stream: the packet before it; else NULL. */
 };
@@ -39,6 +42,13 @@ int layouts_compare(const void *left, const void *right);
 /* Takes over the spans, even on failure. */
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err);
 
+enum { SMALL_FILE_PACKETS = 4096 };
+
+/* From sample.c. Whether a look at some packets past the sample, which is a file's first few, suggests that
+ * the file has several streams or is out of order. A file of at most `few` packets always may. */
+bool rest_may_be_odd(struct reading *reading, const struct span_list *sample, uint64_t few,
+                     runnel_error *err);
+
 /* From join.c: makes one stream of those that continue each other in several files. */
 bool layouts_join(struct layouts *layouts, struct reading *reading, runnel_error *err);
 
@@ -50,14 +60,14 @@ static inline uint64_t span_bytes_for(const struct data_file *file)
     return MAX(file->size >> 12, UINT64_C(16) << 10);
 }
 
-/* Reads the stream's index, or else its packet headers, unless that was done. No stream may be open on it. */
+/* Reads every packet header of the stream, unless that was done. No stream may be open on it. */
 bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err);
 
 /* Finds, by binary search where times allow it, the spans that can hold events from `begin` to `end`. */
 bool layout_seek(struct layout *layout, struct reading *reading, struct wide begin, struct wide end,
                  struct extent *extent, runnel_error *err);
 
-/* From its first packet's begin to its last one's end. False if its packets do not say. */
+/* From the earliest begin of its packets to their latest end. False if its packets do not say. */
 bool layout_time_range(struct layout *layout, struct reading *reading, struct wide *begin, struct wide *end,
                        runnel_error *err);
 

@@ -3,32 +3,113 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_ACCOUNTS = 256 };
+enum { MOST_ACCOUNTS = 1024 };
 
-static bool is_for(const struct account *account, const struct packet_facts *facts)
+static bool is_same_stream(const struct account *a, const struct account *b)
 {
-    return account->class_id == facts->stream->id && account->stream_id == facts->stream_id;
+    return a->class_id == b->class_id && a->stream_id == b->stream_id;
 }
 
-bool ledger_select(struct ledger *ledger, const struct packet_facts *facts, runnel_error *err)
+static bool is_same_account(const struct account *a, const struct account *b)
 {
-    if (is_for(&ledger->current, facts))
-        return true;
-    struct account next = { .class_id = facts->stream->id, .stream_id = facts->stream_id };
-    if (ledger->current.packet_count) {
-        if (!ledger->others && !(ledger->others = calloc(MOST_ACCOUNTS, sizeof *ledger->others)))
-            return fail_memory(err);
-        size_t i = 0;
-        while (i < ledger->other_count && !is_for(&ledger->others[i], facts))
-            i++;
-        if (i < ledger->other_count)
-            next = ledger->others[i];
-        else
-            i = ledger->other_count < MOST_ACCOUNTS ? ledger->other_count++ : MOST_ACCOUNTS - 1;
-        ledger->others[i] = ledger->current;
+    return is_same_stream(a, b) && a->cpu == b->cpu;
+}
+
+/* A narrow time that is far behind is more likely a later one that has wrapped. */
+static bool begins_before_end(const struct account *latest, const struct packet_facts *facts)
+{
+    uint64_t mask = facts->begin_mask,
+             end = latest->end - latest->begin > UINT64_MAX / 2 ? latest->begin : latest->end;
+    uint64_t lead = (MAX(end, latest->clock) - facts->begin) & mask;
+    return lead && lead <= (mask == UINT64_MAX ? mask / 2 : mask / 8);
+}
+
+/* `latest` is the account of the stream's last packet, and `own` that of this packet's CPU. Returns this
+ * packet's vote on the sequence numbers. */
+static int weigh_cpu_change(struct cpu_evidence *cpus, const struct account *latest,
+                            const struct account *own, const struct packet_facts *facts)
+{
+    const uint64_t mask = facts->sequence_mask, step = (facts->sequence - latest->sequence) & mask;
+    const bool is_known = own->turn != 0,
+               follows_own = is_known && ((facts->sequence - own->sequence) & mask) == 1;
+    const bool steps_back = mask && (!step || step > mask / 2), overlaps = begins_before_end(latest, facts);
+    int vote = step == 1 ? -!follows_own : mask && (steps_back || follows_own || (overlaps && !is_known));
+    cpus->sequence_votes += vote;
+    cpus->has_changed = true;
+    cpus->lacks_sequence = !mask;
+    cpus->lacks_times = !facts->begin_mask;
+    /* Where a ring wraps or a tracer restarts, all three step back, which is one vote and no more. */
+    if (steps_back)
+        return vote;
+    cpus->times_overlap |= overlaps;
+    cpus->discarded_falls |= counter_falls(latest->discarded, facts->discarded, facts->discarded_mask) &&
+                             (facts->discarded_mask > UINT8_MAX || facts->discarded == own->discarded);
+    return vote;
+}
+
+/* What is not known to be the CPU's own goes on from the stream's last packet. */
+static void change_cpu(struct cpu_evidence *cpus, const struct account *latest, struct account *own,
+                       const struct packet_facts *facts)
+{
+    const bool fits_own = weigh_cpu_change(cpus, latest, own, facts) > 0 && cpus->sequence_votes >= 0;
+    if (!fits_own && !cpus_own_sequence(cpus)) {
+        own->sequence = latest->sequence;
+        own->packet_count = latest->packet_count;
     }
+    const bool borrows = !fits_own && !cpus_own_discarded(cpus);
+    own->discarded = borrows                  ? latest->discarded
+                     : own->borrows_discarded ? own->own_discarded
+                                              : own->discarded;
+    own->borrows_discarded = borrows;
+    if (fits_own || cpus_are_streams(cpus))
+        return;
+    own->begin = latest->begin;
+    own->end = latest->end;
+    own->clock = latest->clock;
+    own->last_cycles = latest->last_cycles;
+}
+
+static bool put_aside(struct ledger *ledger, runnel_error *err)
+{
+    if (!ledger->others && !(ledger->others = calloc(MOST_ACCOUNTS, sizeof *ledger->others)))
+        return fail_memory(err);
+    size_t i = 0;
+    while (i < ledger->other_count && !is_same_account(&ledger->others[i], &ledger->current))
+        i++;
+    if (i == ledger->other_count)
+        i = ledger->other_count < MOST_ACCOUNTS ? ledger->other_count++ : MOST_ACCOUNTS - 1;
+    ledger->current.turn = ++ledger->turns;
+    ledger->others[i] = ledger->current;
+    return true;
+}
+
+static COLD bool change_account(struct ledger *ledger, const struct frame *frame, runnel_error *err)
+{
+    if (ledger->current.packet_count && !put_aside(ledger, err))
+        return false;
+    struct account next = { .class_id = frame->facts.stream->id,
+                            .stream_id = frame->facts.stream_id,
+                            .cpu = frame->cpu };
+    const struct account *latest = NULL;
+    for (size_t i = 0; i < ledger->other_count; i++) {
+        const struct account *other = &ledger->others[i];
+        if (is_same_stream(other, &next) && (!latest || other->turn > latest->turn))
+            latest = other;
+        if (is_same_account(other, &next))
+            next = *other;
+    }
+    if (latest && latest->cpu != next.cpu)
+        change_cpu(&ledger->cpus, latest, &next, &frame->facts);
     ledger->current = next;
     return true;
+}
+
+bool ledger_select(struct ledger *ledger, const struct frame *frame, runnel_error *err)
+{
+    const struct account *current = &ledger->current;
+    return (current->class_id == frame->facts.stream->id && current->stream_id == frame->facts.stream_id &&
+            current->cpu == frame->cpu) ||
+           change_account(ledger, frame, err);
 }
 
 void ledger_free(struct ledger *ledger)
@@ -88,8 +169,8 @@ static COLD void report_events(const struct account *account, const struct notic
                   is_exact ? "" : " in or before the first packet here");
 }
 
-void account_enter(struct account *account, const struct notice_sink *sink, const struct data_file *file,
-                   const struct frame *frame, bool follows_damage)
+struct loss_counts account_enter(struct account *account, const struct notice_sink *sink,
+                                 const struct data_file *file, const struct frame *frame, bool follows_damage)
 {
     const struct packet_facts *facts = &frame->facts;
     uint64_t missing = follows_damage ? 0 : account_missing_packets(account, facts);
@@ -102,8 +183,11 @@ void account_enter(struct account *account, const struct notice_sink *sink, cons
     if (discarded)
         report_events(account, sink, file, frame, discarded);
     account->packet_count++;
+    account->cpu = frame->cpu;
+    account->own_discarded += discarded;
     account->sequence = facts->sequence;
     account->discarded = facts->discarded;
     account->begin = facts->begin;
     account->end = facts->end;
+    return (struct loss_counts){ missing, discarded };
 }

@@ -1,13 +1,8 @@
 /* Loading the metadata of the traces that were found, and listing their data files. */
 #include "source/discover.h"
 
-#include "base/file.h"
 #include "metadata/metadata.h"
 #include "source/folder.h"
-
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct loader {
     struct catalog *catalog;
@@ -16,12 +11,6 @@ struct loader {
     struct map models_by_bytes; /* The chunks of a session repeat their metadata. */
     runnel_error *err;
 };
-
-bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
-{
-    return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
-                                  : file_read(path, LIMIT_METADATA_BYTES, bytes, err);
-}
 
 void report_leniencies(const struct notice_sink *sink, const struct model *model)
 {
@@ -110,39 +99,80 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
     return ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, file, loader->err);
 }
 
-static bool is_metadata(const struct trace *trace, const char *path, const struct stat *status)
+static bool is_metadata(const struct trace *trace, const char *path, const struct entry *entry)
 {
-    struct stat metadata;
+    struct entry metadata;
     return strcmp(path_base_name(path), "metadata") == 0 ||
-           (stat(trace->metadata_path, &metadata) == 0 && metadata.st_dev == status->st_dev &&
-            metadata.st_ino == status->st_ino);
+           (entry_examine(trace->metadata_path, &metadata, NULL) &&
+            memcmp(metadata.id, entry->id, sizeof entry->id) == 0);
 }
 
-static bool add_entry(struct loader *loader, const struct trace *trace, const char *path, const char *name)
+static bool add_entry(struct loader *loader, struct trace *trace, const char *path, const char *name)
 {
     const struct notice_sink *sink = &loader->request->sink;
-    struct stat status;
+    struct entry entry;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
-    if (stat(path, &status) != 0) {
-        bool is_loop = errno == ELOOP; /* Unlike a broken link, it never led to data. */
-        error_set_errno(&notice.report, "open", path);
-        notice_send(sink, &notice, is_loop ? GRAVITY_WARNING : GRAVITY_ERROR);
-        return true;
-    }
-    if (S_ISREG(status.st_mode))
-        return !status.st_size || is_metadata(trace, path, &status) ||
-               add_file(loader, trace, path, name, (uint64_t)status.st_size);
-    notice.kind = RUNNEL_NOTICE_IRREGULAR;
-    if (!S_ISDIR(status.st_mode))
+    if (!entry_examine(path, &entry, &notice.report)) {
+        notice_send(sink, &notice, entry_gravity(&entry));
+    } else if (entry.kind == ENTRY_FILE) {
+        return !entry.size || is_metadata(trace, path, &entry) ||
+               add_file(loader, trace, path, name, entry.size);
+    } else if (entry.kind == ENTRY_OTHER) {
+        notice.kind = RUNNEL_NOTICE_IRREGULAR;
+        trace->has_skipped_file = true;
         notice_report(sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
                       "skipped: it is not a regular file (to read a pipe, name it and pass --metadata)");
+    }
     return true;
 }
 
-static bool add_folder(struct loader *loader, const struct trace *trace, const char *folder,
-                       const char *prefix)
+/* `files` has the data files of the folder, by path. */
+static bool add_index(struct loader *loader, const char *folder, const char *name, const struct map *files)
+{
+    static const char suffix[] = ".idx";
+    struct catalog *catalog = loader->catalog;
+    size_t stem = strlen(name) - MIN(strlen(name), strlen(suffix));
+    if (strcmp(name + stem, suffix) != 0)
+        return true;
+    struct stream_index index = {
+        .path = arena_printf(&catalog->arena, loader->err, "%sindex/%s", folder, name),
+        .data_path = arena_printf(&catalog->arena, loader->err, "%s%.*s", folder, (int)stem, name),
+    };
+    struct entry entry;
+    if (!index.path || !index.data_path || !entry_examine(index.path, &entry, NULL) ||
+        entry.kind != ENTRY_FILE)
+        return !failed(loader->err);
+    index.size = entry.size;
+    index.file = map_get_text(files, index.data_path);
+    return ARENA_PUSH(&catalog->arena, catalog->indexes, catalog->index_count, index, loader->err);
+}
+
+/* The folder's files are those of the catalog from `first_file` on. */
+static bool add_indexes(struct loader *loader, const char *folder, size_t first_file)
+{
+    struct catalog *catalog = loader->catalog;
+    const char *prefix = path_join(&loader->scratch, folder, "", loader->err);
+    const char *path = path_join(&loader->scratch, folder, "index", loader->err);
+    struct listing listing;
+    struct map files = { 0 };
+    runnel_error trouble = { 0 };
+    if (!prefix || !path)
+        return false;
+    if (!folder_list(path, &loader->scratch, &listing, &trouble))
+        return trouble.code != RUNNEL_NO_MEMORY || fail_memory(loader->err);
+    for (size_t i = first_file; i < catalog->file_count; i++)
+        if (!map_put_text(&files, &loader->scratch, catalog->files[i]->path, catalog->files[i], loader->err))
+            return false;
+    for (size_t i = 0; i < listing.count; i++)
+        if (!add_index(loader, prefix, listing.names[i], &files))
+            return false;
+    return true;
+}
+
+static bool add_folder(struct loader *loader, struct trace *trace, const char *folder, const char *prefix)
 {
     struct arena *arena = &loader->catalog->arena;
+    const size_t first_file = loader->catalog->file_count;
     struct listing listing;
     if (!folder || !prefix || !folder_list(folder, &loader->scratch, &listing, loader->err))
         return false;
@@ -152,27 +182,27 @@ static bool add_folder(struct loader *loader, const struct trace *trace, const c
         if (!path || !name || !add_entry(loader, trace, path, name))
             return false;
     }
-    return true;
+    return add_indexes(loader, folder, first_file);
 }
 
-static bool add_named_data(struct loader *loader, const struct trace *trace, const char *argument)
+static bool add_named_data(struct loader *loader, struct trace *trace, const char *argument)
 {
     const char *path = arena_strdup(&loader->catalog->arena, argument, loader->err);
     bool is_alone = loader->request->path_count == 1;
-    struct stat status;
+    struct entry entry;
     if (!path)
         return false;
     if (strcmp(path, "-") == 0)
         return add_file(loader, trace, path, path, SIZE_UNKNOWN);
-    if (stat(path, &status) != 0)
-        return fail_errno(loader->err, "open", path);
-    if (S_ISDIR(status.st_mode))
+    if (!entry_examine(path, &entry, loader->err))
+        return false;
+    if (entry.kind == ENTRY_FOLDER)
         return add_folder(loader, trace, path, is_alone ? "" : path);
     return add_file(loader, trace, path, is_alone ? path_base_name(path) : path,
-                    S_ISREG(status.st_mode) ? (uint64_t)status.st_size : SIZE_UNKNOWN);
+                    entry.kind == ENTRY_FILE ? entry.size : SIZE_UNKNOWN);
 }
 
-static bool add_files(struct loader *loader, const struct trace *trace)
+static bool add_files(struct loader *loader, struct trace *trace)
 {
     const struct discovery_request *request = loader->request;
     if (!request->metadata_path)

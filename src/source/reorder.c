@@ -4,7 +4,17 @@
 
 struct ranked {
     uint64_t rank;
+    size_t place; /* Among the spans as they were given. */
     struct span span;
+};
+
+struct sorter {
+    const struct span *spans;
+    struct ranked *ranked;
+    size_t count;
+    uint64_t sequence_mask, time_mask;
+    uint64_t packet_count;
+    uint64_t longest_step; /* In time, between packets that are known to follow each other. */
 };
 
 bool spans_are_ordered(const struct span *spans, size_t count)
@@ -30,40 +40,172 @@ static size_t earliest(const struct span *spans, size_t count)
     return first;
 }
 
-/* A sequence number that comes twice belongs to another run of the tracer, and then the file's order holds.
- */
-static bool is_consistent(const struct ranked *ranked, size_t count, uint64_t sequence_mask)
+static uint64_t missing_between(const struct sorter *sorter, const struct span *before,
+                                const struct span *span)
 {
-    for (size_t i = 1; i < count; i++) {
-        const struct span *before = &ranked[i - 1].span, *span = &ranked[i].span;
-        uint64_t length = (before->last_sequence - before->first_sequence) & sequence_mask;
-        uint64_t step = ranked[i].rank - ranked[i - 1].rank;
-        if (step <= length || (sequence_mask && step - length > sequence_mask / 2 + 1) ||
-            span->begin < (sequence_mask ? before->last_begin : before->finish))
+    return (span->first_sequence - before->last_sequence - 1) & sorter->sequence_mask;
+}
+
+static uint64_t time_between(const struct sorter *sorter, const struct span *before, const struct span *span)
+{
+    return (span->begin - before->last_begin) & sorter->time_mask;
+}
+
+static void rotate(struct sorter *sorter, size_t first)
+{
+    for (size_t i = 0; i < sorter->count; i++) {
+        size_t place = (first + i) % sorter->count;
+        sorter->ranked[i] = (struct ranked){ i, place, sorter->spans[place] };
+    }
+}
+
+/* False if a number comes twice. It then belongs to another run of the tracer, or the numbers went all the
+ * way round. */
+static bool sort_by_sequence(struct sorter *sorter, uint64_t first_sequence)
+{
+    struct ranked *ranked = sorter->ranked;
+    const uint64_t mask = sorter->sequence_mask;
+    for (size_t i = 0; i < sorter->count; i++)
+        ranked[i] =
+            (struct ranked){ (sorter->spans[i].first_sequence - first_sequence) & mask, i, sorter->spans[i] };
+    qsort(ranked, sorter->count, sizeof *ranked, compare_ranks);
+    for (size_t i = 1; i < sorter->count; i++)
+        if (ranked[i].rank - ranked[i - 1].rank < ranked[i - 1].span.packet_count)
+            return false;
+    return true;
+}
+
+static bool times_rise(const struct sorter *sorter, bool may_overlap)
+{
+    for (size_t i = 1; i < sorter->count; i++) {
+        const struct span *before = &sorter->ranked[i - 1].span, *span = &sorter->ranked[i].span;
+        if (span->begin < (may_overlap ? before->last_begin : before->finish))
             return false;
     }
     return true;
 }
 
-bool spans_reorder(struct span *spans, size_t count, uint64_t sequence_mask, runnel_error *err)
+static bool numbers_rise(const struct sorter *sorter)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!spans[i].has_times || spans[i].steps_back)
+    for (size_t i = 1; i < sorter->count; i++)
+        if (missing_between(sorter, &sorter->ranked[i - 1].span, &sorter->ranked[i].span) >
+            sorter->sequence_mask / 2)
             return false;
-    if (count < 2 || spans_are_ordered(spans, count))
-        return false;
-    struct ranked *ranked = calloc(count, sizeof *ranked);
-    if (!ranked)
-        return fail_memory(err);
-    size_t first = earliest(spans, count);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t by_sequence = (spans[i].first_sequence - spans[first].first_sequence) & sequence_mask;
-        ranked[i] = (struct ranked){ sequence_mask ? by_sequence : (i + count - first) % count, spans[i] };
+    return true;
+}
+
+/* Whether the file's first packet is the one after its last, as in a ring. */
+static bool closes_ring(const struct sorter *sorter)
+{
+    return !missing_between(sorter, &sorter->spans[sorter->count - 1], sorter->spans);
+}
+
+/* With full times, an order is right if it removes every backward step. */
+static bool order_by_times(struct sorter *sorter)
+{
+    size_t first = earliest(sorter->spans, sorter->count);
+    if (sorter->sequence_mask && sort_by_sequence(sorter, sorter->spans[first].first_sequence) &&
+        numbers_rise(sorter) && times_rise(sorter, true))
+        return true;
+    rotate(sorter, first);
+    return closes_ring(sorter) && times_rise(sorter, sorter->sequence_mask != 0);
+}
+
+/* Whether no more time seems to pass than so many packets usually take. */
+static bool is_usual_step(const struct sorter *sorter, const struct span *before, const struct span *span)
+{
+    uint64_t packets = missing_between(sorter, before, span) + 1;
+    return time_between(sorter, before, span) / 2 <= multiply_saturating(sorter->longest_step, packets);
+}
+
+/* The numbers lie on a circle, and the oldest comes after the widest gap. */
+static uint64_t oldest_sequence(const struct sorter *sorter)
+{
+    const struct span *oldest = &sorter->ranked[0].span;
+    uint64_t widest = missing_between(sorter, &sorter->ranked[sorter->count - 1].span, oldest);
+    for (size_t i = 1; i < sorter->count; i++) {
+        uint64_t gap = missing_between(sorter, &sorter->ranked[i - 1].span, &sorter->ranked[i].span);
+        oldest = gap > widest ? &sorter->ranked[i].span : oldest;
+        widest = MAX(widest, gap);
     }
-    qsort(ranked, count, sizeof *ranked, compare_ranks);
-    bool is_better = is_consistent(ranked, count, sequence_mask);
+    return oldest->first_sequence;
+}
+
+/* Packets that the sort brings together must fit each other: a tracer that restarted also counts lower. */
+static bool order_by_numbers(struct sorter *sorter)
+{
+    if (sorter->packet_count > sorter->sequence_mask / 2 || !sort_by_sequence(sorter, 0) ||
+        !sort_by_sequence(sorter, oldest_sequence(sorter)))
+        return false;
+    bool has_moved = false;
+    for (size_t i = 1; i < sorter->count; i++) {
+        const struct span *before = &sorter->ranked[i - 1].span, *span = &sorter->ranked[i].span;
+        if (sorter->ranked[i].place == sorter->ranked[i - 1].place + 1)
+            continue;
+        uint64_t missing = missing_between(sorter, before, span);
+        if (missing &&
+            (!sorter->time_mask || missing > sorter->packet_count || !is_usual_step(sorter, before, span)))
+            return false;
+        has_moved = true;
+    }
+    return has_moved;
+}
+
+/* A ring with more packets than its numbers can tell apart. The seam is where they jump furthest or, if they
+ * never do, the one place where time seems to step back. */
+static bool order_by_seam(struct sorter *sorter)
+{
+    const struct span *spans = sorter->spans;
+    size_t jump = 0, step_back = 0, steps_back = 0;
+    uint64_t furthest = 0;
+    for (size_t i = 1; i < sorter->count; i++) {
+        uint64_t missing = missing_between(sorter, &spans[i - 1], &spans[i]);
+        jump = missing > furthest ? i : jump;
+        furthest = MAX(furthest, missing);
+        if (counter_falls(spans[i - 1].last_begin, spans[i].begin, sorter->time_mask)) {
+            step_back = i;
+            steps_back++;
+        }
+    }
+    size_t seam = jump ? jump : steps_back == 1 ? step_back : 0;
+    /* One file in 256 closes by chance if its numbers have 8 bits. */
+    bool numbers_suffice = jump && sorter->sequence_mask > UINT8_MAX;
+    rotate(sorter, seam);
+    return seam && closes_ring(sorter) &&
+           (numbers_suffice || is_usual_step(sorter, &spans[sorter->count - 1], spans));
+}
+
+static void measure(struct sorter *sorter)
+{
+    for (const struct span *span = sorter->spans; span < sorter->spans + sorter->count; span++) {
+        sorter->packet_count += span->packet_count;
+        sorter->longest_step = MAX(sorter->longest_step, span->longest_step);
+        if (span > sorter->spans && !missing_between(sorter, span - 1, span) &&
+            !counter_falls(span[-1].last_begin, span->begin, sorter->time_mask))
+            sorter->longest_step = MAX(sorter->longest_step, time_between(sorter, span - 1, span));
+    }
+}
+
+bool spans_reorder(struct span *spans, size_t count, const struct packet_facts *facts, runnel_error *err)
+{
+    const bool has_times = spans->has_times;
+    for (size_t i = 0; i < count; i++)
+        if (spans[i].has_times != has_times || spans[i].steps_back)
+            return false;
+    if (count < 2 || (has_times ? spans_are_ordered(spans, count) : !facts->sequence_mask))
+        return false;
+    struct sorter sorter = { .spans = spans,
+                             .ranked = calloc(count, sizeof *sorter.ranked),
+                             .count = count,
+                             .sequence_mask = facts->sequence_mask,
+                             .time_mask = facts->begin_mask };
+    if (!sorter.ranked)
+        return fail_memory(err);
+    measure(&sorter);
+    bool is_better =
+        has_times ? order_by_times(&sorter) : order_by_numbers(&sorter) || order_by_seam(&sorter);
     for (size_t i = 0; is_better && i < count; i++)
-        spans[i] = ranked[i].span;
-    free(ranked);
+        spans[i] = sorter.ranked[i].span;
+    free(sorter.ranked);
     return is_better;
 }

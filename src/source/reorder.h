@@ -7,8 +7,8 @@
 /* Whether every span has times, and none begins before the one before it. */
 bool spans_are_ordered(const struct span *spans, size_t count);
 
-/* Reorders the spans of one stream if that removes every backward step between packets, and says whether it
- * did. `sequence_mask` is 0 if the packets have no sequence numbers. */
-bool spans_reorder(struct span *spans, size_t count, uint64_t sequence_mask, runnel_error *err);
+/* Reorders the spans of one stream if their times or their sequence numbers prove another order, and says
+ * whether it did. `facts` are those of any of its packets. */
+bool spans_reorder(struct span *spans, size_t count, const struct packet_facts *facts, runnel_error *err);
 
 #endif

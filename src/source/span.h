@@ -1,35 +1,44 @@
-/* Runs of packets, found from their headers or from an index file. */
+/* Runs of packets, found from their headers. */
 #ifndef SOURCE_SPAN_H
 #define SOURCE_SPAN_H
 
-#include "source/cursor.h"
+#include "source/ledger.h"
 
 /* Packets of one stream that follow each other in one file. The spans of a file cover all its bytes: what is
  * in no packet belongs to the span after it, or to the last. */
 struct span {
     const struct data_file *file;
     uint64_t start, end;            /* Its packets start from `start` and before `end`. */
+    uint64_t first_packet;          /* The offset; past `start` if damage comes first. */
     const struct stream_class *cls; /* NULL if it is not known. */
-    uint64_t stream_id;
-    bool has_times;                     /* They are full-width, and mean the same wherever reading starts. */
-    bool steps_back;                    /* A packet ends before it begins. */
-    uint64_t begin, last_begin, finish; /* In cycles. */
-    uint64_t first_sequence, last_sequence;
+    uint64_t stream_id, cpu;        /* The CPU is 0 unless spans were cut by it. */
+    bool has_times;                 /* They are full-width, and mean the same wherever reading starts. */
+    bool steps_back;                /* A packet ends before it begins. */
+    bool has_damage, has_events;
+    uint64_t begin, last_begin, finish; /* In cycles; of narrow times, only the low bits. */
+    uint64_t longest_step;              /* From one packet's begin to the next one's. */
+    uint64_t packet_count, first_sequence, last_sequence, first_discarded, last_discarded;
+    struct loss_counts lost_before; /* What its first packet reveals, when the file is read in order. */
 };
 
+/* The rest of what a search finds is for those who judge the whole file. */
 struct span_list {
     struct span *items;
     size_t count, capacity;
-    struct frame first, last; /* Valid if the list is not empty; an index gives only the first. */
-    bool is_whole;            /* It reaches the end of the file. */
+    struct frame first, last; /* Valid if the list is not empty. */
+    uint64_t packet_count;
+    uint64_t data_end; /* Where its last packet or its last damage ends; only filler follows. */
+    bool is_whole;     /* It reaches the end of the file. */
+    bool is_stray, has_damage;
+    struct cpu_evidence cpus;
 };
 
 /* How finely to cut. A span always ends where its stream changes, or its time or sequence jumps. */
 struct span_request {
     uint64_t span_bytes; /* A span that has this many takes no more packets. */
     size_t most_packets;
-    bool may_use_index;
-    bool may_leap; /* In a large file of small packets that are in order, only every few headers are read. */
+    uint64_t start; /* Of the first packet wanted. */
+    bool by_cpu;
 };
 
 /* Appends to an empty list. Damage is passed over in silence: reading the spans reports it. */
@@ -39,22 +48,19 @@ bool spans_find(struct reading *reading, const struct data_file *file, const str
 bool span_list_add(struct span_list *list, const struct span *span, runnel_error *err);
 void span_list_free(struct span_list *list);
 
+struct span span_of_packet(const struct data_file *file, const struct frame *frame);
+
 /* Reads the one packet header at `offset`. False if there is none, or with `err` set. */
 bool span_probe(struct reading *reading, const struct data_file *file, uint64_t offset, struct frame *frame,
                 runnel_error *err);
 
-/* From span.c, for index.c. */
-bool span_list_add_packet(struct span_list *list, const struct data_file *file, const struct frame *frame,
-                          uint64_t span_bytes, runnel_error *err);
-
-/* Fills the list from LTTng's index of the file. False, with the list empty, unless there is one and it
- * agrees with the data. */
-bool spans_from_index(struct reading *reading, const struct data_file *file, uint64_t span_bytes,
-                      struct span_list *list, runnel_error *err);
+/* The same for the first packet that starts from `offset` and before `end`, found by its magic number. */
+bool span_search(struct reading *reading, const struct data_file *file, uint64_t offset, uint64_t end,
+                 struct frame *frame, runnel_error *err);
 
 static inline bool spans_share_stream(const struct span *a, const struct span *b)
 {
-    return a->cls == b->cls && a->stream_id == b->stream_id;
+    return a->cls == b->cls && a->stream_id == b->stream_id && a->cpu == b->cpu;
 }
 
 #endif

@@ -68,6 +68,23 @@ static bool has_more_in_span(const struct stream *stream)
            (offset < MIN(stream->layout->spans[stream->span].end, stream->window.file_end) && !is_stopped);
 }
 
+/* Makes the counters that several CPUs share look like this stream's own. */
+static void renumber(struct stream *stream, struct frame *frame)
+{
+    const struct span *span = &stream->layout->spans[stream->span];
+    const struct account *account = &stream->ledger.current;
+    struct packet_facts *facts = &frame->facts;
+    if (frame->offset == span->first_packet) {
+        uint64_t sequence = account->packet_count ? account->sequence + 1 + span->lost_before.packets : 0;
+        stream->of_others.packets = facts->sequence - sequence;
+        stream->of_others.events = facts->discarded - account->discarded - span->lost_before.events;
+    }
+    if (stream->layout->shares_sequence)
+        facts->sequence = (facts->sequence - stream->of_others.packets) & facts->sequence_mask;
+    if (stream->layout->shares_discarded)
+        facts->discarded = (facts->discarded - stream->of_others.events) & facts->discarded_mask;
+}
+
 /* Sets `stream->frame`, and selects its account. */
 static bool next_frame(struct stream *stream, runnel_error *err)
 {
@@ -85,10 +102,12 @@ static bool next_frame(struct stream *stream, runnel_error *err)
         struct frame frame;
         struct gap gap;
         bool is_found = framer_next(&stream->framer, &frame, &gap, err);
-        if (failed(err) || (is_found && !ledger_select(&stream->ledger, &frame.facts, err)))
+        if (failed(err) || (is_found && !ledger_select(&stream->ledger, &frame, err)))
             return false;
         if (is_found)
             packet_rebase_times(&frame.facts, stream->ledger.current.clock);
+        if (is_found && (stream->layout->shares_sequence || stream->layout->shares_discarded))
+            renumber(stream, &frame);
         if (gap.kind != GAP_NONE) {
             report_gap(stream, &gap, is_found ? &frame : NULL);
             stream->follows_damage = true;
@@ -155,8 +174,14 @@ static bool enter_frame(struct stream *stream, runnel_error *err)
     if (facts->has_other_uuid && !stream->warned_of_uuid)
         report_other_uuid(stream);
     stream->warned_of_uuid |= facts->has_other_uuid;
-    account_enter(&stream->ledger.current, &stream->sink, stream->window.file, &stream->frame,
-                  stream->follows_damage);
+    if (stream->layout->needs_times && !facts->stream->clock && !stream->warned_of_no_time) {
+        report_no_time(&stream->sink, stream->layout, stream->window.file);
+        stream->warned_of_no_time = true;
+    }
+    const struct loss_counts lost = account_enter(&stream->ledger.current, &stream->sink, stream->window.file,
+                                                  &stream->frame, stream->follows_damage);
+    stream->losses.packets += lost.packets;
+    stream->losses.events += lost.events;
     stream->follows_damage = false;
     if (!(packet_is_protected(&facts->protection) ? enter_protected(stream, err)
                                                   : cursor_enter(&stream->cursor, &stream->frame, err)))

@@ -21,6 +21,7 @@ struct stream {
     struct stream_place stop; /* No packet after this place is read. */
     struct frame frame;       /* The current packet's, while `cursor.packet` is not NULL. */
     struct cursor cursor;
+    struct loss_counts losses; /* The tracer's, so far. */
 
     /* Private. */
     struct window window;
@@ -29,7 +30,8 @@ struct stream {
     struct unpacker unpacker;
     enum cursor_result pending; /* What stopped the walk after the events last given. */
     uint64_t last_cycles;
-    bool has_events, packet_has_events, follows_damage, warned_of_uuid;
+    struct loss_counts of_others; /* What other CPUs added to the counters that it shares with them. */
+    bool has_events, packet_has_events, follows_damage, warned_of_uuid, warned_of_no_time;
 };
 
 /* Reads nothing yet. The stream must not move in memory until it is closed. */

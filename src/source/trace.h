@@ -29,6 +29,8 @@ struct trace {
     struct magic magic;
     struct quirks quirks;
     size_t index;
+    bool has_traces_below; /* So its metadata may be only a copy, with no data of its own. */
+    bool has_skipped_file; /* One was passed over when its folder was listed. */
 };
 
 #define SIZE_UNKNOWN UINT64_MAX
@@ -39,6 +41,8 @@ struct data_file {
     const char *path;
     const struct stream_class *named_class; /* If its name, and not its packets, says which. */
     uint64_t size;                          /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
+    bool is_indexed;                        /* An index lists packets for it. */
+    uint64_t last_packet; /* The offset of the last that the index lists, if it is there; else 0. */
     /* If set, the bytes come from this and not from `path`. */
     bool (*read)(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size, runnel_error *err);
     void *keeper;

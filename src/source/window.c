@@ -1,10 +1,7 @@
 #include "source/window.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { LEAST_ONWARD_STEP = 16 << 10 };
 
@@ -23,7 +20,7 @@ void window_open(struct window *window, struct reading *reading, const struct da
 static void close_descriptor(struct window *window)
 {
     struct reading *reading = window->reading;
-    close(window->descriptor);
+    descriptor_close(window->descriptor);
     window->descriptor = -1;
     if (file_is_pipe(window->file))
         return;
@@ -50,8 +47,7 @@ static void close_another(struct reading *reading)
 static bool open_pipe(struct window *window, runnel_error *err)
 {
     const char *path = window->file->path;
-    window->descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    window->descriptor = descriptor_open_pipe(path);
     return window->descriptor >= 0 || fail_errno(err, "open", path);
 }
 
@@ -68,33 +64,13 @@ static bool open_descriptor(struct window *window, runnel_error *err)
         return fail_memory(err);
     if (reading->open_count == reading->settings.most_descriptors)
         close_another(reading);
-    /* Without O_NONBLOCK, a file that someone replaced with a FIFO would hang the open. */
-    while ((window->descriptor = open(window->file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) <
-           0) {
+    while ((window->descriptor = descriptor_open_file(window->file->path)) < 0) {
         if ((errno != EMFILE && errno != ENFILE) || !reading->open_count)
             return fail_errno(err, "open", window->file->path);
         close_another(reading);
     }
     window->slot = reading->open_count++;
     reading->open_windows[window->slot] = window;
-    return true;
-}
-
-bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t *to, size_t size,
-                     uint64_t file_size, runnel_error *err)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, to + done, size - done, (off_t)(offset + done));
-        if (got < 0 && errno != EINTR)
-            return fail_errno(err, "read", path);
-        if (got == 0) {
-            error_set(err, RUNNEL_IO, "the file shrank while it was being read; it had %" PRIu64 " bytes",
-                      file_size);
-            error_locate(err, path, offset + done);
-            return false;
-        }
-        done += got > 0 ? (size_t)got : 0;
-    }
     return true;
 }
 
@@ -154,15 +130,15 @@ static bool read_pipe(struct window *window, uint64_t end, runnel_error *err)
 {
     struct chunk *chunk = window->chunk;
     while (window->start + window->size < end && window->size < chunk->capacity) {
-        ssize_t got =
-            read(window->descriptor, (uint8_t *)chunk->data + window->size, chunk->capacity - window->size);
-        if (got < 0 && errno != EINTR)
-            return fail_errno(err, "read", window->file->path);
+        size_t got = chunk->capacity - window->size;
+        if (!descriptor_read_next(window->descriptor, window->file->path,
+                                  (uint8_t *)chunk->data + window->size, &got, err))
+            return false;
         if (got == 0) {
             window->file_end = window->start + window->size;
             break;
         }
-        window->size += got > 0 ? (size_t)got : 0;
+        window->size += got;
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef SOURCE_WINDOW_H
 #define SOURCE_WINDOW_H
 
+#include "source/files.h"
 #include "source/reading.h"
 #include "source/trace.h"
 
@@ -74,10 +75,6 @@ static inline bool window_can_peek(const struct window *window, uint64_t offset)
 {
     return offset <= window_horizon(window);
 }
-
-/* Reads all `size` bytes of a file that was seen to have `file_size`. */
-bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t *to, size_t size,
-                     uint64_t file_size, runnel_error *err);
 
 /* Copies up to `*size` bytes, fewer at the end of the file. A file's window stays where it is. */
 bool window_peek(struct window *window, uint64_t offset, void *to, size_t *size, runnel_error *err);
