@@ -1,4 +1,4 @@
-#include "../command.h"
+#include "../trace_output.h"
 
 #include "job/recover.h"
 
@@ -20,7 +20,10 @@ static void run(struct call *call, void *settings, runnel_error *err)
         error_set(err, RUNNEL_USAGE, "expected \"runnel recover RING... -w DIR\"");
         return;
     }
-    if (!recover_rings(&request, &sink, &totals, err))
+    struct job_hooks hooks;
+    bool is_done = trace_job_begin(call, &hooks, err) && recover_rings(&request, &hooks, &sink, &totals, err);
+    trace_job_end(call);
+    if (!is_done)
         return;
     fprintf(stderr, "recovered %" PRIu64 " event%s from %" PRIu64 " ring file%s", totals.events,
             plural(totals.events), totals.rings, plural(totals.rings));

@@ -11,6 +11,7 @@
 
 struct recovery {
     const char *folder; /* Of the result. */
+    const struct job_hooks *hooks;
     const struct notice_sink *sink;
     struct recover_totals *totals;
     uint64_t found;
@@ -89,7 +90,7 @@ static bool recover_file(struct recovery *recovery, const char *path, runnel_err
         return fail_with(err, &notice.report);
     if (failed(&notice.report))
         notice_send(recovery->sink, &notice, GRAVITY_ERROR);
-    return !failed(err);
+    return !failed(err) && job_may_go_on(recovery->hooks, err);
 }
 
 static bool recover_entry(void *context, const char *path, const char *name, runnel_error *err)
@@ -131,8 +132,8 @@ static bool recover_input(struct recovery *recovery, const char *path, runnel_er
            (!recovery->is_recording || tree_visit(path, copy_unless_completed, recovery, err));
 }
 
-bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
-                   struct recover_totals *totals, runnel_error *err)
+bool recover_rings(const struct result_request *request, const struct job_hooks *hooks,
+                   const struct notice_sink *sink, struct recover_totals *totals, runnel_error *err)
 {
     /* Ring files are for their owner alone. */
     struct result_request folder = *request;
@@ -140,7 +141,9 @@ bool recover_rings(const struct result_request *request, const struct notice_sin
     struct result result;
     *totals = (struct recover_totals){ 0 };
     if (result_begin_folder(&result, &folder, err)) {
-        struct recovery recovery = { .folder = result.work_path, .sink = sink, .totals = totals };
+        struct recovery recovery = {
+            .folder = result.work_path, .hooks = hooks, .sink = sink, .totals = totals
+        };
         for (size_t i = 0; i < request->input_count && !failed(err); i++)
             recover_input(&recovery, request->inputs[i], err);
         arena_free(&recovery.arena);

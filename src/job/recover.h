@@ -2,7 +2,7 @@
 #ifndef JOB_RECOVER_H
 #define JOB_RECOVER_H
 
-#include "job/result.h"
+#include "job/trace_job.h"
 #include "source/notice.h"
 
 struct recover_totals {
@@ -11,7 +11,7 @@ struct recover_totals {
 
 /* Each input is a ring file, a folder of them, or a recording. A recording's traces are completed: what was
  * collected is copied, and the ring files give the rest. Each damaged file gets a notice. */
-bool recover_rings(const struct result_request *request, const struct notice_sink *sink,
-                   struct recover_totals *totals, runnel_error *err);
+bool recover_rings(const struct result_request *request, const struct job_hooks *hooks,
+                   const struct notice_sink *sink, struct recover_totals *totals, runnel_error *err);
 
 #endif

@@ -254,10 +254,10 @@ bool result_begin_recording(struct result *result, const struct result_request *
     if (!place_folder(result, request, err))
         return false;
     if (result->placing == RESULT_BESIDE) {
-        bool is_made = begin_beside(result, err) && take_name(result, err);
+        result->is_new = begin_beside(result, err) && take_name(result, err);
         temporary_remove(&result->temporary);
         result->temporary = (struct temporary){ 0 };
-        if (!is_made)
+        if (!result->is_new)
             return false;
     } else if (folder_has_content(result->path)) {
         if (!temporary_make(&result->temporary, result->path))
@@ -276,8 +276,11 @@ bool result_begin_recording(struct result *result, const struct result_request *
 static void end_recording(const struct result *result, runnel_error *err)
 {
     const bool replaces = *result->temporary.path;
-    if (failed(err) && !folder_has_content(result->path))
+    if (failed(err) && !folder_has_content(result->path)) {
+        if (result->is_new)
+            rmdir(result->path);
         return;
+    }
     if (tree_visit(result->path, finish_entry, &(struct finishing){ &result->permissions, replaces }, err) &&
         replaces)
         swap_commit(result->temporary.path, err);

@@ -31,6 +31,7 @@ struct result {
     const char *name, *path; /* As given; absolute, with its links resolved. */
     enum { RESULT_IN_PLACE, RESULT_BESIDE, RESULT_INSIDE, RESULT_ADDITIONS, RESULT_RECORDING } placing;
     bool force, overwrites, is_folder;
+    bool is_new; /* The folder of a recording did not exist before. */
     struct temporary temporary;
     struct permissions permissions;
 };

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -59,10 +60,12 @@ static bool make_and_lock(struct temporary *temporary)
 
 bool temporary_make(struct temporary *temporary, const char *parent)
 {
+    /* No name is used twice, since another process may still be sweeping the first of that name away. */
+    static atomic_uint made;
     errno = EEXIST;
     for (unsigned attempt = 0; errno == EEXIST && attempt < MOST_ATTEMPTS; attempt++) {
         if (snprintf(temporary->path, sizeof temporary->path, "%s/" PREFIX "%ld-%u" SUFFIX,
-                     strcmp(parent, "/") == 0 ? "" : parent, (long)getpid(), attempt) >= TEMPORARY_PATH_BYTES)
+                     strcmp(parent, "/") == 0 ? "" : parent, (long)getpid(), made++) >= TEMPORARY_PATH_BYTES)
             errno = ENAMETOOLONG;
         else if (make_and_lock(temporary))
             return true;

@@ -145,8 +145,8 @@ bool may_be_trace_part(const char *path, runnel_error *err)
         return false;
     if (content == CONTENT_EMPTY)
         return !strchr(name, '.');
-    return content != CONTENT_TEXT || (trace.streams > STREAMS_MARKED && is_named_like_stream(&trace, path) &&
-                                       decodes(&trace, path, false, err));
+    return content != CONTENT_TEXT ||
+           (trace.streams > STREAMS_MARKED && !strchr(name, '.') && decodes(&trace, path, true, err));
 }
 
 static bool is_no_data(void *context, const char *path, const char *name, runnel_error *err)

@@ -18,7 +18,8 @@ struct trace_folder {
     char metadata_path[PATH_MAX];
 };
 
-/* These fail only for lack of memory. Where they return an answer, it is then in `err`. */
+/* Only a lack of memory sets `err` in any of these. */
+
 bool trace_folder_read(struct trace_folder *trace, const char *folder, runnel_error *err);
 
 /* For deleting: whether a regular file is surely a data stream of that trace. An empty one is. */

@@ -32,88 +32,81 @@ static void make_folder(const struct result_request *request, bool fails, runnel
     result_end(&result, err);
 }
 
+static const struct {
+    const char *why, *files[3][2], *input;
+    bool force;
+    const char *refusal;
+} folders[] = {
+    { "nothing is there", { { NULL } }, NULL, false, NULL },
+    { "a trace", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, false, "--force" },
+    { "a trace, forced", { { "out/metadata", BYTES }, { "out/data", "\1\2" } }, NULL, true, NULL },
+    { "text that decodes", { { "out/metadata", BYTES }, { "out/notes", "mine" } }, NULL, true, "no part" },
+    { "a picture that decodes",
+      { { "out/metadata", BYTES }, { "out/a.png", "\1\2" } },
+      NULL,
+      true,
+      "no part" },
+    { "two files that decode",
+      { { "out/metadata", BYTES }, { "out/a", "\1" }, { "out/b", "\2" } },
+      NULL,
+      true,
+      "no part" },
+    { "streams with ids",
+      { { "out/metadata", IDS }, { "out/a.bin", "\1\2" }, { "out/b", "\1\3" } },
+      NULL,
+      true,
+      NULL },
+    { "a wrong id", { { "out/metadata", IDS }, { "out/a", "\1\2\2\2" } }, NULL, true, "no part" },
+    { "a killed run's work",
+      { { "out/.runnel-1-0.part/lock", "" }, { "out/.runnel-1-0.part/new/a", "x" } },
+      NULL,
+      false,
+      NULL },
+    { "a name like that", { { "out/.runnel-notes.part", "mine" } }, NULL, true, "no part" },
+    { "a killed recorder's rings",
+      { { "out/.rings-abcdef/a.ring", "x" }, { "out/a/.metadata.part", "x" } },
+      NULL,
+      true,
+      NULL },
+    { "a note among rings", { { "out/.rings-abcdef/notes", "mine" } }, NULL, true, "no part" },
+    { "traces below",
+      { { "out/a/metadata", MARKED },
+        { "out/a/index/d.idx", "\xC1\xF1\xDC\xC1" },
+        { "out/a/d", "\xC1\x1F\xFC\xC1" } },
+      NULL,
+      true,
+      NULL },
+    { "a note in a trace", { { "out/metadata", MARKED }, { "out/notes", "mine" } }, NULL, true, "no part" },
+    { "a hidden file", { { "out/metadata", PLAIN }, { "out/.profile", "mine" } }, NULL, true, "no part" },
+    { "a file beside a trace", { { "out/a/metadata", PLAIN }, { "out/b", "" } }, NULL, true, "no part" },
+    { "other metadata", { { "out/metadata", "Name: x" }, { "out/b", "x" } }, NULL, true, "no part" },
+    { "a file", { { "out", "x" } }, NULL, false, "--force" },
+    { "a file, forced", { { "out", "x" } }, NULL, true, NULL },
+    { "the input", { { "out/metadata", PLAIN } }, "./out/", true, "overlap" },
+    { "it holds the input", { { "out/a/metadata", PLAIN } }, "out/a", true, "overlap" },
+    { "it is in the input", { { "out/metadata", PLAIN } }, ".", true, "overlap" },
+    { "new, in a trace that is read", { { "metadata", PLAIN } }, ".", false, "overlap" },
+    { "new, in a folder that is searched", { { "a/metadata", PLAIN } }, ".", false, NULL },
+};
+
 static void test_what_a_folder_may_replace(void **state)
 {
     (void)state;
-    static const struct {
-        const char *why, *files[3][2], *input;
-        bool force;
-        const char *refusal;
-    } rows[] = {
-        { "nothing is there", { { NULL } }, NULL, false, NULL },
-        { "a trace", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, false, "--force" },
-        { "a trace, forced", { { "out/metadata", BYTES }, { "out/data", "\1\2" } }, NULL, true, NULL },
-        { "text that decodes",
-          { { "out/metadata", BYTES }, { "out/notes", "mine" } },
-          NULL,
-          true,
-          "no part" },
-        { "a picture that decodes",
-          { { "out/metadata", BYTES }, { "out/a.png", "\1\2" } },
-          NULL,
-          true,
-          "no part" },
-        { "two files that decode",
-          { { "out/metadata", BYTES }, { "out/a", "\1" }, { "out/b", "\2" } },
-          NULL,
-          true,
-          "no part" },
-        { "streams with ids",
-          { { "out/metadata", IDS }, { "out/a.bin", "\1\2" }, { "out/b", "\1\3" } },
-          NULL,
-          true,
-          NULL },
-        { "a wrong id", { { "out/metadata", IDS }, { "out/a", "\1\2\2\2" } }, NULL, true, "no part" },
-        { "a killed run's work",
-          { { "out/.runnel-1-0.part/lock", "" }, { "out/.runnel-1-0.part/new/a", "x" } },
-          NULL,
-          false,
-          NULL },
-        { "a name like that", { { "out/.runnel-notes.part", "mine" } }, NULL, true, "no part" },
-        { "a killed recorder's rings",
-          { { "out/.rings-abcdef/a.ring", "x" }, { "out/a/.metadata.part", "x" } },
-          NULL,
-          true,
-          NULL },
-        { "a note among rings", { { "out/.rings-abcdef/notes", "mine" } }, NULL, true, "no part" },
-        { "traces below",
-          { { "out/a/metadata", MARKED },
-            { "out/a/index/d.idx", "\xC1\xF1\xDC\xC1" },
-            { "out/a/d", "\xC1\x1F\xFC\xC1" } },
-          NULL,
-          true,
-          NULL },
-        { "a note in a trace",
-          { { "out/metadata", MARKED }, { "out/notes", "mine" } },
-          NULL,
-          true,
-          "no part" },
-        { "a hidden file", { { "out/metadata", PLAIN }, { "out/.profile", "mine" } }, NULL, true, "no part" },
-        { "a file beside a trace", { { "out/a/metadata", PLAIN }, { "out/b", "" } }, NULL, true, "no part" },
-        { "other metadata", { { "out/metadata", "Name: x" }, { "out/b", "x" } }, NULL, true, "no part" },
-        { "a file", { { "out", "x" } }, NULL, false, "--force" },
-        { "a file, forced", { { "out", "x" } }, NULL, true, NULL },
-        { "the input", { { "out/metadata", PLAIN } }, "./out/", true, "overlap" },
-        { "it holds the input", { { "out/a/metadata", PLAIN } }, "out/a", true, "overlap" },
-        { "it is in the input", { { "out/metadata", PLAIN } }, ".", true, "overlap" },
-        { "new, in a trace that is read", { { "metadata", PLAIN } }, ".", false, "overlap" },
-        { "new, in a folder that is searched", { { "a/metadata", PLAIN } }, ".", false, NULL },
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        CHECK(rows[i].why, mkdir("row", 0777) == 0 && chdir("row") == 0);
-        for (size_t j = 0; j < 3 && rows[i].files[j][0]; j++)
-            scratch_write(rows[i].files[j][0], rows[i].files[j][1]);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        CHECK(folders[i].why, mkdir("row", 0777) == 0 && chdir("row") == 0);
+        for (size_t j = 0; j < 3 && folders[i].files[j][0]; j++)
+            scratch_write(folders[i].files[j][0], folders[i].files[j][1]);
         char before[200];
         snprintf(before, sizeof before, "%s", scratch_list("."));
         runnel_error err = { 0 };
         make_folder(
             &(struct result_request){
-                .path = "out", .force = rows[i].force, .inputs = &rows[i].input, .input_count = 1 },
+                .path = "out", .force = folders[i].force, .inputs = &folders[i].input, .input_count = 1 },
             false, &err);
-        CHECK_HOLDS(rows[i].why, err.message, rows[i].refusal ? rows[i].refusal : "");
-        CHECK_TEXT(rows[i].why, scratch_list(rows[i].refusal ? "." : "out"),
-                   rows[i].refusal ? before : "new");
-        CHECK(rows[i].why, chdir("..") == 0);
+        CHECK_HOLDS(folders[i].why, err.message, folders[i].refusal ? folders[i].refusal : "");
+        CHECK_TEXT(folders[i].why, scratch_list(folders[i].refusal ? "." : "out"),
+                   folders[i].refusal ? before : "new");
+        CHECK(folders[i].why, chdir("..") == 0);
         tree_remove("row");
     }
 }

@@ -106,6 +106,13 @@ class Replacing(ResultTest):
         before = listing(self.trace("out", 5))
         self.refuse(127, "cannot run", "record", "--force", "-w", "out", "--", "./absent")
         self.assertEqual((listing(Path("out")), self.count("out")), (before, 5))
+        self.refuse(127, "cannot run", "record", "-w", "new", "--", "./absent")
+        self.assertEqual(os.listdir(), ["out"])
+
+    def test_an_interrupted_recovery_leaves_nothing(self):
+        self.succeed(TRACED, "burst", 1, 4, rings="rings")
+        status = self.strace("--inject=writev:signal=TERM:when=1", RUNNEL, "recover", "rings", "-w", "out")
+        self.assertEqual((status, sorted(os.listdir())), (-signal.SIGTERM, ["log", "rings"]))
 
     def test_a_recording_is_safe_while_it_runs_and_can_be_replaced_once_killed(self):
         words = (RUNNEL, "record", "--force", "-w", "out", "--")
@@ -147,6 +154,18 @@ class Replacing(ResultTest):
             for limit in (2, 1):
                 self.succeed(RUNNEL, source, "--limit", limit, "-w", *words)
             self.assertEqual(Path(words[0]).read_text().count("\n"), 1)
+
+    def test_running_out_of_memory_leaves_nothing(self):
+        for number in range(40):
+            (self.trace(f"in/{number}", 2) / "metadata").write_text(framed(more=f"/* {number} */"))
+        plain, failures = Path(os.environ["RUNNEL_PLAIN_BUILD"], "runnel"), 0
+        for kibibytes in range(8 << 10, 200 << 10, 256):
+            done = run("sh", "-c", f'ulimit -v {kibibytes}; exec "$0" convert -j1 in -w deep/out', plain)
+            if done.returncode == 0:
+                break
+            failures += "out of memory" in done.stderr
+            self.assertEqual(os.listdir(), ["in"])
+        self.assertEqual((failures > 0, self.count("deep/out")), (True, 80))
 
     def test_gen_replaces_its_own_metadata_but_not_that_of_another_trace(self):
         config = Path(__file__).parents[2] / "examples/firmware/tracer.yaml"
@@ -206,6 +225,19 @@ class Permissions(ResultTest):
             self.assertEqual(self.result_modes("import", "-", stdin=file), {0o640})
         self.succeed(TRACED, "burst", 1, 4, rings="rings")
         self.assertEqual(self.result_modes("recover", "rings"), {0o600})
+
+    def test_snapshots_and_what_is_followed_are_private(self):
+        self.succeed(TRACED, "rounds", 1, 1, "out")
+        (snapshot,) = Path("out/snapshot-0").iterdir()
+        self.assertEqual(modes(snapshot), {0o600, 0o700})
+        for command, awaited in (("print", "print"), ("convert", ".runnel-*/copy/*/s0")):
+            words = [RUNNEL, command, "--follow", "public", "-w", command]
+            with subprocess.Popen(words, env={**environment(), "TMPDIR": "."}) as process:
+                while not any(Path().glob(awaited)):
+                    self.assertIsNone(process.poll())
+                    time.sleep(0.01)
+                process.terminate()
+            self.assertEqual({mode & 0o666 for mode in modes(Path(command))}, {0o600})
 
     def test_others_may_not_write_what_they_could_not(self):
         os.umask(0)
