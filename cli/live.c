@@ -2,51 +2,21 @@
  */
 #include "command.h"
 
-#include <errno.h>
+#include "stop.h"
+
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
-static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
-
-static struct sigaction old_actions[COUNT_OF(stop_signals)];
-static runnel_reader *_Atomic stoppable;
-static atomic_long first_signal_second;
-
-/* Some programs pass one signal on twice, so only a later one means that the user has lost patience. */
-static void stop_reading(int signal_number)
-{
-    int saved_errno = errno;
-    long second = (long)(monotonic_now() / SECOND) + 1, first = 0;
-    if (!atomic_compare_exchange_strong(&first_signal_second, &first, second) && second > first + 1) {
-        sigaction(signal_number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-        raise(signal_number);
-    }
-    runnel_reader_stop(stoppable);
-    errno = saved_errno;
-}
-
-static void catch_signals(runnel_reader *reader)
-{
-    const struct sigaction action = { .sa_handler = stop_reading, .sa_flags = SA_RESTART };
-    stoppable = reader;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-        sigaction(stop_signals[i], NULL, &old_actions[i]);
-        /* A shell ignores SIGINT for its background jobs, which scripts still stop with it. */
-        if (stop_signals[i] != SIGHUP || old_actions[i].sa_handler != SIG_IGN)
-            sigaction(stop_signals[i], &action, NULL);
-    }
-}
+static struct stop_catcher catcher = { .effect = STOP_ENDS_INPUT };
 
 static void release_signals(void)
 {
-    const runnel_reader *reader = stoppable;
+    const runnel_reader *reader = catcher.reader;
     if (!reader)
         return;
-    stoppable = NULL;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-        sigaction(stop_signals[i], &old_actions[i], NULL);
-    if (first_signal_second)
+    stop_release(&catcher);
+    catcher.reader = NULL;
+    if (catcher.signal_number)
         fprintf(stderr, "stopped after %" PRIu64 " event%s of %zu stream%s\n", reader->taken,
                 plural(reader->taken), reader->catalog.file_count, plural(reader->catalog.file_count));
 }
@@ -131,7 +101,8 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
         return reader;
     if (call->input.needs_finished && !begin_store(call, &reader->live->hub, err))
         return reader;
-    catch_signals(reader);
+    catcher.reader = reader;
+    stop_catch(&catcher);
     for (const struct feed *feed = reader->live->hub.feeds; feed; feed = feed->next)
         if (feed->address)
             fprintf(stderr, "listening on %s\n", feed->address);

@@ -3,10 +3,11 @@
 #include "job/convert.h"
 #include "output/escape.h"
 #include "progress.h"
+#include "stop.h"
 
 #include <unistd.h>
 
-static volatile sig_atomic_t received_signal;
+static struct stop_catcher catcher = { .effect = STOP_ABANDONS_JOB };
 
 bool take_version(void *target, const char *text, runnel_error *err)
 {
@@ -16,11 +17,6 @@ bool take_version(void *target, const char *text, runnel_error *err)
     format->has_language = choose_word(text, names, &index, err);
     format->language = (enum metadata_language)index;
     return format->has_language;
-}
-
-static void note_signal(int signal_number)
-{
-    received_signal = signal_number;
 }
 
 static void warn(void *context, const runnel_error *warning)
@@ -48,32 +44,26 @@ static void tell_created(void *context, const char *folder)
 
 bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *err)
 {
-    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
     if (!call->output.path || strcmp(call->output.path, "-") == 0)
         return fail(err, RUNNEL_USAGE, "name the folder of the new trace: -w DIR");
     *hooks = (struct job_hooks){
         .context = &call->report,
         .warn = warn,
-        .is_interrupted = &received_signal,
+        .is_interrupted = &catcher.signal_number,
         .created = tell_created,
     };
-    /* A second signal ends a job that waits for input. */
-    const struct sigaction action = { .sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND };
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction old;
-        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-            sigaction(signals[i], &action, NULL);
-    }
+    stop_catch(&catcher);
     return true;
 }
 
 void trace_job_end(const struct call *call)
 {
-    if (!received_signal)
+    if (!catcher.signal_number)
         return;
     progress_stop();
     live_finish(&call->input.live);
-    raise(received_signal);
+    stop_release(&catcher);
+    raise(catcher.signal_number);
 }
 
 void call_convert(struct call *call, const struct trace_format *format, runnel_error *err)

@@ -42,9 +42,10 @@ static const struct cli_option options[] = {
       offsetof(runnel_rt_opts, rings) },
 };
 
-static void tell_totals(const struct collector_totals *totals, uint32_t mode, bool has_failed)
+static void tell_totals(const struct record_outcome *outcome, uint32_t mode, bool has_failed)
 {
-    if (!totals->events && !totals->lost_events && !has_failed)
+    const struct collector_totals *totals = &outcome->totals;
+    if (!totals->events && !totals->lost_events && !totals->rings_left && !has_failed)
         fputs("warning: nothing was recorded: no program used librunnel-rt, or none traced an event\n",
               stderr);
     if (totals->lost_events && mode != RUNNEL_RT_OVERWRITE)
@@ -54,8 +55,8 @@ static void tell_totals(const struct collector_totals *totals, uint32_t mode, bo
                 : mode == RUNNEL_RT_BLOCK ? "; try a larger --packet-size"
                                           : "; try --mode=block, or a larger --ring-size or --packet-size");
     if (totals->rings_left)
-        fprintf(stderr, "note: %" PRIu64 " ring file%s kept for \"runnel recover\": %s\n", totals->rings_left,
-                totals->rings_left == 1 ? " is" : "s are",
+        fprintf(stderr, "note: %" PRIu64 " ring file%s kept in %s: %s\n", totals->rings_left,
+                totals->rings_left == 1 ? " is" : "s are", outcome->rings,
                 has_failed ? "not everything could be collected" : "a child of the program is still running");
 }
 
@@ -97,7 +98,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
     runnel_error failure = { 0 };
     record_program(&request, &outcome, &failure);
     runnel_error_report(&failure, stderr);
-    tell_totals(&outcome.totals, request.options.mode, failed(&failure));
+    tell_totals(&outcome, request.options.mode, failed(&failure));
     call->status = status_of(&outcome);
     if (!call->status && failed(&failure))
         call->status = EXIT_NOT_DONE;

@@ -1,5 +1,6 @@
 #include "../command.h"
 
+#include "../stop.h"
 #include "job/receive.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ struct settings {
     uint64_t most_senders, idle_milliseconds;
 };
 
-static volatile sig_atomic_t must_stop;
+static struct stop_catcher catcher = { .effect = STOP_ENDS_INPUT };
 
 static bool take_seconds(void *target, const char *text, runnel_error *err)
 {
@@ -58,19 +59,9 @@ static void print_notice(void *context, const runnel_notice *notice)
         fputs("note: more messages like these are only counted in the totals\n", stderr);
 }
 
-static void note_signal(int number)
-{
-    (void)number;
-    must_stop = true;
-}
-
 static void begin_listening(const char *url)
 {
-    const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* As under nohup. */
-        sigaction(SIGHUP, &action, NULL);
+    stop_catch(&catcher);
     fprintf(stderr, "listening on %s\n", url);
 }
 
@@ -108,7 +99,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .most_senders = (size_t)settings->most_senders,
         .idle_milliseconds = settings->idle_milliseconds,
         .sink = { .handler = print_notice, .context = &counts },
-        .must_stop = &must_stop,
+        .must_stop = &catcher.signal_number,
         .on_listening = begin_listening,
     };
     struct udp_totals totals;

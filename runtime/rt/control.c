@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
@@ -125,7 +126,10 @@ static void after_fork_in_child(void)
         tracer_set_ring(tracer, NULL);
         if (ring)
             ring_disown(ring, is_in_event);
-        /* A folder that is gone means that the recording has ended. */
+        /* A parent that exits at once, as a daemon's does, may have removed the folder by now. If the output
+         * has gone too, nobody wants the events. */
+        if (ring)
+            mkdir(process.rings, S_IRWXU);
         if (ring && !record_tracer(tracer, &err) && err.code != RUNNEL_NOT_FOUND)
             complain(&err);
     }

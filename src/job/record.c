@@ -81,6 +81,7 @@ static void collect(const struct record_request *request, const runnel_rt_opts *
     struct collector *collector = collector_open(settings, err);
     if (!collector)
         return;
+    snprintf(outcome->rings, sizeof outcome->rings, "%s", collector_rings(collector));
     if (settings_export(settings, collector_rings(collector), err))
         run(request->command, collector, outcome, err);
     collector_close(collector, &outcome->totals, err);

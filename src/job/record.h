@@ -4,6 +4,8 @@
 
 #include "rt/collector.h"
 
+#include <limits.h>
+
 struct record_request {
     runnel_rt_opts options; /* With an output. */
     bool force;
@@ -14,6 +16,7 @@ struct record_outcome {
     int start_errno; /* Why the program could not be started, or 0. */
     int wait_status;
     struct collector_totals totals;
+    char rings[PATH_MAX]; /* Where the ring files were, and any that are left still are. */
 };
 
 /* Changes the environment and the signal mask, so the process must have no other thread. Signals that are
