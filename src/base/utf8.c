@@ -34,3 +34,18 @@ void utf8_add_units(struct buffer *text, const void *units, size_t size, unsigne
             buffer_add_text(text, UTF8_REPLACEMENT);
     }
 }
+
+void add_valid_text(struct buffer *out, const void *text, size_t size)
+{
+    const char *run = text, *end = run + size;
+    for (const char *next = run; next < end;) {
+        size_t step = utf8_character_size(next, (size_t)(end - next));
+        if (!step) {
+            buffer_add(out, run, (size_t)(next - run));
+            buffer_add_text(out, UTF8_REPLACEMENT);
+            run = next + 1;
+        }
+        next += MAX(step, 1);
+    }
+    buffer_add(out, run, (size_t)(end - run));
+}

@@ -45,4 +45,7 @@ bool utf8_add(struct buffer *text, uint32_t code);
 void utf8_add_units(struct buffer *text, const void *units, size_t size, unsigned unit_bytes,
                     bool big_endian);
 
+/* Appends the text, with U+FFFD for each byte that is not part of a character. */
+void add_valid_text(struct buffer *out, const void *text, size_t size);
+
 #endif

@@ -1,6 +1,8 @@
 /* Making the written model's declarations, and matching their instances with the source's. */
 #include "encode/mapper.h"
 
+#include "base/unique_name.h"
+
 struct draft {
     struct field_class cls;
     const struct field_class **instance;
@@ -89,7 +91,7 @@ static bool take_source_names(struct mapper *mapper, struct name_set *names)
     for (size_t i = 0; source && i < source->member_count; i++) {
         const struct member *member = &source->members[i];
         if (member->name && !field_takes_no_value(member->cls, member, mapper->stream) &&
-            !map_put_text(&names->taken, mapper->arena, member->name, member, mapper->err))
+            !unique_name(&names->taken, mapper->arena, member->name, mapper->err))
             return false;
     }
     return true;
@@ -100,9 +102,7 @@ const char *draft_name(struct mapper *mapper, struct name_set *names, const char
     if (!take_source_names(mapper, names))
         return NULL;
     const char *name = arena_printf(mapper->arena, mapper->err, "%s%s", stem, suffix);
-    for (size_t number = names->taken.count; name && map_get_text(&names->taken, name); number++)
-        name = arena_printf(mapper->arena, mapper->err, "%s%s_%zu", stem, suffix, number);
-    return name && map_put_text(&names->taken, mapper->arena, name, name, mapper->err) ? name : NULL;
+    return unique_name(&names->taken, mapper->arena, name, mapper->err);
 }
 
 static void store_instances(const struct field_class *cls)

@@ -1,6 +1,8 @@
 /* Turning any name into an identifier that is unique and safe in C and C++. */
 #include "gen/generator.h"
 
+#include "base/unique_name.h"
+
 #include <inttypes.h>
 
 /* The keywords of both languages, and macros that compilers or the included headers define. */
@@ -31,12 +33,8 @@ static const char *identifier(struct generator *g, const char *name)
 
 const char *gen_unique_name(struct generator *g, struct map *taken, const char *name)
 {
-    const char *base = identifier(g, name), *unique = base;
-    size_t *uses = map_get_text(taken, base);
-    while (uses && !failed(g->err) && map_get_text(taken, unique))
-        unique = gen_printf(g, "%s_%zu", base, ++*uses + 1);
-    map_put_text(taken, &g->arena, unique, ARENA_NEW(&g->arena, size_t, 1, g->err), g->err);
-    return unique;
+    const char *unique = unique_name(taken, &g->arena, identifier(g, name), g->err);
+    return unique ? unique : "";
 }
 
 static bool ends_with(const char *name, const char *end)

@@ -1,22 +1,9 @@
 #include "output/csv.h"
 
-#include "output/column_name.h"
 #include "output/labels.h"
 #include "output/template.h"
 
 #include <stdlib.h>
-
-/* Goes through the fields of a class that are cells. Structures are flattened; the rest is one cell each. */
-struct cell_walk {
-    struct buffer name;
-    struct arena arena;
-    struct map taken; /* The names given in this scope, each to how often it was wanted. */
-    void (*visit)(struct cell_walk *walk, const struct field_class *cls, value_writer *write);
-    struct csv_columns *new_columns;
-    const struct csv_columns *columns;
-    struct cell *cells; /* By column. */
-    runnel_error *err;
-};
 
 struct cell {
     const struct field_class *cls;
@@ -62,93 +49,28 @@ static void add_labels(const struct pen *pen, const struct value *value)
     escape_add(pen->out, ESCAPE_CSV, joined->data, joined->size);
 }
 
-/* A name with a dot can be that of another field's column. The later field then gets "#2" after it, and so
- * on. */
-static void visit_cell(struct cell_walk *walk, const struct field_class *cls, value_writer *write)
+static bool place_column(void *context, struct field_column *column, const struct field_class *cls,
+                         size_t member, runnel_error *err)
 {
-    size_t size = walk->name.size, *uses = map_get_text(&walk->taken, buffer_text(&walk->name));
-    while (uses && !walk->name.exhausted && map_get_text(&walk->taken, buffer_text(&walk->name))) {
-        walk->name.size = size;
-        buffer_printf(&walk->name, "#%zu", ++*uses + 1);
-    }
-    const char *name = arena_strdup(&walk->arena, buffer_text(&walk->name), walk->err);
-    uses = ARENA_NEW(&walk->arena, size_t, 1, walk->err);
-    if (name && uses && map_put_text(&walk->taken, &walk->arena, name, uses, walk->err))
-        walk->visit(walk, cls, write);
-}
-
-static void walk_field(struct cell_walk *walk, const struct field_class *cls)
-{
-    size_t size = walk->name.size;
-    if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_UNION) {
-        visit_cell(walk, cls, add_cell);
-        buffer_add_text(&walk->name, ".labels");
-        if (cls->mapping_count)
-            visit_cell(walk, cls, add_labels);
-        return;
-    }
-    for (size_t i = 0; i < cls->member_count && !failed(walk->err); i++) {
-        const char *name = cls->members[i].name;
-        if (!json_shows_member(&cls->members[i]))
-            continue;
-        walk->name.size = size;
-        buffer_add_text(&walk->name, cls->parent ? "." : column_prefix(cls->scope, name));
-        buffer_add_text(&walk->name, name);
-        walk_field(walk, cls->members[i].cls);
-    }
-}
-
-static void walk_scope(struct cell_walk *walk, const struct event_class *cls, enum scope scope)
-{
-    const struct field_class *root = event_scope(cls, scope);
-    if (!root || !column_prefix(scope, ""))
-        return;
-    walk->name.size = 0;
-    walk->taken = (struct map){ 0 };
-    arena_reset(&walk->arena);
-    walk_field(walk, root);
-    buffer_check(&walk->name, walk->err);
-}
-
-static void cell_walk_free(struct cell_walk *walk)
-{
-    buffer_free(&walk->name);
-    arena_free(&walk->arena);
-}
-
-static void note_column(struct cell_walk *walk, const struct field_class *cls, value_writer *write)
-{
-    struct csv_columns *columns = walk->new_columns;
-    (void)cls, (void)write;
-    if (failed(walk->err) || map_get_text(&columns->by_name, buffer_text(&walk->name)))
-        return;
-    struct csv_column *column = ARENA_NEW(&columns->arena, struct csv_column, 1, walk->err);
-    const char *name = arena_strdup(&columns->arena, buffer_text(&walk->name), walk->err);
-    if (!column || !name || !map_put_text(&columns->by_name, &columns->arena, name, column, walk->err))
-        return;
-    *column = (struct csv_column){ name, columns->count };
-    ARENA_PUSH(&columns->arena, columns->items, columns->count, column, walk->err);
+    struct csv_columns *columns = context;
+    (void)cls, (void)member;
+    if (column->index != COLUMN_NOT_PLACED)
+        return true;
+    column->index = columns->count;
+    return ARENA_PUSH(&columns->arena, columns->names, columns->count, column->name, err);
 }
 
 bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog,
                       const struct selection *selection, runnel_error *err)
 {
-    struct cell_walk walk = { .visit = note_column, .new_columns = columns, .err = err };
+    columns->fields.format = COLUMNS_CSV;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         for (size_t i = 0; i < catalog->model_count; i++)
             for (size_t j = 0; j < catalog->models[i]->event_count && !failed(err); j++)
                 if (selection_wants_class(selection, catalog->models[i]->events[j]))
-                    walk_scope(&walk, catalog->models[i]->events[j], scope);
-    cell_walk_free(&walk);
-    return !failed(err);
-}
-
-bool csv_columns_of_class(struct csv_columns *columns, const struct event_class *cls, runnel_error *err)
-{
-    struct cell_walk walk = { .visit = note_column, .new_columns = columns, .err = err };
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        walk_scope(&walk, cls, scope);
-    cell_walk_free(&walk);
+                    field_columns_add(&columns->fields, &columns->arena,
+                                      event_scope(catalog->models[i]->events[j], scope), place_column,
+                                      columns, err);
     return !failed(err);
 }
 
@@ -162,18 +84,21 @@ void csv_add_header(struct buffer *out, const struct csv_columns *columns, bool 
     buffer_add_text(out, "time,name,stream");
     for (size_t i = 0; i < columns->count; i++) {
         buffer_add_char(out, ',');
-        escape_add_text(out, ESCAPE_CSV, columns->items[i]->name);
+        escape_add_text(out, ESCAPE_CSV, columns->names[i]);
     }
     for (unsigned part = 0; has_symbols && part < SYMBOL_PARTS; part++)
         buffer_printf(out, ",context.%s.%s", symbol_member_name, symbol_part_names[part]);
     buffer_add_char(out, '\n');
 }
 
-static void note_cell(struct cell_walk *walk, const struct field_class *cls, value_writer *write)
+static bool note_cell(void *context, struct field_column *column, const struct field_class *cls,
+                      size_t member, runnel_error *err)
 {
-    const struct csv_column *column = map_get_text(&walk->columns->by_name, buffer_text(&walk->name));
-    if (column)
-        walk->cells[column->index] = (struct cell){ cls, write };
+    struct cell *cells = context;
+    (void)member, (void)err;
+    if (column->index != COLUMN_NOT_PLACED)
+        cells[column->index] = (struct cell){ cls, column->has_labels ? add_labels : add_cell };
+    return true;
 }
 
 static void compile_cell(struct builder *builder, const struct cell *cell)
@@ -186,29 +111,27 @@ static void compile_line(struct builder *builder)
 {
     const struct event_class *cls = builder->plan->cls;
     const struct csv_columns *columns = builder->pen.style->columns;
-    struct cell_walk walk = { .visit = note_cell, .columns = columns, .err = builder->err };
-    walk.cells = calloc(columns->count + 1, sizeof *walk.cells);
-    if (!walk.cells) {
+    struct cell *cells = calloc(columns->count + 1, sizeof *cells);
+    if (!cells) {
         fail_memory(builder->err);
         return;
     }
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        walk_scope(&walk, cls, scope);
+        field_columns_find(&columns->fields, event_scope(cls, scope), note_cell, cells, builder->err);
     builder_add_text(builder, ",");
     escape_add_text(builder->pen.out, ESCAPE_CSV, cls->identity.name ? cls->identity.name : "");
     builder_add_text(builder, ",");
     builder_add_op(builder, OP_PACKET, NULL, NULL);
     for (size_t i = 0; i < columns->count; i++) {
         builder_add_text(builder, ",");
-        if (walk.cells[i].cls)
-            compile_cell(builder, &walk.cells[i]);
+        if (cells[i].cls)
+            compile_cell(builder, &cells[i]);
     }
     for (unsigned part = 0; builder->pen.style->symbols && part < SYMBOL_PARTS; part++) {
         builder_add_text(builder, ",");
         builder_add_symbol(builder, part);
     }
-    free(walk.cells);
-    cell_walk_free(&walk);
+    free(cells);
 }
 
 static void write_packet(const struct pen *pen, const struct packet *packet, const struct value *context)

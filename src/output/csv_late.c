@@ -15,15 +15,27 @@ static const char *name_of(const struct late_class *entry)
     return entry->cls->identity.name ? entry->cls->identity.name : "";
 }
 
+struct missing_search {
+    struct late_columns *late;
+    struct late_class *entry;
+};
+
+static bool note_if_missing(void *context, struct field_column *column, const struct field_class *cls,
+                            size_t member, runnel_error *err)
+{
+    const struct missing_search *search = context;
+    (void)cls, (void)member;
+    if (column->index == COLUMN_NOT_PLACED && !search->entry->field_count++)
+        search->entry->field = arena_strdup(&search->late->arena, column->name, err);
+    return !failed(err);
+}
+
 static bool find_missing(struct late_columns *late, const struct csv_columns *columns,
                          struct late_class *entry, runnel_error *err)
 {
-    struct csv_columns wanted = { 0 };
-    csv_columns_of_class(&wanted, entry->cls, err);
-    for (size_t i = 0; i < wanted.count && !failed(err); i++)
-        if (!map_get_text(&columns->by_name, wanted.items[i]->name) && !entry->field_count++)
-            entry->field = arena_strdup(&late->arena, wanted.items[i]->name, err);
-    csv_columns_free(&wanted);
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        field_columns_find(&columns->fields, event_scope(entry->cls, scope), note_if_missing,
+                           &(struct missing_search){ late, entry }, err);
     return !failed(err);
 }
 

@@ -4,7 +4,7 @@
 bool json_shows_scope(const struct field_class *root)
 {
     for (size_t i = 0; root && i < root->member_count; i++)
-        if (json_shows_member(&root->members[i]))
+        if (member_is_shown(&root->members[i]))
             return true;
     return false;
 }
@@ -33,7 +33,7 @@ static void add_members(const struct pen *pen, const struct value *value)
     buffer_add_char(pen->out, '{');
     for (size_t i = 0; i < value->count; i++) {
         const struct member *member = &value->cls->members[i];
-        if (!json_shows_member(member))
+        if (!member_is_shown(member))
             continue;
         const struct value child = value_child(value, i);
         buffer_add_text(pen->out, separator);

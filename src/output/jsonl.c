@@ -21,7 +21,7 @@ static void compile_members(struct builder *builder, const struct field_class *c
     builder_add_text(builder, "{");
     for (size_t i = 0; i < cls->member_count; i++) {
         const struct member *member = &cls->members[i];
-        if (!json_shows_member(member))
+        if (!member_is_shown(member))
             continue;
         builder_add_text(builder, separator);
         json_add_string(builder->pen.out, member->name);

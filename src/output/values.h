@@ -5,6 +5,7 @@
 #include "decode/value.h"
 #include "output/escape.h"
 #include "output/style.h"
+#include "table/field_columns.h"
 
 /* Where values are written. A failed allocation sticks to `out`. */
 struct pen {
@@ -23,12 +24,6 @@ bool text_shows_names(const struct style *style, enum scope scope);
 bool text_shows(const struct field_class *cls);
 
 void json_add_value(const struct pen *pen, const struct value *value);
-
-/* Padding is left out, and so are a packet's sizes, times and counters. */
-static inline bool json_shows_member(const struct member *member)
-{
-    return member->name && !field_is_bookkeeping(member->cls);
-}
 
 /* Whether a scope is there and has a member to show. */
 bool json_shows_scope(const struct field_class *root);

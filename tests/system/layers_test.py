@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # A folder includes only from itself and from those before it.
 LAYERS = ["include", "runtime"]
 LAYERS += [f"src/{name}" for name in ("base", "model", "packet", "metadata", "decode", "encode", "source")]
-LAYERS += [f"src/{name}" for name in ("reader", "analysis", "output", "gen", "job")]
+LAYERS += [f"src/{name}" for name in ("reader", "table", "analysis", "output", "gen", "job")]
 LAYERS += ["cli"]
 
 # These include only what a user of the project can.

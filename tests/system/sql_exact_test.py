@@ -159,6 +159,11 @@ class Wide(TraceCase):
             ("SELECT count(*) FROM k a JOIN k b USING (addr)", [6]),
             ("SELECT count(*) FROM k JOIN mixed ON v = addr", [6]),
             ("SELECT count(*) FROM k WHERE addr IN (SELECT v FROM mixed)", [4]),
+            (
+                "SELECT a.c + b.c FROM (SELECT addr, count(*) c FROM k GROUP BY 1) a"
+                " JOIN (SELECT v, count(*) c FROM mixed GROUP BY 1) b ON addr = v ORDER BY addr",
+                [2, 2, 4],
+            ),
             ("SELECT min(v), max(v) FROM mixed", [-5, str(KERNEL)]),
             ("SELECT lag(addr) OVER (ORDER BY n) FROM k LIMIT 2", [None, str(KERNEL)]),
             ("SELECT row_number() OVER (PARTITION BY addr ORDER BY n) FROM k ORDER BY n", [1, 1, 1, 2]),
@@ -174,7 +179,7 @@ class Wide(TraceCase):
             ("SELECT avg(addr) FROM k", "CAST(addr AS REAL)"),
             ("SELECT total(addr) FROM k", "CAST(addr AS REAL)"),
             ("SELECT max(fields->>'addr') FROM events", "(fields->>'addr') COLLATE digits"),
-            ("SELECT value + 1 FROM events, json_each(fields)", "fields has"),
+            ("SELECT value + 1 FROM events, json_each(fields)", "i64(fields->>PATH)"),
             (f"SELECT count(*) FROM k WHERE addr = '{KERNEL:#x}'", "u64(addr)"),
             ("CREATE TEMP VIEW w AS SELECT addr AS x FROM k; SELECT -x FROM w", "i64(addr)"),
             ("CREATE TEMP TABLE w AS SELECT addr FROM k; SELECT addr + 1 FROM w", "i64(addr)"),

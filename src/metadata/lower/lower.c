@@ -1,6 +1,8 @@
 /* Going through a model's scopes, and what every step needs. */
 #include "metadata/lower/steps.h"
 
+#include "base/unique_name.h"
+
 #include <inttypes.h>
 
 enum { MOST_STEPS = 1 << 27 };
@@ -47,15 +49,9 @@ bool lowering_spend(struct lowering *l, uint64_t steps)
                 MOST_STEPS);
 }
 
-/* A name's value in `taken` is the last number tried after it, so that many alike take linear time. */
 const char *claim_name(struct lowering *l, struct map *taken, const char *wanted)
 {
-    size_t *last = map_get_text(taken, wanted);
-    const char *name = wanted;
-    while (name && last && map_get_text(taken, name))
-        name = arena_printf(&l->arena, l->err, "%s_%zu", wanted, ++*last + 1);
-    size_t *own = name ? ARENA_NEW(&l->arena, size_t, 1, l->err) : NULL;
-    return own && map_put_text(taken, &l->arena, name, own, l->err) ? name : NULL;
+    return unique_name(taken, &l->arena, wanted, l->err);
 }
 
 struct piece *piece_new(struct lowering *l, struct piece *parent, enum field_kind kind)

@@ -1,7 +1,6 @@
 #include "output/arrow/design.h"
 
 #include "base/suggest.h"
-#include "output/column_name.h"
 
 enum { DEFAULT_BATCH_ROWS = 1 << 16, MOST_BATCH_ROWS = 1 << 22, BATCH_FIXED_BYTES = 64 << 20 };
 
@@ -54,7 +53,6 @@ static struct class_design *add_class(struct design *design, const struct event_
 
 static void add_scope(struct design *design, struct class_design *entry, enum scope scope, runnel_error *err)
 {
-    design->shaper.visit++;
     shape_add_scope(&design->shaper, &design->tables[entry->table->index]->root,
                     event_scope(entry->cls, scope), &entry->fields, err);
 }

@@ -1,7 +1,5 @@
 #include "output/arrow/dictionary.h"
 
-#include "base/utf8.h"
-
 #include <stdlib.h>
 
 static bool is_whole(const struct dictionary *dictionary, runnel_error *err)
@@ -41,21 +39,6 @@ void dictionary_release(struct dictionary *dictionary)
     buffer_free(&dictionary->offsets);
     buffer_free(&dictionary->bytes);
     free(dictionary);
-}
-
-void add_valid_text(struct buffer *out, const void *text, size_t size)
-{
-    const char *run = text, *end = run + size;
-    for (const char *next = run; next < end;) {
-        size_t step = utf8_character_size(next, (size_t)(end - next));
-        if (!step) {
-            buffer_add(out, run, (size_t)(next - run));
-            buffer_add_text(out, UTF8_REPLACEMENT);
-            run = next + 1;
-        }
-        next += MAX(step, 1);
-    }
-    buffer_add(out, run, (size_t)(end - run));
 }
 
 bool labels_find(const struct labels *labels, const char *text, uint32_t *index)

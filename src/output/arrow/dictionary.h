@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/utf8.h"
 
 #include <stdatomic.h>
 
@@ -31,8 +32,5 @@ bool labels_find(const struct labels *labels, const char *text, uint32_t *index)
 /* Finds the text, or adds it. `labels` must have a dictionary. */
 bool labels_add(struct labels *labels, struct arena *arena, const char *text, uint32_t *index,
                 runnel_error *err);
-
-/* Appends text, with U+FFFD for each byte that is not valid UTF-8. */
-void add_valid_text(struct buffer *out, const void *text, size_t size);
 
 #endif

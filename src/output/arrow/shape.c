@@ -1,7 +1,6 @@
 #include "output/arrow/shape.h"
 
-#include "output/column_name.h"
-#include "output/values.h"
+#include "decode/value.h"
 
 enum { DECIMAL_BITS = 126, DOUBLE_BITS = 53 };
 
@@ -65,13 +64,6 @@ static const struct field_class *inside_optionals(const struct field_class *cls)
     return cls;
 }
 
-static bool holds_labels(const struct field_class *cls)
-{
-    while (cls->kind == FIELD_OPTIONAL || (cls->kind == FIELD_ARRAY && !field_is_text(cls)))
-        cls = field_element(cls);
-    return cls->mapping_count != 0;
-}
-
 static void add_number(struct shape *shape, const struct field_class *cls)
 {
     if (cls->kind == FIELD_FLOAT) {
@@ -86,7 +78,7 @@ static void add_number(struct shape *shape, const struct field_class *cls)
 }
 
 static bool add_members(struct shaper *shaper, struct shape *parent, const struct field_class *cls,
-                        bool is_scope, struct route *to, runnel_error *err);
+                        struct route *to, runnel_error *err);
 
 static bool add_field(struct shaper *shaper, struct shape *shape, struct route *route, runnel_error *err)
 {
@@ -108,7 +100,7 @@ static bool add_field(struct shaper *shaper, struct shape *shape, struct route *
         *route->children = (struct route){ .cls = field_element(cls), .has_labels = route->has_labels };
         return add_field(shaper, shape->element, route->children, err);
     } else if (cls->kind != FIELD_NULL) {
-        return add_members(shaper, shape, cls, false, route, err);
+        return add_members(shaper, shape, cls, route, err);
     }
     return true;
 }
@@ -127,64 +119,41 @@ static bool add_dictionary(struct shaper *shaper, struct shape *shape, struct ro
     return true;
 }
 
-static struct shape *claim_member(struct shaper *shaper, struct shape *parent, const struct route *route,
-                                  const char *prefix, runnel_error *err)
-{
-    const char *own = route->cls->parent->members[route->member].name;
-    struct buffer *name = &shaper->name;
-    name->size = 0;
-    buffer_add_text(name, prefix);
-    if (own)
-        add_valid_text(name, own, strlen(own));
-    else
-        buffer_printf(name, "option%zu", route->member);
-    buffer_add_text(name, route->has_labels ? ".labels" : "");
-    for (;; buffer_add_char(name, '_')) {
-        const char *text = buffer_text(name);
-        struct shape *shape = buffer_check(name, err) ? shape_member(shaper, parent, text, err) : NULL;
-        if (!shape || shape->last_visit != shaper->visit) {
-            if (shape)
-                shape->last_visit = shaper->visit;
-            return shape;
-        }
-    }
-}
+struct member_adder {
+    struct shaper *shaper;
+    struct shape *parent;
+    struct route *to;
+    bool is_scope;
+};
 
-static bool add_member(struct shaper *shaper, struct shape *parent, const struct route *member, bool is_scope,
-                       struct route *to, runnel_error *err)
+static bool add_member(void *context, struct field_column *column, const struct field_class *cls,
+                       size_t member, runnel_error *err)
 {
-    const struct field_class *cls = member->cls;
-    const char *prefix = is_scope ? column_prefix(cls->scope, cls->parent->members[member->member].name) : "";
-    struct shape *shape = claim_member(shaper, parent, member, prefix, err);
+    const struct member_adder *adder = context;
+    struct shaper *shaper = adder->shaper;
+    struct shape *shape = shape_member(shaper, adder->parent, column->name, err);
     struct route *route =
-        shape ? ARENA_APPEND(&shaper->arena, struct route, to->children, to->child_count, err) : NULL;
+        shape ? ARENA_APPEND(&shaper->arena, struct route, adder->to->children, adder->to->child_count, err)
+              : NULL;
     if (!route)
         return false;
-    *route = *member;
-    bool is_dictionary = is_scope && route->has_labels && inside_optionals(cls)->kind != FIELD_ARRAY;
+    *route = (struct route){ .cls = cls, .member = member, .has_labels = column->has_labels };
+    bool is_dictionary = adder->is_scope && route->has_labels && inside_optionals(cls)->kind != FIELD_ARRAY;
     return (is_dictionary ? add_dictionary : add_field)(shaper, shape, route, err);
 }
 
 static bool add_members(struct shaper *shaper, struct shape *parent, const struct field_class *cls,
-                        bool is_scope, struct route *to, runnel_error *err)
+                        struct route *to, runnel_error *err)
 {
-    for (size_t i = 0; i < cls->member_count; i++) {
-        struct route member = { .cls = cls->members[i].cls, .member = i };
-        if (cls->kind != FIELD_VARIANT && !json_shows_member(&cls->members[i]))
-            continue;
-        if (!add_member(shaper, parent, &member, is_scope, to, err))
-            return false;
-        member.has_labels = holds_labels(member.cls);
-        if (member.has_labels && !add_member(shaper, parent, &member, is_scope, to, err))
-            return false;
-    }
-    return true;
+    parent->fields.format = COLUMNS_ARROW;
+    return field_columns_add(&parent->fields, &shaper->arena, cls, add_member,
+                             &(struct member_adder){ shaper, parent, to, !cls->parent }, err);
 }
 
 bool shape_add_scope(struct shaper *shaper, struct shape *root, const struct field_class *scope,
                      struct route *to, runnel_error *err)
 {
-    return !scope || add_members(shaper, root, scope, true, to, err);
+    return !scope || add_members(shaper, root, scope, to, err);
 }
 
 static enum shape_kind common_kind(const struct shape *shape)

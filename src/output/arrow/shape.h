@@ -2,8 +2,8 @@
 #ifndef OUTPUT_ARROW_SHAPE_H
 #define OUTPUT_ARROW_SHAPE_H
 
-#include "model/field.h"
 #include "output/arrow/dictionary.h"
+#include "table/field_columns.h"
 
 #include <runnel/arrow.h>
 
@@ -41,7 +41,7 @@ struct shape {
     bool needs_double;
     struct shape *element;
     struct map children_by_name;
-    size_t last_visit;
+    struct field_columns fields;
 };
 
 /* Where the values of one field class go. */
@@ -59,7 +59,6 @@ struct shaper {
     struct arena arena;
     struct buffer name;
     struct dictionary *dictionaries;
-    size_t visit; /* Raise it for each event class: in one visit, no two fields share a column. */
 };
 
 void shaper_free(struct shaper *shaper);

@@ -218,13 +218,30 @@ static void insert(struct flow *flow, const struct vm_instruction *in)
     }
 }
 
+/* A pseudo table is the record in a register. What that held before a subroutine is merged into it on the
+ * return, so where it is unclear, the answer is every table that is read into the register. */
+static struct vm_value read_pseudo(struct flow *flow, int number, size_t column)
+{
+    struct vm_value value = { 0 };
+    int origin = get(flow, number).origin;
+    bool is_found = false;
+    for (const struct vm_instruction *in = flow->code; origin == SEVERAL && in < flow->code + flow->count;
+         in++)
+        if (in->action == VM_READ_RECORD && in->p2 == number) {
+            vm_value_merge(&value, field_of(flow, opener_of(flow, in->p1), column));
+            is_found = true;
+        }
+    return is_found ? value : field_of(flow, origin, column);
+}
+
 static struct vm_value read_column(struct flow *flow, int cursor, size_t column)
 {
     int table = opener_of(flow, cursor);
     const struct vm_instruction *opener = &flow->code[table];
     if (opener->action == VM_OPEN_STORED)
         return of_kind(MAY_BE_INEXACT);
-    return field_of(flow, opener->action == VM_OPEN_PSEUDO ? get(flow, opener->p2).origin : table, column);
+    return opener->action == VM_OPEN_PSEUDO ? read_pseudo(flow, opener->p2, column)
+                                            : field_of(flow, table, column);
 }
 
 /* The key is P4 registers, or else one record. */
@@ -483,7 +500,8 @@ static void survey(struct flow *flow, const char *script)
     for (size_t i = 0; i < flow->count; i++) {
         const struct vm_instruction *in = &flow->code[i];
         bool has_range = in->action == VM_COPY || in->action == VM_MOVE || in->action == VM_COMPARE_ROWS;
-        int first = in->may_jump ? 0 : in->p2, last = in->action == VM_SMALL_IN_2 ? 0 : MAX(in->p1, in->p3);
+        int first = in->may_jump ? 0 : in->p2,
+            last = in->action == VM_SMALL_IN_2 || in->action == VM_OTHER_IN_2 ? 0 : MAX(in->p1, in->p3);
         last = has_range ? MAX(in->p1, in->p2) + in->p3 : MAX(first, last);
         if (in->action == VM_MAKE_RECORD || in->action == VM_RESULT || in->action == VM_AFFINITY)
             last = MAX(last, in->p1 + in->p2);

@@ -60,7 +60,8 @@ static void spell(char *out, size_t room, const struct wide_source *source)
     else if (source->member)
         snprintf(out, room, "%s%s%s->>'%s'", quote, source->name, quote, source->member);
     else
-        snprintf(out, room, "%s%s%s", quote, source->name, quote);
+        snprintf(out, room, "%s%s%s%s", quote, source->name, quote,
+                 source->column->type == SQL_JSON ? "->>PATH" : "");
 }
 
 static bool refuse(const struct wide_source *source, unsigned hazards, bool is_u64, const char *digits,

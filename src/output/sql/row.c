@@ -30,12 +30,7 @@ static struct sql_cell text_cell(struct row_reader *reader, const char *text, si
     if (done == size)
         return (struct sql_cell){ SQL_TEXT, .bytes = text, .size = size };
     reader->text.size = 0;
-    buffer_add(&reader->text, text, done);
-    for (size_t taken; done < size; done += MAX(taken, 1)) {
-        taken = utf8_character_size(text + done, size - done);
-        buffer_add(&reader->text, taken ? text + done : UTF8_REPLACEMENT,
-                   taken ? taken : strlen(UTF8_REPLACEMENT));
-    }
+    add_valid_text(&reader->text, text, size);
     return buffer_cell(&reader->text);
 }
 

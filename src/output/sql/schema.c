@@ -1,7 +1,6 @@
 #include "output/sql/schema.h"
 
-#include "output/column_name.h"
-#include "output/values.h"
+#include "base/unique_name.h"
 
 #include <strings.h>
 
@@ -28,35 +27,18 @@ static const struct sql_column span_columns[] = {
     { "cpu", SQL_INTEGER, FROM_CPU, 0 }, { "depth", SQL_INTEGER, FROM_DEPTH, 0 },
 };
 
-/* Takes the name, and returns whether it was free. SQL tells no case apart. */
-static bool claim(struct map *taken, struct arena *arena, const char *name, runnel_error *err)
-{
-    char *folded = arena_strdup(arena, name, err);
-    for (char *at = folded; at && *at; at++)
-        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at | 0x20 : *at);
-    return folded && !map_get_text(taken, folded) && map_put_text(taken, arena, folded, folded, err);
-}
-
-/* The name, or failing that with a prefix, or failing that with a number too. */
-static const char *claim_like(struct map *taken, struct arena *arena, const char *prefix, const char *name,
-                              runnel_error *err)
-{
-    for (size_t tries = 0; !failed(err); tries++) {
-        const char *tried = tries < 2 ? arena_printf(arena, err, "%s%s", tries ? prefix : "", name)
-                                      : arena_printf(arena, err, "%s_%zu", name, taken->count + tries);
-        if (tried && claim(taken, arena, tried, err))
-            return tried;
-    }
-    return NULL;
-}
+static const struct name_rules table_names = { .separator = "_", .ignores_case = true };
 
 static struct relation *add_relation(struct schema *schema, const char *name, runnel_error *err)
 {
     struct arena *arena = &schema->arena;
     bool is_reserved = !*name || strncasecmp(name, "sqlite_", 7) == 0;
     const char *wanted = is_reserved ? arena_printf(arena, err, "event_%s", name) : name;
+    const char *second_choice = wanted ? arena_printf(arena, err, "event_%s", wanted) : NULL;
     const struct relation made = { schema->count,
-                                   .name = claim_like(&schema->taken, arena, "event_", wanted, err) };
+                                   .name = unique_name_by(&table_names, &schema->taken, arena, wanted,
+                                                          second_choice, err),
+                                   .fields.format = COLUMNS_SQL };
     struct relation *relation = failed(err) ? NULL : arena_copy(arena, &made, sizeof made, err);
     return relation && ARENA_PUSH(arena, schema->relations, schema->count, relation, err) ? relation : NULL;
 }
@@ -89,7 +71,9 @@ static void add_alias(struct schema *schema, struct relation *relation, runnel_e
     for (char *at = alias; at && *at; at++)
         if (digit_value(*at) > 9 && (unsigned)((*at | 0x20) - 'a') >= 26 && !(*at & 0x80))
             *at = '_';
-    if (alias && strncasecmp(alias, "sqlite_", 7) != 0 && claim(&schema->taken, &schema->arena, alias, err))
+    if (!alias || strncasecmp(alias, "sqlite_", 7) == 0)
+        return;
+    if (unique_name_take(&table_names, &schema->taken, &schema->arena, alias, err))
         relation->alias = alias;
 }
 
@@ -119,48 +103,6 @@ bool relation_is_selected(const struct relation *relation, const struct selectio
     return !relation->class_count || selection_wants_class(selection, relation->classes[0]);
 }
 
-/* Goes through the fields of a class that are cells. Structures are flattened. */
-struct cell_walk {
-    struct buffer path;
-    void (*visit)(struct cell_walk *walk, const struct field_class *cls, enum sql_source source);
-    struct arena *arena;
-    struct map taken;
-    struct relation *described;
-    const struct relation *relation;
-    const struct plan *plan;
-    struct probe *probes;
-    runnel_error *err;
-};
-
-static void walk_field(struct cell_walk *walk, const struct field_class *cls)
-{
-    size_t size = walk->path.size;
-    if (cls->kind != FIELD_STRUCT && cls->kind != FIELD_UNION) {
-        walk->visit(walk, cls, FROM_FIELD);
-        buffer_add_text(&walk->path, ".labels");
-        if (cls->mapping_count)
-            walk->visit(walk, cls, FROM_LABELS);
-        return;
-    }
-    for (const struct member *member = cls->members; member < cls->members + cls->member_count; member++) {
-        if (!json_shows_member(member) || !buffer_check(&walk->path, walk->err) || failed(walk->err))
-            continue;
-        walk->path.size = size;
-        buffer_add_text(&walk->path, cls->parent ? "." : column_prefix(cls->scope, member->name));
-        buffer_add_text(&walk->path, member->name);
-        walk_field(walk, member->cls);
-    }
-}
-
-static void walk_scope(struct cell_walk *walk, const struct event_class *cls, enum scope scope)
-{
-    const struct field_class *root = event_scope(cls, scope);
-    walk->path.size = 0;
-    if (root && root->member_count && column_prefix(scope, ""))
-        walk_field(walk, root);
-    buffer_check(&walk->path, walk->err);
-}
-
 static enum sql_type common_type(enum sql_type a, enum sql_type b)
 {
     if (a == b || a == SQL_NULL)
@@ -188,72 +130,92 @@ static enum sql_type type_of(const struct field_class *cls)
     return fits ? SQL_INTEGER : SQL_WIDE;
 }
 
-static void add_column(struct cell_walk *walk, struct sql_column column, const char *prefix)
+struct description {
+    struct arena *arena;
+    struct relation *relation;
+    bool lacks_fields;
+};
+
+static void add_own_columns(struct description *description, enum sql_source first, enum sql_source last,
+                            runnel_error *err)
 {
-    struct relation *relation = walk->described;
-    column.name = claim_like(&walk->taken, walk->arena, prefix, column.name, walk->err);
-    if (column.name)
-        ARENA_PUSH(walk->arena, relation->columns, relation->column_count, column, walk->err);
+    struct relation *relation = description->relation;
+    for (size_t i = 0; i < COUNT_OF(event_columns); i++) {
+        struct sql_column column = event_columns[i];
+        if (column.source >= first && column.source <= last &&
+            (column.name =
+                 field_columns_name(&relation->fields, description->arena, "ctx_", column.name, err)))
+            ARENA_PUSH(description->arena, relation->columns, relation->column_count, column, err);
+    }
 }
 
-static void note_column(struct cell_walk *walk, const struct field_class *cls, enum sql_source source)
+static bool place_column(void *context, struct field_column *column, const struct field_class *cls,
+                         size_t member, runnel_error *err)
 {
-    struct relation *relation = walk->described;
-    enum sql_type type = source == FROM_LABELS ? SQL_TEXT : type_of(cls);
-    const char *path = buffer_text(&walk->path), *name = path;
-    const size_t *index = map_get_text(&relation->by_path, path);
-    if (index) {
-        relation->columns[*index].type = common_type(relation->columns[*index].type, type);
-        return;
+    struct description *description = context;
+    struct relation *relation = description->relation;
+    const struct sql_column made = { column->name, column->has_labels ? SQL_TEXT : type_of(cls),
+                                     column->has_labels ? FROM_LABELS : FROM_FIELD, cls->scope };
+    (void)member;
+    if (column->index != COLUMN_NOT_PLACED) {
+        relation->columns[column->index].type = common_type(relation->columns[column->index].type, made.type);
+        return true;
     }
-    if (relation->column_count >= MOST_FIELD_COLUMNS)
-        return;
-    index = arena_copy(walk->arena, &relation->column_count, sizeof *index, walk->err);
-    path = arena_strdup(walk->arena, path, walk->err);
-    /* A table of one event has fewer columns of its own than CSV has, so more members keep their names. */
-    if (strncmp(name, "fields.", 7) == 0 && name[7])
-        name += 7;
-    add_column(walk, (struct sql_column){ name, type, source, cls->scope }, "fields.");
-    if (!failed(walk->err))
-        map_put_text(&relation->by_path, walk->arena, path, index, walk->err);
+    if (relation->column_count > MOST_FIELD_COLUMNS) {
+        description->lacks_fields = true;
+        return true;
+    }
+    column->index = relation->column_count;
+    return ARENA_PUSH(description->arena, relation->columns, relation->column_count, made, err);
+}
+
+static void add_scopes(struct description *description, enum scope first, enum scope last,
+                       column_visitor *visit, runnel_error *err)
+{
+    struct relation *relation = description->relation;
+    for (enum scope scope = first; scope <= last; scope++)
+        for (size_t i = 0; i < relation->class_count; i++)
+            field_columns_add(&relation->fields, description->arena, event_scope(relation->classes[i], scope),
+                              visit, description, err);
 }
 
 bool relation_describe(struct schema *schema, struct relation *relation, runnel_error *err)
 {
+    struct description description = { &schema->arena, .relation = relation };
     if (relation->columns || failed(err))
         return !failed(err);
-    struct cell_walk walk = {
-        .visit = note_column, .arena = &schema->arena, .described = relation, .err = err
-    };
-    add_column(&walk, event_columns[0], "");
-    for (size_t i = 0; i < relation->class_count; i++)
-        walk_scope(&walk, relation->classes[i], SCOPE_PAYLOAD);
-    for (size_t i = 0; i < COUNT_OF(event_columns); i++)
-        if (event_columns[i].source >= FROM_TID && event_columns[i].source <= FROM_STREAM)
-            add_column(&walk, event_columns[i], "ctx_");
-    for (enum scope scope = 0; scope < SCOPE_PAYLOAD; scope++)
-        for (size_t i = 0; i < relation->class_count; i++)
-            walk_scope(&walk, relation->classes[i], scope);
-    buffer_free(&walk.path);
+    add_own_columns(&description, FROM_TIME, FROM_TIME, err);
+    /* The contexts' columns come last, but no field of the payload may take their names. */
+    add_scopes(&description, 0, SCOPE_SPECIFIC_CONTEXT, NULL, err);
+    add_scopes(&description, SCOPE_PAYLOAD, SCOPE_PAYLOAD, place_column, err);
+    add_own_columns(&description, FROM_TID, FROM_STREAM, err);
+    add_scopes(&description, 0, SCOPE_SPECIFIC_CONTEXT, place_column, err);
+    if (description.lacks_fields)
+        add_own_columns(&description, FROM_SCOPE, FROM_SCOPE, err);
     return !failed(err);
 }
 
-static void note_probe(struct cell_walk *walk, const struct field_class *cls, enum sql_source source)
+struct binding {
+    const struct plan *plan;
+    struct probe *probes;
+};
+
+static bool note_probe(void *context, struct field_column *column, const struct field_class *cls,
+                       size_t member, runnel_error *err)
 {
-    const size_t *index = map_get_text(&walk->relation->by_path, buffer_text(&walk->path));
-    if (index && walk->relation->columns[*index].source == source)
-        walk->probes[*index] = probe_for(walk->plan, cls);
+    const struct binding *binding = context;
+    (void)member, (void)err;
+    if (column->index != COLUMN_NOT_PLACED)
+        binding->probes[column->index] = probe_for(binding->plan, cls);
+    return true;
 }
 
 bool relation_bind(const struct relation *relation, const struct plan *plan, struct probe *probes,
                    runnel_error *err)
 {
-    struct cell_walk walk = {
-        .visit = note_probe, .relation = relation, .plan = plan, .probes = probes, .err = err
-    };
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        walk_scope(&walk, plan->cls, scope);
-    buffer_free(&walk.path);
+        field_columns_find(&relation->fields, event_scope(plan->cls, scope), note_probe,
+                           &(struct binding){ plan, probes }, err);
     return !failed(err);
 }
 

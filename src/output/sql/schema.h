@@ -3,6 +3,7 @@
 #define OUTPUT_SQL_SCHEMA_H
 
 #include "reader/query.h"
+#include "table/field_columns.h"
 
 enum sql_type {
     SQL_NULL,
@@ -52,7 +53,7 @@ struct relation {
     /* Set by relation_describe(). The first column is the time. */
     struct sql_column *columns;
     size_t column_count;
-    struct map by_path; /* Of a field: the index of its column. */
+    struct field_columns fields;
 };
 
 struct schema {
