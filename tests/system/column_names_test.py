@@ -38,7 +38,9 @@ class Columns(TraceCase):
         self.assertEqual((done.returncode, done.stderr), (0, b""))
         header, *rows = csv.reader(io.StringIO(done.stdout.decode()))
         self.assertEqual(len(set(header)), len(header))
-        return [{k: v for k, v in zip(header, row) if v and v not in ("e", "stream")} for row in rows]
+        return [
+            {k: v for k, v in zip(header, row, strict=True) if v and v not in ("e", "stream")} for row in rows
+        ]
 
     def test_names_that_look_alike(self):
         members = {

@@ -48,6 +48,7 @@ struct cursor_state {
     struct arena arena;
     sqlite3_stmt *lookup; /* In the copy of `search`. */
     const struct search *search;
+    bool looks_up_reals; /* Which takes a slower lookup, so it is made only once one is asked for. */
     bool is_in_copy, has_ended;
 };
 
@@ -332,14 +333,15 @@ static bool make_copy(struct cursor_state *cursor, struct search *search, sqlite
 }
 
 /* Times past 64 bits are rounded in their keys, so a bound admits its own value. SQLite checks it again. */
-static void add_lookup(struct buffer *text, const struct relation *relation, const struct search *search)
+static void add_lookup(struct buffer *text, const struct relation *relation, const struct search *search,
+                       bool has_reals)
 {
     buffer_printf(text, "SELECT * FROM %s WHERE 1", search->copy);
     for (int i = 0; i < search->limit_count; i++) {
         const char *op = comparison(search->limits[i].op);
         enum sql_type type = relation->columns[search->limits[i].column].type;
         /* Against text, a real number may be compared as its 15 digits. */
-        if (op && *op == '=' && type == SQL_TEXT)
+        if (op && *op == '=' && type == SQL_TEXT && has_reals)
             buffer_printf(text, " AND key%d IN (?%d, ?%d || '')", i + 1, i + 1, i + 1);
         else if (op && *op == '=')
             buffer_printf(text, " AND key%d = ?%d", i + 1, i + 1);
@@ -354,9 +356,13 @@ static bool look_up(struct cursor_state *cursor, const struct search *search, sq
                     runnel_error *err)
 {
     sqlite3 *copies = table_of(cursor)->session->copies;
-    if (cursor->search != search) {
+    bool has_reals = cursor->looks_up_reals;
+    for (int i = 0; i < search->limit_count; i++)
+        has_reals |= sqlite3_value_type(values[i]) == SQLITE_FLOAT;
+    if (cursor->search != search || has_reals != cursor->looks_up_reals) {
         struct buffer text = { 0 };
-        add_lookup(&text, table_of(cursor)->relation, search);
+        add_lookup(&text, table_of(cursor)->relation, search, has_reals);
+        cursor->looks_up_reals = has_reals;
         sqlite3_finalize(cursor->lookup);
         cursor->lookup = sql_prepare(copies, &text, err);
         cursor->search = search;
@@ -421,7 +427,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
         sqlite3_result_int64(result, cell.integer);
     else if (cell.type == SQL_REAL)
         sqlite3_result_double(result, cell.real);
-    else if (cell.type == SQL_TEXT)
+    else if (cell.type == SQL_TEXT && has_reals)
         sqlite3_result_text64(result, cell.bytes, cell.size, COPY_IT, SQLITE_UTF8);
     else if (cell.type == SQL_BLOB)
         sqlite3_result_blob64(result, cell.bytes, cell.size, COPY_IT);
