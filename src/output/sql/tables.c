@@ -427,7 +427,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
         sqlite3_result_int64(result, cell.integer);
     else if (cell.type == SQL_REAL)
         sqlite3_result_double(result, cell.real);
-    else if (cell.type == SQL_TEXT && has_reals)
+    else if (cell.type == SQL_TEXT)
         sqlite3_result_text64(result, cell.bytes, cell.size, COPY_IT, SQLITE_UTF8);
     else if (cell.type == SQL_BLOB)
         sqlite3_result_blob64(result, cell.bytes, cell.size, COPY_IT);
