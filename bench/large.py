@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.harness import TRACES, Bench, Command, line_count, link_data, text
+from bench.harness import TRACES, Bench, Command, line_count, text
 from bench.reading import MEMORY_MIB
 
 SECOND = 10**9
@@ -33,17 +33,10 @@ def start_of_last_hundredth(bench: Bench, trace: Path, total: int) -> int:
 def seek(bench: Bench, name: str, trace: Path, total: int) -> None:
     begin = start_of_last_hundredth(bench, trace, total)
     earlier = int(str(bench.answer(count(bench, trace, "--end", seconds(begin - 1)))))
-    forms = [("no index files", trace, 4)]
-    if (trace / "index").exists():
-        bare = bench.folder() / name
-        link_data(trace, bare, index=False)
-        (bare / "metadata").hardlink_to(trace / "metadata")
-        forms = [("index files", trace, 10), ("no index files", bare, 4)]
-    for form, path, target in forms:
-        row = f"{name}, {form}: --begin, against counting all"
-        last, whole = bench.measure(count(bench, path, "--begin", seconds(begin)), count(bench, path))
-        bench.agree(row, last.answer, str(total - earlier))
-        bench.ratio(row, last.cpu, whole.cpu, target)
+    row = f"{name}: --begin, against counting all"
+    last, whole = bench.measure(count(bench, trace, "--begin", seconds(begin)), count(bench, trace))
+    bench.agree(row, last.answer, str(total - earlier))
+    bench.ratio(row, last.cpu, whole.cpu, 4)
 
 
 def run(bench: Bench) -> None:

@@ -21,7 +21,7 @@ static const char *find_metadata(struct call *call, struct catalog *catalog, run
     };
     if (!catalog_find(catalog, &request, err))
         return NULL;
-    if (catalog->trace_count == 1)
+    if (catalog->trace_count == 1 || !*catalog->traces[0]->below)
         return catalog->traces[0]->metadata_path;
     error_set(err, RUNNEL_USAGE, "there are %zu traces here; name one, such as %s", catalog->trace_count,
               catalog->traces[0]->metadata_path);

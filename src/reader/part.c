@@ -89,7 +89,8 @@ static void plan_stream(struct planner *planner, const struct layout *original, 
     }
     memcpy(layout.spans, original->spans, layout.span_count * sizeof *layout.spans);
     bool is_large = layout.packet_size && (layout.span_count > 1 || file->size > planner->bytes);
-    if ((!is_large || layout_survey(&layout, &reader->reading, err)) &&
+    const struct time_range range = reader_range(reader, &layout);
+    if ((!is_large || range_is_bounded(&range) || layout_outline(&layout, &reader->reading, err)) &&
         reader_extent(reader, &layout, &extent, err) && extent.first < extent.end) {
         if (can_cut(&layout))
             cut_spans(planner, layout.spans, extent, err);

@@ -1,12 +1,18 @@
 #include "source/index.h"
 
 #include "encode/trace_files.h"
-#include "source/span.h"
+#include "source/folder.h"
 
 #include <inttypes.h>
 
 /* A header, then one big-endian entry for each packet. */
-enum { HEADER_BYTES = 16, LEAST_ENTRY_BYTES = 56, MOST_ENTRY_BYTES = 1024, READ_STEP = 256 };
+enum {
+    HEADER_BYTES = 16,
+    LEAST_ENTRY_BYTES = 56,
+    MOST_ENTRY_BYTES = 1024,
+    READ_STEP = 256,
+    BULK_STEP = 1 << 16
+};
 
 struct index {
     struct window window;
@@ -125,4 +131,50 @@ bool index_check(struct reading *reading, const struct stream_index *index, runn
     }
     window_close(&opened.window);
     return trouble.code != RUNNEL_NO_MEMORY || fail_memory(err);
+}
+
+static bool read_outline(struct index *index, const struct span *whole, uint64_t span_bytes,
+                         struct span_list *list, runnel_error *err)
+{
+    struct span span = *whole;
+    uint64_t end = 0;
+    for (struct index_entry entry; end < whole->file->size; end = add_saturating(end, entry.bytes)) {
+        if (!read_entry(index, list->packet_count++, &entry, err) || entry.offset != end)
+            return false;
+        if (end - span.start < span_bytes)
+            continue;
+        span.end = end;
+        if (!span_list_add(list, &span, err))
+            return false;
+        span.start = span.first_packet = end;
+        span.begin = entry.begin;
+    }
+    span.end = UINT64_MAX;
+    return span_list_add(list, &span, err);
+}
+
+bool index_outline(struct reading *reading, const struct span *whole, uint64_t span_bytes,
+                   struct span_list *list, runnel_error *err)
+{
+    struct arena arena = { 0 };
+    const char *name = path_base_name(whole->file->path);
+    const char *path = arena_printf(&arena, err, "%.*sindex/%s.idx", (int)(name - whole->file->path),
+                                    whole->file->path, name);
+    struct entry entry;
+    bool is_usable = path && entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE;
+    if (is_usable) {
+        const struct data_file file = { .path = path, .size = entry.size };
+        struct index opened;
+        runnel_error trouble = { 0 };
+        window_open(&opened.window, reading, &file, BULK_STEP);
+        is_usable =
+            read_header(&opened, &trouble) && read_outline(&opened, whole, span_bytes, list, &trouble);
+        window_close(&opened.window);
+        if (trouble.code == RUNNEL_NO_MEMORY)
+            fail_memory(err);
+    }
+    if (!is_usable)
+        span_list_free(list);
+    arena_free(&arena);
+    return is_usable;
 }

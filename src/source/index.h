@@ -1,12 +1,19 @@
 /* LTTng's index/NAME.idx, which lists the packets that were written to the file NAME. An index may be stale
- * or wrong, so it never decides what is read. It only shows what a file has lost. */
+ * or wrong, so it never decides what is read. It shows what a file has lost, and suggests where to cut one.
+ */
 #ifndef SOURCE_INDEX_H
 #define SOURCE_INDEX_H
 
 #include "source/discover.h"
-#include "source/reading.h"
+#include "source/span.h"
 
 /* Reports the packets that the index lists and its data file lacks. Fails only for lack of memory. */
 bool index_check(struct reading *reading, const struct stream_index *index, runnel_error *err);
+
+/* Fills an empty list with spans that cover the file, cut where its index says that packets start. Nothing
+ * else about them is known, and a cut must be confirmed before it is used. False, with the list empty, if
+ * there is no index that reaches the end of the file. */
+bool index_outline(struct reading *reading, const struct span *whole, uint64_t span_bytes,
+                   struct span_list *list, runnel_error *err);
 
 #endif

@@ -9,7 +9,7 @@
 
 /* Opening reads this many headers of a file, and a few further on. Only a file that they show to be odd is
  * surveyed. */
-enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 32 << 20 };
+enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 64 << 20 };
 
 struct builder {
     struct layouts *layouts;

@@ -63,6 +63,9 @@ static inline uint64_t span_bytes_for(const struct data_file *file)
 /* Reads every packet header of the stream, unless that was done. No stream may be open on it. */
 bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err);
 
+/* The same, but only to cut the stream into parts, for which an index may be used. It then cannot seek. */
+bool layout_outline(struct layout *layout, struct reading *reading, runnel_error *err);
+
 /* Finds, by binary search where times allow it, the spans that can hold events from `begin` to `end`. */
 bool layout_seek(struct layout *layout, struct reading *reading, struct wide begin, struct wide end,
                  struct extent *extent, runnel_error *err);

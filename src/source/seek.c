@@ -1,6 +1,7 @@
 /* From times to spans. */
 #include "source/layout.h"
 
+#include "source/index.h"
 #include "source/reorder.h"
 #include "source/stream.h"
 
@@ -24,13 +25,14 @@ void layout_set_surveyed(struct layout *layout)
         spans[i].finish = MAX(spans[i].finish, spans[i - 1].finish);
 }
 
-static bool survey_file(const struct span *whole, struct reading *reading, struct span_list *all,
-                        runnel_error *err)
+static bool survey_file(const struct span *whole, struct reading *reading, bool needs_times,
+                        struct span_list *all, runnel_error *err)
 {
     const struct span_request request = { .span_bytes = span_bytes_for(whole->file),
                                           .most_packets = SIZE_MAX };
     struct span_list list = { 0 };
-    if (spans_find(reading, whole->file, &request, &list, err) && !list.count)
+    bool is_outlined = !needs_times && index_outline(reading, whole, request.span_bytes, &list, err);
+    if (!is_outlined && !failed(err) && spans_find(reading, whole->file, &request, &list, err) && !list.count)
         span_list_add(all, whole, err);
     for (size_t i = 0; i < list.count && !failed(err); i++)
         span_list_add(all, &list.items[i], err);
@@ -38,13 +40,13 @@ static bool survey_file(const struct span *whole, struct reading *reading, struc
     return !failed(err);
 }
 
-bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err)
+static bool survey(struct layout *layout, struct reading *reading, bool needs_times, runnel_error *err)
 {
     struct span_list all = { 0 };
     if (layout->is_surveyed || !layout->spans->cls)
         return true;
     for (size_t i = 0; i < layout->span_count; i++)
-        if (!survey_file(&layout->spans[i], reading, &all, err)) {
+        if (!survey_file(&layout->spans[i], reading, needs_times, &all, err)) {
             span_list_free(&all);
             return false;
         }
@@ -53,6 +55,16 @@ bool layout_survey(struct layout *layout, struct reading *reading, runnel_error 
     layout->span_count = all.count;
     layout_set_surveyed(layout);
     return true;
+}
+
+bool layout_survey(struct layout *layout, struct reading *reading, runnel_error *err)
+{
+    return survey(layout, reading, true, err);
+}
+
+bool layout_outline(struct layout *layout, struct reading *reading, runnel_error *err)
+{
+    return survey(layout, reading, false, err);
 }
 
 static struct wide span_time(const struct span *span, uint64_t cycles)

@@ -164,6 +164,18 @@ static void set_clock(struct stream *stream)
         walk->clock = MIN(walk->clock, account->last_cycles);
 }
 
+static void skip_given_events(struct stream *stream, runnel_error *err)
+{
+    struct cursor *cursor = &stream->cursor;
+    cursor->walk.last_cycles = 0;
+    for (size_t count; cursor->walk.position < stream->given_bits;) {
+        enum cursor_result result = cursor_walk(cursor, NULL, 1, &count, err);
+        if (result != CURSOR_MORE && result != CURSOR_STEPPED_BACK)
+            break;
+    }
+    stream->given_bits = 0;
+}
+
 static bool enter_frame(struct stream *stream, runnel_error *err)
 {
     const struct packet_facts *facts = &stream->frame.facts;
@@ -187,6 +199,8 @@ static bool enter_frame(struct stream *stream, runnel_error *err)
                                                   : cursor_enter(&stream->cursor, &stream->frame, err)))
         return false;
     set_clock(stream);
+    if (stream->given_bits)
+        skip_given_events(stream, err);
     stream->pending = CURSOR_MORE;
     if (facts->content_bits == PACKET_UNSIZED && stream->reading->settings.resyncs)
         check_start(stream, err);

@@ -23,6 +23,9 @@ struct stream {
     struct cursor cursor;
     struct loss_counts losses; /* The tracer's, so far. */
 
+    /* Of the next packet: the bit up to which a shorter copy has given its events. Otherwise 0. */
+    uint64_t given_bits;
+
     /* Private. */
     struct window window;
     struct framer framer;

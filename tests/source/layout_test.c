@@ -207,7 +207,45 @@ static void test_a_time_range_gives_what_a_filter_would(void **state)
     sample_free(&sample);
 }
 
-static void test_a_range_in_a_file_whose_headers_are_sampled(void **state)
+struct part_counts {
+    uint64_t parts, events;
+};
+
+static bool count_part(void *context, const runnel_part *part)
+{
+    struct part_counts *counts = context;
+    runnel_error err = { 0 };
+    runnel_reader *reader = runnel_reader_open_part(part, NULL, &err);
+    counts->parts++;
+    counts->events += runnel_reader_count(reader, &err);
+    CHECK_OK("a part", &err);
+    CHECK_U64("no loss", runnel_reader_losses(reader)->errors + runnel_reader_losses(reader)->lost_packets,
+              0);
+    runnel_reader_close(reader);
+    return true;
+}
+
+static void test_parts_hold_every_event_whatever_the_index_says(void **state)
+{
+    struct sample sample = make_stream(0, 1200, 1);
+    (void)state;
+    scratch_write("t/metadata", sample_metadata);
+    write_packets("t/a", &sample, 0, 1200);
+    for (uint64_t skew = 0; skew <= 3000; skew += 3000) {
+        struct part_counts counts = { 0 };
+        runnel_error err = { 0 };
+        write_index(&sample, skew);
+        runnel_reader *reader = runnel_reader_open("t", NULL, &err);
+        runnel_reader_plan(reader, 1 << 15, count_part, &counts, &err);
+        runnel_reader_close(reader);
+        CHECK_OK("planning", &err);
+        CHECK_U64("every event", counts.events, sample_count(&sample));
+        CHECK("a true index gives parts of the size asked for", skew || counts.parts == 10);
+    }
+    sample_free(&sample);
+}
+
+static void test_a_range_in_a_large_file(void **state)
 {
     enum { SIZE = 4096, PACKETS = 2300 };
     struct sample sample = { 0 };
@@ -257,7 +295,8 @@ int main(void)
         SCRATCH_TEST(test_chunks_join_and_snapshots_do_not_repeat),
         SCRATCH_TEST(test_streams_that_share_a_file_are_merged_in_time),
         SCRATCH_TEST(test_a_time_range_gives_what_a_filter_would),
-        SCRATCH_TEST(test_a_range_in_a_file_whose_headers_are_sampled),
+        SCRATCH_TEST(test_parts_hold_every_event_whatever_the_index_says),
+        SCRATCH_TEST(test_a_range_in_a_large_file),
         SCRATCH_TEST(test_the_tracers_losses_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,6 +98,7 @@ class Folders(CompleteCase):
         self.check_whole(top, 12)
         self.check_whole(top / "metadata", 2)
         self.assertEqual(runnel("count", top / "metadata", top).stdout, b"12\n")
+        self.assertEqual(runnel("metadata", top).stdout.decode(), PLAIN.metadata())
         out = self.open_folder() / "out"
         self.assertEqual(runnel("convert", top, "-w", out).returncode, 0)
         self.assertEqual(runnel("count", out).stdout, b"12\n")
@@ -208,10 +209,11 @@ class Property(CompleteCase):
         if way == "whole":
             write_trace(top / "a", streams)
         elif way == "conversions":
-            source = write_trace(self.folder(), streams)
-            test = rng.choice(("serial & 1", "serial & 8", f"serial < {rng.randint(0, len(events))}"))
-            for name, where in (("a", f"({test}) != 0"), ("b", f"({test}) == 0")):
-                where = {"a": test, "b": f"!({test})"}[name] if "<" in test else where
+            source = write_trace(self.open_folder(), streams)
+            test = rng.choice(
+                ("(serial & 1) == 0", "(serial & 8) == 0", f"serial < {rng.randint(0, len(events))}")
+            )
+            for name, where in (("a", test), ("b", f"!({test})")):
                 self.assertEqual(runnel("convert", source, "--where", where, "-w", top / name).returncode, 0)
         else:
             ends = {name: rng.randint(0, len(packets)) for name, packets in streams.items()}

@@ -292,6 +292,14 @@ class Folder(StreamingTest):
         self.stop(reader, [1, 1, 5, 9, 9, 11, 11, 15, 19, 19])
         self.assert_quiet(reader)
 
+    def test_a_snapshot_that_holds_a_shorter_version_of_a_packet(self):
+        append(self.a, packet(0, [1, 9]) + packet(1, [11]))
+        append(self.top / "u/metadata", METADATA)
+        append(self.top / "u/a", packet(1, [11, 15, 19]) + packet(2, [21]))
+        reader = self.follow()
+        self.stop(reader, [1, 9, 11, 15, 19, 21])
+        self.assert_quiet(reader)
+
     def test_a_stream_that_goes_on_in_another_chunk_keeps_its_place_in_a_tie(self):
         append(self.a, packet(0, [1]))
         append(self.b, packet(0, [2, 5, 7], stream=1))

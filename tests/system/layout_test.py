@@ -208,7 +208,7 @@ class Ranges(TraceCase):
             self.check_found(self.trace(PLAIN.metadata(), s=join(packets)), time, 7777)
 
     def test_a_large_stream_whose_packets_are_all_stamped_late(self):
-        packets = [PLAIN.packet(k, [(1000 * k, k)], 4096, times=(1000 * k + 10**6,) * 2) for k in range(9000)]
+        packets = [PLAIN.packet(k, [(1000 * k, k)], 8192, times=(1000 * k + 10**6,) * 2) for k in range(9000)]
         self.check_found(self.trace(PLAIN.metadata(), s=join(packets)), 4_000_000, 4000)
 
     def test_a_packet_that_outlasts_later_ones(self):

@@ -3,6 +3,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+from laid_packets import Format
 from recording import TRACED, run
 from streaming import METADATA, UNTIL_STOPPED, StreamingTest, packet, send_at_once
 
@@ -35,6 +36,24 @@ class Udp(StreamingTest):
         self.stop(reader, [1, 2, 3, 6])
         self.assertEqual(reader.messages.count("warning"), 1, reader.messages)
         self.assertIn("2 packets did not arrive", reader.messages)
+
+    def send_plain(self, packets):
+        (self.work / "metadata").write_text(Format().metadata())
+        reader, url = self.listen("--format=jsonl", "--metadata", self.work / "metadata")
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as board:
+            send_at_once(reader.process, url, board, packets)
+        reader.await_lines(len(packets))
+        self.assertEqual(reader.interrupt(), 0, reader.messages)
+        self.assertEqual(sorted(reader.times), list(range(1, len(packets) + 1)))
+        return reader
+
+    def test_cpus_that_share_the_link_and_a_thread_that_migrates(self):
+        for cpus_per_number in (3, 1):
+            packets = [Format().packet(k // cpus_per_number, [(k + 1, k)], cpu=k % 3) for k in range(12)]
+            self.assert_quiet(self.send_plain(packets))
+
+    def test_another_packet_with_a_number_that_is_waiting_is_no_repeat(self):
+        self.send_plain([Format().packet(number, [(k + 1, k)]) for k, number in enumerate((0, 2, 2))])
 
     def test_a_flood_of_one_fault_hides_no_other(self):
         reader, url = self.listen("count")

@@ -3,6 +3,7 @@
 #include "source/live/track.h"
 
 #include "base/table.h"
+#include "source/repeat.h"
 
 enum { COMPARED_BYTES = 4096 };
 
@@ -106,24 +107,28 @@ static struct track *find_earlier(const struct track *track, size_t *at)
     return NULL;
 }
 
-enum match { MATCH_NONE, MATCH_SAME, MATCH_DIFFERENT };
+/* Of the earlier file's packet: MATCH_SAME if it has all the events of the later one's. */
+enum match { MATCH_NONE, MATCH_SAME, MATCH_SHORTER, MATCH_DIFFERENT };
 
-static bool have_same_bytes(const struct data_file *a, const struct frame *in_a, const struct data_file *b,
-                            const struct frame *in_b, runnel_error *err)
+static enum match compare_copies(struct track *earlier, const struct frame *known, struct track *track,
+                                 const struct frame *frame, runnel_error *err)
 {
-    const uint64_t size = in_a->stop - in_a->offset;
-    uint8_t of_a[COMPARED_BYTES], of_b[COMPARED_BYTES];
-    bool is_same = size == in_b->stop - in_b->offset && in_a->stop <= a->size && in_b->stop <= b->size;
-    for (uint64_t done = 0; is_same && done < size; done += COMPARED_BYTES) {
-        size_t step = (size_t)MIN(size - done, (uint64_t)COMPARED_BYTES);
-        is_same = a->read(a, in_a->offset + done, of_a, step, err) &&
-                  b->read(b, in_b->offset + done, of_b, step, err) && memcmp(of_a, of_b, step) == 0;
-    }
-    return is_same;
+    struct window windows[2];
+    struct packet_copy copies[] = { { &windows[0], known->offset, 0 }, { &windows[1], frame->offset, 0 } };
+    window_open(&windows[0], track->feed->hub->reading, earlier->file, COMPARED_BYTES);
+    window_open(&windows[1], track->feed->hub->reading, track->file, COMPARED_BYTES);
+    bool agree = packets_agree(&copies[0], &copies[1], err);
+    window_close(&windows[0]);
+    window_close(&windows[1]);
+    if (agree && copies[0].bits >= copies[1].bits)
+        return MATCH_SAME;
+    return agree && !packet_is_protected(&frame->facts.protection) ? MATCH_SHORTER : MATCH_DIFFERENT;
 }
 
-/* Compares a packet with the one of the same number in an earlier file, if that can still be read. */
-static enum match match_in(struct track *earlier, struct track *track, const struct frame *frame)
+/* Compares a packet with the one of the same number in an earlier file, if that can still be read. A
+ * shorter copy raises `*given_bits` to where its events end. */
+static enum match match_in(struct track *earlier, struct track *track, const struct frame *frame,
+                           uint64_t *given_bits)
 {
     runnel_error unreadable = { 0 };
     const bool is_held = earlier->descriptor >= 0;
@@ -135,8 +140,9 @@ static enum match match_in(struct track *earlier, struct track *track, const str
            span_probe(track->feed->hub->reading, earlier->file, other.stop, &other, &unreadable) &&
            other.stop > other.offset && other.facts.sequence <= frame->facts.sequence)
         if (other.facts.sequence == frame->facts.sequence)
-            match = have_same_bytes(earlier->file, &other, track->file, frame, &unreadable) ? MATCH_SAME
-                                                                                            : MATCH_DIFFERENT;
+            match = compare_copies(earlier, &other, track, frame, &unreadable);
+    if (match == MATCH_SHORTER)
+        *given_bits = MAX(*given_bits, other.facts.content_bits);
     if (match == MATCH_SAME) {
         track->repeated_file = earlier->file;
         track->repeated_offset = other.offset;
@@ -150,9 +156,10 @@ static struct track *find_predecessor(struct track *track)
 {
     size_t at = place_of(track);
     struct track *latest = can_continue(track) ? find_earlier(track, &at) : NULL;
+    uint64_t given_bits = 0;
     /* Two filtered copies of a stream are read side by side. */
     bool is_other_copy = latest && track->first.facts.sequence_mask &&
-                         match_in(latest, track, &track->first) == MATCH_DIFFERENT;
+                         match_in(latest, track, &track->first, &given_bits) == MATCH_DIFFERENT;
     return is_other_copy ? NULL : latest;
 }
 
@@ -198,11 +205,13 @@ bool track_repeats(struct track *track, const struct frame *frame)
         facts->sequence > account->sequence || facts->begin > account->begin)
         return false;
     struct track *last_match = track->repeated_file ? track->repeated_file->keeper : NULL;
-    if (last_match && match_in(last_match, track, frame) == MATCH_SAME)
+    uint64_t given_bits = 0;
+    if (last_match && match_in(last_match, track, frame, &given_bits) == MATCH_SAME)
         return true;
     size_t at = place_of(track);
     for (struct track *earlier; (earlier = find_earlier(track, &at));)
-        if (match_in(earlier, track, frame) == MATCH_SAME)
+        if (match_in(earlier, track, frame, &given_bits) == MATCH_SAME)
             return true;
+    track->stream.given_bits = given_bits;
     return false;
 }

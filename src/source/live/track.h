@@ -173,7 +173,8 @@ static inline bool track_may_follow(const struct track *track)
     return track->after->state == TRACK_IDLE || track->after->state == TRACK_DONE;
 }
 
-/* Whether a track that this one continues has already given that packet, byte for byte. */
+/* Whether a track that this one continues has already given that packet. If it gave only the first
+ * events, the stream is told to pass over those. */
 bool track_repeats(struct track *track, const struct frame *frame);
 
 #endif

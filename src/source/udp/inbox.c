@@ -142,8 +142,14 @@ struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram,
                            uint64_t class_id, uint64_t id, runnel_error *err)
 {
     for (struct queue *queue = sender->streams; queue; queue = queue->next_of_sender)
-        if (queue->id == id && queue->class_id == class_id)
+        if (queue->id == id && queue->class_id == class_id && !queue->is_for_cpu)
             return queue;
+    return inbox_add_stream(inbox, datagram, sender, class_id, id, err);
+}
+
+struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
+                               uint64_t class_id, uint64_t id, runnel_error *err)
+{
     if (inbox->stream_count >= MOST_STREAMS || sender->stream_count > MOST_LANES) {
         inbox_lose(inbox, datagram, "the limit of %d streams, or %d of one sender, is reached", MOST_STREAMS,
                    MOST_LANES);

@@ -41,6 +41,8 @@ struct queue {
     size_t count, bytes;
 
     uint64_t class_id, id;
+    uint64_t cpu;    /* Of the last plain packet. */
+    bool is_for_cpu; /* It takes that CPU's packets, which do not fit among the others of its class and id. */
     uint32_t number;
     bool is_timed; /* Keys are times, which show order and no loss. Otherwise they are sequence numbers. */
     bool has_begun;
@@ -123,6 +125,10 @@ struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram
                             const char key[SENDER_KEY_BYTES], runnel_error *err);
 struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
                            uint64_t class_id, uint64_t id, runnel_error *err);
+
+/* The same, but always a new one. */
+struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
+                               uint64_t class_id, uint64_t id, runnel_error *err);
 
 /* Queues a parcel like `like`, of the `size` bytes at `data` and then zeros, unless it is a repeat. */
 bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *like, const void *data,

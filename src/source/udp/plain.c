@@ -1,11 +1,14 @@
 /* Datagrams that hold nothing but packets, as firmware sends them. The last may lack its padding. */
 #include "source/udp/inbox.h"
 
-#include "decode/packet.h"
+#include "source/cursor.h"
 
 #include <stdlib.h>
 
 enum { LOG_SIZE = 1024, MOST_PADDED_BYTES = 1 << 20 };
+
+/* From one CPU's packet to another's, numbers that are further apart than this are not of one sequence. */
+enum { FURTHEST_NEXT_NUMBER = 32 };
 
 /* The network is taken to hold a datagram no longer than this. */
 #define LONGEST_DELAY (2 * SECOND)
@@ -22,6 +25,7 @@ struct plain_packet {
     const struct datagram *datagram;
     const uint8_t *data;
     size_t size;
+    uint64_t cpu;
     struct packet_facts facts;
 };
 
@@ -90,6 +94,45 @@ static struct sender *sender_of(struct inbox *inbox, const struct datagram *data
     return sender->log || fail_memory(err) ? sender : NULL;
 }
 
+/* Whether another packet has that place in the queue, or the queue has gone past it. */
+static bool is_taken(const struct queue *queue, uint64_t key, const struct plain_packet *packet)
+{
+    if (key < queue->next_key)
+        return !queue->gap_time || packet->datagram->arrival > queue->gap_time + LONGEST_DELAY;
+    const struct parcel *held = queue->last;
+    while (held && held->key > key)
+        held = held->previous;
+    return held && held->key == key && !queue->is_timed &&
+           (held->size != packet->facts.total_bytes || memcmp(held->data, packet->data, packet->size) != 0);
+}
+
+/* CPUs that share a link may each number their own packets, or one writer may move between them. A CPU gets
+ * its own queue once a packet of its does not fit after another CPU's. */
+static struct queue *queue_of(struct inbox *inbox, struct sender *sender, const struct plain_packet *packet,
+                              runnel_error *err)
+{
+    const struct packet_facts *facts = &packet->facts;
+    for (struct queue *own = sender->streams; own; own = own->next_of_sender)
+        if (own->is_for_cpu && own->cpu == packet->cpu && own->class_id == facts->stream->id &&
+            own->id == facts->stream_id)
+            return own;
+    struct queue *queue =
+        inbox_stream(inbox, packet->datagram, sender, facts->stream->id, facts->stream_id, err);
+    if (queue && queue->cpu != packet->cpu && (queue->has_begun || queue->last)) {
+        const uint64_t key = key_of(queue, facts), latest = queue->last ? queue->last->key : queue->next_key;
+        const bool is_far = !queue->is_timed && MAX(key, latest) - MIN(key, latest) > FURTHEST_NEXT_NUMBER;
+        if (is_far || is_taken(queue, key, packet)) {
+            queue =
+                inbox_add_stream(inbox, packet->datagram, sender, facts->stream->id, facts->stream_id, err);
+            if (queue)
+                queue->is_for_cpu = true;
+        }
+    }
+    if (queue)
+        queue->cpu = packet->cpu;
+    return queue;
+}
+
 static bool put_packet(struct inbox *inbox, const struct plain_packet *packet, runnel_error *err)
 {
     const struct datagram *datagram = packet->datagram;
@@ -101,14 +144,13 @@ static bool put_packet(struct inbox *inbox, const struct plain_packet *packet, r
         inbox->totals.repeated++;
         return true;
     }
-    struct queue *queue = inbox_stream(inbox, datagram, sender, facts->stream->id, facts->stream_id, err);
+    struct queue *queue = queue_of(inbox, sender, packet, err);
     if (!queue)
         return false;
     const struct parcel parcel = { .key = key_of(queue, facts),
                                    .arrival = datagram->arrival,
                                    .size = (size_t)facts->total_bytes };
-    bool may_be_late = queue->gap_time && datagram->arrival <= queue->gap_time + LONGEST_DELAY;
-    if (parcel.key >= queue->next_key || may_be_late)
+    if (!is_taken(queue, parcel.key, packet))
         return inbox_hold(inbox, queue, &parcel, packet->data, packet->size, err);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
     notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, datagram->from, RUNNEL_NO_OFFSET,
@@ -137,6 +179,8 @@ static bool frame(struct inbox *inbox, struct plain_packet *packet, size_t left,
         return inbox_lose(inbox, datagram, "its packet, with the padding, is larger than the limit of 1 MiB");
     if (facts->is_foreign)
         return inbox_refuse(inbox, datagram, "its packet belongs to another trace");
+    const struct value cpu = decoder_cpu(decoder);
+    packet->cpu = cpu.cls ? field_read(cpu.cls, cpu.base, cpu.position) : NO_CPU;
     packet->size = (size_t)MIN(facts->total_bytes, left);
     return true;
 }
