@@ -214,6 +214,17 @@ static bool add_files(struct loader *loader, struct trace *trace)
     return true;
 }
 
+/* A file may belong to the only stream class whatever its name. But if other files do bear that name, it is
+ * rather of a class that the metadata has lost. */
+static void check_lone_class(struct catalog *catalog, const struct trace *trace, size_t first_file)
+{
+    bool is_name_used = false;
+    for (size_t i = first_file; i < catalog->file_count; i++)
+        is_name_used |= trace_class_named_by(trace, path_base_name(catalog->files[i]->path)) != NULL;
+    for (size_t i = first_file; is_name_used && i < catalog->file_count; i++)
+        catalog->files[i]->named_class = trace_class_named_by(trace, path_base_name(catalog->files[i]->path));
+}
+
 static bool load_traces(struct loader *loader)
 {
     struct catalog *catalog = loader->catalog;
@@ -224,8 +235,11 @@ static bool load_traces(struct loader *loader)
         if (load_model(loader, trace, &notice.report)) {
             trace->index = kept;
             catalog->traces[kept++] = trace;
+            size_t first_file = catalog->file_count;
             if (!add_files(loader, trace))
                 return false;
+            if (trace->model->streams_by_file_name)
+                check_lone_class(catalog, trace, first_file);
         } else if (notice.report.code == RUNNEL_NO_MEMORY || (!kept && i + 1 == catalog->trace_count)) {
             return fail_with(loader->err, &notice.report);
         } else {

@@ -79,7 +79,7 @@ static const struct stream_class *class_named(const struct model *model, const c
     return NULL;
 }
 
-const struct stream_class *trace_class_for_name(const struct trace *trace, const char *file_name)
+const struct stream_class *trace_class_named_by(const struct trace *trace, const char *file_name)
 {
     const struct model *model = trace->model;
     const struct stream_class *cls = class_named(model, file_name, strlen(file_name));
@@ -87,5 +87,11 @@ const struct stream_class *trace_class_for_name(const struct trace *trace, const
     bool ends_in_processor = suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
     if (!cls && ends_in_processor)
         cls = class_named(model, file_name, (size_t)(suffix - file_name));
-    return cls || model->stream_count != 1 ? cls : model->streams[0];
+    return cls;
+}
+
+const struct stream_class *trace_class_for_name(const struct trace *trace, const char *file_name)
+{
+    const struct stream_class *cls = trace_class_named_by(trace, file_name);
+    return cls || trace->model->stream_count != 1 ? cls : trace->model->streams[0];
 }

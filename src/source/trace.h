@@ -66,6 +66,9 @@ bool trace_set_title(struct trace *trace, struct arena *arena, runnel_error *err
 /* Finds the stream class that a file's name selects, in a model where names do. */
 const struct stream_class *trace_class_for_name(const struct trace *trace, const char *file_name);
 
+/* The same, but only by the name, even if there is only one class. */
+const struct stream_class *trace_class_named_by(const struct trace *trace, const char *file_name);
+
 /* What joins the folders of one trace, such as the chunks of a rotated session; NULL if it has nothing. */
 static inline const char *trace_uid(const struct trace *trace)
 {

@@ -5,7 +5,7 @@ import json
 import struct
 from collections import defaultdict
 
-from draft_packets import close_1_6, open_1_6, type_1
+from draft_packets import close_1_1, close_1_6, open_1_1, open_1_6, type_1
 from handmade import MAGIC, TraceCase, runnel
 
 START = """/* CTF 1.8 */
@@ -118,6 +118,13 @@ class Cuts(TraceCase):
         stream = f"stream {{ event {{ header_type = event_header_1; }}; packet {{ context_type = struct {{ {context} }}; }}; }};"
         metadata = b"".join(close_1_6(open_1_6().text(text), 2) for text in (event, stream))
         self.cut_everywhere(metadata, data=close_1_6(type_1(open_1_6(), 1, 7).put(9, 8)))
+        sections = [
+            f"section {{ name = {name}; event {{ header_type = type1; }} }} event {{ name = {name}; id = 1; section = {name}; }}"
+            for name in "ab"
+        ]
+        metadata = b"".join(close_1_1(open_1_1().text(text), 2) for text in sections)
+        data = close_1_1(type_1(open_1_1(), 1, 7))
+        self.cut_everywhere(metadata, a=data, b=data)
 
     def test_the_message_says_what_is_missing(self):
         for text, message in (
