@@ -21,13 +21,6 @@ static ALWAYS_INLINE uint64_t clock_advance(uint64_t now, uint64_t stamp, uint64
  * NULL. */
 unsigned clock_field_bits(const struct field_class *cls, uint32_t roles);
 
-/* A narrow time that steps back a little looks like a step forward of nearly its whole period. This is how
- * many cycles count as a little: 4 ms of the 4.29 s that 32 bits of nanoseconds hold. */
-static inline uint64_t clock_small_step(uint64_t stamp_mask)
-{
-    return stamp_mask >> 10;
-}
-
 /* Nanoseconds from the origin, rounded down. `shift` is what the user adds to every clock. */
 struct wide clock_time(const struct clock_class *clock, struct wide shift, uint64_t cycles);
 

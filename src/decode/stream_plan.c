@@ -1,5 +1,7 @@
 #include "decode/stream_plan.h"
 
+#include "decode/clock.h"
+
 enum { DENSE_IDS = 1 << 16 };
 
 /* Without an id in the header, the only class is entry 0 whatever its id. */
@@ -29,6 +31,18 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     return true;
 }
 
+/* A narrow time that steps back a little looks like a step forward of nearly its whole period. A little is
+ * 1/1024 of that: 4 ms of the 4.29 s that 32 bits of nanoseconds hold. Below 32 bits such long steps are
+ * common. A header that has a form with the whole time, as LTTng's do, uses it wherever the short one is in
+ * doubt. */
+static void find_longest_step(struct stream_plan *plan)
+{
+    unsigned bits = clock_field_bits(plan->cls->event_header, ROLE_TIMESTAMP);
+    bool may_mislead = bits >= 32 && bits < 64;
+    plan->stamp_mask = may_mislead ? low_mask(bits) : UINT64_MAX;
+    plan->longest_step = plan->stamp_mask - (may_mislead ? plan->stamp_mask >> 10 : 0);
+}
+
 struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls,
                                         runnel_error *err)
 {
@@ -36,6 +50,7 @@ struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream
     if (!plan)
         return NULL;
     plan->cls = cls;
+    find_longest_step(plan);
     return header_compile(arena, cls, &plan->header, err) && add_entries(arena, plan, err) ? plan : NULL;
 }
 

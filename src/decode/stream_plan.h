@@ -38,8 +38,10 @@ struct stream_plan {
     struct hops *hops;
     uint64_t entry_count;  /* Of both tables. */
     uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
-    bool is_packed;        /* Neither the header nor any class met so far is aligned on more than a byte. */
-    struct map plans;      /* By event id. */
+    /* The most cycles between two events that a timestamp can show, and the most that raise no doubt. */
+    uint64_t stamp_mask, longest_step;
+    bool is_packed;   /* Neither the header nor any class met so far is aligned on more than a byte. */
+    struct map plans; /* By event id. */
 };
 
 struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls,

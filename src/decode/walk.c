@@ -105,14 +105,17 @@ struct progress {
     runnel_event *events; /* NULL to count only. */
     const struct packet *packet;
     uint64_t position, clock;
-    uint64_t cycles_left; /* Before the clock would wrap, or leave the timescale's reach. */
+    uint64_t
+        cycles_left; /* Before the clock would wrap, leave the timescale's reach, or pass the longest step. */
 };
 
 static ALWAYS_INLINE bool progress_begin(struct progress *progress, const struct walk *walk,
                                          runnel_event *events, bool records)
 {
     uint64_t last = records ? walk->scale.origin + walk->scale.reach : UINT64_MAX;
-    *progress = (struct progress){ events, walk->packet, walk->position, walk->clock, last - walk->clock };
+    /* Bounding the sum of the steps bounds each of them, at no cost for an event. */
+    uint64_t cycles_left = MIN(last - walk->clock, walk->stream_plan->longest_step);
+    *progress = (struct progress){ events, walk->packet, walk->position, walk->clock, cycles_left };
     return !records || timescale_reaches(&walk->scale, walk->clock);
 }
 
@@ -265,13 +268,45 @@ static bool decode_event(struct walker *walker, struct walk *walk, runnel_event 
             fail(&decoder->error, RUNNEL_INVALID, "it takes no bits, so the packet would never end"));
 }
 
+/* By how many cycles the low bits of `to` are just below those of `from`; 0 if they are not. */
+static uint64_t small_step_back(const struct stream_plan *stream, uint64_t from, uint64_t to)
+{
+    uint64_t step = to - from;
+    return step > stream->longest_step && step <= stream->stamp_mask ? stream->stamp_mask - step + 1 : 0;
+}
+
+/* The same from the last event to `cycles`, unless the packet's own times show that so much time did pass. */
+static COLD uint64_t narrow_step_back(const struct walk *walk, uint64_t cycles)
+{
+    const struct packet_facts *facts = &walk->packet->facts;
+    const struct stream_plan *stream = walk->stream_plan;
+    bool is_whole_begin = facts->begin_mask > stream->stamp_mask;
+    if (facts->end_mask > stream->stamp_mask && cycles <= facts->end)
+        return 0;
+    uint64_t back = walk->last_cycles || facts->begin_mask ? small_step_back(stream, walk->clock, cycles) : 0;
+    return back || is_whole_begin || !walk->last_cycles ? back
+                                                        : small_step_back(stream, walk->last_cycles, cycles);
+}
+
+static ALWAYS_INLINE bool steps_back(struct walk *walk, uint64_t cycles)
+{
+    if (cycles < walk->last_cycles) {
+        walk->narrow_step_back = 0;
+        return true;
+    }
+    if (LIKELY(cycles - walk->last_cycles <= walk->stream_plan->longest_step))
+        return false;
+    walk->narrow_step_back = narrow_step_back(walk, cycles);
+    return walk->narrow_step_back != 0;
+}
+
 /* WALK_FULL if it took one event. */
 static enum walk_result walk_with_decoder(struct walker *walker, struct walk *walk, runnel_event *out)
 {
     runnel_event event;
     if (!decode_event(walker, walk, &event))
         return WALK_FAILED;
-    if (event.cycles < walk->last_cycles) {
+    if (UNLIKELY(steps_back(walk, event.cycles))) {
         walk->last_cycles = event.cycles;
         return WALK_STEPPED_BACK;
     }
@@ -292,8 +327,10 @@ enum walk_result walk_events(struct walker *walker, struct walk *walk, runnel_ev
     size_t done = 0;
     enum walk_result result = WALK_FULL;
     while (result == WALK_FULL && done < room && walk->position < walk->end) {
-        /* Plans compare an event with the clock, which stands for the last event only if it is no earlier. */
-        bool has_plans = !walker->decoder.is_strict && walk->clock >= walk->last_cycles;
+        /* Plans compare an event with the clock, which stands for the last event only if it is no earlier,
+         * and not nearly a period later. */
+        bool has_plans = !walker->decoder.is_strict && walk->clock >= walk->last_cycles &&
+                         !small_step_back(walk->stream_plan, walk->last_cycles, walk->clock);
         size_t taken = has_plans ? walk_with_plans(walk, events ? events + done : NULL, room - done) : 0;
         if (!taken) {
             result = walk_with_decoder(walker, walk, events ? events + done : NULL);

@@ -21,6 +21,9 @@ struct walk {
     uint64_t end;         /* Events start before this bit. */
     uint64_t clock;       /* In cycles. */
     uint64_t last_cycles; /* Of the previous event. */
+    /* After WALK_STEPPED_BACK: by how many cycles, if the timestamp is narrow and so counts as a wrap; else
+     * 0. */
+    uint64_t narrow_step_back;
     enum byte_order_seen last_order;
     struct timescale scale;
     struct stream_plan *stream_plan;
@@ -30,7 +33,7 @@ struct walk {
 enum walk_result {
     WALK_FULL,
     WALK_ENDED,
-    WALK_STEPPED_BACK, /* The next event is earlier than the last. Walking on accepts it. */
+    WALK_STEPPED_BACK, /* The next event is, or seems, earlier than the last. Walking on accepts it. */
     WALK_FAILED,       /* The event at `position` does not decode; the walker's decoder says why. */
 };
 

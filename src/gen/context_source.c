@@ -184,8 +184,9 @@ static void check_stream(const struct stream_code *s)
                   "the stream \"%s\" has several events, but no field for their ids", s->name);
 }
 
-/* A clock that is narrower than a timestamp has its wraps counted. One that steps back a little, as a timer
- * does when it is read during its reload, has not wrapped; a reader then sees the step and says so. */
+/* A clock that is narrower than a timestamp has its wraps counted. One of 32 bits that steps back a little,
+ * as a timer does when it is read during its reload, has not wrapped; a reader then sees the step and says
+ * so. */
 static const char *clock_reader(const struct stream_code *s)
 {
     const struct clock_class *clock = s->stream->clock;
@@ -198,7 +199,8 @@ static const char *clock_reader(const struct stream_code *s)
         "@INLINE uint64_t $widen_clock_%s(struct $ctx *ctx)\n{\n"
         "const uint64_t mask = ~(uint64_t)0 >> (sizeof(%s) < 8 ? 64 - 8 * sizeof(%s) : 0);\n"
         "const uint64_t value = (uint64_t)%s;\nconst uint64_t step = (value - ctx->clock_ts) & mask;\n\n"
-        "if (step > mask - (mask >> 10) && ctx->clock_ts > mask - step) /* Back a little: no wrap. */\n"
+        "/* A little behind the last reading is no wrap. */\n"
+        "if (mask >> 31 && step > mask - (mask >> 10) && ctx->clock_ts > mask - step)\n"
         "    ctx->clock_ts -= mask + 1;\nreturn ctx->clock_ts += step;\n}\n",
         s->name, type, type, call);
     return gen_printf(s->g, "$widen_clock_%s(ctx)", s->name);

@@ -175,8 +175,24 @@ void report_mixed_classes(struct stream *stream)
                   "which data stream it continues");
 }
 
+static void report_narrow_step_back(struct stream *stream)
+{
+    const struct walk *walk = &stream->cursor.walk;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
+    notice.begin = time_so_far(stream);
+    notice.end = time_of(stream, walk->last_cycles);
+    notice_report(&stream->sink, &notice, GRAVITY_WARNING, path_of(stream), cursor_offset(&stream->cursor),
+                  "time steps back by %" PRIu64 " cycle%s, which a narrow timestamp can only show as a wrap; "
+                  "times from here on are probably one period too late",
+                  walk->narrow_step_back, plural(walk->narrow_step_back));
+}
+
 void report_step_back(struct stream *stream)
 {
+    if (stream->cursor.walk.narrow_step_back) {
+        report_narrow_step_back(stream);
+        return;
+    }
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
     uint64_t cycles = stream->cursor.walk.last_cycles;
     notice.begin = time_of(stream, cycles);
