@@ -1,11 +1,9 @@
 #include "command.h"
 
 #include "base/file.h"
-#include "base/tree.h"
 #include "progress.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 static const struct cli_option options_table[] = {
@@ -34,27 +32,6 @@ struct result_request call_result_request(const struct call *call)
     };
 }
 
-/* The temporary folder of the file that is being written. Once that is gone, removing it does nothing. */
-static char unfinished[TEMPORARY_PATH_BYTES];
-
-static void remove_unfinished(int signal_number)
-{
-    tree_remove(unfinished);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
-static void remove_at_signal(const struct temporary *temporary)
-{
-    static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-    memcpy(unfinished, temporary->path, sizeof unfinished);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction old;
-        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-            sigaction(signals[i], &(struct sigaction){ .sa_handler = remove_unfinished }, NULL);
-    }
-}
-
 static bool is_input(const char *path, const char *input)
 {
     return input && file_is_same(path, input);
@@ -73,13 +50,17 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
     output->sink = (struct sink){ .descriptor = -1, .name = path };
     if (!result_begin_file(&output->result, &request, err))
         return false;
-    remove_at_signal(&output->result.temporary);
     output->sink.descriptor = open(output->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     if (output->sink.descriptor < 0)
         return fail_errno(err, "write", path);
     /* What follows a source that grows is written in place. */
     output->has_name = call->reader && call->reader->live;
-    return !output->has_name || result_end(&output->result, err);
+    if (output->has_name)
+        return result_end(&output->result, err);
+    output->catcher =
+        (struct stop_catcher){ .effect = STOP_REMOVES_WORK, .temporary_path = output->result.temporary.path };
+    stop_catch(&output->catcher);
+    return true;
 }
 
 void output_end(struct output *output, runnel_error *err)
@@ -90,6 +71,8 @@ void output_end(struct output *output, runnel_error *err)
         fail_errno(err, "write", output->sink.name);
     if (!output->has_name)
         result_end(&output->result, err);
+    if (output->catcher.temporary_path)
+        stop_release(&output->catcher);
 }
 
 static void write_whole(const struct call *call, enum terminal_content content, struct buffer *bytes,

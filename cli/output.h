@@ -5,6 +5,7 @@
 #include "job/result.h"
 #include "options.h"
 #include "output/sink.h"
+#include "stop.h"
 
 struct call;
 
@@ -23,6 +24,7 @@ struct result_request call_result_request(const struct call *call);
 struct output {
     struct sink sink;
     struct result result;
+    struct stop_catcher catcher;
     bool is_file, has_name;
 };
 

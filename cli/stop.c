@@ -1,5 +1,6 @@
 #include "stop.h"
 
+#include "base/tree.h"
 #include "rt/timing.h"
 
 #include <errno.h>
@@ -20,7 +21,10 @@ static void take_signal(int number)
 {
     struct stop_catcher *catcher = current;
     int saved_errno = errno;
-    if (!catcher || is_insistent(catcher)) {
+    const bool removes_work = catcher && catcher->effect == STOP_REMOVES_WORK;
+    if (removes_work)
+        tree_remove(catcher->temporary_path);
+    if (!catcher || removes_work || is_insistent(catcher)) {
         sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
         raise(number);
     } else {

@@ -12,12 +12,14 @@ enum stop_effect {
     STOP_ENDS_INPUT,   /* The command finishes with what has arrived. A signal some seconds later kills it. */
     STOP_ABANDONS_JOB, /* It removes its half result, and dies of the signal. A second one kills it at once.
                         */
+    STOP_REMOVES_WORK, /* The handler itself removes a temporary folder, and the command dies at once. */
 };
 
-/* Fill in the first two members, and zero the rest. It must stay in place while signals are caught. */
+/* Fill in the first three members, and zero the rest. It must stay in place while signals are caught. */
 struct stop_catcher {
     enum stop_effect effect;
     runnel_reader *reader;               /* It is stopped too. May be NULL. */
+    const char *temporary_path;          /* For STOP_REMOVES_WORK. */
     volatile sig_atomic_t signal_number; /* Of the signal that came, or 0. */
 
     atomic_long first_second;
