@@ -47,7 +47,10 @@ static bool is_rings_folder(const char *name)
 /* Where a collector has been writing this ring file's trace, if one has. */
 static bool find_collected(const char *ring_path, char folder[PATH_MAX])
 {
-    if (!realpath(ring_path, folder))
+    /* The folder of rings may be a link in the recording, which must not be resolved. */
+    const bool is_in_recording = strstr(ring_path, "/" RINGS_PREFIX) != NULL;
+    if (is_in_recording ? snprintf(folder, PATH_MAX, "%s", ring_path) >= PATH_MAX
+                        : !realpath(ring_path, folder))
         return false;
     char *name = strrchr(folder, '/');
     *name++ = '\0';
@@ -93,16 +96,20 @@ static bool recover_file(struct recovery *recovery, const char *path, runnel_err
     return !failed(err) && job_may_go_on(recovery->hooks, err);
 }
 
+static bool recover_if_ring(void *context, const char *path, const char *name, runnel_error *err)
+{
+    struct stat status;
+    return !is_ring_name(name) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+           recover_file(context, path, err);
+}
+
 static bool recover_entry(void *context, const char *path, const char *name, runnel_error *err)
 {
     struct stat status;
-    if (lstat(path, &status) != 0)
-        return true; /* A collector has just finished with it. */
-    if (S_ISDIR(status.st_mode) && is_rings_folder(name)) {
-        ((struct recovery *)context)->is_recording = true;
-        return tree_visit(path, recover_entry, context, err);
-    }
-    return !S_ISREG(status.st_mode) || !is_ring_name(name) || recover_file(context, path, err);
+    if (!is_rings_folder(name) || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return recover_if_ring(context, path, name, err);
+    ((struct recovery *)context)->is_recording = true;
+    return tree_visit(path, recover_if_ring, context, err);
 }
 
 static bool copy_unless_completed(void *context, const char *path, const char *name, runnel_error *err)

@@ -103,6 +103,8 @@ static bool check_entry(void *context, const char *path, const char *name, runne
         return fail_errno(err, "examine", path);
     if (S_ISDIR(status.st_mode) && status.st_dev == survey->device && survey->depth < TREE_DEEPEST)
         return check_below(survey, path, name, err);
+    if (S_ISLNK(status.st_mode) && strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
+        return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!S_ISREG(status.st_mode) || !is_trace_file(survey, path, name, err))
         return refuse_path(err, path,
                            "as far as can be told this is no part of a trace, so --force does not replace "

@@ -18,8 +18,13 @@ static bool give(struct planner *planner, const struct data_file *file, uint64_t
                  uint64_t end, runnel_error *err)
 {
     const runnel_part part = {
-        sizeof part, file->trace->metadata_path, file->path, file->origin.name,
-        start,       MIN(end, file->size),       lead_in,
+        sizeof part,
+        file->trace->metadata_path,
+        file->part_path ? file->part_path : file->path,
+        file->origin.name,
+        start,
+        MIN(end, file->size),
+        lead_in,
     };
     return part.start >= part.end || planner->handler(planner->context, &part) ||
            fail(err, RUNNEL_STOPPED, "the planning was stopped");

@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 #include "source/folder.h"
+#include "source/rings/rings.h"
 
 enum { DEEPEST_FOLDER = 256 };
 
@@ -82,8 +83,7 @@ static bool take_trace(struct search *search, struct folder *folder)
     return !failed(search->err);
 }
 
-/* A data stream in a folder with no metadata is what is left of a trace. */
-static void report_orphan(const struct search *search, const char *path, uint64_t size)
+void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size)
 {
     uint8_t start[MAGIC_BYTES];
     runnel_error ignored = { 0 };
@@ -96,8 +96,21 @@ static void report_orphan(const struct search *search, const char *path, uint64_
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     notice.bytes = size;
     if (is_stream)
-        notice_report(&search->request->sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
+        notice_report(sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
                       "not read: it is a data stream, but its folder has no file named \"metadata\"");
+}
+
+static void search_rings(const struct search *search, const struct folder *folder)
+{
+    const struct ring_search rings = { .catalog = search->catalog,
+                                       .sink = &search->request->sink,
+                                       .path = folder->path,
+                                       .name = folder->name,
+                                       .prefix_size = search->prefix_size,
+                                       .is_named = !folder->depth,
+                                       .is_trace = folder->is_trace };
+    if (!failed(search->err) && (rings.is_named || (!folder->is_trace && !folder->is_index)))
+        rings_search(&rings, search->err);
 }
 
 static void search_folder(struct search *search, struct folder *folder);
@@ -122,7 +135,7 @@ static void search_entry(struct search *search, const struct folder *parent, con
     } else if (!is_found) {
         notice_send(&search->request->sink, &notice, entry_gravity(&child.entry));
     } else if (child.entry.kind == ENTRY_FILE) {
-        report_orphan(search, child.path, child.entry.size);
+        report_orphan(&search->request->sink, child.path, child.entry.size);
     }
 }
 
@@ -145,6 +158,7 @@ static void search_folder(struct search *search, struct folder *folder)
         const size_t first_below = catalog->trace_count;
         for (size_t i = 0; i < listing.count && !failed(search->err); i++)
             search_entry(search, folder, listing.names[i]);
+        search_rings(search, folder);
         if (own < first_below)
             catalog->traces[own]->has_traces_below = catalog->trace_count > first_below;
     } else {
@@ -178,17 +192,17 @@ static bool search_path(struct search *search, const char *path)
         folder.name = path_join(arena, folder.path, "", search->err);
     if (!folder.path || !folder.name || !entry_examine(folder.path, &folder.entry, search->err))
         return false;
-    const size_t traces_before = search->catalog->trace_count;
+    const size_t found_before = search->catalog->trace_count + search->catalog->ring_count;
     const bool is_repeated = was_visited(search, &folder.entry, TO_SEARCH);
     search->prefix_size = strlen(folder.name);
     if (is_folder)
         search_folder(search, &folder);
-    else
-        take_trace(search, &folder);
+    else if (take_trace(search, &folder))
+        search_rings(search, &folder);
     if (failed(search->err))
         return false;
-    return search->catalog->trace_count > traces_before || folder.is_trace ||
-           (is_repeated && traces_before) ||
+    return search->catalog->trace_count + search->catalog->ring_count > found_before || folder.is_trace ||
+           (is_repeated && found_before) ||
            fail_no_trace(search->err, path,
                          "there is no trace here: no file named \"metadata\" is under this path");
 }
@@ -201,7 +215,8 @@ bool catalog_find(struct catalog *catalog, const struct discovery_request *reque
     for (size_t i = 0; i < request->path_count; i++)
         if (!search_path(&search, request->paths[i]))
             return false;
-    return catalog->trace_count || fail(err, RUNNEL_USAGE, "no trace was named");
+    return rings_add_traces(catalog, err) &&
+           (catalog->trace_count || fail(err, RUNNEL_USAGE, "no trace was named"));
 }
 
 void catalog_free(struct catalog *catalog)

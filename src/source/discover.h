@@ -34,6 +34,9 @@ struct catalog {
     size_t file_count;
     struct stream_index *indexes;
     size_t index_count;
+    struct ring_file *rings; /* Of recordings that have not ended well, or not yet. */
+    size_t ring_count;
+    struct map ring_ids;
     bool is_part; /* Of more traces, on which the selection was checked: a name may be unknown here. */
 };
 
@@ -51,6 +54,9 @@ static inline enum gravity entry_gravity(const struct entry *entry)
 }
 
 void catalog_free(struct catalog *catalog);
+
+/* For a file in a folder with no metadata. If it is a data stream, it is what is left of a trace. */
+void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size);
 
 void report_leniencies(const struct notice_sink *sink, const struct model *model);
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/tree.h"
+#include "source/rings/rings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,6 +110,8 @@ bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t 
 
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
 {
+    if (path_is_ring(path))
+        return ring_read_metadata(path, bytes, err);
     return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
                                   : file_read(path, LIMIT_METADATA_BYTES, bytes, err);
 }

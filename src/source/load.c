@@ -3,6 +3,7 @@
 
 #include "metadata/metadata.h"
 #include "source/folder.h"
+#include "source/rings/rings.h"
 
 struct loader {
     struct catalog *catalog;
@@ -194,6 +195,8 @@ static bool add_named_data(struct loader *loader, struct trace *trace, const cha
         return false;
     if (strcmp(path, "-") == 0)
         return add_file(loader, trace, path, path, SIZE_UNKNOWN);
+    if (path_is_ring_part(path))
+        return rings_attach_part(loader->catalog, loader->request, trace, path, loader->err);
     if (!entry_examine(path, &entry, loader->err))
         return false;
     if (entry.kind == ENTRY_FOLDER)
@@ -205,6 +208,8 @@ static bool add_named_data(struct loader *loader, struct trace *trace, const cha
 static bool add_files(struct loader *loader, struct trace *trace)
 {
     const struct discovery_request *request = loader->request;
+    if (!request->metadata_path && path_is_ring(trace->metadata_path))
+        return true;
     if (!request->metadata_path)
         return add_folder(loader, trace, path_folder(&loader->scratch, trace->metadata_path, loader->err),
                           trace->name);
@@ -242,6 +247,8 @@ static bool load_traces(struct loader *loader)
                 check_lone_class(catalog, trace, first_file);
         } else if (notice.report.code == RUNNEL_NO_MEMORY || (!kept && i + 1 == catalog->trace_count)) {
             return fail_with(loader->err, &notice.report);
+        } else if (path_is_ring(trace->metadata_path)) {
+            ring_report_fault(&loader->request->sink, &notice, loader->err);
         } else {
             notice_send(&loader->request->sink, &notice, GRAVITY_ERROR);
         }
@@ -253,7 +260,7 @@ static bool load_traces(struct loader *loader)
 bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct loader loader = { .catalog = catalog, .request = request, .err = err };
-    bool ok = load_traces(&loader);
+    bool ok = load_traces(&loader) && rings_attach(catalog, request, err);
     arena_free(&loader.scratch);
     return ok;
 }

@@ -39,6 +39,7 @@ struct data_file {
     struct packet_origin origin;
     const struct trace *trace;
     const char *path;
+    const char *part_path;                  /* What opens it again, if `path` does not. */
     const struct stream_class *named_class; /* If its name, and not its packets, says which. */
     uint64_t size;                          /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
     bool is_indexed;                        /* An index lists packets for it. */

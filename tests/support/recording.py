@@ -36,6 +36,13 @@ def discarded_in(messages: str) -> int:
     return sum(map(int, re.findall(r"discarded (\d+) event", messages)))
 
 
+def stored_count(folder: Path) -> int:
+    """The events that the collector of one program has written, without those that are only in its rings."""
+    streams = list(folder.rglob("stream-*"))
+    done = run(RUNNEL, "count", "--metadata", next(folder.rglob("metadata")), *streams) if streams else None
+    return int(done.stdout) if done and done.returncode == 0 else 0
+
+
 class Trace:
     """What `runnel print` finds under a path. Reading fails the test if any step is torn."""
 

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from lttng_daemon import wait_until
-from recording import BUILD, HANDLER, RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
+from recording import BUILD, HANDLER, RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run, stored_count
 
 SMALL = ("--ring-size=4k", "--packet-size=512")
 
@@ -85,7 +85,7 @@ class Modes(Recording):
         self.await_ready(recorder)
         for count in (3, 6, 9):
             self.await_ready(recorder, "\n")
-            wait_until(lambda n=count: run(RUNNEL, "count", self.out).stdout == f"{n}\n", "a flush")
+            wait_until(lambda n=count: stored_count(self.out) == n, "a flush")
         (ring,) = self.out.glob(".rings-*/*.ring")
         self.assertEqual([stat.S_IMODE(path.stat().st_mode) for path in (ring, ring.parent)], [0o600, 0o700])
         recorder.communicate(timeout=SECONDS)

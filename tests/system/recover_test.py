@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 
 from lttng_daemon import wait_until
-from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run
+from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run, stored_count
 
 WORKERS = 2
 LANES_AT, LANE_BYTES, SEGMENTS_AT = 65536, 65536, 768
@@ -76,7 +76,7 @@ class Kills(RecordingTest):
         self.await_ready(process)
         for count in (5, 10, 15):
             self.await_ready(process, "\n")
-            wait_until(lambda n=count: run(RUNNEL, "count", recording).stdout == f"{n}\n", "a flush")
+            wait_until(lambda n=count: stored_count(recording) == n, "a flush")
         process.kill()
         process.wait()
         (stream,) = recording.glob("*/stream-0")

@@ -1,7 +1,7 @@
 /* The feed of a folder or a file. It looks again and again, which works on any file system. Files are known
  * by inode, since tracers rename them and their folders. */
 #include "source/folder.h"
-#include "source/live/track.h"
+#include "source/live/leftovers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,6 +41,7 @@ struct watcher {
     struct growing_trace *named_trace;
     struct map inodes;
     struct inode *files;
+    struct leftovers leftovers;
     uint64_t now;         /* When this look began. */
     uint64_t all_busy_at; /* The last look that found no descriptor to take. */
     struct arena scratch;
@@ -156,10 +157,11 @@ static void keep_or_close(struct watcher *watcher, struct track *track, int desc
     }
 }
 
-/* A file that was made too large may be cut to fit. */
+/* A writer may take back a packet that it could not finish, or cut a file that it made too large. */
 static bool is_cut_short(const struct track *track, uint64_t size)
 {
-    return size < (track->blank_since ? track->passed : track->file->size);
+    bool has_no_more_packets = track->blank_since || track->scouted == track->file->size;
+    return size < (has_no_more_packets ? track->passed : track->file->size);
 }
 
 static bool has_changed(const struct inode *inode, const struct stat *status)
@@ -242,6 +244,13 @@ static struct growing_trace *find_trace(struct watcher *watcher, struct inode *f
     return folder->trace;
 }
 
+static bool was_followed(const struct watcher *watcher, const struct stat *status)
+{
+    const uint64_t id[] = { status->st_dev, status->st_ino };
+    const struct inode *inode = map_get(&watcher->inodes, id, sizeof id);
+    return inode && inode->track;
+}
+
 static void look_at_folder(struct watcher *watcher, const char *path, const char *name,
                            const struct stat *status, unsigned depth)
 {
@@ -260,6 +269,14 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
     }
     struct growing_trace *trace =
         watcher->named_trace ? watcher->named_trace : find_trace(watcher, folder, name, has_moved);
+    struct catalog rings = { 0 };
+    const struct ring_search search = { .path = path,
+                                        .name = name,
+                                        .prefix_size = strlen(watcher->name),
+                                        .is_named = !depth,
+                                        .is_trace = trace != NULL };
+    if (!watcher->named_trace && (!trace || !depth))
+        leftovers_find(&watcher->leftovers, &watcher->feed, search, &rings, watcher->err);
     struct listing listing;
     bool is_listed = folder_list(path, scratch, &listing, &report);
     for (size_t i = 0; is_listed && !failed(watcher->err) && i < listing.count; i++) {
@@ -276,7 +293,11 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
             look_at_folder(watcher, child, child_name, &own, depth + 1);
         else if (child_name && trace && S_ISREG(own.st_mode) && !is_metadata(trace, child, &own))
             look_at_file(watcher, trace, child, child_name, &own);
+        else if (!trace && S_ISREG(own.st_mode) && hub_is_ending(watcher->feed.hub) &&
+                 !was_followed(watcher, &own))
+            report_orphan(&watcher->feed.hub->request.sink, child, (uint64_t)own.st_size);
     }
+    leftovers_take(&watcher->leftovers, &watcher->feed, &rings, watcher->err);
     if (failed(&report))
         tell_once(watcher, folder, &report, 0);
 }
@@ -302,6 +323,7 @@ static void end_vanished(struct watcher *watcher)
         if (inode->track) {
             inode->track->is_whole = true;
             track_wake(inode->track);
+            leftovers_note_removal(&watcher->leftovers, inode->track, watcher->err);
         }
         inode->track = NULL;
         inode->is_listed = false;

@@ -101,6 +101,12 @@ void hub_poll(struct hub *hub, uint64_t wait);
 /* Polls each feed once more, and ends it. `must_stop` must be set. */
 void hub_stop(struct hub *hub);
 
+/* Whether a look at a folder is the last. */
+static inline bool hub_is_ending(const struct hub *hub)
+{
+    return hub->stop_time || !hub->settings.follows;
+}
+
 /* Reports, as damage, what had arrived and will not be given. */
 void hub_report_unread(struct hub *hub);
 

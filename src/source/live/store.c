@@ -97,7 +97,7 @@ static void note_arrival(struct track *track)
 
 void track_grow(struct track *track, uint64_t size)
 {
-    if (!size || (track->state == TRACK_DONE && !track->is_on_disk))
+    if (!size || track->is_trimmed || (track->state == TRACK_DONE && !track->is_on_disk))
         return;
     if (!track->is_on_disk) {
         track->held.size += (size_t)size;

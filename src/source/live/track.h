@@ -27,6 +27,8 @@ struct track {
     uint64_t size_at_stop;   /* UINT64_MAX until the feeds are stopped. */
     bool is_whole;           /* No more will arrive. */
     bool is_void;            /* What had arrived cannot be read any more. */
+    bool is_from_ring;       /* It is the end of a stream that a collector did not store. */
+    bool is_trimmed;         /* Such a track has all of the packet that this one was cut in. */
     bool gaps_are_told;      /* The feed reports lost packets itself. */
     struct wide quiet_until; /* The feed's promise that no event that has yet to arrive is earlier. */
 
