@@ -241,6 +241,14 @@ class FromFirmware(Receiving):
         (lost,) = re.findall(r"error: lost (\d+) datagrams", self.interrupt(1))
         self.assertEqual(int(run(RUNNEL, "count", self.out).stdout) + int(lost), count)
 
+    def test_the_loss_of_the_first_packets_is_stored(self):
+        self.send([packet(1), packet(2), packet(5)])
+        self.assertIn("lost 3 packets", self.interrupt())
+        for reader, lost in ((RUNNEL, r"(\d+) packets? (?:was|were) lost"), ("babeltrace2", r"(\d+) packet")):
+            done = self.succeed(reader, self.out)
+            self.assertEqual(re.findall(r"n = (\d+)", done.stdout), ["1", "2", "5"])
+            self.assertEqual(re.findall(lost, done.stderr), ["1", "2"])
+
     def test_plain_packets(self):
         two = packet(255).ljust(32) + packet(256)
         self.send([packet(254), packet(257), two, packet(257), packet(260), packet(261)[:-1]])

@@ -13,7 +13,8 @@ enum {
     SENDER_KEY_BYTES = UDP_NAME_BYTES,
     MOST_STREAMS = 16384,
     MOST_WAITING_IN_QUEUE = 16384,
-    MOST_REASONS = 16
+    MOST_REASONS = 16,
+    MOST_EMPTY_PACKET_BYTES = 1024,
 };
 
 /* A packet, a piece of metadata, or with no bytes a tally: word that the packets before `key` were sent. */
@@ -25,11 +26,11 @@ struct parcel {
     uint8_t data[];
 };
 
-/* What has been delivered of one of the runtime's streams. */
+/* What has been delivered of a stream. */
 struct delivered {
     bool has_packet;
-    bool is_renumbered; /* An empty packet was put first, so each number is one higher than was sent. */
-    struct packet_head last;
+    bool is_renumbered;      /* An empty packet was put first, so each number is one higher than was sent. */
+    struct packet_head last; /* Of one of the runtime's. */
 };
 
 /* The parcels of one stream, or the pieces of one sender's metadata, by ascending key. */
@@ -82,7 +83,7 @@ struct inbox {
     struct queue *waiting;
     struct decoder decoder;
     struct parcel *lent;
-    uint8_t empty_packet[sizeof(struct packet_head) + READ_SLACK];
+    uint8_t empty_packet[MOST_EMPTY_PACKET_BYTES + READ_SLACK];
     const char *reasons[MOST_REASONS]; /* The formats of the refusals that have been told. */
     size_t reason_count;
 };
@@ -138,13 +139,13 @@ bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *l
 struct parcel *inbox_unhold(struct inbox *inbox, struct queue *queue);
 
 /* From margins.c. Readers see a loss only as a gap between two packets' numbers. So where the first or the
- * last packets of one of the runtime's streams are missing, an empty packet is delivered before or after
- * them. Each of these two makes that packet the item, if it is needed. */
+ * last packets of a stream are known to be missing, an empty packet is delivered in front of the gap or
+ * behind it. Each of these two makes that packet the item, if it is needed. */
 bool margin_give_first(struct inbox *inbox, struct queue *queue, struct udp_item *item);
 bool margin_give_last(struct inbox *inbox, struct queue *queue, struct udp_item *item);
 
 /* Call it for each packet that is delivered. It may change its number. */
-void margin_note_packet(const struct inbox *inbox, struct queue *queue, struct parcel *packet);
+void margin_note_packet(struct inbox *inbox, struct queue *queue, struct parcel *packet);
 
 /* Frees all that the sender holds, and leaves it SENDER_GONE. */
 void inbox_dismiss(struct inbox *inbox, struct sender *sender);
