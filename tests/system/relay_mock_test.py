@@ -71,6 +71,19 @@ class Honest(Relayed):
         relay.add(2)
         self.assertEqual(self.finished("count", "--limit=1", relay.url).lines, [b"1\n"])
 
+    def test_packets_that_the_relay_still_holds_at_the_stop_are_damage(self):
+        data = packet(0, [1])
+        endless = {
+            INDEX: index_reply(1, 0, 8 * len(data)),
+            PACKET: struct.pack(">III", 1, len(data), 0) + data,
+        }
+        relay = self.relay(lies=endless)
+        relay.add(1)
+        reader = self.start("count", relay.url)
+        wait_until(lambda: relay.asked[PACKET] > 10, "packets")
+        self.assertEqual(reader.interrupt(), 1)
+        self.assertIn("behind the relay, which holds at least 256 more bytes", reader.messages)
+
     def test_streams_and_metadata_that_come_later(self):
         relay = self.relay(b"")
         reader = self.watch(QUICKLY, relay.url)

@@ -1,11 +1,22 @@
 """Pipes that are followed, and a pseudo-terminal in place of a serial port."""
 
 import os
+import re
+import signal
 import subprocess
 import termios
 import time
 
-from streaming import BARE_METADATA, METADATA, RUNNEL, UNTIL_STOPPED, StreamingTest, event, packet
+from streaming import (
+    BARE_METADATA,
+    METADATA,
+    PACKET_BYTES,
+    RUNNEL,
+    UNTIL_STOPPED,
+    StreamingTest,
+    event,
+    packet,
+)
 
 # As times, these put in the data each byte that a terminal would act on: ^C, ^D, LF, CR, ^Q, ^S, DEL and 0xFF.
 CONTROLS = [3, 4, 10, 13, 17, 19, 127, 255]
@@ -55,6 +66,21 @@ class Pipe(Device):
         b.write(packet(0, [1]))
         reader.await_lines(1)
         self.stop(reader, [1])
+
+    def test_what_standard_input_still_holds_at_the_stop_is_damage(self):
+        count, path = 60000, self.work / "stream"
+        path.write_bytes(b"".join(packet(i, [i]) for i in range(count)))
+        with path.open("rb") as stream:
+            command = [RUNNEL, "--follow", self.metadata(), "-"]
+            reader = subprocess.Popen(
+                command, stdin=stream, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+            )
+        reader.stdout.readline()  # It now waits for room to write, with most of its input unread.
+        reader.send_signal(signal.SIGINT)
+        output, messages = reader.communicate()
+        (unread,) = re.findall(rb"-: (\d+) bytes not read", messages)
+        self.assertEqual(reader.returncode, 1)
+        self.assertAlmostEqual(1 + output.count(b"\n") + int(unread) / PACKET_BYTES, count, delta=1)
 
     def test_more_than_is_read_ahead(self):
         data = b"".join(packet(i, range(10 * i, 10 * i + 10)) for i in range(40000))

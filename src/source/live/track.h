@@ -18,7 +18,6 @@ enum { TRACK_ARRIVALS = 8 };
 
 struct track {
     struct track *next, **link; /* In the hub's list. */
-    bool is_parked;
     struct feed *feed;
     void *user; /* The feed's. */
     struct growing_trace *trace;
@@ -33,6 +32,7 @@ struct track {
     struct wide quiet_until; /* The feed's promise that no event that has yet to arrive is earlier. */
 
     enum track_state state;
+    bool is_parked;
     struct wide reached; /* No event that is yet to be read is earlier. */
     struct layout layout;
     struct stream stream;
