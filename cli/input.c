@@ -50,6 +50,8 @@ static const struct cli_option options_table[] = {
       "the metadata of TRACE, which is then a data stream, a folder of them, a pipe or -", take_text,
       AT(metadata_path) },
     { 0, "key-file", "FILE", "the key of encrypted packets", take_text, AT(key_path) },
+    { 0, "allow-clear", NULL, "with a key, also read what is not encrypted, which anyone could have written",
+      take_flag, AT(allows_clear) },
     { 0, "strict", NULL, "stop at the first damage", take_flag, AT(is_strict) },
     { 0, "resync", NULL, "in a stream with no packets, search past damage for where events start again",
       take_flag, AT(resyncs) },
@@ -66,6 +68,7 @@ void input_options_free(struct input_options *options)
 {
     word_list_free(&options->events);
     filter_options_free(&options->filters);
+    packet_key_free(options->live.store_key);
 }
 
 static bool select_times(runnel_reader *reader, const struct input_options *options, runnel_error *err)
@@ -107,7 +110,7 @@ static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error 
         .on_notice = report_notice,
         .notice_context = &call->report,
         .flags = (options->is_strict ? RUNNEL_STRICT : 0U) | (options->validates ? RUNNEL_VALIDATE : 0U) |
-                 (options->resyncs ? RUNNEL_RESYNC : 0U) |
+                 (options->resyncs ? RUNNEL_RESYNC : 0U) | (options->allows_clear ? RUNNEL_ALLOW_CLEAR : 0U) |
                  (options->intersects ? RUNNEL_STREAM_INTERSECTION : 0U),
         .threads = (uint32_t)MIN(options->jobs, UINT32_MAX),
         .clock_offset_ns = (int64_t)shift.low,

@@ -18,7 +18,7 @@ struct input_options {
     const char *metadata_path, *key_path;
     int64_t offset_seconds, offset_nanoseconds;
     uint64_t jobs;
-    bool in_utc, intersects, is_strict, resyncs, is_verbose;
+    bool in_utc, intersects, is_strict, resyncs, is_verbose, allows_clear;
     bool validates;         /* Set by a command, like the next. */
     bool needs_finished;    /* A source that grows is stored until it ends, and read from there. */
     bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */

@@ -45,6 +45,8 @@ static bool begin_store(struct call *call, struct hub *hub, runnel_error *err)
     parent = parent && *parent ? parent : "/tmp";
     if (options->makes_folder && !call->is_babeltrace && !check_result_folder(call, err))
         return false;
+    if (hub->request.key && !(hub->settings.copy_key = options->store_key = packet_key_random(err)))
+        return false;
     temporary_sweep(parent);
     if (!temporary_make(&options->store, parent))
         return fail_errno(err, "make a temporary folder", parent);
@@ -76,12 +78,15 @@ bool call_store_source(struct call *call, runnel_error *err)
 }
 
 /* Its damage and losses were told as it was stored. */
-static runnel_reader *open_store(const char *folder, runnel_reader_opts *opts, runnel_error *err)
+static runnel_reader *open_store(const struct live_options *options, runnel_reader_opts *opts,
+                                 runnel_error *err)
 {
     opts->metadata_path = NULL;
     opts->on_notice = NULL;
     opts->flags &= ~(uint32_t)RUNNEL_STRICT;
-    runnel_reader *reader = runnel_reader_open(folder, opts, err);
+    const char *folder = options->stored;
+    const struct live_settings settings = { .copy_key = options->store_key };
+    runnel_reader *reader = reader_open_tuned(&folder, 1, opts, &settings, err);
     if (reader)
         reader->excuses_names = true;
     return reader;
@@ -91,7 +96,7 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
 {
     const struct live_options *options = &call->input.live;
     if (*options->stored)
-        return open_store(options->stored, opts, err);
+        return open_store(options, opts, err);
     opts->flags |= options->follows ? RUNNEL_FOLLOW : 0U;
     opts->baud = options->baud;
     opts->order_wait_ms = options->order_wait_ms;

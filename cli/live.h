@@ -16,8 +16,9 @@ struct live_options {
     uint32_t baud, order_wait_ms;
     bool makes_folder; /* Set by a command: -w names a folder. */
     struct temporary store;
-    char copy_folder[PATH_MAX]; /* In `store`. */
-    char stored[PATH_MAX];      /* Once the source has ended, the folder in `store` that stands for it. */
+    char copy_folder[PATH_MAX];   /* In `store`. */
+    struct packet_key *store_key; /* Encrypts the store, if the command was given a key. */
+    char stored[PATH_MAX];        /* Once the source has ended, the folder in `store` that stands for it. */
 };
 
 /* From live_options.c. */

@@ -1,5 +1,7 @@
 #include "metadata_text.h"
 
+#include "source/seal_files.h"
+
 #include <sys/stat.h>
 
 static const char *find_metadata(struct call *call, struct catalog *catalog, runnel_error *err)
@@ -38,9 +40,15 @@ bool call_read_metadata(struct call *call, const enum metadata_language *languag
     struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
     if (!failed(err) && metadata_file_read(path, &bytes, err)) {
         snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);
-        struct model *model = language ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;
+        const struct discovery_request request = { .key = key, .allows_clear = call->input.allows_clear };
+        struct model *model = language || key ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;
+        if (model)
+            seal_admit_metadata(&request, model, &bytes, err);
         if (!language)
             metadata_unwrap(path, bytes.data, bytes.size, key, text, err);
+        else if (model && model->seal)
+            error_set(err, RUNNEL_UNSUPPORTED,
+                      "a sealed trace opens only with its own metadata, so that has no translation");
         else if (model)
             metadata_write(model, *language, text, err);
         error_locate(err, path, RUNNEL_NO_OFFSET);

@@ -73,6 +73,7 @@ void call_convert(struct call *call, const struct trace_format *format, runnel_e
         .format = *format,
         .uses_babeltrace_layout = call->is_babeltrace,
     };
+    call->input.allows_clear |= format->encrypts;
     call->input.needs_finished = call->input.live.makes_folder = true;
     if (trace_job_begin(call, &request.hooks, err))
         convert_traces(call_open_reader(call, err), &request, err);

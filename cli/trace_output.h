@@ -17,6 +17,11 @@ option_taker take_version; /* struct trace_format */
       offsetof(struct trace_format, checksum) },                                                             \
     { 0, "encrypt", NULL, "encrypt each packet with the key of --key-file; only runnel reads the result",    \
       take_flag, offsetof(struct trace_format, encrypts) }
+
+/* The row of --decrypt, given where its flag is. */
+#define DECRYPT_OPTION(offset)                                                                               \
+    { 0, "decrypt", NULL, "write an encrypted trace's events as a clear trace; otherwise it is sealed too",  \
+      take_flag, offset }
 /* clang-format on */
 
 /* Fails unless -w was given. Until trace_job_end(), a signal that would end the program stops the job

@@ -28,6 +28,10 @@ static void run(struct call *call, void *own, runnel_error *err)
                   "name one file of JSON, or - for standard input: runnel import FILE -w DIR");
         return;
     }
+    if (settings->key_path && !settings->format.encrypts) {
+        error_set(err, RUNNEL_USAGE, "--key-file alone would write a clear trace: add --encrypt");
+        return;
+    }
     struct import_request request = {
         .path = call->operands.words[0],
         .metadata_path = settings->metadata_path,

@@ -4,6 +4,7 @@ struct settings {
     bool translates;
     enum metadata_language language;
     const char *key_path;
+    bool allows_clear;
 };
 
 static bool take_language(void *target, const char *text, runnel_error *err)
@@ -22,6 +23,8 @@ static const struct cli_option options[] = {
     { 0, "to", "ctf1|ctf2|ctf2-prop", "translate it; the same data files then give the same events",
       take_language, 0 },
     { 0, "key-file", "FILE", "the key of encrypted packets", take_text, offsetof(struct settings, key_path) },
+    { 0, "allow-clear", NULL, "with a key, also accept a trace that is not encrypted", take_flag,
+      offsetof(struct settings, allows_clear) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)
@@ -29,6 +32,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct settings *settings = own;
     struct buffer text = { 0 };
     call->input.key_path = settings->key_path;
+    call->input.allows_clear = settings->allows_clear;
     call_read_metadata(call, settings->translates ? &settings->language : NULL, &text, err);
     output_write_metadata(call, &text, err);
     buffer_free(&text);

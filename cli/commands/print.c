@@ -19,7 +19,7 @@ struct items {
 
 struct settings {
     size_t kind, colouring;
-    bool as_cycles, as_seconds, with_date, hides_delta;
+    bool as_cycles, as_seconds, with_date, hides_delta, decrypts;
     struct items names, fields;
 };
 
@@ -115,6 +115,7 @@ static const struct cli_option options[] = {
       AT(kind) },
     { 'o', "output-format", "FORMAT", "those, or dummy (nothing), ctf (a trace, with -w) or ctf-metadata",
       take_kind, AT(kind) },
+    DECRYPT_OPTION(AT(decrypts)),
     { 0, "clock-cycles", NULL, "show times as the clock's cycles", take_flag, AT(as_cycles) },
     { 0, "clock-date", NULL, "show dates too", take_flag, AT(with_date) },
     { 0, "clock-seconds", NULL, "show times as seconds from the clock's origin", take_flag, AT(as_seconds) },
@@ -206,7 +207,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     else if (settings->kind == RESULT_METADATA)
         print_metadata(call, err);
     else if (settings->kind == RESULT_CTF)
-        call_convert(call, &(struct trace_format){ 0 }, err);
+        call_convert(call, &(struct trace_format){ .decrypts = settings->decrypts }, err);
     else
         print_events(call, settings, err);
 }

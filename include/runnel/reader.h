@@ -18,7 +18,8 @@ enum {
     RUNNEL_VALIDATE = 1 << 1, /* Apply every rule of the format; each breach is an error notice. */
     RUNNEL_RESYNC = 1 << 2,   /* In a stream with no packets, guess where events resume after damage. */
     RUNNEL_STREAM_INTERSECTION = 1 << 3, /* Of each trace, only the time that all its streams cover. */
-    RUNNEL_FOLLOW = 1 << 4, /* Wait for more, until runnel_reader_stop(); see docs/streaming.md. */
+    RUNNEL_FOLLOW = 1 << 4,      /* Wait for more, until runnel_reader_stop(); see docs/streaming.md. */
+    RUNNEL_ALLOW_CLEAR = 1 << 5, /* With a key, also read traces and packets that are not encrypted. */
 };
 
 /* Write `runnel_reader_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only

@@ -70,6 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--compress", default="zstd", choices=["zstd", "snappy", "gzip", "none"], help="the default is zstd")
     add("--metadata", metavar="FILE", help="each TRACE is bare data that this file describes")
     add("--key-file", metavar="FILE", help="the key of encrypted packets")
+    add("--allow-clear", action="store_true", help="with a key, also read what is not encrypted")
     add("--strict", action="store_true", help="stop at the first damage")
     add("--resync", action="store_true", help="in a stream with no packets, search past damage")
     add("-j", "--jobs", type=int, metavar="N", help="threads; by default the CPUs that may be used")
@@ -106,6 +107,7 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
         options.traces,
         metadata=options.metadata,
         key_file=options.key_file,
+        allow_clear=options.allow_clear,
         strict=options.strict,
         resync=options.resync,
         threads=options.jobs,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 SpanRule = tuple[str, str] | tuple[str, str, str]
 
-_STRICT, _RESYNC, _STREAM_INTERSECTION, _FOLLOW = 1, 4, 8, 16
+_STRICT, _RESYNC, _STREAM_INTERSECTION, _FOLLOW, _ALLOW_CLEAR = 1, 4, 8, 16, 32
 
 
 @dataclass(frozen=True)
@@ -194,6 +194,7 @@ def open(
     *,
     metadata: StrPath | None = None,
     key_file: StrPath | None = None,
+    allow_clear: bool = False,
     follow: bool = False,
     strict: bool = False,
     resync: bool = False,
@@ -213,7 +214,11 @@ def open(
         raise UsageError("the list of paths is empty")
     files = os.fsencode(metadata or ""), os.fsencode(key_file or "")
     flags = (
-        _STRICT * strict | _RESYNC * resync | _STREAM_INTERSECTION * stream_intersection | _FOLLOW * follow
+        _STRICT * strict
+        | _RESYNC * resync
+        | _STREAM_INTERSECTION * stream_intersection
+        | _FOLLOW * follow
+        | _ALLOW_CLEAR * allow_clear
     )
     jobs, is_part = _positive(threads, "threads"), isinstance(path, Part)
     return Trace(

@@ -30,6 +30,7 @@ _OPTIONS = {
     "partition_bytes",
     "push_filters",
     "key_file",
+    "allow_clear",
     "strict",
 }
 
@@ -96,12 +97,14 @@ class _Request:
         begin, end = parse_time(options.get("begin")), parse_time(options.get("end"))
         self.begin, self.end = EARLIEST if begin is None else begin, LATEST if end is None else end
         self.partition_bytes = int(options.get("partition_bytes", PARTITION_BYTES))
-        self.key_file = options.get("key_file")
+        self.key_file, self.allows_clear = options.get("key_file"), _flag(options, "allow_clear")
         # A warning would reach only an executor's log, and the query would lack rows without a word.
         self.strict, self.pushes_filters = _flag(options, "strict", "true"), _flag(options, "push_filters")
 
     def open(self, source: list[str] | runnel.Part) -> runnel.Trace:
-        return runnel.open(source, key_file=self.key_file, strict=self.strict, threads=1)
+        return runnel.open(
+            source, key_file=self.key_file, allow_clear=self.allows_clear, strict=self.strict, threads=1
+        )
 
     def table(self) -> runnel.Table:
         return self.open(self.paths).table(self.event, where=self.where)

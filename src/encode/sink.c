@@ -13,42 +13,66 @@ struct output_block {
     runnel_error error;
 };
 
-static bool protect_packet(struct output_block *block, const uint8_t *plain, struct packet_entry *entry)
+static struct protection protection_of(const struct output_block *block, const struct blanks *blanks)
 {
-    const struct blanks *blanks = &entry->blanks;
     const struct field_class *checksum = blanks->classes[BLANK_CHECKSUM];
     struct protection protection = block->sink->schemes;
     protection.clear_bits = blanks->head_bits;
+    protection.trace_id = block->file->sealed_trace;
     if (checksum) {
         protection.checksum_position = blanks->positions[BLANK_CHECKSUM];
         protection.checksum_bits = checksum->fixed_bits;
         protection.checksum_is_integer = checksum->kind == FIELD_INTEGER;
         protection.checksum_big_endian = checksum->big_endian;
     }
+    return protection;
+}
+
+static bool pack_packet(struct output_block *block, const uint8_t *plain, struct packet_entry *entry)
+{
+    const struct protection protection = protection_of(block, &entry->blanks);
     if (!packet_pack(&protection, plain, entry->content_bits, &block->scratch, &entry->content_bits,
                      &block->error))
         return false;
     uint8_t *stored = (uint8_t *)block->scratch.data;
     entry->total_bits = (uint64_t)block->scratch.size * 8;
-    packet_fill(stored, blanks, BLANK_TOTAL, entry->total_bits);
-    packet_fill(stored, blanks, BLANK_CONTENT, entry->content_bits);
-    if (!packet_seal(&protection, stored, entry->content_bits, block->sink->key, &block->error))
+    packet_fill(stored, &entry->blanks, BLANK_TOTAL, entry->total_bits);
+    packet_fill(stored, &entry->blanks, BLANK_CONTENT, entry->content_bits);
+    if (!protection.encryption && !packet_seal(&protection, stored, entry->content_bits, NULL, &block->error))
         return false;
     buffer_add(&block->stored, stored, block->scratch.size);
     return buffer_check(&block->stored, &block->error);
 }
 
-static void protect_packets(struct output_block *block)
+static void pack_packets(struct output_block *block)
 {
     struct packet_entry *entries = (struct packet_entry *)(void *)block->entries.data;
     const uint8_t *plain = (const uint8_t *)block->packets.data;
     block->stored.size = 0;
     for (size_t i = 0; i < block->entries.size / sizeof *entries; i++) {
         size_t size = (size_t)(entries[i].total_bits / 8);
-        if (!protect_packet(block, plain, &entries[i]))
+        if (!pack_packet(block, plain, &entries[i]))
             return;
         plain += size;
     }
+}
+
+/* A packet's tag covers its offset, which is known only once the blocks before it have been compressed. */
+static bool encrypt_packets(struct output_block *block, runnel_error *err)
+{
+    const struct packet_entry *entries = (const struct packet_entry *)(void *)block->entries.data;
+    uint8_t *stored = (uint8_t *)block->stored.data;
+    struct packet_place place = { .offset = block->file->size };
+    memcpy(place.stream, block->file->sealed_stream, sizeof place.stream);
+    for (size_t i = 0; i < block->entries.size / sizeof *entries; i++) {
+        const struct protection protection = protection_of(block, &entries[i].blanks);
+        packet_set_place(&protection, stored, &place);
+        if (!packet_seal(&protection, stored, entries[i].content_bits, block->sink->key, err))
+            return false;
+        stored += entries[i].total_bits / 8;
+        place.offset += entries[i].total_bits / 8;
+    }
+    return true;
 }
 
 static void run_block(struct task *task, unsigned worker)
@@ -56,7 +80,7 @@ static void run_block(struct task *task, unsigned worker)
     (void)worker;
     struct output_block *block = (struct output_block *)task;
     if (packet_is_protected(&block->sink->schemes))
-        protect_packets(block);
+        pack_packets(block);
     else
         file_write_at(block->file->path, block->file->size, &block->packets, &block->error);
 }
@@ -75,6 +99,8 @@ static bool store_block(struct output_block *block, runnel_error *err)
     struct stream_file *file = block->file;
     if (failed(&block->error))
         return fail_with(err, &block->error);
+    if (block->sink->schemes.encryption && !encrypt_packets(block, err))
+        return false;
     const uint64_t offset = file->size;
     if (!packet_is_protected(&block->sink->schemes))
         file->size += block->packets.size;

@@ -10,6 +10,8 @@ struct stream_file {
     const char *path;
     const char *index_path; /* NULL for a stream with no clock. */
     uint64_t size, index_size;
+    const uint8_t *sealed_trace; /* The id of its trace, if that is sealed; else NULL. */
+    uint8_t sealed_stream[SEAL_STREAM_ID_BYTES];
 };
 
 /* Whether a data file may have this name: readers would skip it, or take it for something else, otherwise. */

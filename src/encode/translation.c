@@ -102,6 +102,8 @@ static bool translate_model(struct translation *translation, runnel_error *err)
     if (!options->is_new || from->stream_count)
         translation->options.big_endian = is_mostly_big_endian(from);
     to->major_version = options->language == METADATA_CTF1 ? 1 : 2;
+    if (options->encryption && !(to->seal = ARENA_NEW(&to->arena, struct seal, 1, err)))
+        return false;
     to->identity = from->identity;
     to->has_uuid = from->has_uuid;
     memcpy(to->uuid, from->uuid, sizeof to->uuid);

@@ -51,7 +51,7 @@ static bool load_classes(runnel_writer *writer, const runnel_writer_opts *opts, 
         return false;
     writer->sink.schemes = schemes_of(&options);
     writer->sink.key = writer->key = opts->key_path ? packet_key_load(opts->key_path, err) : NULL;
-    if (failed(err))
+    if (failed(err) || !sealer_start(&writer->sealer, writer->key, err))
         return false;
     writer->model = opts->metadata ? metadata_parse("", opts->metadata, opts->metadata_size, writer->key, err)
                                    : model_new(err);
@@ -137,7 +137,9 @@ bool runnel_writer_close(runnel_writer *writer, runnel_error *err)
         writer_stream_class(writer, 0, failure);
     for (runnel_stream *stream = writer->streams; stream && !failed(failure); stream = stream->next)
         stream_end_packet(stream, failure);
-    if (sink_drain(&writer->sink, failure) && writer->text.size)
+    writer->is_finished = sink_drain(&writer->sink, failure);
+    writer->text_is_saved &= !writer->key;
+    if (writer->is_finished && writer->text.size)
         writer_save_metadata(writer, failure);
     if (failed(failure))
         fail_with(err, failure);
@@ -196,7 +198,12 @@ bool writer_describe(runnel_writer *writer, const struct event_class *event, run
 
 bool writer_save_metadata(runnel_writer *writer, runnel_error *err)
 {
-    writer->text_is_saved =
-        writer->text_is_saved || metadata_file_replace(writer->folder, &writer->text, err);
+    if (writer->text_is_saved)
+        return true;
+    /* Later classes go where the seal is. */
+    size_t size = writer->text.size;
+    writer->text_is_saved = sealer_seal(&writer->sealer, writer->is_finished, &writer->text, err) &&
+                            metadata_file_replace(writer->folder, &writer->text, err);
+    writer->text.size = size;
     return writer->text_is_saved;
 }

@@ -3,6 +3,7 @@
 #define ENCODE_WRITER_H
 
 #include "encode/encoder.h"
+#include "encode/sealer.h"
 #include "encode/sink.h"
 
 #include <runnel/writer.h>
@@ -18,8 +19,10 @@ struct runnel_writer {
     struct buffer text; /* The metadata. */
     size_t described_streams, described_events;
     bool text_is_saved;
+    bool is_finished; /* Every packet is in its file. */
 
     struct packet_key *key;
+    struct sealer sealer;
     struct sink sink;
     struct runnel_stream *streams;
     struct map stream_names;

@@ -84,7 +84,8 @@ runnel_stream *runnel_writer_add_stream(runnel_writer *writer, const char *name,
     name = stream ? arena_strdup(arena, name, err) : NULL;
     if (!name || !map_put_text(&writer->stream_names, arena, name, name, err) ||
         !writer_save_metadata(writer, err) ||
-        !stream_file_create(&stream->file, arena, writer->folder, name, cls->clock != NULL, err))
+        !stream_file_create(&stream->file, arena, writer->folder, name, cls->clock != NULL, err) ||
+        !sealer_add_file(&writer->sealer, &stream->file, arena, err))
         return NULL;
     stream->writer = writer;
     stream->packer.stream = writer->translation.streams[cls->index];

@@ -3,6 +3,7 @@
 #define JOB_CONVERSION_H
 
 #include "encode/rewriter.h"
+#include "encode/sealer.h"
 #include "job/convert.h"
 #include "reader/reader.h"
 
@@ -13,7 +14,7 @@ struct conversion {
     struct arena arena;
     const char **folders;              /* By trace. */
     struct translation **translations; /* By trace; those with one model share one. */
-    struct map translations_by_model;
+    struct map translations_by_model, sealers_by_folder;
     size_t file_count, next_suffix;
 };
 

@@ -4,8 +4,22 @@
 #include "base/tree.h"
 #include "job/folder_names.h"
 #include "source/folder.h"
+#include "source/seal_files.h"
 
 enum { MOST_ADDED_FILES = 16384 };
+
+static struct sealer *sealer_of(struct conversion *job, const char *folder, runnel_error *err)
+{
+    const struct sink *sink = &job->rewriting.sink;
+    struct sealer *sealer = map_get_text(&job->sealers_by_folder, folder);
+    if (sealer)
+        return sealer;
+    sealer = ARENA_NEW(&job->arena, struct sealer, 1, err);
+    return sealer && sealer_start(sealer, sink->schemes.encryption ? sink->key : NULL, err) &&
+                   map_put_text(&job->sealers_by_folder, &job->arena, folder, sealer, err)
+               ? sealer
+               : NULL;
+}
 
 static struct stream_file *new_file(struct rewriting *rewriting, const struct packet_origin *origin,
                                     bool has_index, runnel_error *err)
@@ -22,8 +36,34 @@ static struct stream_file *new_file(struct rewriting *rewriting, const struct pa
     const char *path = name ? path_join(&job->arena, folder, name, err) : NULL;
     path = path ? unused_path(&job->arena, path, &job->next_suffix, err) : NULL;
     struct stream_file *file = path ? ARENA_NEW(&job->arena, struct stream_file, 1, err) : NULL;
-    return file && stream_file_create(file, &job->arena, folder, path_base_name(path), has_index, err) ? file
-                                                                                                       : NULL;
+    struct sealer *sealer = file ? sealer_of(job, folder, err) : NULL;
+    return sealer && stream_file_create(file, &job->arena, folder, path_base_name(path), has_index, err) &&
+                   sealer_add_file(sealer, file, &job->arena, err)
+               ? file
+               : NULL;
+}
+
+/* What was encrypted stays so, unless the request says otherwise. */
+static bool choose_encryption(const struct conversion *job, bool *encrypts, runnel_error *err)
+{
+    const struct trace_format *format = &job->request->format;
+    const struct catalog *catalog = &job->reader->catalog;
+    const bool has_key = job->reader->key != NULL;
+    if (format->encrypts && format->decrypts)
+        return fail(err, RUNNEL_USAGE, "the result can be encrypted or decrypted, not both");
+    if (format->encrypts && !has_key)
+        return fail(err, RUNNEL_USAGE, NO_KEY_MESSAGE);
+    *encrypts = format->encrypts;
+    for (size_t i = 0; i < catalog->trace_count; i++) {
+        const struct trace *trace = catalog->traces[i];
+        *encrypts |= has_key && !format->decrypts && model_can_encrypt(trace->model);
+        if (trace->model->seal && !has_key) {
+            error_set(err, RUNNEL_USAGE, "the trace is sealed, so converting it needs its key");
+            error_locate(err, trace->metadata_path, RUNNEL_NO_OFFSET);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool choose_options(const struct conversion *job, struct translation_options *options,
@@ -38,9 +78,9 @@ static bool choose_options(const struct conversion *job, struct translation_opti
         .warn = request->hooks.warn,
         .warn_context = request->hooks.context,
     };
-    if (format->encrypts && !job->reader->key)
-        return fail(err, RUNNEL_USAGE, NO_KEY_MESSAGE);
-    return translation_choose_schemes(options, format->compression, format->checksum, format->encrypts, err);
+    bool encrypts = false;
+    return choose_encryption(job, &encrypts, err) &&
+           translation_choose_schemes(options, format->compression, format->checksum, encrypts, err);
 }
 
 static bool translate_trace(struct conversion *job, const struct trace *trace,
@@ -84,13 +124,14 @@ static bool prepare(struct conversion *job, runnel_error *err)
 static bool write_metadata(struct conversion *job, size_t index, runnel_error *err)
 {
     struct translation *translation = job->translations[index];
+    const struct sealer *sealer = sealer_of(job, job->folders[index], err);
     struct buffer text = { 0 };
     /* CTF 2 wants a stream class even in a trace with no data. */
-    bool ok = translation_update(translation, err) &&
+    bool ok = sealer && translation_update(translation, err) &&
               (translation->to->stream_count ||
                model_add_stream(translation->to, &(struct stream_class){ 0 }, err)) &&
               metadata_write(translation->to, translation->options.language, &text, err) &&
-              metadata_file_replace(job->folders[index], &text, err);
+              sealer_seal(sealer, true, &text, err) && metadata_file_replace(job->folders[index], &text, err);
     buffer_free(&text);
     if (!ok)
         error_locate(err, job->reader->catalog.traces[index]->metadata_path, RUNNEL_NO_OFFSET);

@@ -12,6 +12,7 @@ struct trace_format {
     enum metadata_language language;
     const char *compression, *checksum; /* Names, or NULL. */
     bool encrypts;
+    bool decrypts; /* Without it, converting what is encrypted encrypts too. */
 };
 
 #define NO_KEY_MESSAGE "--encrypt needs a key: --key-file names a file of 64 hexadecimal digits"

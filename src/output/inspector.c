@@ -39,7 +39,8 @@ static bool show_filler(struct inspector *inspector, uint64_t offset, size_t tex
 {
     struct window *window = &inspector->stream.window;
     window->pin = offset;
-    if (!search_is_filler(window, offset, inspector->err))
+    if (!search_is_filler(window, offset, inspector->err) ||
+        seal_forbids_gap(window, &(struct gap){ .kind = GAP_FILLER, .offset = offset }, inspector->err))
         return false;
     inspector->text.size = text_size;
     buffer_printf(&inspector->text, "\nfiller from byte %" PRIu64 " to the end of the file\n", offset);
@@ -133,7 +134,8 @@ static bool enter_restored(struct inspector *inspector)
 {
     struct stream *stream = &inspector->stream;
     runnel_error cause = { 0 };
-    bool ok = unpacker_enter(&stream->unpacker, &stream->cursor, &stream->frame, 0, &cause, inspector->err);
+    bool ok = unpacker_enter(&stream->unpacker, &stream->cursor, &stream->frame, 0, &cause, inspector->err) &&
+              !failed(&cause);
     if (ok)
         buffer_add_text(&inspector->text,
                         "the packet is protected: what follows is placed as once restored\n");
@@ -162,7 +164,7 @@ static bool show_packet(struct inspector *inspector, uint64_t offset)
         return false;
     }
     packet_rebase_times(&stream->frame.facts, stream->cursor.walk.clock);
-    if (packet_is_protected(&stream->frame.facts.protection)
+    if (unpacker_is_needed(&stream->window, &stream->frame.facts)
             ? enter_restored(inspector)
             : cursor_enter(&stream->cursor, &stream->frame, inspector->err)) {
         stream->cursor.walk.clock = stream->frame.facts.begin;
@@ -181,7 +183,8 @@ static bool is_stray(struct inspector *inspector, const struct data_file *file)
     if (file_is_pipe(file) || !inspector->has_packets)
         return false;
     framer_init(&framer, &inspector->stream.window, 0);
-    return !framer_next(&framer, &frame, &gap, inspector->err) && gap.kind == GAP_STRAY;
+    return !framer_next(&framer, &frame, &gap, inspector->err) && gap.kind == GAP_STRAY &&
+           !seal_forbids_gap(&inspector->stream.window, &gap, inspector->err);
 }
 
 static void show_file(struct inspector *inspector, const struct data_file *file)

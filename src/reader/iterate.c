@@ -252,12 +252,21 @@ static struct wide first_time_in_pipe(runnel_reader *reader, size_t index, runne
     return head->next != head->end ? event_wide_time(head->next) : WIDE_MIN;
 }
 
+static void pass_on_error(void *context, const runnel_notice *notice)
+{
+    const struct notice_sink *sink = context;
+    if (notice->severity == RUNNEL_ERROR)
+        sink->handler(sink->context, notice);
+}
+
 static struct wide first_time_in_files(runnel_reader *reader, const struct layout *layout, runnel_error *err)
 {
     struct stream stream;
     runnel_event event;
     stream_open(&stream, &reader->reading, layout, (struct extent){ 0, layout->span_count });
-    stream.sink.handler = NULL;
+    /* Spoiling a sealed trace's first packets must not move a range that counts from them, unnoticed. */
+    stream.sink.handler = layout_trace(layout)->model->seal ? pass_on_error : NULL;
+    stream.sink.context = &reader->reading.sink;
     struct wide time = stream_read(&stream, &event, 1, err) ? event_wide_time(&event) : WIDE_MIN;
     stream_close(&stream);
     return time;

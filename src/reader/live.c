@@ -335,6 +335,8 @@ static bool await_horizon(runnel_reader *reader, runnel_error *err)
         if (is_finished || !may_go_on) {
             if (!is_finished)
                 hub_report_unread(hub);
+            else if (!wide_less(reader->selection.range.end, WIDE_MAX))
+                hub_check_seals(hub);
             end(reader, err);
             return false;
         }

@@ -9,7 +9,8 @@
 #include <sys/resource.h>
 
 enum {
-    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW,
+    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW |
+                RUNNEL_ALLOW_CLEAR,
     MOST_DESCRIPTORS = 512,
     /* Streams share these, so that what is in use stays in the processor's cache. */
     WINDOWS_BYTES = 1 << 20,
@@ -86,6 +87,7 @@ static bool configure(runnel_reader *reader, const runnel_reader_opts *opts, run
         .max_event_bytes = opts->max_event_bytes ? MIN(opts->max_event_bytes, most) : most,
         .most_descriptors = descriptor_share(threads),
         .resyncs = opts->flags & RUNNEL_RESYNC,
+        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
     };
     reading->sink = (struct notice_sink){ take_notice, reader, opts->flags & RUNNEL_VALIDATE };
     reading->walker.decoder.is_strict = opts->flags & RUNNEL_VALIDATE;
@@ -137,6 +139,8 @@ static bool load(runnel_reader *reader, const char *const *paths, size_t count,
         .path_count = count,
         .metadata_path = opts->metadata_path,
         .key = reader->key,
+        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
+        .copy_key = tuning ? tuning->copy_key : NULL,
         .clock_shift = wide_from_i64(opts->clock_offset_ns),
         .viewer = &reader->viewer,
         .sink = reader->reading.sink,

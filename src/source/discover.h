@@ -11,6 +11,10 @@ struct discovery_request {
     size_t path_count;
     const char *metadata_path; /* If set, the paths are data. */
     const struct packet_key *key;
+    bool allows_clear; /* Though there is a key. */
+    /* If set, the paths hold this process's copy of a source, which was checked as it was stored. The data
+     * files are encrypted with this key, and may have other names than they had. */
+    const struct packet_key *copy_key;
     struct wide clock_shift;
     struct viewer *viewer;
     struct notice_sink sink;

@@ -21,7 +21,7 @@ static int compare_lists(const uint64_t *a, const uint64_t *b, size_t count)
     return 0;
 }
 
-enum { KEY_WORDS = 6, MOST_CHAINS = 16, COMPARING_STEP = 1 << 16 };
+enum { KEY_WORDS = 7, MOST_CHAINS = 16, COMPARING_STEP = 1 << 16 };
 
 /* Some tracers give all their traces one UUID, so the clocks must be the same too. */
 static void stream_key(const struct span *span, uint64_t key[KEY_WORDS])
@@ -30,6 +30,7 @@ static void stream_key(const struct span *span, uint64_t key[KEY_WORDS])
     const struct trace *trace = span->file->trace;
     const uint64_t words[KEY_WORDS] = {
         trace_uid(trace) ? 0 : trace->index + 1,
+        trace->model->seal != NULL,
         span->cls->id,
         span->stream_id,
         clock->frequency,
@@ -256,11 +257,13 @@ static void join(struct layout *members, size_t count, struct reading *reading, 
 {
     struct joiner joiner = { .reading = reading, .err = err };
     struct frame frame;
+    const bool is_sealed = layout_trace(members)->model->seal != NULL;
     qsort(members, count, sizeof *members, compare_starts);
     if (!span_probe(reading, members->spans->file, members->spans->first_packet, &frame, err))
         return;
     joiner.facts = frame.facts;
-    if (!join_whole_files(&joiner, members, count))
+    /* No packet of a sealed trace is dropped as a repeat, which would leave it unverified. */
+    if (!join_whole_files(&joiner, members, count) && !is_sealed)
         join_packets(&joiner, members, count);
     window_close(&joiner.windows[0]);
     window_close(&joiner.windows[1]);

@@ -4,12 +4,15 @@
 #include "metadata/metadata.h"
 #include "source/folder.h"
 #include "source/rings/rings.h"
+#include "source/scratch.h"
+#include "source/seal_files.h"
 
 struct loader {
     struct catalog *catalog;
     const struct discovery_request *request;
     struct arena scratch;
     struct map models_by_bytes; /* The chunks of a session repeat their metadata. */
+    struct map sealed_traces;
     runnel_error *err;
 };
 
@@ -54,7 +57,8 @@ static const struct model *parse_new(struct loader *loader, const char *path, co
     if (!slot)
         return NULL;
     *slot = parse_or_salvage(loader->request, path, bytes, err);
-    if (!*slot) {
+    if (!*slot || !seal_admit_metadata(loader->request, *slot, bytes, err)) {
+        model_free(*slot);
         catalog->model_count--;
         return NULL;
     }
@@ -78,7 +82,8 @@ static bool load_model(struct loader *loader, struct trace *trace, runnel_error 
     if (!model)
         return false;
     trace_set_model(trace, model);
-    return trace_set_title(trace, &loader->catalog->arena, err);
+    return seal_admit_trace(loader->request, trace, &loader->sealed_traces, &loader->scratch, err) &&
+           trace_set_title(trace, &loader->catalog->arena, err);
 }
 
 static bool add_file(struct loader *loader, const struct trace *trace, const char *path, const char *name,
@@ -95,6 +100,8 @@ static bool add_file(struct loader *loader, const struct trace *trace, const cha
         .path = path,
         .size = size,
     };
+    if (loader->request->copy_key)
+        scratch_attach(file, loader->request->copy_key);
     if (trace->model->streams_by_file_name)
         file->named_class = trace_class_for_name(trace, path_base_name(path));
     return ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, file, loader->err);
@@ -183,7 +190,8 @@ static bool add_folder(struct loader *loader, struct trace *trace, const char *f
         if (!path || !name || !add_entry(loader, trace, path, name))
             return false;
     }
-    return add_indexes(loader, folder, first_file);
+    /* A seal says all that an index would, and cannot be forged. */
+    return trace->model->seal || add_indexes(loader, folder, first_file);
 }
 
 static bool add_named_data(struct loader *loader, struct trace *trace, const char *argument)
@@ -260,7 +268,8 @@ static bool load_traces(struct loader *loader)
 bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct loader loader = { .catalog = catalog, .request = request, .err = err };
-    bool ok = load_traces(&loader) && rings_attach(catalog, request, err);
+    bool ok = load_traces(&loader) && seal_check_catalog(catalog, request, err) &&
+              rings_attach(catalog, request, err);
     arena_free(&loader.scratch);
     return ok;
 }

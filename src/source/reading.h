@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 struct pool;
+struct seal_history;
 struct window;
 
 struct reading_settings {
@@ -17,7 +18,8 @@ struct reading_settings {
     size_t most_descriptors;
     atomic_ulong *kibibytes_read; /* For showing progress; may be NULL. */
     bool resyncs;
-    bool is_eager; /* A packet that decodes is given without waiting to see what follows it. */
+    bool allows_clear; /* Packets need not be encrypted, though there is a key. */
+    bool is_eager;     /* A packet that decodes is given without waiting to see what follows it. */
 };
 
 /* Memory that events point into. It goes back to its reading once no one uses those events. */
@@ -35,6 +37,7 @@ struct reading {
     struct walker walker;
     struct pool *pool; /* Restores protected packets ahead of need; may be NULL. */
     size_t packets_ahead, bytes_ahead;
+    struct seal_history *seal_history; /* Of a source that grows; else NULL. */
 
     /* While events are lent to other threads, lent chunks that streams are done with wait in `retired`. */
     bool is_lending;

@@ -119,9 +119,43 @@ static bool events_keep_to_span(const struct layout *layout, struct reading *rea
     return keeps;
 }
 
+static void note_error(void *has_error, const runnel_notice *notice)
+{
+    *(bool *)has_error |= notice->severity == RUNNEL_ERROR;
+}
+
+static bool span_is_authentic(const struct layout *layout, struct reading *reading, size_t index,
+                              runnel_error *err)
+{
+    struct stream stream;
+    bool has_error = false;
+    stream_open(&stream, reading, layout, (struct extent){ index, index + 1 });
+    stream.sink = (struct notice_sink){ .handler = note_error, .context = &has_error };
+    while (!has_error && stream_next_packet(&stream, err))
+        continue;
+    stream_close(&stream);
+    return !has_error;
+}
+
+/* A sealed file was written in order of time, so the packets around a range prove that none of the others is
+ * in it. Nothing proves the order of several files, unless both ends of each are verified. */
+static bool check_sealed_files(struct layout *layout, struct reading *reading, runnel_error *err)
+{
+    const struct span *spans = layout->spans;
+    const size_t last = layout->span_count - 1;
+    layout->is_checked |= spans[0].file == spans[last].file;
+    for (size_t i = 0; !layout->is_checked && layout->is_seekable && i <= last && !failed(err); i++)
+        if (!i || i == last || spans[i - 1].file != spans[i].file || spans[i + 1].file != spans[i].file)
+            layout->is_seekable = span_is_authentic(layout, reading, i, err);
+    layout->is_checked = true;
+    return !failed(err);
+}
+
 /* A stream whose packets do not give the times of their events is read whole. */
 static bool check_events(struct layout *layout, struct reading *reading, runnel_error *err)
 {
+    if (layout_trace(layout)->model->seal)
+        return check_sealed_files(layout, reading, err);
     const size_t step = layout->is_small ? 1 : MIN(layout->span_count / 4 + 1, SPANS_PER_CHECK);
     for (size_t i = 0; !layout->is_checked && layout->is_seekable && i < layout->span_count && !failed(err);
          i += step)

@@ -109,6 +109,7 @@ static bool next_frame(struct stream *stream, runnel_error *err)
         if (is_found && (stream->layout->shares_sequence || stream->layout->shares_discarded))
             renumber(stream, &frame);
         if (gap.kind != GAP_NONE) {
+            gap.kind = seal_forbids_gap(&stream->window, &gap, err) ? GAP_DAMAGE : gap.kind;
             report_gap(stream, &gap, is_found ? &frame : NULL);
             stream->follows_damage = true;
         }
@@ -139,6 +140,9 @@ static bool enter_protected(struct stream *stream, runnel_error *err)
                              &cause, err);
     if (!ok && !failed(err))
         report_skipped_packet(stream, cause.message);
+    else if (ok && failed(&cause) && !stream->follows_damage)
+        seal_report_gap(&stream->sink, stream->window.file, &stream->ledger.current, &stream->frame, &cause);
+    stream->follows_damage |= stream->frame.facts.protection.trace_id && failed(&cause);
     return ok;
 }
 
@@ -190,13 +194,18 @@ static bool enter_frame(struct stream *stream, runnel_error *err)
         report_no_time(&stream->sink, stream->layout, stream->window.file);
         stream->warned_of_no_time = true;
     }
+    /* The counters of a sealed packet are believed only once its tag is verified. */
+    const bool is_sealed = facts->protection.trace_id != NULL;
+    if (is_sealed && !enter_protected(stream, err))
+        return false;
     const struct loss_counts lost = account_enter(&stream->ledger.current, &stream->sink, stream->window.file,
                                                   &stream->frame, stream->follows_damage);
     stream->losses.packets += lost.packets;
     stream->losses.events += lost.events;
     stream->follows_damage = false;
-    if (!(packet_is_protected(&facts->protection) ? enter_protected(stream, err)
-                                                  : cursor_enter(&stream->cursor, &stream->frame, err)))
+    if (!is_sealed &&
+        !(unpacker_is_needed(&stream->window, facts) ? enter_protected(stream, err)
+                                                     : cursor_enter(&stream->cursor, &stream->frame, err)))
         return false;
     set_clock(stream);
     if (stream->given_bits)
@@ -215,6 +224,8 @@ bool stream_next_packet(struct stream *stream, runnel_error *err)
             return true;
         cursor_leave(&stream->cursor);
     }
+    if (stream->window.file && file_is_pipe(stream->window.file) && !failed(err))
+        seal_check_pipe(&stream->unpacker.progress, &stream->window, &stream->sink);
     return false;
 }
 

@@ -47,6 +47,7 @@ struct data_file {
     /* If set, the bytes come from this and not from `path`. */
     bool (*read)(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size, runnel_error *err);
     void *keeper;
+    bool is_renamed; /* Its path does not end in the name that it was written under. */
 };
 
 static inline bool file_is_pipe(const struct data_file *file)

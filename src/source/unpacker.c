@@ -6,6 +6,12 @@
 
 enum { HEAD_BYTES = 4096, MOST_BYTES_AHEAD = 24 << 20, MOST_PACKETS_AHEAD = 256 };
 
+struct restored {
+    struct buffer plain;
+    uint64_t plain_bits;
+    struct packet_place place; /* In a sealed trace. */
+};
+
 struct restoration {
     struct task task;
     struct restoration *next;
@@ -13,8 +19,7 @@ struct restoration {
     size_t weight; /* The memory that it will hold. */
     struct packet_facts facts;
     const struct packet_key *key;
-    struct buffer plain;
-    uint64_t plain_bits;
+    struct restored restored;
     runnel_error error;
     uint8_t stored[];
 };
@@ -24,12 +29,21 @@ static size_t stored_bytes(const struct packet_facts *facts)
     return (size_t)((facts->content_bits + 7) / 8);
 }
 
+static void restore_packet(const struct packet_facts *facts, const uint8_t *stored,
+                           const struct packet_key *key, struct restored *restored, runnel_error *err)
+{
+    const struct protection *protection = &facts->protection;
+    if (packet_restore(protection, stored, facts->content_bits, key, &restored->plain, &restored->plain_bits,
+                       err) &&
+        protection->trace_id && protection->encryption)
+        restored->place = packet_get_place(protection, stored);
+}
+
 static void restore(struct task *task, unsigned worker)
 {
     struct restoration *job = (struct restoration *)task;
     (void)worker;
-    packet_restore(&job->facts.protection, job->stored, job->facts.content_bits, job->key, &job->plain,
-                   &job->plain_bits, &job->error);
+    restore_packet(&job->facts, job->stored, job->key, &job->restored, &job->error);
 }
 
 static bool read_next_head(const struct unpacker *unpacker, struct window *window, struct packet_facts *facts,
@@ -98,7 +112,7 @@ void unpacker_clear(struct unpacker *unpacker, struct reading *reading)
 {
     while (unpacker->first) {
         struct restoration *job = take_first(unpacker, reading);
-        buffer_free(&job->plain);
+        buffer_free(&job->restored.plain);
         free(job);
     }
 }
@@ -114,10 +128,13 @@ static void work_ahead(struct unpacker *unpacker, struct window *window, uint64_
         continue;
 }
 
-/* Why a protected packet cannot be in memory whole; NULL if it can. */
-static const char *why_not_whole(struct window *window, const struct frame *frame, runnel_error *err)
+/* Why a packet is not worth trying to restore; NULL if it is. */
+static const char *why_refused(struct window *window, const struct frame *frame, runnel_error *err)
 {
     const uint64_t most = LIMIT_EVENT_BYTES + LIMIT_EVENT_BYTES / 8;
+    if (!frame->facts.protection.encryption && window_needs_encryption(window))
+        return window->file->origin.model->seal ? "it is not encrypted, though its trace is sealed"
+                                                : "it is not encrypted, " CLEAR_IS_REFUSED;
     if (frame->facts.content_bits == PACKET_UNSIZED)
         return "it is protected, yet has no size";
     uint64_t size = (frame->facts.content_bits + 7) / 8;
@@ -130,11 +147,18 @@ static const char *why_not_whole(struct window *window, const struct frame *fram
                : NULL;
 }
 
+/* Work done ahead read the header for itself, and the file may have changed since. */
+static bool is_for(const struct restoration *job, const struct frame *frame)
+{
+    return job && job->offset == frame->offset && job->facts.stream == frame->facts.stream &&
+           job->facts.protection.encryption == frame->facts.protection.encryption;
+}
+
 static bool obtain(struct unpacker *unpacker, struct window *window, const struct frame *frame, uint64_t end,
-                   struct buffer *plain, uint64_t *plain_bits, runnel_error *cause, runnel_error *err)
+                   struct restored *restored, runnel_error *cause, runnel_error *err)
 {
     struct reading *reading = window->reading;
-    if (!unpacker->first || unpacker->first->offset != frame->offset) {
+    if (!is_for(unpacker->first, frame)) {
         unpacker_clear(unpacker, reading);
         unpacker->next_offset = frame->stop;
     }
@@ -142,13 +166,12 @@ static bool obtain(struct unpacker *unpacker, struct window *window, const struc
     work_ahead(unpacker, window, end);
     if (is_under_way) {
         struct restoration *job = take_first(unpacker, reading);
-        *plain = job->plain;
-        *plain_bits = job->plain_bits;
+        *restored = job->restored;
         *cause = job->error;
         free(job);
     } else if (window_cover(window, frame->offset, stored_bytes(&frame->facts), err)) {
-        packet_restore(&frame->facts.protection, window_at(window, frame->offset), frame->facts.content_bits,
-                       reading->settings.key, plain, plain_bits, cause);
+        restore_packet(&frame->facts, window_at(window, frame->offset), reading->settings.key, restored,
+                       cause);
     }
     if (cause->code == RUNNEL_NO_MEMORY)
         fail_memory(err);
@@ -158,12 +181,15 @@ static bool obtain(struct unpacker *unpacker, struct window *window, const struc
 bool unpacker_enter(struct unpacker *unpacker, struct cursor *cursor, const struct frame *frame, uint64_t end,
                     runnel_error *cause, runnel_error *err)
 {
-    struct buffer plain = { 0 };
-    uint64_t plain_bits = 0;
-    const char *why = why_not_whole(cursor->window, frame, err);
+    struct window *window = cursor->window;
+    struct restored restored = { 0 };
+    const char *why = why_refused(window, frame, err);
     bool ok = (!why || fail(cause, RUNNEL_INVALID, "%s", why)) && !failed(err) &&
-              obtain(unpacker, cursor->window, frame, end, &plain, &plain_bits, cause, err) &&
-              cursor_enter_restored(cursor, frame, &plain, plain_bits, err);
-    buffer_free(&plain);
+              obtain(unpacker, window, frame, end, &restored, cause, err) &&
+              (!frame->facts.protection.trace_id ||
+               seal_admit_packet(&unpacker->progress, window, frame, &restored.plain, &restored.place, cause,
+                                 err)) &&
+              cursor_enter_restored(cursor, frame, &restored.plain, restored.plain_bits, err);
+    buffer_free(&restored.plain);
     return ok;
 }

@@ -102,7 +102,7 @@ static runnel_reader *open_trace(const char *path, uint32_t flags, uint32_t thre
     const runnel_reader_opts opts = {
         .size = sizeof opts,
         .key_path = RUNNEL_HAVE_CRYPTO ? "key" : NULL,
-        .flags = flags,
+        .flags = flags | RUNNEL_ALLOW_CLEAR,
         .threads = threads,
     };
     return runnel_reader_open(path, &opts, err);

@@ -18,8 +18,8 @@ def cases(shared):
     for line in (shared / "corpus/manifest.jsonl").read_text().splitlines():
         yield shared / "corpus", json.loads(line)["path"], {}
     for expectation in sorted(shared.glob("*-cases/*/expect.json")):
-        key = {"key_file": "secret.hex"} if (expectation.parent / "secret.hex").exists() else {}
-        yield expectation.parent, "trace", key
+        key = {"key_file": "secret.hex", "allow_clear": True}
+        yield expectation.parent, "trace", key if (expectation.parent / "secret.hex").exists() else {}
 
 
 def check(path, options):
@@ -30,7 +30,7 @@ def check(path, options):
         return False
     size = sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file())
     if count <= MOST_EVENTS and size <= MOST_BYTES:
-        check_trace(path, *(f"--key-file={key}" for key in options.values()), **options)
+        check_trace(path, *(["--key-file=secret.hex", "--allow-clear"] if options else []), **options)
     if count <= 10 * MOST_EVENTS:
         check_parts(path, 1, **options)
     return True

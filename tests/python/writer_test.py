@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy
 from kit import START, Case, Method, write_requests
-from oracle import printed
+from oracle import check_parts, printed
 
 import runnel
 
@@ -40,6 +40,23 @@ class Writing(Case):
         metadata.chmod(0o600)
         runnel.Writer(self.work / "copy", metadata=metadata).close()
         self.assertEqual((self.work / "copy").stat().st_mode & 0o777, 0o700)
+
+    def test_a_sealed_trace_reads_whole_and_in_parts_and_a_clear_one_needs_leave(self):
+        key, folder = self.work / "key", self.work / "sealed"
+        key.write_text("5a" * 32)
+        with runnel.Writer(folder, key_file=key, packet_bytes=1000) as writer:
+            writer.add_event_class("e", {"n": int})
+            stream = writer.add_stream("s")
+            for n in range(10000):
+                stream.write("e", n, {"n": n})
+        self.assertEqual(
+            [event["n"] for event in runnel.open(folder, key_file=key, strict=True)], [*range(10000)]
+        )
+        self.assertGreater(check_parts(folder, 1, key_file=key, strict=True), 2)
+        with self.assertRaisesRegex(runnel.TraceError, "not encrypted"):
+            runnel.open(self.requests, key_file=key)
+        allowed = runnel.open(self.requests, key_file=key, allow_clear=True)
+        self.assertEqual(allowed.count(), runnel.open(self.requests).count())
 
     def test_babeltrace2_reads_version_1(self):
         folder = write_requests(self.work / "t", 2, version=1)

@@ -43,7 +43,7 @@ def find_traces(shared):
     for metadata in sorted(shared.rglob("metadata")):
         key = metadata.parent.parent / "secret.hex"
         if metadata.is_file() and metadata.parent not in invalid:
-            yield metadata.parent, ("--key-file", key) if key.exists() else ()
+            yield metadata.parent, ("--key-file", key, "--allow-clear") if key.exists() else ()
 
 
 def make_twin(trace, metadata, twin):

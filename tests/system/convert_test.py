@@ -416,7 +416,7 @@ class Protecting(ConvertCase):
         self.assertEqual(runnel("convert", trace, "--encrypt", "--key-file", key, "-w", result).returncode, 0)
         self.assertNotIn(b"xxxx", (result / "chan").read_bytes())
         self.assertEqual(self.read(result, status=1)[0], [])
-        self.assertEqual(self.read(self.convert(result, "--key-file", key)[0]), self.read(trace))
+        self.assertEqual(self.read(self.convert(result, "--key-file", key, "--decrypt")[0]), self.read(trace))
 
     def test_a_checksum_keeps_the_version_and_finds_a_flipped_bit(self):
         result, _ = self.convert(self.sample(packet([2, 4])), "--checksum", "sha1")

@@ -82,7 +82,7 @@ class Protection(TraceCase):
     def key(self, key=KEY):
         path = self.folder() / "secret"
         path.write_text(key.hex() + "\n")
-        return "--key-file", path
+        return "--key-file", path, "--allow-clear"
 
     def numbers(self, data, *options, status=0, metadata=METADATA):
         events, said = self.read(self.trace(metadata, data=data), *options, status=status)
@@ -123,6 +123,13 @@ class Protection(TraceCase):
             self.assertEqual(got, [])
             self.assertIn("key", said)
             self.assertNotIn(wrong.hex()[:12], said)
+
+    def test_with_a_key_a_clear_packet_is_refused(self):
+        data = b"".join(
+            numbers(schemes, n) for n, schemes in enumerate(((0, 1, 0), (0, 0, 0), (2, 0, 3), (2, 1, 0)))
+        )
+        got, said = self.numbers(data, *self.key()[:2], status=1)
+        self.assertEqual((got, said.count("not encrypted")), ([0, 3], 2))
 
     def test_seeking_restores_no_packet_that_it_passes(self):
         data = b"".join(flipped(numbers((2, 1, 0), n), -1) for n in range(20))

@@ -23,11 +23,18 @@ class Release1(TraceCase):
         want = [json.loads(line) for line in (STORED / "events.jsonl").read_bytes().splitlines()]
         for name in ("ctf1", "ctf2", "ctf2-prop", "zstd-crc32", "gzip-md5", "xz-sha1", "bzip2-aes"):
             with self.subTest(name):
-                events = self.valid_events(STORED / name, "--key-file", STORED / "key")
+                key = ("--key-file", STORED / "key") if name.endswith("aes") else ()
+                events = self.valid_events(STORED / name, *key)
                 for event in events:
                     # CTF 1.8 shows the length of a sequence as a field.
                     event["fields"].pop("ports_length", None)
                 self.assertEqual([{key: event[key] for key in want[0]} for event in events], want)
+
+    def test_version_1_is_sealed_by_converting_it(self):
+        key, sealed = ("--key-file", STORED / "key"), self.folder() / "sealed"
+        self.assertEqual(runnel("convert", *key, STORED / "bzip2-aes", "-w", sealed).returncode, 0)
+        self.assertIn(b"runnel-seal", (sealed / "metadata").read_bytes())
+        self.assertEqual(self.valid_events(sealed, *key), self.valid_events(STORED / "bzip2-aes", *key))
 
     def test_a_recording(self):
         self.assert_jobs(STORED / "recording")
@@ -46,3 +53,14 @@ class Release1(TraceCase):
         shutil.copy(STORED / "generated/stream", again)
         for trace in (STORED / "generated", again):
             self.assertEqual(self.events(trace, "time", "fields"), [(1000, {"count": 1, "who": "world"})])
+
+
+class Release1_1(TraceCase):
+    def test_a_sealed_trace(self):
+        folder = STORED.with_name("1.1")
+        want = [json.loads(line) for line in (STORED / "events.jsonl").read_bytes().splitlines()]
+        for name in ("sealed", "sealed-zstd-crc32"):
+            options = ("--key-file", folder / "key")
+            self.assertEqual(runnel("check", *options, folder / name).returncode, 0)
+            events, said = self.read(folder / name, *options)
+            self.assertEqual(([{key: event[key] for key in want[0]} for event in events], said), (want, ""))

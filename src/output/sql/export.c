@@ -135,7 +135,8 @@ static bool create_tables(struct exporter *exporter, const runnel_reader *reader
     int status = sqlite3_open_v2(exporter->path, &exporter->database,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     sql_check(exporter->database, status, exporter->path, err);
-    buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; ");
+    buffer_printf(&text, "%sBEGIN", sql_temp_store(reader));
     if (!sql_execute(exporter->database, &text, exporter->path, err) ||
         !schema_build(schema, &reader->catalog, err))
         return false;

@@ -183,6 +183,7 @@ static bool open_session(struct session *session, runnel_error *err)
     sql_check(session->database, status, NULL, err);
     /* What is sorted beyond the cache goes to temporary files. */
     buffer_printf(&text, "PRAGMA cache_size = -16384; PRAGMA threads = %u", pool_size(reader->pool) - 1);
+    buffer_add_text(&text, sql_temp_store(reader));
     if (!sql_execute(session->database, &text, NULL, err))
         return false;
     /* A mistyped name in double quotes would be taken for a string. */

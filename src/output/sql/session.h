@@ -57,4 +57,10 @@ bool session_add_tables(struct session *session, runnel_error *err);
 /* From functions.c. */
 bool sql_add_functions(struct session *session, runnel_error *err);
 
+/* A statement to run first on each database. What a key has decrypted must not reach a temporary file. */
+static inline const char *sql_temp_store(const runnel_reader *reader)
+{
+    return reader->key ? "; PRAGMA temp_store = MEMORY; " : "";
+}
+
 #endif

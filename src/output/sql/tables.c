@@ -308,8 +308,9 @@ static bool make_copy(struct cursor_state *cursor, struct search *search, sqlite
     const struct relation *relation = table_of(cursor)->relation;
     struct buffer text = { 0 };
     if (!session->copies) {
-        int status = sqlite3_open("", &session->copies);
+        int status = sqlite3_open(session->scans.input->reader->key ? ":memory:" : "", &session->copies);
         sql_check(session->copies, status, NULL, err);
+        buffer_add_text(&text, sql_temp_store(session->scans.input->reader));
         buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; BEGIN;");
     }
     snprintf(search->copy, sizeof search->copy, "copy%zu", session->copy_count++);

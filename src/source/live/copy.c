@@ -4,6 +4,7 @@
 #include "rt/system.h"
 #include "source/folder.h"
 #include "source/live/track.h"
+#include "source/scratch.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -72,6 +73,8 @@ bool track_copy(struct track *track, runnel_error *err)
     for (size_t size; track->copied < track->passed && !failed(err); track->copied += size) {
         size = (size_t)MIN(track->passed - track->copied, (uint64_t)sizeof bytes);
         if (track->file->read(track->file, track->copied, bytes, size, err) &&
+            scratch_encrypt(track->feed->hub->settings.copy_key, track->copy_path, track->copied, bytes, size,
+                            err) &&
             !write_parts(descriptor, &(struct iovec){ bytes, size }, 1))
             fail_errno(err, "write", track->copy_path);
     }

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "metadata/metadata.h"
+#include "source/seal_files.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -51,7 +52,9 @@ static struct shared_model *parse(struct hub *hub, const struct growing_trace *t
     struct model *model = hub_has_room(hub, err) ? metadata_parse(trace->trace.metadata_path, text->data,
                                                                   text->size, hub->request.key, err)
                                                  : NULL;
-    struct shared_model *shared = model ? malloc(sizeof *shared + text->size) : NULL;
+    struct shared_model *shared = model && seal_admit_metadata(&hub->request, model, text, err)
+                                      ? malloc(sizeof *shared + text->size)
+                                      : NULL;
     if (!shared) {
         model_free(model);
         fail_memory(err);

@@ -4,6 +4,7 @@
 #include "source/live/relay.h"
 #include "source/live/terminal.h"
 #include "source/live/track.h"
+#include "source/seal_files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -76,10 +77,14 @@ bool hub_open(struct hub *hub, const struct discovery_request *request, runnel_e
 {
     hub->request = (struct discovery_request){
         .key = request->key,
+        .allows_clear = request->allows_clear,
         .clock_shift = request->clock_shift,
         .viewer = request->viewer,
         .sink = request->sink,
     };
+    hub->seal_history =
+        (struct seal_history){ .arena = &hub->catalog->arena, .expects_all = request_names_folders(request) };
+    hub->reading->seal_history = &hub->seal_history;
     if (!request->path_count)
         return fail(err, RUNNEL_USAGE, "no trace was named");
     struct growing_trace *trace =
@@ -126,8 +131,28 @@ void hub_poll(struct hub *hub, uint64_t wait)
             poll_feed(feed, feed->kind->can_wait ? share : 0);
 }
 
+/* A writer closes its trace after its last packet, so the next poll finds all that such a seal lists. */
+static void note_closed_traces(struct hub *hub)
+{
+    for (struct growing_trace *trace = hub->traces; hub->request.key && trace; trace = trace->next) {
+        const struct model *model = trace_refresh(hub, trace, &hub->failure) ? trace->trace.model : NULL;
+        trace->was_closed = model && model->seal && model->seal->is_finished;
+    }
+}
+
+void hub_check_seals(const struct hub *hub)
+{
+    for (const struct growing_trace *each = hub->traces; hub->request.key && each; each = each->next) {
+        const struct trace *trace = &each->trace;
+        if (trace->model && trace->model->seal && (each->was_closed || !hub->settings.follows) &&
+            seal_check_finished(&hub->request.sink, trace))
+            seal_check_history(&hub->seal_history, trace, &hub->request.sink);
+    }
+}
+
 void hub_stop(struct hub *hub)
 {
+    note_closed_traces(hub);
     hub->stop_time = monotonic_now(); /* It tells each feed that this poll is its last. */
     for (struct feed *feed = hub->feeds; feed; feed = feed->next) {
         if (!feed->has_ended)

@@ -5,7 +5,7 @@
 
 #include "rt/timing.h"
 #include "source/discover.h"
-#include "source/reading.h"
+#include "source/seal_packets.h"
 
 struct track;
 
@@ -18,8 +18,9 @@ struct live_settings {
     uint32_t baud;
     uint64_t order_wait;
     uint64_t relay_retry, relay_timeout;
-    bool session_is_optional; /* A relay that lacks the session is an empty source. */
-    const char *copy_folder;  /* If set, what is read is also stored there, as finished traces. */
+    bool session_is_optional;          /* A relay that lacks the session is an empty source. */
+    const char *copy_folder;           /* If set, what is read is also stored there, as finished traces. */
+    const struct packet_key *copy_key; /* If set, the copy's data files are encrypted with it. */
 };
 
 struct feed;
@@ -61,7 +62,8 @@ struct growing_trace {
     runnel_error *fault; /* Why the latest text does not parse; NULL if it does. */
     uint64_t fault_time;
     bool has_told_fault;
-    bool is_empty; /* So its fault matters only if data comes. */
+    bool is_empty;   /* So its fault matters only if data comes. */
+    bool was_closed; /* It is sealed, and its writer had closed it before the last poll. */
 };
 
 struct hub {
@@ -86,7 +88,8 @@ struct hub {
     size_t descriptor_count; /* Held by tracks. */
     size_t held_bytes;       /* In the memory of tracks. */
     struct map copies;       /* By folder. */
-    runnel_error failure;    /* Of a feed. It ends the reading once what had arrived has been given. */
+    struct seal_history seal_history;
+    runnel_error failure; /* Of a feed. It ends the reading once what had arrived has been given. */
 };
 
 /* Whether these paths need a hub, and cannot be read as finished traces. */
@@ -109,6 +112,9 @@ static inline bool hub_is_ending(const struct hub *hub)
 
 /* Reports, as damage, what had arrived and will not be given. */
 void hub_report_unread(struct hub *hub);
+
+/* Once all that arrived has been read: reports what is missing from sealed traces. */
+void hub_check_seals(const struct hub *hub);
 
 /* Asks the track's feed for more. */
 void hub_want(struct hub *hub, struct track *track);

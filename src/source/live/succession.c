@@ -204,6 +204,9 @@ bool track_repeats(struct track *track, const struct frame *frame)
     if (track->stream.frame.facts.stream || !account->packet_count || facts->sequence_mask != UINT64_MAX ||
         facts->sequence > account->sequence || facts->begin > account->begin)
         return false;
+    /* No packet of a sealed trace goes unverified. */
+    if (facts->protection.trace_id)
+        return false;
     struct track *last_match = track->repeated_file ? track->repeated_file->keeper : NULL;
     uint64_t given_bits = 0;
     if (last_match && match_in(last_match, track, frame, &given_bits) == MATCH_SAME)

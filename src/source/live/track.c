@@ -24,6 +24,7 @@ static bool begin(struct track *track, runnel_error *err)
     if (!ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, track->file, err))
         return false;
     track->file->origin.index = catalog->file_count - 1;
+    track->file->is_renamed = !track->is_on_disk && !track->is_from_ring;
     stream_open(&track->stream, hub->reading, &track->layout, (struct extent){ 0, 1 });
     track->stream.window.file_end = 0;
     track->stream.sink.handler = pass_on_notice;
