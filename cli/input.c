@@ -68,7 +68,7 @@ void input_options_free(struct input_options *options)
 {
     word_list_free(&options->events);
     filter_options_free(&options->filters);
-    packet_key_free(options->live.store_key);
+    stored_source_free(&options->live.stored);
 }
 
 static bool select_times(runnel_reader *reader, const struct input_options *options, runnel_error *err)

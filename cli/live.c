@@ -5,7 +5,6 @@
 #include "stop.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static struct stop_catcher catcher = { .effect = STOP_ENDS_INPUT };
 
@@ -24,7 +23,7 @@ static void release_signals(void)
 void live_finish(const struct live_options *options)
 {
     release_signals();
-    temporary_remove(&options->store);
+    stored_source_remove(&options->stored);
 }
 
 /* The result is written at the end, which is too late to learn that it cannot be. */
@@ -38,65 +37,28 @@ static bool check_result_folder(const struct call *call, runnel_error *err)
     return !failed(err);
 }
 
-static bool begin_store(struct call *call, struct hub *hub, runnel_error *err)
+static bool begin_store(struct call *call, runnel_reader *reader, runnel_error *err)
 {
     struct live_options *options = &call->input.live;
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    if (options->makes_folder && !call->is_babeltrace && !check_result_folder(call, err))
-        return false;
-    if (hub->request.key && !(hub->settings.copy_key = options->store_key = packet_key_random(err)))
-        return false;
-    temporary_sweep(parent);
-    if (!temporary_make(&options->store, parent))
-        return fail_errno(err, "make a temporary folder", parent);
-    hub->settings.copy_folder = temporary_entry(options->store.path, "copy", options->copy_folder);
-    return true;
+    return (!options->makes_folder || call->is_babeltrace || check_result_folder(call, err)) &&
+           stored_source_begin(&options->stored, reader, err);
 }
 
 bool call_store_source(struct call *call, runnel_error *err)
 {
-    runnel_reader *reader = call->reader;
-    struct hub *hub = &reader->live->hub;
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
-    runnel_reader_count(reader, &notice.report);
-    /* What came before the source failed is still of use. */
-    if (failed(&notice.report) && failed(&hub->failure) && hub->copies.count)
-        notice_send(&(struct notice_sink){ report_notice, &call->report, false }, &notice, GRAVITY_ERROR);
-    else if (failed(&notice.report))
-        fail_with(err, &notice.report);
-    if (!hub->copies.count)
-        error_set(err, RUNNEL_NOT_FOUND, "the source ended before it gave any packet");
-    struct live_options *options = &call->input.live;
-    const char *below = hub_finish_copies(hub, err);
-    if (below)
-        snprintf(options->stored, sizeof options->stored, "%s/copy/%.8s", options->store.path, below);
+    const struct notice_sink sink = { .handler = report_notice, .context = &call->report };
+    stored_source_finish(&call->input.live.stored, call->reader, &sink, err);
     release_signals();
-    runnel_reader_close(reader);
+    runnel_reader_close(call->reader);
     call->reader = NULL;
     return !failed(err);
-}
-
-/* Its damage and losses were told as it was stored. */
-static runnel_reader *open_store(const struct live_options *options, runnel_reader_opts *opts,
-                                 runnel_error *err)
-{
-    opts->metadata_path = NULL;
-    opts->on_notice = NULL;
-    opts->flags &= ~(uint32_t)RUNNEL_STRICT;
-    const char *folder = options->stored;
-    const struct live_settings settings = { .copy_key = options->store_key };
-    runnel_reader *reader = reader_open_tuned(&folder, 1, opts, &settings, err);
-    if (reader)
-        reader->excuses_names = true;
-    return reader;
 }
 
 runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, runnel_error *err)
 {
     const struct live_options *options = &call->input.live;
-    if (*options->stored)
-        return open_store(options, opts, err);
+    if (stored_source_is_finished(&options->stored))
+        return stored_source_open(&options->stored, opts, err);
     opts->flags |= options->follows ? RUNNEL_FOLLOW : 0U;
     opts->baud = options->baud;
     opts->order_wait_ms = options->order_wait_ms;
@@ -104,7 +66,7 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
         reader_open_tuned(call->operands.words, call->operands.count, opts, &options->settings, err);
     if (!reader || !reader->live)
         return reader;
-    if (call->input.needs_finished && !begin_store(call, &reader->live->hub, err))
+    if (call->input.needs_finished && !begin_store(call, reader, err))
         return reader;
     catcher.reader = reader;
     stop_catch(&catcher);

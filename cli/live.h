@@ -2,11 +2,9 @@
 #ifndef CLI_LIVE_H
 #define CLI_LIVE_H
 
-#include "job/temporary.h"
+#include "job/stored_source.h"
 #include "options.h"
 #include "reader/live.h"
-
-#include <limits.h>
 
 struct call;
 
@@ -15,10 +13,7 @@ struct live_options {
     bool follows;
     uint32_t baud, order_wait_ms;
     bool makes_folder; /* Set by a command: -w names a folder. */
-    struct temporary store;
-    char copy_folder[PATH_MAX];   /* In `store`. */
-    struct packet_key *store_key; /* Encrypts the store, if the command was given a key. */
-    char stored[PATH_MAX];        /* Once the source has ended, the folder in `store` that stands for it. */
+    struct stored_source stored;
 };
 
 /* From live_options.c. */

@@ -10,8 +10,9 @@ enum { COMPARED_BYTES = 4096 };
 static bool can_continue(const struct track *track)
 {
     const struct packet_facts *facts = &track->first.facts;
-    return track->is_on_disk && track->has_first && (facts->roles & ROLE_STREAM_ID) &&
-           packet_has_full_begin(facts) && facts->stream->clock && facts->total_bytes != PACKET_UNSIZED;
+    return (track->is_on_disk || track->is_from_ring) && track->has_first &&
+           (facts->roles & ROLE_STREAM_ID) && packet_has_full_begin(facts) && facts->stream->clock &&
+           facts->total_bytes != PACKET_UNSIZED;
 }
 
 /* Some tracers give all their traces one UUID, so the clocks must be the same too. */
