@@ -47,7 +47,7 @@ void head_shape_learn(struct head_shape *shape, const struct decoder *decoder,
     shape->facts = *facts;
 }
 
-static uint64_t read_or(const struct head_field *field, const uint8_t *data, uint64_t fallback)
+static ALWAYS_INLINE uint64_t read_or(const struct head_field *field, const uint8_t *data, uint64_t fallback)
 {
     return field->cls ? field_read(field->cls, data, field->position) : fallback;
 }

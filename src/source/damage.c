@@ -62,7 +62,7 @@ void report_gap(struct stream *stream, const struct gap *gap, const struct frame
         notice_report(&stream->sink, &notice, GRAVITY_TOLERATED, path_of(stream), gap->offset,
                       "the file ends in %" PRIu64 " byte%s of filler, all zero or all 0xFF", gap->size,
                       plural(gap->size));
-    else if (gap->kind == GAP_STRAY)
+    else if (gap->kind == GAP_STRAY && !stream->must_hold_packets)
         notice_report(&stream->sink, &notice, GRAVITY_IRREGULAR, path_of(stream), RUNNEL_NO_OFFSET,
                       "skipped: it is not a data stream, as it holds no packet's magic number");
     else

@@ -9,13 +9,13 @@
 
 /* Opening reads this many headers of a file, and a few further on. Only a file that they show to be odd is
  * surveyed. */
-enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 64 << 20 };
+enum { SAMPLED_PACKETS = 16, TINY_INPUT_BYTES = 4 << 20, SMALL_INPUT_BYTES = 64 << 20 };
 
 struct builder {
     struct layouts *layouts;
     struct reading *reading;
     uint64_t few_packets; /* A file with no more is always surveyed. */
-    bool is_small;
+    bool is_tiny;         /* Surveying every file takes no time to speak of. */
 };
 
 struct layout *layouts_add(struct layouts *layouts, struct span_list *spans, runnel_error *err)
@@ -156,7 +156,7 @@ static bool needs_survey(const struct builder *builder, const struct span_list *
     if (is_odd(sample) || !sample->count || sample->is_whole)
         return is_odd(sample);
     bool may_mix_cpus = sample->first.cpu != NO_CPU && !(sample->first.facts.roles & ROLE_STREAM_ID);
-    return (may_mix_cpus && builder->is_small) ||
+    return (may_mix_cpus && builder->is_tiny) ||
            rest_may_be_odd(builder->reading, sample, builder->few_packets, err);
 }
 
@@ -241,7 +241,7 @@ bool layouts_build(struct layouts *layouts, struct reading *reading, const struc
     for (size_t i = 0; i < catalog->file_count; i++)
         total = add_saturating(total, catalog->files[i]->size);
     const struct builder builder = { layouts, reading, SMALL_FILE_PACKETS / MAX(catalog->file_count, 1),
-                                     total <= SMALL_INPUT_BYTES };
+                                     total <= TINY_INPUT_BYTES };
     for (size_t i = 0; i < catalog->index_count; i++)
         if (!index_check(reading, &catalog->indexes[i], err))
             return false;
@@ -253,7 +253,7 @@ bool layouts_build(struct layouts *layouts, struct reading *reading, const struc
             return false;
     }
     for (size_t i = 0; i < layouts->count; i++)
-        layouts->items[i].is_small = builder.is_small;
+        layouts->items[i].is_small = total <= SMALL_INPUT_BYTES;
     if (!layouts_join(layouts, reading, err))
         return false;
     if (layouts->count)

@@ -26,6 +26,8 @@ struct stream {
     /* Of the next packet: the bit up to which a shorter copy has given its events. Otherwise 0. */
     uint64_t given_bits;
 
+    bool must_hold_packets; /* If it has none, that is damage, and not a stray file. */
+
     /* Private. */
     struct window window;
     struct framer framer;

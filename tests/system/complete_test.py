@@ -162,10 +162,11 @@ class Files(CompleteCase):
         trace = write_trace(self.open_folder(), {})
         self.check_whole(trace, 0)
         command = [self.command, "count", "--metadata", trace / "metadata", "-"]
-        done = subprocess.run(
-            command, input=b"no packet here\n" * 9, capture_output=True, timeout=60, check=False
-        )
-        self.assertEqual(done.returncode, 1)
+        for options in ([], ["--follow"]):
+            done = subprocess.run(
+                command + options, input=b"no packet here\n" * 9, capture_output=True, timeout=60, check=False
+            )
+            self.assertEqual(done.returncode, 1)
         os.mkfifo(trace / "s")
         self.losses(trace, 0)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from itertools import pairwise
 
 from handmade import TraceCase, runnel
 from laid_packets import Format, index_of
@@ -65,7 +66,7 @@ class Rings(TraceCase):
     def check_ring(self, form, packets, seam, step=1000):
         events, said = self.read(self.trace(form.metadata(), ring=join(packets[seam:] + packets[:seam])))
         self.assertEqual(serials(events), list(range(2 * len(packets))))
-        self.assertEqual({b["time"] - a["time"] for a, b in zip(events, events[1:])}, {step})
+        self.assertEqual({b["time"] - a["time"] for a, b in pairwise(events)}, {step})
         self.assertNotIn("lost", said)
 
     def test_any_width_of_times_and_numbers(self):
@@ -134,6 +135,7 @@ class Cpus(TraceCase):
     def check_link(self, form, packets, events, losses):
         self.assertEqual(self.results(form, link=join(packets)), (sorted(events), losses))
         self.assertEqual(self.results(form, "-", link=join(packets)), (events, losses))
+        self.assertEqual(self.results(form, "--follow", "-", link=join(packets)), (events, losses))
         trace, out = self.trace(form.metadata(), link=join(packets)), self.folder()
         for name, source in (("file", [trace]), ("pipe", ["--metadata", trace / "metadata", "-"])):
             command = [os.environ["RUNNEL"], "convert", *source, "-w", out / name]

@@ -183,6 +183,7 @@ enum track_state track_scout(struct track *track, runnel_error *err)
         return TRACK_BUSY;
     if (state != TRACK_IDLE || failed(err))
         return state;
+    track->stream.must_hold_packets = !track->is_on_disk;
     if (gives_up(track))
         state = TRACK_BUSY;
     else if (track_is_final(track))
