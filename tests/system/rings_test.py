@@ -132,6 +132,13 @@ class Rings(RecordingTest):
         run(RUNNEL, "record", "-w", self.out, "--", "sh", "-c", script, TRACED)
         self.assertEqual(Trace(self.out).steps(), {**steps(20, 4), 0: list(range(60))})
 
+    def test_a_child_is_recorded_though_the_folder_of_rings_has_just_been_removed(self):
+        parent = self.start(TRACED, "prompted-forks", 1, 20, rings=self.out)
+        self.await_ready(parent)
+        shutil.rmtree(self.out)
+        parent.communicate("\n", timeout=SECONDS)
+        self.assertEqual(Trace(self.out).steps(), {1: list(range(20))})
+
     def test_a_packet_that_was_half_written(self):
         self.crash_half()
         (stream,) = self.out.glob("*/stream-0")

@@ -168,6 +168,13 @@ static void forks(void)
         REQUIRE(status == 0 || WTERMSIG(status) == SIGKILL);
 }
 
+static void prompted_forks(void)
+{
+    say_ready();
+    getchar();
+    forks();
+}
+
 static volatile sig_atomic_t is_child;
 
 static void fork_in_handler(int number)
@@ -317,6 +324,7 @@ int main(int argc, char **argv)
         { "prompted", prompted },
         { "crash", crash },
         { "forks", forks },
+        { "prompted-forks", prompted_forks },
         { "interrupted", interrupted },
         { "late", late },
         { "handler-forks", interrupted_by_forks },
