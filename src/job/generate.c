@@ -20,6 +20,14 @@ static struct model *read_model(const struct generate_request *request, struct t
     if (barectf_recognize(source))
         return barectf_parse(&request->input, options, err);
     struct model *model = metadata_parse(source->file, source->text, source->size, NULL, err);
+    if (model && model->seal) {
+        error_set(
+            err, RUNNEL_UNSUPPORTED,
+            "this metadata is sealed, and a generated tracer cannot encrypt; use that of a decrypted copy");
+        error_locate(err, source->file, RUNNEL_NO_OFFSET);
+        model_free(model);
+        return NULL;
+    }
     if (model && model->stream_count == 1)
         options->default_stream = model->streams[0];
     return model;

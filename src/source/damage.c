@@ -7,8 +7,11 @@ static const char *path_of(const struct stream *stream)
     return stream->window.file->path;
 }
 
+/* In a sealed trace, a forged time must not move damage out of the range that is being read. */
 static int64_t time_of(const struct stream *stream, uint64_t cycles)
 {
+    if (stream->window.file->origin.model->seal)
+        return RUNNEL_NO_TIME;
     return notice_time(stream->window.file, stream->frame.facts.stream, cycles);
 }
 

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "source/index.h"
 #include "source/reorder.h"
+#include "source/seal_packets.h"
 #include "source/strays.h"
 
 #include <stdlib.h>
@@ -169,7 +170,9 @@ static enum file_verdict add_file(const struct builder *builder, const struct da
     struct span_list sample = { 0 };
     bool is_stray =
         !file_is_pipe(file) && spans_find(builder->reading, file, &request, &sample, err) && sample.is_stray;
-    if (!failed(err) && needs_survey(builder, &sample, err))
+    is_stray = is_stray && !seal_lists_file(file, builder->reading->settings.key, err);
+    /* A sealed file was written in order. It is read as it lies, so that any other order is an error. */
+    if (!failed(err) && !file->origin.model->seal && needs_survey(builder, &sample, err))
         add_odd_file(builder, file, err);
     else if (!failed(err) && !is_stray)
         add_whole_file(builder->layouts, file, sample.count ? &sample.first : NULL, err);

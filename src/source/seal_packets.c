@@ -101,11 +101,13 @@ bool seal_admit_packet(struct seal_progress *progress, const struct window *wind
     if (!is_first && place->offset < *next)
         return fail(cause, RUNNEL_INVALID, "it is repeated or out of order: it was sealed at byte %" PRIu64,
                     place->offset);
-    if (place->offset != (is_first ? frame->offset : *next))
+    if ((!is_first && place->offset != *next) ||
+        frame->offset != (progress->knows_next ? progress->end : place->offset))
         error_set(cause, RUNNEL_INVALID,
                   "sealed packets were removed or moved: this one was written at byte %" PRIu64,
                   place->offset);
     progress->knows_next = true;
+    progress->end = frame->offset + frame->facts.total_bytes;
     *next = place->offset + frame->facts.total_bytes;
     return true;
 }

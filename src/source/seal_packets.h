@@ -11,6 +11,7 @@ struct seal_progress {
     const struct data_file *file;
     uint8_t stream[SEAL_STREAM_ID_BYTES];
     uint64_t next; /* The offset that its next packet was written at. */
+    uint64_t end;  /* Where that packet should be found. */
     bool knows_stream, knows_next, has_ended;
 };
 

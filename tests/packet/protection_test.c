@@ -88,7 +88,7 @@ static void test_checksum_fields(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct sample sample = { .protection = { 0, 0, rows[i].scheme, CLEAR * 8, 64, rows[i].bytes * 8,
-                                                 rows[i].is_integer, rows[i].big_endian } };
+                                                 rows[i].is_integer, rows[i].big_endian, NULL } };
         memcpy(sample.plain + CLEAR, "abc", 4);
         protect(&sample, (CLEAR + 3) * 8);
         CHECK(rows[i].why, memcmp(sample.stored.data + 8, rows[i].want, (size_t)rows[i].bytes) == 0);
