@@ -23,6 +23,8 @@ def catches_interrupts(pid):
 
 class SealedCase(TraceCase):
     PER_PACKET = 5
+    # A seek passes 16 KiB or more at a time, so a test of seeking needs larger events.
+    PADDING = 0
 
     def setUp(self):
         folder = self.folder()
@@ -31,7 +33,13 @@ class SealedCase(TraceCase):
         # A new packet context starts a new packet.
         (folder / "lines").write_text(
             "".join(
-                line(n, ("send", "sync")[n % 3 == 0], "ab"[n % 2], {"part": n // 10}, text=f"secret {n:03}")
+                line(
+                    n,
+                    ("send", "sync")[n % 3 == 0],
+                    "ab"[n % 2],
+                    {"part": n // 10},
+                    text=f"secret {n:03}" + "." * self.PADDING,
+                )
                 for n in range(200)
             )
         )

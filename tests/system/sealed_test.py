@@ -59,29 +59,6 @@ class Layout(SealedCase):
         (trace / "README").write_text("A note is no data stream, so it can add no event.")
         self.assertEqual(self.read(trace, *self.key)[0], self.truth)
 
-    def test_the_chunks_of_a_session_stay_one_stream(self):
-        """Then a time range may skip a whole chunk, but not on the word of forged times."""
-        chunks, sealed = self.folder(), self.folder() / "sealed"
-        for name, part in (("x", slice(0, 10)), ("y", slice(10, 20))):
-            (chunks / name).mkdir()
-            text = (self.clear / "metadata").read_text()
-            (chunks / name / "metadata").write_text(
-                text.replace('"trace-class",', '"trace-class", "uid": "s",')
-            )
-            stored = [packet.changed(events_discarded=7) for packet in packets(self.clear, "a")[part]]
-            (chunks / name / "a").write_bytes(b"".join(stored))
-        self.assertEqual(runnel("convert", chunks, "--encrypt", *self.key, "-w", sealed).returncode, 0)
-        events, said = self.read(sealed, *self.key)
-        self.assertEqual((events, said.count("tracer discarded")), (self.read(chunks)[0], 1))
-        window = ("--begin", "0.000000010", "--end", "0.000000020")
-        self.assertEqual(self.read(sealed, *self.key, *window)[0], self.read(chunks, *window)[0])
-        later = [
-            packet.changed(**{name: packet.get(name) + 500 for name in ("timestamp_begin", "timestamp_end")})
-            for packet in packets(sealed / "x", "a")
-        ]
-        (sealed / "x/a").write_bytes(b"".join(later))
-        self.read(sealed, *self.key, *window, status=1)
-
     def test_traces_sealed_apart_are_read_together(self):
         both = self.folder()
         for name, pattern in (("x", "send"), ("y", "sync")):
@@ -192,24 +169,6 @@ class Refusals(SealedCase):
         self.assertEqual(self.refused(self.clear, "--allow-clear"), [])
         self.assertEqual(self.read(self.clear, *self.key, "--allow-clear"), (self.truth, ""))
 
-    def test_a_forged_index_hides_nothing(self):
-        trace, window = self.seal(), ("--begin", "0.000000100", "--end", "0.000000140")
-        index = bytearray((trace / "index/a.idx").read_bytes())
-        for record in range(16 + 72, len(index), 72):
-            index[record + 24 : record + 40] = (1000 + record).to_bytes(8) * 2
-        (trace / "index/a.idx").write_bytes(index)
-        self.assertEqual(self.read(trace, *self.key, *window), self.read(self.clear, *window))
-
-    def test_a_range_that_counts_from_a_spoilt_packet(self):
-        """Packets this large are passed one by one, so the range lies far from the first."""
-        lines, trace = self.folder() / "lines", self.folder() / "sealed"
-        lines.write_text("".join(line(n, "e", "a", {"part": n}, text="x" * 20000) for n in range(20)))
-        self.assertEqual(runnel("import", lines, "--encrypt", *self.key, "-w", trace).returncode, 0)
-        first, *rest = packets(trace, "a")
-        (trace / "a").write_bytes(first.changed(part=1) + b"".join(packet.stored for packet in rest))
-        self.assertEqual(len(self.read(trace, *self.key, "--begin", "0.000000015")[0]), 5)
-        self.read(trace, *self.key, "--begin", "+0.000000015s", status=1)
-
     def test_a_followed_file_that_comes_back_is_not_read_again(self):
         trace = self.seal()
         with self.following(trace) as reader:
@@ -219,6 +178,53 @@ class Refusals(SealedCase):
             self.assertIn(b"repeated", reader.stderr.readline())
             reader.send_signal(signal.SIGINT)
             self.assertEqual((reader.stdout.read(), reader.wait(), all(lines)), (b"", 1, True))
+
+
+class Seeking(SealedCase):
+    PADDING = 3400
+
+    def test_the_chunks_of_a_session_stay_one_stream(self):
+        """Then a time range may skip a whole chunk, but not on the word of forged times."""
+        chunks, sealed = self.folder(), self.folder() / "sealed"
+        for name, part in (("x", slice(0, 10)), ("y", slice(10, 20))):
+            (chunks / name).mkdir()
+            text = (self.clear / "metadata").read_text()
+            (chunks / name / "metadata").write_text(
+                text.replace('"trace-class",', '"trace-class", "uid": "s",')
+            )
+            stored = [packet.changed(events_discarded=7) for packet in packets(self.clear, "a")[part]]
+            (chunks / name / "a").write_bytes(b"".join(stored))
+        self.assertEqual(runnel("convert", chunks, "--encrypt", *self.key, "-w", sealed).returncode, 0)
+        events, said = self.read(sealed, *self.key)
+        self.assertEqual((events, said.count("tracer discarded")), (self.read(chunks)[0], 1))
+        window = ("--begin", "0.000000010", "--end", "0.000000020")
+        self.assertEqual(self.read(sealed, *self.key, *window)[0], self.read(chunks, *window)[0])
+        later = [
+            packet.changed(
+                **{
+                    name: packet.get(name) + 500
+                    for name in ("timestamp_begin", "timestamp_end", "packet_seq_num")
+                }
+            )
+            for packet in packets(sealed / "x", "a")
+        ]
+        (sealed / "x/a").write_bytes(b"".join(later))
+        self.read(sealed, *self.key, *window, status=1)
+
+    def test_a_forged_index_hides_nothing(self):
+        trace, window = self.seal(), ("--begin", "0.000000100", "--end", "0.000000140")
+        index = bytearray((trace / "index/a.idx").read_bytes())
+        for record in range(16 + 72, len(index), 72):
+            index[record + 24 : record + 40] = (1000 + record).to_bytes(8) * 2
+        (trace / "index/a.idx").write_bytes(index)
+        self.assertEqual(self.read(trace, *self.key, *window), self.read(self.clear, *window))
+
+    def test_a_range_that_counts_from_a_spoilt_packet(self):
+        trace = self.seal()
+        first, *rest = packets(trace, "a")
+        (trace / "a").write_bytes(first.changed(part=1) + b"".join(packet.stored for packet in rest))
+        self.assertEqual(self.read(trace, *self.key, "--begin", "0.000000150"), (self.truth[150:], ""))
+        self.read(trace, *self.key, "--begin", "+0.000000150s", status=1)
 
 
 class Writing(SealedCase):

@@ -65,6 +65,8 @@ def tamper(rng, files, own, foreign):
 
 
 class Tampering(SealedCase):
+    PADDING = 1700
+
     def test_an_error_or_the_truth(self):
         sealed, other = self.seal(), self.seal()
         own, foreign = ({name: packets(trace, name) for name in "ab"} for trace in (sealed, other))
