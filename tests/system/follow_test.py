@@ -235,6 +235,12 @@ class Folder(StreamingTest):
         self.stop(reader, [], status=1)
         self.assertIn("t/a: 256 bytes not read", reader.messages)
 
+    def test_files_none_of_which_holds_a_packet_are_damage(self):
+        append(self.a, b"not a packet\n" * 500_000)
+        reader = self.follow()
+        reader.await_message("no valid packet starts here")
+        self.stop(reader, [], status=1)
+
     def test_without_data_only_metadata_that_is_empty_is_no_error(self):
         (self.trace / "metadata").write_bytes(b"")
         self.stop(self.follow(), [])

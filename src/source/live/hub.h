@@ -85,6 +85,7 @@ struct hub {
     struct track **successions; /* Those that can continue each other, by stream and then by start. */
     size_t succession_count, succession_capacity;
     bool has_news;           /* A track has come or grown since the reader last cleared this. */
+    bool has_packets;        /* Some track has had one. */
     size_t descriptor_count; /* Held by tracks. */
     size_t held_bytes;       /* In the memory of tracks. */
     struct map copies;       /* By folder. */

@@ -63,7 +63,7 @@ static void pass(struct track *track, const struct frame *frame, uint64_t end)
 
 static enum track_state meet_first(struct track *track, const struct frame *frame, runnel_error *err)
 {
-    track->has_first = true;
+    track->has_first = track->feed->hub->has_packets = true;
     track->first = *frame;
     track->span.cls = frame->facts.stream;
     track->span.stream_id = frame->facts.stream_id;
@@ -183,7 +183,7 @@ enum track_state track_scout(struct track *track, runnel_error *err)
         return TRACK_BUSY;
     if (state != TRACK_IDLE || failed(err))
         return state;
-    track->stream.must_hold_packets = !track->is_on_disk;
+    track->stream.must_hold_packets = !track->is_on_disk || !track->feed->hub->has_packets;
     if (gives_up(track))
         state = TRACK_BUSY;
     else if (track_is_final(track))
