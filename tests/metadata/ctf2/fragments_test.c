@@ -119,7 +119,10 @@ static void test_preamble(void **state)
           "CTF 2; stream 0 packet={compression_scheme:u8!compression checksum:u32}" },
         { "undeclared, its members are ordinary", EXTENDED("{}") SCHEMES,
           "CTF 2; stream 0 packet={compression_scheme:u8 checksum:u32}" },
-        { "a later version of it", EXTENDED("{'runnel':{^'packet-protection':{'version':2}}}"),
+        { "a sealed trace has the same members",
+          EXTENDED("{'runnel':{'packet-protection':{'version':2}}}") SCHEMES,
+          "CTF 2; stream 0 packet={compression_scheme:u8!compression checksum:u32}" },
+        { "a later version of it", EXTENDED("{'runnel':{^'packet-protection':{'version':3}}}"),
           "error: another version" },
     };
     CHECK_OUTLINES(&bare, rows);
