@@ -1,14 +1,14 @@
 #include "bounds.h"
 
-#include "decode/clock.h"
+#include "ctf/decode/clock.h"
 
 enum { MOST_SECOND_DIGITS = 27, MINUTE = 60, HOUR = 3600 };
 
-struct scanner {
+struct time_scanner {
     const char *next, *end;
 };
 
-static bool skip(struct scanner *scanner, const char *text)
+static bool skip(struct time_scanner *scanner, const char *text)
 {
     size_t size = strlen(text);
     bool matches = (size_t)(scanner->end - scanner->next) >= size && memcmp(scanner->next, text, size) == 0;
@@ -17,7 +17,7 @@ static bool skip(struct scanner *scanner, const char *text)
 }
 
 /* Returns how many digits there were, up to `most`. */
-static int read_digits(struct scanner *scanner, int most, struct wide *number)
+static int read_digits(struct time_scanner *scanner, int most, struct wide *number)
 {
     int count = 0;
     *number = wide_from_u64(0);
@@ -26,7 +26,7 @@ static int read_digits(struct scanner *scanner, int most, struct wide *number)
     return count;
 }
 
-static bool read_part(struct scanner *scanner, int most_digits, int least, int most, int *part)
+static bool read_part(struct time_scanner *scanner, int most_digits, int least, int most, int *part)
 {
     struct wide number;
     bool has_digits = read_digits(scanner, most_digits, &number) != 0;
@@ -35,7 +35,7 @@ static bool read_part(struct scanner *scanner, int most_digits, int least, int m
 }
 
 /* In billionths. */
-static bool read_fraction(struct scanner *scanner, struct wide *fraction)
+static bool read_fraction(struct time_scanner *scanner, struct wide *fraction)
 {
     *fraction = wide_from_u64(0);
     if (!skip(scanner, "."))
@@ -46,7 +46,7 @@ static bool read_fraction(struct scanner *scanner, struct wide *fraction)
     return count != 0;
 }
 
-static bool read_seconds(struct scanner *scanner, struct wide *nanoseconds)
+static bool read_seconds(struct time_scanner *scanner, struct wide *nanoseconds)
 {
     struct wide whole, fraction;
     if (!read_digits(scanner, MOST_SECOND_DIGITS, &whole) || !read_fraction(scanner, &fraction))
@@ -55,7 +55,7 @@ static bool read_seconds(struct scanner *scanner, struct wide *nanoseconds)
     return true;
 }
 
-static bool read_duration(struct scanner *scanner, struct wide *nanoseconds)
+static bool read_duration(struct time_scanner *scanner, struct wide *nanoseconds)
 {
     static const struct unit {
         const char *name;
@@ -76,7 +76,7 @@ static bool read_duration(struct scanner *scanner, struct wide *nanoseconds)
     return true;
 }
 
-static bool read_zone(struct scanner *scanner, struct bound *bound)
+static bool read_zone(struct time_scanner *scanner, struct bound *bound)
 {
     bool is_west = skip(scanner, "-");
     int hours, minutes = 0;
@@ -90,7 +90,7 @@ static bool read_zone(struct scanner *scanner, struct bound *bound)
     return true;
 }
 
-static bool read_time_of_day(struct scanner *scanner, struct bound *bound)
+static bool read_time_of_day(struct time_scanner *scanner, struct bound *bound)
 {
     struct tm *parts = &bound->parts;
     if (!read_part(scanner, 2, 0, 23, &parts->tm_hour) || !skip(scanner, ":") ||
@@ -102,7 +102,7 @@ static bool read_time_of_day(struct scanner *scanner, struct bound *bound)
     return read_zone(scanner, bound);
 }
 
-static bool read_date(struct scanner *scanner, struct bound *bound)
+static bool read_date(struct time_scanner *scanner, struct bound *bound)
 {
     struct tm *parts = &bound->parts;
     if (!read_part(scanner, 4, 1, 9999, &parts->tm_year) || !skip(scanner, "-") ||
@@ -117,7 +117,7 @@ static bool read_date(struct scanner *scanner, struct bound *bound)
            (!(skip(scanner, " ") || skip(scanner, "T")) || read_time_of_day(scanner, bound));
 }
 
-static bool read_bound(struct scanner *scanner, struct bound *bound)
+static bool read_bound(struct time_scanner *scanner, struct bound *bound)
 {
     const char *after_digits = scanner->next;
     while (after_digits < scanner->end && digit_value(*after_digits) < 10)
@@ -140,7 +140,7 @@ static bool read_bound(struct scanner *scanner, struct bound *bound)
 
 bool bound_parse(const char *text, size_t size, struct bound *bound, runnel_error *err)
 {
-    struct scanner scanner = { text, text + size };
+    struct time_scanner scanner = { text, text + size };
     while (skip(&scanner, " "))
         continue;
     while (scanner.end > scanner.next && scanner.end[-1] == ' ')

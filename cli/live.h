@@ -2,7 +2,7 @@
 #ifndef CLI_LIVE_H
 #define CLI_LIVE_H
 
-#include "job/stored_source.h"
+#include "convert/stored_source.h"
 #include "options.h"
 #include "reader/live.h"
 

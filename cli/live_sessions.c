@@ -1,8 +1,8 @@
 /* The list of a relay's sessions. */
 #include "command.h"
 
-#include "output/escape.h"
-#include "source/live/relay.h"
+#include "base/escape.h"
+#include "input/live/relay.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* Choosing the command, and what surrounds every run of one. */
 #include "command.h"
 
+#include "base/path.h"
 #include "base/suggest.h"
 #include "progress.h"
-#include "source/folder.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "metadata_text.h"
 
-#include "source/seal_files.h"
+#include "input/seal_files.h"
 
 #include <sys/stat.h>
 
@@ -23,10 +23,10 @@ static const char *find_metadata(struct call *call, struct catalog *catalog, run
     };
     if (!catalog_find(catalog, &request, err))
         return NULL;
-    if (catalog->trace_count == 1 || !*catalog->traces[0]->below)
-        return catalog->traces[0]->metadata_path;
-    error_set(err, RUNNEL_USAGE, "there are %zu traces here; name one, such as %s", catalog->trace_count,
-              catalog->traces[0]->metadata_path);
+    if (catalog->folder_count == 1 || !*catalog->folders[0]->below)
+        return catalog->folders[0]->metadata_path;
+    error_set(err, RUNNEL_USAGE, "there are %zu traces here; name one, such as %s", catalog->folder_count,
+              catalog->folders[0]->metadata_path);
     error_locate(err, path, RUNNEL_NO_OFFSET);
     return NULL;
 }

@@ -8,7 +8,7 @@
 
 enum { HELP_COLUMN = 30, HELP_WIDTH = 100 };
 
-struct parser {
+struct option_parser {
     const struct option_group *groups;
     size_t group_count;
     char *const *next;
@@ -23,7 +23,7 @@ struct match {
 
 bool word_list_add(struct word_list *list, const char *word, runnel_error *err)
 {
-    if (!TABLE_AT(&list->room, const char *, list->count))
+    if (!ARRAY_AT(&list->room, const char *, list->count))
         return fail_memory(err);
     list->words = (const char **)list->room.items;
     list->words[list->count++] = word;
@@ -32,7 +32,7 @@ bool word_list_add(struct word_list *list, const char *word, runnel_error *err)
 
 void word_list_free(struct word_list *list)
 {
-    table_free(&list->room);
+    array_free(&list->room);
     *list = (struct word_list){ 0 };
 }
 
@@ -129,7 +129,7 @@ static struct match find(const struct option_group *groups, size_t count, char l
     return (struct match){ 0 };
 }
 
-static bool fail_unknown(const struct parser *parser, const char *name, size_t size)
+static bool fail_unknown(const struct option_parser *parser, const char *name, size_t size)
 {
     char typed[64];
     snprintf(typed, sizeof typed, "%.*s", (int)MIN(size, sizeof typed), name);
@@ -143,7 +143,7 @@ static bool fail_unknown(const struct parser *parser, const char *name, size_t s
     return fail(parser->err, RUNNEL_USAGE, "unknown option --%s; --help lists the options", typed);
 }
 
-static bool take(struct parser *parser, struct match match, const char *text)
+static bool take(struct option_parser *parser, struct match match, const char *text)
 {
     const struct cli_option *option = match.option;
     if (option->argument && !text && !(text = *parser->next))
@@ -156,7 +156,7 @@ static bool take(struct parser *parser, struct match match, const char *text)
            fail(parser->err, cause.code, "--%s: %s", option->name, cause.message);
 }
 
-static bool take_long(struct parser *parser, const char *name)
+static bool take_long(struct option_parser *parser, const char *name)
 {
     size_t size = strcspn(name, "=");
     const struct match match = find(parser->groups, parser->group_count, 0, name, size);
@@ -164,7 +164,7 @@ static bool take_long(struct parser *parser, const char *name)
                         : fail_unknown(parser, name, size);
 }
 
-static bool take_letters(struct parser *parser, const char *letters)
+static bool take_letters(struct option_parser *parser, const char *letters)
 {
     for (; *letters; letters++) {
         const struct match match = find(parser->groups, parser->group_count, *letters, NULL, 0);
@@ -181,7 +181,7 @@ static bool take_letters(struct parser *parser, const char *letters)
 bool options_parse(const struct option_group *groups, size_t group_count, char *const *words,
                    struct word_list *operands, size_t *before_dashes, runnel_error *err)
 {
-    struct parser parser = { groups, group_count, words, err };
+    struct option_parser parser = { groups, group_count, words, err };
     bool has_options = true;
     *before_dashes = 0;
     while (*parser.next && !failed(err)) {

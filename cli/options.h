@@ -3,7 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "base/arena.h"
-#include "base/table.h"
+#include "base/array.h"
 
 /* Stores an option's argument, which is NULL if it takes none. A failure's message need not name the option.
  */
@@ -30,7 +30,7 @@ struct option_group {
 struct word_list {
     const char **words;
     size_t count;
-    struct table room; /* What `words` points to. */
+    struct array room; /* What `words` points to. */
 };
 
 /* A number whose default is not 0. */

@@ -2,9 +2,9 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
-#include "job/result.h"
 #include "options.h"
 #include "output/sink.h"
+#include "result/result.h"
 #include "stop.h"
 
 struct call;

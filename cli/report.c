@@ -1,8 +1,8 @@
 #include "report.h"
 
-#include "output/escape.h"
+#include "base/escape.h"
+#include "ctf/packet/protection.h"
 #include "output/times.h"
-#include "packet/protection.h"
 #include "progress.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "trace_output.h"
 
-#include "job/convert.h"
-#include "output/escape.h"
+#include "base/escape.h"
+#include "convert/convert.h"
 #include "progress.h"
 #include "stop.h"
 

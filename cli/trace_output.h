@@ -3,7 +3,7 @@
 #define CLI_TRACE_OUTPUT_H
 
 #include "command.h"
-#include "job/trace_job.h"
+#include "result/trace_job.h"
 
 option_taker take_version; /* struct trace_format */
 

@@ -1,10 +1,10 @@
 #include "../command.h"
 
-#include "output/timings.h"
+#include "output/reports/timings.h"
 
 enum { USUAL_ROWS = 20 };
 
-struct settings {
+struct cpu_settings {
     size_t by_process;
     struct optional_count top;
     bool as_json;
@@ -15,7 +15,7 @@ static bool take_grouping(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "thread", "process", NULL }, target, err);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct cpu_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "by", "thread|process", "what a row is; by default a thread", take_grouping, AT(by_process) },
@@ -26,7 +26,7 @@ static const struct cli_option options[] = {
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct cpu_settings *settings = own;
     const struct timing_style style = {
         .is_json = settings->as_json,
         .by_process = settings->by_process,
@@ -49,7 +49,7 @@ const struct command cpu_command = {
                "The column \"cpu\" is a share of one processor.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct cpu_settings),
     .reads_events = true,
     .writes_result = true,
     .run = run,

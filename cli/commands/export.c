@@ -1,12 +1,12 @@
 #include "../command.h"
 
 #include "../span_options.h"
-#include "output/perfetto.h"
+#include "output/perfetto/perfetto.h"
 #include "output/sql/sql.h"
 
 enum export_format { EXPORT_BY_NAME, EXPORT_PERFETTO, EXPORT_SQLITE };
 
-struct settings {
+struct export_settings {
     enum export_format format;
     struct word_list rules, counters;
 };
@@ -20,7 +20,7 @@ static bool take_format(void *target, const char *text, runnel_error *err)
     return true;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct export_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "format", "perfetto|sqlite",
@@ -47,7 +47,7 @@ static void write_database(const struct output *output, const struct sql_input *
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct export_settings *settings = own;
     const char *path = call->output.path;
     struct arena arena = { 0 };
     struct output output;
@@ -77,7 +77,7 @@ const struct command export_command = {
                "and other events are instants. \"sqlite\" has the tables of \"runnel sql\".",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct export_settings),
     .reads_events = true,
     .writes_result = true,
     .takes_debug_info = true,

@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "base/limits.h"
-#include "job/generate.h"
+#include "gen/generate.h"
 
 #include <sys/stat.h>
 
-struct settings {
+struct gen_settings {
     struct generate_request request;
     struct word_list include_folders;
     uint64_t indent;
@@ -44,7 +44,7 @@ static bool take_indent(void *target, const char *text, runnel_error *err)
            ((*indent >= 1 && *indent <= 8) || fail(err, RUNNEL_USAGE, "expected a number from 1 to 8"));
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct gen_settings, member)
 
 static const struct cli_option options[] = {
     { 'c', "code-dir", "DIR", "where the C source goes", take_text, AT(request.code_folder) },
@@ -91,7 +91,7 @@ static void print_warning(const runnel_error *warning)
     error_print(warning, "warning: ", stderr);
 }
 
-static void show(const struct call *call, const struct settings *settings, enum action action,
+static void show(const struct call *call, const struct gen_settings *settings, enum action action,
                  runnel_error *err)
 {
     const struct barectf_input *input = &settings->request.input;
@@ -106,7 +106,7 @@ static void show(const struct call *call, const struct settings *settings, enum 
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    struct settings *settings = own;
+    struct gen_settings *settings = own;
     struct generate_request *request = &settings->request;
     struct buffer text = { 0 };
     enum action action = GENERATE;
@@ -135,6 +135,6 @@ const struct command gen_command = {
         "ACTION is generate (the default), show-effective-configuration or show-configuration-version.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct gen_settings),
     .run = run,
 };

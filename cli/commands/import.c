@@ -1,11 +1,11 @@
 #include "../trace_output.h"
 
 #include "../progress.h"
-#include "job/import.h"
+#include "convert/import.h"
 
 #include <sys/stat.h>
 
-struct settings {
+struct import_settings {
     struct trace_format format;
     const char *metadata_path, *key_path;
     uint64_t jobs;
@@ -13,16 +13,17 @@ struct settings {
 
 static const struct cli_option options[] = {
     { 0, "metadata", "FILE", "the classes, in any dialect; without it they are inferred from the values",
-      take_text, offsetof(struct settings, metadata_path) },
+      take_text, offsetof(struct import_settings, metadata_path) },
     TRACE_FORMAT_OPTIONS("by default, CTF 2"),
-    { 0, "key-file", "FILE", "the key to encrypt with", take_text, offsetof(struct settings, key_path) },
+    { 0, "key-file", "FILE", "the key to encrypt with", take_text,
+      offsetof(struct import_settings, key_path) },
     { 'j', "jobs", "N", "threads that compress; by default, the processors that the process may use",
-      take_jobs, offsetof(struct settings, jobs) },
+      take_jobs, offsetof(struct import_settings, jobs) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct import_settings *settings = own;
     if (call->operands.count != 1) {
         error_set(err, RUNNEL_USAGE,
                   "name one file of JSON, or - for standard input: runnel import FILE -w DIR");
@@ -58,7 +59,7 @@ const struct command import_command = {
                "The least that an event needs is {\"time\":NANOSECONDS,\"name\":\"NAME\",\"fields\":{...}}.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct import_settings),
     .writes_result = true,
     .run = run,
 };

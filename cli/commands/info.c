@@ -1,16 +1,16 @@
 #include "../command.h"
 
-#include "output/info.h"
+#include "output/reports/info.h"
 
-struct settings {
+struct info_settings {
     bool as_json, lists_all;
 };
 
 static const struct cli_option options[] = {
     { 0, "json", NULL, "give the same facts as one JSON object", take_flag,
-      offsetof(struct settings, as_json) },
+      offsetof(struct info_settings, as_json) },
     { 0, "all", NULL, "list every trace, event name and file", take_flag,
-      offsetof(struct settings, lists_all) },
+      offsetof(struct info_settings, lists_all) },
 };
 
 static void add_json(struct buffer *out, const struct info *info, const struct report *report)
@@ -24,7 +24,7 @@ static void add_json(struct buffer *out, const struct info *info, const struct r
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct info_settings *settings = own;
     struct summary summary;
     struct buffer text = { 0 };
     const struct info info = { call_open_reader(call, err), &summary, call->input.in_utc,
@@ -49,7 +49,7 @@ const struct command info_command = {
     .details = "Says what a trace is, what it lost, and which events fill it and when.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct info_settings),
     .reads_events = true,
     .writes_result = true,
     .run = run,

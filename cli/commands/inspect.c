@@ -1,6 +1,6 @@
 #include "../command.h"
 
-#include "output/inspector.h"
+#include "output/reports/inspector.h"
 
 static void run(struct call *call, void *settings, runnel_error *err)
 {

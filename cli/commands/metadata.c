@@ -1,6 +1,6 @@
 #include "../metadata_text.h"
 
-struct settings {
+struct metadata_settings {
     bool translates;
     enum metadata_language language;
     const char *key_path;
@@ -12,7 +12,7 @@ static bool take_language(void *target, const char *text, runnel_error *err)
     static const char *const names[] = {
         [METADATA_CTF1] = "ctf1", [METADATA_CTF2] = "ctf2", [METADATA_CTF2_PROP] = "ctf2-prop", NULL
     };
-    struct settings *settings = target;
+    struct metadata_settings *settings = target;
     size_t index;
     settings->translates = choose_word(text, names, &index, err);
     settings->language = (enum metadata_language)index;
@@ -22,14 +22,15 @@ static bool take_language(void *target, const char *text, runnel_error *err)
 static const struct cli_option options[] = {
     { 0, "to", "ctf1|ctf2|ctf2-prop", "translate it; the same data files then give the same events",
       take_language, 0 },
-    { 0, "key-file", "FILE", "the key of encrypted packets", take_text, offsetof(struct settings, key_path) },
+    { 0, "key-file", "FILE", "the key of encrypted packets", take_text,
+      offsetof(struct metadata_settings, key_path) },
     { 0, "allow-clear", NULL, "with a key, also accept a trace that is not encrypted", take_flag,
-      offsetof(struct settings, allows_clear) },
+      offsetof(struct metadata_settings, allows_clear) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct metadata_settings *settings = own;
     struct buffer text = { 0 };
     call->input.key_path = settings->key_path;
     call->input.allows_clear = settings->allows_clear;
@@ -46,7 +47,7 @@ const struct command metadata_command = {
                "TRACE is a folder that holds one trace, a metadata file under any name, or -.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct metadata_settings),
     .writes_result = true,
     .run = run,
 };

@@ -1,7 +1,7 @@
 #include "../metadata_text.h"
 #include "../trace_output.h"
 
-#include "output/printer.h"
+#include "output/text/printer.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -17,7 +17,7 @@ struct items {
     unsigned flags;
 };
 
-struct settings {
+struct print_settings {
     size_t kind, colouring;
     bool as_cycles, as_seconds, with_date, hides_delta, decrypts;
     struct items names, fields;
@@ -108,7 +108,7 @@ static bool refuse_component(void *target, const char *text, runnel_error *err)
     return fail(err, RUNNEL_USAGE, "runnel has no component graph; %s", way);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct print_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "format", "text|jsonl|csv", "text, the default, is as babeltrace2 prints it", take_format,
@@ -140,7 +140,7 @@ static bool variable_is(const char *name, const char *value)
     return text && strcasecmp(text, value) == 0;
 }
 
-static bool wants_colour(const struct settings *settings, const struct sink *sink)
+static bool wants_colour(const struct print_settings *settings, const struct sink *sink)
 {
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
     if (settings->colouring != COLOUR_AUTO)
@@ -151,7 +151,7 @@ static bool wants_colour(const struct settings *settings, const struct sink *sin
            (terminal && strcmp(terminal, "dumb") != 0 && isatty(sink->descriptor));
 }
 
-static struct style make_style(const struct call *call, const struct settings *settings,
+static struct style make_style(const struct call *call, const struct print_settings *settings,
                                const struct sink *sink)
 {
     static const char bold_variable[] = "BABELTRACE_TERM_COLOR_BRIGHT_MEANS_BOLD";
@@ -169,7 +169,7 @@ static struct style make_style(const struct call *call, const struct settings *s
     return style;
 }
 
-static void print_events(struct call *call, const struct settings *settings, runnel_error *err)
+static void print_events(struct call *call, const struct print_settings *settings, runnel_error *err)
 {
     struct output output;
     call->input.streams_to_stdout = !call->output.path;
@@ -198,7 +198,7 @@ static void print_metadata(struct call *call, runnel_error *err)
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct print_settings *settings = own;
     call->output.overwrites = settings->kind != RESULT_CTF;
     if (call_list_sessions(call, err))
         return;
@@ -222,7 +222,7 @@ const struct command print_command = {
         "net://RELAY/host/TARGET/SESSION for lttng-live, or net://RELAY for its list; or udp://ADDRESS:PORT.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct print_settings),
     .reads_events = true,
     .takes_debug_info = true,
     .writes_result = true,

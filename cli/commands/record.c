@@ -1,8 +1,8 @@
 #include "../command.h"
 
-#include "job/record.h"
+#include "input/notice.h"
+#include "record/record.h"
 #include "rt/settings.h"
-#include "source/notice.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "../trace_output.h"
 
-#include "job/recover.h"
+#include "record/recover.h"
 
 #include <inttypes.h>
 

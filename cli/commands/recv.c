@@ -1,14 +1,14 @@
 #include "../command.h"
 
 #include "../stop.h"
-#include "job/receive.h"
+#include "record/receive.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { SHOWN_PER_KIND = 20 };
 
-struct settings {
+struct recv_settings {
     const char *metadata_path;
     uint64_t most_senders, idle_milliseconds;
 };
@@ -33,11 +33,11 @@ static bool take_senders(void *target, const char *text, runnel_error *err)
 
 static const struct cli_option options[] = {
     { 0, "metadata", "FILE", "take plain CTF packets, which this metadata describes", take_text,
-      offsetof(struct settings, metadata_path) },
+      offsetof(struct recv_settings, metadata_path) },
     { 0, "idle", "SECONDS", "end once packets have come, and then none for this long", take_seconds,
-      offsetof(struct settings, idle_milliseconds) },
+      offsetof(struct recv_settings, idle_milliseconds) },
     { 0, "max-senders", "N", "how many senders to follow at a time; 256 by default", take_senders,
-      offsetof(struct settings, most_senders) },
+      offsetof(struct recv_settings, most_senders) },
 };
 
 struct notice_counts {
@@ -84,7 +84,7 @@ static void print_totals(const struct udp_totals *totals)
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct recv_settings *settings = own;
     if (!call->output.path || call->operands.count != 1) {
         error_set(err, RUNNEL_USAGE, "expected \"runnel recv udp://ADDRESS:PORT -w DIR\"");
         return;
@@ -115,7 +115,7 @@ const struct command recv_command = {
                "With port 0 it takes a free port, and says which.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct recv_settings),
     .writes_result = true,
     .run = run,
 };

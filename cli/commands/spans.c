@@ -1,17 +1,17 @@
 #include "../command.h"
 
 #include "../span_options.h"
-#include "output/timings.h"
+#include "output/reports/timings.h"
 
 enum { USUAL_ROWS = 20, USUAL_SLOWEST = 5 };
 
-struct settings {
+struct spans_settings {
     struct word_list rules, names;
     struct optional_count top, slowest;
     bool as_json;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct spans_settings, member)
 
 static const struct cli_option options[] = {
     SPAN_OPTION(AT(rules)),
@@ -25,7 +25,7 @@ static const struct cli_option options[] = {
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct spans_settings *settings = own;
     const struct timing_style style = {
         .is_json = settings->as_json,
         .in_utc = call->input.in_utc,
@@ -59,7 +59,7 @@ const struct command spans_command = {
                "A span counts if either of its events is selected.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct spans_settings),
     .reads_events = true,
     .writes_result = true,
     .takes_debug_info = true,

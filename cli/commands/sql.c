@@ -3,7 +3,7 @@
 #include "../span_options.h"
 #include "output/sql/sql.h"
 
-struct settings {
+struct sql_settings {
     const char *query;
     size_t format;
     struct word_list rules;
@@ -14,7 +14,7 @@ static bool take_format(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "table", "csv", "jsonl", NULL }, target, err);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct sql_settings, member)
 
 static const struct cli_option options[] = {
     { 'q', "query", "SQL", "statements in SQLite's dialect; with none, the tables are listed", take_text,
@@ -30,7 +30,7 @@ static runnel_reader *open_another(void *call, runnel_error *err)
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct settings *settings = own;
+    const struct sql_settings *settings = own;
     struct arena arena = { 0 };
     struct buffer text = { 0 };
     struct output output;
@@ -58,7 +58,7 @@ const struct command sql_command = {
                "field. They are read from the trace in place. percentile(X, P) and median(X) are exact.",
     .options = options,
     .option_count = COUNT_OF(options),
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct sql_settings),
     .reads_events = true,
     .writes_result = true,
     .takes_debug_info = true,

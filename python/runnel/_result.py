@@ -1,6 +1,6 @@
 """A result folder that takes its name only when it is whole, and replaces another only when it is on disk.
 
-It is built in a temporary folder of the same form as the runnel command's (src/job/temporary.h and swap.h), so
+It is built in a temporary folder of the same form as the runnel command's (src/result/temporary.h and swap.h), so
 either program cleans up after a killed run of the other.
 """
 

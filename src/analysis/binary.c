@@ -4,8 +4,8 @@
 
 #include "base/bits.h"
 #include "base/file.h"
-#include "packet/schemes.h"
-#include "source/folder.h"
+#include "base/path.h"
+#include "ctf/packet/schemes.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

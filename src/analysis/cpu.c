@@ -11,8 +11,8 @@ struct meter {
     struct cpu_usage *usage;
     runnel_reader *reader;
     int64_t begin, end;
-    struct table shares;   /* By thread: NULL, or its share. */
-    struct table switches; /* By processor. */
+    struct array shares;   /* By thread: NULL, or its share. */
+    struct array switches; /* By processor. */
 };
 
 static bool is_switch(void *context, const struct event_class *cls)
@@ -35,7 +35,7 @@ static ALWAYS_INLINE uint64_t cover(struct meter *meter, const runnel_event *eve
     int64_t end = MIN(event->time, meter->end);
     begin = MAX(begin, meter->begin);
     if (shared)
-        begin = MAX(begin, clamp_time(shared[packet_file(event->packet)->trace->index].begin));
+        begin = MAX(begin, clamp_time(shared[packet_file(event->packet)->folder->index].begin));
     if (end <= begin)
         return 0;
     usage->begin = usage->begin == TIME_NONE ? begin : MIN(usage->begin, begin);
@@ -49,7 +49,7 @@ static bool take_switch(struct meter *meter, const runnel_event *event, const st
     struct sieve *sieve = &meter->reader->sieve;
     struct cpu_usage *usage = meter->usage;
     const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
-    struct last_switch *last = TABLE_AT(&meter->switches, struct last_switch, actor->processor->index);
+    struct last_switch *last = ARRAY_AT(&meter->switches, struct last_switch, actor->processor->index);
     if (!verdict || !last)
         return fail_memory(err);
     if (actor->ran_since == TIME_NONE && last->processor)
@@ -63,7 +63,7 @@ static bool take_switch(struct meter *meter, const runnel_event *event, const st
         usage->idle_time = add_saturating(usage->idle_time, time);
     if (!actor->who.tid || !verdict_holds(verdict, sieve, event, &actor->who))
         return true;
-    struct cpu_share **slot = TABLE_AT(&meter->shares, struct cpu_share *, actor->thread->index);
+    struct cpu_share **slot = ARRAY_AT(&meter->shares, struct cpu_share *, actor->thread->index);
     if (!slot || (!*slot && !(*slot = ARENA_NEW(&usage->arena, struct cpu_share, 1, err))))
         return fail_memory(err);
     struct cpu_share *share = *slot;
@@ -152,7 +152,7 @@ static void list_shares(struct meter *meter, bool by_process, runnel_error *err)
     struct cpu_usage *usage = meter->usage;
     struct map processes = { 0 };
     usage->shares = (struct cpu_share **)meter->shares.items;
-    for (size_t i = 0; i < meter->shares.count && !failed(err); i++) {
+    for (size_t i = 0; i < meter->shares.capacity && !failed(err); i++) {
         struct cpu_share *share = usage->shares[i];
         if (!share)
             continue;
@@ -181,7 +181,7 @@ bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_p
     selection->is_deferred = true;
     read_switches(&meter, err);
     list_shares(&meter, by_process, err);
-    table_free(&meter.switches);
+    array_free(&meter.switches);
     return sieve_check(&reader->sieve, err);
 }
 

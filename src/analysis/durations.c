@@ -31,13 +31,13 @@ static bool move_to_buckets(struct durations *durations)
     for (size_t i = 0; ok && i < EXACT_DURATIONS; i++)
         ok = add_to_bucket(durations->buckets, exact[i]);
     if (ok)
-        table_free(&durations->exact);
+        array_free(&durations->exact);
     return ok;
 }
 
 static bool add_exactly(struct durations *durations, uint64_t duration)
 {
-    uint64_t *slot = TABLE_AT(&durations->exact, uint64_t, (size_t)durations->count);
+    uint64_t *slot = ARRAY_AT(&durations->exact, uint64_t, (size_t)durations->count);
     if (slot)
         *slot = duration;
     return slot != NULL;
@@ -115,6 +115,6 @@ void durations_free(struct durations *durations)
     for (unsigned octave = 0; durations->buckets && octave < OCTAVES; octave++)
         free(durations->buckets[octave]);
     free((void *)durations->buckets);
-    table_free(&durations->exact);
+    array_free(&durations->exact);
     *durations = (struct durations){ 0 };
 }

@@ -3,15 +3,15 @@
 #ifndef ANALYSIS_DURATIONS_H
 #define ANALYSIS_DURATIONS_H
 
+#include "base/array.h"
 #include "base/bits.h"
-#include "base/table.h"
 
 enum { EXACT_DURATIONS = 4096, BUCKET_BITS = 7, BUCKETS_PER_OCTAVE = 1 << BUCKET_BITS, OCTAVES = 65 };
 
 /* A zeroed one is empty. */
 struct durations {
     uint64_t count, total, least, most; /* The total saturates. */
-    struct table exact;
+    struct array exact;
     uint64_t **buckets; /* For each octave that has any; NULL while `exact` is in use. */
 };
 

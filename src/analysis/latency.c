@@ -27,7 +27,7 @@ static void trim_slowest(struct latency *latency)
 
 static bool note_slow(struct latency *latency, const struct open_span *span, uint64_t duration)
 {
-    struct slow_span *slot = TABLE_AT(&latency->candidates, struct slow_span, latency->slowest_count);
+    struct slow_span *slot = ARRAY_AT(&latency->candidates, struct slow_span, latency->slowest_count);
     if (!slot)
         return false;
     *slot = (struct slow_span){ span->name->text, span->begin, duration, latency->serial++, span->actor.who };
@@ -49,7 +49,7 @@ static void count_span(void *context, const struct open_span *span, const struct
 {
     struct latency *latency = context;
     uint64_t duration = (uint64_t)end->event->time - (uint64_t)span->begin;
-    struct latency_row *row = TABLE_AT(&latency->by_name, struct latency_row, span->name->index);
+    struct latency_row *row = ARRAY_AT(&latency->by_name, struct latency_row, span->name->index);
     if (row && !row->name)
         name_row(latency, row, span->name->text);
     if (row && (!row->is_wanted || !end->is_selected))
@@ -69,10 +69,10 @@ static bool check_pattern(const struct latency *latency, const char *pattern, ru
 {
     const struct latency_row *rows = latency->by_name.items;
     struct suggestion suggestion = { .typed = pattern };
-    for (size_t i = 0; i < latency->by_name.count; i++)
+    for (size_t i = 0; i < latency->by_name.capacity; i++)
         if (rows[i].name && name_matches(rows[i].name, pattern))
             return true;
-    for (size_t i = 0; i < latency->by_name.count; i++) {
+    for (size_t i = 0; i < latency->by_name.capacity; i++) {
         const char *colon = rows[i].name ? strchr(rows[i].name, ':') : NULL;
         if (colon && strcmp(colon + 1, pattern) == 0)
             return fail(err, RUNNEL_NOT_FOUND, "no span is named \"%s\"; did you mean \"%s\"?", pattern,
@@ -104,8 +104,8 @@ bool latency_measure(struct latency *latency, runnel_error *err)
     trim_slowest(latency);
     latency->rows = latency->by_name.items;
     if (latency->rows)
-        qsort(latency->rows, latency->by_name.count, sizeof *latency->rows, largest_first);
-    while (latency->rows && latency->row_count < latency->by_name.count &&
+        qsort(latency->rows, latency->by_name.capacity, sizeof *latency->rows, largest_first);
+    while (latency->rows && latency->row_count < latency->by_name.capacity &&
            latency->rows[latency->row_count].durations.count)
         latency->row_count++;
     return true;
@@ -114,8 +114,8 @@ bool latency_measure(struct latency *latency, runnel_error *err)
 void latency_free(struct latency *latency)
 {
     pairer_free(&latency->pairer);
-    for (size_t i = 0; i < latency->by_name.count; i++)
+    for (size_t i = 0; i < latency->by_name.capacity; i++)
         durations_free(&((struct latency_row *)latency->by_name.items)[i].durations);
-    table_free(&latency->by_name);
-    table_free(&latency->candidates);
+    array_free(&latency->by_name);
+    array_free(&latency->candidates);
 }

@@ -31,7 +31,7 @@ struct latency {
     size_t slowest_count;
 
     /* Private. */
-    struct table by_name, candidates;
+    struct array by_name, candidates;
     uint64_t least_slow, serial;
 };
 

@@ -47,7 +47,7 @@ static bool get(struct loads *loads, const runnel_event *event, enum scope scope
     if (!cls)
         return false;
     const struct locator locator = locator_for(event->plan, cls);
-    return viewer_get(&loads->viewer, event, &locator, value);
+    return field_access_get(&loads->access, event, &locator, value);
 }
 
 static uint64_t number_or(struct loads *loads, const runnel_event *event, const char *name, uint64_t fallback)
@@ -90,7 +90,7 @@ static void add_load(struct loads *loads, struct process *process, const runnel_
     size_t size;
     if (!get(loads, event, SCOPE_PAYLOAD, "path", &path) || !field_is_text(path.cls))
         return;
-    const uint8_t *text = value_text(&path, &loads->viewer.scratch, &size);
+    const uint8_t *text = value_text(&path, &loads->access.scratch, &size);
     const struct load load = {
         .older = process->newest,
         .path = arena_copy(&loads->arena, text, size, err),
@@ -134,7 +134,7 @@ void loads_observe(struct loads *loads, const runnel_event *event, runnel_error 
         set_build_id(loads, known, event, err);
     for (struct load *load = process->newest; kind == DUMP_STARTS && load; load = load->older)
         load->end = MIN(load->end, event->time);
-    if (loads->viewer.is_exhausted)
+    if (loads->access.is_exhausted)
         fail_memory(err);
 }
 
@@ -151,6 +151,6 @@ const struct load *loads_find(const struct loads *loads, const runnel_event *eve
 
 void loads_free(struct loads *loads)
 {
-    viewer_free(&loads->viewer);
+    field_access_free(&loads->access);
     arena_free(&loads->arena);
 }

@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_LOADS_H
 #define ANALYSIS_LOADS_H
 
-#include "base/table.h"
-#include "decode/viewer.h"
+#include "base/array.h"
+#include "ctf/decode/field_access.h"
 
 struct load {
     struct load *older;
@@ -19,7 +19,7 @@ struct load {
 struct loads {
     struct arena arena;
     struct map processes;
-    struct viewer viewer;
+    struct field_access access;
 };
 
 /* The names of the events that matter, ending in NULL. */

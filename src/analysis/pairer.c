@@ -8,7 +8,7 @@ enum { MOST_SEARCHED = 1024 };
 /* One event being paired. */
 struct turn {
     struct pairer *pairer;
-    struct viewer *viewer;
+    struct field_access *access;
     const runnel_event *event;
     const struct actor *actor;
     bool is_selected;
@@ -92,7 +92,7 @@ static ALWAYS_INLINE void fill_span(const struct turn *turn, const struct span_p
     span->part = part;
     span->name = name ? name : part->name;
     span->begin = turn->event->time;
-    span->has_key = probe_bits(&part->key, turn->viewer, turn->event, &span->key);
+    span->has_key = probe_bits(&part->key, turn->access, turn->event, &span->key);
     span->actor = *turn->actor;
     span->depth = depth;
     span->is_selected = turn->is_selected;
@@ -135,8 +135,8 @@ static bool pair_by_key(const struct turn *turn, const struct span_part *part)
     uint64_t number;
     const char *key = (const char *)&number;
     size_t size = sizeof number;
-    if (!probe_bits(&part->key, turn->viewer, turn->event, &number) &&
-        !probe_text(&part->key, turn->viewer, turn->event, &key, &size))
+    if (!probe_bits(&part->key, turn->access, turn->event, &number) &&
+        !probe_text(&part->key, turn->access, turn->event, &key, &size))
         return false;
     if (part->is_end) {
         struct keyed_span *open = keyed_spans_find(&pairer->keyed, part->rule, key, size);
@@ -170,7 +170,7 @@ static ALWAYS_INLINE bool end_on(const struct turn *turn, const struct span_part
 {
     const struct span_rule *rule = part->rule;
     uint64_t key;
-    bool has_key = probe_bits(&part->key, turn->viewer, turn->event, &key);
+    bool has_key = probe_bits(&part->key, turn->access, turn->event, &key);
     for (uint32_t i = stack->count, last = i - MIN(i, MOST_SEARCHED); i-- > last;) {
         const struct open_span *span = &stack->items[i];
         const struct span_rule *other = span->part->rule;
@@ -201,8 +201,8 @@ static ALWAYS_INLINE struct span_stack *stack_of(const struct turn *turn, enum s
         pairer->has_guessed_threads |= actor->who.cpu >= 0;
     }
     struct span_stack *stack =
-        is_of_thread ? TABLE_AT(&pairer->thread_stacks, struct span_stack, actor->thread->index)
-                     : TABLE_AT(&pairer->cpu_stacks, struct span_stack, actor->processor->index);
+        is_of_thread ? ARRAY_AT(&pairer->thread_stacks, struct span_stack, actor->thread->index)
+                     : ARRAY_AT(&pairer->cpu_stacks, struct span_stack, actor->processor->index);
     if (!stack)
         fail_memory(turn->err);
     return stack;
@@ -247,9 +247,9 @@ static ALWAYS_INLINE void take_event(struct turn *turn)
 
 static void give_up_all(struct pairer *pairer, runnel_error *err)
 {
-    const struct table *tables[] = { &pairer->thread_stacks, &pairer->cpu_stacks };
+    const struct array *tables[] = { &pairer->thread_stacks, &pairer->cpu_stacks };
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (size_t j = 0; j < tables[i]->count; j++) {
+        for (size_t j = 0; j < tables[i]->capacity; j++) {
             struct span_stack *stack = (struct span_stack *)tables[i]->items + j;
             give_up_oldest(pairer, stack, stack->count, err);
             free(stack->items);
@@ -270,7 +270,7 @@ bool pairer_step(struct pairer *pairer, runnel_error *err)
         return false;
     }
     const struct actor *actors = reader_actors(reader, run);
-    struct turn turn = { .pairer = pairer, .viewer = &reader->sieve.evaluator.viewer, .err = err };
+    struct turn turn = { .pairer = pairer, .access = &reader->sieve.evaluator.access, .err = err };
     for (size_t i = 0; i < count && pairer->left && !failed(err); i++) {
         turn.event = run[i];
         turn.actor = &actors[i];
@@ -291,8 +291,8 @@ void pairer_free(struct pairer *pairer)
         if (pairer->first_time != INT64_MIN)
             reader->selection.range.begin = wide_from_i64(pairer->first_time);
     }
-    table_free(&pairer->thread_stacks);
-    table_free(&pairer->cpu_stacks);
+    array_free(&pairer->thread_stacks);
+    array_free(&pairer->cpu_stacks);
     keyed_spans_free(&pairer->keyed);
     span_rules_free(&pairer->rules);
 }

@@ -31,7 +31,7 @@ struct pairer {
     struct span_listener listener;
     int64_t first_time;
     uint64_t limit, left; /* Only selected events count, so the reader cannot apply it. */
-    struct table thread_stacks, cpu_stacks;
+    struct array thread_stacks, cpu_stacks;
     struct keyed_spans keyed;
 };
 

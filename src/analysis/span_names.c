@@ -53,12 +53,12 @@ static void add_number(struct buffer *out, enum span_naming naming, uint64_t num
         buffer_printf(out, "%" PRId64, (int64_t)number);
 }
 
-static const char *find_function(struct span_rules *rules, struct viewer *viewer, const runnel_event *event,
-                                 uint64_t address, runnel_error *err)
+static const char *find_function(struct span_rules *rules, struct field_access *access,
+                                 const runnel_event *event, uint64_t address, runnel_error *err)
 {
     if (!rules->finder.symbols)
         return "";
-    const struct symbol *symbol = symbol_find(&rules->finder, viewer, event, &address);
+    const struct symbol *symbol = symbol_find(&rules->finder, access, event, &address);
     return symbol || fail_memory(err) ? symbol->function : "";
 }
 
@@ -66,21 +66,21 @@ const struct span_name *span_name_of_event(struct span_rules *rules, const struc
                                            const runnel_event *event, const struct actor *actor,
                                            runnel_error *err)
 {
-    struct viewer *viewer = &rules->reader->sieve.evaluator.viewer;
+    struct field_access *access = &rules->reader->sieve.evaluator.access;
     enum span_naming naming = part->rule->naming;
     const char *text;
     size_t size;
     uint64_t number;
     rules->text.size = 0;
-    if (naming == NAME_TEXT && probe_text(&part->label, viewer, event, &text, &size)) {
+    if (naming == NAME_TEXT && probe_text(&part->label, access, event, &text, &size)) {
         buffer_add_text(&rules->text, part->name->text);
         buffer_add(&rules->text, text, size);
         return span_name_of_text(rules, err);
     }
-    if (!probe_bits(naming == NAME_TEXT ? &part->key : &part->label, viewer, event, &number))
+    if (!probe_bits(naming == NAME_TEXT ? &part->key : &part->label, access, event, &number))
         return part->name;
     struct number_key key = key_of(naming, actor, number);
-    const char *function = naming == NAME_FUNCTION ? find_function(rules, viewer, event, number, err) : "";
+    const char *function = naming == NAME_FUNCTION ? find_function(rules, access, event, number, err) : "";
     /* An address may be another function's once a library has been unloaded. */
     key.variety = *function ? (uintptr_t)function : naming == NAME_NUMBER ? part->name->index : 0;
     const struct span_name *name = map_get(&rules->by_number, &key, sizeof key);
@@ -109,7 +109,7 @@ bool class_gives_span_names(const struct span_rules *rules, const struct event_c
 void span_names_learn(struct span_rules *rules, const runnel_event *event, const struct actor *actor,
                       runnel_error *err)
 {
-    struct viewer *viewer = &rules->reader->sieve.evaluator.viewer;
+    struct field_access *access = &rules->reader->sieve.evaluator.access;
     const struct probe callback = probe_for_payload(event->plan, "callback");
     const struct probe symbol = probe_for_payload(event->plan, "symbol");
     const char *text;
@@ -119,7 +119,7 @@ void span_names_learn(struct span_rules *rules, const runnel_event *event, const
         symbols_observe(rules->finder.symbols, &event, 1, err);
         return;
     }
-    if (!probe_bits(&callback, viewer, event, &address) || !probe_text(&symbol, viewer, event, &text, &size))
+    if (!probe_bits(&callback, access, event, &address) || !probe_text(&symbol, access, event, &text, &size))
         return;
     const struct number_key key = key_of(NAME_CALLBACK, actor, address);
     rules->text.size = 0;

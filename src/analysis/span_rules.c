@@ -129,7 +129,7 @@ void span_rules_free(struct span_rules *rules)
 {
     arena_free(&rules->arena);
     symbol_finder_free(&rules->finder);
-    table_free(&rules->classes);
+    array_free(&rules->classes);
     buffer_free(&rules->text);
 }
 
@@ -211,7 +211,7 @@ static void add_part(struct span_rules *rules, const struct plan *plan, const st
 const struct class_parts *span_rules_bind(struct span_rules *rules, const struct plan *plan,
                                           runnel_error *err)
 {
-    struct class_parts *parts = TABLE_AT(&rules->classes, struct class_parts, plan->number);
+    struct class_parts *parts = ARRAY_AT(&rules->classes, struct class_parts, plan->number);
     struct fit fit;
     bool is_built_in = find_built_in(rules, plan->cls, &fit);
     if (!parts) {

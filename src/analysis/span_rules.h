@@ -56,7 +56,7 @@ struct span_rules {
     struct span_rule **own;
     size_t own_count;
     struct map class_names, by_text, by_number;
-    struct table classes; /* By plan number. */
+    struct array classes; /* By plan number. */
     struct buffer text;
     struct symbol_finder finder;
 };
@@ -86,7 +86,7 @@ static inline const struct class_parts *span_rules_of(struct span_rules *rules, 
                                                       runnel_error *err)
 {
     const struct class_parts *classes = rules->classes.items;
-    return LIKELY(plan->number < rules->classes.count && classes[plan->number].is_bound)
+    return LIKELY(plan->number < rules->classes.capacity && classes[plan->number].is_bound)
                ? &classes[plan->number]
                : span_rules_bind(rules, plan, err);
 }

@@ -10,7 +10,7 @@ struct ready_span {
 
 struct runnel_spans {
     struct pairer pairer;
-    struct table ready; /* Those of the last run. */
+    struct array ready; /* Those of the last run. */
     size_t next, count;
     bool has_started;
 };
@@ -20,7 +20,7 @@ static void keep(void *context, const struct open_span *span, const struct span_
     runnel_spans *spans = context;
     if (!end->is_selected)
         return;
-    struct ready_span *slot = TABLE_AT(&spans->ready, struct ready_span, spans->count);
+    struct ready_span *slot = ARRAY_AT(&spans->ready, struct ready_span, spans->count);
     if (!slot) {
         fail_memory(err);
         return;
@@ -46,7 +46,7 @@ void runnel_spans_close(runnel_spans *spans)
     if (!spans)
         return;
     pairer_free(&spans->pairer);
-    table_free(&spans->ready);
+    array_free(&spans->ready);
     free(spans);
 }
 

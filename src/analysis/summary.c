@@ -14,8 +14,8 @@ struct tally {
     bool has_times;
     struct wide first, last;
     struct histogram histogram;
-    struct table classes; /* By plan number. */
-    struct table files;   /* By index. */
+    struct array classes; /* By plan number. */
+    struct array files;   /* By index. */
 };
 
 /* The times of a batch never decrease, so most batches fall in one bin. */
@@ -40,13 +40,13 @@ static bool visit(void *context, void *state, unsigned worker, const runnel_even
                   runnel_error *err)
 {
     struct tally *tally = state;
-    uint64_t *of_file = TABLE_AT(&tally->files, uint64_t, events->packet->origin->index);
+    uint64_t *of_file = ARRAY_AT(&tally->files, uint64_t, events->packet->origin->index);
     (void)context, (void)worker;
     if (!of_file)
         return fail_memory(err);
     *of_file += count;
     for (size_t i = 0; i < count; i++) {
-        struct class_count *of_class = TABLE_AT(&tally->classes, struct class_count, events[i].plan->number);
+        struct class_count *of_class = ARRAY_AT(&tally->classes, struct class_count, events[i].plan->number);
         if (!of_class)
             return fail_memory(err);
         of_class->cls = events[i].plan->cls;
@@ -84,11 +84,11 @@ static void add_tally(struct summary *summary, const struct tally *tally, runnel
 {
     const struct class_count *classes = tally->classes.items;
     const uint64_t *files = tally->files.items;
-    for (size_t i = 0; i < tally->classes.count && !failed(err); i++)
+    for (size_t i = 0; i < tally->classes.capacity && !failed(err); i++)
         if (classes[i].count)
             add_class(summary, &classes[i], err);
-    for (size_t i = 0; i < tally->files.count; i++) {
-        uint64_t *total = files[i] ? TABLE_AT(&summary->files, uint64_t, i) : NULL;
+    for (size_t i = 0; i < tally->files.capacity; i++) {
+        uint64_t *total = files[i] ? ARRAY_AT(&summary->files, uint64_t, i) : NULL;
         if (total)
             *total += files[i];
         else if (files[i])
@@ -104,8 +104,8 @@ static void finish(void *context, void *state, bool is_kept, runnel_error *err)
     struct tally *tally = state;
     if (is_kept)
         add_tally(context, tally, err);
-    table_free(&tally->classes);
-    table_free(&tally->files);
+    array_free(&tally->classes);
+    array_free(&tally->files);
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -121,7 +121,7 @@ bool summary_make(struct summary *summary, runnel_reader *reader, runnel_error *
     const struct scan scan = { summary, sizeof(struct tally), visit, finish };
     *summary = (struct summary){ .first = WIDE_MAX, .last = WIDE_MIN };
     summary->event_count = reader_scan(reader, &scan, err);
-    if (failed(err) || !TABLE_AT(&summary->files, uint64_t, reader->catalog.file_count))
+    if (failed(err) || !ARRAY_AT(&summary->files, uint64_t, reader->catalog.file_count))
         return fail_memory(err);
     summary->file_counts = summary->files.items;
     if (summary->name_count)
@@ -131,6 +131,6 @@ bool summary_make(struct summary *summary, runnel_reader *reader, runnel_error *
 
 void summary_free(struct summary *summary)
 {
-    table_free(&summary->files);
+    array_free(&summary->files);
     arena_free(&summary->arena);
 }

@@ -36,7 +36,7 @@ struct summary {
     /* Private. */
     struct arena arena;
     struct map by_name;
-    struct table files;
+    struct array files;
 };
 
 /* Takes the reader's events, on all threads. Whatever it returns, summary_free() must follow. */

@@ -1,7 +1,7 @@
 #include "analysis/symbols.h"
 
 #include "analysis/binary.h"
-#include "source/folder.h"
+#include "base/path.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -184,10 +184,10 @@ static void locate(struct class_fields *fields, const struct plan *plan)
         fields->vpid = locator_for(plan, vpid);
 }
 
-const struct symbol *symbol_find(struct symbol_finder *finder, struct viewer *viewer,
+const struct symbol *symbol_find(struct symbol_finder *finder, struct field_access *access,
                                  const runnel_event *event, const uint64_t *address)
 {
-    struct class_fields *fields = TABLE_AT(&finder->classes, struct class_fields, event->plan->number);
+    struct class_fields *fields = ARRAY_AT(&finder->classes, struct class_fields, event->plan->number);
     struct value value;
     uint64_t ip = 0;
     int64_t process;
@@ -195,17 +195,17 @@ const struct symbol *symbol_find(struct symbol_finder *finder, struct viewer *vi
         return NULL;
     if (!fields->is_known)
         locate(fields, event->plan);
-    if (!fields->vpid.cls || !viewer_get(viewer, event, &fields->vpid, &value) ||
+    if (!fields->vpid.cls || !field_access_get(access, event, &fields->vpid, &value) ||
         !value_i64(&value, &process))
         return &unknown;
     if (!address &&
-        !(fields->ip.cls && viewer_get(viewer, event, &fields->ip, &value) && value_u64(&value, &ip)))
+        !(fields->ip.cls && field_access_get(access, event, &fields->ip, &value) && value_u64(&value, &ip)))
         return &unknown;
     return find_at(finder, event, process, address ? *address : ip);
 }
 
 void symbol_finder_free(struct symbol_finder *finder)
 {
-    table_free(&finder->classes);
+    array_free(&finder->classes);
     free(finder->recent);
 }

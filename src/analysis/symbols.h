@@ -36,13 +36,13 @@ bool symbols_observe(struct symbols *symbols, const runnel_event *const *events,
 /* One thread's, for the events of one reading. Zeroed but for `symbols`, it is ready. */
 struct symbol_finder {
     struct symbols *symbols;
-    struct table classes; /* By plan number. */
+    struct array classes; /* By plan number. */
     struct recent_symbol *recent;
 };
 
 /* What is at `*address` in the event's process, or at its `ip` context if that is NULL. The result lasts as
  * long as the symbols. NULL only for lack of memory. */
-const struct symbol *symbol_find(struct symbol_finder *finder, struct viewer *viewer,
+const struct symbol *symbol_find(struct symbol_finder *finder, struct field_access *access,
                                  const runnel_event *event, const uint64_t *address);
 
 void symbol_finder_free(struct symbol_finder *finder);

@@ -6,7 +6,7 @@
 
 enum { STACK_BYTES = 1 << 20 };
 
-struct worker {
+struct pool_worker {
     struct pool *pool;
     pthread_t thread;
 };
@@ -17,7 +17,7 @@ struct pool {
     struct task *first, *last;
     unsigned size, running;
     bool is_started, is_closing;
-    struct worker workers[];
+    struct pool_worker workers[];
 };
 
 unsigned pool_default_size(void)
@@ -61,7 +61,7 @@ static void run_first(struct pool *pool, unsigned worker)
 
 static void *work(void *argument)
 {
-    struct worker *self = argument;
+    struct pool_worker *self = argument;
     struct pool *pool = self->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->is_closing) {
@@ -82,7 +82,7 @@ static void start_threads(struct pool *pool)
         return;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (; pool->running < pool->size - 1; pool->running++) {
-        struct worker *worker = &pool->workers[pool->running];
+        struct pool_worker *worker = &pool->workers[pool->running];
         worker->pool = pool;
         if (pthread_create(&worker->thread, &attributes, work, worker) != 0)
             break;

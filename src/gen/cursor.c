@@ -5,16 +5,16 @@
 
 #include <inttypes.h>
 
-const char *pass_use(struct value value)
+const char *pass_use(struct gen_value value)
 {
     if (value.root)
         value.root->is_used = true;
     return value.text ? value.text : "0";
 }
 
-struct value pass_input(struct pass *pass, enum input input)
+struct gen_value pass_input(struct gen_pass *pass, enum input input)
 {
-    return (struct value){ .text = pass->inputs[input].name, .root = &pass->inputs[input] };
+    return (struct gen_value){ .text = pass->inputs[input].name, .root = &pass->inputs[input] };
 }
 
 const char *gen_number(struct generator *g, uint64_t value)
@@ -36,12 +36,12 @@ static uint32_t common_alignment(uint32_t known, uint64_t step)
     return (uint32_t)(both & (0 - both));
 }
 
-uint32_t cursor_alignment(const struct cursor *cursor)
+uint32_t cursor_alignment(const struct write_position *cursor)
 {
     return common_alignment(cursor->known, cursor->offset);
 }
 
-static void count_fixed_bits(struct pass *pass, uint64_t bits)
+static void count_fixed_bits(struct gen_pass *pass, uint64_t bits)
 {
     pass->fixed_bits = add_saturating(pass->fixed_bits, bits);
     if (pass->fixed_bits > MAX_FIXED_BITS)
@@ -49,13 +49,13 @@ static void count_fixed_bits(struct pass *pass, uint64_t bits)
                   pass->g->subject, MAX_FIXED_BITS >> 23);
 }
 
-void cursor_skip(struct pass *pass, uint64_t bits)
+void cursor_skip(struct gen_pass *pass, uint64_t bits)
 {
     count_fixed_bits(pass, bits);
     pass->cursor.offset += bits;
 }
 
-void cursor_drain(struct pass *pass)
+void packet_cursor_drain(struct gen_pass *pass)
 {
     if (!pass->run.text.size && !pass->run.text.exhausted)
         return;
@@ -65,21 +65,21 @@ void cursor_drain(struct pass *pass)
     code_take(&pass->body, &pass->run);
 }
 
-const char *cursor_end(struct pass *pass)
+const char *cursor_end(struct gen_pass *pass)
 {
-    cursor_drain(pass);
+    packet_cursor_drain(pass);
     return plus(pass->g, "at", pass->cursor.offset);
 }
 
-void cursor_moved(struct pass *pass, uint64_t step)
+void cursor_moved(struct gen_pass *pass, uint64_t step)
 {
     pass->cursor.known = common_alignment(pass->cursor.known, step);
     pass->cursor.has_pointer = false;
 }
 
-void cursor_settle(struct pass *pass)
+void cursor_settle(struct gen_pass *pass)
 {
-    cursor_drain(pass);
+    packet_cursor_drain(pass);
     uint64_t offset = pass->cursor.offset;
     if (!offset)
         return;
@@ -88,9 +88,9 @@ void cursor_settle(struct pass *pass)
     cursor_moved(pass, offset);
 }
 
-void cursor_align(struct pass *pass, uint32_t alignment)
+void cursor_align(struct gen_pass *pass, uint32_t alignment)
 {
-    struct cursor *cursor = &pass->cursor;
+    struct write_position *cursor = &pass->cursor;
     pass->record->alignment = MAX(pass->record->alignment, alignment);
     if (alignment <= cursor->known) {
         cursor_skip(pass, align_up(cursor->offset, MAX(alignment, 1)) - cursor->offset);
@@ -100,10 +100,10 @@ void cursor_align(struct pass *pass, uint32_t alignment)
     pass->g->helpers |= HELPER_ALIGN;
     const char *end = cursor_end(pass);
     code_line(&pass->body, "at = $align(%s, %" PRIu32 ");", end, alignment);
-    *cursor = (struct cursor){ .known = alignment, .orders = cursor->orders };
+    *cursor = (struct write_position){ .known = alignment, .orders = cursor->orders };
 }
 
-static void need_pointer(struct pass *pass)
+static void need_pointer(struct gen_pass *pass)
 {
     pass->run.depth = pass->body.depth;
     if (pass->cursor.has_pointer)
@@ -114,7 +114,7 @@ static void need_pointer(struct pass *pass)
     pass->has_pointer_local = pass->cursor.has_pointer = true;
 }
 
-const char *cursor_address(struct pass *pass)
+const char *cursor_address(struct gen_pass *pass)
 {
     need_pointer(pass);
     return plus(pass->g, "p", pass->cursor.offset / 8);
@@ -149,7 +149,7 @@ static const char *put_bits(struct generator *g, const struct field_class *cls, 
 }
 
 /* One store for each byte. The first store to a byte clears the rest of it, so later fields only set bits. */
-static void put_pieces(struct pass *pass, const struct field_class *cls, const char *value)
+static void put_pieces(struct gen_pass *pass, const struct field_class *cls, const char *value)
 {
     struct generator *g = pass->g;
     uint64_t at = pass->cursor.offset;
@@ -186,10 +186,10 @@ const char *gen_put_at(struct generator *g, const struct field_class *cls, uint6
     return is_word(cls, at) ? put_word(g, cls, "buf", at, value) : put_bits(g, cls, gen_number(g, at), value);
 }
 
-void cursor_put(struct pass *pass, const struct field_class *cls, const char *value)
+void cursor_put(struct gen_pass *pass, const struct field_class *cls, const char *value)
 {
     struct generator *g = pass->g;
-    struct cursor *cursor = &pass->cursor;
+    struct write_position *cursor = &pass->cursor;
     value = in_bit_order(g, cls, value);
     if (cursor->known < 8) {
         pass_use(pass_input(pass, INPUT_BUFFER));

@@ -71,13 +71,14 @@ static bool is_always_before(const struct field_class *target, const struct fiel
     return true;
 }
 
-const char *pass_located(struct pass *pass, const struct field_class *cls, const struct field_class **target)
+const char *pass_located(struct gen_pass *pass, const struct field_class *cls,
+                         const struct field_class **target)
 {
     const struct location *location = cls->location;
     *target = cls->inline_length            ? cls->inline_length
               : location->target_count == 1 ? location->targets[0]
                                             : cls;
-    const struct value *value = map_get(&pass->targets, &(*target)->index, sizeof(*target)->index);
+    const struct gen_value *value = map_get(&pass->targets, &(*target)->index, sizeof(*target)->index);
     if (value && is_always_before(*target, cls))
         return pass_use(*value);
     gen_refuse(pass->g, cls,
@@ -86,7 +87,8 @@ const char *pass_located(struct pass *pass, const struct field_class *cls, const
 }
 
 /* Sizes depend on this value, so the one that is stored must be the one that is used. */
-static struct value read_once(struct pass *pass, const struct field_class *cls, struct value value)
+static struct gen_value read_once(struct gen_pass *pass, const struct field_class *cls,
+                                  struct gen_value value)
 {
     if (!value.is_indirect)
         return value;
@@ -96,13 +98,13 @@ static struct value read_once(struct pass *pass, const struct field_class *cls, 
     }
     const char *name = gen_printf(pass->g, "v%zu", pass->locals.text.size);
     code_line(&pass->locals, "%s %s;", gen_type(pass->g, cls, ""), name);
-    cursor_drain(pass);
+    packet_cursor_drain(pass);
     code_line(&pass->body, "%s = %s;", name, pass_use(value));
-    return (struct value){ .text = name };
+    return (struct gen_value){ .text = name };
 }
 
 /* A length or a selector that its field would cut short would make the rest of the packet unreadable. */
-static void refuse_overflow(struct pass *pass, const struct field_class *cls, struct value value)
+static void refuse_overflow(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (cls->kind != FIELD_INTEGER || cls->bits == gen_type_bits(cls) ||
         (pass->is_writing && !pass->is_checked))
@@ -110,12 +112,12 @@ static void refuse_overflow(struct pass *pass, const struct field_class *cls, st
     struct generator *g = pass->g;
     struct integer least = least_of(cls), greatest = greatest_of(cls);
     const char *text = pass_use(value);
-    cursor_drain(pass);
+    packet_cursor_drain(pass);
     code_line(&pass->body, "if (%s > %s%s)\n    return @TOO_BIG;", text, literal(g, cls, &greatest),
               cls->is_signed ? gen_printf(g, " || %s < %s", text, literal(g, cls, &least)) : "");
 }
 
-static void remember_target(struct pass *pass, const struct field_class *cls, struct value value)
+static void remember_target(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     struct generator *g = pass->g;
     map_put(&pass->targets, &g->arena, &cls->index, sizeof cls->index,
@@ -133,7 +135,7 @@ static const char *as_integer(struct generator *g, const struct field_class *cls
     return gen_printf(g, "$%s_bits(%s)", type, value);
 }
 
-static void pass_leb128(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_leb128(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     struct generator *g = pass->g;
     const char *number =
@@ -151,7 +153,8 @@ static void pass_leb128(struct pass *pass, const struct field_class *cls, struct
     cursor_moved(pass, 8);
 }
 
-static void pass_fixed(struct pass *pass, const struct field_class *cls, struct value value, bool is_late)
+static void pass_fixed(struct gen_pass *pass, const struct field_class *cls, struct gen_value value,
+                       bool is_late)
 {
     bool on_byte = cursor_alignment(&pass->cursor) >= 8;
     if (pass->is_writing && !on_byte && pass->cursor.orders & ~order_flag(cls))
@@ -164,7 +167,7 @@ static void pass_fixed(struct pass *pass, const struct field_class *cls, struct 
         cursor_put(pass, cls, value.text ? as_integer(pass->g, cls, pass_use(value)) : "0");
 }
 
-static void pass_number(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_number(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (field_has_fixed_bits(cls) && cls->bits > 64)
         gen_refuse(pass->g, cls, "it is wider than 64 bits");
@@ -187,7 +190,7 @@ static void pass_number(struct pass *pass, const struct field_class *cls, struct
         pass_fixed(pass, cls, value, is_late);
 }
 
-void pass_place(struct pass *pass, const struct field_class *cls, uint64_t *used)
+void pass_place(struct gen_pass *pass, const struct field_class *cls, uint64_t *used)
 {
     if (cls->unit_bits && (*used == FIELD_SIZE_VARIES || cls->unit_bits > 64))
         gen_refuse(pass->g, cls,
@@ -207,23 +210,23 @@ void pass_place(struct pass *pass, const struct field_class *cls, uint64_t *used
     *used = add_saturating(start, cls->fixed_bits);
 }
 
-struct value value_member(struct generator *g, struct value whole, const char *name)
+struct gen_value value_member(struct generator *g, struct gen_value whole, const char *name)
 {
     if (!whole.text)
         return whole;
     const char *text = gen_printf(g, "%s%s%s", whole.text, whole.is_pointer ? "->" : ".", name);
-    return (struct value){ .text = text, .root = whole.root, .is_indirect = true };
+    return (struct gen_value){ .text = text, .root = whole.root, .is_indirect = true };
 }
 
-static void pass_member(struct pass *pass, const struct field_class *cls, const struct member *member,
-                        struct value whole)
+static void pass_member(struct gen_pass *pass, const struct field_class *cls, const struct member *member,
+                        struct gen_value whole)
 {
     if (!member_has_value(cls, member))
-        whole = (struct value){ 0 };
+        whole = (struct gen_value){ 0 };
     pass_field(pass, member->cls, value_member(pass->g, whole, gen_member(pass->g, member)));
 }
 
-static void pass_structure(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_structure(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     uint64_t used = 0;
     for (size_t i = 0; i < cls->member_count; i++) {
@@ -232,7 +235,7 @@ static void pass_structure(struct pass *pass, const struct field_class *cls, str
     }
 }
 
-void pass_end_branch(struct pass *pass, struct cursor *joined)
+void pass_end_branch(struct gen_pass *pass, struct write_position *joined)
 {
     cursor_settle(pass);
     joined->known = MIN(joined->known, pass->cursor.known);
@@ -240,13 +243,13 @@ void pass_end_branch(struct pass *pass, struct cursor *joined)
         joined->orders |= pass->cursor.orders;
 }
 
-void pass_join(struct pass *pass, struct cursor joined)
+void pass_join(struct gen_pass *pass, struct write_position joined)
 {
     code_line(&pass->body, "}");
     pass->cursor = joined;
 }
 
-static void pass_variant(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_variant(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (pass->header_option && pass->header_option->cls->parent == cls) {
         pass_member(pass, cls, pass->header_option, value);
@@ -254,9 +257,9 @@ static void pass_variant(struct pass *pass, const struct field_class *cls, struc
     }
     const struct field_class *selector;
     const char *choice = pass_located(pass, cls, &selector);
-    cursor_drain(pass);
-    const struct cursor start = pass->cursor;
-    struct cursor joined = NO_BRANCH;
+    packet_cursor_drain(pass);
+    const struct write_position start = pass->cursor;
+    struct write_position joined = NO_BRANCH;
     for (size_t i = 0; i < cls->member_count && !failed(pass->g->err); i++) {
         code_line(&pass->body, "%sif (%s) {", i ? "} else " : "",
                   gen_in_ranges(pass->g, selector, choice, &cls->members[i].selector));
@@ -268,7 +271,7 @@ static void pass_variant(struct pass *pass, const struct field_class *cls, struc
     pass_join(pass, joined);
 }
 
-static void pass_optional(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_optional(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     const struct field_class *selector;
     const char *choice = pass_located(pass, cls, &selector);
@@ -276,9 +279,9 @@ static void pass_optional(struct pass *pass, const struct field_class *cls, stru
         return;
     if (!field_is_boolean(selector))
         choice = gen_in_ranges(pass->g, selector, choice, &cls->members[0].selector);
-    cursor_drain(pass);
-    const struct cursor start = pass->cursor;
-    struct cursor joined = NO_BRANCH;
+    packet_cursor_drain(pass);
+    const struct write_position start = pass->cursor;
+    struct write_position joined = NO_BRANCH;
     code_line(&pass->body, "if (%s) {", choice);
     pass_field(pass, field_element(cls), value);
     pass_end_branch(pass, &joined);
@@ -289,16 +292,16 @@ static void pass_optional(struct pass *pass, const struct field_class *cls, stru
     pass_join(pass, joined);
 }
 
-static void refuse_null(struct pass *pass, const struct field_class *cls, struct value value)
+static void refuse_null(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (!value.is_pointer || cls->kind == FIELD_OPTIONAL || cls->kind == FIELD_UNION ||
         (pass->is_writing && !pass->is_checked))
         return;
-    cursor_drain(pass);
+    packet_cursor_drain(pass);
     code_line(&pass->body, "if (!%s)\n    return @TOO_BIG;", pass_use(value));
 }
 
-void pass_field(struct pass *pass, const struct field_class *cls, struct value value)
+void pass_field(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (failed(pass->g->err))
         return;

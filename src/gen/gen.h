@@ -2,7 +2,7 @@
 #ifndef GEN_GEN_H
 #define GEN_GEN_H
 
-#include "metadata/barectf/barectf.h"
+#include "ctf/metadata/barectf/barectf.h"
 
 enum tracer_file { TRACER_HEADER, TRACER_HELPERS, TRACER_SOURCE, TRACER_FILE_COUNT };
 

@@ -7,7 +7,7 @@
 
 #include "gen/record.h"
 
-struct cursor {
+struct write_position {
     uint64_t offset;  /* The position is `at` plus this. */
     uint32_t known;   /* A power of two that divides `at`. */
     bool has_pointer; /* `p` points to the byte at `at`. */
@@ -20,21 +20,21 @@ static inline unsigned order_flag(const struct field_class *cls)
 }
 
 /* A C expression for a field. */
-struct value {
+struct gen_value {
     const char *text; /* NULL where the caller supplies nothing. */
     struct parameter *root;
     bool is_indirect; /* Read through a pointer, so it may change between two reads. */
     bool is_pointer;  /* To the structure or union. */
 };
 
-struct pass {
+struct gen_pass {
     struct generator *g;
     struct record *record;
     struct parameter *inputs;
     bool is_writing;
     bool is_checked; /* Each store is first compared with the limit. */
 
-    struct cursor cursor;
+    struct write_position cursor;
     struct code locals, body;
     struct code run; /* Stores that are not yet in the body. */
     uint64_t fixed_bits;
@@ -47,52 +47,53 @@ struct pass {
 
 /* cursor.c */
 
-const char *pass_use(struct value value);
-struct value pass_input(struct pass *pass, enum input input);
+const char *pass_use(struct gen_value value);
+struct gen_value pass_input(struct gen_pass *pass, enum input input);
 
 /* A number as C89 can spell it. */
 const char *gen_number(struct generator *g, uint64_t value);
 
-void cursor_skip(struct pass *pass, uint64_t bits);
-void cursor_align(struct pass *pass, uint32_t alignment);
+void cursor_skip(struct gen_pass *pass, uint64_t bits);
+void cursor_align(struct gen_pass *pass, uint32_t alignment);
 
 /* Moves pending stores to the body, which must happen before anything else is added to it. */
-void cursor_drain(struct pass *pass);
+void packet_cursor_drain(struct gen_pass *pass);
 
 /* Also makes `at` the position. */
-void cursor_settle(struct pass *pass);
+void cursor_settle(struct gen_pass *pass);
 
 /* Records that the generated code has added some multiple of `step` to a settled `at`. */
-void cursor_moved(struct pass *pass, uint64_t step);
+void cursor_moved(struct gen_pass *pass, uint64_t step);
 
 /* The largest power of two known to divide the position. */
-uint32_t cursor_alignment(const struct cursor *cursor);
+uint32_t cursor_alignment(const struct write_position *cursor);
 
 /* Drains, and gives the position as an expression. */
-const char *cursor_end(struct pass *pass);
+const char *cursor_end(struct gen_pass *pass);
 
 /* The address of the position, which must be on a byte, for a statement to be added to `run`. */
-const char *cursor_address(struct pass *pass);
+const char *cursor_address(struct gen_pass *pass);
 
 /* Writes a fixed-length field, given as an integer expression, and moves past it. */
-void cursor_put(struct pass *pass, const struct field_class *cls, const char *value);
+void cursor_put(struct gen_pass *pass, const struct field_class *cls, const char *value);
 
 /* A statement that writes such a field at a constant position of `buf`, and touches nothing else. */
 const char *gen_put_at(struct generator *g, const struct field_class *cls, uint64_t at, const char *value);
 
 /* fields.c */
 
-void pass_field(struct pass *pass, const struct field_class *cls, struct value value);
+void pass_field(struct gen_pass *pass, const struct field_class *cls, struct gen_value value);
 
 /* Comes before each member of a structure, and skips to the unit that a GNU C bit field starts in. `used` is
  * how much of the structure has been passed, from 0; FIELD_SIZE_VARIES once that is unknown. */
-void pass_place(struct pass *pass, const struct field_class *cls, uint64_t *used);
+void pass_place(struct gen_pass *pass, const struct field_class *cls, uint64_t *used);
 
 /* A member of a structure or a union in C. */
-struct value value_member(struct generator *g, struct value whole, const char *name);
+struct gen_value value_member(struct generator *g, struct gen_value whole, const char *name);
 
 /* The value of the length or selector of `cls`, and its class in `target`. */
-const char *pass_located(struct pass *pass, const struct field_class *cls, const struct field_class **target);
+const char *pass_located(struct gen_pass *pass, const struct field_class *cls,
+                         const struct field_class **target);
 
 /* A test of whether an integer field's value is in a set. */
 const char *gen_in_ranges(struct generator *g, const struct field_class *cls, const char *value,
@@ -100,28 +101,28 @@ const char *gen_in_ranges(struct generator *g, const struct field_class *cls, co
 
 /* Ends one of several branches that started at the same cursor, and keeps the least that all of them know
  * in `joined`, which starts as NO_BRANCH. */
-#define NO_BRANCH ((struct cursor){ .known = MAX_PACKET_BITS })
-void pass_end_branch(struct pass *pass, struct cursor *joined);
-void pass_join(struct pass *pass, struct cursor joined);
+#define NO_BRANCH ((struct write_position){ .known = MAX_PACKET_BITS })
+void pass_end_branch(struct gen_pass *pass, struct write_position *joined);
+void pass_join(struct gen_pass *pass, struct write_position joined);
 
 /* sequences.c: strings, BLOBs and arrays. */
 
-void pass_bytes(struct pass *pass, const struct field_class *cls, struct value value);
-void pass_array(struct pass *pass, const struct field_class *cls, struct value value);
+void pass_bytes(struct gen_pass *pass, const struct field_class *cls, struct gen_value value);
+void pass_array(struct gen_pass *pass, const struct field_class *cls, struct gen_value value);
 
 /* roles.c */
 
 /* What the tracer puts in an automatic integer; no text if sealing writes it. */
-struct value pass_role_value(struct pass *pass, const struct field_class *cls);
+struct gen_value pass_role_value(struct gen_pass *pass, const struct field_class *cls);
 
 /* Writes a UUID if the field is one. */
-bool pass_uuid(struct pass *pass, const struct field_class *cls);
+bool pass_uuid(struct gen_pass *pass, const struct field_class *cls);
 
 /* Writes an event header, in its short form where that will do. */
-void pass_event_header(struct pass *pass, const struct field_class *header);
+void pass_event_header(struct gen_pass *pass, const struct field_class *header);
 
 /* record.c */
 
-void pass_scope(struct pass *pass, const struct field_class *root);
+void pass_scope(struct gen_pass *pass, const struct field_class *root);
 
 #endif

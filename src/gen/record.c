@@ -93,7 +93,7 @@ const char *record_parameter_list(struct generator *g, const struct record *reco
     return gen_take_text(g, &list);
 }
 
-void pass_scope(struct pass *pass, const struct field_class *root)
+void pass_scope(struct gen_pass *pass, const struct field_class *root)
 {
     if (!root)
         return;
@@ -106,9 +106,9 @@ void pass_scope(struct pass *pass, const struct field_class *root)
     for (size_t i = 0; i < root->member_count; i++) {
         const struct member *member = &root->members[i];
         pass_place(pass, member->cls, &used);
-        struct value value = { 0 };
+        struct gen_value value = { 0 };
         if (next != end && next->member == member) {
-            value = (struct value){ next->name, next, false, field_is_aggregate(member->cls) };
+            value = (struct gen_value){ next->name, next, false, field_is_aggregate(member->cls) };
             next++;
         }
         pass_field(pass, member->cls, value);
@@ -132,7 +132,7 @@ static void list_if_used(struct generator *g, struct lists *lists, struct parame
 }
 
 /* Writes the function around the body that the pass made, and returns a call of it. */
-static const char *finish_function(struct pass *pass, struct code *out)
+static const char *finish_function(struct gen_pass *pass, struct code *out)
 {
     struct generator *g = pass->g;
     struct lists lists = { 0 };
@@ -158,7 +158,7 @@ static const char *finish_function(struct pass *pass, struct code *out)
 static const char *define_function(struct generator *g, struct record *record, struct parameter *inputs,
                                    bool is_writing, struct code *out)
 {
-    struct pass pass = {
+    struct gen_pass pass = {
         .g = g,
         .record = record,
         .inputs = inputs,

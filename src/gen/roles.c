@@ -2,7 +2,7 @@
 #include "gen/pass.h"
 
 #include "base/bits.h"
-#include "decode/clock.h"
+#include "ctf/decode/clock.h"
 
 #include <inttypes.h>
 
@@ -68,11 +68,11 @@ bool packet_tells_time(const struct stream_class *stream)
     return time && width_of(time) == 64;
 }
 
-static struct value constant(struct pass *pass, const struct field_class *cls, uint64_t number)
+static struct gen_value constant(struct gen_pass *pass, const struct field_class *cls, uint64_t number)
 {
     if (number > low_mask(width_of(cls)) >> cls->is_signed)
         gen_refuse(pass->g, cls, gen_printf(pass->g, "it is too narrow for the value %" PRIu64, number));
-    return (struct value){ .text = gen_number(pass->g, number) };
+    return (struct gen_value){ .text = gen_number(pass->g, number) };
 }
 
 static bool option_has_id(const struct member *option)
@@ -81,7 +81,7 @@ static bool option_has_id(const struct member *option)
 }
 
 /* The selector of a header's form is the event's id, unless that form has a field for it. */
-static struct value selector_value(struct pass *pass, const struct field_class *cls)
+static struct gen_value selector_value(struct gen_pass *pass, const struct field_class *cls)
 {
     const struct member *option = pass->header_option;
     if (cls->roles & ROLE_EVENT_CLASS_ID && !option_has_id(option))
@@ -89,13 +89,13 @@ static struct value selector_value(struct pass *pass, const struct field_class *
     return constant(pass, cls, option->selector.ranges[0].low.low);
 }
 
-struct value pass_role_value(struct pass *pass, const struct field_class *cls)
+struct gen_value pass_role_value(struct gen_pass *pass, const struct field_class *cls)
 {
     const struct record *record = pass->record;
     if (pass->header_option && cls == pass->header_option->cls->parent->location->targets[0])
         return selector_value(pass, cls);
     if (!record->event && cls->roles & packet_late_roles(record->stream))
-        return (struct value){ 0 };
+        return (struct gen_value){ 0 };
     if (cls->roles & ROLE_MAGIC)
         return constant(pass, cls, PACKET_MAGIC);
     if (cls->roles & ROLE_STREAM_CLASS_ID)
@@ -110,13 +110,13 @@ struct value pass_role_value(struct pass *pass, const struct field_class *cls)
         return constant(pass, cls, 32);
     if (!(cls->roles & ROLE_TOTAL_LENGTH) || record->event)
         return constant(pass, cls, 0);
-    struct value total = pass_input(pass, INPUT_TOTAL_BITS);
+    struct gen_value total = pass_input(pass, INPUT_TOTAL_BITS);
     if (pass->g->model->sizes_in_bytes)
         total.text = gen_printf(pass->g, "(%s / 8)", total.text);
     return total;
 }
 
-bool pass_uuid(struct pass *pass, const struct field_class *cls)
+bool pass_uuid(struct gen_pass *pass, const struct field_class *cls)
 {
     if (!(cls->roles & (ROLE_UUID | ROLE_IDENTITY)))
         return false;
@@ -160,14 +160,15 @@ static bool option_holds_id(const struct field_class *variant, const struct memb
            range_set_holds(&option->selector, &number);
 }
 
-static void pass_header_form(struct pass *pass, const struct field_class *header, const struct member *option)
+static void pass_header_form(struct gen_pass *pass, const struct field_class *header,
+                             const struct member *option)
 {
     pass->header_option = option;
     pass_scope(pass, header);
     pass->header_option = NULL;
 }
 
-void pass_event_header(struct pass *pass, const struct field_class *header)
+void pass_event_header(struct gen_pass *pass, const struct field_class *header)
 {
     const struct field_class *variant = header_variant(header);
     const struct member *shortest = NULL, *longest = NULL;
@@ -191,8 +192,8 @@ void pass_event_header(struct pass *pass, const struct field_class *header)
         pass_header_form(pass, header, shortest);
     } else {
         cursor_align(pass, header->alignment);
-        const struct cursor start = pass->cursor;
-        struct cursor joined = NO_BRANCH;
+        const struct write_position start = pass->cursor;
+        struct write_position joined = NO_BRANCH;
         code_line(&pass->body, "if (%s >> %u == 0) {", pass_use(pass_input(pass, INPUT_GAP)),
                   time_bits(shortest));
         pass_header_form(pass, header, shortest);

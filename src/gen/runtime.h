@@ -2,8 +2,8 @@
 #ifndef GEN_RUNTIME_H
 #define GEN_RUNTIME_H
 
+#include "ctf/metadata/metadata.h"
 #include "gen/record.h"
-#include "metadata/metadata.h"
 
 /* runtime_model.c */
 

@@ -145,7 +145,7 @@ struct model *runtime_model(const struct model *given, enum metadata_language la
     struct model *model = metadata_parse("", skeleton, sizeof skeleton - 1, NULL, err);
     if (!model)
         return NULL;
-    /* The skeleton's stream class only lends its parts. */
+    /* The skeleton's stream class only pins its parts. */
     const struct model frame = *model;
     model->streams = NULL;
     model->stream_count = 0;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* Whether the number of items is known here, and if so, what it is. */
-static bool has_constant_count(const struct pass *pass, const struct field_class *cls, uint64_t *count)
+static bool has_constant_count(const struct gen_pass *pass, const struct field_class *cls, uint64_t *count)
 {
     const struct event_class *event = pass->record->event;
     *count =
@@ -14,7 +14,7 @@ static bool has_constant_count(const struct pass *pass, const struct field_class
     return cls->length_kind == LENGTH_STATIC || cls->length_kind == LENGTH_PAYLOAD;
 }
 
-static const char *count_of(struct pass *pass, const struct field_class *cls)
+static const char *count_of(struct gen_pass *pass, const struct field_class *cls)
 {
     const struct field_class *target;
     uint64_t count;
@@ -22,13 +22,13 @@ static const char *count_of(struct pass *pass, const struct field_class *cls)
                                                  : pass_located(pass, cls, &target);
 }
 
-static const char *skipped(struct pass *pass, const char *count, uint64_t bits)
+static const char *skipped(struct gen_pass *pass, const char *count, uint64_t bits)
 {
     pass->g->helpers |= HELPER_SKIP;
     return gen_printf(pass->g, "$skip(at, (uint64_t)%s, %" PRIu64 ")", count, MIN(bits, MAX_PACKET_BITS + 1));
 }
 
-static void check_room(struct pass *pass, const char *count, uint64_t bits)
+static void check_room(struct gen_pass *pass, const char *count, uint64_t bits)
 {
     if (pass->is_checked)
         code_line(&pass->body, "if (%s > %s)\n    return @TOO_BIG;", skipped(pass, count, bits),
@@ -36,8 +36,8 @@ static void check_room(struct pass *pass, const char *count, uint64_t bits)
 }
 
 /* Items of `bits` each that one call copies: FUNCTION(to, from, count REST). */
-static void pass_block(struct pass *pass, const struct field_class *cls, struct value value, uint64_t bits,
-                       const char *function, const char *rest)
+static void pass_block(struct gen_pass *pass, const struct field_class *cls, struct gen_value value,
+                       uint64_t bits, const char *function, const char *rest)
 {
     const char *count = count_of(pass, cls);
     uint64_t length;
@@ -60,7 +60,7 @@ static void pass_block(struct pass *pass, const struct field_class *cls, struct 
     cursor_moved(pass, bits);
 }
 
-static void pass_terminated(struct pass *pass, struct value value)
+static void pass_terminated(struct gen_pass *pass, struct gen_value value)
 {
     struct generator *g = pass->g;
     struct parameter *measured = value.root && !value.is_indirect ? value.root->length : NULL;
@@ -69,7 +69,7 @@ static void pass_terminated(struct pass *pass, struct value value)
         value.text = "\"\"";
     cursor_settle(pass);
     if (measured) {
-        length = pass_use((struct value){ .text = measured->name, .root = measured });
+        length = pass_use((struct gen_value){ .text = measured->name, .root = measured });
     } else {
         value.text = gen_printf(g, "$text(%s)", value.text);
         if (!pass->has_length_local)
@@ -87,7 +87,7 @@ static void pass_terminated(struct pass *pass, struct value value)
     cursor_moved(pass, 8);
 }
 
-void pass_bytes(struct pass *pass, const struct field_class *cls, struct value value)
+void pass_bytes(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     bool is_text = cls->kind == FIELD_STRING && encoding_unit_bytes(cls->encoding) == 1;
     pass->g->helpers |= is_text ? HELPER_STRINGS : HELPER_BYTES;
@@ -100,7 +100,7 @@ void pass_bytes(struct pass *pass, const struct field_class *cls, struct value v
 }
 
 /* Whether elements lie in a packet as they do in memory, byte order aside. */
-static bool is_copyable(const struct pass *pass, const struct field_class *element)
+static bool is_copyable(const struct gen_pass *pass, const struct field_class *element)
 {
     return field_has_fixed_bits(element) && !field_is_boolean(element) && !element->reverse_bits &&
            !element->unit_bits && element->bits == gen_type_bits(element) &&
@@ -143,7 +143,7 @@ static unsigned last_orders(const struct field_class *cls)
     return orders;
 }
 
-static void measure_fixed_elements(struct pass *pass, const struct field_class *cls)
+static void measure_fixed_elements(struct gen_pass *pass, const struct field_class *cls)
 {
     const struct field_class *element = field_element(cls);
     uint64_t length;
@@ -162,7 +162,7 @@ static void measure_fixed_elements(struct pass *pass, const struct field_class *
     cursor_moved(pass, size);
 }
 
-static void pass_loop(struct pass *pass, const struct field_class *cls, struct value value)
+static void pass_loop(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     struct generator *g = pass->g;
     const struct field_class *element = field_element(cls);
@@ -171,7 +171,7 @@ static void pass_loop(struct pass *pass, const struct field_class *cls, struct v
         pass->loop_counters++;
         code_line(&pass->locals, "uint32_t %s;", index);
     }
-    struct cursor joined = NO_BRANCH;
+    struct write_position joined = NO_BRANCH;
     pass_end_branch(pass, &joined);
     cursor_moved(pass, element_step(element));
     pass->cursor.orders = joined.orders | last_orders(element);
@@ -183,14 +183,14 @@ static void pass_loop(struct pass *pass, const struct field_class *cls, struct v
     if (!pass->is_writing || pass->is_checked)
         code_line(&pass->body, "if (at > @MAX_BITS)\n    return @TOO_BIG;");
     if (value.text)
-        value = (struct value){ gen_printf(g, "%s[%s]", value.text, index), value.root, true, false };
+        value = (struct gen_value){ gen_printf(g, "%s[%s]", value.text, index), value.root, true, false };
     pass_field(pass, element, value);
     pass_end_branch(pass, &joined);
     pass_join(pass, joined);
     pass->loop_depth--;
 }
 
-void pass_array(struct pass *pass, const struct field_class *cls, struct value value)
+void pass_array(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     struct generator *g = pass->g;
     const struct field_class *element = field_element(cls);
@@ -198,8 +198,8 @@ void pass_array(struct pass *pass, const struct field_class *cls, struct value v
     if (cls->inline_length) {
         pass_field(pass, cls->inline_length, value_member(g, value, "length"));
         cursor_align(pass, element->alignment);
-        value =
-            member_has_value(cls, &cls->members[0]) ? value_member(g, value, "items") : (struct value){ 0 };
+        value = member_has_value(cls, &cls->members[0]) ? value_member(g, value, "items")
+                                                        : (struct gen_value){ 0 };
     }
     if (!element->fixed_bits || (has_constant_count(pass, cls, &length) && !length))
         return;

@@ -1,13 +1,13 @@
 #include "output/grid.h"
 
+#include "base/escape.h"
 #include "base/utf8.h"
-#include "output/escape.h"
 
 #include <inttypes.h>
 
 enum { MOST_WIDTH = 60 }; /* A longer cell pushes the rest of its own row aside. */
 
-struct column {
+struct grid_column {
     size_t width;
     bool is_numeric;
 };
@@ -22,7 +22,8 @@ static size_t width_of(const char *cell)
 
 static void end_cell(struct grid *grid, size_t start, bool is_numeric)
 {
-    struct column *column = TABLE_AT(&grid->columns, struct column, grid->cell_count++ % grid->column_count);
+    struct grid_column *column =
+        ARRAY_AT(&grid->columns, struct grid_column, grid->cell_count++ % grid->column_count);
     buffer_add_char(&grid->cells, '\0');
     grid->cells.exhausted |= !column;
     if (!column || grid->cells.exhausted)
@@ -103,7 +104,8 @@ void grid_print(struct grid *grid, struct buffer *out)
     size_t owed = 0; /* Spaces are written only before something else. */
     out->exhausted |= grid->cells.exhausted;
     for (size_t i = 0; i < grid->cell_count && !out->exhausted; i++, cell += strlen(cell) + 1) {
-        const struct column *column = (const struct column *)grid->columns.items + i % grid->column_count;
+        const struct grid_column *column =
+            (const struct grid_column *)grid->columns.items + i % grid->column_count;
         size_t width = width_of(cell), padding = column->width - MIN(column->width, width);
         owed += column->is_numeric ? padding : 0;
         if (*cell)
@@ -120,5 +122,5 @@ void grid_print(struct grid *grid, struct buffer *out)
 void grid_free(struct grid *grid)
 {
     buffer_free(&grid->cells);
-    table_free(&grid->columns);
+    array_free(&grid->columns);
 }

@@ -2,8 +2,8 @@
 #ifndef OUTPUT_GRID_H
 #define OUTPUT_GRID_H
 
+#include "base/array.h"
 #include "base/buffer.h"
-#include "base/table.h"
 
 /* Zeroed but for `column_count`, it is ready. A failed allocation shows in what it is printed to. */
 struct grid {
@@ -12,7 +12,7 @@ struct grid {
     /* Private. */
     struct buffer cells; /* Each ends in a null byte. */
     size_t cell_count;
-    struct table columns;
+    struct array columns;
 };
 
 /* Each adds the next cell. A column that has a number is aligned to the right. */

@@ -1,7 +1,7 @@
 #include "output/terminal.h"
 
+#include "base/escape.h"
 #include "base/utf8.h"
-#include "output/escape.h"
 
 static bool is_own_control(enum terminal_content content, const uint8_t *at, size_t left, bool is_in_quotes)
 {

@@ -1,7 +1,7 @@
 #include "output/times.h"
 
 #include "base/integer.h"
-#include "decode/clock.h"
+#include "ctf/decode/clock.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 /* The public view of the model. Its handles are the model's own structures under other names. */
-#include "decode/value.h"
-#include "model/model.h"
+#include "ctf/decode/value.h"
+#include "ctf/model/model.h"
 
 #include <runnel/classes.h>
 

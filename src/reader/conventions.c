@@ -1,6 +1,6 @@
 #include "reader/conventions.h"
 
-#include "decode/viewer.h"
+#include "ctf/decode/field_access.h"
 
 static const struct {
     const char *contexts[3]; /* The best first. */

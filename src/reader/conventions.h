@@ -2,7 +2,7 @@
 #ifndef READER_CONVENTIONS_H
 #define READER_CONVENTIONS_H
 
-#include "source/discover.h"
+#include "input/discover.h"
 
 enum thread_part { PART_TID, PART_PID, PART_CPU, PART_NAME, PART_COUNT };
 

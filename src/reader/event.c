@@ -6,12 +6,12 @@
 /* In place of the index of a copy's file, which is not among the reader's. */
 #define FILE_OF_A_COPY SIZE_MAX
 
-/* It has a viewer of its own, so that its values do not displace those of the reader's event. */
+/* It has a field access of its own, so that its values do not displace those of the reader's event. */
 struct event_copy {
     runnel_event event;
     struct packet packet;
     struct data_file file;
-    struct viewer viewer;
+    struct field_access access;
     runnel_thread thread;
     uint8_t bytes[]; /* The packet's head, then the event. */
 };
@@ -57,8 +57,8 @@ const runnel_thread *runnel_event_thread(const runnel_event *event)
     const struct packet_origin *origin = event->packet->origin;
     if (origin->index == FILE_OF_A_COPY)
         return &((const struct event_copy *)event)->thread;
-    /* Any other event's viewer is the one inside its reader. */
-    void *reader = (char *)origin->viewer - offsetof(runnel_reader, viewer);
+    /* Any other event's field access is the one inside its reader. */
+    void *reader = (char *)origin->access - offsetof(runnel_reader, access);
     return reader_thread_of(reader, event);
 }
 
@@ -67,7 +67,7 @@ runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)
     if (failed(err))
         return NULL;
     const struct packet *packet = event->packet;
-    uint64_t end = viewer_event_end(packet->origin->viewer, event);
+    uint64_t end = field_access_event_end(packet->origin->access, event);
     size_t head_bytes = (size_t)((packet->facts.head_bits + 7) / 8);
     size_t event_bytes = end ? (size_t)((end + 7) / 8 - event->start / 8) : 0;
     struct event_copy *copy = end ? malloc(sizeof *copy + head_bytes + event_bytes + READ_SLACK) : NULL;
@@ -81,7 +81,7 @@ runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)
     memcpy(copy->bytes + head_bytes, packet->base + event->start / 8, event_bytes);
     memset(copy->bytes + head_bytes + event_bytes, 0, READ_SLACK);
     copy->event.packet = &copy->packet;
-    copy->file.origin.viewer = &copy->viewer;
+    copy->file.origin.access = &copy->access;
     copy->file.origin.index = FILE_OF_A_COPY;
     copy->packet.origin = &copy->file.origin;
     copy->packet.head = copy->bytes;
@@ -96,6 +96,6 @@ void runnel_event_free(runnel_event *copy)
 {
     if (!copy)
         return;
-    viewer_free(&((struct event_copy *)copy)->viewer);
+    field_access_free(&((struct event_copy *)copy)->access);
     free(copy);
 }

@@ -8,7 +8,7 @@
 
 enum { MOST_HEIGHT = 1000 };
 
-struct parser {
+struct expression_parser {
     struct arena *arena;
     const struct source_text *source;
     const char *at; /* The source ends in a null byte. */
@@ -29,23 +29,23 @@ static const struct binary {
     { "&", DO_BIT_AND, 7 },
 };
 
-static size_t offset_of(const struct parser *parser)
+static size_t offset_of(const struct expression_parser *parser)
 {
     return (size_t)(parser->at - parser->source->text);
 }
 
-static bool refuse(struct parser *parser, const char *message)
+static bool refuse(struct expression_parser *parser, const char *message)
 {
     return fail_in_filter(parser->err, RUNNEL_USAGE, parser->source, offset_of(parser), "%s", message);
 }
 
-static char peek(struct parser *parser)
+static char peek(struct expression_parser *parser)
 {
     parser->at += strspn(parser->at, " \t\r\n");
     return *parser->at;
 }
 
-static bool accept(struct parser *parser, char wanted)
+static bool accept(struct expression_parser *parser, char wanted)
 {
     bool is_there = peek(parser) == wanted;
     parser->at += is_there;
@@ -62,7 +62,7 @@ static bool is_name_character(char c)
     return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c & 0x80;
 }
 
-static const char *parse_name(struct parser *parser)
+static const char *parse_name(struct expression_parser *parser)
 {
     peek(parser);
     const char *start = parser->at;
@@ -74,7 +74,7 @@ static const char *parse_name(struct parser *parser)
                                : arena_copy(parser->arena, start, (size_t)(parser->at - start), parser->err);
 }
 
-static bool parse_integer(struct parser *parser, uint64_t *number)
+static bool parse_integer(struct expression_parser *parser, uint64_t *number)
 {
     const char *at = parser->at;
     unsigned base = at[0] != '0' ? 10 : at[1] == 'x' || at[1] == 'X' ? 16 : 8;
@@ -89,7 +89,7 @@ static bool parse_integer(struct parser *parser, uint64_t *number)
     return true;
 }
 
-static bool parse_real(struct parser *parser, double *number)
+static bool parse_real(struct expression_parser *parser, double *number)
 {
     locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     if (!plain)
@@ -103,7 +103,7 @@ static bool parse_real(struct parser *parser, double *number)
     return true;
 }
 
-static bool parse_number(struct parser *parser, struct scalar *number)
+static bool parse_number(struct expression_parser *parser, struct scalar *number)
 {
     char after = parser->at[strspn(parser->at, "0123456789")];
     bool is_real = after == '.' || after == 'e' || after == 'E';
@@ -112,7 +112,7 @@ static bool parse_number(struct parser *parser, struct scalar *number)
            (!is_name_character(*parser->at) || refuse(parser, "this is no part of a number"));
 }
 
-static bool parse_escape(struct parser *parser, char *meant)
+static bool parse_escape(struct expression_parser *parser, char *meant)
 {
     static const char letters[] = "\\*\"'nrt", meanings[] = "\\*\"'\n\r\t";
     const char *found = parser->at[1] ? strchr(letters, parser->at[1]) : NULL;
@@ -123,7 +123,7 @@ static bool parse_escape(struct parser *parser, char *meant)
     return true;
 }
 
-static bool parse_string(struct parser *parser, struct expression *string)
+static bool parse_string(struct expression_parser *parser, struct expression *string)
 {
     const char *start = parser->at, *end = start + 1;
     while (*end && *end != *start)
@@ -146,7 +146,7 @@ static bool parse_string(struct parser *parser, struct expression *string)
 }
 
 /* LTTng records $app.provider:name as the context app_provider_name. */
-static const char *parse_application_context(struct parser *parser)
+static const char *parse_application_context(struct expression_parser *parser)
 {
     const char *name = "app";
     do {
@@ -156,7 +156,7 @@ static const char *parse_application_context(struct parser *parser)
     return name;
 }
 
-static const char *parse_first_name(struct parser *parser, struct expression *field)
+static const char *parse_first_name(struct expression_parser *parser, struct expression *field)
 {
     field->is_context = *parser->at == '$';
     if (!field->is_context)
@@ -170,7 +170,7 @@ static const char *parse_first_name(struct parser *parser, struct expression *fi
     return is_application ? parse_application_context(parser) : parse_name(parser);
 }
 
-static bool parse_field(struct parser *parser, struct expression *field)
+static bool parse_field(struct expression_parser *parser, struct expression *field)
 {
     field->operation = DO_FIELD;
     for (struct path_step step = { parse_first_name(parser, field), 0 }; !failed(parser->err);) {
@@ -188,7 +188,7 @@ static bool parse_field(struct parser *parser, struct expression *field)
     return false;
 }
 
-static struct expression *new_node(struct parser *parser, enum operation operation)
+static struct expression *new_node(struct expression_parser *parser, enum operation operation)
 {
     struct expression *node = ARENA_NEW(parser->arena, struct expression, 1, parser->err);
     if (node)
@@ -196,7 +196,7 @@ static struct expression *new_node(struct parser *parser, enum operation operati
     return node;
 }
 
-static const struct expression *parse_leaf(struct parser *parser)
+static const struct expression *parse_leaf(struct expression_parser *parser)
 {
     struct expression *leaf = new_node(parser, DO_LITERAL);
     char first = *parser->at;
@@ -213,7 +213,7 @@ static const struct expression *parse_leaf(struct parser *parser)
     return failed(parser->err) ? NULL : leaf;
 }
 
-static const struct expression *join(struct parser *parser, struct expression *node,
+static const struct expression *join(struct expression_parser *parser, struct expression *node,
                                      const struct expression *left, const struct expression *right)
 {
     if (failed(parser->err) || !node || !left)
@@ -224,9 +224,9 @@ static const struct expression *join(struct parser *parser, struct expression *n
     return node->height <= MOST_HEIGHT || refuse(parser, "the filter has too many operators") ? node : NULL;
 }
 
-static const struct expression *parse_binary(struct parser *parser, unsigned least_strength);
+static const struct expression *parse_binary(struct expression_parser *parser, unsigned least_strength);
 
-static const struct expression *parse_operand(struct parser *parser)
+static const struct expression *parse_operand(struct expression_parser *parser)
 {
     static const char signs[] = "!+-~";
     const char *sign = peek(parser) ? strchr(signs, *parser->at) : NULL;
@@ -246,7 +246,7 @@ static const struct expression *parse_operand(struct parser *parser)
     return failed(parser->err) ? NULL : operand;
 }
 
-static const struct binary *next_binary(struct parser *parser)
+static const struct binary *next_binary(struct expression_parser *parser)
 {
     char first = peek(parser);
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
@@ -259,7 +259,7 @@ static const struct binary *next_binary(struct parser *parser)
     return NULL;
 }
 
-static const struct expression *parse_binary(struct parser *parser, unsigned least_strength)
+static const struct expression *parse_binary(struct expression_parser *parser, unsigned least_strength)
 {
     const struct expression *left = parse_operand(parser);
     for (const struct binary *binary;
@@ -274,7 +274,7 @@ static const struct expression *parse_binary(struct parser *parser, unsigned lea
 const struct expression *expression_parse(struct arena *arena, const struct source_text *source,
                                           runnel_error *err)
 {
-    struct parser parser = { arena, source, source->text, 0, err };
+    struct expression_parser parser = { arena, source, source->text, 0, err };
     const struct expression *expression = parse_binary(&parser, 0);
     if (expression && peek(&parser))
         refuse(&parser, "expected an operator such as \"==\", \"&&\" or \"||\"");

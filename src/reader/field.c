@@ -8,7 +8,7 @@
 
 enum binding_state { UNBOUND, ABSENT, PRESENT };
 
-struct binding {
+struct field_binding {
     uint64_t mask; /* Not 0: an integer that one load reads, `offset` into the body. */
     uint64_t sign; /* Its sign bit, if it has one. */
     uint32_t offset;
@@ -18,8 +18,8 @@ struct binding {
 
 struct runnel_field {
     struct runnel_field *next;
-    struct table *bindings; /* By plan number. */
-    struct table storage;
+    struct array *bindings; /* By plan number. */
+    struct array storage;
     runnel_type type;
     const char *events, *path;
 };
@@ -37,7 +37,7 @@ static bool can_read(const struct field_class *cls, runnel_type type)
     return cls->kind == FIELD_FLOAT ? type == RUNNEL_DOUBLE : cls->kind <= FIELD_VAR_BIT_ARRAY;
 }
 
-static void bind(const runnel_field *field, const struct plan *plan, struct binding *binding)
+static void bind(const runnel_field *field, const struct plan *plan, struct field_binding *binding)
 {
     const struct field_class *cls =
         class_matches(plan->cls, field->events) ? event_field_at_path(plan->cls, field->path) : NULL;
@@ -54,12 +54,12 @@ static void bind(const runnel_field *field, const struct plan *plan, struct bind
 
 static bool find(const runnel_event *event, const runnel_field *field, struct value *value)
 {
-    struct viewer *viewer = event->packet->origin->viewer;
-    struct binding *binding = TABLE_AT(field->bindings, struct binding, event->plan->number);
-    viewer->is_exhausted |= !binding;
+    struct field_access *access = event->packet->origin->access;
+    struct field_binding *binding = ARRAY_AT(field->bindings, struct field_binding, event->plan->number);
+    access->is_exhausted |= !binding;
     if (binding && binding->state == UNBOUND)
         bind(field, event->plan, binding);
-    if (!binding || binding->state == ABSENT || !viewer_get(viewer, event, &binding->locator, value))
+    if (!binding || binding->state == ABSENT || !field_access_get(access, event, &binding->locator, value))
         return false;
     while ((value->cls->kind == FIELD_OPTIONAL || value->cls->kind == FIELD_VARIANT) && value->count)
         *value = value_child(value, 0);
@@ -78,15 +78,17 @@ static NEVER_INLINE bool find_i64(const runnel_event *event, const runnel_field 
     return find(event, field, &value) && value_is_whole_number(&value) && value_i64(&value, number);
 }
 
-static ALWAYS_INLINE const struct binding *binding_for(const runnel_event *event, const runnel_field *field)
+static ALWAYS_INLINE const struct field_binding *binding_for(const runnel_event *event,
+                                                             const runnel_field *field)
 {
-    static const struct binding unbound = { .state = UNBOUND };
+    static const struct field_binding unbound = { .state = UNBOUND };
     size_t number = event->plan->number;
-    return LIKELY(number < field->storage.count) ? (const struct binding *)field->storage.items + number
-                                                 : &unbound;
+    return LIKELY(number < field->storage.capacity)
+               ? (const struct field_binding *)field->storage.items + number
+               : &unbound;
 }
 
-static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct binding *binding)
+static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct field_binding *binding)
 {
     uint64_t position = event->body + binding->offset;
     return load_le64(event->packet->base + (position >> 3)) >> (position & 7) & binding->mask;
@@ -94,7 +96,7 @@ static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct 
 
 bool runnel_event_u64(const runnel_event *event, const runnel_field *field, uint64_t *value)
 {
-    const struct binding *binding = binding_for(event, field);
+    const struct field_binding *binding = binding_for(event, field);
     if (!binding->mask)
         return binding->state != ABSENT && find_u64(event, field, value);
     uint64_t bits = load_bits(event, binding);
@@ -106,7 +108,7 @@ bool runnel_event_u64(const runnel_event *event, const runnel_field *field, uint
 
 bool runnel_event_i64(const runnel_event *event, const runnel_field *field, int64_t *value)
 {
-    const struct binding *binding = binding_for(event, field);
+    const struct field_binding *binding = binding_for(event, field);
     if (!binding->mask)
         return binding->state != ABSENT && find_i64(event, field, value);
     uint64_t bits = load_bits(event, binding);
@@ -126,7 +128,7 @@ bool runnel_event_string(const runnel_event *event, const runnel_field *field, c
                          size_t *size)
 {
     struct value found;
-    return find(event, field, &found) && value_as_string(&found, event->packet->origin->viewer, text, size);
+    return find(event, field, &found) && value_as_string(&found, event->packet->origin->access, text, size);
 }
 
 static void suggest_members(struct suggestion *suggestion, const struct event_class *cls)
@@ -189,5 +191,5 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
 void reader_free_fields(runnel_reader *reader)
 {
     for (runnel_field *field = reader->fields; field; field = field->next)
-        table_free(&field->storage);
+        array_free(&field->storage);
 }

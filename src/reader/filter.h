@@ -58,7 +58,7 @@ const struct field_class *path_start(const struct expression *field, const struc
 
 /* One thread's. A zeroed one is ready. */
 struct evaluator {
-    struct viewer viewer;
+    struct field_access access;
     struct buffer other_text;
     const runnel_event *event;
     const runnel_thread *thread;

@@ -13,7 +13,7 @@ struct checker {
 };
 
 /* Follows one path through every class. */
-struct survey {
+struct path_findings {
     const struct expression *field;
     unsigned types;
     size_t reached; /* The most steps that some class has. */
@@ -23,7 +23,7 @@ struct survey {
     struct suggestion label;
 };
 
-static void note_leaf(struct survey *survey, const struct field_class *cls)
+static void note_leaf(struct path_findings *survey, const struct field_class *cls)
 {
     survey->types |= field_is_text(cls)                 ? AS_TEXT
                      : cls->kind == FIELD_FLOAT         ? AS_REAL
@@ -37,7 +37,7 @@ static void note_leaf(struct survey *survey, const struct field_class *cls)
     }
 }
 
-static void offer_members(struct survey *survey, const struct field_class *cls, size_t used)
+static void offer_members(struct path_findings *survey, const struct field_class *cls, size_t used)
 {
     if (used > survey->reached || !survey->name.typed)
         survey->name = (struct suggestion){ .typed = survey->field->steps[used].name };
@@ -47,7 +47,7 @@ static void offer_members(struct survey *survey, const struct field_class *cls, 
             suggest(&survey->name, cls->members[i].name);
 }
 
-static void follow(struct survey *survey, const struct field_class *cls, size_t used)
+static void follow(struct path_findings *survey, const struct field_class *cls, size_t used)
 {
     const struct path_step *step = used < survey->field->step_count ? &survey->field->steps[used] : NULL;
     const struct member *member = step && step->name ? field_member(cls, step->name) : NULL;
@@ -67,7 +67,7 @@ static void follow(struct survey *survey, const struct field_class *cls, size_t 
     }
 }
 
-static void survey_class(struct survey *survey, const struct event_class *cls, bool suggests)
+static void survey_class(struct path_findings *survey, const struct event_class *cls, bool suggests)
 {
     const struct field_class *start = path_start(survey->field, cls);
     enum scope end = survey->field->is_context ? SCOPE_PAYLOAD : SCOPE_COUNT;
@@ -94,7 +94,7 @@ bool catalog_tells(const struct catalog *catalog, enum thread_part part)
     return catalog_has_scheduler(catalog);
 }
 
-static void survey_catalog(struct survey *survey, const struct catalog *catalog, bool suggests)
+static void survey_catalog(struct path_findings *survey, const struct catalog *catalog, bool suggests)
 {
     enum thread_part part = part_of(survey->field);
     for (size_t i = 0; i < catalog->model_count; i++)
@@ -111,7 +111,7 @@ static unsigned refuse(struct checker *checker, const struct expression *node, c
 
 static unsigned check_field(struct checker *checker, const struct expression *field)
 {
-    struct survey survey = { .field = field };
+    struct path_findings survey = { .field = field };
     survey_catalog(&survey, checker->catalog, false);
     if (survey.types == AS_COMPOUND)
         return refuse(checker, field, "this field is no number or string; name a member or an index of it");
@@ -126,7 +126,7 @@ static unsigned check_field(struct checker *checker, const struct expression *fi
 static bool check_label(struct checker *checker, const struct expression *field,
                         const struct expression *label)
 {
-    struct survey survey = { .field = field, .pattern = label, .label.typed = label->literal.text };
+    struct path_findings survey = { .field = field, .pattern = label, .label.typed = label->literal.text };
     survey_catalog(&survey, checker->catalog, false);
     return survey.has_label ||
            fail_in_filter(checker->err, RUNNEL_NOT_FOUND, checker->source, label->offset,

@@ -43,7 +43,7 @@ static bool take_byte(struct value *value, const struct path_step *step)
 
 static bool find(const struct term *field, struct evaluator *evaluator, struct value *value)
 {
-    if (!viewer_get(&evaluator->viewer, evaluator->event, &field->probe.locator, value))
+    if (!field_access_get(&evaluator->access, evaluator->event, &field->probe.locator, value))
         return false;
     for (size_t i = 0; i < field->step_count; i++)
         if (!take_byte(value, &field->steps[i]) && !take_step(value, &field->steps[i]))
@@ -79,7 +79,7 @@ static struct scalar from_value(const struct value *value, struct evaluator *eva
     if (!field_is_text(cls))
         return value_is_whole_number(value) ? from_wide_number(value) : nothing;
     text.text = (const char *)value_text(value, scratch, &text.size);
-    evaluator->viewer.is_exhausted |= scratch->exhausted;
+    evaluator->access.is_exhausted |= scratch->exhausted;
     return text;
 }
 
@@ -183,7 +183,7 @@ static NEVER_INLINE enum truth match_any_value(const struct term *term, struct e
     else if (value.cls->mapping_count)
         return has_label(&value, term->pattern);
     else
-        subject = from_value(&value, evaluator, &evaluator->viewer.scratch);
+        subject = from_value(&value, evaluator, &evaluator->access.scratch);
     return subject.kind == SCALAR_TEXT ? literal_matches(term->pattern, subject.text, subject.size)
                                        : IS_UNKNOWN;
 }
@@ -195,7 +195,7 @@ static enum truth match(const struct term *term, struct evaluator *evaluator)
         return match_any_value(term, evaluator);
     const char *text;
     size_t size;
-    return probe_text(&field->probe, &evaluator->viewer, evaluator->event, &text, &size)
+    return probe_text(&field->probe, &evaluator->access, evaluator->event, &text, &size)
                ? literal_matches(term->pattern, text, size)
                : IS_UNKNOWN;
 }
@@ -205,7 +205,7 @@ static enum truth truth_of(const struct term *term, struct evaluator *evaluator)
     enum operation operation = term->operation;
     uint64_t bits;
     if (operation == DO_WITHIN)
-        return probe_bits(&term->probe, &evaluator->viewer, evaluator->event, &bits)
+        return probe_bits(&term->probe, &evaluator->access, evaluator->event, &bits)
                    ? bits - term->low <= term->span
                    : IS_UNKNOWN;
     if (operation == DO_MATCH)
@@ -261,7 +261,7 @@ struct scalar term_value(const struct term *term, struct evaluator *evaluator)
     if (operation == DO_LITERAL)
         return term->literal;
     if (operation == DO_FIELD)
-        return from_field(term, evaluator, &evaluator->viewer.scratch);
+        return from_field(term, evaluator, &evaluator->access.scratch);
     if (operation == DO_THREAD)
         return from_thread(evaluator->thread, term->part);
     if (operation >= DO_PLUS && operation <= DO_COMPLEMENT)

@@ -1,7 +1,7 @@
 /* Taking events in order of time: the lanes that feed the merge, and seeking. */
+#include "input/damage.h"
 #include "reader/live.h"
 #include "reader/query.h"
-#include "source/damage.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@ struct time_range reader_range(const runnel_reader *reader, const struct layout 
 {
     const struct time_range sought = { reader->seek_time, WIDE_MAX };
     struct time_range range = range_intersect(reader->selection.range, sought);
-    return reader->intersections ? range_intersect(range, reader->intersections[layout_trace(layout)->index])
+    return reader->intersections ? range_intersect(range, reader->intersections[layout_folder(layout)->index])
                                  : range;
 }
 
@@ -17,11 +17,11 @@ bool reader_extent(runnel_reader *reader, struct layout *layout, struct extent *
 {
     const struct time_range range = reader_range(reader, layout);
     const struct wide first = reader->selection.follows_scheduler ? WIDE_MIN : range.begin;
-    const struct stream_class *cls = layout->spans->cls;
+    const struct stream_class *cls = layout->ranges->cls;
     layout->needs_times = range_is_bounded(&reader->selection.range);
     if (!cls || cls->clock || !range_is_bounded(&range))
         return layout_seek(layout, &reader->reading, first, range.end, extent, err);
-    report_no_time(&reader->reading.sink, layout, layout->spans->file);
+    report_no_time(&reader->reading.sink, layout, layout->ranges->file);
     *extent = (struct extent){ 0, 0 };
     return true;
 }
@@ -87,7 +87,7 @@ static void refill(runnel_reader *reader, size_t index, runnel_error *err)
         kept = keep(reader, lane, lane->batch, count, err);
     } while (count && !kept);
     if (kept)
-        stream_lend(&lane->stream);
+        stream_pin(&lane->stream);
     else
         close_lane(lane);
     reader->merge.heads[index] =
@@ -96,7 +96,7 @@ static void refill(runnel_reader *reader, size_t index, runnel_error *err)
 
 static bool is_pipe(const runnel_reader *reader, size_t index)
 {
-    return file_is_pipe(reader->layouts.items[index].spans->file);
+    return file_is_pipe(reader->layouts.items[index].ranges->file);
 }
 
 /* A pipe cannot start again, so it goes on with what is left of its batch. */
@@ -177,8 +177,8 @@ size_t reader_take(runnel_reader *reader, const runnel_event *const **run, runne
     size_t count = (size_t)(reader->end - reader->next);
     *run = count ? reader->next : reader->run;
     reader->next = reader->end = reader->run;
-    if (reader->viewer.texts.total)
-        arena_reset(&reader->viewer.texts);
+    if (reader->access.texts.total)
+        arena_reset(&reader->access.texts);
     if (!count)
         count = reader->run_count = take_run(reader, err);
     if (failed(err))
@@ -263,9 +263,9 @@ static struct wide first_time_in_files(runnel_reader *reader, const struct layou
 {
     struct stream stream;
     runnel_event event;
-    stream_open(&stream, &reader->reading, layout, (struct extent){ 0, layout->span_count });
+    stream_open(&stream, &reader->reading, layout, (struct extent){ 0, layout->range_count });
     /* Spoiling a sealed trace's first packets must not move a range that counts from them, unnoticed. */
-    stream.sink.handler = layout_trace(layout)->model->seal ? pass_on_error : NULL;
+    stream.sink.handler = layout_folder(layout)->model->seal ? pass_on_error : NULL;
     stream.sink.context = &reader->reading.sink;
     struct wide time = stream_read(&stream, &event, 1, err) ? event_wide_time(&event) : WIDE_MIN;
     stream_close(&stream);

@@ -1,7 +1,7 @@
 #include "reader/live.h"
 
+#include "input/live/live_stream.h"
 #include "reader/query.h"
-#include "source/live/track.h"
 
 #include <stdlib.h>
 
@@ -73,77 +73,80 @@ bool live_excuse(runnel_reader *reader, runnel_error *err)
     return true;
 }
 
-static bool has_events(const struct track *track)
+static bool has_events(const struct live_stream *live_stream)
 {
-    return track->batch_next < track->batch_end;
+    return live_stream->batch_next < live_stream->batch_end;
 }
 
-static void tell_lateness(runnel_reader *reader, struct track *track, struct wide before)
+static void tell_lateness(runnel_reader *reader, struct live_stream *live_stream, struct wide before)
 {
-    const runnel_event *first = &track->batch[track->batch_next];
+    const runnel_event *first = &live_stream->batch[live_stream->batch_next];
     struct wide time = event_wide_time(first);
-    if (track->has_told_lateness || first->time == TIME_NONE || wide_less(time, before) ||
+    if (live_stream->has_told_lateness || first->time == TIME_NONE || wide_less(time, before) ||
         !wide_less(time, reader->live->given))
         return;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
-    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, track->file->path, first->packet->offset,
+    notice_report(&reader->reading.sink, &notice, GRAVITY_WARNING, live_stream->file->path,
+                  first->packet->offset,
                   "its events came after later ones of other streams, and are given out of order; a longer "
                   "order wait prevents that");
-    track->has_told_lateness = true;
+    live_stream->has_told_lateness = true;
 }
 
-static void sift(runnel_reader *reader, struct track *track, runnel_error *err)
+static void sift(runnel_reader *reader, struct live_stream *live_stream, runnel_error *err)
 {
-    const struct time_range range = reader_range(reader, &track->layout);
-    size_t count = track->batch_end;
-    track->is_sifted = true;
-    track->is_past_range = count && wide_less(range.end, event_wide_time(&track->batch[count - 1]));
+    const struct time_range range = reader_range(reader, &live_stream->layout);
+    size_t count = live_stream->batch_end;
+    live_stream->is_sifted = true;
+    live_stream->is_past_range =
+        count && wide_less(range.end, event_wide_time(&live_stream->batch[count - 1]));
     struct tracker *tracker = reader->selection.tracker;
     if (tracker) {
-        tracker->notice_kinds = track->notice_kinds;
-        track->batch_end = tracker_keep(tracker, &track->trail, &range, track->batch, count, err);
+        tracker->notice_kinds = live_stream->notice_kinds;
+        live_stream->batch_end =
+            tracker_keep(tracker, &live_stream->trail, &range, live_stream->batch, count, err);
     } else {
-        track->batch_end = sieve_keep(&reader->sieve, &range, track->batch, count, err);
+        live_stream->batch_end = sieve_keep(&reader->sieve, &range, live_stream->batch, count, err);
     }
-    track->notice_kinds = 0;
+    live_stream->notice_kinds = 0;
 }
 
-static void refill(runnel_reader *reader, struct track *track, runnel_error *err)
+static void refill(runnel_reader *reader, struct live_stream *live_stream, runnel_error *err)
 {
-    const struct wide before = track->reached;
-    if (track->is_past_range && track->state != TRACK_DONE)
-        track_drop(track);
-    if (track->state == TRACK_DONE || track_is_at_rest(track))
+    const struct wide before = live_stream->reached;
+    if (live_stream->is_past_range && live_stream->state != LIVE_STREAM_DONE)
+        live_stream_drop(live_stream);
+    if (live_stream->state == LIVE_STREAM_DONE || live_stream_is_at_rest(live_stream))
         return;
-    if (!track->batch && !(track->batch = malloc(BATCH_EVENTS * sizeof *track->batch))) {
+    if (!live_stream->batch && !(live_stream->batch = malloc(BATCH_EVENTS * sizeof *live_stream->batch))) {
         fail_memory(err);
         return;
     }
-    track->batch_next = track->batch_end = 0;
-    track->batch_end = track_read(track, track->batch, BATCH_EVENTS, err);
-    if (track->batch_end) {
-        track->is_sifted = false;
-        track->batch_offset = cursor_offset(&track->stream.cursor);
-        stream_lend(&track->stream);
-        tell_lateness(reader, track, before);
-    } else if (track->state != TRACK_BUSY) {
-        free(track->batch);
-        track->batch = NULL;
+    live_stream->batch_next = live_stream->batch_end = 0;
+    live_stream->batch_end = live_stream_read(live_stream, live_stream->batch, BATCH_EVENTS, err);
+    if (live_stream->batch_end) {
+        live_stream->is_sifted = false;
+        live_stream->batch_offset = packet_cursor_offset(&live_stream->stream.cursor);
+        stream_pin(&live_stream->stream);
+        tell_lateness(reader, live_stream, before);
+    } else if (live_stream->state != LIVE_STREAM_BUSY) {
+        free(live_stream->batch);
+        live_stream->batch = NULL;
     }
-    if (track->state == TRACK_DONE && track->trail)
-        sift(reader, track, err);
+    if (live_stream->state == LIVE_STREAM_DONE && live_stream->trail)
+        sift(reader, live_stream, err);
 }
 
-/* Going on to the next packet may take a few turns. A track that is not placed yet gets only one, so that all
- * the others have shown their first packets by then. */
-static void replenish(runnel_reader *reader, struct track *track, runnel_error *err)
+/* Going on to the next packet may take a few turns. A live stream that is not placed yet gets only one, so
+ * that all the others have shown their first packets by then. */
+static void replenish(runnel_reader *reader, struct live_stream *live_stream, runnel_error *err)
 {
     for (unsigned turn = 0; turn < MOST_REFILLS && !failed(err); turn++) {
-        if (!has_events(track))
-            refill(reader, track, err);
-        if (has_events(track) && !track->is_sifted && reader->has_started)
-            sift(reader, track, err);
-        if (has_events(track) || track->state != TRACK_BUSY || !track->is_placed)
+        if (!has_events(live_stream))
+            refill(reader, live_stream, err);
+        if (has_events(live_stream) && !live_stream->is_sifted && reader->has_started)
+            sift(reader, live_stream, err);
+        if (has_events(live_stream) || live_stream->state != LIVE_STREAM_BUSY || !live_stream->is_placed)
             return;
     }
 }
@@ -159,23 +162,25 @@ static uint64_t ripening_time(const struct hub *hub)
     return looked - MIN(looked, wait);
 }
 
-static void consider(struct outlook *outlook, struct track *track, uint64_t ripening)
+static void consider(struct outlook *outlook, struct live_stream *live_stream, uint64_t ripening)
 {
-    bool is_ripe = (has_events(track) || track->is_past_range) &&
-                   track_had_arrived(track, track->batch_offset, ripening);
-    outlook->is_past_range |= track->is_past_range && is_ripe;
-    outlook->is_open |= track->state != TRACK_DONE;
-    if (has_events(track)) {
+    bool is_ripe = (has_events(live_stream) || live_stream->is_past_range) &&
+                   live_stream_had_arrived(live_stream, live_stream->batch_offset, ripening);
+    outlook->is_past_range |= live_stream->is_past_range && is_ripe;
+    outlook->is_open |= live_stream->state != LIVE_STREAM_DONE;
+    if (has_events(live_stream)) {
         outlook->has_events = true;
         if (is_ripe)
-            outlook->ripe = later(outlook->ripe, event_wide_time(&track->batch[track->batch_end - 1]));
-    } else if (track->state == TRACK_IDLE) {
-        bool has_promise = track->passed == track->file->size;
-        outlook->silent =
-            earlier(outlook->silent, later(track->reached, has_promise ? track->quiet_until : WIDE_MIN));
-    } else if (track->state != TRACK_DONE && (track->state != TRACK_QUEUED || track_may_follow(track))) {
-        outlook->unread = earlier(outlook->unread, track->reached);
-        outlook->has_work |= track->state != TRACK_UNSURE;
+            outlook->ripe =
+                later(outlook->ripe, event_wide_time(&live_stream->batch[live_stream->batch_end - 1]));
+    } else if (live_stream->state == LIVE_STREAM_IDLE) {
+        bool has_promise = live_stream->passed == live_stream->file->size;
+        outlook->silent = earlier(
+            outlook->silent, later(live_stream->reached, has_promise ? live_stream->quiet_until : WIDE_MIN));
+    } else if (live_stream->state != LIVE_STREAM_DONE &&
+               (live_stream->state != LIVE_STREAM_QUEUED || live_stream_may_follow(live_stream))) {
+        outlook->unread = earlier(outlook->unread, live_stream->reached);
+        outlook->has_work |= live_stream->state != LIVE_STREAM_UNSURE;
     }
 }
 
@@ -184,14 +189,14 @@ static struct outlook look_ahead(runnel_reader *reader, runnel_error *err)
     struct hub *hub = &reader->live->hub;
     struct outlook outlook = { .unread = WIDE_MAX, .silent = WIDE_MAX, .ripe = WIDE_MIN };
     hub->has_news = false;
-    for (size_t i = 0; i < hub->track_count; i++)
-        replenish(reader, hub->tracks[i], err);
+    for (size_t i = 0; i < hub->live_stream_count; i++)
+        replenish(reader, hub->live_streams[i], err);
     const uint64_t ripening = ripening_time(hub);
-    for (size_t i = 0; i < hub->track_count; i++)
-        consider(&outlook, hub->tracks[i], ripening);
+    for (size_t i = 0; i < hub->live_stream_count; i++)
+        consider(&outlook, hub->live_streams[i], ripening);
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
         outlook.is_open |= !feed->has_ended;
-        if (!feed->has_ended && feed->kind->hides_tracks)
+        if (!feed->has_ended && feed->kind->hides_live_streams)
             outlook.silent = WIDE_MIN;
     }
     return outlook;
@@ -203,55 +208,57 @@ static struct wide horizon_of(const struct outlook *outlook)
 }
 
 /* Tracks with no packet yet come last. */
-static int compare_tracks(const void *left, const void *right)
+static int compare_live_streams(const void *left, const void *right)
 {
-    struct track *a = *(struct track *const *)left, *b = *(struct track *const *)right;
+    struct live_stream *a = *(struct live_stream *const *)left, *b = *(struct live_stream *const *)right;
     if (!a->has_first || !b->has_first)
         return b->has_first - a->has_first;
-    return layouts_compare(&(struct layout){ .spans = &a->rank }, &(struct layout){ .spans = &b->rank });
+    return layouts_compare(&(struct layout){ .ranges = &a->rank }, &(struct layout){ .ranges = &b->rank });
 }
 
-/* Frees the tracks that have ended, parks those that wait, and keeps the rest in the order that breaks ties.
+/* Frees the live streams that have ended, parks those that wait, and keeps the rest in the order that breaks
+ * ties.
  */
 static void tidy(struct hub *hub)
 {
     size_t kept = 0;
     bool is_sorted = true;
-    for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub->tracks[i];
-        if (track->state == TRACK_DONE && track->is_whole && !track->follower_count &&
-            !track->is_past_range) {
-            track_free(track);
+    for (size_t i = 0; i < hub->live_stream_count; i++) {
+        struct live_stream *live_stream = hub->live_streams[i];
+        if (live_stream->state == LIVE_STREAM_DONE && live_stream->is_whole && !live_stream->follower_count &&
+            !live_stream->is_past_range) {
+            live_stream_free(live_stream);
             continue;
         }
-        if (track_park(track))
+        if (live_stream_park(live_stream))
             continue;
-        is_sorted &= track->is_ranked == track->has_first;
-        track->is_ranked = track->has_first;
-        hub->tracks[kept++] = track;
+        is_sorted &= live_stream->is_ranked == live_stream->has_first;
+        live_stream->is_ranked = live_stream->has_first;
+        hub->live_streams[kept++] = live_stream;
     }
-    hub->track_count = kept;
+    hub->live_stream_count = kept;
     if (!is_sorted)
-        qsort(hub->tracks, kept, sizeof(struct track *), compare_tracks);
+        qsort(hub->live_streams, kept, sizeof(struct live_stream *), compare_live_streams);
 }
 
 /* The events of a batch that are no later than the horizon. */
-static struct merge_head head_until(const struct track *track, struct wide horizon)
+static struct merge_head head_until(const struct live_stream *live_stream, struct wide horizon)
 {
-    size_t low = track->batch_next, high = track->batch_end;
+    size_t low = live_stream->batch_next, high = live_stream->batch_end;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (wide_less(horizon, event_wide_time(&track->batch[middle])))
+        if (wide_less(horizon, event_wide_time(&live_stream->batch[middle])))
             high = middle;
         else
             low = middle + 1;
     }
-    return (struct merge_head){ track->batch + track->batch_next, track->batch + low };
+    return (struct merge_head){ live_stream->batch + live_stream->batch_next, live_stream->batch + low };
 }
 
-static bool is_due(const struct track *track, struct wide horizon)
+static bool is_due(const struct live_stream *live_stream, struct wide horizon)
 {
-    return has_events(track) && !wide_less(horizon, event_wide_time(&track->batch[track->batch_next]));
+    return has_events(live_stream) &&
+           !wide_less(horizon, event_wide_time(&live_stream->batch[live_stream->batch_next]));
 }
 
 static bool make_lanes(struct live *live, size_t count, runnel_error *err)
@@ -260,22 +267,22 @@ static bool make_lanes(struct live *live, size_t count, runnel_error *err)
         return true;
     merge_free(&live->merge);
     free(live->lanes);
-    live->lanes = calloc(count, sizeof(struct track *));
+    live->lanes = calloc(count, sizeof(struct live_stream *));
     return (live->lanes || fail_memory(err)) && merge_init(&live->merge, count, err);
 }
 
 static bool begin_merge(struct live *live, runnel_error *err)
 {
-    struct track *const *tracks = live->hub.tracks;
+    struct live_stream *const *live_streams = live->hub.live_streams;
     size_t lanes = 0;
-    for (size_t i = 0; i < live->hub.track_count; i++)
-        lanes += is_due(tracks[i], live->horizon);
+    for (size_t i = 0; i < live->hub.live_stream_count; i++)
+        lanes += is_due(live_streams[i], live->horizon);
     if (!lanes || !make_lanes(live, lanes, err))
         return false;
     for (size_t i = 0, lane = 0; lane < lanes; i++)
-        if (is_due(tracks[i], live->horizon)) {
-            live->lanes[lane] = tracks[i];
-            live->merge.heads[lane++] = head_until(tracks[i], live->horizon);
+        if (is_due(live_streams[i], live->horizon)) {
+            live->lanes[lane] = live_streams[i];
+            live->merge.heads[lane++] = head_until(live_streams[i], live->horizon);
         }
     merge_rebuild(&live->merge);
     live->is_merging = true;
@@ -287,7 +294,7 @@ static void note_given(const struct live *live, size_t lane)
     live->lanes[lane]->batch_next = (size_t)(live->merge.heads[lane].next - live->lanes[lane]->batch);
 }
 
-/* A lane that is empty was noted when it ran dry, and its track may have another batch by now. */
+/* A lane that is empty was noted when it ran dry, and its live stream may have another batch by now. */
 static void end_merge(struct live *live)
 {
     for (size_t i = 0; live->is_merging && i < live->merge.lane_count; i++)
@@ -318,7 +325,7 @@ static bool heed_stop(runnel_reader *reader)
     return failed(&live->hub.failure) || monotonic_now() - live->hub.stop_time < LONGEST_DRAIN;
 }
 
-/* Looks at every track, until some event is due. False at the end. */
+/* Looks at every live stream, until some event is due. False at the end. */
 static bool await_horizon(runnel_reader *reader, runnel_error *err)
 {
     struct live *live = reader->live;
@@ -340,16 +347,17 @@ static bool await_horizon(runnel_reader *reader, runnel_error *err)
             end(reader, err);
             return false;
         }
-        for (size_t i = 0; i < hub->track_count; i++)
-            if (is_due(hub->tracks[i], live->horizon))
+        for (size_t i = 0; i < hub->live_stream_count; i++)
+            if (is_due(hub->live_streams[i], live->horizon))
                 return reader_check(reader, err);
         wait = outlook.has_work ? 0 : TICK;
     }
     return false;
 }
 
-/* Goes on towards the same horizon, looking only at the track that ran dry, so that the cost of a run does
- * not grow with the number of tracks. False if something has happened that may concern the others. */
+/* Goes on towards the same horizon, looking only at the live stream that ran dry, so that the cost of a run
+ * does not grow with the number of live streams. False if something has happened that may concern the others.
+ */
 static bool resume_merge(runnel_reader *reader, runnel_error *err)
 {
     struct live *live = reader->live;
@@ -361,14 +369,14 @@ static bool resume_merge(runnel_reader *reader, runnel_error *err)
         return false;
     if (merge->drained == MERGE_NONE)
         return true;
-    struct track *track = live->lanes[merge->drained];
-    replenish(reader, track, err);
-    consider(&live->outlook, track, ripening_time(&live->hub));
-    if (failed(err) || live->hub.has_news || (track->follower_count && !has_events(track)) ||
+    struct live_stream *live_stream = live->lanes[merge->drained];
+    replenish(reader, live_stream, err);
+    consider(&live->outlook, live_stream, ripening_time(&live->hub));
+    if (failed(err) || live->hub.has_news || (live_stream->follower_count && !has_events(live_stream)) ||
         wide_less(horizon_of(&live->outlook), live->horizon))
         return false;
-    if (is_due(track, live->horizon))
-        merge->heads[merge->drained] = head_until(track, live->horizon);
+    if (is_due(live_stream, live->horizon))
+        merge->heads[merge->drained] = head_until(live_stream, live->horizon);
     merge_resume(merge);
     return true;
 }
@@ -408,10 +416,10 @@ bool live_await(runnel_reader *reader, struct wide *first_time, runnel_error *er
     if (!await_horizon(reader, err))
         return false;
     *first_time = WIDE_MAX;
-    for (size_t i = 0; i < hub->track_count; i++) {
-        const struct track *track = hub->tracks[i];
-        if (has_events(track) && track->batch[track->batch_next].time != TIME_NONE)
-            *first_time = earlier(*first_time, event_wide_time(&track->batch[track->batch_next]));
+    for (size_t i = 0; i < hub->live_stream_count; i++) {
+        const struct live_stream *live_stream = hub->live_streams[i];
+        if (has_events(live_stream) && live_stream->batch[live_stream->batch_next].time != TIME_NONE)
+            *first_time = earlier(*first_time, event_wide_time(&live_stream->batch[live_stream->batch_next]));
     }
     return true;
 }
@@ -423,10 +431,10 @@ void live_skip(runnel_reader *reader)
     end_merge(reader->live);
     for (; reader->next != reader->end && wide_less(event_wide_time(*reader->next), time); reader->taken--)
         reader->next++;
-    for (size_t i = 0; i < hub->track_count; i++) {
-        struct track *track = hub->tracks[i];
-        while (track->is_sifted && has_events(track) &&
-               wide_less(event_wide_time(&track->batch[track->batch_next]), time))
-            track->batch_next++;
+    for (size_t i = 0; i < hub->live_stream_count; i++) {
+        struct live_stream *live_stream = hub->live_streams[i];
+        while (live_stream->is_sifted && has_events(live_stream) &&
+               wide_less(event_wide_time(&live_stream->batch[live_stream->batch_next]), time))
+            live_stream->batch_next++;
     }
 }

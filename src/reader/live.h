@@ -1,14 +1,15 @@
-/* Reading sources that grow: merging their tracks, and deciding how long an event waits for earlier ones. */
+/* Reading sources that grow: merging their live streams, and deciding how long an event waits for earlier
+ * ones. */
 #ifndef READER_LIVE_H
 #define READER_LIVE_H
 
+#include "input/live/hub.h"
 #include "reader/reader.h"
-#include "source/live/hub.h"
 
-/* What the tracks allow, after each has been read. */
+/* What the live streams allow, after each has been read. */
 struct outlook {
     struct wide unread; /* Events that have arrived, but are not read yet, are no earlier than this. */
-    struct wide silent; /* Nor are those that known tracks have yet to bring. */
+    struct wide silent; /* Nor are those that known live streams have yet to bring. */
     struct wide ripe;   /* The latest event that has waited long enough. */
     bool has_work;      /* Reading again at once may change that. */
     bool has_events, is_open;
@@ -20,9 +21,9 @@ struct live {
     struct outlook outlook;
     struct wide horizon; /* Events up to this time are due. */
 
-    /* While a merge is under way, its heads say how far the batches of their tracks have been given. */
+    /* While a merge is under way, its heads say how far the batches of their live streams have been given. */
     struct merge merge;
-    struct track **lanes; /* The track of each of the merge's lanes. */
+    struct live_stream **lanes; /* The live stream of each of the merge's lanes. */
     bool is_merging;
 
     struct wide given; /* The time of the last event merged. */

@@ -2,7 +2,7 @@
 #ifndef READER_MERGE_H
 #define READER_MERGE_H
 
-#include "decode/event.h"
+#include "ctf/decode/event.h"
 
 /* What is left of a lane's batch, whose times never decrease. Empty once the lane has ended. */
 struct merge_head {

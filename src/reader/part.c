@@ -19,7 +19,7 @@ static bool give(struct planner *planner, const struct data_file *file, uint64_t
 {
     const runnel_part part = {
         sizeof part,
-        file->trace->metadata_path,
+        file->folder->metadata_path,
         file->part_path ? file->part_path : file->path,
         file->origin.name,
         start,
@@ -30,7 +30,7 @@ static bool give(struct planner *planner, const struct data_file *file, uint64_t
            fail(err, RUNNEL_STOPPED, "the planning was stopped");
 }
 
-static bool follows(const struct span *span)
+static bool follows(const struct packet_range *span)
 {
     return span[-1].file == span->file && span[-1].end == span->start;
 }
@@ -38,9 +38,9 @@ static bool follows(const struct span *span)
 /* Streams that share a file, and a ring that wrapped, are sorted out by whoever opens the whole file. */
 static bool can_cut(const struct layout *layout)
 {
-    const struct span *spans = layout->spans, *last = spans + layout->span_count - 1;
+    const struct packet_range *spans = layout->ranges, *last = spans + layout->range_count - 1;
     bool is_in_order = !spans->start && last->end >= last->file->size;
-    for (const struct span *span = spans + 1; span <= last; span++) {
+    for (const struct packet_range *span = spans + 1; span <= last; span++) {
         if (span->file != spans->file)
             return true;
         is_in_order &= follows(span);
@@ -49,14 +49,14 @@ static bool can_cut(const struct layout *layout)
 }
 
 /* An index may be wrong. */
-static bool starts_packet(struct reading *reading, const struct span *span, runnel_error *err)
+static bool starts_packet(struct read_context *reading, const struct packet_range *span, runnel_error *err)
 {
     struct frame frame;
-    return span_probe(reading, span->file, span->start, &frame, err) && frame.facts.begin == span->begin &&
+    return packet_probe(reading, span->file, span->start, &frame, err) && frame.facts.begin == span->begin &&
            (packet_has_full_begin(&frame.facts) || !frame.facts.stream->clock);
 }
 
-static void cut_spans(struct planner *planner, const struct span *spans, struct extent extent,
+static void cut_spans(struct planner *planner, const struct packet_range *spans, struct extent extent,
                       runnel_error *err)
 {
     for (size_t first = extent.first, end; first < extent.end && reader_check(planner->reader, err);
@@ -84,25 +84,25 @@ static bool has_wanted_class(const runnel_reader *reader, const struct model *mo
 static void plan_stream(struct planner *planner, const struct layout *original, runnel_error *err)
 {
     runnel_reader *reader = planner->reader;
-    const struct data_file *file = original->spans->file;
+    const struct data_file *file = original->ranges->file;
     struct layout layout = *original;
     struct extent extent;
-    layout.spans = malloc(layout.span_count * sizeof *layout.spans);
-    if (!layout.spans) {
+    layout.ranges = malloc(layout.range_count * sizeof *layout.ranges);
+    if (!layout.ranges) {
         fail_memory(err);
         return;
     }
-    memcpy(layout.spans, original->spans, layout.span_count * sizeof *layout.spans);
-    bool is_large = layout.packet_size && (layout.span_count > 1 || file->size > planner->bytes);
+    memcpy(layout.ranges, original->ranges, layout.range_count * sizeof *layout.ranges);
+    bool is_large = layout.packet_size && (layout.range_count > 1 || file->size > planner->bytes);
     const struct time_range range = reader_range(reader, &layout);
     if ((!is_large || range_is_bounded(&range) || layout_outline(&layout, &reader->reading, err)) &&
         reader_extent(reader, &layout, &extent, err) && extent.first < extent.end) {
         if (can_cut(&layout))
-            cut_spans(planner, layout.spans, extent, err);
+            cut_spans(planner, layout.ranges, extent, err);
         else if (!planner->is_given[file->origin.index])
             planner->is_given[file->origin.index] = give(planner, file, 0, 0, file->size, err);
     }
-    free(layout.spans);
+    free(layout.ranges);
 }
 
 bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handler *handler, void *context,
@@ -121,7 +121,7 @@ bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handl
     if (!planner.is_given)
         return fail_memory(err);
     for (size_t i = 0; i < reader->layouts.count && reader_check(reader, err); i++)
-        if (has_wanted_class(reader, layout_trace(&reader->layouts.items[i])->model))
+        if (has_wanted_class(reader, layout_folder(&reader->layouts.items[i])->model))
             plan_stream(&planner, &reader->layouts.items[i], err);
     free(planner.is_given);
     return !failed(err);
@@ -130,15 +130,16 @@ bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handl
 static bool take_lead_in(runnel_reader *reader, struct layout *layout, const runnel_part *part,
                          runnel_error *err)
 {
-    const struct data_file *file = layout->spans->file;
-    struct account *account = ARENA_NEW(&reader->catalog.arena, struct account, 1, err);
+    const struct data_file *file = layout->ranges->file;
+    struct stream_counters *counters = ARENA_NEW(&reader->catalog.arena, struct stream_counters, 1, err);
     struct frame frame;
     for (uint64_t offset = part->lead_in;
-         account && offset < part->start && span_probe(&reader->reading, file, offset, &frame, err);
+         counters && offset < part->start && packet_probe(&reader->reading, file, offset, &frame, err);
          offset = MAX(frame.stop, offset + 1)) {
-        *account = (struct account){ .class_id = frame.facts.stream->id, .stream_id = frame.facts.stream_id };
-        account_enter(account, &(struct notice_sink){ 0 }, file, &frame, false);
-        layout->before = account;
+        *counters = (struct stream_counters){ .class_id = frame.facts.stream->id,
+                                              .stream_id = frame.facts.stream_id };
+        stream_counters_enter(counters, &(struct notice_sink){ 0 }, file, &frame, false);
+        layout->before = counters;
     }
     return !failed(err);
 }
@@ -146,15 +147,15 @@ static bool take_lead_in(runnel_reader *reader, struct layout *layout, const run
 static void clip(struct layout *layout, const runnel_part *part)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < layout->span_count; i++) {
-        struct span span = layout->spans[i];
+    for (size_t i = 0; i < layout->range_count; i++) {
+        struct packet_range span = layout->ranges[i];
         span.start = MAX(span.start, part->start);
         span.end = part->end < span.file->size ? MIN(span.end, part->end) : span.end;
         if (span.start < span.end)
-            layout->spans[kept++] = span;
+            layout->ranges[kept++] = span;
     }
-    layout->span_count = kept;
-    layout->is_surveyed = true;
+    layout->range_count = kept;
+    layout->is_scanned = true;
     layout->is_seekable = false;
 }
 
@@ -175,10 +176,10 @@ static bool narrow(runnel_reader *reader, const runnel_part *part, runnel_error 
     size_t kept = 0;
     for (size_t i = 0; i < layouts->count; i++) {
         clip(&layouts->items[i], part);
-        if (layouts->items[i].span_count)
+        if (layouts->items[i].range_count)
             layouts->items[kept++] = layouts->items[i];
         else
-            free(layouts->items[i].spans);
+            free(layouts->items[i].ranges);
     }
     layouts->count = kept;
     return !kept || take_lead_in(reader, layouts->items, part, err);

@@ -18,7 +18,7 @@ struct probe probe_for(const struct plan *plan, const struct field_class *cls)
 {
     if (!cls)
         return (struct probe){ 0 };
-    struct probe probe = { locator_for(plan, cls), .way = PROBE_VIEWER };
+    struct probe probe = { locator_for(plan, cls), .way = PROBE_GENERAL };
     if (probe.locator.reach == REACH_OFFSET && cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
         return string_probe(probe.locator, probe.locator.place.offset, cls->length);
     /* This one needs no bound, since the walk has found its zero. */
@@ -35,12 +35,12 @@ struct probe probe_for(const struct plan *plan, const struct field_class *cls)
     return probe;
 }
 
-bool probe_find_bits(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+bool probe_find_bits(const struct probe *probe, struct field_access *access, const runnel_event *event,
                      uint64_t *bits)
 {
     struct value value;
     int64_t number;
-    if (!probe_value(probe, viewer, event, &value) || !value_is_whole_number(&value))
+    if (!probe_value(probe, access, event, &value) || !value_is_whole_number(&value))
         return false;
     if (value_u64(&value, bits))
         return true;
@@ -49,13 +49,13 @@ bool probe_find_bits(const struct probe *probe, struct viewer *viewer, const run
     return fits;
 }
 
-bool probe_find_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+bool probe_find_text(const struct probe *probe, struct field_access *access, const runnel_event *event,
                      const char **text, size_t *size)
 {
     struct value value;
-    if (!probe_value(probe, viewer, event, &value) || !field_is_text(value.cls))
+    if (!probe_value(probe, access, event, &value) || !field_is_text(value.cls))
         return false;
-    *text = (const char *)value_text(&value, &viewer->scratch, size);
-    viewer->is_exhausted |= viewer->scratch.exhausted;
+    *text = (const char *)value_text(&value, &access->scratch, size);
+    access->is_exhausted |= access->scratch.exhausted;
     return true;
 }

@@ -11,7 +11,7 @@ enum probe_way {
                  */
     PROBE_BITS, /* Any other number of up to 64 bits at such a place. */
     PROBE_STRING, /* Bytes of UTF-8 that start at a constant place in the event. */
-    PROBE_VIEWER,
+    PROBE_GENERAL,
 };
 
 /* A zeroed probe is of a field that the class lacks. */
@@ -55,22 +55,23 @@ static inline bool value_unwrap(struct value *value)
 
 /* Each of these gives false if the event has no such value. */
 
-static inline bool probe_value(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
-                               struct value *value)
+static inline bool probe_value(const struct probe *probe, struct field_access *access,
+                               const runnel_event *event, struct value *value)
 {
-    return probe_exists(probe) && viewer_get(viewer, event, &probe->locator, value) && value_unwrap(value);
+    return probe_exists(probe) && field_access_get(access, event, &probe->locator, value) &&
+           value_unwrap(value);
 }
 
-bool probe_find_bits(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+bool probe_find_bits(const struct probe *probe, struct field_access *access, const runnel_event *event,
                      uint64_t *bits);
 
 /* A whole number of 64 bits, signed or not. */
-static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct viewer *viewer,
+static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct field_access *access,
                                      const runnel_event *event, uint64_t *bits)
 {
     const struct locator *locator = &probe->locator;
     if (probe->way != PROBE_WORD && probe->way != PROBE_BITS)
-        return probe_exists(probe) && probe_find_bits(probe, viewer, event, bits);
+        return probe_exists(probe) && probe_find_bits(probe, access, event, bits);
     bool is_in_head = locator->reach == REACH_HEAD;
     const uint8_t *base = is_in_head ? event->packet->head : event->packet->base;
     uint64_t position = locator->place.offset + (is_in_head ? 0 : event->body);
@@ -82,15 +83,15 @@ static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct viewer *v
     return true;
 }
 
-bool probe_find_text(const struct probe *probe, struct viewer *viewer, const runnel_event *event,
+bool probe_find_text(const struct probe *probe, struct field_access *access, const runnel_event *event,
                      const char **text, size_t *size);
 
-/* The text lasts until the viewer is used again, and has READ_SLACK readable bytes after it. */
-static ALWAYS_INLINE bool probe_text(const struct probe *probe, struct viewer *viewer,
+/* The text lasts until the field access is used again, and has READ_SLACK readable bytes after it. */
+static ALWAYS_INLINE bool probe_text(const struct probe *probe, struct field_access *access,
                                      const runnel_event *event, const char **text, size_t *size)
 {
     if (probe->way != PROBE_STRING)
-        return probe_find_text(probe, viewer, event, text, size);
+        return probe_find_text(probe, access, event, text, size);
     const uint8_t *bytes = event->packet->base + ((event->body + probe->start) >> 3);
     size_t zero = scan_zero(bytes, probe->room);
     *text = (const char *)bytes;

@@ -81,8 +81,8 @@ static bool configure(runnel_reader *reader, const runnel_reader_opts *opts, run
     reader->sieve.selection = &reader->selection;
     reader->pool = pool_new(threads, err);
     reader->key = opts->key_path && reader->pool ? packet_key_load(opts->key_path, err) : NULL;
-    struct reading *reading = &reader->reading;
-    reading->settings = (struct reading_settings){
+    struct read_context *reading = &reader->reading;
+    reading->settings = (struct read_settings){
         .key = reader->key,
         .max_event_bytes = opts->max_event_bytes ? MIN(opts->max_event_bytes, most) : most,
         .most_descriptors = descriptor_share(threads),
@@ -96,37 +96,38 @@ static bool configure(runnel_reader *reader, const runnel_reader_opts *opts, run
 }
 
 /* The folders of a rotated session are one trace. */
-static size_t first_of_trace(const struct catalog *catalog, const struct trace *trace)
+static size_t first_of_trace(const struct catalog *catalog, const struct trace_folder *folder)
 {
-    for (size_t i = 0; trace_uid(trace) && i < trace->index; i++)
-        if (trace_uid(catalog->traces[i]) && strcmp(trace_uid(catalog->traces[i]), trace_uid(trace)) == 0)
+    for (size_t i = 0; folder_uid(folder) && i < folder->index; i++)
+        if (folder_uid(catalog->folders[i]) &&
+            strcmp(folder_uid(catalog->folders[i]), folder_uid(folder)) == 0)
             return i;
-    return trace->index;
+    return folder->index;
 }
 
 static bool intersect_streams(runnel_reader *reader, runnel_error *err)
 {
     const struct catalog *catalog = &reader->catalog;
     struct time_range *ranges =
-        ARENA_NEW(&reader->catalog.arena, struct time_range, catalog->trace_count, err);
+        ARENA_NEW(&reader->catalog.arena, struct time_range, catalog->folder_count, err);
     if (!ranges)
         return false;
-    for (size_t i = 0; i < catalog->trace_count; i++)
+    for (size_t i = 0; i < catalog->folder_count; i++)
         ranges[i] = ALL_TIME;
     for (size_t i = 0; i < reader->layouts.count; i++) {
         struct layout *layout = &reader->layouts.items[i];
-        struct time_range own, *shared = &ranges[first_of_trace(catalog, layout_trace(layout))];
+        struct time_range own, *shared = &ranges[first_of_trace(catalog, layout_folder(layout))];
         if (layout_time_range(layout, &reader->reading, &own.begin, &own.end, err)) {
             *shared = range_intersect(*shared, own);
-        } else if (layout->spans->cls || file_is_pipe(layout->spans->file)) {
+        } else if (layout->ranges->cls || file_is_pipe(layout->ranges->file)) {
             error_set(err, RUNNEL_USAGE,
                       "cannot intersect streams: this one's packets do not give their times");
-            error_locate(err, layout->spans->file->path, RUNNEL_NO_OFFSET);
+            error_locate(err, layout->ranges->file->path, RUNNEL_NO_OFFSET);
             return false;
         }
     }
-    for (size_t i = 0; i < catalog->trace_count; i++)
-        ranges[i] = ranges[first_of_trace(catalog, catalog->traces[i])];
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        ranges[i] = ranges[first_of_trace(catalog, catalog->folders[i])];
     reader->intersections = ranges;
     return true;
 }
@@ -142,7 +143,7 @@ static bool load(runnel_reader *reader, const char *const *paths, size_t count,
         .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
         .copy_key = tuning ? tuning->copy_key : NULL,
         .clock_shift = wide_from_i64(opts->clock_offset_ns),
-        .viewer = &reader->viewer,
+        .access = &reader->access,
         .sink = reader->reading.sink,
     };
     if (!live_open(reader, &request, opts, tuning, err) || reader->live)
@@ -193,9 +194,9 @@ void runnel_reader_close(runnel_reader *reader)
     live_close(reader);
     reader_close_lanes(reader);
     reader_free_fields(reader);
-    viewer_free(&reader->viewer);
+    field_access_free(&reader->access);
     sieve_free(&reader->sieve);
-    reading_free(&reader->reading);
+    read_context_free(&reader->reading);
     selection_free(&reader->selection);
     layouts_free(&reader->layouts);
     catalog_free(&reader->catalog);
@@ -206,9 +207,9 @@ void runnel_reader_close(runnel_reader *reader)
 
 const runnel_metadata *runnel_reader_metadata(const runnel_reader *reader, size_t index)
 {
-    if (!reader || index >= reader->catalog.trace_count)
+    if (!reader || index >= reader->catalog.folder_count)
         return NULL;
-    return (const runnel_metadata *)reader->catalog.traces[index]->model;
+    return (const runnel_metadata *)reader->catalog.folders[index]->model;
 }
 
 const runnel_losses *runnel_reader_losses(const runnel_reader *reader)

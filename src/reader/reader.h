@@ -3,10 +3,10 @@
 #define READER_READER_H
 
 #include "base/pool.h"
-#include "decode/viewer.h"
+#include "ctf/decode/field_access.h"
+#include "input/stream.h"
 #include "reader/merge.h"
 #include "reader/select.h"
-#include "source/stream.h"
 
 #include <runnel/reader.h>
 
@@ -45,7 +45,7 @@ struct runnel_reader {
     struct wide seek_time;
     struct time_range *intersections; /* By trace; NULL unless they were asked for. */
 
-    struct reading reading;
+    struct read_context reading;
     struct sieve sieve;
     struct lane *lanes; /* One for each layout. */
     size_t batch_room;
@@ -60,12 +60,12 @@ struct runnel_reader {
     struct watch watch;
     runnel_error failure; /* Ends the reading for good. */
 
-    struct viewer viewer;
+    struct field_access access;
     struct runnel_field *fields;
 };
 
 /* Takes the next selected events in order of time, and returns how many: 0 at the end, or with `err` set.
- * They last until the next call; with `reading.is_lending`, what they point to lasts until its chunks are
+ * They last until the next call; with `reading.is_pinning`, what they point to lasts until its chunks are
  * released.
  */
 size_t reader_take(runnel_reader *reader, const runnel_event *const **run, runnel_error *err);
@@ -94,7 +94,7 @@ static inline bool reader_check(runnel_reader *reader, runnel_error *err)
 {
     if (reader->watch.handler)
         reader_tell_progress(reader);
-    if (reader->viewer.is_exhausted)
+    if (reader->access.is_exhausted)
         fail_memory(&reader->failure);
     return failed(&reader->failure) ? fail_with(err, &reader->failure) : !failed(err);
 }

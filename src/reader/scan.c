@@ -1,6 +1,6 @@
 #include "reader/scan.h"
 
-#include "source/cut.h"
+#include "input/split.h"
 
 #include <stdlib.h>
 
@@ -13,15 +13,15 @@ enum {
     WINDOW_BYTES = 128 << 10,
 };
 
-struct worker {
-    struct reading reading;
+struct scan_worker {
+    struct read_context reading;
     struct sieve sieve;
     runnel_event batch[RUN_ROOM];
 };
 
 /* The packets after `from`, up to and including the one at `to`. Reading that first packet in silence gives
  * the clock and the counters their values. */
-struct piece {
+struct stream_piece {
     struct task task;
     struct scanner *scanner;
     const struct layout *layout;
@@ -32,7 +32,7 @@ struct piece {
     void *state;
     uint64_t count;
     bool arrived; /* A packet did start at `to`. */
-    struct table notices;
+    struct array notices;
     size_t notice_count;
     bool lost_notices;
     runnel_error error;
@@ -41,8 +41,8 @@ struct piece {
 struct scanner {
     runnel_reader *reader;
     const struct scan *scan;
-    struct worker *workers;
-    struct piece *pieces; /* A ring of those under way. */
+    struct scan_worker *workers;
+    struct stream_piece *pieces; /* A ring of those under way. */
     size_t room, started, finished;
     const struct layout *redone; /* Its other pieces are void. */
     uint64_t count;
@@ -50,9 +50,9 @@ struct scanner {
 
 static void keep_notice(void *context, const runnel_notice *notice)
 {
-    struct piece *piece = context;
+    struct stream_piece *piece = context;
     runnel_notice *slot = piece->notice_count < MOST_NOTICES
-                              ? TABLE_AT(&piece->notices, runnel_notice, piece->notice_count)
+                              ? ARRAY_AT(&piece->notices, runnel_notice, piece->notice_count)
                               : NULL;
     piece->lost_notices |= !slot;
     if (!slot)
@@ -61,11 +61,11 @@ static void keep_notice(void *context, const runnel_notice *notice)
     piece->notice_count++;
 }
 
-static void read_packet(struct piece *piece, struct stream *stream, unsigned index)
+static void read_packet(struct stream_piece *piece, struct stream *stream, unsigned index)
 {
     const struct scanner *scanner = piece->scanner;
     const struct scan *scan = scanner->scan;
-    struct worker *worker = &scanner->workers[index];
+    struct scan_worker *worker = &scanner->workers[index];
     const struct time_range range = reader_range(scanner->reader, piece->layout);
     runnel_error *err = &piece->error;
     size_t count;
@@ -80,11 +80,11 @@ static void read_packet(struct piece *piece, struct stream *stream, unsigned ind
     }
 }
 
-static void read_piece(struct piece *piece, unsigned index, const struct notice_sink *sink)
+static void read_piece(struct stream_piece *piece, unsigned index, const struct notice_sink *sink)
 {
     struct stream stream;
     runnel_error *err = &piece->error;
-    const struct extent extent = { piece->from.span, piece->extent.end };
+    const struct extent extent = { piece->from.range, piece->extent.end };
     stream_open(&stream, &piece->scanner->workers[index].reading, piece->layout, extent);
     if (!piece->is_first) {
         stream_start_at(&stream, piece->from.offset);
@@ -96,7 +96,7 @@ static void read_piece(struct piece *piece, unsigned index, const struct notice_
     if (!piece->is_last)
         stream.stop = piece->to;
     while (!piece->lost_notices && stream_next_packet(&stream, err)) {
-        piece->arrived = stream.span == piece->to.span && stream.frame.offset == piece->to.offset;
+        piece->arrived = stream.range == piece->to.range && stream.frame.offset == piece->to.offset;
         read_packet(piece, &stream, index);
         if (sink->context != piece && !reader_check(piece->scanner->reader, err))
             break;
@@ -106,13 +106,13 @@ static void read_piece(struct piece *piece, unsigned index, const struct notice_
 
 static void run_piece(struct task *task, unsigned worker)
 {
-    struct piece *piece = (struct piece *)task;
+    struct stream_piece *piece = (struct stream_piece *)task;
     const struct notice_sink sink = { keep_notice, piece,
                                       piece->scanner->reader->reading.sink.is_validating };
     read_piece(piece, worker, &sink);
 }
 
-static void settle(struct scanner *scanner, struct piece *piece, bool is_kept, runnel_error *err)
+static void settle(struct scanner *scanner, struct stream_piece *piece, bool is_kept, runnel_error *err)
 {
     const struct scan *scan = scanner->scan;
     const struct notice_sink *sink = &scanner->reader->reading.sink;
@@ -123,13 +123,13 @@ static void settle(struct scanner *scanner, struct piece *piece, bool is_kept, r
     scanner->count += is_kept ? piece->count : 0;
     if (scan->finish)
         scan->finish(scan->context, piece->state, is_kept && !failed(err), err);
-    table_free(&piece->notices);
+    array_free(&piece->notices);
     free(piece->state);
 }
 
-static bool prepare(struct piece *piece, const struct piece *like, runnel_error *err)
+static bool prepare(struct stream_piece *piece, const struct stream_piece *like, runnel_error *err)
 {
-    *piece = (struct piece){
+    *piece = (struct stream_piece){
         .task.run = run_piece,
         .scanner = like->scanner,
         .layout = like->layout,
@@ -144,9 +144,9 @@ static bool prepare(struct piece *piece, const struct piece *like, runnel_error 
 }
 
 /* Reads from the start of a piece to the end of its stream, on the calling thread. */
-static void read_rest(struct scanner *scanner, const struct piece *like, runnel_error *err)
+static void read_rest(struct scanner *scanner, const struct stream_piece *like, runnel_error *err)
 {
-    struct piece piece;
+    struct stream_piece piece;
     if (!prepare(&piece, like, err))
         return;
     piece.is_last = true;
@@ -156,7 +156,7 @@ static void read_rest(struct scanner *scanner, const struct piece *like, runnel_
 
 static void finish_oldest(struct scanner *scanner, runnel_error *err)
 {
-    struct piece *piece = &scanner->pieces[scanner->finished++ % scanner->room];
+    struct stream_piece *piece = &scanner->pieces[scanner->finished++ % scanner->room];
     pool_wait(scanner->reader->pool, &piece->task);
     bool is_void = failed(err) || piece->layout == scanner->redone;
     bool is_sound = (piece->is_last || piece->arrived || failed(&piece->error)) && !piece->lost_notices;
@@ -167,11 +167,11 @@ static void finish_oldest(struct scanner *scanner, runnel_error *err)
     }
 }
 
-static void start_piece(struct scanner *scanner, const struct piece *like, runnel_error *err)
+static void start_piece(struct scanner *scanner, const struct stream_piece *like, runnel_error *err)
 {
     if (scanner->started - scanner->finished == scanner->room)
         finish_oldest(scanner, err);
-    struct piece *piece = &scanner->pieces[scanner->started % scanner->room];
+    struct stream_piece *piece = &scanner->pieces[scanner->started % scanner->room];
     if (failed(err) || !prepare(piece, like, err))
         return;
     scanner->started++;
@@ -182,17 +182,17 @@ static void scan_stream(struct scanner *scanner, struct layout *layout, uint64_t
                         runnel_error *err)
 {
     runnel_reader *reader = scanner->reader;
-    struct piece next = { .scanner = scanner, .layout = layout, .is_first = true };
+    struct stream_piece next = { .scanner = scanner, .layout = layout, .is_first = true };
     if (!reader_extent(reader, layout, &next.extent, err) || next.extent.first == next.extent.end)
         return;
-    next.from = (struct stream_place){ next.extent.first, layout->spans[next.extent.first].start };
+    next.from = (struct stream_place){ next.extent.first, layout->ranges[next.extent.first].start };
     if (pool_size(reader->pool) == 1) {
         read_rest(scanner, &next, err);
         return;
     }
     while (!next.is_last && !failed(err) && scanner->redone != layout) {
         next.to = next.from;
-        next.is_last = !layout_cut(layout, &reader->reading, next.extent.end, piece_bytes, &next.to, err);
+        next.is_last = !layout_split(layout, &reader->reading, next.extent.end, piece_bytes, &next.to, err);
         start_piece(scanner, &next, err);
         next.from = next.to;
         next.is_first = false;
@@ -212,7 +212,7 @@ static void scan_pieces(struct scanner *scanner, runnel_error *err)
     runnel_reader *reader = scanner->reader;
     unsigned threads = pool_size(reader->pool);
     for (unsigned i = 0; i < threads; i++) {
-        struct worker *worker = &scanner->workers[i];
+        struct scan_worker *worker = &scanner->workers[i];
         worker->reading.settings = reader->reading.settings;
         worker->reading.settings.window_bytes = WINDOW_BYTES;
         worker->reading.walker.decoder.is_strict = reader->reading.walker.decoder.is_strict;
@@ -224,7 +224,7 @@ static void scan_pieces(struct scanner *scanner, runnel_error *err)
     while (scanner->finished < scanner->started)
         finish_oldest(scanner, err);
     for (unsigned i = 0; i < threads; i++) {
-        reading_free(&scanner->workers[i].reading);
+        read_context_free(&scanner->workers[i].reading);
         sieve_free(&scanner->workers[i].sieve);
     }
 }

@@ -88,7 +88,7 @@ static size_t keep_times(const struct time_range *range, runnel_event *events, s
 const struct verdict *sieve_bind(struct sieve *sieve, const struct plan *plan, runnel_error *err)
 {
     const struct selection *selection = sieve->selection;
-    struct verdict *verdict = TABLE_AT(&sieve->verdicts, struct verdict, plan->number);
+    struct verdict *verdict = ARRAY_AT(&sieve->verdicts, struct verdict, plan->number);
     if (!verdict) {
         fail_memory(err);
         return NULL;
@@ -152,14 +152,14 @@ size_t sieve_keep(struct sieve *sieve, const struct time_range *range, runnel_ev
 
 void sieve_forget(struct sieve *sieve)
 {
-    table_free(&sieve->verdicts);
+    array_free(&sieve->verdicts);
     arena_reset(&sieve->arena);
 }
 
 void sieve_free(struct sieve *sieve)
 {
-    table_free(&sieve->verdicts);
+    array_free(&sieve->verdicts);
     arena_free(&sieve->arena);
-    viewer_free(&sieve->evaluator.viewer);
+    field_access_free(&sieve->evaluator.access);
     buffer_free(&sieve->evaluator.other_text);
 }

@@ -2,7 +2,7 @@
 #ifndef READER_SELECT_H
 #define READER_SELECT_H
 
-#include "base/table.h"
+#include "base/array.h"
 #include "reader/filter.h"
 
 /* Nanoseconds, inclusive. WIDE_MIN and WIDE_MAX leave a side open. */
@@ -79,7 +79,7 @@ struct verdict {
 /* One thread's, for the events of one reading. Zeroed but for `selection`, it is ready. */
 struct sieve {
     const struct selection *selection;
-    struct table verdicts; /* By plan number. */
+    struct array verdicts; /* By plan number. */
     struct arena arena;
     struct evaluator evaluator;
 };
@@ -91,7 +91,7 @@ static ALWAYS_INLINE const struct verdict *sieve_verdict(struct sieve *sieve, co
                                                          runnel_error *err)
 {
     const struct verdict *verdicts = sieve->verdicts.items;
-    return LIKELY(plan->number < sieve->verdicts.count && verdicts[plan->number].is_bound)
+    return LIKELY(plan->number < sieve->verdicts.capacity && verdicts[plan->number].is_bound)
                ? &verdicts[plan->number]
                : sieve_bind(sieve, plan, err);
 }
@@ -118,7 +118,7 @@ static ALWAYS_INLINE bool verdict_holds(const struct verdict *verdict, struct si
 /* Fails if `err` is set, or a field could not be read for lack of memory. */
 static inline bool sieve_check(const struct sieve *sieve, runnel_error *err)
 {
-    return !failed(err) && (!sieve->evaluator.viewer.is_exhausted || fail_memory(err));
+    return !failed(err) && (!sieve->evaluator.access.is_exhausted || fail_memory(err));
 }
 
 /* Moves the wanted events of one stream's batch to its front, and returns how many there are. */

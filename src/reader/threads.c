@@ -14,7 +14,7 @@ struct thread *threads_get(const struct threads *threads, struct task_key key)
         return map_get(&threads->by_key, &key, sizeof key);
     size_t index = (size_t)key.tid / PAGE_TIDS;
     struct thread **page =
-        index < threads->pages.count ? ((struct thread ***)threads->pages.items)[index] : NULL;
+        index < threads->pages.capacity ? ((struct thread ***)threads->pages.items)[index] : NULL;
     return page ? page[key.tid % PAGE_TIDS] : NULL;
 }
 
@@ -22,7 +22,7 @@ static bool put(struct threads *threads, struct thread *thread, runnel_error *er
 {
     if (!is_paged(thread->key))
         return map_put(&threads->by_key, &threads->arena, &thread->key, sizeof thread->key, thread, err);
-    struct thread ***page = TABLE_AT(&threads->pages, struct thread **, (size_t)thread->key.tid / PAGE_TIDS);
+    struct thread ***page = ARRAY_AT(&threads->pages, struct thread **, (size_t)thread->key.tid / PAGE_TIDS);
     if (!page || (!*page && !(*page = ARENA_NEW(&threads->arena, struct thread *, PAGE_TIDS, err))))
         return fail_memory(err);
     (*page)[thread->key.tid % PAGE_TIDS] = thread;
@@ -88,14 +88,14 @@ int64_t threads_host(struct threads *threads, const char *name, runnel_error *er
 
 void threads_forget(struct threads *threads)
 {
-    table_free(&threads->pages);
+    array_free(&threads->pages);
     arena_reset(&threads->arena);
     threads->by_key = threads->processors = (struct map){ 0 };
 }
 
 void threads_free(struct threads *threads)
 {
-    table_free(&threads->pages);
+    array_free(&threads->pages);
     arena_free(&threads->arena);
     arena_free(&threads->name_arena);
 }

@@ -2,9 +2,9 @@
 #ifndef READER_THREADS_H
 #define READER_THREADS_H
 
+#include "base/array.h"
 #include "base/map.h"
 #include "base/scan.h"
-#include "base/table.h"
 
 /* Every processor has an idle thread of its own, though all have the tid 0. */
 struct task_key {
@@ -52,7 +52,7 @@ struct recent_name {
 struct threads {
     struct arena arena, name_arena;
     struct map by_key, processors, names, hosts;
-    struct table pages;
+    struct array pages;
     struct recent_name recent_names[RECENT_NAMES]; /* Most threads have a name that another just took. */
     size_t count, processor_count;
 };

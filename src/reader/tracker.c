@@ -23,7 +23,7 @@ enum use { USE_UNKNOWN, USE_NEVER, USE_IN_RANGE, USE_ALWAYS };
 /* One event being followed. */
 struct look {
     struct tracker *tracker;
-    struct viewer *viewer;
+    struct field_access *access;
     const runnel_event *event;
     const struct habit *habit;
     struct trail *trail;
@@ -50,9 +50,9 @@ void tracker_free(struct tracker *tracker)
         return;
     threads_free(&tracker->threads);
     arena_free(&tracker->arena);
-    table_free(&tracker->habits);
-    table_free(&tracker->uses);
-    table_free(&tracker->by_file);
+    array_free(&tracker->habits);
+    array_free(&tracker->uses);
+    array_free(&tracker->by_file);
     free(tracker);
 }
 
@@ -92,7 +92,7 @@ static NEVER_INLINE void bind_habit(struct tracker *tracker, const struct plan *
 static ALWAYS_INLINE const struct habit *habit_of(struct tracker *tracker, const struct plan *plan,
                                                   runnel_error *err)
 {
-    struct habit *habit = TABLE_AT(&tracker->habits, struct habit, plan->number);
+    struct habit *habit = ARRAY_AT(&tracker->habits, struct habit, plan->number);
     if (UNLIKELY(!habit))
         fail_memory(err);
     else if (UNLIKELY(!habit->is_bound))
@@ -113,7 +113,7 @@ static struct trail *add_trail(struct tracker *tracker, runnel_error *err)
 static NEVER_INLINE enum use learn_use(struct tracker *tracker, const struct plan *plan, runnel_error *err)
 {
     const struct verdict *verdict = sieve_verdict(tracker->sieve, plan, err);
-    uint8_t *use = TABLE_AT(&tracker->uses, uint8_t, plan->number);
+    uint8_t *use = ARRAY_AT(&tracker->uses, uint8_t, plan->number);
     if (!verdict || !use) {
         fail_memory(err);
         return USE_UNKNOWN;
@@ -128,12 +128,12 @@ static NEVER_INLINE enum use learn_use(struct tracker *tracker, const struct pla
 static size_t keep_useful(struct tracker *tracker, enum use least, runnel_event *events, size_t count,
                           runnel_error *err)
 {
-    struct table uses = tracker->uses; /* A copy stays in registers while events are stored. */
+    struct array uses = tracker->uses; /* A copy stays in registers while events are stored. */
     const runnel_event *last = &events[count - 1];
     runnel_event *to = events;
     for (const runnel_event *event = events; event < last; event++) {
         size_t number = event->plan->number;
-        enum use use = LIKELY(number < uses.count) ? ((const uint8_t *)uses.items)[number] : USE_UNKNOWN;
+        enum use use = LIKELY(number < uses.capacity) ? ((const uint8_t *)uses.items)[number] : USE_UNKNOWN;
         if (UNLIKELY(use == USE_UNKNOWN)) {
             if ((use = learn_use(tracker, event->plan, err)) == USE_UNKNOWN)
                 return 0;
@@ -157,7 +157,7 @@ size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct 
         tracker->all_streams = trails_gather_gaps(tracker->trails);
     tracker->notice_kinds = 0;
     struct trail **of_file =
-        count ? TABLE_AT(&tracker->by_file, struct trail *, events->packet->origin->index) : NULL;
+        count ? ARRAY_AT(&tracker->by_file, struct trail *, events->packet->origin->index) : NULL;
     if (!of_file)
         return count && fail_memory(err);
     *of_file = *trail;
@@ -174,7 +174,7 @@ size_t tracker_keep(struct tracker *tracker, struct trail **trail, const struct 
 static ALWAYS_INLINE int64_t read_id(const struct look *look, const struct probe *probe)
 {
     uint64_t bits;
-    return probe_bits(probe, look->viewer, look->event, &bits) && bits <= INT64_MAX ? (int64_t)bits : -1;
+    return probe_bits(probe, look->access, look->event, &bits) && bits <= INT64_MAX ? (int64_t)bits : -1;
 }
 
 static ALWAYS_INLINE struct task_key key_of(const struct look *look, int64_t tid)
@@ -200,7 +200,7 @@ static ALWAYS_INLINE void learn_name(const struct look *look, struct thread *thr
 {
     const char *text;
     size_t size;
-    if (!probe_text(probe, look->viewer, look->event, &text, &size) || !size)
+    if (!probe_text(probe, look->access, look->event, &text, &size) || !size)
         return;
     const char *slash = is_path ? memrchr(text, '/', size) : NULL;
     const char *start = slash ? slash + 1 : text;
@@ -319,7 +319,7 @@ static ALWAYS_INLINE struct trail *trail_of(const struct tracker *tracker, const
 size_t tracker_sift(struct tracker *tracker, const runnel_event **run, size_t count, runnel_error *err)
 {
     struct sieve *sieve = tracker->sieve;
-    struct look look = { .tracker = tracker, .viewer = &sieve->evaluator.viewer, .err = err };
+    struct look look = { .tracker = tracker, .access = &sieve->evaluator.access, .err = err };
     bool is_deferred = sieve->selection->is_deferred;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {

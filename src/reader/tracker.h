@@ -31,8 +31,8 @@ struct tracker {
     struct wide floor; /* Earlier events are not given. */
     struct sieve *sieve;
     struct arena arena;
-    struct table habits, uses; /* By plan number. */
-    struct table by_file;      /* The trail that last read from each. */
+    struct array habits, uses; /* By plan number. */
+    struct array by_file;      /* The trail that last read from each. */
     struct trail *trails;
     unsigned notice_kinds; /* Those since the last batch, a bit for each. */
 };

@@ -6,14 +6,14 @@
 
 struct open_value {
     struct value value;
-    struct viewer *viewer;
+    struct field_access *access;
 };
 
 _Static_assert(sizeof(struct open_value) <= sizeof(runnel_value), "a runnel_value must hold a value");
 
-static runnel_value pack(struct value value, struct viewer *viewer)
+static runnel_value pack(struct value value, struct field_access *access)
 {
-    const struct open_value open = { value, viewer };
+    const struct open_value open = { value, access };
     runnel_value packed = { { 0 } };
     if (value.cls)
         memcpy(&packed, &open, sizeof open);
@@ -31,9 +31,9 @@ runnel_value runnel_event_scope(const runnel_event *event, runnel_scope scope, r
 {
     if (failed(err) || (unsigned)scope >= SCOPE_COUNT)
         return (runnel_value){ { 0 } };
-    struct viewer *viewer = event->packet->origin->viewer;
-    if (viewer_decode(viewer, event))
-        return pack(viewer->decoder.scopes[scope], viewer);
+    struct field_access *access = event->packet->origin->access;
+    if (field_access_decode(access, event))
+        return pack(access->decoder.scopes[scope], access);
     fail_memory(err);
     return (runnel_value){ { 0 } };
 }
@@ -56,7 +56,7 @@ uint64_t runnel_value_count(runnel_value value)
 runnel_value runnel_value_child(runnel_value value, uint64_t index)
 {
     const struct open_value open = unpack(&value);
-    return index < runnel_value_count(value) ? pack(value_child(&open.value, index), open.viewer)
+    return index < runnel_value_count(value) ? pack(value_child(&open.value, index), open.access)
                                              : (runnel_value){ { 0 } };
 }
 
@@ -110,23 +110,23 @@ bool runnel_value_double(runnel_value value, double *number)
     return value_as_double(&open, number);
 }
 
-bool value_as_string(const struct value *value, struct viewer *viewer, const char **text, size_t *size)
+bool value_as_string(const struct value *value, struct field_access *access, const char **text, size_t *size)
 {
     if (!value->cls || !field_is_text(value->cls))
         return false;
     runnel_error ignored;
     ignored.code = RUNNEL_OK;
-    *text = (const char *)value_text(value, &viewer->scratch, size);
-    if (!viewer->scratch.exhausted && *text == viewer->scratch.data)
-        *text = arena_copy(&viewer->texts, *text, *size, &ignored);
-    viewer->is_exhausted |= viewer->scratch.exhausted || !*text;
-    return !viewer->is_exhausted;
+    *text = (const char *)value_text(value, &access->scratch, size);
+    if (!access->scratch.exhausted && *text == access->scratch.data)
+        *text = arena_copy(&access->texts, *text, *size, &ignored);
+    access->is_exhausted |= access->scratch.exhausted || !*text;
+    return !access->is_exhausted;
 }
 
 bool runnel_value_string(runnel_value value, const char **text, size_t *size)
 {
     const struct open_value open = unpack(&value);
-    return value_as_string(&open.value, open.viewer, text, size);
+    return value_as_string(&open.value, open.access, text, size);
 }
 
 bool runnel_value_blob(runnel_value value, const uint8_t **bytes, size_t *size)

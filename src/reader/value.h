@@ -2,7 +2,7 @@
 #ifndef READER_VALUE_H
 #define READER_VALUE_H
 
-#include "decode/viewer.h"
+#include "ctf/decode/field_access.h"
 
 static inline bool value_is_whole_number(const struct value *value)
 {
@@ -11,7 +11,7 @@ static inline bool value_is_whole_number(const struct value *value)
 
 bool value_as_double(const struct value *value, double *number);
 
-/* Text that has to be converted is kept in the viewer's `texts`. */
-bool value_as_string(const struct value *value, struct viewer *viewer, const char **text, size_t *size);
+/* Text that has to be converted is kept in the field access's `texts`. */
+bool value_as_string(const struct value *value, struct field_access *access, const char **text, size_t *size);
 
 #endif

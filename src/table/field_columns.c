@@ -2,7 +2,7 @@
 
 #include "base/unique_name.h"
 #include "base/utf8.h"
-#include "decode/value.h"
+#include "ctf/decode/value.h"
 
 static const struct name_rules name_rules[] = {
     [COLUMNS_CSV] = { .separator = "#" },

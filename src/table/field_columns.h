@@ -4,7 +4,7 @@
 #define TABLE_FIELD_COLUMNS_H
 
 #include "base/map.h"
-#include "model/field.h"
+#include "ctf/model/field.h"
 
 /* CSV and SQL give a column to each member of a structure. In Arrow a structure is one column, whose members
  * are a set of columns of their own. */

@@ -2,9 +2,9 @@
 #include "support/allocation.h"
 #include "support/scratch.h"
 
-#include "output/perfetto.h"
+#include "output/perfetto/perfetto.h"
+#include "output/reports/timings.h"
 #include "output/sql/sql.h"
-#include "output/timings.h"
 
 #include <fcntl.h>
 #include <runnel.h>

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "decode/clock.h"
+#include "ctf/decode/clock.h"
 
 static void test_narrow_stamps_wrap_once(void **state)
 {

@@ -1,6 +1,6 @@
 /* A barectf configuration, all the way to its tracer and its metadata. It includes only built-in files. */
+#include "ctf/metadata/metadata.h"
 #include "gen/gen.h"
-#include "metadata/metadata.h"
 
 #include <stdlib.h>
 

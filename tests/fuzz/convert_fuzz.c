@@ -2,7 +2,7 @@
  * and hold as many events. */
 #include "fuzz/written_trace.h"
 
-#include "job/convert.h"
+#include "convert/convert.h"
 
 static const char divider[] = "\n====\n";
 

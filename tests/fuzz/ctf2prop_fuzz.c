@@ -1,5 +1,5 @@
 /* The JSON array of CTF2-PROP-1.0. */
-#include "metadata/ctf2prop/prop.h"
+#include "ctf/metadata/ctf2prop/prop.h"
 #include "text_parser.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

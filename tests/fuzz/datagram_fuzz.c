@@ -1,6 +1,6 @@
 /* The first byte chooses the runtime's datagrams or one of three kinds of plain packets. Each datagram
  * follows its size, in two bytes, and a byte with its address and the time that has passed. */
-#include "source/udp/inbox.h"
+#include "input/udp/inbox.h"
 #include "support/plain_model.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The input is JSON Lines. If it is imported, the trace must be valid. */
 #include "fuzz/written_trace.h"
 
-#include "job/import.h"
+#include "convert/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* A whole metadata file: its packets, its text encoding and the choice of dialect. */
-#include "metadata/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The metadata text of proposal 1.6. */
-#include "metadata/prop16/prop16.h"
+#include "ctf/metadata/prop16/prop16.h"
 #include "text_parser.h"
 
 static bool read_draft(struct model *model, runnel_error *err)

@@ -1,6 +1,6 @@
 /* Eight bytes describe a packet's clear part, and the rest is the packet. It is restored as it is; then it is
  * protected, and must come back unchanged. */
-#include "packet/schemes.h"
+#include "ctf/packet/schemes.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef FUZZ_READING_H
 #define FUZZ_READING_H
 
-#include "output/inspector.h"
-#include "output/printer.h"
+#include "output/reports/inspector.h"
+#include "output/text/printer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The metadata text of RFC 1.1. */
-#include "metadata/rfc11/rfc11.h"
+#include "ctf/metadata/rfc11/rfc11.h"
 #include "text_parser.h"
 
 static bool read_draft(struct model *model, runnel_error *err)

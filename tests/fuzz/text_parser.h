@@ -3,8 +3,8 @@
 #ifndef FUZZ_TEXT_PARSER_H
 #define FUZZ_TEXT_PARSER_H
 
-#include "decode/decoder.h"
-#include "metadata/metadata.h"
+#include "ctf/decode/decoder.h"
+#include "ctf/metadata/metadata.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* TSDL, both as CTF 1.8 and with the relaxations of the draft before it. */
-#include "metadata/tsdl/tsdl.h"
+#include "ctf/metadata/tsdl/tsdl.h"
 #include "text_parser.h"
 
 static bool read_release(struct model *model, runnel_error *err)

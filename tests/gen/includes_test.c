@@ -1,5 +1,5 @@
 /* Where a configuration's included files are looked for. */
-#include "metadata/barectf/barectf.h"
+#include "ctf/metadata/barectf/barectf.h"
 #include "support/scratch.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Metadata for which no tracer could write valid packets, and running out of memory while generating. */
+#include "ctf/metadata/metadata.h"
 #include "gen/gen.h"
-#include "metadata/metadata.h"
 #include "support/allocation.h"
 
 #define START                                                                                                \

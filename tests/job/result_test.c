@@ -2,7 +2,7 @@
 #include "support/scratch.h"
 
 #include "base/tree.h"
-#include "job/result.h"
+#include "result/result.h"
 
 #include <limits.h>
 #include <sys/stat.h>

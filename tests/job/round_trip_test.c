@@ -4,7 +4,7 @@
 
 #include "base/pool.h"
 #include "base/tree.h"
-#include "job/convert.h"
+#include "convert/convert.h"
 
 #include <inttypes.h>
 

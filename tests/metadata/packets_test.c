@@ -1,5 +1,5 @@
 /* Telling dialects apart, joining metadata packets, and text as people save it. */
-#include "packet/schemes.h"
+#include "ctf/packet/schemes.h"
 #include "support/outline.h"
 
 #define TRACE "trace { major = 1; minor = 8; byte_order = le; };"

@@ -1,5 +1,5 @@
 #include "base/bits.h"
-#include "packet/schemes.h"
+#include "ctf/packet/schemes.h"
 #include "support/test.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "support/allocation.h"
 #include "support/sample.h"
 
-#include "output/info.h"
-#include "output/printer.h"
+#include "output/reports/info.h"
+#include "output/text/printer.h"
 
 #include <fcntl.h>
 #include <signal.h>

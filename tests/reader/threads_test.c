@@ -4,7 +4,7 @@
 #include "analysis/summary.h"
 #include "base/file.h"
 #include "base/pool.h"
-#include "output/printer.h"
+#include "output/text/printer.h"
 
 #include <fcntl.h>
 #include <unistd.h>

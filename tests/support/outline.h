@@ -11,7 +11,7 @@
 #ifndef SUPPORT_OUTLINE_H
 #define SUPPORT_OUTLINE_H
 
-#include "metadata/metadata.h"
+#include "ctf/metadata/metadata.h"
 #include "support/test.h"
 
 void outline_field(struct buffer *out, const struct field_class *cls);

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_PLAIN_MODEL_H
 #define SUPPORT_PLAIN_MODEL_H
 
-#include "metadata/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 /* A packet is its two sizes, of `size_bits` each, and then `fields`, which may use u8, u32 and u64. */
 static inline struct model *plain_model(unsigned size_bits, const char *fields, runnel_error *err)

@@ -8,8 +8,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # A folder includes only from itself and from those before it.
 LAYERS = ["include", "runtime"]
-LAYERS += [f"src/{name}" for name in ("base", "model", "packet", "metadata", "decode", "encode", "source")]
-LAYERS += [f"src/{name}" for name in ("reader", "table", "analysis", "output", "gen", "job")]
+LAYERS += ["src/base", *(f"src/ctf/{name}" for name in ("model", "packet", "metadata", "decode", "encode"))]
+LAYERS += [f"src/{name}" for name in ("input", "reader", "table", "analysis", "output")]
+LAYERS += [f"src/{name}" for name in ("result", "convert", "record", "gen")]
 LAYERS += ["cli"]
 
 # These include only what a user of the project can.
@@ -54,7 +55,7 @@ class Layers(unittest.TestCase):
                 self.check(folder, ["include", "runtime", folder])
 
     def test_includes_are_seen(self):
-        self.assertIn("src/base", dict(included_layers(ROOT / "src/model/model.h")).values())
+        self.assertIn("src/base", dict(included_layers(ROOT / "src/ctf/model/model.h")).values())
 
     def test_every_source_has_a_layer(self):
         self.assertEqual([path for path in files("src", "*.[ch]") if not layer_of(path)], [])

@@ -4,7 +4,7 @@ bool batches_add(struct batches *batches, size_t table, struct column *root, run
 {
     if (!root->length)
         return true;
-    struct batch *batch = TABLE_AT(&batches->items, struct batch, batches->end);
+    struct batch *batch = ARRAY_AT(&batches->items, struct batch, batches->end);
     if (!batch)
         return fail_memory(err);
     const struct column *misfit = column_with_misfits(root);
@@ -30,5 +30,5 @@ void batches_free(struct batches *batches)
 {
     for (struct batch batch; batches_take(batches, &batch);)
         batch.array.release(&batch.array);
-    table_free(&batches->items);
+    array_free(&batches->items);
 }

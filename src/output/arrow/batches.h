@@ -2,7 +2,7 @@
 #ifndef OUTPUT_ARROW_BATCHES_H
 #define OUTPUT_ARROW_BATCHES_H
 
-#include "base/table.h"
+#include "base/array.h"
 #include "output/arrow/column.h"
 
 /* A batch that has grown to this size is ended early. */
@@ -16,7 +16,7 @@ struct batch {
 
 /* A queue. Zeroed, it is empty. */
 struct batches {
-    struct table items;
+    struct array items;
     size_t first, end;
 };
 

@@ -1,7 +1,7 @@
 #include "output/arrow/cell.h"
 
-#include "output/labels.h"
-#include "output/values.h"
+#include "table/labels.h"
+#include "table/values.h"
 
 void cell_add_long_text(struct buffer *out, const uint8_t *text, size_t most)
 {

@@ -3,7 +3,7 @@
 #define OUTPUT_ARROW_CELL_H
 
 #include "base/scan.h"
-#include "decode/value.h"
+#include "ctf/decode/value.h"
 #include "output/arrow/column.h"
 
 void cell_add(struct column *column, size_t row, const struct route *route, const struct value *value,

@@ -1,4 +1,4 @@
-/* Tables of events. The calling thread reads and merges; with more threads, it lends the events to those. */
+/* Tables of events. The calling thread reads and merges; with more threads, it pins the events to those. */
 #include "output/arrow/filler.h"
 #include "output/arrow/tables.h"
 
@@ -10,7 +10,7 @@ enum {
     MOST_HELD_BATCHES = 8,      /* Many tables together hold no more rows than these. */
 };
 
-struct job {
+struct batch_job {
     struct task task;
     struct filler *fillers;
     struct buffer events;
@@ -27,7 +27,7 @@ struct event_tables {
 
     const runnel_event *const *run; /* Taken from the reader, and in no job yet. */
     size_t run_count;
-    struct job jobs[MOST_JOBS]; /* A ring. */
+    struct batch_job jobs[MOST_JOBS]; /* A ring. */
     size_t room, started, finished;
     runnel_error read_error;
     bool has_read_all;
@@ -51,7 +51,7 @@ static bool advance_alone(runnel_tables *tables, runnel_error *err)
 
 static void run_job(struct task *task, unsigned worker)
 {
-    struct job *job = (struct job *)task;
+    struct batch_job *job = (struct batch_job *)task;
     struct filler *filler = &job->fillers[worker];
     const runnel_event *events = (const runnel_event *)job->events.data, *run[RUN_ROOM];
     size_t total = job->events.size / sizeof *events;
@@ -71,7 +71,7 @@ static void run_job(struct task *task, unsigned worker)
     *filler = (struct filler){ .design = design };
 }
 
-static void gather_events(struct event_tables *self, struct job *job)
+static void gather_events(struct event_tables *self, struct batch_job *job)
 {
     runnel_reader *reader = self->tables.reader;
     size_t room = self->tables.design.batch_rows;
@@ -91,12 +91,12 @@ static void gather_events(struct event_tables *self, struct job *job)
         self->run_count -= count;
         room -= count;
     }
-    job->chunks = reading_take_retired(&reader->reading);
+    job->chunks = read_context_take_retired(&reader->reading);
 }
 
 static void start_job(struct event_tables *self)
 {
-    struct job *job = &self->jobs[self->started++ % self->room];
+    struct batch_job *job = &self->jobs[self->started++ % self->room];
     job->task.run = run_job;
     job->fillers = self->fillers;
     gather_events(self, job);
@@ -107,9 +107,9 @@ static void start_job(struct event_tables *self)
         pool_submit(self->tables.reader->pool, &job->task);
 }
 
-static struct job *finish_job(struct event_tables *self)
+static struct batch_job *finish_job(struct event_tables *self)
 {
-    struct job *job = &self->jobs[self->finished++ % self->room];
+    struct batch_job *job = &self->jobs[self->finished++ % self->room];
     pool_wait(self->tables.reader->pool, &job->task);
     chunks_release(&self->tables.reader->reading, job->chunks);
     return job;
@@ -130,7 +130,7 @@ static bool advance_with_threads(runnel_tables *tables, runnel_error *err)
         start_job(self);
     if (self->finished == self->started)
         return fail_with(err, &self->read_error);
-    struct job *job = finish_job(self);
+    struct batch_job *job = finish_job(self);
     const struct batches empty = tables->ready;
     tables->ready = job->batches;
     job->batches = empty;
@@ -142,7 +142,7 @@ static void finish(runnel_tables *tables)
     struct event_tables *self = (struct event_tables *)tables;
     while (self->finished < self->started)
         finish_job(self);
-    tables->reader->reading.is_lending = false;
+    tables->reader->reading.is_pinning = false;
     for (size_t i = 0; i < self->room; i++) {
         batches_free(&self->jobs[i].batches);
         buffer_free(&self->jobs[i].events);
@@ -155,7 +155,7 @@ static void finish(runnel_tables *tables)
 static bool prepare(struct event_tables *self, runnel_error *err)
 {
     runnel_reader *reader = self->tables.reader;
-    /* The events that a started reader has in hand were not lent. */
+    /* The events that a started reader has in hand were not pinned. */
     unsigned threads = reader->has_started || reader_may_wait(reader) ? 1 : pool_size(reader->pool);
     self->fillers = calloc(threads, sizeof *self->fillers);
     if (!self->fillers)
@@ -165,7 +165,7 @@ static bool prepare(struct event_tables *self, runnel_error *err)
     self->room = MIN(threads + 1, (unsigned)MOST_JOBS);
     self->tables.advance = threads == 1 ? advance_alone : advance_with_threads;
     reader->has_started = true;
-    reader->reading.is_lending = threads > 1;
+    reader->reading.is_pinning = threads > 1;
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "output/arrow/filler.h"
 
-#include "decode/steps.h"
+#include "ctf/decode/steps.h"
 #include "output/arrow/cell.h"
 
 #include <stdlib.h>
@@ -9,17 +9,17 @@ enum { BLOCK_EVENTS = 64 };
 
 enum method { METHOD_WORD, METHOD_TEXT, METHOD_VALUE };
 
-struct cell {
+struct arrow_cell {
     struct locator locator;
     enum method method;
     const struct route *route;
     struct column *column;
 };
 
-struct binding {
+struct class_binding {
     const struct table_design *table; /* NULL until it is bound. */
     struct column *root, *time, *name, *stream;
-    struct cell *cells;
+    struct arrow_cell *cells;
     size_t cell_count;
     size_t mark_count; /* How many of an event's marks its cells need. */
     bool needs_decoder;
@@ -33,11 +33,11 @@ struct rows {
     size_t mark_count;
 };
 
-static void bind_cell(struct binding *binding, const struct plan *plan, const struct route *route)
+static void bind_cell(struct class_binding *binding, const struct plan *plan, const struct route *route)
 {
     const struct field_class *cls = route->cls;
-    struct cell cell = { locator_for(plan, cls), METHOD_VALUE, route,
-                         column_child(binding->root, route->shape) };
+    struct arrow_cell cell = { locator_for(plan, cls), METHOD_VALUE, route,
+                               column_child(binding->root, route->shape) };
     if (!cell.column)
         return;
     binding->needs_decoder |= cell.locator.reach == REACH_DECODER;
@@ -62,20 +62,20 @@ static struct column *root_of(struct filler *filler, const struct table_design *
     return root->shape || column_init(root, &table->root, err) ? root : NULL;
 }
 
-static NEVER_INLINE const struct binding *bind(struct filler *filler, const struct plan *plan,
-                                               runnel_error *err)
+static NEVER_INLINE const struct class_binding *bind(struct filler *filler, const struct plan *plan,
+                                                     runnel_error *err)
 {
     const struct class_design *entry = design_class(filler->design, plan->cls);
-    struct binding *binding = TABLE_AT(&filler->bindings, struct binding, plan->number);
+    struct class_binding *binding = ARRAY_AT(&filler->bindings, struct class_binding, plan->number);
     if (!binding)
         fail_memory(err);
     struct column *root = binding ? root_of(filler, entry->table, err) : NULL;
-    struct cell *cells =
-        root ? ARENA_NEW(&filler->arena, struct cell, entry->fields.child_count + 1, err) : NULL;
+    struct arrow_cell *cells =
+        root ? ARENA_NEW(&filler->arena, struct arrow_cell, entry->fields.child_count + 1, err) : NULL;
     if (!cells)
         return NULL;
     const struct table_design *table = entry->table;
-    *binding = (struct binding){
+    *binding = (struct class_binding){
         .table = table,
         .root = root,
         .time = column_child(root, table->time),
@@ -88,10 +88,11 @@ static NEVER_INLINE const struct binding *bind(struct filler *filler, const stru
     return binding;
 }
 
-static const struct binding *binding_of(struct filler *filler, const struct plan *plan, runnel_error *err)
+static const struct class_binding *binding_of(struct filler *filler, const struct plan *plan,
+                                              runnel_error *err)
 {
-    const struct binding *bindings = filler->bindings.items;
-    if (LIKELY(plan->number < filler->bindings.count && bindings[plan->number].table))
+    const struct class_binding *bindings = filler->bindings.items;
+    if (LIKELY(plan->number < filler->bindings.capacity && bindings[plan->number].table))
         return &bindings[plan->number];
     return bind(filler, plan, err);
 }
@@ -117,8 +118,8 @@ static ALWAYS_INLINE struct value value_in(const struct rows *rows, size_t i, co
     return value_at(locator->cls, base, position_in(rows, i, locator->reach, locator->place));
 }
 
-static ALWAYS_INLINE void copy_words(void *to, unsigned width, const struct cell *cell, struct rows rows,
-                                     enum reach reach)
+static ALWAYS_INLINE void copy_words(void *to, unsigned width, const struct arrow_cell *cell,
+                                     struct rows rows, enum reach reach)
 {
     const struct word_form form = word_form_of(cell->locator.cls);
     const struct place place = cell->locator.place;
@@ -128,7 +129,7 @@ static ALWAYS_INLINE void copy_words(void *to, unsigned width, const struct cell
 }
 
 /* The commonest reach gets a loop for each width. */
-static void fill_words(const struct cell *cell, const struct rows *rows)
+static void fill_words(const struct arrow_cell *cell, const struct rows *rows)
 {
     void *to = column_extend(cell->column, rows->first, rows->count);
     unsigned width = cell->column->shape->width;
@@ -146,7 +147,7 @@ static void fill_words(const struct cell *cell, const struct rows *rows)
         copy_words(to, width, cell, *rows, REACH_OFFSET);
 }
 
-static void fill_texts(const struct cell *cell, const struct rows *rows)
+static void fill_texts(const struct arrow_cell *cell, const struct rows *rows)
 {
     uint32_t *ends = column_extend(cell->column, rows->first, rows->count);
     struct buffer *bytes = &cell->column->bytes;
@@ -157,7 +158,7 @@ static void fill_texts(const struct cell *cell, const struct rows *rows)
     }
 }
 
-static void fill_values(const struct cell *cell, const struct rows *rows, struct buffer *scratch)
+static void fill_values(const struct arrow_cell *cell, const struct rows *rows, struct buffer *scratch)
 {
     for (size_t i = 0; i < rows->count; i++) {
         const struct value value = value_in(rows, i, &cell->locator);
@@ -204,18 +205,19 @@ static bool mark_events(struct mark *marks, const struct rows *rows)
 }
 
 /* The cells that a plan cannot find, or all of them, an event at a time. */
-static void decode_cells(struct viewer *viewer, const struct binding *binding, const struct rows *rows,
-                         bool takes_all)
+static void decode_cells(struct field_access *access, const struct class_binding *binding,
+                         const struct rows *rows, bool takes_all)
 {
     struct value value;
     for (size_t i = 0; i < rows->count; i++)
-        for (const struct cell *cell = binding->cells; cell < binding->cells + binding->cell_count; cell++)
+        for (const struct arrow_cell *cell = binding->cells; cell < binding->cells + binding->cell_count;
+             cell++)
             if ((takes_all || cell->locator.reach == REACH_DECODER) &&
-                viewer_get(viewer, rows->events[i], &cell->locator, &value))
-                cell_add(cell->column, rows->first + i, cell->route, &value, &viewer->scratch);
+                field_access_get(access, rows->events[i], &cell->locator, &value))
+                cell_add(cell->column, rows->first + i, cell->route, &value, &access->scratch);
 }
 
-static void fill_block(struct filler *filler, const struct binding *binding,
+static void fill_block(struct filler *filler, const struct class_binding *binding,
                        const runnel_event *const *events, size_t count)
 {
     const struct rows rows = { events, count, binding->root->length, filler->marks, binding->mark_count };
@@ -228,7 +230,7 @@ static void fill_block(struct filler *filler, const struct binding *binding,
         fill_streams(binding->stream, &rows);
     bool is_marked = mark_events(filler->marks, &rows);
     for (size_t i = 0; is_marked && i < binding->cell_count; i++) {
-        const struct cell *cell = &binding->cells[i];
+        const struct arrow_cell *cell = &binding->cells[i];
         if (cell->locator.reach == REACH_DECODER)
             continue;
         if (cell->method == METHOD_WORD)
@@ -236,10 +238,10 @@ static void fill_block(struct filler *filler, const struct binding *binding,
         else if (cell->method == METHOD_TEXT)
             fill_texts(cell, &rows);
         else
-            fill_values(cell, &rows, &filler->viewer.scratch);
+            fill_values(cell, &rows, &filler->access.scratch);
     }
     if (binding->needs_decoder || !is_marked)
-        decode_cells(&filler->viewer, binding, &rows, !is_marked);
+        decode_cells(&filler->access, binding, &rows, !is_marked);
 }
 
 /* The events are of one table. */
@@ -249,7 +251,7 @@ static bool fill_table(struct filler *filler, const runnel_event *const *events,
     const size_t batch_rows = filler->design->batch_rows;
     for (size_t i = 0, end = 0; i < count; i = end) {
         const struct plan *plan = events[i]->plan;
-        const struct binding *binding = binding_of(filler, plan, err);
+        const struct class_binding *binding = binding_of(filler, plan, err);
         if (!binding)
             return false;
         struct column *root = binding->root;
@@ -257,7 +259,7 @@ static bool fill_table(struct filler *filler, const runnel_event *const *events,
         while (end < most && events[end]->plan == plan)
             end++;
         fill_block(filler, binding, events + i, end - i);
-        if (filler->viewer.is_exhausted || filler->viewer.scratch.exhausted)
+        if (filler->access.is_exhausted || filler->access.scratch.exhausted)
             return fail_memory(err);
         bool is_full = root->length == batch_rows || (end == count && column_size(root) >= BATCH_BYTES);
         if (is_full && !batches_add(done, binding->table->index, root, err))
@@ -277,7 +279,7 @@ bool filler_add(struct filler *filler, const runnel_event *const *events, size_t
         const struct table_design *table = NULL;
         size_t taken_count = 0, left_count = 0;
         for (size_t i = 0; i < count; i++) {
-            const struct binding *binding = binding_of(filler, events[i]->plan, err);
+            const struct class_binding *binding = binding_of(filler, events[i]->plan, err);
             if (!binding)
                 return false;
             table = table ? table : binding->table;
@@ -305,7 +307,7 @@ void filler_free(struct filler *filler)
 {
     for (size_t i = 0; filler->roots && i < filler->design->table_count; i++)
         column_free(&filler->roots[i]);
-    table_free(&filler->bindings);
-    viewer_free(&filler->viewer);
+    array_free(&filler->bindings);
+    field_access_free(&filler->access);
     arena_free(&filler->arena);
 }

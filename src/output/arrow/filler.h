@@ -9,10 +9,10 @@
 struct filler {
     const struct design *design;
     struct arena arena;
-    struct table bindings; /* By plan number. */
+    struct array bindings; /* By plan number. */
     struct column *roots;  /* By table; each is zeroed until it is needed. */
     struct mark *marks;
-    struct viewer viewer;
+    struct field_access access;
 };
 
 /* Takes up to RUN_ROOM events, and adds each batch that they complete to `done`. */

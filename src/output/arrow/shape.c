@@ -1,6 +1,6 @@
 #include "output/arrow/shape.h"
 
-#include "decode/value.h"
+#include "ctf/decode/value.h"
 
 enum { DECIMAL_BITS = 126, DOUBLE_BITS = 53 };
 

@@ -4,7 +4,7 @@
 #if RUNNEL_HAVE_SQLITE
 #include "output/sql/session.h"
 
-struct exporter {
+struct database_exporter {
     sqlite3 *database;
     const char *path;
     struct schema schema;
@@ -21,7 +21,7 @@ static void add_table(struct buffer *text, const struct relation *relation)
 
 /* A column of integers would round the digits of a time that does not fit. So the first such time has its
  * table made again, with no type for that column. */
-static void widen_time(struct exporter *exporter, const struct relation *relation, runnel_error *err)
+static void widen_time(struct database_exporter *exporter, const struct relation *relation, runnel_error *err)
 {
     struct buffer text = { 0 };
     relation->columns[0].type = SQL_WIDE;
@@ -37,8 +37,8 @@ static void widen_time(struct exporter *exporter, const struct relation *relatio
     sql_execute(exporter->database, &text, exporter->path, err);
 }
 
-static void insert(struct exporter *exporter, const struct relation *relation, const struct sql_row *row,
-                   runnel_error *err)
+static void insert(struct database_exporter *exporter, const struct relation *relation,
+                   const struct sql_row *row, runnel_error *err)
 {
     sqlite3_stmt **statement = &exporter->inserts[relation->index];
     int64_t time;
@@ -54,7 +54,7 @@ static void insert(struct exporter *exporter, const struct relation *relation, c
 static void insert_span(void *context, const struct open_span *open, const struct span_end *end,
                         runnel_error *err)
 {
-    struct exporter *exporter = context;
+    struct database_exporter *exporter = context;
     const runnel_span span = { open->name->text, open->begin, end->event->time, &open->actor.who,
                                open->depth };
     if (end->is_selected)
@@ -65,7 +65,7 @@ static void insert_span(void *context, const struct open_span *open, const struc
 static void insert_event(void *context, const runnel_event *event, const struct actor *actor,
                          bool is_selected, bool is_in_span, runnel_error *err)
 {
-    struct exporter *exporter = context;
+    struct database_exporter *exporter = context;
     const char *name = runnel_event_name(event);
     const struct relation *own =
         name && is_selected ? map_get_text(&exporter->schema.by_event_name, name) : NULL;
@@ -77,7 +77,7 @@ static void insert_event(void *context, const runnel_event *event, const struct 
         insert(exporter, own, &row, err);
 }
 
-static void create_table(struct exporter *exporter, struct relation *relation, runnel_error *err)
+static void create_table(struct database_exporter *exporter, struct relation *relation, runnel_error *err)
 {
     struct buffer text = { 0 };
     if (!relation_describe(&exporter->schema, relation, err))
@@ -92,7 +92,7 @@ static void create_table(struct exporter *exporter, struct relation *relation, r
     sql_execute(exporter->database, &text, exporter->path, err);
 }
 
-static void run(struct exporter *exporter, const char *statements, runnel_error *err)
+static void run(struct database_exporter *exporter, const char *statements, runnel_error *err)
 {
     if (!failed(err))
         sql_check(exporter->database, sqlite3_exec(exporter->database, statements, NULL, NULL, NULL),
@@ -101,7 +101,7 @@ static void run(struct exporter *exporter, const char *statements, runnel_error 
 
 /* SQLite reads its whole list of tables for each one that it creates. So the list is kept short by setting
  * its rows aside, and they are put back at the end. */
-static void create_selected_tables(struct exporter *exporter, const struct selection *selection,
+static void create_selected_tables(struct database_exporter *exporter, const struct selection *selection,
                                    runnel_error *err)
 {
     enum { TABLES_AT_ONCE = 200 };
@@ -128,7 +128,7 @@ static void create_selected_tables(struct exporter *exporter, const struct selec
 }
 
 /* The file is of no use until it is whole, so it needs no journal. */
-static bool create_tables(struct exporter *exporter, const runnel_reader *reader, runnel_error *err)
+static bool create_tables(struct database_exporter *exporter, const runnel_reader *reader, runnel_error *err)
 {
     struct schema *schema = &exporter->schema;
     struct buffer text = { 0 };
@@ -147,7 +147,7 @@ static bool create_tables(struct exporter *exporter, const runnel_reader *reader
 
 bool sql_export(const struct sql_input *input, const char *path, runnel_error *err)
 {
-    struct exporter exporter = { .path = path };
+    struct database_exporter exporter = { .path = path };
     const struct span_listener listener = { &exporter, .ended = insert_span, .saw = insert_event };
     struct pairer pairer;
     struct buffer text = { 0 };

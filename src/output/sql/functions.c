@@ -159,7 +159,7 @@ static void give_sum(sqlite3_context *context)
 enum { NEGATIVE, NATURAL, REAL, KINDS };
 
 struct sample {
-    struct table keys[KINDS];
+    struct array keys[KINDS];
     size_t counts[KINDS];
     double percent;
 };
@@ -173,7 +173,7 @@ static uint64_t key_of_real(double real)
 
 static bool add_key(struct sample *sample, int kind, uint64_t key)
 {
-    uint64_t *slot = TABLE_AT(&sample->keys[kind], uint64_t, sample->counts[kind]);
+    uint64_t *slot = ARRAY_AT(&sample->keys[kind], uint64_t, sample->counts[kind]);
     if (slot)
         *slot = key;
     sample->counts[kind] += slot != NULL;
@@ -237,7 +237,7 @@ static void give_percentile(sqlite3_context *context)
     else if (count)
         give_rank(context, sample, MAX(rank, 1) - 1);
     for (int kind = 0; kind < KINDS; kind++)
-        table_free(&sample->keys[kind]);
+        array_free(&sample->keys[kind]);
 }
 
 bool sql_add_functions(struct session *session, runnel_error *err)

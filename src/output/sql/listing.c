@@ -1,7 +1,7 @@
 /* The tables and their columns, for people. */
 #include "output/sql/sql.h"
 
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/sql/schema.h"
 
 static void add_table(struct buffer *out, const struct relation *relation)

@@ -6,7 +6,7 @@
 #include "base/suggest.h"
 #include "output/grid.h"
 #include "output/sql/session.h"
-#include "output/values.h"
+#include "table/values.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 #include "output/sql/row.h"
 
 #include "base/utf8.h"
-#include "output/labels.h"
 #include "output/sql/tokens.h"
 #include "output/times.h"
-#include "output/values.h"
+#include "table/labels.h"
+#include "table/values.h"
 
 static struct sql_cell integer_cell(int64_t number)
 {
@@ -44,7 +44,7 @@ static struct sql_cell json_cell(struct row_reader *reader, const struct value *
 {
     struct buffer *out = &reader->text;
     reader->json.size = out->size = 0;
-    json_add_value(&(struct pen){ &reader->json, &reader->viewer.scratch, NULL }, value);
+    json_add_value(&(struct pen){ &reader->json, &reader->access.scratch, NULL }, value);
     const char *copied = buffer_text(&reader->json), *at = copied;
     while (*(at += strcspn(at, "\"-0123456789"))) {
         size_t size = *at == '"' ? 1 : strspn(at, "-+.e0123456789");
@@ -77,7 +77,7 @@ static struct sql_cell value_cell(struct row_reader *reader, const struct value 
         return (struct sql_cell){ SQL_BLOB, .bytes = (const char *)value_bytes(value),
                                   .size = (size_t)value->count };
     if (field_is_text(cls)) {
-        const char *text = (const char *)value_text(value, &reader->viewer.scratch, &size);
+        const char *text = (const char *)value_text(value, &reader->access.scratch, &size);
         return text_cell(reader, text, size);
     }
     if (!value_is_whole_number(value))
@@ -100,7 +100,7 @@ static NEVER_INLINE struct sql_cell labels_cell(struct row_reader *reader, const
 static const struct probe *probes_for(struct row_reader *reader, const struct relation *relation,
                                       const struct plan *plan, runnel_error *err)
 {
-    struct probe **probes = TABLE_AT(&reader->probes, struct probe *, plan->number);
+    struct probe **probes = ARRAY_AT(&reader->probes, struct probe *, plan->number);
     if (!probes)
         fail_memory(err);
     else if (!*probes && (*probes = ARENA_NEW(&reader->arena, struct probe, relation->column_count, err)))
@@ -110,9 +110,10 @@ static const struct probe *probes_for(struct row_reader *reader, const struct re
 
 static struct sql_cell scope_cell(struct row_reader *reader, const runnel_event *event, enum scope scope)
 {
-    if (!json_shows_scope(event_scope(event->plan->cls, scope)) || !viewer_decode(&reader->viewer, event))
+    if (!json_shows_scope(event_scope(event->plan->cls, scope)) ||
+        !field_access_decode(&reader->access, event))
         return name_cell(reader, scope == SCOPE_PAYLOAD ? "{}" : NULL);
-    return json_cell(reader, &reader->viewer.decoder.scopes[scope]);
+    return json_cell(reader, &reader->access.decoder.scopes[scope]);
 }
 
 static struct sql_cell time_cell(struct row_reader *reader, const runnel_event *event)
@@ -164,20 +165,20 @@ bool row_read(struct row_reader *reader, const struct relation *relation, size_t
     struct value value;
     if (source < FROM_FIELD)
         *cell = common_cell(reader, &relation->columns[column], row);
-    else if (probes && probe_value(&probes[column], &reader->viewer, row->event, &value))
+    else if (probes && probe_value(&probes[column], &reader->access, row->event, &value))
         *cell = source == FROM_LABELS ? labels_cell(reader, &value) : value_cell(reader, &value);
     else
         cell->type = SQL_NULL;
     bool is_exhausted =
-        reader->text.exhausted || reader->viewer.is_exhausted || reader->viewer.scratch.exhausted;
+        reader->text.exhausted || reader->access.is_exhausted || reader->access.scratch.exhausted;
     return !failed(err) && (!is_exhausted || fail_memory(err));
 }
 
 void row_reader_free(struct row_reader *reader)
 {
-    viewer_free(&reader->viewer);
+    field_access_free(&reader->access);
     arena_free(&reader->arena);
-    table_free(&reader->probes);
+    array_free(&reader->probes);
     buffer_free(&reader->text);
     buffer_free(&reader->json);
 }

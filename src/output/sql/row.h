@@ -20,9 +20,9 @@ struct sql_cell {
 
 /* For the events of one reader. A zeroed one is ready. */
 struct row_reader {
-    struct viewer viewer;
+    struct field_access access;
     struct arena arena;
-    struct table probes; /* By plan number: one for each column of the relation of that event name. */
+    struct array probes; /* By plan number: one for each column of the relation of that event name. */
     struct buffer text, json;
 };
 

@@ -195,7 +195,7 @@ bool relation_describe(struct schema *schema, struct relation *relation, runnel_
     return !failed(err);
 }
 
-struct binding {
+struct column_binding {
     const struct plan *plan;
     struct probe *probes;
 };
@@ -203,7 +203,7 @@ struct binding {
 static bool note_probe(void *context, struct field_column *column, const struct field_class *cls,
                        size_t member, runnel_error *err)
 {
-    const struct binding *binding = context;
+    const struct column_binding *binding = context;
     (void)member, (void)err;
     if (column->index != COLUMN_NOT_PLACED)
         binding->probes[column->index] = probe_for(binding->plan, cls);
@@ -215,7 +215,7 @@ bool relation_bind(const struct relation *relation, const struct plan *plan, str
 {
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         field_columns_find(&relation->fields, event_scope(plan->cls, scope), note_probe,
-                           &(struct binding){ plan, probes }, err);
+                           &(struct column_binding){ plan, probes }, err);
     return !failed(err);
 }
 

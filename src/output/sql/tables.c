@@ -14,7 +14,7 @@
 enum { MOST_LIMITS = 8, AMONG = 0 }; /* AMONG is no operator of SQLite's: the name is in a list. */
 
 /* One way in which a query reads a table. */
-struct search {
+struct table_search {
     uint64_t used;
     struct {
         int column, op;
@@ -30,7 +30,7 @@ struct virtual_table {
     sqlite3_vtab base;
     struct session *session;
     const struct relation *relation;
-    struct search **searches;
+    struct table_search **searches;
     size_t search_count;
 };
 
@@ -47,7 +47,7 @@ struct cursor_state {
     size_t test_count;
     struct arena arena;
     sqlite3_stmt *lookup; /* In the copy of `search`. */
-    const struct search *search;
+    const struct table_search *search;
     bool looks_up_reals; /* Which takes a slower lookup, so it is made only once one is asked for. */
     bool is_in_copy, has_ended;
 };
@@ -153,9 +153,9 @@ static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
     struct virtual_table *table = (struct virtual_table *)base;
     struct arena *arena = &table->session->schema.arena;
     runnel_error *err = table->session->err;
-    struct search *search = ARENA_NEW(arena, struct search, 1, err);
-    struct search **slot =
-        search ? ARENA_APPEND(arena, struct search *, table->searches, table->search_count, err) : NULL;
+    struct table_search *search = ARENA_NEW(arena, struct table_search, 1, err);
+    struct table_search **slot =
+        search ? ARENA_APPEND(arena, struct table_search *, table->searches, table->search_count, err) : NULL;
     if (!slot)
         return SQLITE_ERROR;
     *slot = search;
@@ -246,7 +246,7 @@ static bool wants_name(void *context, const char *name)
 }
 
 /* With no values, it is a scan of every row. */
-static bool begin_scan(struct cursor_state *cursor, const struct search *search, sqlite3_value **values,
+static bool begin_scan(struct cursor_state *cursor, const struct table_search *search, sqlite3_value **values,
                        runnel_error *err)
 {
     struct virtual_table *table = table_of(cursor);
@@ -278,7 +278,8 @@ static void add_key(struct buffer *text, const struct relation *relation, int co
 }
 
 /* The key of each limit has its number, from 1. The cells have no type, so they are kept as they are. */
-static void add_copy_table(struct buffer *text, const struct relation *relation, const struct search *search)
+static void add_copy_table(struct buffer *text, const struct relation *relation,
+                           const struct table_search *search)
 {
     buffer_printf(text, "CREATE TABLE %s", search->copy);
     for (size_t i = 0; i < relation->column_count; i++)
@@ -291,7 +292,7 @@ static void add_copy_table(struct buffer *text, const struct relation *relation,
 }
 
 /* Equalities come first, so that a range of times can follow them. */
-static void add_index(struct buffer *text, const struct search *search)
+static void add_index(struct buffer *text, const struct table_search *search)
 {
     buffer_printf(text, "CREATE INDEX %s_index ON %s(", search->copy, search->copy);
     for (int i = 0; i < search->limit_count; i++)
@@ -301,7 +302,7 @@ static void add_index(struct buffer *text, const struct search *search)
 }
 
 /* With values, it copies only the rows that this one search needs. */
-static bool make_copy(struct cursor_state *cursor, struct search *search, sqlite3_value **values,
+static bool make_copy(struct cursor_state *cursor, struct table_search *search, sqlite3_value **values,
                       runnel_error *err)
 {
     struct session *session = table_of(cursor)->session;
@@ -334,8 +335,8 @@ static bool make_copy(struct cursor_state *cursor, struct search *search, sqlite
 }
 
 /* Times past 64 bits are rounded in their keys, so a bound admits its own value. SQLite checks it again. */
-static void add_lookup(struct buffer *text, const struct relation *relation, const struct search *search,
-                       bool has_reals)
+static void add_lookup(struct buffer *text, const struct relation *relation,
+                       const struct table_search *search, bool has_reals)
 {
     buffer_printf(text, "SELECT * FROM %s WHERE 1", search->copy);
     for (int i = 0; i < search->limit_count; i++) {
@@ -353,7 +354,7 @@ static void add_lookup(struct buffer *text, const struct relation *relation, con
         buffer_printf(text, " ORDER BY key0 %s", search->order);
 }
 
-static bool look_up(struct cursor_state *cursor, const struct search *search, sqlite3_value **values,
+static bool look_up(struct cursor_state *cursor, const struct table_search *search, sqlite3_value **values,
                     runnel_error *err)
 {
     sqlite3 *copies = table_of(cursor)->session->copies;
@@ -393,7 +394,7 @@ static int start_search(sqlite3_vtab_cursor *base, int number, const char *text,
                         sqlite3_value **values)
 {
     struct cursor_state *cursor = (struct cursor_state *)base;
-    struct search *search = table_of(cursor)->searches[number];
+    struct table_search *search = table_of(cursor)->searches[number];
     runnel_error *err = table_of(cursor)->session->err;
     (void)text, (void)count;
     table_scan_end(&cursor->scan);

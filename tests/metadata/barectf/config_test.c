@@ -1,5 +1,5 @@
 /* What a barectf configuration means, and how a wrong one is reported. */
-#include "metadata/barectf/barectf.h"
+#include "ctf/metadata/barectf/barectf.h"
 #include "support/allocation.h"
 
 #define TAG "--- !<tag:barectf.org,2020/3/config>\n"

@@ -1,5 +1,5 @@
 /* JSON, read into a tree and written again. */
-#include "metadata/json/writer.h"
+#include "ctf/metadata/json/writer.h"
 #include "support/test.h"
 
 static struct json *parse(const char *text, enum json_syntax syntax, struct arena *arena, runnel_error *err)

@@ -1,0 +1,24 @@
+/* What the two halves of a conversion share: its traces and files, and the feeding of its streams. */
+#ifndef CONVERT_CONVERSION_H
+#define CONVERT_CONVERSION_H
+
+#include "convert/convert.h"
+#include "ctf/encode/rewriter.h"
+#include "ctf/encode/sealer.h"
+#include "reader/reader.h"
+
+struct conversion {
+    struct rewriting rewriting;
+    runnel_reader *reader;
+    const struct convert_request *request;
+    struct arena arena;
+    const char **folders;              /* By trace. */
+    struct translation **translations; /* By trace; those with one model share one. */
+    struct map translations_by_model, sealers_by_folder;
+    size_t file_count, next_suffix;
+};
+
+/* Gives every selected event, and the packets around them, to rewriters. */
+bool conversion_feed(struct conversion *job, runnel_error *err);
+
+#endif

@@ -1,0 +1,61 @@
+#include "convert/stored_source.h"
+
+#include <stdlib.h>
+
+bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, runnel_error *err)
+{
+    struct hub *hub = &reader->live->hub;
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    if (hub->request.key && !(hub->settings.copy_key = stored->key = packet_key_random(err)))
+        return false;
+    temporary_sweep(parent);
+    if (!temporary_make(&stored->folder, parent))
+        return fail_errno(err, "make a temporary folder", parent);
+    hub->settings.copy_folder = temporary_entry(stored->folder.path, "copy", stored->copy_folder);
+    return true;
+}
+
+bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, const struct notice_sink *sink,
+                          runnel_error *err)
+{
+    struct hub *hub = &reader->live->hub;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    runnel_reader_count(reader, &notice.report);
+    if (failed(&notice.report) && failed(&hub->failure) && hub->copies.count)
+        notice_send(sink, &notice, GRAVITY_ERROR);
+    else if (failed(&notice.report))
+        fail_with(err, &notice.report);
+    if (!hub->copies.count)
+        error_set(err, RUNNEL_NOT_FOUND, "the source ended before it gave any packet");
+    const char *below = hub_finish_copies(hub, err);
+    if (below)
+        snprintf(stored->path, sizeof stored->path, "%s/copy/%.8s", stored->folder.path, below);
+    return !failed(err);
+}
+
+runnel_reader *stored_source_open(const struct stored_source *stored, const runnel_reader_opts *opts,
+                                  runnel_error *err)
+{
+    runnel_reader_opts own = *opts;
+    own.metadata_path = NULL;
+    own.on_notice = NULL;
+    own.flags &= ~(uint32_t)RUNNEL_STRICT;
+    const char *path = stored->path;
+    const struct live_settings settings = { .copy_key = stored->key };
+    runnel_reader *reader = reader_open_tuned(&path, 1, &own, &settings, err);
+    if (reader)
+        reader->excuses_names = true;
+    return reader;
+}
+
+void stored_source_remove(const struct stored_source *stored)
+{
+    temporary_remove(&stored->folder);
+}
+
+void stored_source_free(struct stored_source *stored)
+{
+    packet_key_free(stored->key);
+    stored->key = NULL;
+}

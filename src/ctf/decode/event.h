@@ -1,0 +1,40 @@
+/* What the walk records of an event. Its fields stay in the packet until someone asks for them. */
+#ifndef CTF_DECODE_EVENT_H
+#define CTF_DECODE_EVENT_H
+
+#include "ctf/decode/clock.h"
+#include "ctf/decode/packet.h"
+#include "ctf/decode/plan.h"
+
+struct runnel_event {
+    int64_t time; /* Nanoseconds, TIME_NONE or TIME_WIDE. */
+    uint64_t cycles;
+    const struct plan *plan;
+    const struct packet *packet;
+    uint64_t start; /* In bits: where the event before it ends. */
+    uint64_t body;  /* Its first field after the header. */
+};
+
+typedef struct runnel_event runnel_event;
+
+/* The time at any width; WIDE_MIN if it has none. */
+static inline struct wide event_wide_time(const runnel_event *event)
+{
+    if (event->time == TIME_WIDE)
+        return clock_time(event->plan->cls->stream->clock, event->packet->origin->shift, event->cycles);
+    return event->time == TIME_NONE ? WIDE_MIN : wide_from_i64(event->time);
+}
+
+/* Fills all six of the decoder's scopes, and leaves its position at the event's end. A walked event fails
+ * only for lack of memory. */
+static inline bool decoder_load_event(struct decoder *decoder, const runnel_event *event)
+{
+    if (!decoder_enter_packet(decoder, event->packet))
+        return false;
+    const struct event_class *cls = event->plan->cls;
+    decoder_begin(decoder, SCOPE_EVENT_HEADER);
+    decoder->position = event->start;
+    return decoder_scope(decoder, cls->stream->event_header) && decoder_event_body(decoder, cls);
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* An event class compiled for skipping: fields of a fixed size fuse into one constant, and only what the
+ * data decides costs a step. Running a plan leaves a mark for each step, and a field is a constant offset
+ * from a mark. A plan reports nothing: where it stops, the general decoder takes over. */
+#ifndef CTF_DECODE_PLAN_H
+#define CTF_DECODE_PLAN_H
+
+#include "ctf/model/model.h"
+
+enum { PLAN_MOST_MARKS = 128 };
+
+/* Mark 0 ends where the event's first field starts. */
+struct mark {
+    uint64_t start, end;
+    uint64_t count; /* As a value's; of a variable-length integer, the number itself. */
+};
+
+/* A field of a fixed size starts `offset` bits after the end of a mark. Any other is the mark. */
+struct place {
+    uint32_t mark, offset;
+};
+
+#define PLACE_NONE UINT32_MAX
+
+enum step_kind { STEP_STRING, STEP_SEQUENCE, STEP_ALIGN, STEP_LEB128, STEP_REPEAT, STEP_CHOICE };
+
+/* Steps in a row, and the bits after the last. */
+struct block {
+    struct step *steps;
+    size_t step_count;
+    uint64_t tail;
+};
+
+/* A selector from `low` to `low + span` runs `block`. */
+struct branch {
+    uint64_t low, span;
+    const struct block *block;
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t mark;
+    uint64_t skip;       /* Bits before it. */
+    uint64_t align_mask; /* Then its alignment, less one. */
+
+    /* Its length or selector. With no source, the length is `count`. */
+    const struct field_class *source;
+    struct place source_place;
+    uint64_t count;
+
+    uint64_t stride, padding; /* STEP_SEQUENCE: the last element has no padding. */
+    uint64_t weight;          /* STEP_REPEAT: values in one element. */
+    struct block body;
+    struct branch *branches; /* STEP_CHOICE. */
+    size_t branch_count;
+    bool is_optional;
+};
+
+struct plan {
+    const struct event_class *cls;
+    size_t number;   /* Counts the plans of one cache from 0, for tables kept beside them. */
+    bool is_general; /* The class has something that only the general decoder handles. */
+    bool may_be_empty;
+    uint64_t align_mask; /* Of the first field. */
+    struct block block;
+    uint32_t first_index;
+    struct place *places; /* By field index, from `first_index`. */
+};
+
+struct plan *plan_compile(struct arena *arena, const struct event_class *cls, runnel_error *err);
+
+/* The place of a field that no array, variant or optional encloses; its mark is PLACE_NONE if it has none. */
+static inline struct place plan_place(const struct plan *plan, const struct field_class *cls)
+{
+    if (plan->is_general || cls->index < plan->first_index)
+        return (struct place){ PLACE_NONE, 0 };
+    return plan->places[cls->index - plan->first_index];
+}
+
+/* The values of a range that a 64-bit field can hold, as `low` to `low + span` in wrapping arithmetic.
+ * False if there are none. */
+bool range_to_span(const struct range *range, bool is_signed, uint64_t *low, uint64_t *span);
+
+#endif

@@ -1,0 +1,117 @@
+#include "ctf/decode/stream_plan.h"
+
+#include "ctf/decode/clock.h"
+
+enum { DENSE_IDS = 1 << 16 };
+
+/* Without an id in the header, the only class is entry 0 whatever its id. */
+static uint64_t entry_index(const struct event_class *cls)
+{
+    const struct stream_class *stream = cls->stream;
+    return stream->event_count == 1 && !field_with_role(stream->event_header, ROLE_EVENT_CLASS_ID) ? 0
+                                                                                                   : cls->id;
+}
+
+static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_error *err)
+{
+    const struct stream_class *stream = plan->cls;
+    /* A table may be sparse, but many streams with one large id each must not each get a large one. */
+    uint64_t most =
+        MIN((uint64_t)DENSE_IDS, 1024 * (uint64_t)stream->event_count) + 4 * (uint64_t)stream->event_count;
+    for (size_t i = 0; i < stream->event_count; i++)
+        if (entry_index(stream->events[i]) < most)
+            plan->entry_count = MAX(plan->entry_count, entry_index(stream->events[i]) + 1);
+    plan->entries = ARENA_NEW(arena, struct class_entry, (size_t)plan->entry_count, err);
+    plan->strides = ARENA_NEW(arena, struct strides, (size_t)plan->entry_count, err);
+    if (!plan->entries || !plan->strides)
+        return false;
+    plan->is_packed = plan->header.align_mask == 7;
+    if (plan->header.is_simple)
+        plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
+    return true;
+}
+
+/* A narrow time that steps back a little looks like a step forward of nearly its whole period. A little is
+ * 1/1024 of that: 4 ms of the 4.29 s that 32 bits of nanoseconds hold. Below 32 bits such long steps are
+ * common. A header that has a form with the whole time, as LTTng's do, uses it wherever the short one is in
+ * doubt. */
+static void find_longest_step(struct stream_plan *plan)
+{
+    unsigned bits = clock_field_bits(plan->cls->event_header, ROLE_TIMESTAMP);
+    bool may_mislead = bits >= 32 && bits < 64;
+    plan->stamp_mask = may_mislead ? low_mask(bits) : UINT64_MAX;
+    plan->longest_step = plan->stamp_mask - (may_mislead ? plan->stamp_mask >> 10 : 0);
+}
+
+struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls,
+                                        runnel_error *err)
+{
+    struct stream_plan *plan = ARENA_NEW(arena, struct stream_plan, 1, err);
+    if (!plan)
+        return NULL;
+    plan->cls = cls;
+    find_longest_step(plan);
+    return header_compile(arena, cls, &plan->header, err) && add_entries(arena, plan, err) ? plan : NULL;
+}
+
+static bool find_lone_step(const struct plan *plan, struct lone_step *lone)
+{
+    const struct step *step = plan->block.steps;
+    if (plan->block.step_count != 1 || step->kind > STEP_SEQUENCE || step->align_mask > 7 || step->padding ||
+        (step->skip | step->stride | step->source_place.offset | plan->block.tail) % 8)
+        return false;
+    *lone =
+        (struct lone_step){ .skip = (uint32_t)(step->skip / 8), .tail = (uint32_t)(plan->block.tail / 8) };
+    if (step->kind == STEP_STRING) {
+        lone->string_mask = UINT32_MAX;
+        lone->tail++;
+        return true;
+    }
+    const struct field_class *length = step->source;
+    if (!length || length->bits - 1 >= 32 || length->is_signed || length->big_endian || length->reverse_bits)
+        return false;
+    lone->length_offset = step->source_place.offset / 8;
+    lone->length_mask = (uint32_t)low_mask(length->bits);
+    lone->stride = (uint32_t)(step->stride / 8);
+    return true;
+}
+
+static struct strides find_strides(const struct header_plan *header, const struct plan *plan)
+{
+    struct strides strides = { 0 };
+    if (plan->block.step_count || (plan->align_mask | header->align_mask) / 8 >= PHASES)
+        return strides;
+    for (uint64_t phase = 0; phase < PHASES; phase++) {
+        uint64_t end = align_up(phase * 8, plan->align_mask + 1) + plan->block.tail;
+        uint64_t bytes = align_up(end, header->align_mask + 1) / 8 + 1 - phase;
+        strides.bytes[phase] = bytes <= UINT8_MAX ? (uint8_t)bytes : 0;
+    }
+    return strides;
+}
+
+static void enter(struct stream_plan *stream, uint64_t index, const struct plan *plan)
+{
+    struct class_entry *entry = &stream->entries[index];
+    *entry = (struct class_entry){ plan, plan->align_mask / 8, .bits = (uint32_t)plan->block.tail };
+    entry->has_lone_step = find_lone_step(plan, &entry->step);
+    if (stream->header.is_simple)
+        stream->strides[index] = find_strides(&stream->header, plan);
+}
+
+const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *arena,
+                                    const struct event_class *cls, size_t *plan_count, runnel_error *err)
+{
+    struct plan *plan = map_get(&stream->plans, &cls->id, sizeof cls->id);
+    if (plan)
+        return plan;
+    plan = plan_compile(arena, cls, err);
+    if (!plan || !map_put(&stream->plans, arena, &cls->id, sizeof cls->id, plan, err))
+        return NULL;
+    plan->number = (*plan_count)++;
+    const struct field_class *header = cls->stream->event_header;
+    bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);
+    if (!plan->is_general && !may_take_no_bits && entry_index(cls) < stream->entry_count)
+        enter(stream, entry_index(cls), plan);
+    stream->is_packed &= plan->align_mask <= 7;
+    return plan;
+}

@@ -1,0 +1,10 @@
+/* The rules about data that `check` applies and reading can do without. */
+#ifndef CTF_DECODE_STRICT_H
+#define CTF_DECODE_STRICT_H
+
+#include "ctf/decode/decoder.h"
+
+/* Checks a value whose children, if any, are all of a fixed size. Fails through `decoder->error`. */
+bool strict_check(struct decoder *decoder, const struct value *value);
+
+#endif

@@ -1,0 +1,343 @@
+#include "ctf/decode/walk.h"
+
+#include "ctf/decode/steps.h"
+#include "ctf/decode/stream_plan.h"
+
+struct header {
+    uint64_t id, stamp, stamp_mask, end;
+};
+
+void walker_free(struct walker *walker)
+{
+    decoder_free(&walker->decoder);
+    arena_free(&walker->arena);
+    *walker = (struct walker){ 0 };
+}
+
+static struct stream_plan *find_stream_plan(struct walker *walker, const struct stream_class *cls,
+                                            runnel_error *err)
+{
+    const size_t key_size = sizeof(const struct stream_class *);
+    struct stream_plan *plan = map_get(&walker->streams, &cls, key_size);
+    if (plan)
+        return plan;
+    plan = stream_plan_compile(&walker->arena, cls, err);
+    return plan && map_put(&walker->streams, &walker->arena, &plan->cls, key_size, plan, err) ? plan : NULL;
+}
+
+bool walk_begin(struct walker *walker, struct walk *walk, const struct packet *packet, runnel_error *err)
+{
+    const struct stream_class *cls = packet->facts.stream;
+    if (!walk->stream_plan || walk->stream_plan->cls != cls) {
+        walk->stream_plan = find_stream_plan(walker, cls, err);
+        timescale_init(&walk->scale, cls->clock, packet->origin->shift);
+    }
+    walk->packet = packet;
+    walk->position = packet->facts.head_bits;
+    walk->last_order = packet->facts.last_order;
+    return walk->stream_plan != NULL;
+}
+
+static ALWAYS_INLINE uint64_t read_any(const struct header_field *field, const uint8_t *base, uint64_t start,
+                                       uint64_t option_start)
+{
+    if (!field->mask)
+        return 0;
+    return bits_read(base, (field->is_in_option ? option_start : start) + field->offset, field->bits,
+                     field->big_endian);
+}
+
+static ALWAYS_INLINE bool read_header(const struct stream_plan *stream, const uint8_t *base, uint64_t start,
+                                      struct header *header)
+{
+    const struct header_plan *plan = &stream->header;
+    uint64_t selector = read_any(&plan->selector, base, start, start);
+    for (size_t i = 0; i < plan->form_count; i++) {
+        const struct header_form *form = &plan->forms[i];
+        if (selector - form->low > form->span)
+            continue;
+        uint64_t option = (start + form->option_skip + form->option_align_mask) & ~form->option_align_mask;
+        header->id = read_any(&form->id, base, start, option);
+        header->stamp = read_any(&form->time, base, start, option);
+        header->stamp_mask = form->time.mask;
+        header->end = option + form->option_bits;
+        return header->id < stream->entry_count;
+    }
+    return false;
+}
+
+/* Here `header->end` counts bytes, and the stamp is not masked. */
+static ALWAYS_INLINE void read_simple_form(const struct header_form *form, const uint8_t *base,
+                                           uint64_t start, uint32_t id_shift, struct header *header)
+{
+    header->id = load_le64(base + form->id.byte + start) >> id_shift & form->id.mask;
+    header->stamp = load_le64(base + form->time.byte + start) >> form->time.shift;
+    header->stamp_mask = form->time.mask;
+    header->end = start + form->simple_bytes;
+}
+
+/* `header` holds the selector, as the first form's id. */
+static ALWAYS_INLINE bool read_second_form(const struct stream_plan *stream, const uint8_t *base,
+                                           uint64_t start, struct header *header)
+{
+    const struct header_form *form = &stream->header.forms[1];
+    if (!stream->header.is_second_simple || header->id - form->low > form->span)
+        return false;
+    read_simple_form(form, base, start, form->id.shift, header);
+    return header->id < stream->entry_count;
+}
+
+/* The byte after the event; 0 where the plan must be run after all. */
+static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const uint8_t *base, uint64_t body,
+                                            uint64_t limit)
+{
+    uint64_t start = body + step->skip;
+    if (UNLIKELY(start * 8 > limit))
+        return 0;
+    uint64_t count = load_le64(base + body + step->length_offset) & step->length_mask;
+    uint64_t length = scan_short(base + start) & step->string_mask;
+    uint64_t end = start + step->tail + count * step->stride + length;
+    return UNLIKELY(length == SCAN_SHORT || end > limit / 8) ? 0 : end;
+}
+
+/* What the hot loops keep in registers. */
+struct progress {
+    runnel_event *events; /* NULL to count only. */
+    const struct packet *packet;
+    uint64_t position, clock;
+    uint64_t
+        cycles_left; /* Before the clock would wrap, leave the timescale's reach, or pass the longest step. */
+};
+
+static ALWAYS_INLINE bool progress_begin(struct progress *progress, const struct walk *walk,
+                                         runnel_event *events, bool records)
+{
+    uint64_t last = records ? walk->scale.origin + walk->scale.reach : UINT64_MAX;
+    /* Bounding the sum of the steps bounds each of them, at no cost for an event. */
+    uint64_t cycles_left = MIN(last - walk->clock, walk->stream_plan->longest_step);
+    *progress = (struct progress){ events, walk->packet, walk->position, walk->clock, cycles_left };
+    return !records || timescale_reaches(&walk->scale, walk->clock);
+}
+
+/* False, with the position and the clock unchanged, if the event's time needs more care. */
+static ALWAYS_INLINE bool take_event(struct progress *progress, const struct timescale *scale,
+                                     const struct header *header, const struct plan *plan, uint64_t body,
+                                     uint64_t end, bool records)
+{
+    uint64_t elapsed = (header->stamp - progress->clock) & header->stamp_mask;
+    if (UNLIKELY(__builtin_sub_overflow(progress->cycles_left, elapsed, &progress->cycles_left)))
+        return false;
+    uint64_t cycles = progress->clock += elapsed;
+    if (records)
+        *progress->events++ = (runnel_event){
+            timescale_within_reach(scale, cycles), cycles, plan, progress->packet, progress->position, body,
+        };
+    progress->position = end;
+    return true;
+}
+
+/* The hot loop, for headers of whole bytes. Each event's place hangs on the one before, so that chain is kept
+ * short: it counts in bytes, and for most classes it is two loads, of the id and of the stride. The loop
+ * stops before any event that is not plainly good. */
+static ALWAYS_INLINE size_t walk_bytes(struct walk *walk, runnel_event *events, size_t room, bool is_packed,
+                                       bool records)
+{
+    const struct stream_plan *stream = walk->stream_plan;
+    const struct header_form form = stream->header.forms[0];
+    const struct class_entry *entries = stream->entries;
+    const struct strides *strides = stream->strides;
+    const uint8_t *base = walk->packet->base;
+    const uint64_t limit = walk->packet->limit, stop = (MIN(walk->end, limit) + 7) / 8;
+    const uint64_t align_mask = is_packed ? 0 : stream->header.align_mask / 8;
+    struct mark marks[PLAN_MOST_MARKS];
+    struct progress progress;
+    if (!progress_begin(&progress, walk, events, records))
+        return 0;
+    size_t left = room;
+    uint64_t start = ((progress.position + 7) / 8 + align_mask) & ~align_mask;
+    for (; left && LIKELY(start < stop); left--) {
+        struct header header;
+        read_simple_form(&form, base, start, 0, &header);
+        if (header.id >= stream->simple_count && !read_second_form(stream, base, start, &header))
+            break;
+        const struct class_entry *entry = &entries[header.id];
+        uint64_t stride = strides[header.id].bytes[is_packed ? 0 : header.end % PHASES];
+        uint64_t body = is_packed ? header.end : (header.end + entry->align_mask) & ~entry->align_mask, end;
+        if (stride) {
+            end = body * 8 + entry->bits;
+            start = header.end - 1 + stride;
+        } else if (LIKELY(entry->has_lone_step) &&
+                   LIKELY(end = run_lone_step(&entry->step, base, body, limit))) {
+            start = (end + align_mask) & ~align_mask;
+            end *= 8;
+        } else {
+            end = entry->plan ? plan_run(entry->plan, base, body * 8, limit, marks) : STEPS_STOPPED;
+            start = ((end + 7) / 8 + align_mask) & ~align_mask;
+        }
+        if (UNLIKELY(end > limit) ||
+            !take_event(&progress, &walk->scale, &header, entry->plan, body * 8, end, records))
+            break;
+    }
+    walk->position = progress.position;
+    walk->clock = progress.clock;
+    return room - left;
+}
+
+static NEVER_INLINE size_t count_simple(struct walk *walk, size_t room)
+{
+    return walk->stream_plan->is_packed ? walk_bytes(walk, NULL, room, true, false)
+                                        : walk_bytes(walk, NULL, room, false, false);
+}
+
+static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events, size_t room)
+{
+    return walk->stream_plan->is_packed ? walk_bytes(walk, events, room, true, true)
+                                        : walk_bytes(walk, events, room, false, true);
+}
+
+/* The same for any header that was compiled. */
+static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events, size_t room)
+{
+    const struct stream_plan *stream = walk->stream_plan;
+    const uint8_t *base = walk->packet->base;
+    const uint64_t limit = walk->packet->limit, stop = MIN(walk->end, limit);
+    struct progress progress;
+    if (!progress_begin(&progress, walk, events, events != NULL))
+        return 0;
+    struct mark marks[PLAN_MOST_MARKS];
+    size_t done = 0;
+    for (; done < room; done++) {
+        uint64_t start = align_up(progress.position, stream->header.align_mask + 1);
+        struct header header;
+        if (start >= stop || !read_header(stream, base, start, &header) || !stream->entries[header.id].plan)
+            break;
+        const struct plan *plan = stream->entries[header.id].plan;
+        uint64_t body = align_up(header.end, plan->align_mask + 1),
+                 end = plan_run(plan, base, body, limit, marks);
+        if (end > limit || !take_event(&progress, &walk->scale, &header, plan, body, end, events != NULL))
+            break;
+    }
+    walk->position = progress.position;
+    walk->clock = progress.clock;
+    return done;
+}
+
+static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t room)
+{
+    const struct header_plan *header = &walk->stream_plan->header;
+    size_t done = 0;
+    if (!header->is_simple)
+        done = header->form_count ? walk_any_form(walk, events, room) : 0;
+    else
+        done = events ? record_simple(walk, events, room) : count_simple(walk, room);
+    /* The hot loop stopped at once: the event may be of a form that it does not try. */
+    if (header->is_simple && !done && header->form_count > 1U + header->is_second_simple)
+        done = walk_any_form(walk, events, 1);
+    if (done)
+        walk->last_cycles = walk->clock;
+    return done;
+}
+
+static bool decode_event(struct walker *walker, struct walk *walk, runnel_event *event)
+{
+    struct decoder *decoder = &walker->decoder;
+    walk->fault_event = NULL;
+    if (!decoder_enter_packet(decoder, walk->packet))
+        return false;
+    decoder_begin(decoder, SCOPE_EVENT_HEADER);
+    decoder->position = walk->position;
+    decoder->clock = walk->clock;
+    decoder->last_order = walk->last_order;
+    if (!decoder_scope(decoder, decoder->stream->event_header))
+        return false;
+    const struct event_class *cls = walk->fault_event = decoder_event_class(decoder);
+    const struct plan *plan =
+        cls ? stream_plan_meet(walk->stream_plan, &walker->arena, cls, &walker->plan_count, &decoder->error)
+            : NULL;
+    if (!plan)
+        return false;
+    *event = (runnel_event){
+        .cycles = decoder->clock,
+        .plan = plan,
+        .packet = walk->packet,
+        .start = walk->position,
+        .body = align_up(decoder->position, plan->align_mask + 1),
+    };
+    return decoder_event_body(decoder, cls) &&
+           (decoder->position > walk->position ||
+            fail(&decoder->error, RUNNEL_INVALID, "it takes no bits, so the packet would never end"));
+}
+
+/* By how many cycles the low bits of `to` are just below those of `from`; 0 if they are not. */
+static uint64_t small_step_back(const struct stream_plan *stream, uint64_t from, uint64_t to)
+{
+    uint64_t step = to - from;
+    return step > stream->longest_step && step <= stream->stamp_mask ? stream->stamp_mask - step + 1 : 0;
+}
+
+/* The same from the last event to `cycles`, unless the packet's own times show that so much time did pass. */
+static COLD uint64_t narrow_step_back(const struct walk *walk, uint64_t cycles)
+{
+    const struct packet_facts *facts = &walk->packet->facts;
+    const struct stream_plan *stream = walk->stream_plan;
+    bool is_whole_begin = facts->begin_mask > stream->stamp_mask;
+    if (facts->end_mask > stream->stamp_mask && cycles <= facts->end)
+        return 0;
+    uint64_t back = walk->last_cycles || facts->begin_mask ? small_step_back(stream, walk->clock, cycles) : 0;
+    return back || is_whole_begin || !walk->last_cycles ? back
+                                                        : small_step_back(stream, walk->last_cycles, cycles);
+}
+
+static ALWAYS_INLINE bool steps_back(struct walk *walk, uint64_t cycles)
+{
+    if (cycles < walk->last_cycles) {
+        walk->narrow_step_back = 0;
+        return true;
+    }
+    if (LIKELY(cycles - walk->last_cycles <= walk->stream_plan->longest_step))
+        return false;
+    walk->narrow_step_back = narrow_step_back(walk, cycles);
+    return walk->narrow_step_back != 0;
+}
+
+/* WALK_FULL if it took one event. */
+static enum walk_result walk_with_decoder(struct walker *walker, struct walk *walk, runnel_event *out)
+{
+    runnel_event event;
+    if (!decode_event(walker, walk, &event))
+        return WALK_FAILED;
+    if (UNLIKELY(steps_back(walk, event.cycles))) {
+        walk->last_cycles = event.cycles;
+        return WALK_STEPPED_BACK;
+    }
+    walk->position = walker->decoder.position;
+    walk->clock = walker->decoder.clock;
+    walk->last_order = walker->decoder.last_order;
+    walk->last_cycles = event.cycles;
+    if (out) {
+        event.time = timescale_time(&walk->scale, event.cycles);
+        *out = event;
+    }
+    return WALK_FULL;
+}
+
+enum walk_result walk_events(struct walker *walker, struct walk *walk, runnel_event *events, size_t room,
+                             size_t *count)
+{
+    size_t done = 0;
+    enum walk_result result = WALK_FULL;
+    while (result == WALK_FULL && done < room && walk->position < walk->end) {
+        /* Plans compare an event with the clock, which stands for the last event only if it is no earlier,
+         * and not nearly a period later. */
+        bool has_plans = !walker->decoder.is_strict && walk->clock >= walk->last_cycles &&
+                         !small_step_back(walk->stream_plan, walk->last_cycles, walk->clock);
+        size_t taken = has_plans ? walk_with_plans(walk, events ? events + done : NULL, room - done) : 0;
+        if (!taken) {
+            result = walk_with_decoder(walker, walk, events ? events + done : NULL);
+            taken = result == WALK_FULL;
+        }
+        done += taken;
+    }
+    *count += done;
+    return walk->position >= walk->end && result == WALK_FULL ? WALK_ENDED : result;
+}

@@ -1,0 +1,47 @@
+/* Finding where each event of a packet starts, its class and its time. */
+#ifndef CTF_DECODE_WALK_H
+#define CTF_DECODE_WALK_H
+
+#include "ctf/decode/event.h"
+
+/* One thread's decoder and plans, which are compiled on first use and never move. Zeroed, it is ready. */
+struct walker {
+    struct decoder decoder;
+    struct arena arena;
+    struct map streams; /* From a stream class's address to its stream_plan. */
+    size_t plan_count;
+};
+
+void walker_free(struct walker *walker);
+
+/* Where the reading of one stream stands. */
+struct walk {
+    const struct packet *packet;
+    uint64_t position;
+    uint64_t end;         /* Events start before this bit. */
+    uint64_t clock;       /* In cycles. */
+    uint64_t last_cycles; /* Of the previous event. */
+    /* After WALK_STEPPED_BACK: by how many cycles, if the timestamp is narrow and so counts as a wrap; else
+     * 0. */
+    uint64_t narrow_step_back;
+    enum byte_order_seen last_order;
+    struct timescale scale;
+    struct stream_plan *stream_plan;
+    const struct event_class *fault_event; /* After WALK_FAILED, if the header was good. */
+};
+
+enum walk_result {
+    WALK_FULL,
+    WALK_ENDED,
+    WALK_STEPPED_BACK, /* The next event is, or seems, earlier than the last. Walking on accepts it. */
+    WALK_FAILED,       /* The event at `position` does not decode; the walker's decoder says why. */
+};
+
+/* Aims the walk at a packet's first event. The clock is the caller's to set. */
+bool walk_begin(struct walker *walker, struct walk *walk, const struct packet *packet, runnel_error *err);
+
+/* Walks up to `room` events, and adds their number to `*count`. `events` may be NULL, to count only. */
+enum walk_result walk_events(struct walker *walker, struct walk *walk, runnel_event *events, size_t room,
+                             size_t *count);
+
+#endif

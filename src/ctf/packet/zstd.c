@@ -1,0 +1,53 @@
+#include "ctf/packet/schemes.h"
+
+#if RUNNEL_HAVE_ZSTD
+#include "base/bits.h"
+
+#include <zstd.h>
+#include <zstd_errors.h>
+
+static enum outcome conclude(size_t result, struct transfer *transfer)
+{
+    switch (ZSTD_getErrorCode(result)) {
+    case ZSTD_error_no_error:
+        transfer->made = result;
+        return OUTCOME_FINISHED;
+    case ZSTD_error_dstSize_tooSmall:
+        transfer->made = transfer->to_size;
+        return OUTCOME_UNFINISHED;
+    case ZSTD_error_memory_allocation:
+        return OUTCOME_NO_MEMORY;
+    default:
+        return OUTCOME_CORRUPT;
+    }
+}
+
+static enum outcome zstd_compress(struct transfer *transfer)
+{
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    if (!context)
+        return OUTCOME_NO_MEMORY;
+    /* The other three formats always carry a check of their content. */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    size_t result =
+        ZSTD_compress2(context, transfer->to, transfer->to_size, transfer->from, transfer->from_size);
+    ZSTD_freeCCtx(context);
+    return conclude(result, transfer);
+}
+
+/* In a single call the output is the window, whatever size the frame asks for. */
+static enum outcome zstd_decompress(struct transfer *transfer)
+{
+    if (transfer->from_size < 4 || load_u32(transfer->from, false) != ZSTD_MAGICNUMBER)
+        return OUTCOME_CORRUPT;
+    size_t frame_size = ZSTD_findFrameCompressedSize(transfer->from, transfer->from_size);
+    if (ZSTD_isError(frame_size))
+        return OUTCOME_CORRUPT;
+    transfer->taken = frame_size;
+    return conclude(ZSTD_decompress(transfer->to, transfer->to_size, transfer->from, frame_size), transfer);
+}
+
+const struct codec zstd_codec = { "zstd", "libzstd", zstd_compress, zstd_decompress };
+#else
+const struct codec zstd_codec = { "zstd", "libzstd", NULL, NULL };
+#endif

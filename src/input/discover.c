@@ -1,0 +1,229 @@
+/* The search for traces. load.c reads what it finds. */
+#include "input/discover.h"
+
+#include "base/bits.h"
+#include "base/path.h"
+#include "input/rings/rings.h"
+
+enum { DEEPEST_FOLDER = 256 };
+
+struct folder_search {
+    struct catalog *catalog;
+    const struct discovery_request *request;
+    struct map visited; /* Symbolic links may loop, and paths may repeat. */
+    size_t prefix_size; /* Of the names under the path being searched. */
+    runnel_error *err;
+};
+
+static bool add_trace(struct folder_search *search, const char *metadata_path, const char *name)
+{
+    struct catalog *catalog = search->catalog;
+    struct trace_folder *folder = ARENA_NEW(&catalog->arena, struct trace_folder, 1, search->err);
+    if (!folder || !metadata_path || !name)
+        return false;
+    folder->metadata_path = metadata_path;
+    folder->name = name;
+    folder->below = name + search->prefix_size;
+    return ARENA_PUSH(&catalog->arena, catalog->folders, catalog->folder_count, folder, search->err);
+}
+
+/* A folder that was named by its metadata file has been taken as a trace, but not searched. */
+enum purpose { TO_TAKE, TO_SEARCH };
+
+static bool was_visited(const struct folder_search *search, const struct entry *folder, enum purpose purpose)
+{
+    const uint64_t id[] = { folder->id[0], folder->id[1], purpose };
+    return map_get(&search->visited, id, sizeof id) != NULL;
+}
+
+/* False if it was visited before, or on failure. */
+static bool visit(struct folder_search *search, const struct entry *folder, enum purpose purpose)
+{
+    const uint64_t id[] = { folder->id[0], folder->id[1], purpose };
+    if (was_visited(search, folder, purpose))
+        return false;
+    const void *key = arena_copy(&search->catalog->arena, id, sizeof id, search->err);
+    return key && map_put(&search->visited, &search->catalog->arena, key, sizeof id, key, search->err);
+}
+
+struct folder {
+    const char *path, *name;
+    struct entry entry;
+    unsigned depth;
+    bool is_trace;
+    bool is_index; /* A trace's index/, which holds no events. */
+};
+
+/* The path that the user named fails the search. A folder below it is a loss, and the search goes on. */
+static bool report_unreadable(struct folder_search *search, const struct folder *folder,
+                              const runnel_error *cause)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.report = *cause;
+    if (!folder->depth || cause->code == RUNNEL_NO_MEMORY)
+        return fail_with(search->err, cause);
+    notice_send(&search->request->sink, &notice, folder->is_index ? GRAVITY_WARNING : GRAVITY_ERROR);
+    return true;
+}
+
+/* Adds the folder as a trace if it has metadata. False if that cannot be told, or on failure. */
+static bool take_trace(struct folder_search *search, struct folder *folder)
+{
+    const char *path = path_join(&search->catalog->arena, folder->path, "metadata", search->err);
+    struct entry metadata;
+    runnel_error cause = { 0 };
+    if (!path)
+        return false;
+    if (!entry_examine(path, &metadata, &cause) && metadata.kind == ENTRY_FORBIDDEN) {
+        report_unreadable(search, folder, &cause);
+        return false;
+    }
+    folder->is_trace = metadata.kind == ENTRY_FILE;
+    if (folder->is_trace && visit(search, &folder->entry, TO_TAKE))
+        add_trace(search, path, folder->name);
+    return !failed(search->err);
+}
+
+void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size)
+{
+    uint8_t start[MAGIC_BYTES];
+    runnel_error ignored = { 0 };
+    int descriptor = size >= sizeof start ? descriptor_open_file(path) : -1;
+    if (descriptor < 0)
+        return;
+    bool is_stream = descriptor_read(descriptor, path, 0, start, sizeof start, size, &ignored) &&
+                     (load_u32(start, false) == PACKET_MAGIC || load_u32(start, true) == PACKET_MAGIC);
+    descriptor_close(descriptor);
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    notice.bytes = size;
+    if (is_stream)
+        notice_report(sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
+                      "not read: it is a data stream, but its folder has no file named \"metadata\"");
+}
+
+static void search_rings(const struct folder_search *search, const struct folder *folder)
+{
+    const struct ring_search rings = { .catalog = search->catalog,
+                                       .sink = &search->request->sink,
+                                       .path = folder->path,
+                                       .name = folder->name,
+                                       .prefix_size = search->prefix_size,
+                                       .is_named = !folder->depth,
+                                       .is_trace = folder->is_trace };
+    if (!failed(search->err) && (rings.is_named || (!folder->is_trace && !folder->is_index)))
+        rings_search(&rings, search->err);
+}
+
+static void search_folder(struct folder_search *search, struct folder *folder);
+
+/* A trace's own files and broken links are left to load.c. */
+static void search_entry(struct folder_search *search, const struct folder *parent, const char *name)
+{
+    struct arena *arena = &search->catalog->arena;
+    struct folder child = { .path = path_join(arena, parent->path, name, search->err),
+                            .depth = parent->depth + 1,
+                            .is_index = parent->is_trace && strcmp(name, "index") == 0 };
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    if (!child.path)
+        return;
+    bool is_found = entry_examine(child.path, &child.entry, &notice.report);
+    if (child.entry.kind == ENTRY_FOLDER) {
+        child.name = arena_printf(arena, search->err, "%s%s/", parent->name, name);
+        if (child.name)
+            search_folder(search, &child);
+    } else if (parent->is_trace || parent->is_index) {
+        return;
+    } else if (!is_found) {
+        notice_send(&search->request->sink, &notice, entry_gravity(&child.entry));
+    } else if (child.entry.kind == ENTRY_FILE) {
+        report_orphan(&search->request->sink, child.path, child.entry.size);
+    }
+}
+
+static void search_folder(struct folder_search *search, struct folder *folder)
+{
+    struct catalog *catalog = search->catalog;
+    struct listing listing;
+    runnel_error cause = { 0 };
+    if (folder->depth > DEEPEST_FOLDER) {
+        error_set(&cause, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
+                  DEEPEST_FOLDER);
+        error_locate(&cause, folder->path, RUNNEL_NO_OFFSET);
+    } else if (!visit(search, &folder->entry, TO_SEARCH)) {
+        return;
+    }
+    if (!failed(&cause) && folder_list(folder->path, &catalog->arena, &listing, &cause)) {
+        const size_t own = catalog->folder_count;
+        if (!take_trace(search, folder))
+            return;
+        const size_t first_below = catalog->folder_count;
+        for (size_t i = 0; i < listing.count && !failed(search->err); i++)
+            search_entry(search, folder, listing.names[i]);
+        search_rings(search, folder);
+        if (own < first_below)
+            catalog->folders[own]->has_traces_below = catalog->folder_count > first_below;
+    } else {
+        report_unreadable(search, folder, &cause);
+    }
+}
+
+static bool fail_no_trace(runnel_error *err, const char *path, const char *message)
+{
+    error_set(err, RUNNEL_NOT_FOUND, "%s", message);
+    error_locate(err, path, RUNNEL_NO_OFFSET);
+    return false;
+}
+
+static bool search_path(struct folder_search *search, const char *path)
+{
+    struct arena *arena = &search->catalog->arena;
+    struct entry entry;
+    if (strcmp(path, "-") == 0)
+        return fail(search->err, RUNNEL_USAGE,
+                    "data on standard input needs its metadata: pass --metadata FILE");
+    if (!entry_examine(path, &entry, search->err))
+        return false;
+    const bool is_folder = entry.kind == ENTRY_FOLDER;
+    if (!is_folder && strcmp(path_base_name(path), "metadata") != 0)
+        return fail_no_trace(
+            search->err, path,
+            "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
+    struct folder folder = { .path = is_folder ? path : path_folder(arena, path, search->err), .name = "" };
+    if (folder.path && search->request->path_count > 1)
+        folder.name = path_join(arena, folder.path, "", search->err);
+    if (!folder.path || !folder.name || !entry_examine(folder.path, &folder.entry, search->err))
+        return false;
+    const size_t found_before = search->catalog->folder_count + search->catalog->ring_count;
+    const bool is_repeated = was_visited(search, &folder.entry, TO_SEARCH);
+    search->prefix_size = strlen(folder.name);
+    if (is_folder)
+        search_folder(search, &folder);
+    else if (take_trace(search, &folder))
+        search_rings(search, &folder);
+    if (failed(search->err))
+        return false;
+    return search->catalog->folder_count + search->catalog->ring_count > found_before || folder.is_trace ||
+           (is_repeated && found_before) ||
+           fail_no_trace(search->err, path,
+                         "there is no trace here: no file named \"metadata\" is under this path");
+}
+
+bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
+{
+    struct folder_search search = { .catalog = catalog, .request = request, .err = err };
+    if (request->metadata_path)
+        return add_trace(&search, arena_strdup(&catalog->arena, request->metadata_path, err), "");
+    for (size_t i = 0; i < request->path_count; i++)
+        if (!search_path(&search, request->paths[i]))
+            return false;
+    return rings_add_traces(catalog, err) &&
+           (catalog->folder_count || fail(err, RUNNEL_USAGE, "no trace was named"));
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->model_count; i++)
+        model_free(catalog->models[i]);
+    arena_free(&catalog->arena);
+    *catalog = (struct catalog){ 0 };
+}

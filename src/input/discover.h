@@ -1,0 +1,67 @@
+/* Finding traces and their data files, and loading their metadata. */
+#ifndef INPUT_DISCOVER_H
+#define INPUT_DISCOVER_H
+
+#include "input/files.h"
+#include "input/notice.h"
+#include "input/trace_folder.h"
+
+struct discovery_request {
+    const char *const *paths;
+    size_t path_count;
+    const char *metadata_path; /* If set, the paths are data. */
+    const struct packet_key *key;
+    bool allows_clear; /* Though there is a key. */
+    /* If set, the paths hold this process's copy of a source, which was checked as it was stored. The data
+     * files are encrypted with this key, and may have other names than they had. */
+    const struct packet_key *copy_key;
+    struct wide clock_shift;
+    struct field_access *access;
+    struct notice_sink sink;
+};
+
+/* An index file, and the data file that it is named after. */
+struct stream_index {
+    const char *path, *data_path;
+    uint64_t size;
+    struct data_file *file; /* NULL if that is empty or missing. */
+};
+
+/* Traces and files are in the order of their paths. */
+struct catalog {
+    struct arena arena;
+    struct model **models;
+    size_t model_count;
+    struct trace_folder **folders;
+    size_t folder_count;
+    struct data_file **files;
+    size_t file_count;
+    struct stream_index *indexes;
+    size_t index_count;
+    struct ring_file *rings; /* Of recordings that have not ended well, or not yet. */
+    size_t ring_count;
+    struct map ring_ids;
+    bool is_part; /* Of more traces, on which the selection was checked: a name may be unknown here. */
+};
+
+/* Lists the traces without reading their metadata. Finding none is an error. */
+bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
+
+/* Loads the metadata of the traces found, and lists their files. A trace that cannot be read is left out with
+ * a notice; if none can be, that is an error. */
+bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
+
+/* Of a name that leads nowhere. Unlike a broken link, a loop never led to data. */
+static inline enum gravity entry_gravity(const struct entry *entry)
+{
+    return entry->kind == ENTRY_LOOP ? GRAVITY_WARNING : GRAVITY_ERROR;
+}
+
+void catalog_free(struct catalog *catalog);
+
+/* For a file in a folder with no metadata. If it is a data stream, it is what is left of a trace. */
+void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size);
+
+void report_leniencies(const struct notice_sink *sink, const struct model *model);
+
+#endif

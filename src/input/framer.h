@@ -1,0 +1,50 @@
+/* Cutting a file into packets, and saying what lies between them. */
+#ifndef INPUT_FRAMER_H
+#define INPUT_FRAMER_H
+
+#include "ctf/decode/head.h"
+#include "input/search.h"
+
+struct framer {
+    struct searcher searcher;
+    struct head_shape shape;
+    struct head_field cpu; /* In packets of that shape. */
+    uint64_t offset;       /* Where the next packet should start. */
+    uint64_t last_size;    /* Of the last packet; 0 before the first. */
+    bool size_changed;     /* The one before it had another. */
+    bool is_unproven;      /* Neither the end of the last packet nor its events bore its header out. */
+    uint64_t doubted;      /* Not 0: the last packet's events failed, so others may start from here on. */
+};
+
+enum gap_kind {
+    GAP_NONE,
+    GAP_DAMAGE,
+    GAP_FILLER,
+    GAP_STRAY, /* The whole file is not a data stream. */
+};
+
+/* Bytes that are in no packet. */
+struct gap {
+    enum gap_kind kind;
+    uint64_t offset, size;
+    bool is_cut;        /* The file ends inside a packet's header or context. */
+    runnel_error cause; /* Of damage, unless it is a cut. */
+};
+
+void framer_init(struct framer *framer, struct window *window, uint64_t offset);
+
+/* Finds the next packet, and describes what was skipped before it. False at the end of the file, which may
+ * also come after a gap, or with `err` set. */
+bool framer_next(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err);
+
+/* Looks inside the doubted packet for others that its size swallowed. */
+void framer_resolve_doubt(struct framer *framer, runnel_error *err);
+
+/* Whether another packet starts before this one's declared end. */
+static inline bool frame_is_clipped(const struct frame *frame)
+{
+    return frame->facts.total_bytes != PACKET_UNSIZED &&
+           frame->stop - frame->offset < frame->facts.total_bytes;
+}
+
+#endif

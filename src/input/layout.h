@@ -1,0 +1,86 @@
+/* Which data streams there are, and where the packets of each lie. */
+#ifndef INPUT_LAYOUT_H
+#define INPUT_LAYOUT_H
+
+#include "input/discover.h"
+#include "input/packet_range.h"
+
+/* One data stream: usually one file, but it may be spread over several, or share one. */
+struct layout {
+    struct packet_range *ranges; /* In reading order; never empty. */
+    size_t range_count;
+    bool is_scanned;  /* The packet ranges have their times. Until then, each is a whole file. */
+    bool is_seekable; /* Scanned, with times that never decrease. */
+    bool is_checked;  /* Its events were compared with those times. */
+    bool is_small;    /* All the reader's data is so little that every event can be compared. */
+    bool needs_times; /* A time range applies, which leaves out packets that have no clock. */
+    bool has_stream_id;
+    bool shares_sequence, shares_discarded; /* It is one CPU's, and other CPUs advance the same counter. */
+    uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
+    const struct stream_counters
+        *before; /* If it is only a part of a stream: the packet before it; else NULL. */
+};
+
+/* In the order that breaks ties between events of the same time. */
+struct layouts {
+    struct layout *items;
+    size_t count, capacity;
+};
+
+/* The packet ranges from `first` up to, but not including, `end`. */
+struct extent {
+    size_t first, end;
+};
+
+/* A file that cannot be read is left out, with a notice. */
+bool layouts_build(struct layouts *layouts, struct read_context *reading, const struct catalog *catalog,
+                   runnel_error *err);
+void layouts_free(struct layouts *layouts);
+
+/* For qsort(): the order that breaks ties. */
+int layouts_compare(const void *left, const void *right);
+
+/* Takes over the packet ranges, even on failure. */
+struct layout *layouts_add(struct layouts *layouts, struct packet_range_list *ranges, runnel_error *err);
+
+enum { SMALL_FILE_PACKETS = 4096 };
+
+/* From sample.c. Whether a look at some packets past the sample, which is a file's first few, suggests that
+ * the file has several streams or is out of order. A file of at most `few` packets always may. */
+bool rest_may_be_odd(struct read_context *reading, const struct packet_range_list *sample, uint64_t few,
+                     runnel_error *err);
+
+/* From join.c: makes one stream of those that continue each other in several files. */
+bool layouts_join(struct layouts *layouts, struct read_context *reading, runnel_error *err);
+
+/* The rest is from seek.c. */
+
+/* Fine enough that a seek reads little in vain, and coarse enough that memory stays flat. */
+static inline uint64_t range_bytes_for(const struct data_file *file)
+{
+    return MAX(file->size >> 12, UINT64_C(16) << 10);
+}
+
+/* Reads every packet header of the stream, unless that was done. No stream may be open on it. */
+bool layout_scan_headers(struct layout *layout, struct read_context *reading, runnel_error *err);
+
+/* The same, but only to cut the stream into parts, for which an index may be used. It then cannot seek. */
+bool layout_outline(struct layout *layout, struct read_context *reading, runnel_error *err);
+
+/* Finds, by binary search where times allow it, the packet ranges that can hold events from `begin` to `end`.
+ */
+bool layout_seek(struct layout *layout, struct read_context *reading, struct wide begin, struct wide end,
+                 struct extent *extent, runnel_error *err);
+
+/* From the earliest begin of its packets to their latest end. False if its packets do not say. */
+bool layout_time_range(struct layout *layout, struct read_context *reading, struct wide *begin,
+                       struct wide *end, runnel_error *err);
+
+void layout_set_scanned(struct layout *layout);
+
+static inline const struct trace_folder *layout_folder(const struct layout *layout)
+{
+    return layout->ranges[0].file->folder;
+}
+
+#endif

@@ -1,0 +1,189 @@
+/* Traces whose metadata comes late, in pieces, or grows. */
+#include "input/live/hub.h"
+
+#include "base/limits.h"
+#include "ctf/metadata/metadata.h"
+#include "input/seal_files.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* Of all that is kept for as long as the reader: every model, and the names of traces and files. */
+enum { MOST_KEPT_BYTES = 1 << 30 };
+
+/* Senders and the chunks of a recording repeat their metadata. */
+struct shared_model {
+    struct shared_model *next;
+    struct model *model;
+    size_t users;
+    bool is_listed; /* The catalog has it, and frees it. */
+    size_t size;
+    char text[];
+};
+
+bool hub_has_room(const struct hub *hub, runnel_error *err)
+{
+    return hub->model_bytes + hub->catalog->arena.total < MOST_KEPT_BYTES ||
+           fail(err, RUNNEL_LIMIT, "the metadata and the streams seen so far take the limit of %d MiB",
+                MOST_KEPT_BYTES >> 20);
+}
+
+struct growing_trace *hub_add_trace(struct hub *hub, const char *metadata_path, const char *name,
+                                    runnel_error *err)
+{
+    struct arena *arena = &hub->catalog->arena;
+    struct growing_trace *trace =
+        hub_has_room(hub, err) ? ARENA_NEW(arena, struct growing_trace, 1, err) : NULL;
+    if (!trace)
+        return NULL;
+    trace->trace.metadata_path = arena_strdup(arena, metadata_path, err);
+    trace->trace.below = trace->trace.name = arena_strdup(arena, name, err);
+    trace->next = hub->traces;
+    hub->traces = trace;
+    return failed(err) ? NULL : trace;
+}
+
+static struct shared_model *parse(struct hub *hub, const struct growing_trace *trace, runnel_error *err)
+{
+    const struct buffer *text = &trace->text;
+    for (struct shared_model *shared = hub->models; shared; shared = shared->next)
+        if (shared->size == text->size && memcmp(shared->text, text->data, text->size) == 0)
+            return shared;
+    struct model *model = hub_has_room(hub, err) ? metadata_parse(trace->trace.metadata_path, text->data,
+                                                                  text->size, hub->request.key, err)
+                                                 : NULL;
+    struct shared_model *shared = model && seal_admit_metadata(&hub->request, model, text, err)
+                                      ? malloc(sizeof *shared + text->size)
+                                      : NULL;
+    if (!shared) {
+        model_free(model);
+        fail_memory(err);
+        return NULL;
+    }
+    *shared = (struct shared_model){ .next = hub->models, .model = model, .size = text->size };
+    memcpy(shared->text, text->data, text->size);
+    hub->models = shared;
+    hub->model_bytes += model->arena.total + model->text.capacity + text->size;
+    if (!trace->shared)
+        report_leniencies(&hub->request.sink, model);
+    return shared;
+}
+
+/* A model that its successor replaces leaves the catalog, so that no class is listed twice. */
+static void unlist(struct catalog *catalog, struct shared_model *shared)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->model_count; i++)
+        if (catalog->models[i] != shared->model)
+            catalog->models[kept++] = catalog->models[i];
+    catalog->model_count = kept;
+    shared->is_listed = false;
+}
+
+static bool adopt(struct hub *hub, struct growing_trace *trace, struct shared_model *shared,
+                  runnel_error *err)
+{
+    struct catalog *catalog = hub->catalog;
+    struct arena *arena = &catalog->arena;
+    if (!shared->is_listed && !ARENA_PUSH(arena, catalog->models, catalog->model_count, shared->model, err))
+        return false;
+    shared->is_listed = true;
+    if (!trace->shared) {
+        trace->trace.index = catalog->folder_count;
+        if (!ARENA_PUSH(arena, catalog->folders, catalog->folder_count, &trace->trace, err))
+            return false;
+    }
+    shared->users++;
+    if (trace->shared && !--trace->shared->users)
+        unlist(catalog, trace->shared);
+    trace->shared = shared;
+    folder_set_model(&trace->trace, shared->model);
+    return folder_set_title(&trace->trace, arena, err);
+}
+
+/* A file that has gone keeps its last text. */
+static void reread(struct growing_trace *trace, runnel_error *fault)
+{
+    struct stat status;
+    if (stat(trace->trace.metadata_path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    const uint64_t state[] = { status.st_ino, (uint64_t)status.st_size, (uint64_t)status.st_mtim.tv_sec,
+                               (uint64_t)status.st_mtim.tv_nsec };
+    if (memcmp(state, trace->disk_state, sizeof state) == 0)
+        return;
+    memcpy(trace->disk_state, state, sizeof state);
+    trace->is_stale = true;
+    trace->text.size = 0;
+    metadata_file_read(trace->trace.metadata_path, &trace->text, fault);
+}
+
+static bool note_fault(struct growing_trace *trace, const runnel_error *fault, runnel_error *err)
+{
+    if (fault->code == RUNNEL_NO_MEMORY || (!trace->fault && !(trace->fault = malloc(sizeof *fault))))
+        return fail_memory(err);
+    *trace->fault = *fault;
+    error_locate(trace->fault, trace->trace.metadata_path, RUNNEL_NO_OFFSET);
+    trace->fault_time = monotonic_now();
+    return true;
+}
+
+bool trace_refresh(struct hub *hub, struct growing_trace *trace, runnel_error *err)
+{
+    runnel_error fault = { 0 };
+    if (trace->is_on_disk)
+        reread(trace, &fault);
+    if (!trace->is_stale || !buffer_check(&trace->text, err))
+        return !failed(err);
+    trace->is_stale = false;
+    trace->is_empty = !trace->text.size && !failed(&fault);
+    if (trace->is_empty)
+        error_set(&fault, RUNNEL_INVALID, "the metadata is empty");
+    struct shared_model *shared = failed(&fault) ? NULL : parse(hub, trace, &fault);
+    if (trace->is_on_disk)
+        buffer_free(&trace->text);
+    if (!shared)
+        return note_fault(trace, &fault, err);
+    free(trace->fault);
+    trace->fault = NULL;
+    trace->has_told_fault = false;
+    return adopt(hub, trace, shared, err);
+}
+
+void trace_tell_fault(struct hub *hub, struct growing_trace *trace, bool is_final)
+{
+    if (!trace->fault ||
+        (!is_final && (trace->has_told_fault || monotonic_now() - trace->fault_time < PATIENCE)))
+        return;
+    runnel_notice notice = notice_of(is_final ? RUNNEL_NOTICE_UNREADABLE : RUNNEL_NOTICE_IRREGULAR);
+    notice.report = *trace->fault;
+    size_t size = strlen(notice.report.message);
+    snprintf(notice.report.message + size, sizeof notice.report.message - size, "%s",
+             is_final ? "" : "; waiting for more metadata");
+    notice_send(&hub->request.sink, &notice, is_final ? GRAVITY_ERROR : GRAVITY_WARNING);
+    trace->has_told_fault = true;
+    if (is_final) {
+        free(trace->fault);
+        trace->fault = NULL;
+    }
+}
+
+const char *trace_model_bytes(const struct growing_trace *trace, size_t *size)
+{
+    *size = trace->shared->size;
+    return trace->shared->text;
+}
+
+void hub_free_traces(struct hub *hub)
+{
+    for (struct growing_trace *trace = hub->traces; trace; trace = trace->next) {
+        buffer_free(&trace->text);
+        free(trace->fault);
+    }
+    while (hub->models) {
+        struct shared_model *shared = hub->models;
+        hub->models = shared->next;
+        if (!shared->is_listed)
+            model_free(shared->model);
+        free(shared);
+    }
+}

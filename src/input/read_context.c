@@ -1,0 +1,69 @@
+#include "input/read_context.h"
+
+#include <stdlib.h>
+
+enum { MOST_SPARES = 16 };
+
+struct chunk *chunk_new(struct read_context *reading, size_t capacity, runnel_error *err)
+{
+    struct chunk *chunk = reading->spare;
+    if (chunk && chunk->capacity == capacity) {
+        reading->spare = chunk->next;
+        reading->spare_count--;
+    } else {
+        chunk = malloc(sizeof *chunk + capacity + READ_SLACK);
+    }
+    if (chunk)
+        *chunk = (struct chunk){ .capacity = capacity };
+    else
+        fail_memory(err);
+    return chunk;
+}
+
+void chunk_retire(struct read_context *reading, struct chunk *chunk)
+{
+    if (!chunk)
+        return;
+    if (!chunk->is_pinned) {
+        chunks_release(reading, chunk);
+        return;
+    }
+    chunk->next = reading->retired;
+    reading->retired = chunk;
+    reading->retired_bytes += chunk->capacity;
+}
+
+struct chunk *read_context_take_retired(struct read_context *reading)
+{
+    struct chunk *chunks = reading->retired;
+    reading->retired = NULL;
+    reading->retired_bytes = 0;
+    return chunks;
+}
+
+void chunks_release(struct read_context *reading, struct chunk *chunks)
+{
+    while (chunks) {
+        struct chunk *chunk = chunks;
+        chunks = chunk->next;
+        if (chunk->owned || chunk->capacity != reading->settings.window_bytes ||
+            reading->spare_count >= MOST_SPARES) {
+            free(chunk->owned);
+            free(chunk);
+            continue;
+        }
+        chunk->next = reading->spare;
+        reading->spare = chunk;
+        reading->spare_count++;
+    }
+}
+
+void read_context_free(struct read_context *reading)
+{
+    reading->spare_count = MOST_SPARES;
+    chunks_release(reading, read_context_take_retired(reading));
+    chunks_release(reading, reading->spare);
+    free(reading->open_windows);
+    walker_free(&reading->walker);
+    *reading = (struct read_context){ 0 };
+}

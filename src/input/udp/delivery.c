@@ -1,0 +1,198 @@
+/* Deciding which item of an inbox is due, and reporting what will never come. */
+#include "input/udp/inbox.h"
+
+#include "rt/collector.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { USUAL_MOST_BYTES = 64 << 20 };
+
+/* The runtime is heard twice a second for as long as it runs. */
+#define DEAD_SILENCE (900 * MILLISECOND)
+
+static void lend(struct inbox *inbox, struct parcel *parcel, struct udp_item *item)
+{
+    inbox->lent = parcel;
+    item->data = parcel->data;
+    item->size = parcel->size;
+}
+
+static bool announce(struct inbox *inbox, struct sender *sender, struct udp_item *item, runnel_error *err)
+{
+    struct parcel *text = calloc(1, sizeof *text + sender->metadata_bytes + READ_SLACK);
+    if (!text)
+        return fail_memory(err);
+    while (sender->metadata.first) {
+        struct parcel *piece = inbox_unhold(inbox, &sender->metadata);
+        memcpy(text->data + piece->key, piece->data, piece->size);
+        free(piece);
+    }
+    text->size = sender->metadata_bytes;
+    sender->stage = SENDER_KNOWN;
+    sender->shown.number = ++inbox->totals.senders;
+    *item = (struct udp_item){ .kind = UDP_METADATA, .sender = &sender->shown };
+    lend(inbox, text, item);
+    return true;
+}
+
+static void report_gap(struct inbox *inbox, struct queue *queue, const struct parcel *next, uint64_t now)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_LOST_PACKETS);
+    notice.packets = queue->has_begun ? next->key - queue->next_key : next->key & queue->key_mask;
+    notice.events = next->events_before - MIN(next->events_before, queue->events);
+    if (!notice.packets)
+        return;
+    queue->gap_time = now;
+    inbox->totals.lost_packets = add_saturating(inbox->totals.lost_packets, notice.packets);
+    inbox->totals.lost_events = add_saturating(inbox->totals.lost_events, notice.events);
+    char events[48] = "";
+    if (notice.events)
+        snprintf(events, sizeof events, " with %" PRIu64 " event%s", notice.events, plural(notice.events));
+    notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, queue->sender->shown.name,
+                  RUNNEL_NO_OFFSET, "stream %" PRIu32 ": %" PRIu64 " packet%s%s did not arrive%s",
+                  queue->number, notice.packets, plural(notice.packets), events,
+                  queue->has_begun ? "" : ", or came before listening began");
+}
+
+/* Stops waiting for whatever precedes the first parcel. A packet becomes the item. */
+static void release(struct inbox *inbox, struct queue *queue, uint64_t now, struct udp_item *item)
+{
+    if (margin_give_first(inbox, queue, item))
+        return;
+    struct parcel *parcel = inbox_unhold(inbox, queue);
+    if (!queue->is_timed)
+        report_gap(inbox, queue, parcel, now);
+    queue->has_begun = true;
+    queue->next_key = add_saturating(parcel->key, parcel->size && !queue->is_timed);
+    queue->events = parcel->events_before + parcel->event_count;
+    if (!parcel->size) {
+        free(parcel);
+        return;
+    }
+    inbox->totals.packets++;
+    margin_note_packet(inbox, queue, parcel);
+    *item = (struct udp_item){ .kind = UDP_PACKET, .sender = &queue->sender->shown, .stream = queue->number };
+    lend(inbox, parcel, item);
+}
+
+static bool has_waited(uint64_t since, uint64_t now)
+{
+    return now >= since && now - since >= REORDER_WAIT;
+}
+
+static bool is_due(const struct queue *queue, uint64_t now)
+{
+    const struct parcel *first = queue->first;
+    if (!first || queue->sender->stage != SENDER_KNOWN)
+        return false;
+    bool is_next = !queue->is_timed && first->key == queue->next_key;
+    return is_next || queue->sender->must_end || has_waited(first->arrival, now);
+}
+
+static void release_due(struct inbox *inbox, uint64_t now, struct udp_item *item)
+{
+    for (struct queue **link = &inbox->waiting, *queue; !item->kind && (queue = *link);) {
+        while (!item->kind && is_due(queue, now))
+            release(inbox, queue, now, item);
+        queue->is_waiting = queue->first;
+        if (queue->is_waiting)
+            link = &queue->next_waiting;
+        else
+            *link = queue->next_waiting;
+    }
+}
+
+/* The queue that must give way: one that is too long or, if memory is short, the one that takes the most. */
+static struct queue *find_excess(const struct inbox *inbox)
+{
+    struct queue *largest = inbox->waiting;
+    for (struct queue *queue = largest; queue; queue = queue->next_waiting) {
+        if (queue->count > MOST_WAITING_IN_QUEUE)
+            return queue;
+        largest = queue->bytes > largest->bytes ? queue : largest;
+    }
+    return inbox->bytes > (inbox->settings.most_bytes ? inbox->settings.most_bytes : USUAL_MOST_BYTES)
+               ? largest
+               : NULL;
+}
+
+/* A packet that is dropped here, for lack of metadata, shows later as a gap. */
+static void shed_excess(struct inbox *inbox, uint64_t now, struct udp_item *item)
+{
+    for (struct queue *queue; !item->kind && (queue = find_excess(inbox));) {
+        if (queue->sender->stage == SENDER_KNOWN)
+            release(inbox, queue, now, item);
+        else
+            free(inbox_unhold(inbox, queue));
+    }
+}
+
+static void report_unreadable(struct inbox *inbox, const struct sender *sender)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    for (const struct queue *queue = sender->streams; queue; queue = queue->next_of_sender) {
+        const struct parcel *last = queue->last;
+        if (last) {
+            notice.packets = add_saturating(notice.packets, add_saturating(last->key, last->size != 0));
+            notice.events = add_saturating(notice.events, last->events_before + last->event_count);
+        }
+    }
+    inbox->totals.lost_packets = add_saturating(inbox->totals.lost_packets, notice.packets);
+    inbox->totals.lost_events = add_saturating(inbox->totals.lost_events, notice.events);
+    if (sender->streams)
+        notice_report(&inbox->settings.sink, &notice, GRAVITY_ERROR, sender->shown.name, RUNNEL_NO_OFFSET,
+                      "this sender's metadata never arrived whole, so its %" PRIu64
+                      " packet%s cannot be read",
+                      notice.packets, plural(notice.packets));
+}
+
+static void report_silence(struct inbox *inbox, const struct sender *sender, uint64_t now)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    if (!inbox->settings.model && !sender->said_farewell && now > sender->last_heard + DEAD_SILENCE)
+        notice_report(
+            &inbox->settings.sink, &notice, GRAVITY_WARNING, sender->shown.name, RUNNEL_NO_OFFSET,
+            "this sender fell silent before its end; if it crashed, its last events are on its host, in "
+            "ring files under $TMPDIR/" TEMPORARY_RINGS_PREFIX "*");
+}
+
+static bool give_last_margin(struct inbox *inbox, struct sender *sender, struct udp_item *item)
+{
+    for (struct queue *queue = sender->streams; queue; queue = queue->next_of_sender)
+        if (margin_give_last(inbox, queue, item))
+            return true;
+    return false;
+}
+
+/* Call it only when no packet is due: a sender that must end then holds none that can be delivered. */
+static void end_senders(struct inbox *inbox, uint64_t now, struct udp_item *item)
+{
+    for (struct sender *sender = inbox->senders; sender && !item->kind; sender = sender->next) {
+        bool is_over = sender->must_end || (sender->said_farewell && has_waited(sender->last_heard, now));
+        if (sender->stage == SENDER_GONE || !is_over)
+            continue;
+        if (sender->stage == SENDER_KNOWN && give_last_margin(inbox, sender, item))
+            return;
+        report_silence(inbox, sender, now);
+        if (sender->stage == SENDER_KNOWN)
+            *item = (struct udp_item){ .kind = UDP_SENDER_ENDED, .sender = &sender->shown };
+        else
+            report_unreadable(inbox, sender);
+        inbox_dismiss(inbox, sender);
+    }
+}
+
+bool inbox_take(struct inbox *inbox, uint64_t now, struct udp_item *item, runnel_error *err)
+{
+    free(inbox->lent);
+    inbox->lent = NULL;
+    *item = (struct udp_item){ .kind = UDP_NOTHING };
+    for (struct sender *sender = inbox->senders; sender; sender = sender->next)
+        if (sender->stage == SENDER_NEW && sender->has_metadata)
+            return announce(inbox, sender, item, err);
+    release_due(inbox, now, item);
+    shed_excess(inbox, now, item);
+    end_senders(inbox, now, item);
+    return true;
+}

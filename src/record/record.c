@@ -1,0 +1,101 @@
+#include "record/record.h"
+
+#include "result/result.h"
+#include "rt/address.h"
+#include "rt/settings.h"
+#include "rt/system.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Those of job control are left alone, so that both processes stop and go on together. */
+static void find_watched_signals(sigset_t *set)
+{
+    static const int usual[] = {
+        SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGABRT
+    };
+    sigemptyset(set);
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        sigaddset(set, usual[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(set, number);
+}
+
+static int spawn(char *const *command, const sigset_t *mask, pid_t *child)
+{
+    posix_spawnattr_t attributes;
+    int status = posix_spawnattr_init(&attributes);
+    if (status)
+        return status;
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    status = posix_spawnp(child, command[0], NULL, &attributes, command, environ);
+    posix_spawnattr_destroy(&attributes);
+    return status;
+}
+
+/* A terminal's keys signal the whole process group, and the program must not get them twice. Only its hanging
+ * up may reach this process alone. */
+static bool must_pass_on(const siginfo_t *info, pid_t child)
+{
+    if (info->si_signo == SIGCHLD || (info->si_code <= 0 && info->si_pid == child))
+        return false;
+    bool is_from_key = info->si_code == SI_KERNEL && (info->si_signo == SIGINT || info->si_signo == SIGQUIT);
+    return !is_from_key || getpgid(child) != getpgrp();
+}
+
+static int attend(struct collector *collector, const sigset_t *watched, pid_t child)
+{
+    for (;;) {
+        const struct timespec pause = timespec_of(collector_poll(collector));
+        siginfo_t info;
+        int status;
+        if (sigtimedwait(watched, &info, &pause) < 0)
+            continue;
+        if (must_pass_on(&info, child))
+            kill(child, info.si_signo);
+        else if (waitpid(child, &status, WNOHANG) == child)
+            return status;
+    }
+}
+
+static void run(char *const *command, struct collector *collector, struct record_outcome *outcome,
+                runnel_error *err)
+{
+    sigset_t watched, before;
+    find_watched_signals(&watched);
+    sigprocmask(SIG_BLOCK, &watched, &before);
+    signal(SIGCHLD, SIG_DFL); /* If it was ignored, there would be no status to wait for. */
+    pid_t child;
+    errno = outcome->start_errno = spawn(command, &before, &child);
+    if (!outcome->start_errno || fail_errno(err, "run", command[0]))
+        outcome->wait_status = attend(collector, &watched, child);
+}
+
+static void collect(const struct record_request *request, const runnel_rt_opts *settings,
+                    struct record_outcome *outcome, runnel_error *err)
+{
+    struct collector *collector = collector_open(settings, err);
+    if (!collector)
+        return;
+    snprintf(outcome->rings, sizeof outcome->rings, "%s", collector_rings(collector));
+    if (settings_export(settings, collector_rings(collector), err))
+        run(request->command, collector, outcome, err);
+    collector_close(collector, &outcome->totals, err);
+}
+
+bool record_program(const struct record_request *request, struct record_outcome *outcome, runnel_error *err)
+{
+    *outcome = (struct record_outcome){ 0 };
+    runnel_rt_opts settings;
+    if (!settings_complete(&request->options, &settings, err))
+        return false;
+    const struct result_request folder = { .path = settings.output, .force = request->force };
+    struct result result = { 0 };
+    if (address_is_udp(settings.output) || result_begin_recording(&result, &folder, err))
+        collect(request, &settings, outcome, err);
+    return result_end(&result, err);
+}
