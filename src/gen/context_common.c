@@ -1,6 +1,8 @@
 /* The part of a tracer's source that does not depend on its streams. */
 #include "gen/context.h"
 
+#include "gen/names.h"
+
 #include <inttypes.h>
 
 static const char sections[] =

@@ -1,6 +1,9 @@
 /* A tracer's public header. */
 #include "gen/context.h"
 
+#include "gen/names.h"
+#include "gen/streams.h"
+
 #include <inttypes.h>
 
 static const char opening[] =

@@ -2,6 +2,9 @@
 #include "gen/context.h"
 
 #include "base/bits.h"
+#include "gen/names.h"
+#include "gen/record_code.h"
+#include "gen/streams.h"
 
 #include <inttypes.h>
 

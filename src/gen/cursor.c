@@ -1,5 +1,4 @@
-/* Tracking the position, and writing fixed-length fields at it. */
-#include "gen/pass.h"
+#include "gen/cursor.h"
 
 #include "base/bits.h"
 
@@ -55,7 +54,7 @@ void cursor_skip(struct gen_pass *pass, uint64_t bits)
     pass->cursor.offset += bits;
 }
 
-void packet_cursor_drain(struct gen_pass *pass)
+void cursor_flush(struct gen_pass *pass)
 {
     if (!pass->run.text.size && !pass->run.text.exhausted)
         return;
@@ -67,7 +66,7 @@ void packet_cursor_drain(struct gen_pass *pass)
 
 const char *cursor_end(struct gen_pass *pass)
 {
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     return plus(pass->g, "at", pass->cursor.offset);
 }
 
@@ -79,7 +78,7 @@ void cursor_moved(struct gen_pass *pass, uint64_t step)
 
 void cursor_settle(struct gen_pass *pass)
 {
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     uint64_t offset = pass->cursor.offset;
     if (!offset)
         return;

@@ -1,7 +1,9 @@
-/* The pass over numbers, structures, variants and optionals. */
-#include "gen/pass.h"
+#include "gen/fields.h"
 
 #include "base/bits.h"
+#include "gen/cursor.h"
+#include "gen/roles.h"
+#include "gen/types.h"
 
 #include <inttypes.h>
 
@@ -98,7 +100,7 @@ static struct gen_value read_once(struct gen_pass *pass, const struct field_clas
     }
     const char *name = gen_printf(pass->g, "v%zu", pass->locals.text.size);
     code_line(&pass->locals, "%s %s;", gen_type(pass->g, cls, ""), name);
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     code_line(&pass->body, "%s = %s;", name, pass_use(value));
     return (struct gen_value){ .text = name };
 }
@@ -112,7 +114,7 @@ static void refuse_overflow(struct gen_pass *pass, const struct field_class *cls
     struct generator *g = pass->g;
     struct integer least = least_of(cls), greatest = greatest_of(cls);
     const char *text = pass_use(value);
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     code_line(&pass->body, "if (%s > %s%s)\n    return @TOO_BIG;", text, literal(g, cls, &greatest),
               cls->is_signed ? gen_printf(g, " || %s < %s", text, literal(g, cls, &least)) : "");
 }
@@ -257,7 +259,7 @@ static void pass_variant(struct gen_pass *pass, const struct field_class *cls, s
     }
     const struct field_class *selector;
     const char *choice = pass_located(pass, cls, &selector);
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     const struct write_position start = pass->cursor;
     struct write_position joined = NO_BRANCH;
     for (size_t i = 0; i < cls->member_count && !failed(pass->g->err); i++) {
@@ -279,7 +281,7 @@ static void pass_optional(struct gen_pass *pass, const struct field_class *cls, 
         return;
     if (!field_is_boolean(selector))
         choice = gen_in_ranges(pass->g, selector, choice, &cls->members[0].selector);
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     const struct write_position start = pass->cursor;
     struct write_position joined = NO_BRANCH;
     code_line(&pass->body, "if (%s) {", choice);
@@ -297,7 +299,7 @@ static void refuse_null(struct gen_pass *pass, const struct field_class *cls, st
     if (!value.is_pointer || cls->kind == FIELD_OPTIONAL || cls->kind == FIELD_UNION ||
         (pass->is_writing && !pass->is_checked))
         return;
-    packet_cursor_drain(pass);
+    cursor_flush(pass);
     code_line(&pass->body, "if (!%s)\n    return @TOO_BIG;", pass_use(value));
 }
 
@@ -336,5 +338,27 @@ void pass_field(struct gen_pass *pass, const struct field_class *cls, struct gen
         break;
     default:
         pass_number(pass, cls, value);
+    }
+}
+
+void pass_scope(struct gen_pass *pass, const struct field_class *root)
+{
+    if (!root)
+        return;
+    struct parameter *next = pass->record->parameters,
+                     *end = next ? next + pass->record->parameter_count : NULL;
+    while (next != end && next->member->cls->scope < root->scope)
+        next++;
+    cursor_align(pass, root->alignment);
+    uint64_t used = 0;
+    for (size_t i = 0; i < root->member_count; i++) {
+        const struct member *member = &root->members[i];
+        pass_place(pass, member->cls, &used);
+        struct gen_value value = { 0 };
+        if (next != end && next->member == member) {
+            value = (struct gen_value){ next->name, next, false, field_is_aggregate(member->cls) };
+            next++;
+        }
+        pass_field(pass, member->cls, value);
     }
 }

@@ -2,8 +2,8 @@
 #ifndef GEN_GENERATOR_H
 #define GEN_GENERATOR_H
 
+#include "ctf/metadata/barectf/barectf.h"
 #include "gen/code.h"
-#include "gen/gen.h"
 
 /* The groups of inline functions that generated code may call. Only those asked for are written. */
 enum helper {
@@ -47,55 +47,5 @@ const char *gen_take_text(struct generator *g, struct buffer *buffer);
 
 /* Fails with "cannot generate a tracer for FIELD of SUBJECT: WHY". */
 void gen_refuse(struct generator *g, const struct field_class *cls, const char *why);
-
-/* names.c */
-
-/* Gives an identifier to each stream class, event class and clock. */
-bool gen_name_classes(struct generator *g);
-
-/* `name` with only an identifier's characters, and a number after it if `taken` already has it. */
-const char *gen_unique_name(struct generator *g, struct map *taken, const char *name);
-
-/* The same for a name that is used with no prefix, and so must not be a keyword. */
-const char *gen_member_name(struct generator *g, struct map *taken, const char *name);
-
-const char *gen_clock_type(const struct generator *g, const struct clock_class *clock);
-
-/* An event's log level, within what a C89 constant can say. */
-int32_t gen_log_level(const struct event_class *event);
-
-/* types.c */
-
-/* Whether the tracer itself supplies the field, by its role. */
-bool field_is_automatic(const struct field_class *cls);
-
-/* The variant by which an event header has a short and a long form, or NULL. `header` may be NULL. */
-const struct field_class *header_variant(const struct field_class *header);
-
-/* Whether the caller supplies anything for the member. */
-bool member_has_value(const struct field_class *parent, const struct member *member);
-
-/* Whether the field is a length or a selector. */
-bool field_decides_size(const struct field_class *cls);
-
-/* Whether the C type is a structure or a union, which a parameter points to. */
-bool field_is_aggregate(const struct field_class *cls);
-
-/* The C type of a field's value. Structures and unions are defined in `g->types`, with tags from `stem`. */
-const char *gen_type(struct generator *g, const struct field_class *cls, const char *stem);
-
-/* The bits of the C type of a number. */
-unsigned gen_type_bits(const struct field_class *cls);
-
-/* The name in C of a member of a structure or union that gen_type() has defined. */
-const char *gen_member(const struct generator *g, const struct member *member);
-
-/* "TYPE NAME", with no space after a star. */
-const char *gen_declare(struct generator *g, const char *type, const char *name);
-
-/* helpers.c */
-
-/* The header of inline functions. Call it last. */
-void gen_helpers(struct generator *g, struct code *out);
 
 #endif

@@ -1,5 +1,4 @@
-/* The header of inline functions that a tracer's source includes. */
-#include "gen/generator.h"
+#include "gen/helpers.h"
 
 static const char common[] =
     "#include <stddef.h>\n"

@@ -1,5 +1,4 @@
-/* Turning any name into an identifier that is unique and safe in C and C++. */
-#include "gen/generator.h"
+#include "gen/names.h"
 
 #include "base/unique_name.h"
 

@@ -2,6 +2,8 @@
 #include "gen/runtime.h"
 
 #include "gen/context.h"
+#include "gen/names.h"
+#include "gen/record_code.h"
 #include "rt/layout.h"
 
 static const char opening[] =

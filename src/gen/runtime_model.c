@@ -1,6 +1,7 @@
 /* The user's events, put into the packets that librunnel-rt writes. */
 #include "gen/runtime.h"
 
+#include "gen/types.h"
 #include "rt/layout.h"
 
 /* No other text of the metadata is likely to hold these. */

@@ -1,7 +1,9 @@
 /* The pass over strings, BLOBs and arrays. */
-#include "gen/pass.h"
+#include "gen/fields.h"
 
 #include "base/bits.h"
+#include "gen/cursor.h"
+#include "gen/types.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,6 @@
-/* Which fields the caller supplies, and as what C types. */
-#include "gen/generator.h"
+#include "gen/types.h"
+
+#include "gen/names.h"
 
 const struct field_class *header_variant(const struct field_class *header)
 {
