@@ -1,0 +1,60 @@
+/* The description of the kernel's tracepoints that starts a trace.dat, and that perf.data embeds. Texts are
+ * only indexed here, as a file holds thousands of formats and uses a few. */
+#ifndef INPUT_FORMATS_TRACING_DATA_H
+#define INPUT_FORMATS_TRACING_DATA_H
+
+#include "base/map.h"
+#include "input/formats/tracepoint.h"
+
+#define TRACING_MAGIC "\x17\x08\x44tracing"
+
+struct byte_run {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Reads from memory. Past the end it gives zeros and empty texts, and sets `is_short`. */
+struct byte_cursor {
+    struct byte_run rest;
+    bool big_endian, is_short;
+};
+
+struct byte_run take_bytes(struct byte_cursor *cursor, uint64_t size);
+uint64_t take_number(struct byte_cursor *cursor, unsigned size);
+const char *take_string(struct byte_cursor *cursor);
+
+struct format_text {
+    uint32_t id;
+    const char *system;
+    struct byte_run text;
+};
+
+/* It points into the bytes that it was read from. A zeroed one is empty. */
+struct tracing_data {
+    const char *version;
+    struct kernel_abi abi; /* The size of a long is the kernel's, once the page header is read. */
+    uint32_t page_size;
+    struct map formats; /* By id. */
+    struct byte_run kallsyms, printk_formats, task_names;
+};
+
+/* Reads all of it, as perf.data and version 6 of trace.dat lay it out. If the bytes end too soon, it fails
+ * with `cursor->is_short` set. */
+bool tracing_data_read(struct tracing_data *data, struct byte_cursor *cursor, struct arena *arena,
+                       runnel_error *err);
+
+/* Its parts, which version 7 of trace.dat keeps in sections. */
+bool tracing_data_read_start(struct tracing_data *data, struct byte_cursor *cursor, runnel_error *err);
+void tracing_data_read_headers(struct tracing_data *data, struct byte_cursor *cursor);
+bool tracing_data_read_system(struct tracing_data *data, struct byte_cursor *cursor, const char *system,
+                              struct arena *arena, runnel_error *err);
+bool tracing_data_read_systems(struct tracing_data *data, struct byte_cursor *cursor, struct arena *arena,
+                               runnel_error *err);
+
+/* NULL if no format has this id. */
+static inline const struct format_text *tracing_data_format(const struct tracing_data *data, uint32_t id)
+{
+    return map_get(&data->formats, &id, sizeof id);
+}
+
+#endif
