@@ -115,7 +115,7 @@ static uint64_t step_of(const struct field_class *cls)
     uint64_t sizes = MAX_PACKET_BITS;
     if (field_has_fixed_bits(cls))
         sizes |= cls->bits;
-    else if (cls->kind < FIELD_STRUCT)
+    else if (field_is_scalar(cls))
         sizes |= 8;
     if (cls->unit_bits)
         sizes |= cls->unit_bits;
@@ -138,7 +138,7 @@ static unsigned last_orders(const struct field_class *cls)
     unsigned orders = field_has_fixed_bits(cls) ? order_flag(cls) : 0;
     for (size_t i = 0; i < cls->member_count; i++) {
         const struct field_class *inner = cls->members[i].cls;
-        if (cls->kind == FIELD_STRUCT && inner->kind < FIELD_STRUCT)
+        if (cls->kind == FIELD_STRUCT && field_is_scalar(inner))
             orders = 0;
         orders |= last_orders(inner);
     }

@@ -38,7 +38,7 @@ bool member_has_value(const struct field_class *parent, const struct member *mem
     /* The tracer chooses a header's form, so no caller could know which option to fill. */
     if (cls->scope == SCOPE_EVENT_HEADER && !parent->parent && cls == header_variant(parent))
         return false;
-    if (cls->kind < FIELD_STRUCT || cls->length_kind == LENGTH_INLINE)
+    if (field_is_scalar(cls) || cls->length_kind == LENGTH_INLINE)
         return true;
     for (size_t i = 0; i < (cls->kind == FIELD_UNION ? MIN(cls->member_count, 1) : cls->member_count); i++)
         if (member_has_value(cls, &cls->members[i]))

@@ -142,7 +142,7 @@ bool runnel_value_blob(runnel_value value, const uint8_t **bytes, size_t *size)
 size_t runnel_value_words(runnel_value value, uint64_t *words, size_t room)
 {
     const struct value open = unpack(&value).value;
-    if (!open.cls || open.cls->kind > FIELD_VAR_BIT_ARRAY)
+    if (!open.cls || !field_is_number(open.cls))
         return 0;
     struct value_words raw;
     size_t count = value_raw_words(&open, &raw);

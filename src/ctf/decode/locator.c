@@ -24,7 +24,7 @@ static bool find_in_head(const struct event_class *event, const struct field_cla
 static bool is_one_step(const struct field_class *cls)
 {
     return cls->kind == FIELD_ARRAY ? field_element(cls)->fixed_bits != FIELD_SIZE_VARIES
-                                    : cls->kind <= FIELD_BLOB;
+                                    : field_is_scalar(cls);
 }
 
 struct locator locator_for(const struct plan *plan, const struct field_class *cls)

@@ -135,8 +135,8 @@ static struct step *add_field_step(struct compiler *compiler, struct plan_positi
 static bool add_bytes(struct compiler *compiler, struct plan_position *cursor, const struct field_class *cls)
 {
     if (cls->length_kind == LENGTH_TERMINATED)
-        return cls->encoding <= ENCODING_UTF8 ? add_field_step(compiler, cursor, STEP_STRING, cls) != NULL
-                                              : give_up(compiler);
+        return field_is_byte_string(cls) ? add_field_step(compiler, cursor, STEP_STRING, cls) != NULL
+                                         : give_up(compiler);
     struct step *step = add_field_step(compiler, cursor, STEP_SEQUENCE, cls);
     if (step)
         step->stride = 8;

@@ -55,6 +55,17 @@ struct step {
     bool is_optional;
 };
 
+static inline bool step_is_string_or_sequence(const struct step *step)
+{
+    return step->kind == STEP_STRING || step->kind == STEP_SEQUENCE;
+}
+
+/* Whether it is one of the common kinds, which step_run_flat() runs inline. */
+static ALWAYS_INLINE bool step_is_flat(const struct step *step)
+{
+    return step_is_string_or_sequence(step) || step->kind == STEP_ALIGN;
+}
+
 struct plan {
     const struct event_class *cls;
     size_t number;   /* Counts the plans of one cache from 0, for tables kept beside them. */

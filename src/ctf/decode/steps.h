@@ -26,11 +26,6 @@ static ALWAYS_INLINE uint64_t step_source(const struct step *step, const uint8_t
     return field_read(step->source, base, mark->end + step->source_place.offset);
 }
 
-static ALWAYS_INLINE bool step_is_flat(const struct step *step)
-{
-    return step->kind <= STEP_ALIGN;
-}
-
 static ALWAYS_INLINE uint64_t step_run_flat(const struct step *step, const uint8_t *base, uint64_t start,
                                             uint64_t limit, struct mark *marks)
 {

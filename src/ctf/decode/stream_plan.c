@@ -57,8 +57,8 @@ struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream
 static bool find_lone_step(const struct plan *plan, struct lone_step *lone)
 {
     const struct step *step = plan->block.steps;
-    if (plan->block.step_count != 1 || step->kind > STEP_SEQUENCE || step->align_mask > 7 || step->padding ||
-        (step->skip | step->stride | step->source_place.offset | plan->block.tail) % 8)
+    if (plan->block.step_count != 1 || !step_is_string_or_sequence(step) || step->align_mask > 7 ||
+        step->padding || (step->skip | step->stride | step->source_place.offset | plan->block.tail) % 8)
         return false;
     *lone =
         (struct lone_step){ .skip = (uint32_t)(step->skip / 8), .tail = (uint32_t)(plan->block.tail / 8) };

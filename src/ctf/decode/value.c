@@ -164,7 +164,7 @@ static void convert_to_utf8(const struct value *value, struct buffer *out)
 const uint8_t *value_text(const struct value *value, struct buffer *scratch, size_t *size)
 {
     static const uint8_t nothing[READ_SLACK];
-    if (value->cls->kind == FIELD_STRING && value->cls->encoding <= ENCODING_UTF8) {
+    if (field_is_byte_string(value->cls)) {
         *size = text_length(value_bytes(value), (size_t)value->count, 1);
         return value_bytes(value);
     }

@@ -239,7 +239,7 @@ static bool map_field(struct mapper *mapper, const struct field_class *from, str
                       struct mapped *out)
 {
     const struct field_class **instance = &placement_for(mapper, from)->to;
-    bool is_leaf = from->kind < FIELD_STRUCT || field_is_character_array(from);
+    bool is_leaf = field_is_scalar(from) || field_is_character_array(from);
     *out = (struct mapped){ .cls = is_leaf ? map_leaf(mapper, from, instance)
                                            : draft_new(mapper, from->kind, instance) };
     struct field_class *to = out->cls;

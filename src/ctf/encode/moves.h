@@ -27,6 +27,11 @@ struct move {
     bool reads_big_endian, writes_big_endian, reverses;
 };
 
+static inline bool move_counts_bytes(const struct move *move)
+{
+    return move->kind == MOVE_BYTES || move->kind == MOVE_REVERSED_BYTES;
+}
+
 /* Fields that lie at constant offsets on both sides, and then perhaps one that needs more. */
 struct stretch {
     uint32_t align_mask, mark, bits;

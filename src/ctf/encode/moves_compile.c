@@ -55,7 +55,7 @@ static bool add_move(struct compilation *job, struct place place, struct move mo
     move.from = place.offset;
     move.to = stretch->bits;
     stretch->bits += move.size;
-    if (move.kind <= MOVE_REVERSED_BYTES) {
+    if (move_counts_bytes(&move)) {
         /* The mark may end inside a byte, from whose start this counts. */
         move.from = move.from / 8 + (move.from % 8 != 0);
         move.to /= 8;

@@ -8,7 +8,7 @@ static uint64_t evident_bits(const struct value *value)
         return cls->fixed_bits;
     if (cls->kind == FIELD_ARRAY && field_element(cls)->fixed_bits != FIELD_SIZE_VARIES)
         return field_array_bits(field_element(cls), value->count);
-    if (cls->kind >= FIELD_STRUCT)
+    if (!field_is_scalar(cls))
         return FIELD_SIZE_VARIES;
     return (value->count + (cls->length_kind == LENGTH_TERMINATED ? encoding_unit_bytes(cls->encoding) : 0)) *
            8;
@@ -118,7 +118,7 @@ bool transcode(const struct transcoder *job, const struct value *value)
                          job->big_endian, job->err);
     if (is_same_number(from, to))
         return put_low_bits(job->out, to, field_read(from, value->base, value->position), job->err);
-    if (from->kind < FIELD_STRING)
+    if (field_is_number(from))
         return transcode_number(job, value, to);
     return field_is_text(from) ? transcode_text(job, value, to) : transcode_children(job, value);
 }

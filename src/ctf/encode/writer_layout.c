@@ -195,7 +195,7 @@ static bool holds_one(const struct field_class *cls)
 static bool check_place(const runnel_layout *parent, const char *name, runnel_error *err)
 {
     const struct field_class *cls = &parent->cls;
-    if (cls->kind < FIELD_STRUCT || cls->kind == FIELD_NULL)
+    if (field_is_scalar(cls) || cls->kind == FIELD_NULL)
         return fail(err, RUNNEL_USAGE, "this %s cannot hold other fields", field_kind_name(cls->kind));
     if (holds_one(cls) ? name || cls->member_count : !name)
         return fail(err, RUNNEL_USAGE, "this %s holds %s", field_kind_name(cls->kind),

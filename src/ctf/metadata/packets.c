@@ -74,7 +74,7 @@ static bool check_header(const struct text_joiner *joiner, const uint8_t *header
     if (memcmp(header + IDENTITY_AT, joiner->bytes + IDENTITY_AT, joiner->layout->identity_bytes) != 0)
         return fail(joiner->err, RUNNEL_INVALID,
                     "this metadata packet is from another trace than the first one");
-    if (joiner->framing->kind < FRAMING_1_8)
+    if (framing_is_draft(joiner->framing))
         return true;
     unsigned major = header[VERSION_AT];
     unsigned minor = header[VERSION_AT + 1];

@@ -29,6 +29,13 @@ struct framing {
         stray_bytes; /* After the last packet: not the start of another, and too few for one or all zero. */
 };
 
+/* Whether the metadata is in the packets of a draft that came before CTF 1.8. */
+static inline bool framing_is_draft(const struct framing *framing)
+{
+    return framing->kind == FRAMING_RFC_1_1 || framing->kind == FRAMING_PROPOSAL_1_6 ||
+           framing->kind == FRAMING_PRE_1_8;
+}
+
 /* Appends the contents of the packets, restored; or all the bytes if they do not start like a packet. */
 bool packets_join(const char *file, const uint8_t *bytes, size_t size, const struct packet_key *key,
                   struct framing *framing, struct buffer *text, runnel_error *err);

@@ -77,7 +77,7 @@ struct model *metadata_salvage(const runnel_error *fault, const char *file, cons
     if (fault->code != RUNNEL_INVALID)
         return NULL;
     bool is_joined = packets_join(file, bytes, size, key, &framing, &text, &cause);
-    bool is_known = framing.kind == FRAMING_NONE || framing.kind >= FRAMING_1_8;
+    bool is_known = !framing_is_draft(&framing);
     if (is_known && (is_joined || framing.is_cut) && text.size && text_decode(&text, &decoding) &&
         text.size) {
         size_t whole = whole_part(&text);

@@ -9,6 +9,7 @@
 #include "base/bits.h"
 #include "base/integer.h"
 
+/* Only the predicates in this file may rely on the order of the kinds. */
 enum field_kind {
     /* Fixed length: `bits`, `big_endian`, `reverse_bits`. */
     FIELD_BIT_ARRAY, /* A bit map if it has mappings, whose ranges are then bit indexes. */
@@ -187,6 +188,31 @@ struct field_class {
 static inline bool field_has_fixed_bits(const struct field_class *cls)
 {
     return cls->kind <= FIELD_FLOAT;
+}
+
+/* An integer, a boolean or a bit array of a fixed length. */
+static inline bool field_is_fixed_integral(const struct field_class *cls)
+{
+    return cls->kind < FIELD_FLOAT;
+}
+
+/* An integer, a boolean, a bit array or a floating point number, of a fixed or a variable length. */
+static inline bool field_is_number(const struct field_class *cls)
+{
+    return cls->kind <= FIELD_VAR_BIT_ARRAY;
+}
+
+/* A number, a string or a BLOB: a value that holds no other fields. A null field has no value, and is none.
+ */
+static inline bool field_is_scalar(const struct field_class *cls)
+{
+    return cls->kind <= FIELD_BLOB;
+}
+
+/* A string whose code units are single bytes, so that it needs no conversion to UTF-8. */
+static inline bool field_is_byte_string(const struct field_class *cls)
+{
+    return cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8;
 }
 
 static inline bool field_is_leb128(const struct field_class *cls)

@@ -86,7 +86,7 @@ static bool add_field(struct shaper *shaper, struct shape *shape, struct route *
     route->shape = shape;
     if (field_is_text(cls) || (route->has_labels && cls->kind != FIELD_ARRAY)) {
         shape->kinds |= KIND(SHAPE_TEXT);
-    } else if (cls->kind <= FIELD_VAR_BIT_ARRAY) {
+    } else if (field_is_number(cls)) {
         add_number(shape, cls);
     } else if (cls->kind == FIELD_BLOB) {
         shape->kinds |= KIND(SHAPE_BYTES);

@@ -83,7 +83,7 @@ enum op_kind builder_choose(const struct builder *builder, const struct field_cl
     enum reach reach = locator_for(builder->plan, cls).reach;
     if (builder->is_general || reach == REACH_DECODER || reach == REACH_HEAD)
         return OP_VALUE;
-    if (cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
+    if (field_is_byte_string(cls))
         return reach == REACH_STEP ? OP_MARKED_STRING : OP_FIXED_STRING;
     if (cls->kind == FIELD_ARRAY)
         return is_plain_integer(field_element(cls)) && !field_is_text(cls) ? OP_NUMBERS : OP_VALUE;

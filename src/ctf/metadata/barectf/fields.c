@@ -277,7 +277,7 @@ struct field_class *read_field(const struct field_reader *r, const struct node *
     if (!cls)
         return NULL;
     cls->length_kind = form->length_kind;
-    if (cls->kind < FIELD_STRING) {
+    if (field_is_number(cls)) {
         read_number(r, node, form, cls);
     } else if (cls->kind == FIELD_STRUCT) {
         cls->alignment = read_alignment(c, node_get(node, "minimum-alignment"), 1);

@@ -289,7 +289,7 @@ static const struct node *patch_members(struct config *c, const struct node *bas
 
 const struct node *node_patch(struct config *c, const struct node *base, const struct node *overlay)
 {
-    if (!base || !overlay || base->kind != overlay->kind || base->kind < NODE_LIST)
+    if (!base || !overlay || base->kind != overlay->kind || node_is_scalar(base))
         return overlay;
     struct node *result = node_copy(c, base);
     if (result)

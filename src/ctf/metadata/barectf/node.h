@@ -6,7 +6,7 @@
 #define CTF_METADATA_BARECTF_NODE_H
 
 #include "base/suggest.h"
-#include "ctf/metadata/barectf/barectf.h"
+#include "ctf/metadata/barectf/options.h"
 
 enum node_kind { NODE_NULL, NODE_BOOLEAN, NODE_INTEGER, NODE_TEXT, NODE_LIST, NODE_MAP };
 
@@ -71,6 +71,11 @@ static inline size_t node_count(const struct node *node)
 static inline bool node_is(const struct node *node, enum node_kind kind)
 {
     return node && node->kind == kind;
+}
+
+static inline bool node_is_scalar(const struct node *node)
+{
+    return node->kind != NODE_LIST && node->kind != NODE_MAP;
 }
 
 /* These return the node if it is as wanted. `keys` are separated by spaces. */

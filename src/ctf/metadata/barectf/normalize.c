@@ -35,7 +35,7 @@ static const struct node *fill_classes(struct config *c, const struct node *key,
 
 const struct node *normalize(struct config *c, const struct node *root)
 {
-    if (!root || root->kind < NODE_LIST)
+    if (!root || node_is_scalar(root))
         return root;
     struct node *copy = node_new(c, root->kind, root);
     for (size_t i = 0; i < root->count && !failed(c->err); i++) {

@@ -92,7 +92,7 @@ static const struct node *load_key(struct yaml_loader *l, const struct node *map
     const struct node *key = load_node(l, depth).node;
     if (!key)
         return NULL;
-    if (key->kind >= NODE_LIST)
+    if (!node_is_scalar(key))
         return node_fail(l->c, key, "a key must be text");
     if (node_find(map, key->text))
         return node_fail(l->c, key, "the key \"%.63s\" is here twice; remove one", key->text);
@@ -247,7 +247,7 @@ static bool emit_scalar(struct config *c, yaml_emitter_t *emitter, const struct 
 
 static bool emit_node(struct config *c, yaml_emitter_t *emitter, const struct node *node, const char *tag)
 {
-    if (node->kind < NODE_LIST)
+    if (node_is_scalar(node))
         return emit_scalar(c, emitter, node);
     yaml_event_t event;
     bool is_map = node->kind == NODE_MAP;

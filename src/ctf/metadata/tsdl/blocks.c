@@ -153,7 +153,7 @@ static bool parse_item(struct document *document)
 {
     struct parser *p = &document->parser;
     enum keyword keyword = token_keyword(p);
-    if (keyword < KEYWORD_CALLSITE || keyword > KEYWORD_TRACE)
+    if (!keyword_opens_block(keyword))
         return tsdl_parse_declaration(p);
     const struct block_kind *kind = &block_kinds[keyword - KEYWORD_CALLSITE];
     struct tsdl_value values[MOST_KEYS] = { 0 };
@@ -197,7 +197,7 @@ static bool settle_version(struct document *document, enum tsdl_version version)
 static bool check_byte_order(struct document *document, const struct framing *framing)
 {
     struct parser *p = &document->parser;
-    if (framing->kind < FRAMING_1_8 || framing->big_endian == p->big_endian)
+    if (framing->kind == FRAMING_NONE || framing_is_draft(framing) || framing->big_endian == p->big_endian)
         return true;
     return parser_tolerate(p, TOLERATE_QUIETLY, document->order_offset,
                            "the trace is %s-endian, but its metadata packets are in the other byte order",

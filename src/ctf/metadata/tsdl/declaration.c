@@ -67,8 +67,7 @@ static struct type *declared_type(struct parser *p, const struct specifiers *spe
 static bool check_member_name(struct parser *p, const struct declarator *declarator)
 {
     const struct declared_name *name = declarator->name;
-    if (name->keyword == KEYWORD_NONE ||
-        (name->keyword >= KEYWORD_CALLSITE && name->keyword <= KEYWORD_TRACE && parser_relax(p)))
+    if (name->keyword == KEYWORD_NONE || (keyword_opens_block(name->keyword) && parser_relax(p)))
         return true;
     if (name->keyword == KEYWORD_C_TYPE)
         return parser_tolerate(p, TOLERATE_QUIETLY, declarator->offset, "the keyword \"%s\" names a member",

@@ -139,7 +139,7 @@ void name_report_unknown(struct parser *p, enum name_space space, const char *na
             if (binding->space == space)
                 suggest(&suggestion, binding->symbol->text);
     for (size_t i = 0; space == NAMES_TYPE && i < COUNT_OF(keywords); i++)
-        if (keywords[i].keyword > KEYWORD_CONST)
+        if (!keyword_may_name_type(keywords[i].keyword))
             suggest(&suggestion, keywords[i].text);
     parser_report(p, offset, "no %s named \"%s\" is declared before this%s", space_names[space], name,
                   suggestion_hint(&suggestion));

@@ -40,6 +40,27 @@ enum keyword {
     KEYWORD_VARIANT,
 };
 
+static inline bool keyword_may_name_type(enum keyword keyword)
+{
+    return keyword <= KEYWORD_CONST;
+}
+
+static inline bool keyword_opens_block(enum keyword keyword)
+{
+    return keyword >= KEYWORD_CALLSITE && keyword <= KEYWORD_TRACE;
+}
+
+static inline bool keyword_starts_type(enum keyword keyword)
+{
+    return keyword >= KEYWORD_ENUM;
+}
+
+/* Whether it cannot be among a declaration's specifiers. */
+static inline bool keyword_ends_specifiers(enum keyword keyword)
+{
+    return keyword_opens_block(keyword) || keyword == KEYWORD_ALIGN || keyword == KEYWORD_TYPEALIAS;
+}
+
 enum name_space { NAMES_TYPE, NAMES_STRUCT, NAMES_VARIANT, NAMES_ENUM, NAMES_MEMBER, NAMES_COUNT };
 
 /* One for each spelling, so that names compare by address and find their meaning without a search. */

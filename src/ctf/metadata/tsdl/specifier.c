@@ -188,12 +188,12 @@ static bool continues(struct parser *p, bool before_name, const struct specifier
 {
     enum keyword keyword = token_keyword(p);
     bool has_type = specifiers->type || specifiers->tag;
-    if (p->token.kind != TOKEN_NAME || (keyword > KEYWORD_CONST && keyword < KEYWORD_TYPEDEF))
+    if (p->token.kind != TOKEN_NAME || keyword_ends_specifiers(keyword))
         return false;
-    if (has_type && keyword < KEYWORD_CONST)
+    if (has_type && (keyword == KEYWORD_NONE || keyword == KEYWORD_C_TYPE))
         return false;
     bool only_qualified = !words->count || (words->count == 1 && words->items[0]->keyword == KEYWORD_CONST);
-    if (keyword > KEYWORD_TYPEDEF && !only_qualified)
+    if (keyword_starts_type(keyword) && !only_qualified)
         return false;
     return !before_name || (!has_type && only_qualified) || !is_declared_name(p, words);
 }
@@ -207,7 +207,7 @@ bool tsdl_parse_specifiers(struct parser *p, bool before_name, struct specifiers
     bool parsed = true;
     while (parsed && words.count < MOST_WORDS && continues(p, before_name, specifiers, &words)) {
         enum keyword keyword = token_keyword(p);
-        if (keyword > KEYWORD_TYPEDEF) {
+        if (keyword_starts_type(keyword)) {
             parsed = parse_type(p, specifiers);
             continue;
         }
