@@ -14,7 +14,7 @@ struct call {
     const struct command *command;
     struct word_list operands;
     size_t before_dashes; /* How many operands came before "--". */
-    bool is_babeltrace;   /* The program was run under that name. */
+    bool is_babeltrace;   /* The program was run under the name babeltrace or babeltrace2. */
     struct input_options input;
     struct output_options output;
     struct debug_info_options debug_info;
@@ -22,7 +22,7 @@ struct call {
     struct report report;
     runnel_reader
         *reader; /* From call_open_reader(). It is closed, and losses are summed up, after the run. */
-    int status;  /* For a run that succeeds: 0 leaves it to the notices. */
+    int status;  /* The exit status of a run that succeeds. With 0, the notices decide it. */
 };
 
 struct command {
@@ -32,9 +32,11 @@ struct command {
     const char *details;  /* Lines for its own help. */
     const struct cli_option *options;
     size_t option_count;
-    size_t settings_size; /* What its own options fill. It starts zeroed; word lists in it are freed. */
-    bool reads_events;    /* Takes the options of input.h. */
-    bool writes_result;   /* Takes -w and --force. */
+    /* The size of the structure that its options fill. That starts zeroed, and word lists in it are freed
+     * after the run. */
+    size_t settings_size;
+    bool reads_events;  /* Takes the options of input.h. */
+    bool writes_result; /* Takes -w and --force. */
     bool takes_debug_info;
     /* A failure goes in `err`, and is reported for it. */
     void (*run)(struct call *call, void *settings, runnel_error *err);

@@ -11,7 +11,7 @@ static bool share_name(const struct relay_session *a, const struct relay_session
     return strcmp(a->target, b->target) == 0 && strcmp(a->name, b->name) == 0;
 }
 
-/* The domains of one session are sessions of their own to the relay. The line is babeltrace2's. */
+/* The relay lists each domain of a session as a session of its own. The line has babeltrace2's format. */
 static void add_session(struct buffer *out, const struct relay *relay, const struct relay_sessions *sessions,
                         size_t index)
 {

@@ -82,7 +82,8 @@ static size_t list_groups(struct call *call, void *settings, struct requests *re
     return count;
 }
 
-/* A command that is mistyped, or that follows an option, looks like a path to print. */
+/* A command that is mistyped, or that follows an option, is taken for a path to print. If there is no such
+ * path, suggest the command. */
 static void hint_at_command(const struct call *call, runnel_error *err)
 {
     if (err->code != RUNNEL_NOT_FOUND || !call->operands.count ||
@@ -185,7 +186,8 @@ static void do_nothing(int signal_number)
     (void)signal_number;
 }
 
-/* Writes then fail, and are reported. A handler, unlike SIG_IGN, is not passed on to programs that we run. */
+/* Keeps a signal from ending the program, so that the write fails and is reported. A handler is used because
+ * SIG_IGN would be inherited by the programs that we run. */
 static void survive_signal(int signal_number)
 {
     struct sigaction old, action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };

@@ -53,7 +53,8 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
     output->sink.descriptor = open(output->result.work_path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     if (output->sink.descriptor < 0)
         return fail_errno(err, "write", path);
-    /* What follows a source that grows is written in place. */
+    /* The output for a source that grows is written straight to its path, so that it can be read
+     * meanwhile. */
     output->has_name = call->reader && call->reader->live;
     if (output->has_name)
         return result_end(&output->result, err);

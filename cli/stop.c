@@ -9,7 +9,8 @@ static const int stop_signals[STOP_SIGNAL_COUNT] = { SIGINT, SIGTERM, SIGHUP };
 
 static struct stop_catcher *_Atomic current;
 
-/* Some programs pass one signal on twice, so only a later one means that the user has lost patience. */
+/* Some programs forward one signal twice, so a second signal forces an exit only if it comes a while after
+ * the first. */
 static bool is_insistent(struct stop_catcher *catcher)
 {
     long second = (long)(monotonic_now() / SECOND) + 1, first = 0;
@@ -42,7 +43,8 @@ void stop_catch(struct stop_catcher *catcher)
     current = catcher;
     for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++) {
         sigaction(stop_signals[i], NULL, &catcher->old_actions[i]);
-        /* A shell ignores SIGINT for its background jobs, and scripts still end their input with it. */
+        /* An ignored signal stays ignored, except where it ends the input: a shell ignores SIGINT for its
+         * background jobs, but scripts still send it to stop them. */
         if (catcher->old_actions[i].sa_handler != SIG_IGN || (ends_input && stop_signals[i] != SIGHUP))
             sigaction(stop_signals[i], &action, NULL);
     }

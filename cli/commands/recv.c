@@ -45,7 +45,7 @@ struct notice_counts {
     uint64_t of_kind[REPORT_KINDS];
 };
 
-/* Anyone on the network can cause notices, so nothing is kept of them but counts. */
+/* Anyone on the network can cause notices, so they are printed and counted but not stored. */
 static void print_notice(void *context, const runnel_notice *notice)
 {
     struct notice_counts *counts = context;

@@ -9,9 +9,9 @@
 struct arena {
     struct arena_block *blocks;
     char *next;
-    size_t room;  /* Left at `next`. */
-    size_t total; /* Taken from the system. */
-    size_t limit; /* On `total`; 0 for none. */
+    size_t room;  /* Free bytes in the current block, from `next` on. */
+    size_t total; /* Bytes allocated from the system so far. */
+    size_t limit; /* The most that `total` may reach; 0 for no limit. */
 };
 
 /* Zeroed, and aligned for any integer or pointer. NULL with `err` set if there is no room. */

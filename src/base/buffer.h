@@ -1,4 +1,5 @@
-/* Bytes that grow. A failed allocation sticks, so a writer checks once, with buffer_check(). */
+/* A growing buffer of bytes. It remembers a failed allocation, so a writer checks only once, with
+ * buffer_check(). */
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 

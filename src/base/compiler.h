@@ -9,7 +9,7 @@
 #define COLD __attribute__((cold))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-/* A hot function may have a twin, compiled for newer processors and chosen at run time. */
+/* A hot function may have a second version, compiled for newer processors and chosen at run time. */
 #if defined(__x86_64__)
 #define FOR_NEWER_CPU __attribute__((target("avx2,bmi,bmi2")))
 #define CPU_IS_NEWER()                                                                                       \
@@ -22,6 +22,6 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* As qsort() wants it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* Negative, zero or positive, as qsort() expects. */
 
 #endif

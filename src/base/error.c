@@ -11,7 +11,7 @@ static bool is_continuation(char byte)
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-/* Messages quote names from traces, which must not steer the terminal. */
+/* Messages quote names from traces, and control characters in those must not reach the terminal. */
 static void blank_controls(char *text, size_t size, char blank)
 {
     for (size_t i = 0, taken; i < size; i += taken) {

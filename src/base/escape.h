@@ -1,5 +1,5 @@
-/* Strings as each format writes them. Text from a trace stays text: it cannot end its quotes, steer a
- * terminal, or run in a spreadsheet. */
+/* Escaping strings for each output format. Text from a trace stays text: it cannot end its quotes, send
+ * commands to a terminal, or run as a formula in a spreadsheet. */
 #ifndef BASE_ESCAPE_H
 #define BASE_ESCAPE_H
 
@@ -28,7 +28,7 @@ void escape_add_loose_name(struct buffer *out, const char *name);
 /* One byte in the form \x1b, or one character of two or three bytes in the form \u009b. */
 void escape_add_code(struct buffer *out, const uint8_t *character, size_t size);
 
-/* The lanes that may need more than a copy. A zero byte is among them. */
+/* Marks the bytes of the vector that may need an escape, and any zero byte. */
 static ALWAYS_INLINE byte_vector escape_candidates(enum escaping escaping, byte_vector bytes)
 {
     byte_vector common = (bytes < 0x20) | (bytes == 0x7F) | (bytes == '"');

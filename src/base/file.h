@@ -9,7 +9,7 @@ bool file_read(const char *path, size_t limit, struct buffer *out, runnel_error 
 bool file_read_descriptor(int descriptor, const char *path, size_t limit, struct buffer *out,
                           runnel_error *err);
 
-/* Writes in place, so it is for files that no one reads yet. A result needs job/result.h. */
+/* Writes in place, so it is for files that no one reads yet. A result needs result/result.h. */
 bool file_replace(const char *path, const void *data, size_t size, runnel_error *err);
 
 /* Whether both paths exist and lead to one file. */

@@ -125,7 +125,8 @@ static ALWAYS_INLINE uint64_t choose_between(uint64_t least, uint64_t exact, uin
     bool above_is_nearer = (exact & 3) + (below & 1) > 2;
     uint64_t neighbour = below + ((below * 4 < least) | (above_is_nearer & (below * 4 + 4 <= most)));
     uint64_t use_round =
-        0 - (uint64_t)((round * 4 >= least) & (below >= 10)); /* No branch could be predicted. */
+        /* Arithmetic instead of a branch, which could not be predicted. */
+        0 - (uint64_t)((round * 4 >= least) & (below >= 10));
     return (round & use_round) | (neighbour & ~use_round);
 }
 

@@ -7,7 +7,8 @@
 
 #include "base/buffer.h"
 
-/* The put calls return the end of what they wrote, and may scribble on this many bytes. */
+/* The put calls return the end of what they wrote. They may overwrite this many bytes, so the caller must
+ * have that much room. */
 enum { FLOAT_ROOM = 48 };
 
 char *put_double_general(char *to, double value);

@@ -9,7 +9,7 @@ struct integer {
     uint64_t low;         /* The magnitude's low 64 bits. */
     const uint64_t *high; /* Its other words, least significant first; the last is never zero. */
     uint32_t high_count;
-    bool negative; /* Never with zero. */
+    bool negative; /* Zero is never negative. */
 };
 
 static inline struct integer integer_from_u64(uint64_t value)

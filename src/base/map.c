@@ -57,7 +57,8 @@ static bool grow(struct map *map, struct arena *arena, runnel_error *err)
     larger.entries = ARENA_NEW(arena, struct map_entry, larger.capacity, err);
     if (!larger.entries)
         return false;
-    /* The address differs between runs, so a trace cannot be made of names that all collide. */
+    /* The seed comes from an address, which differs between runs, so nobody can craft a trace whose names all
+     * collide. */
     larger.seed = mix((uintptr_t)larger.entries);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].key)

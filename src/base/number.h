@@ -1,5 +1,5 @@
-/* Writing 64-bit integers without printf. Each call returns the end of what it wrote, adds no null byte,
- * and may scribble on up to NUMBER_ROOM bytes. */
+/* Writing 64-bit integers without printf. Each call returns the end of what it wrote, adds no null byte, and
+ * may overwrite up to NUMBER_ROOM bytes. */
 #ifndef BASE_NUMBER_H
 #define BASE_NUMBER_H
 

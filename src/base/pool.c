@@ -47,7 +47,7 @@ unsigned pool_size(const struct pool *pool)
     return pool->size;
 }
 
-/* Called, and returns, with the lock held. */
+/* The caller holds the lock. It is released while the task runs, and held again on return. */
 static void run_first(struct pool *pool, unsigned worker)
 {
     struct task *task = pool->first;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-/* What recurses through folders stops here, to spare the stack. */
+/* Functions that recurse through folders stop at this depth, so that the stack cannot overflow. */
 enum { TREE_DEEPEST = 300 };
 
 /* Like `mkdir -p`. */

@@ -20,7 +20,8 @@ bool unique_name_take(const struct name_rules *rules, struct map *taken, struct 
     return tried && map_put_text(taken, arena, key, tried, err);
 }
 
-/* A name's value in `taken` is how many numbers were tried after it, so that many alike take linear time. */
+/* For each name, `taken` records how many numbers have been tried after it. Many equal names then take linear
+ * time. */
 const char *unique_name_by(const struct name_rules *rules, struct map *taken, struct arena *arena,
                            const char *wanted, const char *second_choice, runnel_error *err)
 {

@@ -105,7 +105,7 @@ bool event_line_parse(struct event_line *line, const struct source_text *source,
     return !line->time || read_time(line, arena, err);
 }
 
-/* The time is at or after that of the clock's zero. */
+/* Converts a time to cycles. It must not be before the clock's zero. */
 static bool cycles_at(const struct clock_class *clock, struct wide time, uint64_t *cycles)
 {
     uint64_t rest, unused;

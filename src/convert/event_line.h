@@ -27,7 +27,7 @@ bool event_line_parse(struct event_line *line, const struct source_text *source,
 bool event_line_cycles(const struct event_line *line, const struct clock_class *clock, uint64_t *cycles,
                        runnel_error *err);
 
-/* Appends bytes that are the same for two data only if they are. */
+/* Appends a signature of the datum: two signatures are equal only if their data are. */
 void datum_sign(const runnel_datum *datum, struct buffer *signature);
 
 #endif

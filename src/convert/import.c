@@ -10,7 +10,8 @@
 
 enum { MOST_OUTPUTS = 1024, MOST_STREAMS = 16384 };
 
-/* A stream of the result. Lines of one "stream" and class share several if their times go back. */
+/* A stream of the result. Lines with the same "stream" and class are spread over several if their times step
+ * back. */
 struct import_stream {
     runnel_stream *stream;
     uint64_t cycles;
@@ -41,7 +42,8 @@ static runnel_stream *add_stream(struct import *job, const char *wanted, uint64_
                : NULL;
 }
 
-/* Of those that the time suits, the one furthest on, which keeps their number lowest. */
+/* Among the streams whose last time is not after this event's, picks the latest. That needs the fewest
+ * streams. */
 static struct import_stream *find_output(struct import *job, const struct event_line *line, uint64_t class_id,
                                          uint64_t cycles, runnel_error *err)
 {
@@ -116,7 +118,8 @@ static bool has_id(const struct event_line *line, const struct event_class *cls)
     return line->id && strcmp(line->id->text, digits) == 0;
 }
 
-/* Where a name covers several classes, those of the line's id go first. The first refusal is the one told. */
+/* If several classes have the event's name, tries each, starting with those that have the line's id. If all
+ * refuse the event, the first error is reported. */
 static bool write_as_any(struct import *job, const struct event_line *line,
                          const struct class_choice *choices, runnel_error *err)
 {

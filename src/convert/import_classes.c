@@ -3,7 +3,8 @@
 #include "base/suggest.h"
 #include "convert/infer.h"
 
-/* A clock counts up from its zero, so times before the epoch get one that starts this long before it. */
+/* A clock cannot count below zero. So for times before the epoch, the clock's zero is put this long before
+ * the epoch. */
 #define EARLY_SECONDS INT64_C(9000000000)
 
 static const struct model *model_of(const struct import_classes *classes)
@@ -11,7 +12,7 @@ static const struct model *model_of(const struct import_classes *classes)
     return (const struct model *)runnel_writer_metadata(classes->writer);
 }
 
-/* The null byte is part of a name's key, so that no name differs from an empty one. */
+/* A name's key includes its null byte, so that an absent name differs from an empty one. */
 static size_t key_size(const char *name)
 {
     return name ? strlen(name) + 1 : 0;

@@ -20,7 +20,7 @@ struct import_classes {
     struct buffer signature;
 };
 
-/* From now on only the classes that the writer has count. */
+/* Stops inferring classes, and uses only those that the writer already has. */
 bool import_classes_adopt(struct import_classes *classes, runnel_error *err);
 
 /* Never an empty list; NULL with `err` set. `scratch` is the line's arena. */

@@ -11,12 +11,12 @@ struct inferred_shape {
     const char *name;
     size_t seen; /* Values other than null. */
     bool has_null;
-    uint32_t bits; /* That its integers need, with a sign. */
+    uint32_t bits; /* The bits that its integers need, sign included. */
     bool has_negative;
-    size_t length; /* Of its arrays; 0 if they differ. */
+    size_t length; /* The length of its arrays; 0 if they differ. */
     struct inferred_shape *first, *last, *next;
     struct map members;
-    const struct json *last_object; /* That had it as a member. */
+    const struct json *last_object; /* The last object that had it as a member. */
 };
 
 struct inference {
@@ -142,7 +142,7 @@ static struct traits traits_of(const struct inferred_shape *shape, const struct 
         .kind = shape->kind,
         .is_optional = shape->seen && (shape->has_null || (!is_element && shape->seen < parent->seen)),
     };
-    /* An element has no member beside it to hold a length. */
+    /* An array inside an array has no sibling member that could hold its length. */
     if (shape->kind == RUNNEL_KIND_ARRAY && is_element)
         traits.length = (uint32_t)shape->length;
     if (is_element && !shape->seen && !shape->has_null)

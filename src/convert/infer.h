@@ -13,7 +13,7 @@ struct inferred_shape;
 const struct inferred_shape *shape_of(struct arena *arena, const struct json *object,
                                       const struct source_text *source, runnel_error *err);
 
-/* Appends bytes that are the same for two shapes only if their layouts are. */
+/* Appends a signature of the shape: two signatures are equal only if their layouts are. */
 void shape_sign(const struct inferred_shape *shape, struct buffer *signature);
 
 /* NULL if the object has no members, or with `err` set. */

@@ -61,7 +61,7 @@ static bool read_more(struct records *records, runnel_error *err)
     if (!room)
         return fail_memory(err);
     ssize_t count = read(records->descriptor, room, READ_BYTES);
-    /* A signal that interrupts the wait ends the reading: its handler asked for that. */
+    /* A signal that interrupts the read is a request to stop, so the read is not tried again. */
     if (count < 0)
         return fail_errno(err, "read", records->name);
     raw->size += (size_t)count;
@@ -118,7 +118,7 @@ static size_t measure_line(struct records *records, runnel_error *err)
     return size;
 }
 
-/* Only brackets and quotes are followed here. The parser judges what lies between them. */
+/* Finds the end of a JSON value by matching brackets and quotes only. The parser checks the rest. */
 static size_t measure_value(struct records *records, runnel_error *err)
 {
     size_t size = 0, depth = 0;

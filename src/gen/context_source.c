@@ -16,15 +16,16 @@ struct stream_code {
     struct record *packet;
     const char *name;
     const char *read_clock; /* An expression; NULL with no clock. */
-    bool is_padded;         /* A packet tells both its sizes, and so fills its buffer. */
-    bool is_endless;        /* It tells neither, so all the buffers together are one packet. */
+    bool is_padded;         /* A packet declares both its sizes, and so is padded to fill its buffer. */
+    bool is_endless;        /* A packet declares neither size, so all the buffers together form one packet. */
     bool tracks_time;       /* The form of an event header depends on the last time written. */
 };
 
 static const char context_local[] = "struct $ctx *const ctx = &sctx->parent;";
 
-/* Starts open_packet or close_packet, after its declarations. The section comes first, so that an interrupt
- * cannot change what `is_needed` tests. The clock is read only for a field that needs it. */
+/* Writes the start of open_packet or close_packet, after its declarations. The critical section is entered
+ * first, so that an interrupt cannot change what `is_needed` tests. The clock is read only if a field needs
+ * it. */
 static void enter_packet_function(const struct stream_code *s, uint32_t time_roles, const char *is_needed)
 {
     code_line(s->out, "const int was_tracing = ctx->in_tracing_section;\nuint64_t now = 0;\n\n"
@@ -42,7 +43,7 @@ static void leave_packet_function(const struct stream_code *s)
     code_line(s->out, "}\n@BARRIER();\nctx->in_tracing_section = was_tracing;\n}\n");
 }
 
-/* Keeps a size within what the field with this role can say. */
+/* Limits a size to what the field with this role can hold. */
 static void clamp_to_field(const struct stream_code *s, const char *size, uint32_t role)
 {
     const struct field_class *cls = packet_field(s->stream, role);

@@ -16,7 +16,7 @@ void cursor_align(struct gen_pass *pass, uint32_t alignment);
 /* Moves pending stores to the body, which must happen before anything else is added to it. */
 void cursor_flush(struct gen_pass *pass);
 
-/* Also makes `at` the position. */
+/* Does the same, and also adds the known offset to `at`, so that `at` is the position. */
 void cursor_settle(struct gen_pass *pass);
 
 /* Records that the generated code has added some multiple of `step` to a settled `at`. */
@@ -25,7 +25,7 @@ void cursor_moved(struct gen_pass *pass, uint64_t step);
 /* The largest power of two known to divide the position. */
 uint32_t cursor_alignment(const struct write_position *cursor);
 
-/* Drains, and gives the position as an expression. */
+/* Flushes pending stores, and gives the position as an expression. */
 const char *cursor_end(struct gen_pass *pass);
 
 /* The address of the position, which must be on a byte, for a statement to be added to `run`. */

@@ -88,7 +88,8 @@ const char *pass_located(struct gen_pass *pass, const struct field_class *cls,
     return "0";
 }
 
-/* Sizes depend on this value, so the one that is stored must be the one that is used. */
+/* Reads a length or a selector into a local variable. The caller's memory may change, and the value that is
+ * stored must be the one that sizes were computed from. */
 static struct gen_value read_once(struct gen_pass *pass, const struct field_class *cls,
                                   struct gen_value value)
 {
@@ -105,7 +106,8 @@ static struct gen_value read_once(struct gen_pass *pass, const struct field_clas
     return (struct gen_value){ .text = name };
 }
 
-/* A length or a selector that its field would cut short would make the rest of the packet unreadable. */
+/* Refuses a length or a selector that is too large for its field. Truncating it would make the rest of the
+ * packet unreadable. */
 static void refuse_overflow(struct gen_pass *pass, const struct field_class *cls, struct gen_value value)
 {
     if (cls->kind != FIELD_INTEGER || cls->bits == gen_type_bits(cls) ||

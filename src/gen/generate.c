@@ -55,7 +55,8 @@ static bool write_metadata(const struct generate_request *request, const struct 
 {
     const struct source_text *source = &request->input.source;
     if (!request->has_language && !barectf_recognize(source)) {
-        /* Not every dialect can be written, and a team's comments are worth keeping. */
+        /* The metadata is copied as it is, since not every dialect can be written and its comments would be
+         * lost. */
         buffer_add(out, source->text, source->size);
         return buffer_check(out, err);
     }
@@ -90,8 +91,8 @@ static const char *path_in(struct arena *arena, const char *folder, const char *
     return path_join(arena, folder ? folder : "", name, err);
 }
 
-/* Metadata with data beside it is a trace's. It may still be what was generated for the tracer that is now
- * generated again, and then the data is that of its last run. */
+/* Metadata with data files beside it belongs to a trace, and is not replaced. The exception is metadata that
+ * was generated for this same tracer, where the data is from the tracer's last run. */
 static bool may_replace_metadata(const struct output_file *metadata, const char *source_path,
                                  runnel_error *err)
 {

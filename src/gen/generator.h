@@ -1,4 +1,4 @@
-/* What the parts of the generator share. A failure sticks in `err`, and calls after it are harmless. */
+/* What the parts of the generator share. The first failure stays in `err`, and calls after it do no harm. */
 #ifndef GEN_GENERATOR_H
 #define GEN_GENERATOR_H
 

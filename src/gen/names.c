@@ -53,7 +53,7 @@ const char *gen_member_name(struct generator *g, struct map *taken, const char *
     return gen_unique_name(g, taken, name);
 }
 
-/* A stream's and an event's names are joined in several ways, so the pair is what must be unique. */
+/* Identifiers join a stream's name to an event's, so it is the joined name that must be unique. */
 static void name_events(struct generator *g, const struct stream_class *stream, struct map *pairs)
 {
     const char *stream_name = g->stream_names[stream->index];

@@ -83,7 +83,7 @@ static const char *define_function(struct generator *g, struct record *record, s
     return finish_function(&pass, out);
 }
 
-/* A reader could not tell how many such events there are. */
+/* Whether a field can take no bits. Events of no bits are refused, since a reader could not count them. */
 static bool may_be_empty(const struct field_class *cls)
 {
     if (!cls || cls->fixed_bits != FIELD_SIZE_VARIES)

@@ -109,7 +109,7 @@ static bool is_copyable(const struct gen_pass *pass, const struct field_class *e
            element->alignment <= element->bits && cursor_alignment(&pass->cursor) >= 8;
 }
 
-/* A power of two that divides whatever the field adds to a position that it divides. */
+/* The largest power of two that divides the size of every part of the field. */
 static uint64_t step_of(const struct field_class *cls)
 {
     uint64_t sizes = MAX_PACKET_BITS;
@@ -178,7 +178,7 @@ static void pass_loop(struct gen_pass *pass, const struct field_class *cls, stru
     cursor_moved(pass, element_step(element));
     pass->cursor.orders = joined.orders | last_orders(element);
 
-    /* Elements of no size must not make an endless loop of a huge count. */
+    /* If elements take no bits, a huge count must not make the loop run nearly forever. */
     if (cls->length_kind != LENGTH_STATIC && (!pass->is_writing || pass->is_checked))
         code_line(&pass->body, "if (%s > @MAX_BITS)\n    return @TOO_BIG;", skipped(pass, count, 1));
     code_line(&pass->body, "for (%s = 0; %s < (uint32_t)%s; %s++) {", index, index, count, index);

@@ -35,7 +35,7 @@ bool member_has_value(const struct field_class *parent, const struct member *mem
     const struct field_class *cls = member->cls;
     if ((parent->kind == FIELD_STRUCT && !member->name) || field_is_automatic(cls))
         return false;
-    /* The tracer chooses a header's form, so no caller could know which option to fill. */
+    /* The tracer chooses the form of an event header, so the caller supplies no value for its options. */
     if (cls->scope == SCOPE_EVENT_HEADER && !parent->parent && cls == header_variant(parent))
         return false;
     if (field_is_scalar(cls) || cls->length_kind == LENGTH_INLINE)
@@ -69,7 +69,7 @@ unsigned gen_type_bits(const struct field_class *cls)
 {
     if (field_is_leb128(cls) || cls->bits > 32)
         return 64;
-    /* A length too large for its field must reach the tracer whole, to be refused. */
+    /* The C type is wider than the field, so that a length that is too large is refused and not truncated. */
     if (cls->bits > 16 || (field_decides_size(cls) && !cls->mapping_count))
         return 32;
     return cls->bits > 8 ? 16 : 8;

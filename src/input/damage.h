@@ -15,8 +15,8 @@ COLD void describe_bad_event(const struct stream *stream, enum packet_cursor_res
 COLD void report_lost_events(struct stream *stream, const runnel_error *cause, uint64_t offset, uint64_t end,
                              const char *remedy);
 
-/* Events with no time may lie in a selected range or not, so leaving them out is a loss. A seek only passes
- * them, since they come first. */
+/* Events with no time may or may not lie in the selected time range, so leaving them out is a loss. A seek
+ * passes them with no notice, since they sort first. */
 COLD void report_no_time(const struct notice_sink *sink, const struct layout *layout,
                          const struct data_file *file);
 

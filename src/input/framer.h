@@ -8,12 +8,13 @@
 struct framer {
     struct searcher searcher;
     struct head_shape shape;
-    struct head_field cpu; /* In packets of that shape. */
+    struct head_field cpu; /* Where `cpu_id` lies in packets of that shape. */
     uint64_t offset;       /* Where the next packet should start. */
     uint64_t last_size;    /* Of the last packet; 0 before the first. */
-    bool size_changed;     /* The one before it had another. */
-    bool is_unproven;      /* Neither the end of the last packet nor its events bore its header out. */
-    uint64_t doubted;      /* Not 0: the last packet's events failed, so others may start from here on. */
+    bool size_changed;     /* The last two packets had different sizes. */
+    bool is_unproven;      /* Neither the last packet's end nor its events confirmed its header. */
+    /* If not 0, the last packet's events failed to decode, so other packets may start from this offset on. */
+    uint64_t doubted;
 };
 
 enum gap_kind {
@@ -28,7 +29,7 @@ struct gap {
     enum gap_kind kind;
     uint64_t offset, size;
     bool is_cut;        /* The file ends inside a packet's header or context. */
-    runnel_error cause; /* Of damage, unless it is a cut. */
+    runnel_error cause; /* Why the bytes are damaged; not set if `is_cut`. */
 };
 
 void framer_init(struct framer *framer, struct window *window, uint64_t offset);
@@ -37,7 +38,7 @@ void framer_init(struct framer *framer, struct window *window, uint64_t offset);
  * also come after a gap, or with `err` set. */
 bool framer_next(struct framer *framer, struct frame *frame, struct gap *gap, runnel_error *err);
 
-/* Looks inside the doubted packet for others that its size swallowed. */
+/* After a packet's events failed to decode, looks inside it for other packets that a wrong size covers. */
 void framer_resolve_doubt(struct framer *framer, runnel_error *err);
 
 /* Whether another packet starts before this one's declared end. */

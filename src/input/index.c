@@ -55,7 +55,8 @@ static bool describes(const struct index_entry *entry, const struct frame *frame
     return entry->bytes == facts->total_bytes && !((entry->begin - facts->begin) & facts->begin_mask);
 }
 
-/* The usual case costs one look at each file. */
+/* Whether the file has the last packet that its index lists. For a sound trace, this is the only check of
+ * each file. */
 static bool has_last_packet(struct index *index, struct data_file *file, runnel_error *err)
 {
     struct index_entry last;

@@ -24,8 +24,8 @@ static bool begins_before_end(const struct stream_counters *latest, const struct
     return lead && lead <= (mask == UINT64_MAX ? mask / 2 : mask / 8);
 }
 
-/* `latest` is the account of the stream's last packet, and `own` that of this packet's CPU. Returns this
- * packet's vote on the sequence numbers. */
+/* Weighs whether each CPU numbers its own packets, where the CPU changes. `latest` has the counters as of the
+ * stream's last packet, and `own` as of this CPU's last. Returns this packet's vote. */
 static int weigh_cpu_change(struct cpu_evidence *cpus, const struct stream_counters *latest,
                             const struct stream_counters *own, const struct packet_facts *facts)
 {
@@ -38,7 +38,8 @@ static int weigh_cpu_change(struct cpu_evidence *cpus, const struct stream_count
     cpus->has_changed = true;
     cpus->lacks_sequence = !mask;
     cpus->lacks_times = !facts->begin_mask;
-    /* Where a ring wraps or a tracer restarts, all three step back, which is one vote and no more. */
+    /* Where a ring wraps or a tracer restarts, the time and both counters step back together. That counts as
+     * only one vote. */
     if (steps_back)
         return vote;
     cpus->times_overlap |= overlaps;
@@ -47,7 +48,7 @@ static int weigh_cpu_change(struct cpu_evidence *cpus, const struct stream_count
     return vote;
 }
 
-/* What is not known to be the CPU's own goes on from the stream's last packet. */
+/* A counter that is not known to be this CPU's own continues from the stream's last packet. */
 static void change_cpu(struct cpu_evidence *cpus, const struct stream_counters *latest,
                        struct stream_counters *own, const struct packet_facts *facts)
 {
@@ -180,7 +181,7 @@ struct loss_counts stream_counters_enter(struct stream_counters *counters, const
     const struct packet_facts *facts = &frame->facts;
     uint64_t missing = follows_damage ? 0 : count_missing_packets(counters, facts);
     uint64_t discarded = counter_rise(counters->discarded, facts->discarded, facts->discarded_mask);
-    /* The count in a damaged packet may be noise, so a fall after one is no wrap. */
+    /* The count in a damaged packet may be garbage, so a lower count after one is not taken for a wrap. */
     if (follows_damage && facts->discarded < counters->discarded)
         discarded = 0;
     if (missing)

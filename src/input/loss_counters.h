@@ -15,8 +15,8 @@ struct stream_counters {
     uint64_t begin, end; /* Of the last packet, in cycles. */
     uint64_t clock, last_cycles;
 
-    uint64_t turn;          /* Greater for an account that was left later. */
-    uint64_t own_discarded; /* The sum of what its own packets revealed. */
+    uint64_t turn;          /* Greater for counters that were in use more recently. */
+    uint64_t own_discarded; /* The discarded events that this stream's own packets reported. */
     bool borrows_discarded; /* `discarded` went on from another CPU's count. */
 };
 
@@ -44,7 +44,7 @@ static inline bool cpus_are_streams(const struct cpu_evidence *cpus)
     return cpus_own_discarded(cpus) || cpus->times_overlap || (cpus->lacks_sequence && cpus->lacks_times);
 }
 
-/* A zeroed loss counters is ready. One file may hold the packets of several streams. */
+/* Start with a zeroed one. One file may hold the packets of several streams, each with its own counters. */
 struct loss_counters {
     struct stream_counters current;
     struct stream_counters *others;
@@ -53,7 +53,7 @@ struct loss_counters {
     struct cpu_evidence cpus;
 };
 
-/* Makes `current` the account of the stream that a packet belongs to. */
+/* Points `current` at the counters of the stream that a packet belongs to. */
 bool loss_counters_select(struct loss_counters *loss_counters, const struct frame *frame, runnel_error *err);
 
 /* How much a counter rose. A narrow one wraps; one of 64 bits that falls was restarted. */
@@ -71,8 +71,8 @@ static inline bool counter_falls(uint64_t from, uint64_t to, uint64_t mask)
 /* How many packets the sequence numbers say are missing before this one. */
 uint64_t count_missing_packets(const struct stream_counters *counters, const struct packet_facts *facts);
 
-/* Reports what the tracer lost before this packet, and enters the packet. After damage, missing packets are
- * part of that, and not the tracer's loss. Returns what it reported. */
+/* Reports what the tracer lost before this packet, and updates the counters from it. Packets that are missing
+ * after damage count as part of that damage, and not as the tracer's loss. Returns what it reported. */
 struct loss_counts stream_counters_enter(struct stream_counters *counters, const struct notice_sink *sink,
                                          const struct data_file *file, const struct frame *frame,
                                          bool follows_damage);

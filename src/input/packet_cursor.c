@@ -34,7 +34,8 @@ bool frame_read(struct window *window, uint64_t offset, size_t most_bytes, struc
         if (!decoder->needed || size < wanted || decoder->needed > (uint64_t)most_bytes * 8)
             return true;
         wanted = (size_t)((decoder->needed + 7) / 8);
-        /* A string gives no hint of its length. Only a pipe must not be asked for more than is needed. */
+        /* A string's length is not known in advance, so more than the least is read. But a pipe is asked only
+         * for what is needed, since more may never come. */
         wanted = file_is_pipe(file) ? wanted : MIN(MAX(wanted, 2 * size), most_bytes);
     }
 }
@@ -144,7 +145,7 @@ uint64_t packet_cursor_offset(const struct packet_cursor *cursor)
     return cursor->packet->offset + (cursor->restored ? 0 : cursor->walk.position / 8);
 }
 
-/* Brings in the event that the window's end cut. */
+/* Reads more of the file, for an event that runs past the end of the window. */
 static enum packet_cursor_result read_on(struct packet_cursor *cursor, runnel_error *err)
 {
     struct window *window = cursor->window;
@@ -158,7 +159,8 @@ static enum packet_cursor_result read_on(struct packet_cursor *cursor, runnel_er
         error_set(&decoder->error, RUNNEL_LIMIT, "the event is larger than the limit of %zu bytes", most);
         return CURSOR_BAD_EVENT;
     }
-    /* Doubling keeps a huge string linear. A pipe is not asked to wait for more than a small event needs. */
+    /* Doubling the request keeps the time for a huge string linear. For a small event, a pipe is not made to
+     * wait for more than the event needs. */
     if (wanted > window->step / 2)
         wanted = MIN(2 * wanted, most);
     if (!window_cover(window, packet_cursor_offset(cursor), (size_t)wanted, err) ||
@@ -205,7 +207,8 @@ enum packet_cursor_result packet_cursor_walk(struct packet_cursor *cursor, runne
             *count = fail_memory(err);
             return CURSOR_FAILED;
         }
-        /* The events must be used before the window moves. The next call meets the same failure. */
+        /* The events found so far must be used before the window moves, so they are returned first. The next
+         * call meets the same failure. */
         enum packet_cursor_result result = *count ? CURSOR_MORE : explain_failure(cursor, err);
         if (*count || result != CURSOR_MORE)
             return result;

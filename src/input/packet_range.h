@@ -9,19 +9,21 @@
 struct packet_range {
     const struct data_file *file;
     uint64_t start, end;            /* Its packets start from `start` and before `end`. */
-    uint64_t first_packet;          /* The offset; past `start` if damage comes first. */
+    uint64_t first_packet;          /* The offset of its first packet; past `start` if damage comes first. */
     const struct stream_class *cls; /* NULL if it is not known. */
     uint64_t stream_id, cpu;        /* The CPU is 0 unless packet ranges were cut by it. */
-    bool has_times;                 /* They are full-width, and mean the same wherever reading starts. */
-    bool steps_back;                /* A packet ends before it begins. */
+    /* Its times have 64 bits, and so mean the same wherever reading starts. */
+    bool has_times;
+    bool steps_back; /* A packet ends before it begins. */
     bool has_damage, has_events;
     uint64_t begin, last_begin, finish; /* In cycles; of narrow times, only the low bits. */
     uint64_t longest_step;              /* From one packet's begin to the next one's. */
     uint64_t packet_count, first_sequence, last_sequence, first_discarded, last_discarded;
-    struct loss_counts lost_before; /* What its first packet reveals, when the file is read in order. */
+    /* The losses that its first packet reports, when the file is read in order. */
+    struct loss_counts lost_before;
 };
 
-/* The rest of what a search finds is for those who judge the whole file. */
+/* The packet ranges of a file, and what else their search found out about the file as a whole. */
 struct packet_range_list {
     struct packet_range *items;
     size_t count, capacity;

@@ -22,7 +22,7 @@ struct read_settings {
     bool is_eager;     /* A packet that decodes is given without waiting to see what follows it. */
 };
 
-/* Memory that events point into. It goes back to its reading once no one uses those events. */
+/* Memory that events point into. It goes back to its read context once those events are no longer used. */
 struct chunk {
     struct chunk *next;
     size_t capacity;
@@ -39,8 +39,7 @@ struct read_context {
     size_t packets_ahead, bytes_ahead;
     struct seal_history *seal_history; /* Of a source that grows; else NULL. */
 
-    /* While events are pinned to other threads, pinned chunks that streams are done with wait in `retired`.
-     */
+    /* While other threads use events, the chunks that streams have finished with wait in `retired`. */
     bool is_pinning;
     struct chunk *retired;
     size_t retired_bytes;
@@ -57,8 +56,8 @@ struct chunk *chunk_new(struct read_context *reading, size_t capacity, runnel_er
 /* `chunk` may be NULL. */
 void chunk_retire(struct read_context *reading, struct chunk *chunk);
 
-/* Hands over the retired chunks, to be given to chunks_release() when the events pinned so far are done with.
- */
+/* Hands over the retired chunks. Give them to chunks_release() once the events pinned so far are no longer
+ * used. */
 struct chunk *read_context_take_retired(struct read_context *reading);
 void chunks_release(struct read_context *reading, struct chunk *chunks);
 

@@ -112,7 +112,7 @@ static bool order_by_times(struct sorter *sorter)
     return closes_ring(sorter) && times_rise(sorter, sorter->sequence_mask != 0);
 }
 
-/* Whether no more time seems to pass than so many packets usually take. */
+/* Whether the time that seems to have passed is no more than this many packets usually take. */
 static bool is_usual_step(const struct sorter *sorter, const struct packet_range *before,
                           const struct packet_range *range)
 {
@@ -120,7 +120,7 @@ static bool is_usual_step(const struct sorter *sorter, const struct packet_range
     return time_between(sorter, before, range) / 2 <= multiply_saturating(sorter->longest_step, packets);
 }
 
-/* The numbers lie on a circle, and the oldest comes after the widest gap. */
+/* Sequence numbers wrap, so the oldest is taken to be the one after the widest gap. */
 static uint64_t oldest_sequence(const struct sorter *sorter)
 {
     const struct packet_range *oldest = &sorter->ranked[0].range;
@@ -133,7 +133,8 @@ static uint64_t oldest_sequence(const struct sorter *sorter)
     return oldest->first_sequence;
 }
 
-/* Packets that the sort brings together must fit each other: a tracer that restarted also counts lower. */
+/* Sorts by sequence number, if the packets that then become neighbours also fit in time. Low numbers may
+ * instead mean that the tracer restarted. */
 static bool order_by_numbers(struct sorter *sorter)
 {
     if (sorter->packet_count > sorter->sequence_mask / 2 || !sort_by_sequence(sorter, 0) ||
@@ -153,8 +154,8 @@ static bool order_by_numbers(struct sorter *sorter)
     return has_moved;
 }
 
-/* A ring with more packets than its numbers can tell apart. The seam is where they jump furthest or, if they
- * never do, the one place where time seems to step back. */
+/* For a ring with more packets than its sequence numbers can tell apart. It wrapped where the numbers jump
+ * furthest or, if they never jump, at the one place where time seems to step back. */
 static bool order_by_seam(struct sorter *sorter)
 {
     const struct packet_range *ranges = sorter->ranges;
@@ -170,7 +171,7 @@ static bool order_by_seam(struct sorter *sorter)
         }
     }
     size_t seam = jump ? jump : steps_back == 1 ? step_back : 0;
-    /* One file in 256 closes by chance if its numbers have 8 bits. */
+    /* With numbers of 8 bits, one file in 256 looks like a wrapped ring by chance. */
     bool numbers_suffice = jump && sorter->sequence_mask > UINT8_MAX;
     rotate(sorter, seam);
     return seam && closes_ring(sorter) &&

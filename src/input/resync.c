@@ -3,7 +3,8 @@
 enum {
     RUN_EVENTS = 16,
     LEAST_FINAL_EVENTS = 3, /* Enough, if they reach the end of the file. */
-    DOUBTFUL_EVENTS = 2,    /* A false start often falls into step after this many. */
+    /* Decoding from a wrong offset often meets a real event's start after this many false events. */
+    DOUBTFUL_EVENTS = 2,
     TEXT_BYTES = 8,
     RUN_BYTES = 1 << 16, /* Bounds the work for each offset. */
 };
@@ -56,7 +57,7 @@ static struct event_chain walk_run(struct packet_cursor *cursor, uint64_t offset
     return run;
 }
 
-/* Narrow stamps that are noise advance by half their period each time. */
+/* Tells real times from garbage: random narrow timestamps advance by half their period on average. */
 static bool has_calm_times(const struct event_chain *run, uint64_t stamp_mask)
 {
     uint64_t range = run->cycles[run->count - 1] - run->cycles[0];
@@ -79,7 +80,7 @@ static uint64_t stamp_mask_of(const struct packet_cursor *cursor)
     return widest_stamp(cursor->packet->facts.stream->event_header);
 }
 
-/* Trials move the window, so the cursor must be aimed at it again. */
+/* Trying an offset moves the window, so the cursor must be pointed into it again. */
 static bool come_back(struct packet_cursor *cursor, uint64_t offset, uint64_t position, runnel_error *err)
 {
     if (failed(err) || !packet_cursor_restart_at(cursor, offset, position, err))
@@ -98,7 +99,7 @@ static bool starts_with_text(const struct packet_cursor *cursor)
     return true;
 }
 
-/* The start of a file is believed unless there is a reason not to. */
+/* Events are taken to begin at the file's start, unless there is evidence against it. */
 static bool is_good_start(struct packet_cursor *cursor, runnel_error *err)
 {
     const struct event_chain run = walk_run(cursor, cursor->packet->offset, cursor->walk.position, err);

@@ -75,7 +75,8 @@ bool rest_may_be_odd(struct read_context *reading, const struct packet_range_lis
             return true;
         sampler.known = frame;
     }
-    /* A ring with as many packets as its numbers have values shows no jump in them. */
+    /* If a ring has exactly as many packets as its sequence numbers have values, they show no jump where it
+     * wrapped. */
     const struct packet_facts *first = &sample->first.facts;
     return is_out_of_place(&sampler, &last) ||
            (first->sequence_mask && !((first->sequence - last.facts.sequence - 1) & first->sequence_mask));

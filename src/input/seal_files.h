@@ -1,5 +1,5 @@
-/* What a key demands of whole traces: that they are encrypted and, if they are sealed, that their metadata
- * and their files are as they were written. seal_packets.h has what it demands of each packet. */
+/* The checks on whole traces when a key is given: that they are encrypted and, if they are sealed, that their
+ * metadata and their files are as they were written. seal_packets.h has the checks on each packet. */
 #ifndef INPUT_SEAL_FILES_H
 #define INPUT_SEAL_FILES_H
 

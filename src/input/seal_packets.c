@@ -64,7 +64,7 @@ static bool head_is_unchanged(const struct window *window, const struct packet_f
            (!own.begin_mask || (own.begin == read->begin && own.end == read->end));
 }
 
-/* Bytes with no name of their own are of the stream that their first packet gives. */
+/* Data with no file name, such as a pipe's, belongs to the stream that its first packet names. */
 static bool check_stream(struct seal_progress *progress, const struct window *window,
                          const struct packet_place *place, runnel_error *cause, runnel_error *err)
 {
@@ -96,7 +96,8 @@ bool seal_admit_packet(struct seal_progress *progress, const struct window *wind
         history ? find_next(history, window->file->origin.model->seal, place->stream, err) : &progress->next;
     if (!next)
         return false;
-    /* Reading may start at any packet. That one must lie where it was written, and each other follow it. */
+    /* Reading may start at any packet. That packet must lie at the offset where it was written, and each
+     * later one must follow the one before. */
     bool is_first = !history && !progress->knows_next;
     if (!is_first && place->offset < *next)
         return fail(cause, RUNNEL_INVALID, "it is repeated or out of order: it was sealed at byte %" PRIu64,

@@ -1,5 +1,5 @@
-/* What a key demands of each packet: that it is encrypted and, in a sealed trace, that it is in the file and
- * at the place that it was written for. */
+/* The checks on each packet when a key is given: that it is encrypted and, in a sealed trace, that it is in
+ * the file and at the offset that it was written for. */
 #ifndef INPUT_SEAL_PACKETS_H
 #define INPUT_SEAL_PACKETS_H
 
@@ -36,7 +36,7 @@ bool seal_admit_packet(struct seal_progress *progress, const struct window *wind
                        const struct buffer *plain, const struct packet_place *place, runnel_error *cause,
                        runnel_error *err);
 
-/* Reports that `cause`, for a packet that has yet to be entered in its account. */
+/* Reports that `cause`, for a packet that has not yet updated the loss counters. */
 void seal_report_gap(const struct notice_sink *sink, const struct data_file *file,
                      const struct stream_counters *counters, const struct frame *frame,
                      const runnel_error *cause);
@@ -48,7 +48,8 @@ void seal_check_size(const struct notice_sink *sink, const char *path, const str
 /* Whether the file has the name of a stream in its trace's seal. `key` may be NULL. */
 bool seal_lists_file(const struct data_file *file, const struct packet_key *key, runnel_error *err);
 
-/* Whether bytes that would pass as filler, or as a stray file, stand where encrypted packets should. */
+/* In a sealed trace, bytes that would otherwise pass as filler or as a stray file are damage. Says whether
+ * that applies here. */
 bool seal_forbids_gap(const struct window *window, const struct gap *gap, runnel_error *err);
 
 /* At the end of a pipe, whose size could not be checked before. */

@@ -1,5 +1,6 @@
-/* Finding a packet that proves itself, at any byte offset. Proofs draw on a credit that grows with the bytes
- * passed, so the whole search is linear whatever the data holds. */
+/* Searching for the next real packet after damage, at any byte offset. Checking a candidate costs time, so
+ * the search may check only so much for each byte that it skips. That keeps it linear, whatever the data
+ * holds. */
 #ifndef INPUT_SEARCH_H
 #define INPUT_SEARCH_H
 
@@ -10,7 +11,7 @@ struct searcher {
     uint64_t credit;
     uint64_t last_begin, last_end; /* Of the last packet taken, if they are full-width. */
     uint64_t largest;              /* The size of the largest packet taken. */
-    bool has_packet;               /* One was taken, so `has_other_uuid` is known. */
+    bool has_packet;               /* A packet has been accepted, so `has_other_uuid` is known. */
     bool has_other_uuid;
     bool saw_magic;
     bool is_skimming; /* Only headers are wanted, so a look ahead may move the window. */
@@ -19,10 +20,15 @@ struct searcher {
 /* The packet must start from `from` up to, but not at, `to`. */
 struct search_range {
     uint64_t from, to;
-    bool chains_to_end;  /* It and its successors must end exactly at `to`. */
-    bool is_in_last;     /* In the last packet taken, whose payloads cannot be later than its end. */
-    uint64_t decoded_to; /* Bytes before this decode as events: a packet wholly among them is a payload. */
-    uint64_t extent;     /* Bytes before this are probably a damaged packet's: its payloads are older. */
+    bool chains_to_end; /* It and its successors must end exactly at `to`. */
+    /* The range is inside the last packet, so a payload there has no later time than its end. */
+    bool is_in_last;
+    /* The bytes before this offset decode as events, so a candidate that lies wholly among them is part of a
+     * payload. */
+    uint64_t decoded_to;
+    /* The bytes before this offset probably belong to a damaged packet, so an older candidate among them is
+     * part of a payload. */
+    uint64_t extent;
 };
 
 enum trial { TRIAL_CLEAN, TRIAL_CUT, TRIAL_BAD };

@@ -6,7 +6,7 @@
 #include "input/window.h"
 
 enum file_verdict {
-    FILE_IS_READ, /* Or its loss has been reported. */
+    FILE_IS_READ, /* It is read, or its loss has been reported. */
     FILE_IS_STRAY,
     FILE_IS_UNNAMED, /* A stray in a trace whose files select their stream class by name. */
 };

@@ -15,18 +15,18 @@ struct stream_place {
 
 struct stream {
     struct read_context *reading;
-    struct notice_sink sink; /* At first the reading's. */
+    struct notice_sink sink; /* At first that of the read context. */
     const struct layout *layout;
     size_t range;
     struct stream_place stop; /* No packet after this place is read. */
     struct frame frame;       /* The current packet's, while `cursor.packet` is not NULL. */
     struct packet_cursor cursor;
-    struct loss_counts losses; /* The tracer's, so far. */
+    struct loss_counts losses; /* What the tracer has lost so far. */
 
-    /* Of the next packet: the bit up to which a shorter copy has given its events. Otherwise 0. */
+    /* If a shorter copy of the next packet has been read, the bit up to which it gave events. Otherwise 0. */
     uint64_t given_bits;
 
-    bool must_hold_packets; /* If it has none, that is damage, and not a stray file. */
+    bool must_hold_packets; /* A file with no packet is then damage, and not a stray file. */
 
     /* Private. */
     struct window window;
@@ -63,7 +63,7 @@ static inline size_t stream_read(struct stream *stream, runnel_event *events, si
     return count;
 }
 
-/* If the reading is pinning: what the events last given point to stays until its chunks are released. */
+/* If the read context is pinning, keeps the memory of the events last given until its chunks are released. */
 static inline void stream_pin(struct stream *stream)
 {
     const struct packet_cursor *cursor = &stream->cursor;

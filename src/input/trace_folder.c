@@ -21,7 +21,7 @@ static struct magic find_magic(const struct field_class *header)
 
 #define VERSION(major, minor, patch) (((uint64_t)(major)*1000 + (minor)) * 1000 + (patch))
 
-/* Each fault is in the versions from `first` up to, but not including, `mended`. */
+/* A tracer's known fault. It is in the versions from `first` up to, but not including, `mended`. */
 static const struct known_fault {
     const char *tracer;
     uint64_t first, mended;

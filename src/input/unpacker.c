@@ -65,7 +65,8 @@ static bool read_next_head(const struct unpacker *unpacker, struct window *windo
     return total + window->reading->bytes_ahead <= MOST_BYTES_AHEAD;
 }
 
-/* Working ahead is optional: whatever stops it is met again when that packet's turn comes. */
+/* Restoring ahead is only an optimisation, so its failures are ignored. They recur when that packet's turn
+ * comes. */
 static bool start_next(struct unpacker *unpacker, struct window *window)
 {
     struct read_context *reading = window->reading;
@@ -147,7 +148,8 @@ static const char *why_refused(struct window *window, const struct frame *frame,
                : NULL;
 }
 
-/* Work done ahead read the header for itself, and the file may have changed since. */
+/* Whether a job that ran ahead is for this packet. It read the header itself, and the file may have changed
+ * since. */
 static bool is_for(const struct restoration *job, const struct frame *frame)
 {
     return job && job->offset == frame->offset && job->facts.stream == frame->facts.stream &&

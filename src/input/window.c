@@ -108,7 +108,8 @@ static bool slide(struct window *window, uint64_t start, size_t capacity, runnel
 static bool move_in_file(struct window *window, uint64_t offset, size_t size, runnel_error *err)
 {
     offset = MIN(offset, window->file_end);
-    /* A window that was meant for single headers may be made to go through padding or damage. */
+    /* A window that was sized for single headers takes larger steps once it has to read through padding or
+     * damage. */
     if (window->step < LEAST_ONWARD_STEP && window_holds(window, offset, 0))
         window->step = MIN(8 * window->step, (size_t)LEAST_ONWARD_STEP);
     size_t wanted = (size_t)MIN((uint64_t)MAX(size, window->step), window->file_end - offset);
@@ -154,7 +155,7 @@ static bool move_in_pipe(struct window *window, uint64_t offset, size_t size, ru
     while (!window_holds(window, offset, size) && (window->file_end == SIZE_UNKNOWN || !window->chunk)) {
         uint64_t start = MAX(window->start, MIN(keep_from, window->start + window->size));
         size_t needed = start < keep_from ? 0 : (size_t)(offset + size - start);
-        /* Half as much again, so that many small looks ahead do not each copy what is pinned. */
+        /* Grow by half, so that many small requests do not each copy what is pinned. */
         size_t capacity = MAX(needed + needed / 2, window->step);
         if (!slide(window, start, capacity, err) || !read_pipe(window, offset + size, err))
             return false;

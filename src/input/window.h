@@ -12,13 +12,15 @@ struct window {
     const struct data_file *file;
     size_t step;       /* How much to read at once. */
     uint64_t file_end; /* SIZE_UNKNOWN until a pipe has ended. */
-    uint64_t pin;      /* A pipe cannot go back, so it keeps what follows this offset, within reason. */
+    /* A pipe cannot go back, so the window keeps what follows this offset, up to a limit. */
+    uint64_t pin;
 
     uint64_t start; /* The offset of what is in memory. */
     size_t size;
     struct chunk *chunk;
 
-    int descriptor; /* -1 while closed; the reading closes some to stay within its share. */
+    /* -1 while closed. The read context closes some files, to stay within its share of descriptors. */
+    int descriptor;
     size_t slot;
 };
 

@@ -96,7 +96,8 @@ bool permissions_apply(const struct permissions *permissions, const char *path, 
     /* A list that came from the folder's default one may name users outside the group. */
     if (readers.who == AUDIENCE_GROUP)
         removexattr(path, ACL_ATTRIBUTE);
-    /* On a file system that has no modes, only a result that must be hidden is worth failing for. */
+    /* Some file systems cannot change modes. That is a failure only if the result must be hidden from
+     * others. */
     return !(status.st_mode & denied) || chmod(path, status.st_mode & ALLPERMS & ~denied) == 0 ||
            readers.who == AUDIENCE_EVERYONE || fail_errno(err, "keep the result from other users", path);
 }

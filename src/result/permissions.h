@@ -19,11 +19,12 @@ struct permissions {
     char last_folder[PATH_MAX]; /* It has been counted, with those above it. */
 };
 
-/* Narrows them to those who have the same access to `source`, counting the folders above it, but for those
- * that are above `result` as well. Neither path has a link in it, and both are absolute. */
+/* Narrows the permissions to the users who have the same access to `source`. The folders above `source` count
+ * too, except those that are also above `result`. Both paths are absolute, and have no links in them. */
 void permissions_limit(struct permissions *permissions, const char *source, const char *result);
 
-/* Takes from one file or folder what they do not allow. It may give it the group of the readers. */
+/* Removes from one file or folder the rights that `permissions` does not allow. It may change its group to
+ * that of the readers. */
 bool permissions_apply(const struct permissions *permissions, const char *path, runnel_error *err);
 
 /* Gives `to` the owner, group and mode of `from`. False if that cannot make the two alike. */

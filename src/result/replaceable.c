@@ -69,7 +69,8 @@ static bool is_trace_file(struct folder_contents *survey, const char *path, cons
         return survey->trace.streams != STREAMS_NONE;
     if (strcmp(name, ".metadata.part") == 0)
         return true;
-    /* Where nearly anything decodes, nothing tells which of two files is the stream. */
+    /* If nearly any bytes would decode under this metadata, there is no telling which of two files is the
+     * stream. */
     if (survey->trace.streams == STREAMS_ANY_BYTES && survey->stream_count++)
         return false;
     return is_surely_stream(&survey->trace, path, err);

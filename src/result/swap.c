@@ -63,7 +63,8 @@ static bool move_entry(void *context, const char *path, const char *name, runnel
     return fail_errno(err, "move", path);
 }
 
-/* A folder is a trace while it has its metadata, so that leaves first and arrives last. */
+/* Readers take a folder for a trace while it has its metadata, so the metadata is moved out first and moved
+ * in last. */
 static bool move_out(const struct swap *swap, const char *to, runnel_error *err)
 {
     return tree_visit(swap->folder, move_entry, &(struct file_move){ to, true }, err) &&
@@ -130,7 +131,8 @@ bool swap_content(const char *temporary, runnel_error *err)
 {
     struct swap swap;
     swap_init(&swap, temporary);
-    /* An empty folder stays itself: someone has made it for this result, and may be in it. */
+    /* An empty folder is filled and not exchanged: someone made it for this result, and a shell may be in
+     * it. */
     if (folder_has_content(swap.folder) && exchange(&swap, err))
         return !failed(err);
     if (!swap_set_aside(temporary, err))

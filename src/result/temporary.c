@@ -48,7 +48,8 @@ static bool make_and_lock(struct temporary *temporary)
         errno = cause;
         return false;
     }
-    /* Another process's sweep may have come before the lock. Where there are no locks, none sweeps. */
+    /* Another process may have removed the folder before we locked it. On a file system with no locks, no
+     * process removes another's folders. */
     struct stat status;
     if ((flock(temporary->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
         fstat(temporary->lock, &status) == 0 && status.st_nlink)
@@ -60,7 +61,7 @@ static bool make_and_lock(struct temporary *temporary)
 
 bool temporary_make(struct temporary *temporary, const char *parent)
 {
-    /* No name is used twice, since another process may still be sweeping the first of that name away. */
+    /* No name is used twice, since another process may still be removing the earlier folder of that name. */
     static atomic_uint made;
     errno = EEXIST;
     for (unsigned attempt = 0; errno == EEXIST && attempt < MOST_ATTEMPTS; attempt++) {
@@ -77,7 +78,8 @@ bool temporary_make(struct temporary *temporary, const char *parent)
 static void remove_locked(const char *path, int lock)
 {
     bool is_settled = swap_settle(path);
-    /* NFS keeps the name of an open file, and so its folder. What a settled one holds needs no guarding. */
+    /* NFS cannot remove an open file, nor the folder around it, so the lock is closed first. Once the swap is
+     * settled, nothing in the folder needs the lock. */
     if (lock >= 0)
         close(lock);
     if (is_settled)
@@ -96,12 +98,13 @@ bool is_temporary_name(const char *name)
     return sscanf(name, PREFIX "%*9[0-9]-%*9[0-9]" SUFFIX "%n", &size) == 0 && size && !name[size];
 }
 
-/* If its process is dead, sets `*lock` to the lock, or to -1 if it has none. */
+/* If the folder's process is dead, sets `*lock` to the folder's lock, or to -1 if it has no lock file. */
 static bool take_over(const char *path, const char *name, int *lock)
 {
     *lock = open_lock(path, 0);
     if (*lock < 0) {
-        /* It has none for a moment after it is made, and while it is removed. */
+        /* A folder has no lock file for a moment after it is made, and while it is removed. The process id in
+         * its name then decides. */
         pid_t maker = (pid_t)strtol(name + strlen(PREFIX), NULL, 10);
         return (errno == ENOENT || errno == ENOTDIR) &&
                (maker == getpid() || (kill(maker, 0) != 0 && errno == ESRCH));

@@ -27,7 +27,7 @@ static bool starts_with(const uint8_t *bytes, size_t size, uint32_t magic)
     return size >= sizeof magic && (load_u32(bytes, true) == magic || load_u32(bytes, false) == magic);
 }
 
-/* As far as its start tells. */
+/* Classifies a file by its first bytes. */
 static enum content content_of(const char *path)
 {
     uint8_t start[4096];
@@ -104,8 +104,8 @@ static bool decodes(const struct trace_folder *folder, const char *path, bool mu
     return count && !failed(&fault);
 }
 
-/* Where decoding proves little, a program, or a name with an extension, tells that a file is something else.
- */
+/* Where almost any file would decode, a file that is executable or has an extension is taken to be no
+ * stream. */
 static bool is_named_like_stream(const struct trace_folder *folder, const char *path)
 {
     struct stat status;

@@ -42,7 +42,8 @@ void timescale_init(struct timescale *scale, const struct clock_class *clock, st
     scale->numerator = NS_PER_SECOND / scale->common_factor;
     scale->denominator = clock->frequency / scale->common_factor;
     if (scale->denominator == 1) {
-        /* The reciprocal of one would need 65 bits. There is never a fraction, so halves do as well. */
+        /* The reciprocal of 1 would need 65 bits, so the ratio is written over 2 instead. Its value is the
+         * same. */
         scale->numerator *= 2;
         scale->denominator = 2;
     }

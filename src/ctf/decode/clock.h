@@ -7,9 +7,9 @@
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
-/* Two values of a 64-bit time are set aside. */
+/* Two values of a 64-bit time have a special meaning. */
 #define TIME_NONE INT64_MIN /* The stream has no clock. */
-#define TIME_WIDE INT64_MAX /* It does not fit: ask clock_time(). */
+#define TIME_WIDE INT64_MAX /* The time needs more than 64 bits; clock_time() gives it. */
 
 /* A narrow timestamp holds the clock's low bits. If they went down, they wrapped, and only once. */
 static ALWAYS_INLINE uint64_t clock_advance(uint64_t now, uint64_t stamp, uint64_t stamp_mask)
@@ -31,7 +31,7 @@ static inline int64_t time_narrow(struct wide time)
 
 /* Gives the same times as clock_time() with two multiplications, for cycles just after `origin`. */
 struct timescale {
-    uint64_t origin, reach; /* In cycles. */
+    uint64_t origin, reach; /* In cycles: the scale holds for `reach` cycles from `origin`. */
     int64_t origin_time;
     uint64_t origin_rest; /* The fraction of a nanosecond at `origin`, over `denominator`. */
     uint64_t numerator, reciprocal;

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* The latest value of a field class. It is current if its tick is later than those of the fields around it.
- */
+/* The value that a field class had when it was last decoded. It is still valid if the field was decoded after
+ * the fields that enclose it were entered, which their ticks tell. */
 struct sighting {
     uint64_t tick;
     const struct value *value;
@@ -64,7 +64,7 @@ static bool is_current(const struct decoder *decoder, const struct field_class *
 
 static bool find_value(const struct decoder *decoder, const struct field_class *cls, struct value *value)
 {
-    /* Nothing is noted for fields inside one of a fixed size: they are at constant offsets. */
+    /* Fields inside a field of a fixed size are not recorded, since they lie at constant offsets in it. */
     const struct field_class *holder = cls;
     uint64_t offset = 0;
     for (; holder->parent && holder->parent->fixed_bits != FIELD_SIZE_VARIES; holder = holder->parent)
@@ -361,7 +361,7 @@ const struct event_class *decoder_event_class(struct decoder *decoder)
     const struct stream_class *stream = decoder->stream;
     if (!noted && stream->event_count == 1)
         return stream->events[0];
-    /* TSDL may declare a stream after its events, so this is what a text that lost its end looks like. */
+    /* TSDL may declare a stream after its events. So metadata that was cut short can look like this. */
     if (stream->model->major_version == 1 && stream->event_count > 1 && !stream->event_header &&
         !stream->packet_context) {
         error_set(&decoder->error, RUNNEL_INVALID,
@@ -405,7 +405,7 @@ bool decoder_event_body(struct decoder *decoder, const struct event_class *cls)
     return !bitmap || hide_missing_fields(decoder, &bitmap->value);
 }
 
-/* The first member of a structure of a fixed size that passes the limit. */
+/* In a structure of a fixed size, finds the first member that ends past the limit. */
 static const struct field_class *first_cut(const struct field_class *cls, uint64_t position, uint64_t limit)
 {
     for (size_t i = 0; cls->kind == FIELD_STRUCT && i < cls->member_count; i++) {

@@ -16,14 +16,14 @@ struct role_value {
 
 enum byte_order_seen { ORDER_NONE, ORDER_LITTLE, ORDER_BIG };
 
-/* One thread's decoder. A zeroed one is ready; decoder_free() releases it. */
+/* A decoder belongs to one thread. Start with a zeroed one, and release it with decoder_free(). */
 struct decoder {
     /* What to decode. */
     const uint8_t *base;
     uint64_t position, limit;
     const struct stream_class *stream;
     uint64_t clock;
-    bool is_strict; /* Also apply the rules that reading can do without. */
+    bool is_strict; /* Also apply the rules that only `check` needs. */
     enum byte_order_seen last_order;
 
     /* What was found. After a failure the tree holds what came before it. */
@@ -34,7 +34,7 @@ struct decoder {
     /* After a failure. */
     runnel_error error;                    /* Only its code is set if `needed` is not 0. */
     uint64_t needed;                       /* Not 0: the data ran out, and must reach at least this bit. */
-    const struct field_class *fault_class; /* NULL if no field is to blame. */
+    const struct field_class *fault_class; /* NULL if the failure is not in one field. */
     uint64_t fault_position;
 
     /* Private. */
@@ -42,7 +42,7 @@ struct decoder {
     struct sighting *sightings; /* By field index. */
     size_t sighting_count;
     uint64_t tick, value_count, empty_elements;
-    const void *packet_key; /* Which packet the first two scopes are of. */
+    const void *packet_key; /* Identifies the packet whose header and context are in `scopes`. */
     uint64_t packet_serial;
     const uint8_t *packet_head;
 };

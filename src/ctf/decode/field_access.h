@@ -5,21 +5,21 @@
 #include "ctf/decode/event.h"
 #include "ctf/decode/locator.h"
 
-/* Tells an event from every other that is in memory, or was. */
+/* Identifies an event among all that have been read, even if its memory has been used again. */
 struct event_key {
     const struct packet_origin *origin;
     const uint8_t *base, *head;
     uint64_t offset, start;
 };
 
-/* One thread's. A zeroed field access is ready. */
+/* It belongs to one thread. Start with a zeroed one. */
 struct field_access {
     struct decoder decoder;
     struct event_key decoded, marked;
     struct mark marks[PLAN_MOST_MARKS];
     struct buffer scratch;
     struct arena texts; /* Converted for the public API, which also empties it. */
-    bool is_exhausted;  /* A value was not given for lack of memory. */
+    bool is_exhausted;  /* An allocation failed, so some value could not be given. */
 };
 
 /* Makes the decoder's scopes those of the event. */
@@ -31,7 +31,7 @@ uint64_t field_access_event_end(struct field_access *access, const runnel_event 
 bool field_access_find(struct field_access *access, const runnel_event *event, const struct locator *locator,
                        struct value *value);
 
-/* False if the event lacks the field. The value lasts until the field access is given another event. */
+/* False if the event lacks the field. The value lasts until a call is made for another event. */
 static inline bool field_access_get(struct field_access *access, const runnel_event *event,
                                     const struct locator *locator, struct value *value)
 {

@@ -1,5 +1,5 @@
-/* The packets of a stream have the same header and the same shape of context, so after one has been decoded,
- * the next needs only a comparison and a few loads. */
+/* A fast path for packet headers. The packets of a stream have the same header and the same layout of
+ * context, so once one has been decoded, the next needs only a comparison and a few loads. */
 #ifndef CTF_DECODE_HEAD_H
 #define CTF_DECODE_HEAD_H
 

@@ -99,7 +99,8 @@ static void add_forms(struct header_plan *plan, struct header_shape *shape, cons
         add_form(plan, &shape->form);
         return;
     }
-    /* Labels may overlap and the first option wins, so no option is taken after one that was left out. */
+    /* Labels may overlap, and the first option that matches wins. So once an option needs the decoder, all
+     * later ones are left to it too. */
     for (size_t i = 0; plan->selector.mask && i < last->member_count; i++)
         if (!add_option(plan, *shape, &last->members[i]))
             return;

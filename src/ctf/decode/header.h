@@ -19,18 +19,20 @@ struct header_form {
     uint64_t low, span;
     uint64_t option_skip, option_align_mask, option_bits;
     struct header_field id, time;
-    uint64_t simple_bytes; /* Its size, if it is simple. */
+    uint64_t simple_bytes; /* The size of the header in this form, if the form is simple. */
 };
 
 struct header_plan {
     uint64_t align_mask;
     struct header_field selector;
-    struct header_form *forms; /* None if the shape is another. The likeliest is first. */
+    /* The likeliest form is first. There are none if the header cannot be compiled. */
+    struct header_form *forms;
     size_t form_count;
     /* The first form can be read with `byte` and `shift` alone, all from the header's start. Its id starts a
      * byte, and is its selector, if it has one. */
     bool is_simple;
-    bool is_second_simple; /* So can the second, which most events of a kernel have. */
+    /* The second form can be read in that way too. Most events of a kernel trace have it. */
+    bool is_second_simple;
 };
 
 bool header_compile(struct arena *arena, const struct stream_class *stream, struct header_plan *plan,

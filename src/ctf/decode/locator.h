@@ -7,9 +7,9 @@
 enum reach {
     REACH_OFFSET,  /* `place.offset` bits after the event's body starts. */
     REACH_HEAD,    /* `place.offset` bits into the packet's head. */
-    REACH_MARK,    /* Of a fixed size, at `place`. */
-    REACH_STEP,    /* It is the step that left `place.mark`. */
-    REACH_DECODER, /* It may be absent. */
+    REACH_MARK,    /* The field has a fixed size, and starts at `place`. */
+    REACH_STEP,    /* The field is the one whose step left the mark `place.mark`. */
+    REACH_DECODER, /* Only the general decoder can find the field, which may be absent. */
 };
 
 /* How to find one field in the events of one class. */

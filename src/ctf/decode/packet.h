@@ -10,12 +10,12 @@
 
 struct packet_facts {
     const struct stream_class *stream;
-    uint32_t roles; /* Those found: says which members below were given. */
+    uint32_t roles; /* The roles that the packet has, which tell which members below are set. */
     uint64_t stream_id;
     uint64_t head_bits;                 /* The header and the context. */
     uint64_t content_bits, total_bytes; /* Or PACKET_UNSIZED: it runs to the end of its file. */
     uint64_t begin, end;                /* In cycles. */
-    uint64_t begin_mask, end_mask;      /* The bits of them that the packet holds. */
+    uint64_t begin_mask, end_mask;      /* Which bits of `begin` and `end` the packet's fields hold. */
     uint64_t discarded, discarded_mask;
     uint64_t sequence, sequence_mask;
     bool has_other_uuid, is_foreign;
@@ -28,7 +28,8 @@ static inline bool packet_has_end(const struct packet_facts *facts)
     return facts->roles & (ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP);
 }
 
-/* Whether its times mean the same wherever reading starts. */
+/* Whether the packet has a 64-bit begin time, so that its events can be timed without reading earlier
+ * packets. */
 static inline bool packet_has_full_begin(const struct packet_facts *facts)
 {
     return facts->begin_mask == UINT64_MAX;
@@ -39,15 +40,15 @@ static inline bool packet_has_full_begin(const struct packet_facts *facts)
 bool packet_read_facts(struct decoder *decoder, const struct model *model, const struct stream_class *stream,
                        const uint8_t *data, size_t size, struct packet_facts *facts);
 
-/* Gives the packet's times again, as seen from another value of the clock. */
+/* Works out the packet's narrow begin and end times again, counting from another value of the clock. */
 void packet_rebase_times(struct packet_facts *facts, uint64_t clock);
 
-/* Who a packet belongs to. The source layer embeds one in each of its files. */
+/* The file and the trace that a packet comes from. Each data file embeds one. */
 struct packet_origin {
     const struct model *model;
     const char *name;            /* As results show it. */
     struct wide shift;           /* Nanoseconds that the user adds to its clock. */
-    size_t index;                /* Among the reader's files. */
+    size_t index;                /* The file's position among the reader's files. */
     const char *trace_title;     /* As babeltrace2 has it: the host, and the folder below the path given. */
     struct field_access *access; /* Decodes its events for the public API. */
 };

@@ -2,7 +2,7 @@
 
 enum { LONGEST_RUN_BITS = 1 << 30 };
 
-/* Compilation stops early by setting `plan->is_general`, or with an error. */
+/* Makes a plan. It gives up by setting `plan->is_general`, and fails by setting an error. */
 struct compiler {
     struct arena *arena;
     runnel_error *err;
@@ -13,8 +13,8 @@ struct compiler {
 /* Where compilation stands in a block. */
 struct plan_position {
     struct block *block;
-    uint32_t mark;    /* The last one. */
-    uint64_t offset;  /* From its end. */
+    uint32_t mark;    /* The last mark so far. */
+    uint64_t offset;  /* Bits since the end of that mark. */
     uint64_t modulus; /* A power of two that the mark's end is known to be a multiple of. */
 };
 
@@ -76,7 +76,8 @@ static bool add_fixed(struct compiler *compiler, struct plan_position *cursor, c
     return true;
 }
 
-/* A source must have been decoded, in this event's body, whenever its user is. */
+/* A plan can use a length or a selector only if it is in the event's body, and is decoded whenever the field
+ * that depends on it is. */
 static bool always_precedes(const struct field_class *source, const struct field_class *user)
 {
     if (source->scope < SCOPE_COMMON_CONTEXT)

@@ -11,10 +11,11 @@ enum { PLAN_MOST_MARKS = 128 };
 /* Mark 0 ends where the event's first field starts. */
 struct mark {
     uint64_t start, end;
-    uint64_t count; /* As a value's; of a variable-length integer, the number itself. */
+    uint64_t count; /* As `count` in struct value; for a variable-length integer, its value. */
 };
 
-/* A field of a fixed size starts `offset` bits after the end of a mark. Any other is the mark. */
+/* Where a field lies. One of a fixed size starts `offset` bits after the end of a mark. Any other has a mark
+ * of its own. */
 struct place {
     uint32_t mark, offset;
 };
@@ -39,8 +40,8 @@ struct branch {
 struct step {
     enum step_kind kind;
     uint32_t mark;
-    uint64_t skip;       /* Bits before it. */
-    uint64_t align_mask; /* Then its alignment, less one. */
+    uint64_t skip;       /* Bits of fixed-size fields to skip before the step. */
+    uint64_t align_mask; /* The alignment that follows the skip, minus one. */
 
     /* Its length or selector. With no source, the length is `count`. */
     const struct field_class *source;
@@ -68,7 +69,8 @@ static ALWAYS_INLINE bool step_is_flat(const struct step *step)
 
 struct plan {
     const struct event_class *cls;
-    size_t number;   /* Counts the plans of one cache from 0, for tables kept beside them. */
+    /* The plans of one walker are numbered from 0, so that others can keep data for each in an array. */
+    size_t number;
     bool is_general; /* The class has something that only the general decoder handles. */
     bool may_be_empty;
     uint64_t align_mask; /* Of the first field. */

@@ -4,7 +4,9 @@ struct step_run {
     const uint8_t *base;
     uint64_t limit;
     struct mark *marks;
-    uint64_t budget; /* Values; an event with more is left to the decoder, which knows the exact limit. */
+    /* How many more values the event may have. One with more is left to the decoder, which knows the exact
+     * limit. */
+    uint64_t budget;
 };
 
 static uint64_t run_step(struct step_run *run, const struct step *step, uint64_t start);

@@ -7,14 +7,15 @@
 #include "ctf/decode/plan.h"
 #include "ctf/decode/value.h"
 
-/* Past every limit, yet safe to add to. */
+/* A position that means "the plan gave up". It is past every limit, and adding to it cannot overflow. */
 #define STEPS_STOPPED (UINT64_C(1) << 62)
 
 /* Runs the rarer kinds of step from `start`, and returns the end. */
 uint64_t step_run_nested(const struct step *step, const uint8_t *base, uint64_t start, uint64_t limit,
                          struct mark *marks);
 
-/* Sources come before the step's start, which is within the limit. A negative length reads as a huge one. */
+/* Reads a step's length or selector. That lies before the step's start, and so within the limit. A negative
+ * length reads as a huge one. */
 static ALWAYS_INLINE uint64_t step_source(const struct step *step, const uint8_t *base,
                                           const struct mark *marks)
 {

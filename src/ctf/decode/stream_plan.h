@@ -6,8 +6,8 @@
 #include "ctf/decode/header.h"
 #include "ctf/decode/plan.h"
 
-/* A class whose only step is one string or one sequence, all in whole bytes. Both ends are worked out and one
- * is masked away, since which it is cannot be predicted. */
+/* A fast path for a class whose only step is one string or one sequence, all in whole bytes. The end is
+ * worked out for both cases and a mask picks one, because a branch between them could not be predicted. */
 struct lone_step {
     uint32_t skip, tail;
     uint32_t string_mask;
@@ -22,7 +22,7 @@ struct class_entry {
     struct lone_step step;
 };
 
-/* Where a header ends, modulo this many bytes, is its phase. */
+/* An event's phase is the offset at which its header ends, modulo this many bytes. It decides the padding. */
 enum { PHASES = 8 };
 
 /* For a small class of a fixed size, by phase: the bytes from the last of its header to the first of the
@@ -38,7 +38,8 @@ struct stream_plan {
     struct strides *strides;
     uint64_t entry_count;  /* Of both tables. */
     uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
-    /* The most cycles between two events that a timestamp can show, and the most that raise no doubt. */
+    /* The most cycles between two events that a timestamp can show, and the most that are not suspected of
+     * being a small step back. */
     uint64_t stamp_mask, longest_step;
     bool is_packed;   /* Neither the header nor any class met so far is aligned on more than a byte. */
     struct map plans; /* By event id. */

@@ -36,7 +36,7 @@ bool strict_check(struct decoder *decoder, const struct value *value)
         return check_whole_units(decoder, value);
     if (!cls->member_count)
         return true;
-    /* Numbers of one class cannot disagree with each other. */
+    /* If the elements are all numbers of one class, checking one is enough. */
     bool is_uniform = cls->kind == FIELD_ARRAY && field_has_fixed_bits(field_element(cls));
     for (uint64_t i = 0; i < (is_uniform ? MIN(value->count, 1) : value->count); i++) {
         struct value child = value_child(value, i);

@@ -1,4 +1,4 @@
-/* The rules about data that `check` applies and reading can do without. */
+/* The rules about data that only `check` applies. Events that break them can still be read. */
 #ifndef CTF_DECODE_STRICT_H
 #define CTF_DECODE_STRICT_H
 

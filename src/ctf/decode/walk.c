@@ -87,7 +87,7 @@ static ALWAYS_INLINE bool read_second_form(const struct stream_plan *stream, con
     return header->id < stream->entry_count;
 }
 
-/* The byte after the event; 0 where the plan must be run after all. */
+/* Returns the offset of the byte after the event, or 0 if the whole plan must be run instead. */
 static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const uint8_t *base, uint64_t body,
                                             uint64_t limit)
 {
@@ -106,20 +106,22 @@ struct progress {
     const struct packet *packet;
     uint64_t position, clock;
     uint64_t
-        cycles_left; /* Before the clock would wrap, leave the timescale's reach, or pass the longest step. */
+        /* How far the clock may advance before it wraps, leaves the timescale's range, or passes the longest
+         * step. */
+        cycles_left;
 };
 
 static ALWAYS_INLINE bool progress_begin(struct progress *progress, const struct walk *walk,
                                          runnel_event *events, bool records)
 {
     uint64_t last = records ? walk->scale.origin + walk->scale.reach : UINT64_MAX;
-    /* Bounding the sum of the steps bounds each of them, at no cost for an event. */
+    /* A limit on the sum of the steps also limits each step, so no event needs a test of its own. */
     uint64_t cycles_left = MIN(last - walk->clock, walk->stream_plan->longest_step);
     *progress = (struct progress){ events, walk->packet, walk->position, walk->clock, cycles_left };
     return !records || timescale_reaches(&walk->scale, walk->clock);
 }
 
-/* False, with the position and the clock unchanged, if the event's time needs more care. */
+/* Returns false, with the position and the clock unchanged, if the event's time needs the general decoder. */
 static ALWAYS_INLINE bool take_event(struct progress *progress, const struct timescale *scale,
                                      const struct header *header, const struct plan *plan, uint64_t body,
                                      uint64_t end, bool records)
@@ -136,9 +138,9 @@ static ALWAYS_INLINE bool take_event(struct progress *progress, const struct tim
     return true;
 }
 
-/* The hot loop, for headers of whole bytes. Each event's place hangs on the one before, so that chain is kept
- * short: it counts in bytes, and for most classes it is two loads, of the id and of the stride. The loop
- * stops before any event that is not plainly good. */
+/* The hot loop, for headers of whole bytes. Where an event starts depends on the event before it, so that
+ * chain of dependent loads is kept short: it counts in bytes, and for most classes it is two loads, of the id
+ * and of the stride. The loop stops before any event that is unusual or may be damaged. */
 static ALWAYS_INLINE size_t walk_bytes(struct walk *walk, runnel_event *events, size_t room, bool is_packed,
                                        bool records)
 {
@@ -327,8 +329,8 @@ enum walk_result walk_events(struct walker *walker, struct walk *walk, runnel_ev
     size_t done = 0;
     enum walk_result result = WALK_FULL;
     while (result == WALK_FULL && done < room && walk->position < walk->end) {
-        /* Plans compare an event with the clock, which stands for the last event only if it is no earlier,
-         * and not nearly a period later. */
+        /* Plans detect a step back by comparing an event's time with the clock. That works only if the clock
+         * is no earlier than the last event, and is not nearly a whole period after it. */
         bool has_plans = !walker->decoder.is_strict && walk->clock >= walk->last_cycles &&
                          !small_step_back(walk->stream_plan, walk->last_cycles, walk->clock);
         size_t taken = has_plans ? walk_with_plans(walk, events ? events + done : NULL, room - done) : 0;

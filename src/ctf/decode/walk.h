@@ -4,7 +4,8 @@
 
 #include "ctf/decode/event.h"
 
-/* One thread's decoder and plans, which are compiled on first use and never move. Zeroed, it is ready. */
+/* One thread's decoder and plans. Plans are compiled on first use, and never move. Start with a zeroed
+ * walker. */
 struct walker {
     struct decoder decoder;
     struct arena arena;
@@ -33,11 +34,12 @@ struct walk {
 enum walk_result {
     WALK_FULL,
     WALK_ENDED,
-    WALK_STEPPED_BACK, /* The next event is, or seems, earlier than the last. Walking on accepts it. */
-    WALK_FAILED,       /* The event at `position` does not decode; the walker's decoder says why. */
+    /* The next event is, or seems, earlier than the last. The next call takes it anyway. */
+    WALK_STEPPED_BACK,
+    WALK_FAILED, /* The event at `position` does not decode; the walker's decoder says why. */
 };
 
-/* Aims the walk at a packet's first event. The clock is the caller's to set. */
+/* Starts the walk at a packet's first event. The caller must set the clock. */
 bool walk_begin(struct walker *walker, struct walk *walk, const struct packet *packet, runnel_error *err);
 
 /* Walks up to `room` events, and adds their number to `*count`. `events` may be NULL, to count only. */

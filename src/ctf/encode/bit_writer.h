@@ -58,7 +58,7 @@ static inline void bits_put_bytes(struct bit_writer *out, const void *data, size
     at[size] = 0;
 }
 
-/* Zeros, of which there are at most 64 unless the caller has cleared the rest. */
+/* Writes zero bits: at most 64, unless the caller has cleared the rest. */
 static ALWAYS_INLINE void bits_skip_short(struct bit_writer *out, uint64_t bits)
 {
     store_le64(out->packet + (out->position >> 3) + 1, 0);

@@ -127,7 +127,8 @@ static bool has_same_bits(const struct field_class *from, const struct field_cla
     return from->kind != FIELD_UNION && !field_is_character_array(from);
 }
 
-/* Notes what can be copied within a field. Returns the same for the field with what leads up to it. */
+/* Records which parts of a field can be copied bit for bit. Returns the copy alignment of the field together
+ * with what is added before it. */
 static uint32_t note_copies(const struct scope_translation *scope, const struct field_class *from)
 {
     struct placement *placement = placement_of(scope, from);

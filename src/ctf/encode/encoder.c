@@ -35,7 +35,8 @@ static bool find_key(struct encoder *encoder, const struct field_class *cls, str
                      runnel_error *err)
 {
     *key = keys_find(&encoder->keys, cls);
-    /* The packet's head is whole by now, so what was left blank in it stays zero. */
+    /* The packet's header and context have been written by now, so a key that was left blank in them stays
+     * zero. */
     if (*key && cls->scope != SCOPE_PACKET_CONTEXT &&
         cls->location->targets[0]->scope == SCOPE_PACKET_CONTEXT)
         (*key)->is_blank = false;
@@ -43,7 +44,7 @@ static bool find_key(struct encoder *encoder, const struct field_class *cls, str
            fail_field(err, RUNNEL_INVALID, cls, "depends on a field that is absent");
 }
 
-/* Sets `*length` to the field's. Only text may be shorter than that. */
+/* Sets `*length` to the length that the field must have. Only text may be given shorter. */
 static bool settle_length(struct encoder *encoder, const struct field_class *cls, size_t given,
                           uint64_t *length, runnel_error *err)
 {
@@ -180,7 +181,8 @@ bool encode_member(struct encoder *encoder, struct pairing *pairing, size_t inde
         return put_absence(encoder->out, placement, err);
     if (encode(encoder, member->cls, datum, err))
         return true;
-    /* A misspelt name explains a member with no value better. */
+    /* If an item's name is misspelt, reporting that helps more than reporting the member that has no
+     * value. */
     runnel_error stray = { 0 };
     if (datum == &nothing && err->code == RUNNEL_INVALID)
         report_stray_item(pairing, &stray);

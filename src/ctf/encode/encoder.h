@@ -5,7 +5,7 @@
 #include "ctf/encode/datum.h"
 #include "ctf/encode/keys.h"
 
-/* One stream's encoder: its keys remember the packet context. Zeroed, it is ready. */
+/* The encoder of one stream. Its keys remember the values of the packet context. Start with a zeroed one. */
 struct encoder {
     struct bit_writer *out;
     const struct scope_translation *scope;

@@ -1,11 +1,13 @@
-/* Lists the ways through an event header's variants, so that writing one is a few shifts and no decision. */
+/* Lists every combination of options in an event header's variants, so that writing a header takes a few
+ * shifts and no branch. */
 #include "ctf/encode/mapper.h"
 
 #include <stdlib.h>
 
 enum { MOST_FORMS = 64, MOST_FIELDS = 64, LARGEST_ALIGNMENT = 64 };
 
-/* How many ways lead through a field, or 0 if it holds anything but ids, times and what selects by them. */
+/* Counts the combinations of options in a field. Returns 0 if it holds anything but ids, times, and variants
+ * that they select. */
 static uint64_t count_ways(const struct field_class *cls, const struct clock_class *clock)
 {
     if (cls->alignment > LARGEST_ALIGNMENT)
@@ -69,7 +71,8 @@ static bool fold_into_word(struct header_recipe *form, const struct header_step 
     return true;
 }
 
-/* One way, as far as it has been walked. Each field may hold the values `low` to `high`. */
+/* One combination of options, as far as it has been followed. Each field may hold the values `low` to
+ * `high`. */
 struct way {
     struct {
         const struct field_class *cls;
@@ -106,7 +109,7 @@ static bool add_form(struct mapper *mapper, struct stream_translation *stream, c
             form->last_id = way->fields[i].high;
         }
     }
-    /* Only the last id counts. */
+    /* If a header has several ids, readers take the last. */
     if (id) {
         id->constant = 0;
         id->id_mask = UINT64_MAX;

@@ -1,13 +1,13 @@
-/* The lengths and selectors of what is being encoded. One that was given no value is written blank, and is
- * filled in by the first field that depends on it. */
+/* The lengths and selectors, here called keys, of what is being encoded. A key that was given no value is
+ * written blank, and the first field that depends on it fills it in. */
 #ifndef CTF_ENCODE_KEYS_H
 #define CTF_ENCODE_KEYS_H
 
 #include "base/array.h"
 #include "ctf/encode/put.h"
 
-/* The latest field of one source class. It is current if its tick is later than those of the fields around
- * it. */
+/* The field of one source class that was written last. It is still valid if it was written after the fields
+ * that enclose it were entered, which their ticks tell. */
 struct key {
     uint64_t tick;
     struct integer value;         /* At most 64 bits and a sign. */
@@ -32,7 +32,7 @@ static inline struct key *keys_at(const struct keys *keys, const struct field_cl
     return (struct key *)keys->by_index.items + cls->index;
 }
 
-/* Every field is entered before what it holds. */
+/* Call it for each field, before the fields that it holds. */
 static inline void keys_enter(struct keys *keys, const struct field_class *cls)
 {
     keys_at(keys, cls)->tick = ++keys->tick;
@@ -45,7 +45,7 @@ struct key *keys_find(const struct keys *keys, const struct field_class *user);
 bool keys_fill(struct keys *keys, struct key *key, const struct integer *value, struct bit_writer *out,
                runnel_error *err);
 
-/* Makes those filled since `filled` had the size `mark` blank again. */
+/* Undoes the filling of keys, back to when `filled` had the size `mark`. */
 void keys_undo(struct keys *keys, size_t mark, struct bit_writer *out);
 
 /* The option of a variant, or the content of an optional, that a selector's value chooses; NULL for none. */

@@ -1,4 +1,5 @@
-/* What compound fields become, and the lengths and selectors that have to be added for them. */
+/* Translating structures, arrays, variants and optionals, and adding the lengths and selectors that they
+ * need. */
 #include "ctf/encode/mapper.h"
 
 /* A written field, with the key that must come just before it. */
@@ -34,7 +35,8 @@ static bool add_hidden(struct mapper *mapper, struct field_class *parent, const 
     return true;
 }
 
-/* For an element or an option: nothing can come just before it but in a structure of its own. */
+/* Translates an array's element or a variant's option. If that needs a key before it, the two are wrapped in
+ * a structure. */
 static struct field_class *map_alone(struct mapper *mapper, const struct field_class *from)
 {
     if (!mapper->keeps_roles && field_takes_no_value(from, NULL, mapper->stream))
@@ -227,7 +229,8 @@ static bool draft_key(struct mapper *mapper, const struct field_class *from, str
     return out->key && out->key_name;
 }
 
-/* Readers show such an end as U+FFFD, which takes more bytes than there are. A writer refuses the text. */
+/* Whether a string's length may cut a code unit. Readers show that as U+FFFD, which needs more bytes than the
+ * field has, so a writer would refuse the text. */
 static bool may_end_inside_unit(const struct mapper *mapper, const struct field_class *string)
 {
     const unsigned unit_bytes = encoding_unit_bytes(string->encoding);

@@ -1,4 +1,4 @@
-/* What numbers, strings and BLOBs become. */
+/* Translating numbers, strings and BLOBs. */
 #include "ctf/encode/mapper.h"
 
 #include "base/float.h"
@@ -79,7 +79,8 @@ static void map_number(struct mapper *mapper, const struct field_class *from, st
         make_ctf1_number(mapper, from, to);
     else
         make_ctf2_number(mapper, from, to);
-    /* Fields of two byte orders may not share a byte, and which ones do share changes as events move. */
+    /* Fields of different byte orders must not share a byte, and which fields share one changes when events
+     * move. */
     if (field_has_fixed_bits(to) && (to->alignment < 8 || to->bits % 8))
         to->big_endian = mapper->translation->options.big_endian;
     if ((from->roles & ROLES_CLOCK) && !mapper->keeps_roles)

@@ -1,4 +1,4 @@
-/* Pointing at lengths and selectors in the written model. */
+/* Translating the locations of lengths and selectors to the written model. */
 #include "ctf/encode/mapper.h"
 
 static bool same_ranges(const struct range_set *a, const struct range_set *b)
@@ -81,7 +81,7 @@ static bool add_path(struct mapper *mapper, struct location *location, const str
         return true;
     if (!add_path(mapper, location, cls->parent))
         return false;
-    /* Only a structure's members have names, and a field that got a wrapper. */
+    /* Only the members of a structure, and fields that were wrapped in one, have names. */
     const char *name = placement_of(mapper->scopes[cls->scope], cls)->name;
     if (!name && !is_structure(cls->parent))
         return true;

@@ -1,5 +1,6 @@
-/* An event class compiled for re-encoding: flat lists of moves from the places of its plan to written
- * fields. It spares the usual classes the general decoder and a walk through their structures. */
+/* An event class compiled for re-encoding, as flat lists of moves. A move copies bits from a place in the
+ * class's plan to a written field, so the usual classes need neither the general decoder nor a walk through
+ * their structures. */
 #ifndef CTF_ENCODE_MOVES_H
 #define CTF_ENCODE_MOVES_H
 
@@ -10,7 +11,7 @@
 
 enum {
     MOST_MOVED_BYTES = 32, /* A copy of a constant size takes no branch on the length. */
-    MOST_MOVED_BITS = 57,  /* They fit one word, wherever in a byte they start. */
+    MOST_MOVED_BITS = 57,  /* So many bits fit in one word, wherever in a byte they start. */
 };
 
 /* The first two kinds are whole bytes on both sides, and count in bytes. The others count in bits. */
@@ -32,7 +33,8 @@ static inline bool move_counts_bytes(const struct move *move)
     return move->kind == MOVE_BYTES || move->kind == MOVE_REVERSED_BYTES;
 }
 
-/* Fields that lie at constant offsets on both sides, and then perhaps one that needs more. */
+/* A run of fields that lie at constant offsets in both the source and the result. It may end in one field
+ * whose size varies. */
 struct stretch {
     uint32_t align_mask, mark, bits;
     struct move *moves;
@@ -49,7 +51,8 @@ struct moves {
     const struct header_recipe *form; /* The smallest. */
     struct stretch *stretches;
     size_t stretch_count;
-    uint64_t most_bits; /* That a header and the stretches touch, without their last fields. */
+    /* The most bits that a header and the stretches write, not counting the last field of each stretch. */
+    uint64_t most_bits;
 };
 
 bool moves_compile(struct moves *moves, struct arena *arena, const struct event_translation *cls,

@@ -11,7 +11,7 @@ struct compilation {
     struct arena *arena;
     const struct plan *plan;
     const struct scope_translation *scope;
-    uint32_t alignment; /* Asked for since the last move. */
+    uint32_t alignment; /* The largest alignment that was required since the last move. */
     runnel_error *err;
 };
 
@@ -175,7 +175,7 @@ static uint64_t most_bits_touched(const struct moves *moves, const struct stream
         bits = MAX(bits, stream->forms[i].most_bits);
     for (size_t i = 0; i < moves->stretch_count; i++)
         bits += moves->stretches[i].align_mask + moves->stretches[i].bits;
-    /* The last copy may overshoot. */
+    /* The last copy may write past its end. */
     return bits + READ_SLACK * 8;
 }
 

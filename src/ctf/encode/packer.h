@@ -54,7 +54,7 @@ struct packer {
     const struct stream_translation *stream;
     uint64_t stream_id;
     uint64_t sequence, discarded; /* What the next packet to be closed will say. */
-    uint64_t clock;               /* As a reader will have it at `out`'s position. */
+    uint64_t clock;               /* The value that a reader's clock will have at `out`'s position. */
 
     struct bit_writer out; /* Its buffer's content is the closed packets. */
     struct buffer entries; /* One packet_entry for each of them. */

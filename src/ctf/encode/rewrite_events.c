@@ -5,7 +5,8 @@
 #include "ctf/decode/steps.h"
 #include "ctf/encode/moves.h"
 
-/* A source packet is cut up past these sizes, to bound memory. One with no size of its own is cut sooner. */
+/* A source packet larger than this is written as several, to bound memory. A packet that declares no size has
+ * a lower limit. */
 enum { LARGEST_PACKET_BITS = 32 << 23, UNSIZED_PACKET_BITS = 1 << 23 };
 
 static bool load(struct rewriter *rewriter, const runnel_event *event, runnel_error *err)
@@ -22,7 +23,8 @@ static bool transcode_scope(struct transcoder job, const struct scope_translatio
                        : !scope->to || bits_align(job.out, scope->to->alignment, job.err);
 }
 
-/* A header that lacks such a field this time gives 0. */
+/* Copies the event header's values of other clocks into the common context. One that this header lacks is
+ * written as 0. */
 static bool carry_clocks(const struct rewriter *rewriter, const struct transcoder *job)
 {
     for (const struct carried_field *field = rewriter->stream->carried; field; field = field->next) {
@@ -95,7 +97,8 @@ static ALWAYS_INLINE bool needs_packet(const struct rewriter *rewriter, uint64_t
     return cycles < packer->clock || packer->out.position >= most_packet_bits(rewriter);
 }
 
-/* A narrow timestamp still means the same if the written clock is no further back than the source's was. */
+/* Whether the source's event header can be copied. Its narrow timestamp still means the same time if the
+ * written clock is not behind the source's. */
 static ALWAYS_INLINE bool keeps_header(const struct rewriter *rewriter, const runnel_event *event,
                                        uint32_t alignment)
 {
@@ -126,7 +129,7 @@ static ALWAYS_INLINE bool encode_anew(struct rewriter *rewriter, const struct ev
     uint64_t id = cls->to->id;
     const struct header_recipe *form =
         find_header_form(cls->stream, id, event->cycles - rewriter->branch->packer.clock);
-    /* No header can span the wait, but a packet's begin can. */
+    /* No form of header can hold so long a step in time, so a new packet starts, whose begin time can. */
     if (UNLIKELY(!form)) {
         form = find_header_form(cls->stream, id, 0);
         if (!form)
@@ -190,7 +193,7 @@ bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_
     return write_one(rewriter, event, end, err);
 }
 
-/* The last event takes the careful way, which notes where it ends. */
+/* The last event goes through the slower path, which records where it ends. */
 bool rewrite_events(struct rewriter *rewriter, const runnel_event *events, size_t count, runnel_error *err)
 {
     for (size_t i = 0; i < count;) {
@@ -230,7 +233,7 @@ bool rewriter_copy(struct rewriter *rewriter, const runnel_event *first, uint64_
     return copy(rewriter, first, first->start, end, err);
 }
 
-/* What suits each of these events; 0 if one of them cannot be copied. */
+/* The copy alignment that suits all these events; 0 if one of them cannot be copied. */
 static uint32_t copy_alignment_of(const struct rewriter *rewriter, const runnel_event *events, size_t count)
 {
     if (rewriter->stream->copy_alignment)

@@ -6,12 +6,14 @@
 enum {
     BLOCK_BYTES = 256 << 10,
     MOST_PADDING_BITS = 64 << 23,
-    /* Past this many, a clock that steps back goes on in an earlier stream if one allows it. */
+    /* A clock that steps back starts a new stream. Once there are this many, an earlier stream is used again
+     * if its time allows. */
     FRESH_BRANCHES = 16,
     MOST_BRANCHES = 1024,
 };
 
-/* Far from the ids that tracers give, yet within the narrowest field that is kept. */
+/* Makes up a stream id that is far from those that tracers give, and fits the narrowest id field that is
+ * kept. */
 static uint64_t spare_stream_id(struct rewriting *shared)
 {
     return (UINT64_C(1) << 31) + shared->spare_ids++;
@@ -29,7 +31,7 @@ static bool close_packet(struct rewriter *rewriter, uint64_t latest, bool flushe
            sink_take(&rewriter->shared->sink, packer, branch->file, err);
 }
 
-/* Only the stream being written holds memory. */
+/* Frees the buffers of a stream that is no longer the one being written. */
 static bool set_aside(struct rewriter *rewriter, runnel_error *err)
 {
     bool ok = close_packet(rewriter, UINT64_MAX, true, err);
@@ -182,7 +184,7 @@ bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, 
     return is_same_file || change_file(rewriter, err);
 }
 
-/* Then it keeps its padding too. */
+/* Whether the written packet equals the source's. If so, it keeps the source's padding too. */
 static bool is_unchanged(const struct rewriter *rewriter)
 {
     const struct packet_facts *facts = &rewriter->facts;

@@ -29,13 +29,13 @@ struct rewriting {
 /* Its sink must have been drained. */
 void rewriting_free(struct rewriting *rewriting);
 
-/* What a source packet adds to its events. */
+/* What the source packet says besides its events: losses, and its times. */
 struct packet_changes {
     uint64_t lost_packets, discarded_events; /* Since the last packet that was entered. */
     bool keeps_begin, keeps_end;             /* Its times are known, and are within the selection. */
 };
 
-/* Zeroed but for `shared`, it is ready. */
+/* Set `shared`, and zero the rest. */
 struct rewriter {
     struct rewriting *shared;
     struct translation *translation;
@@ -60,10 +60,10 @@ bool rewriter_enter(struct rewriter *rewriter, struct translation *translation, 
 
 bool rewrite_event(struct rewriter *rewriter, const runnel_event *event, runnel_error *err);
 
-/* For some of the events of one batch of the walk. */
+/* Writes some of the events of one batch of the walk. */
 bool rewrite_events(struct rewriter *rewriter, const runnel_event *events, size_t count, runnel_error *err);
 
-/* For all of them. The last one ends at the bit `end`. */
+/* Writes all the events of one batch. The last one ends at the bit `end`. */
 bool rewrite_run(struct rewriter *rewriter, const runnel_event *events, size_t count, uint64_t end,
                  runnel_error *err);
 
@@ -75,7 +75,8 @@ bool rewriter_copy(struct rewriter *rewriter, const runnel_event *first, uint64_
 /* A packet none of whose events were written is kept, empty, if any of it is within the selection. */
 bool rewriter_leave(struct rewriter *rewriter, runnel_error *err);
 
-/* The written packet is to end with its last event, unless it holds all of the source's. */
+/* Makes the written packet end at the time of its last event, unless it holds all the events of the source
+ * packet. */
 void rewriter_cut_short(struct rewriter *rewriter);
 
 /* Hands everything to the sink, unless `err` is set, and frees the rewriter. */

@@ -130,7 +130,8 @@ static void trade(struct buffer *full, struct buffer *spent)
     *spent = taken;
 }
 
-/* Plain blocks are written one at a time: two threads that write to one file only spin on its lock. */
+/* Blocks that need no compression or encryption are written one at a time, since two threads that write to
+ * one file only contend for its lock. */
 static size_t most_pending(const struct sink *sink)
 {
     const size_t threads = pool_size(sink->pool);

@@ -14,7 +14,8 @@ struct stream_file {
     uint8_t sealed_stream[SEAL_STREAM_ID_BYTES];
 };
 
-/* Whether a data file may have this name: readers would skip it, or take it for something else, otherwise. */
+/* Whether a data file may have this name. Readers skip some names, and take others for metadata or an
+ * index. */
 bool stream_name_is_valid(const char *name);
 
 /* The nearest valid name, which leaves room for a suffix. */

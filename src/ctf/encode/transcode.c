@@ -1,6 +1,6 @@
 #include "ctf/encode/transcode.h"
 
-/* The bits that a value takes, if no walk through it is needed to tell. */
+/* The size of a value in bits, where that is known without walking through it. */
 static uint64_t evident_bits(const struct value *value)
 {
     const struct field_class *cls = value->cls;
@@ -110,7 +110,8 @@ bool transcode(const struct transcoder *job, const struct value *value)
         return true;
     if (!put_lead(job->out, placement, placement->key ? key_of(value) : 0, job->err))
         return false;
-    /* A member that is flagged as missing needs a presence, so its structure is never copied. */
+    /* A member that may be flagged as missing is written with a presence flag before it, so its structure is
+     * never copied. */
     uint64_t bits = can_copy(job->out, value->position, placement->copy_alignment) ? evident_bits(value)
                                                                                    : FIELD_SIZE_VARIES;
     if (bits != FIELD_SIZE_VARIES)

@@ -45,8 +45,8 @@ static void tell_ctf1_loss(struct translation *translation, bool is_lost)
         tell_loss(&(struct mapper){ .translation = translation }, LOSS_ATTRIBUTES, NULL);
 }
 
-/* Votes for the byte order: a field that shares bytes counts for more, as it is the kind that must conform.
- */
+/* Weighs the fields of each byte order, to choose the trace's. A field that shares bytes with others weighs
+ * more, since only such fields must be converted to the chosen order. */
 static int64_t big_endian_votes(const struct field_class *cls)
 {
     if (!cls)
@@ -134,8 +134,8 @@ bool translation_start(struct translation *translation, const struct model *from
         return true;
     if (refusal.code != RUNNEL_INVALID && refusal.code != RUNNEL_UNSUPPORTED)
         return fail_with(err, &refusal);
-    /* The language has no way to say how some field is chosen or counted. A key just before it always does.
-     */
+    /* The language cannot point at some field's length or selector. Start again, and add a key just before
+     * every such field, which always works. */
     translation_free(translation);
     *translation = (struct translation){
         .from = from,
@@ -185,7 +185,8 @@ static void note_what_copies(struct stream_translation *stream, struct event_tra
     event->body_copy_alignment =
         suit_both(stream->common.copy_alignment,
                   suit_both(event->specific.copy_alignment, event->payload.copy_alignment));
-    /* Once such a field no longer sets the clock, the next header's timestamp would mean another time. */
+    /* A field after the header may set the clock. If the written model loses that, the next header's
+     * timestamp would mean another time. */
     bool moves_clock = roles_in(event->from, SCOPE_COMMON_CONTEXT, SCOPE_PAYLOAD) & ROLES_CLOCK;
     event->copy_alignment =
         moves_clock ? 0 : suit_both(stream->header.copy_alignment, event->body_copy_alignment);

@@ -13,7 +13,8 @@ struct placement {
     const struct field_class *presence; /* Says whether a field that may be flagged as missing follows. */
     const struct field_class *to;       /* NULL if the field is left out. */
     const char *name;                   /* Of the written member. */
-    /* Not 0: the bits of `to` are the source's, wherever the two start alike modulo this. */
+    /* The copy alignment. If it is not 0, the field's bits can be copied wherever its source and written
+     * positions are equal modulo this. */
     uint32_t copy_alignment;
 };
 
@@ -37,10 +38,10 @@ struct header_word {
 
 struct header_recipe {
     uint64_t first_id, last_id;
-    uint64_t longest_wait; /* Since the clock was last set. */
+    uint64_t longest_wait; /* The most cycles that may have passed since the clock was last set. */
     bool is_one_word;      /* Little-endian steps with no gaps, aligned on a byte, of under 64 bits in all. */
     uint64_t bits, most_bits; /* From an aligned start, and from any. */
-    struct header_word word;  /* If it is one. */
+    struct header_word word;  /* Valid if `is_one_word`. */
     struct header_step *steps;
     size_t step_count;
 };
@@ -55,8 +56,10 @@ struct stream_translation {
     const struct stream_class *from, *to;
     struct scope_translation context, header, common; /* `header.from` is NULL if the header was replaced. */
     bool keeps_packets;                               /* The packet header and context are the source's. */
-    uint32_t copy_alignment;                          /* What suits every event class; 0 if one has none. */
-    bool moves_clock;                                 /* In the source, a field after an event header does. */
+    /* The copy alignment of all its event classes together; 0 if one cannot be copied. */
+    uint32_t copy_alignment;
+    /* In the source, some field after the event header sets the clock. */
+    bool moves_clock;
     struct carried_field *carried;
     struct header_recipe *forms; /* The smallest first. */
     size_t form_count;
@@ -86,7 +89,7 @@ struct translation {
     struct model *to;
     struct translation_options options;
     bool keeps_packet_header;
-    bool adds_every_key; /* No field depends on one of the source's. */
+    bool adds_every_key; /* Each length and selector is added, and none of the source's is used. */
     uint32_t losses_told;
     const struct stream_translation **streams; /* By the source class's index. */
     size_t stream_count;

@@ -27,7 +27,8 @@ struct runnel_writer {
     struct runnel_stream *streams;
     struct map stream_names;
 
-    /* Failures that cannot be undone. After the first kind, the classes from before can still be used. */
+    /* Failures that cannot be undone. After a failure to add a class, the classes that were added before can
+     * still be used. */
     runnel_error class_failure, output_failure;
 };
 

@@ -99,7 +99,7 @@ static const struct event_class *add_event_class(runnel_writer *writer, const st
     for (cls->id = stream->event_count; stream_event(stream, cls->id);)
         cls->id++;
     const struct event_class *added = model_add_event(writer->model, stream, cls, err);
-    /* The model may hold a part of it. */
+    /* The model may be left with half of the class. */
     if (err->code == RUNNEL_NO_MEMORY)
         writer->class_failure = *err;
     return added && writer_describe(writer, added, err) ? added : NULL;

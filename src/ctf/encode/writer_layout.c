@@ -17,7 +17,7 @@ struct runnel_layout {
     unsigned depth;
     bool selects_itself;
     struct map labels; /* To positions among the mappings. */
-    /* Of a root. */
+    /* These two are set only in a root. */
     bool is_finished, holds_self_selected;
 };
 

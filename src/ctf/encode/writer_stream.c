@@ -178,7 +178,7 @@ bool runnel_stream_write(runnel_stream *stream, const runnel_event_class *cls, u
     return runnel_stream_write_scopes(stream, cls, cycles, scopes, err);
 }
 
-/* Readers place a loss between the ends of two packets, so one must end before it. */
+/* Readers place a loss between the end times of two packets, so the open packet must end before the loss. */
 bool runnel_stream_discard(runnel_stream *stream, uint64_t count, runnel_error *err)
 {
     if (!is_usable(stream, err) || (!stream->has_head && !set_context(stream, NULL, 0, err)))

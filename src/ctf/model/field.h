@@ -37,7 +37,8 @@ enum length_kind {
     LENGTH_DYNAMIC,    /* `location`. */
     LENGTH_TERMINATED, /* A string that ends at a zero code unit. */
     LENGTH_INLINE,     /* An array laid out like struct { inline_length; element[]; }. */
-    LENGTH_PAYLOAD,    /* An array in an event header with one element for each named payload member. */
+    /* An array in an event header that has one element for each named member of the payload. */
+    LENGTH_PAYLOAD,
 };
 
 enum encoding {
@@ -170,7 +171,7 @@ struct field_class {
     bool wraps_value;       /* A root made only to hold its one member, at which START_SCOPE then starts. */
 
     /* Instance. */
-    bool is_target; /* Some location means it. */
+    bool is_target; /* It is the length or the selector of some field. */
     enum scope scope;
     uint32_t index;        /* In preorder, and unique among all six scopes of an event. */
     uint32_t node_count;   /* Itself and all below it, which have the following indexes. */

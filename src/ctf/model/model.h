@@ -76,7 +76,7 @@ struct env_entry {
     struct integer number;
 };
 
-/* Something off-specification that reading accepts and `check` refuses. */
+/* A breach of the specification that reading accepts and `check` refuses. */
 struct leniency {
     runnel_error report;
     bool warn;     /* Worth telling a user who only reads. */
@@ -151,7 +151,8 @@ COLD bool model_tolerate(struct model *model, runnel_error *err, enum tolerance 
 #define fail_in_source(model, err, code, offset, ...)                                                        \
     (error_set(err, code, __VA_ARGS__), error_locate_in_text(err, &(model)->source, offset), false)
 
-/* Counts work that a short text can ask for many times over, and fails at `offset` once there is too much. */
+/* Counts steps of work, and fails at `offset` once there are too many. A short text can otherwise demand a
+ * great deal of work, for example through nested aliases. */
 bool model_spend(struct model *model, size_t offset, uint64_t steps, runnel_error *err);
 
 /* The bytes of a name that one step compares or hashes. */

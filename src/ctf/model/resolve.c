@@ -23,7 +23,8 @@ static const struct field_class *structure_around(const struct field_class *cls)
     return cls;
 }
 
-/* Searches backward from the user, since a length nearly always comes just before it. */
+/* Searches backward from the field that depends on it, since a length nearly always comes just before its
+ * array. */
 static const struct field_class *find_member(const struct path_search *search, const struct field_class *cls,
                                              const char *name)
 {
@@ -121,7 +122,7 @@ static bool offers_first_name(const struct path_search *search, const struct fie
     return search->location->path_size > 1 || !field_encloses(member, search->user);
 }
 
-/* A declaration that is a changed copy of another names that one as its own declaration. */
+/* Whether an instance comes from this declaration, or from a changed copy of it. */
 static bool is_instance_of(const struct field_class *cls, const struct field_class *declaration)
 {
     return declaration && (cls->declaration == declaration || cls->declaration->declaration == declaration);

@@ -6,7 +6,7 @@
 
 enum { SEAL_TRACE_ID_BYTES = 16, SEAL_STREAM_ID_BYTES = 8, SEAL_TAG_BYTES = 32 };
 
-/* One data file. Only who has the key can work out its id from its name. */
+/* One data file. Its id can be derived from its name only with the key. */
 struct sealed_stream {
     uint8_t id[SEAL_STREAM_ID_BYTES];
     const char *name; /* For messages: a name that is not UTF-8 is spelt differently here. */
@@ -15,7 +15,7 @@ struct sealed_stream {
 
 struct seal {
     uint8_t trace_id[SEAL_TRACE_ID_BYTES]; /* Random. */
-    bool is_finished;                      /* Its writer closed it, and only then listed the streams. */
+    bool is_finished;                      /* The writer closed the trace. Streams are listed only then. */
     struct sealed_stream *streams;         /* Those that are not empty. */
     size_t stream_count;
     struct map streams_by_id;

@@ -145,7 +145,7 @@ static bool validate_many_names(struct instancing *job, const struct field_class
     return ok;
 }
 
-/* Each use of an alias checks its names again, so long ones count as work. */
+/* Each use of an alias checks its names again, so long names count against the limit on work. */
 static bool validate_names(struct instancing *job, const struct field_class *cls)
 {
     enum { FEW = 16 };

@@ -37,7 +37,7 @@ static bool decode_text(struct key_text *file, struct buffer *text, runnel_error
     if (!buffer_reserve(text, 4 * sizeof file->bytes))
         return fail_memory(err);
     text_decoder_add(&decoder, file->bytes, file->size, true, text, err);
-    /* iconv has a buffer of its own, which converting as many zeros overwrites. */
+    /* iconv keeps a copy of the key in a buffer of its own. Converting as many zeros overwrites that. */
     size_t size = text->size;
     explicit_bzero(file->bytes, sizeof file->bytes);
     text_decoder_add(&decoder, file->bytes, file->size, true, text, err);

@@ -211,7 +211,8 @@ static bool decompress(uint64_t scheme, struct transfer *transfer, runnel_error 
     const struct codec *codec = find_codec(scheme, err);
     if (!codec)
         return false;
-    size_t declared = transfer->to_size++; /* One spare byte shows that there is too much. */
+    /* With room for one more byte, a body that is longer than declared is noticed. */
+    size_t declared = transfer->to_size++;
     enum outcome outcome = codec->decompress(transfer);
     if (outcome == OUTCOME_NO_MEMORY)
         return fail_memory(err);
@@ -309,7 +310,8 @@ static bool add_compressed(uint64_t scheme, const uint8_t *data, size_t size, st
     const struct codec *codec = find_codec(scheme, err);
     if (!codec)
         return false;
-    size_t room = size + size / 64 + 1024; /* Above the worst case of all four formats. */
+    /* More than the worst case of any of the four compression formats. */
+    size_t room = size + size / 64 + 1024;
     struct transfer transfer = { data, size, (uint8_t *)buffer_reserve(stored, room), room, 0, 0 };
     if (!transfer.to || codec->compress(&transfer) != OUTCOME_FINISHED)
         return fail_memory(err);

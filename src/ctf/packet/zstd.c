@@ -35,7 +35,7 @@ static enum outcome zstd_compress(struct transfer *transfer)
     return conclude(result, transfer);
 }
 
-/* In a single call the output is the window, whatever size the frame asks for. */
+/* Decompressing in a single call uses the output as the window, so a frame cannot demand more memory. */
 static enum outcome zstd_decompress(struct transfer *transfer)
 {
     if (transfer->from_size < 4 || load_u32(transfer->from, false) != ZSTD_MAGICNUMBER)

@@ -1,4 +1,4 @@
-/* Storing what the live streams pass, for jobs that need finished traces. */
+/* Storing a copy of what the live streams have read, for jobs that need finished traces. */
 #include "base/file.h"
 #include "base/path.h"
 #include "base/tree.h"
@@ -13,7 +13,8 @@
 
 enum { STEP_BYTES = 32 << 10, MOST_NAME_BYTES = 1024, MOST_PART_BYTES = 200 };
 
-/* A name may come from the network. No part of what this gives is empty, hidden, "..", or "metadata". */
+/* Makes a safe path from a name that may come from the network. No component of it is empty, hidden, "..", or
+ * "metadata". */
 static void make_safe(const char *name, char safe[MOST_NAME_BYTES])
 {
     size_t size = 0, part = 0;

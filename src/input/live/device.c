@@ -61,7 +61,7 @@ static void finish_device(struct feed *feed, struct live_stream *live_stream, ru
     read_once((struct device *)feed, 0, err);
 }
 
-/* A serial device has no flow control, so it is read ahead of need. */
+/* A serial device has no flow control, so it is read even when no events are wanted yet. */
 static void poll_device(struct feed *feed, int milliseconds, runnel_error *err)
 {
     struct device *device = (struct device *)feed;

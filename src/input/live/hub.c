@@ -153,7 +153,7 @@ void hub_check_seals(const struct hub *hub)
 void hub_stop(struct hub *hub)
 {
     note_closed_traces(hub);
-    hub->stop_time = monotonic_now(); /* It tells each feed that this poll is its last. */
+    hub->stop_time = monotonic_now(); /* Setting this tells each feed that this poll is its last. */
     for (struct feed *feed = hub->feeds; feed; feed = feed->next) {
         if (!feed->has_ended)
             poll_feed(feed, 0);
@@ -164,7 +164,8 @@ void hub_stop(struct hub *hub)
         live_stream->size_at_stop = live_stream->file->size;
         live_stream_wake(live_stream);
     }
-    hub->stop_time = monotonic_now(); /* Waiting for the feeds takes nothing from the time for reading. */
+    /* The time spent waiting for the feeds does not count against the time for reading what they hold. */
+    hub->stop_time = monotonic_now();
 }
 
 void feed_report_unread(const struct feed *feed, uint64_t bytes)

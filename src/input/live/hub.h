@@ -9,7 +9,7 @@
 
 struct live_stream;
 
-/* How long something that looks wrong may only be unfinished. */
+/* How long to wait before data that looks damaged is reported, since it may only be unfinished. */
 #define PATIENCE SECOND
 
 /* Zero always means the default. Times are in nanoseconds. */
@@ -62,7 +62,7 @@ struct growing_trace {
     runnel_error *fault; /* Why the latest text does not parse; NULL if it does. */
     uint64_t fault_time;
     bool has_told_fault;
-    bool is_empty;   /* So its fault matters only if data comes. */
+    bool is_empty;   /* The text is empty, which is a fault only if data comes. */
     bool was_closed; /* It is sealed, and its writer had closed it before the last poll. */
 };
 
@@ -85,7 +85,7 @@ struct hub {
     struct live_stream **successions; /* Those that can continue each other, by stream and then by start. */
     size_t succession_count, succession_capacity;
     bool has_news;           /* A live stream has come or grown since the reader last cleared this. */
-    bool has_packets;        /* Some live stream has had one. */
+    bool has_packets;        /* Some live stream has had a packet. */
     size_t descriptor_count; /* Held by live streams. */
     size_t held_bytes;       /* In the memory of live streams. */
     struct map copies;       /* By folder. */
@@ -105,7 +105,7 @@ void hub_poll(struct hub *hub, uint64_t wait);
 /* Polls each feed once more, and ends it. `must_stop` must be set. */
 void hub_stop(struct hub *hub);
 
-/* Whether a look at a folder is the last. */
+/* Whether this poll of a folder is the last. */
 static inline bool hub_is_ending(const struct hub *hub)
 {
     return hub->stop_time || !hub->settings.follows;

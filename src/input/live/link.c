@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A slow link gets the time limit anew for each piece. */
+/* The time limit applies to each piece of this size, so a slow link does not time out. */
 enum { PIECE_BYTES = 64 << 10, TICK_MILLISECONDS = 50 };
 
 #define USUAL_TIMEOUT (10 * SECOND)
@@ -195,7 +195,8 @@ bool relay_receive(struct relay *relay, void *bytes, size_t size, runnel_error *
     const int yes = 1;
     uint64_t start = monotonic_now();
     for (size_t done = 0, timed = 0; done < size && !failed(err);) {
-        /* The relay sends a reply in parts, and each waits for the last to be acknowledged. */
+        /* The relay sends a reply in parts, and each waits for the one before to be acknowledged. So
+         * acknowledge at once. */
         setsockopt(relay->socket, IPPROTO_TCP, TCP_QUICKACK, &yes, sizeof yes);
         ssize_t got = recv(relay->socket, (char *)bytes + done, size - done, 0);
         if (!go_on(relay, got, POLLIN, start, err) || got < 0)

@@ -6,7 +6,7 @@ enum {
     LOOKAHEAD_STEP = 16 << 10,
     MOST_PASSED_AT_ONCE = 1 << 20,
     MOST_JUNK_BYTES = 4 << 20,
-    MOST_UNFINISHED_BYTES = 64 << 20, /* Of a live stream in memory. */
+    MOST_UNFINISHED_BYTES = 64 << 20, /* The limit for a live stream that is held in memory. */
     TELLING_JUNK_BYTES = 64,
     BLANK_BYTES = 64, /* No packet starts with so many zeros. */
 };
@@ -87,9 +87,9 @@ static enum live_stream_state pass_unsized(struct live_stream *live_stream, cons
     return LIVE_STREAM_BUSY;
 }
 
-/* A file may be made at its full size and filled in later, so zeros are no reason to go on. They may be
- * filler before more packets too. That takes a search of them all, which is done once they have stayed a
- * while. */
+/* A file may be made at its full size and filled in later, so reading waits at zeros. But zeros may also be
+ * filler before more packets. Finding out means searching them all, which is done once they have stayed
+ * unchanged for a while. */
 static bool awaits_filling(struct live_stream *live_stream, struct framer *framer, runnel_error *err)
 {
     static const uint8_t zeros[BLANK_BYTES];

@@ -71,7 +71,7 @@ static bool hear(struct relay *relay, const char *widths, uint64_t *numbers, run
     return !failed(err);
 }
 
-/* Names reach terminals, so they lose their control characters. */
+/* Reads a name from the relay. Its control characters are replaced, since it may reach a terminal. */
 static bool hear_text(struct relay *relay, char *to, size_t size, runnel_error *err)
 {
     if (!relay_receive(relay, to, size, err))
@@ -261,7 +261,8 @@ enum relay_answer relay_read_packet(struct relay *relay, uint64_t stream, uint64
     if (!ask(relay, GET_PACKET, "884", (const uint64_t[]){ stream, offset, *size }, err) ||
         !hear(relay, "444", reply, err))
         return RELAY_FAILED;
-    /* Older relays refuse a packet until the viewer has fetched the news that the flags tell of. */
+    /* Older relays refuse to give a packet until the viewer has fetched the new metadata or streams that the
+     * flags announce. */
     if (reply[STATUS] == STATUS_ERROR && (reply[FLAGS] & (FLAG_NEW_METADATA | FLAG_NEW_STREAMS)))
         return RELAY_RETRY;
     enum relay_answer answer =

@@ -133,7 +133,7 @@ static void add_data_stream(struct attached_session *session, struct remote_trac
     session->stream_count++;
 }
 
-/* A short-lived process takes its metadata with it, so that is fetched at once. */
+/* The relay drops the metadata of a process that has ended, so it is fetched at once. */
 static void take_streams(struct attached_session *session, uint32_t count, runnel_error *err)
 {
     struct relay_stream *announced = &session->announced;
@@ -259,7 +259,8 @@ static void attach(struct attached_session *session, runnel_error *err)
             relay_attach(&session->relay, found->id, &count, err) != RELAY_OK)
             continue;
         session->attached[session->attached_count++] = found->id;
-        /* Each stream sends a packet or a promise of quiet once a period. One that does not is broken. */
+        /* Once in each period of the live timer, every stream sends a packet or a beacon that says it is
+         * idle. One that does not is broken. */
         session->feed.order_wait = 3 * (uint64_t)found->timer_microseconds * 1000 + 2 * SECOND;
         take_streams(session, count, err);
     }
@@ -268,7 +269,7 @@ static void attach(struct attached_session *session, runnel_error *err)
     arena_free(&sessions.arena);
 }
 
-/* Packets are fetched ahead, so that they do not each wait in turn for a stream that says nothing. */
+/* Packets are fetched ahead of need. Otherwise each of them in turn would wait for a silent stream. */
 static bool is_hungry(const struct live_stream *live_stream)
 {
     bool needs_more = live_stream->passed == live_stream->file->size ||

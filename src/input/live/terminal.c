@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* Of /dev/null, /dev/zero and their like. Any other character device may be a terminal. */
+/* The major number of /dev/null, /dev/zero and their like. Any other character device may be a terminal. */
 enum { MEMORY_DEVICES = 1 };
 
 #define RATE(baud)                                                                                           \
@@ -53,7 +53,7 @@ static bool set_mode(int descriptor, const struct termios *before, uint32_t baud
     mode.c_cflag = (mode.c_cflag | CLOCAL | CREAD) & ~(tcflag_t)(CSTOPB | CRTSCTS);
     if (baud && !set_rate(&mode, baud, err))
         return false;
-    /* What came under other settings is not what was sent. */
+    /* Bytes that arrived under other settings may have been altered. */
     bool is_spoilt = (before->c_lflag & (ICANON | ISIG)) ||
                      (before->c_iflag & (ICRNL | INLCR | IGNCR | IXON | ISTRIP)) ||
                      cfgetispeed(before) != cfgetispeed(&mode);

@@ -43,7 +43,7 @@ bool ring_read_metadata(const char *path, struct buffer *bytes, runnel_error *er
  * collected. */
 bool trace_is_stored_from(const struct trace_folder *folder, const struct view *view);
 
-/* Sends the notice if its report holds a fault. A ring file that has just been removed is none. */
+/* Sends the notice if its report holds a fault. That a ring file has just been removed is no fault. */
 void ring_report_fault(const struct notice_sink *sink, runnel_notice *notice, runnel_error *err);
 
 /* Adds the tails to the catalog's files, once it is loaded. */

@@ -1,5 +1,5 @@
-/* The tail of a recording: the events in a ring file of librunnel-rt that no collector has stored, as the
- * packets that one would have made of them. The file is never changed. */
+/* The tail of a recording: the events in a ring file of librunnel-rt that no collector has stored, made into
+ * the packets that a collector would have written. The ring file is never changed. */
 #ifndef INPUT_RINGS_TAIL_H
 #define INPUT_RINGS_TAIL_H
 

@@ -23,7 +23,7 @@ struct formatter {
 void formatter_init(struct formatter *formatter, const struct style *style);
 void formatter_free(struct formatter *formatter);
 
-/* Says what came before the next event, if this formatter did not see it. */
+/* Sets the time of the previous event, for the next delta, where another formatter wrote that event. */
 void formatter_set_last(struct formatter *formatter, const struct last_time *last);
 
 /* Appends a line for each event. It fails only for lack of memory. */

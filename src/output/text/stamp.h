@@ -1,4 +1,5 @@
-/* The time that starts each line. What changes seldom is kept as text from one event to the next. */
+/* Writing the time that starts each line. The leading digits seldom change, so their text is kept from one
+ * event to the next. */
 #ifndef OUTPUT_TEXT_STAMP_H
 #define OUTPUT_TEXT_STAMP_H
 
@@ -20,15 +21,16 @@ struct last_time {
     uint64_t cycles;
 };
 
-/* Zeroed but for `style`, it is ready. */
+/* Set `style`, and zero the rest. */
 struct stamper {
     const struct style *style;
     struct last_time last;
-    /* Times from `floor`, for `reach` nanoseconds, start with `start`. 0 leaves every time to stamper_add().
-     */
+    /* Times from `floor`, for `reach` nanoseconds, begin with the text `start`. With a `reach` of 0, every
+     * time goes through stamper_add(). */
     int64_t floor;
     uint64_t reach;
-    struct stamp_part start, middle, end; /* The last two stand around a delta's fraction. */
+    /* `middle` and `end` are the text before and after the fraction of a delta. */
+    struct stamp_part start, middle, end;
 };
 
 static inline void last_time_note(struct last_time *last, const runnel_event *event)

@@ -1,7 +1,7 @@
 /* The line that babeltrace2 prints for an event. */
 #include "output/text/template.h"
 
-/* babeltrace2 joins the parts of a line's start in ways that depend on what came before. */
+/* The start of a line. babeltrace2's separators between its parts depend on which parts came before. */
 struct heading {
     const struct pen *pen;
     bool has_names;
