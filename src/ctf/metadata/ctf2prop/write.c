@@ -123,7 +123,7 @@ static void put_definition(struct lowering *l, struct json_writer *w, const char
         json_put_text(w, "byte-order", cls->big_endian ? "be" : "le");
     }
     if (cls->is_signed)
-        json_put_written(w, "signed", "true");
+        json_put_bool(w, "signed", true);
     if (field_is_integer(cls) && cls->mapping_count)
         put_labels(w, "members", cls, JSON_LINES);
     if (piece->target_count)
@@ -283,7 +283,7 @@ static bool put_clock_class(struct lowering *l, struct json_writer *w, const str
     put_constant(w, "offset-seconds", integer_from_i64(clock->offset_seconds));
     put_constant(w, "offset-cycles", integer_from_u64(clock->offset_cycles));
     if (clock->origin == ORIGIN_UNIX_EPOCH)
-        json_put_written(w, "is-absolute", "true");
+        json_put_bool(w, "is-absolute", true);
     return close_fragment(w, clock_notes(l, clock), NULL);
 }
 
