@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Keeps the use of a packet's bytes on its own side of the counter that hands the packet over. */
+/* A barrier, so that no access to a packet's bytes moves across the counter that hands the packet over. */
 #if defined(__GNUC__)
 #define BARRIER() __asm__ __volatile__("" : : : "memory")
 #else

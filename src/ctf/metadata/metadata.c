@@ -22,7 +22,8 @@ static bool is_made_of_strings(const struct framing *framing)
     return framing->kind == FRAMING_RFC_1_1 || framing->kind == FRAMING_PROPOSAL_1_6;
 }
 
-/* The two oldest drafts store their text as a row of strings. Elsewhere a null byte may only trail. */
+/* The two oldest drafts store their text as a series of null-terminated strings. In other dialects, null
+ * bytes may only come at the end. */
 static void drop_nulls(struct unwrapped *unwrapped)
 {
     struct buffer *text = &unwrapped->text;

@@ -26,7 +26,8 @@ struct framing {
     bool may_lack_text;           /* The file ends early, so what it does not declare may have been lost. */
     uint8_t identity[UUID_BYTES]; /* The UUID, or the session id and then zeros. */
     size_t
-        stray_bytes; /* After the last packet: not the start of another, and too few for one or all zero. */
+        /* Bytes after the last packet that do not start another: too few for a header, or all zero. */
+        stray_bytes;
 };
 
 /* Whether the metadata is in the packets of a draft that came before CTF 1.8. */

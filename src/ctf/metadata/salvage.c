@@ -55,8 +55,8 @@ static struct model *parse_part(const char *file, const struct buffer *text, siz
     return NULL;
 }
 
-/* A start that parses, and was refused only for what may have followed it, says why at the place of the cut.
- */
+/* If the text before the cut parses, and was refused only because of what might have followed, reports that
+ * reason at the place of the cut. */
 static void explain(const runnel_error *fault, const runnel_error *cause, runnel_error *err)
 {
     static const char opening[] = METADATA_CUT_SHORT;

@@ -7,7 +7,8 @@
 
 enum { MOST_SPACIOUS_BYTES = 4 << 20 };
 
-/* Few people read a longer text, and it must stay below the limit that readers have. */
+/* A long text is written tersely: few people would read it, and it must stay below the limit that readers
+ * have. */
 static bool write_model(struct lowering *l, struct buffer *out)
 {
     size_t start = out->size;

@@ -53,7 +53,8 @@ static const struct node *expand_alias(struct config *c, const struct node *name
         if (outer->alias == inner->alias)
             return node_fail(c, name, "the alias \"%.63s\" is defined by itself", name->text);
     const struct node *type = inner->alias ? expand_type(c, inner->alias, inner) : NULL;
-    /* A type that does not suit its use is shown there, and not in a file that may be built in. */
+    /* If a type does not suit its use, the error points at the use, since the type may be in a built-in
+     * file. */
     if (type && type->kind == NODE_MAP && type->place.source != name->place.source)
         ((struct node *)type)->place = name->place;
     return type;
@@ -111,7 +112,7 @@ static const struct node *expand_owner(struct config *c, const struct node *owne
         levels = node_patch(c, levels, node_get(owner, "log-levels"));
     for (size_t i = 0; i < node_count(node_expect(c, levels, NODE_MAP)); i++)
         node_number(c, node_get(levels, levels->entries[i].key->text), 0, INT64_MAX, 0);
-    /* An alias that nothing uses may be only a base, so all that is asked of it is known keys. */
+    /* An unused alias may be an incomplete base for others, so only its keys are checked. */
     for (size_t i = 0; i < node_count(top.aliases); i++)
         if (top.aliases->entries[i].value->kind == NODE_MAP)
             node_object(c, top.aliases->entries[i].value, layout->type_keys);

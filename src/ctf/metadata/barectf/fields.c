@@ -176,7 +176,8 @@ static void read_number(const struct field_reader *r, const struct node *node, c
         node_fail(c, size, "the size of a real is 32 or 64");
 }
 
-/* What an array, an optional or a variant holds has no structure around it in which a length could go. */
+/* Reads what an array, an optional or a variant holds. No structure surrounds it, so no length field can be
+ * added for it. */
 static struct field_class *read_inner(const struct field_reader *r, const struct node *node)
 {
     struct field_class *cls = read_field(r, node);

@@ -1,4 +1,4 @@
-/* `$include`: an object is its included files, each changed by the next, and last by the object itself. */
+/* `$include`: an object is made by merging its included files in order, and then its own keys. */
 #include "base/file.h"
 #include "base/limits.h"
 #include "ctf/metadata/barectf/stages.h"

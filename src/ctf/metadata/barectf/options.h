@@ -24,7 +24,7 @@ struct barectf_input {
 /* Whether the text is a C identifier. */
 bool is_c_identifier(const char *text);
 
-/* Sets both prefixes as `--prefix` does: the file's is the identifiers' without trailing underscores. */
+/* Sets the prefix of identifiers, and that of files, which is the same without trailing underscores. */
 bool tracer_set_prefix(struct tracer_options *options, struct arena *arena, const char *prefix,
                        runnel_error *err);
 

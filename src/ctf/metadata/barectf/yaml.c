@@ -6,7 +6,8 @@
 #if RUNNEL_HAVE_YAML
 #include <yaml.h>
 
-/* Anchors let a small file stand for a huge or deep tree, so each node's extent is known as it is read. */
+/* With anchors, a small file can stand for a huge or deep tree. So each node's size and depth are tracked as
+ * it is read. */
 enum { MOST_NODES = 1 << 22 };
 
 struct node_extent {
@@ -65,8 +66,8 @@ static struct node *load_scalar(struct yaml_loader *l)
     return node;
 }
 
-/* The key `<<` takes what the mapping lacks from one other mapping, or from several, the first of them first.
- */
+/* YAML's merge key, `<<`, adds the keys that the mapping lacks from one or more other mappings. The first of
+ * those wins. */
 static const struct node *apply_merge_key(struct config *c, const struct node *map)
 {
     const struct node *from = node_get(map, "<<");
@@ -185,7 +186,8 @@ static const struct source_text *decode(struct config *c, const struct source_te
     return failed(c->err) ? NULL : source;
 }
 
-/* White space that looks right and is not, as text copied from a web page has, is the likelier cause. */
+/* If the line has unusual white space, as text copied from a web page does, reports that as the likelier
+ * cause. */
 static void blame_white_space(const struct source_text *source, runnel_error *err)
 {
     const char *text = source->text, *found = strstr(text, ":\xC2\xA0");
@@ -233,7 +235,8 @@ static bool emit_scalar(struct config *c, yaml_emitter_t *emitter, const struct 
         integer_print(&number, &node->number);
     if (node->kind == NODE_INTEGER || node->kind == NODE_NULL)
         text = node->kind == NODE_NULL ? "null" : buffer_text(&number);
-    /* Other readers take text that starts like a number for a date or a fraction. */
+    /* Other YAML readers take unquoted text that starts like a number for a date or a fraction, so it is
+     * quoted. */
     bool may_be_plain =
         node->kind != NODE_TEXT || (plain.kind == NODE_TEXT && !strchr("0123456789+-.<=", text[0]));
     yaml_event_t event;

@@ -21,7 +21,7 @@ static bool read_range_set(struct json_reader *r, struct json *value, void *to)
 
 static bool read_mappings(struct json_reader *r, struct json *value, void *to)
 {
-    if (value->kind == JSON_NULL) /* LTTng can write this for an enumeration with no labels. */
+    if (value->kind == JSON_NULL) /* LTTng may write null for an enumeration with no labels. */
         return tolerate(r, TOLERATE_QUIETLY, value->offset, "\"mappings\" must be an object, not null");
     return read_labels(r, value, read_range_set, to);
 }
@@ -254,7 +254,7 @@ static const struct class_type {
     enum field_kind kind;
     enum length_kind length_kind;
     bool is_signed;
-    const char *successor; /* If only release candidates have it. */
+    const char *successor; /* For a type that only release candidates have, the type that replaced it. */
 } class_types[] = {
     { "fixed-length-unsigned-integer", bits_props, integer_props, .kind = FIELD_INTEGER },
     { "fixed-length-signed-integer", bits_props, integer_props, FIELD_INTEGER, .is_signed = true },

@@ -166,8 +166,8 @@ static bool read_clock_offset(struct json_reader *r, struct json *value, void *t
                     clock->frequency);
 }
 
-/* Early release candidates count from the Unix epoch unless told otherwise, and so does LTTng, which the
- * later ones leave unsaid. */
+/* In early release candidates a clock counts from the Unix epoch by default. So do LTTng's clocks, whose
+ * metadata in later candidates does not say so. */
 static bool adopt_candidate_clock(struct json_reader *r, struct json *fragment, struct clock_class *clock)
 {
     if (json_get(fragment, "offset") || model_is_from_lttng(r->model))

@@ -22,8 +22,8 @@ static bool check_role(struct json_reader *r, const struct field_class *cls, con
     return true;
 }
 
-/* Tracers put such members there, and so does the translation of a CTF 1.8 header, so it is only a warning.
- */
+/* Tracers put members with no role in a header, and so does the translation of a CTF 1.8 header. So it is
+ * only a warning. */
 static bool is_stray_in_header(const struct field_class *cls)
 {
     return (cls->scope == SCOPE_PACKET_HEADER || cls->scope == SCOPE_EVENT_HEADER) && !cls->roles &&

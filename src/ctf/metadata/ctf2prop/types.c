@@ -120,7 +120,8 @@ static bool read_fields(struct json_reader *r, struct json *value, void *to)
 
 static bool is_unknown_type(const struct json *type);
 
-/* A union is how a later revision adds a type: an older reader takes another view. */
+/* The proposal lets a later revision add a type as one view of a union. A reader skips the views that it does
+ * not know. */
 static bool read_views(struct json_reader *r, struct json *value, void *to)
 {
     if (value->kind != JSON_ARRAY || !value->size)
@@ -191,7 +192,8 @@ static const struct field_type {
     { "union", FIELD_UNION, LENGTH_STATIC, { union_props } },
 };
 
-/* The first: the document's own example repeats the key to give an array's element type. */
+/* Takes the first "field-type", since the proposal's own example repeats that key to give an array's element
+ * type. */
 static struct json *kind_of(const struct json *type)
 {
     for (struct json *member = type && type->kind == JSON_OBJECT ? type->first : NULL; member;

@@ -138,7 +138,8 @@ static void put_definition(struct lowering *l, struct json_writer *w, const char
     json_close_object(w);
 }
 
-/* A tag's path names no choice, so it reaches a field in each choice that has the same names. */
+/* A tag's path does not name a variant's choice, so it matches a field in every choice that has the same
+ * names. */
 struct reach {
     struct lowering *l;
     const struct piece *tagged;
@@ -182,7 +183,7 @@ static bool put_tag(struct lowering *l, struct json_writer *w, const struct piec
     }
     if (!follow_tag(&reach, root, count))
         return false;
-    if (reach.first != piece) /* That one has written the tag. */
+    if (reach.first != piece) /* The first field that the path matches writes the tag. */
         return true;
     json_open_object(w, NULL, JSON_LINES);
     json_put_text(w, "tag", tag->text);

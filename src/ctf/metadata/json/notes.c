@@ -122,7 +122,7 @@ struct notes notes_from(struct lowering *l, const char *attributes)
     if (!attributes)
         return notes;
     struct source_text source = { "attributes", attributes, strlen(attributes) };
-    runnel_error located = { 0 }; /* In a text that no user has. */
+    runnel_error located = { 0 }; /* The error would point into text that the user never sees. */
     notes.root = json_parse(&source, 0, source.size, JSON_STRICT, &l->arena, &located);
     if (!notes.root)
         error_set(l->err, located.code, "%s", located.message);

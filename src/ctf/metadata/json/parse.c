@@ -29,7 +29,8 @@ struct tree_builder {
     struct json *keyed; /* Made for a key whose value is still to come. */
 };
 
-/* yajl never checks for a failed allocation. It takes its memory from the arena, so a jump leaks nothing. */
+/* yajl never checks for a failed allocation, so a failure jumps out of it. Its memory is the arena's, so
+ * nothing leaks. */
 static void *allocate(void *context, size_t size)
 {
     struct tree_builder *b = context;
@@ -276,7 +277,8 @@ static void run(struct tree_builder *b)
     if (setjmp(b->out_of_memory))
         return;
     b->handle = yajl_alloc(&callbacks, &memory, b);
-    yajl_config(b->handle, yajl_dont_validate_strings, 1); /* Its check lets overlong forms through. */
+    /* yajl's own check of UTF-8 accepts overlong forms. */
+    yajl_config(b->handle, yajl_dont_validate_strings, 1);
     b->is_finishing =
         yajl_parse(b->handle, (const unsigned char *)b->text, b->end - b->start) == yajl_status_ok;
     if (!b->is_finishing || yajl_complete_parse(b->handle) != yajl_status_ok)

@@ -54,7 +54,8 @@ static bool add_aligner(struct layout_position *c, uint32_t alignment)
     return true;
 }
 
-/* Moves past the alignment of what comes next, padding first unless that skips the same bits anyway. */
+/* Aligns the position for the next member. Pending padding is written first, unless the alignment skips the
+ * same bits anyway. */
 static bool align_cursor(struct layout_position *c, uint32_t alignment)
 {
     if (alignment > c->modulus) {
@@ -127,8 +128,8 @@ static bool add_bitfield(struct layout_position *c, const struct member *member)
     return true;
 }
 
-/* The length takes the alignment of the whole. A negative one is damage, and stays that when read unsigned.
- */
+/* The added length field takes the alignment of the whole array. A negative length is damage, and still is
+ * when it is read as unsigned. */
 static bool add_inline_length(struct layout_position *c, struct piece *array)
 {
     struct lowering *l = c->l;

@@ -1,5 +1,5 @@
-/* Rewriting a model's fields with only what one metadata language has, so that they cover the same bits.
- * A writer then only prints the result. */
+/* Lowering: restating a model's fields with only what one metadata language has, so that they cover the same
+ * bits. A writer then only prints the result. */
 #ifndef CTF_METADATA_LOWER_LOWER_H
 #define CTF_METADATA_LOWER_LOWER_H
 
@@ -21,8 +21,9 @@ enum feature {
     HAS_LOOSE_PATHS = 1 << 12,     /* A length may be signed, or be absent from some options. */
     HAS_OPTION_PATHS = 1 << 13,    /* A path names the options that it crosses. */
     HAS_SEVERAL_CLOCKS = 1 << 14,
-    HAS_ATTRIBUTES = 1 << 15, /* They keep how a field is shown, so no rewriting may change that. */
-    HAS_ANY_RANGE = 1 << 16,  /* A label may have values that its field cannot hold. */
+    /* Attributes can record how a field is shown, so no rewriting may change that. */
+    HAS_ATTRIBUTES = 1 << 15,
+    HAS_ANY_RANGE = 1 << 16, /* A label may have values that its field cannot hold. */
 };
 
 enum {
@@ -90,7 +91,7 @@ COLD void report_refusal(struct lowering *l, const struct field_class *cls, cons
     PRINTF_LIKE(3);
 #define refuse(l, ...) (report_refusal(l, __VA_ARGS__), false)
 
-/* Counts work whose amount the trace chooses. */
+/* Counts steps of work whose amount the trace controls, and fails once there are too many. */
 bool lowering_spend(struct lowering *l, uint64_t steps);
 
 /* `wanted`, or else that and a number, which is then put in `taken`. NULL on failure. */

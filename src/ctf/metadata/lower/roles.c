@@ -1,7 +1,8 @@
 /* Keeping the roles that a language has, dropping those that change no event, and refusing the rest. */
 #include "ctf/metadata/lower/steps.h"
 
-/* Then nothing that happened to the clock in earlier packets matters. */
+/* Whether each packet's begin time sets the whole clock. If so, the clock's value in earlier packets does not
+ * matter. */
 static bool packets_set_whole_clock(const struct field_class *cls, const struct clock_class *clock)
 {
     if (!cls || !(cls->roles_within & ROLE_TIMESTAMP))
@@ -12,7 +13,7 @@ static bool packets_set_whole_clock(const struct field_class *cls, const struct 
     return (cls->roles & ROLE_TIMESTAMP) && cls->clock == clock && cls->bits >= 64;
 }
 
-/* A packet's field stays out of sight when it loses its role. */
+/* Removes roles that the language lacks. A packet's field that loses its role is hidden, as it was before. */
 static void drop_roles(struct field_class *cls, uint32_t roles)
 {
     cls->roles &= ~roles;
@@ -62,7 +63,7 @@ bool lower_roles(struct lowering *l, struct piece *piece)
         return false;
     if ((cls->roles & ROLE_UUID) && !l->model->has_uuid)
         drop_roles(cls, ROLE_UUID);
-    /* The sizes come later, and are refused with the better reason. */
+    /* Sizes in bytes are refused later, with a message that explains more. */
     if ((cls->roles & ROLE_IDENTITY) && l->model->sizes_in_bytes)
         drop_roles(cls, ROLE_IDENTITY);
     uint32_t lost = cls->roles & ~(l->language->roles[cls->scope] | ROLE_RESERVED | ROLE_SEQUENCE_BITS);

@@ -110,8 +110,9 @@ static struct member by_id(struct parser *p, struct field_class *compact, struct
     return (struct member){ .name = "v", .cls = variant, .source_offset = offset };
 }
 
-/* Members that each align themselves, while the whole is aligned only like the first. A structure would
- * take the largest alignment, so from a stricter member on they go inside a variant, which passes none on. */
+/* Makes members that each align themselves, while the whole is aligned only like the first. A structure would
+ * take the largest of their alignments. So from the first stricter member on, they are put in a variant,
+ * whose alignment is always 1. */
 static struct field_class *in_a_row(struct parser *p, const struct member *members, size_t count,
                                     uint32_t offset)
 {

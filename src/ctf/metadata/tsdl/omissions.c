@@ -16,7 +16,8 @@ static bool event_holds_time(const struct event_class *event)
            holds_time(event->payload);
 }
 
-/* What makes sense only with a stream block, in words; NULL if nothing does. There is at least one event. */
+/* Describes something in the text that makes sense only with a stream block; NULL if there is nothing. The
+ * text has at least one event. */
 static const char *sign_of_stream(const struct parser *p)
 {
     size_t count;
@@ -38,7 +39,7 @@ bool omissions_check(struct parser *p, const struct framing *framing)
     if (is_cut && !has_stream)
         return parser_fail(p, end,
                            METADATA_CUT_SHORT "no stream block is left to say how events are laid out");
-    /* Packets of the form before 1.8 are older than clock blocks. */
+    /* Metadata in the packets of the pre-1.8 draft predates clock blocks, so it lacks none. */
     if (is_cut && p->classes.implicit_clock && framing->kind != FRAMING_PRE_1_8)
         return parser_fail(p, end,
                            METADATA_CUT_SHORT

@@ -131,7 +131,7 @@ struct parser {
     bool is_peeking;
     struct map symbols;
     struct declared_name
-        *recent[RECENT_SYMBOLS]; /* In front of `symbols`, by a hash that costs nearly nothing. */
+        *recent[RECENT_SYMBOLS]; /* A cache in front of `symbols`, indexed by a very cheap hash. */
     struct buffer text;          /* Where a name or a string is put together. */
 
     struct parse_frame root, *frame;
@@ -144,9 +144,9 @@ struct parser {
     struct classes classes;
 
     bool may_relax; /* The relaxations of the pre-1.8 draft apply. */
-    bool relaxed;   /* One was needed. */
+    bool relaxed;   /* Some relaxation was needed. */
     bool big_endian;
-    bool maps_clock; /* Some type does, whether or not a field has that type. */
+    bool maps_clock; /* Some type is mapped to a clock, whether or not a field has that type. */
 };
 
 /* parser.c */
@@ -162,7 +162,8 @@ COLD void parser_report_expected(struct parser *p, const char *wanted);
 
 #define parser_tolerate(p, ...) model_tolerate((p)->model, (p)->err, __VA_ARGS__)
 
-/* Counts work that a few bytes can ask for again and again. */
+/* Counts steps of work, and fails once there are too many. A few bytes of text can otherwise demand a great
+ * deal. */
 static inline bool parser_spend(struct parser *p, uint32_t offset, uint64_t steps)
 {
     return model_spend(p->model, offset, steps, p->err);

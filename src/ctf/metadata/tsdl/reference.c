@@ -41,7 +41,8 @@ static bool split_path(struct parser *p, const char *path, struct location *loca
 
 static bool check_target(struct parser *p, const struct location *location, const struct field_class *target)
 {
-    if (target->kind == FIELD_VARIANT) /* It stands for its option, which the model checks. */
+    /* A variant is accepted here. The model checks the option that it holds. */
+    if (target->kind == FIELD_VARIANT)
         return true;
     if (location->select_by_label)
         return target->mapping_count ||
@@ -52,8 +53,8 @@ static bool check_target(struct parser *p, const struct location *location, cons
                        location->path[0]);
 }
 
-/* Where the prefix of an absolute path ends, or NULL. In the draft a member named like its first word wins,
- * if it has the second. */
+/* Where the prefix of an absolute path ends, or NULL. In the pre-1.8 draft, the path is relative if a member
+ * is named like its first word and has its second. */
 static const char *skip_scope(const char *path, const struct name_binding *member, enum scope *scope)
 {
     for (*scope = 0; *scope < SCOPE_COUNT; ++*scope) {

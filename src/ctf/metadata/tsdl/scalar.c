@@ -153,7 +153,8 @@ static struct type *build_integer(struct parser *p, const struct attributes *blo
     return built ? type : NULL;
 }
 
-/* The mantissa's count includes its hidden bit, which makes up for the sign. */
+/* The mantissa's digits include the hidden bit. That is not stored but the sign is, so the digits add up to
+ * the size. */
 static struct type *build_float(struct parser *p, const struct attributes *block)
 {
     uint64_t exponent = 0;

@@ -130,7 +130,8 @@ static bool holds_role(const struct piece *piece)
     return piece->cls.roles & ~(uint32_t)ROLE_RESERVED;
 }
 
-/* A packet's fields have roles only at the top, so a structure around one gives way to its members. */
+/* A packet's fields have roles only at the top of their scope, so a structure around one is replaced by its
+ * members. */
 static bool hoist_members(struct lowering *l, struct piece *root)
 {
     for (struct piece **link = &root->first; *link;) {
