@@ -181,12 +181,13 @@ class Folder(StreamingTest):
             append(
                 self.trace / f"s{stream:02}", b"".join(packet(i, [t], stream) for i, t in enumerate(times))
             )
-        process = self.behind("--limit=59256", self.top)
+        process = self.behind(self.top)
         (self.trace / "s58").rename(self.trace / "moved")
         (self.trace / "s59").unlink()
         given = 1
-        while given < 59000:
-            given += process.stdout.read(65536).count(b"\n")
+        while given < 59000 and (output := process.stdout.read(65536)):
+            given += output.count(b"\n")
+        self.assertGreaterEqual(given, 59000)
         process.send_signal(signal.SIGINT)
         output, messages = process.communicate()
         left = 60000 - given - output.count(b"\n")
