@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "trace/learn_symbols.h"
+
 #define AT(member) offsetof(struct debug_info_options, member)
 
 static const struct cli_option options_table[] = {
@@ -25,11 +27,7 @@ struct symbols *call_load_symbols(struct call *call, runnel_error *err)
     if (failed(err) || !is_wanted)
         return NULL;
     call->symbols = symbols_new(settings, err);
-    if (call->symbols && !reader_may_wait(call->reader)) {
-        runnel_reader *reader = call_open_whole_reader(call, err);
-        if (reader)
-            symbols_learn(call->symbols, reader, err);
-        runnel_reader_close(reader);
-    }
+    if (call->symbols)
+        symbols_learn(call->symbols, reader_trace(call->reader), err);
     return failed(err) ? NULL : call->symbols;
 }

@@ -2,8 +2,8 @@
 #ifndef CLI_DEBUG_INFO_H
 #define CLI_DEBUG_INFO_H
 
-#include "analysis/symbols.h"
 #include "options.h"
+#include "system/symbols.h"
 
 struct call;
 
@@ -15,7 +15,7 @@ struct debug_info_options {
 struct option_group debug_info_option_group(struct debug_info_options *options);
 
 /* After call_open_reader(). NULL if no option asked for them, or with `err` set. They are freed after the
- * run. If reader_may_wait(), the caller must pass the events to symbols_observe(). */
+ * run. If the trace can be read only once, the caller must pass the events to symbols_observe(). */
 struct symbols *call_load_symbols(struct call *call, runnel_error *err);
 
 #endif

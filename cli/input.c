@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "progress.h"
+#include "span_options.h"
 
 static bool take_bound(void *target, const char *text, runnel_error *err)
 {
@@ -71,16 +72,16 @@ void input_options_free(struct input_options *options)
     stored_source_free(&options->live.stored);
 }
 
-static bool select_times(runnel_reader *reader, const struct input_options *options, runnel_error *err)
+static bool select_times(struct trace *trace, struct time_range *range, const struct input_options *options,
+                         runnel_error *err)
 {
-    struct time_range *range = &reader->selection.range;
     struct wide start = wide_from_u64(0);
     if (!options->begin.kind && !options->end.kind)
         return true;
-    if (!reader_has_times(reader))
+    if (!trace_has_times(trace))
         return fail(err, RUNNEL_USAGE, "cannot select by time: the events of this trace have no time");
     if ((bound_needs_start(&options->begin) || bound_needs_start(&options->end)) &&
-        !reader_start_time(reader, &start, err))
+        !trace_start_time(trace, &start, err))
         start = wide_from_u64(0);
     return !failed(err) && bound_resolve(&options->begin, start, options->in_utc, &range->begin, err) &&
            bound_resolve(&options->end, start, options->in_utc, &range->end, err) &&
@@ -90,12 +91,15 @@ static bool select_times(runnel_reader *reader, const struct input_options *opti
 
 static bool select_events(runnel_reader *reader, const struct input_options *options, runnel_error *err)
 {
+    for (size_t i = 0; options->span_rules && i < options->span_rules->count; i++)
+        span_rule_apply(options->span_rules->words[i], reader, err);
     for (size_t i = 0; i < options->events.count; i++)
         runnel_reader_select_events(reader, options->events.words[i], err);
     filter_options_apply(&options->filters, reader, err);
-    if (options->limit.is_given)
-        reader->selection.limit = options->limit.value;
-    return !failed(err) && select_times(reader, options, err);
+    struct query *query = reader_edit_query(reader, err);
+    if (query && options->limit.is_given)
+        query->limit = options->limit.value;
+    return query && select_times(reader_trace(reader), &query->range, options, err);
 }
 
 static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error *err)
@@ -132,32 +136,21 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
     call->reader = call_open_source(call, &opts, err);
     if (!call->reader || !select_events(call->reader, options, err))
         return NULL;
-    if (call->reader->live && options->needs_finished)
+    if (trace_hub(reader_trace(call->reader)) && options->needs_finished)
         return call_store_source(call, err) ? call_open_reader(call, err) : NULL;
-    progress_start(call->reader, options->streams_to_stdout);
+    progress_start(reader_trace(call->reader), options->streams_to_stdout);
     return call->reader;
 }
 
-static runnel_reader *open_silently(struct call *call, uint32_t unwanted_flags, runnel_error *err)
+struct cursor *call_open_cursor(struct call *call, runnel_error *err)
 {
-    runnel_reader_opts opts;
-    if (!make_opts(call, &opts, err))
-        return NULL;
-    opts.on_notice = NULL;
-    opts.flags &= ~unwanted_flags;
-    return call_open_source(call, &opts, err);
+    return reader_cursor(call_open_reader(call, err), err);
 }
 
-runnel_reader *call_open_another_reader(struct call *call, runnel_error *err)
+struct trace *call_open_query(struct call *call, struct query *query, runnel_error *err)
 {
-    runnel_reader *reader = open_silently(call, 0, err);
-    if (reader && select_events(reader, &call->input, err))
-        return reader;
-    runnel_reader_close(reader);
-    return NULL;
-}
-
-runnel_reader *call_open_whole_reader(struct call *call, runnel_error *err)
-{
-    return open_silently(call, RUNNEL_STRICT | RUNNEL_STREAM_INTERSECTION, err);
+    runnel_reader *reader = call_open_reader(call, err);
+    *query = reader ? reader_query(reader) : QUERY_ALL;
+    query->symbols = call_load_symbols(call, err);
+    return failed(err) ? NULL : reader_trace(reader);
 }

@@ -19,7 +19,8 @@ struct input_options {
     int64_t offset_seconds, offset_nanoseconds;
     uint64_t jobs;
     bool in_utc, intersects, is_strict, resyncs, is_verbose, allows_clear;
-    bool validates;         /* Set by a command, like the next. */
+    const struct word_list *span_rules; /* Set by a command, like the rest. May be NULL. */
+    bool validates;
     bool needs_finished;    /* A source that grows is stored until it ends, and read from there. */
     bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */
 };
@@ -30,10 +31,10 @@ void input_options_free(struct input_options *options);
 /* Opens the operands as traces, with the selection applied, and sets `call->reader`. */
 runnel_reader *call_open_reader(struct call *call, runnel_error *err);
 
-/* One more like it, for the caller to close. It has no handler of notices. */
-runnel_reader *call_open_another_reader(struct call *call, runnel_error *err);
+/* The same, for those who take its events. */
+struct cursor *call_open_cursor(struct call *call, runnel_error *err);
 
-/* The same with nothing selected, which also reads past damage. */
-runnel_reader *call_open_whole_reader(struct call *call, runnel_error *err);
+/* The same, for those who open cursors or passes of their own. The query has the symbols of --debug-info. */
+struct trace *call_open_query(struct call *call, struct query *query, runnel_error *err);
 
 #endif

@@ -15,9 +15,10 @@ static void release_signals(void)
         return;
     stop_release(&catcher);
     catcher.reader = NULL;
+    size_t stream_count = trace_catalog(reader_trace(reader))->file_count;
     if (catcher.signal_number)
-        fprintf(stderr, "stopped after %" PRIu64 " event%s of %zu stream%s\n", reader->taken,
-                plural(reader->taken), reader->catalog.file_count, plural(reader->catalog.file_count));
+        fprintf(stderr, "stopped after %" PRIu64 " event%s of %zu stream%s\n", reader_taken(reader),
+                plural(reader_taken(reader)), stream_count, plural(stream_count));
 }
 
 void live_finish(const struct live_options *options)
@@ -56,7 +57,7 @@ bool call_store_source(struct call *call, runnel_error *err)
 
 runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, runnel_error *err)
 {
-    const struct live_options *options = &call->input.live;
+    struct live_options *options = &call->input.live;
     if (stored_source_is_finished(&options->stored))
         return stored_source_open(&options->stored, opts, err);
     opts->flags |= options->follows ? RUNNEL_FOLLOW : 0U;
@@ -64,16 +65,17 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
     opts->order_wait_ms = options->order_wait_ms;
     runnel_reader *reader =
         reader_open_tuned(call->operands.words, call->operands.count, opts, &options->settings, err);
-    if (!reader || !reader->live)
+    const struct hub *hub = reader ? trace_hub(reader_trace(reader)) : NULL;
+    if (!hub)
         return reader;
     if (call->input.needs_finished && !begin_store(call, reader, err))
         return reader;
     catcher.reader = reader;
     stop_catch(&catcher);
-    for (const struct feed *feed = reader->live->hub.feeds; feed; feed = feed->next)
+    for (const struct feed *feed = hub->feeds; feed; feed = feed->next)
         if (feed->address)
             fprintf(stderr, "listening on %s\n", feed->address);
     struct wide first;
-    live_await(reader, &first, err);
+    trace_start_time(reader_trace(reader), &first, err);
     return reader;
 }

@@ -4,7 +4,7 @@
 
 #include "convert/stored_source.h"
 #include "options.h"
-#include "reader/live.h"
+#include "reader/reader.h"
 
 struct call;
 

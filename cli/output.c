@@ -26,7 +26,7 @@ struct result_request call_result_request(const struct call *call)
         .input_count = call->operands.count,
         .metadata_path = *output->metadata_path ? output->metadata_path : call->input.metadata_path,
         .key_path = call->input.key_path,
-        .catalog = call->reader ? &call->reader->catalog : NULL,
+        .catalog = call->reader ? trace_catalog(reader_trace(call->reader)) : NULL,
         .overwrites = output->overwrites,
         .is_private = call->input.live.follows,
     };
@@ -55,7 +55,7 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
         return fail_errno(err, "write", path);
     /* The output for a source that grows is written straight to its path, so that it can be read
      * meanwhile. */
-    output->has_name = call->reader && call->reader->live;
+    output->has_name = call->reader && trace_hub(reader_trace(call->reader));
     if (output->has_name)
         return result_end(&output->result, err);
     output->catcher =

@@ -51,14 +51,10 @@ atomic_ulong *progress_count(uint64_t total_bytes)
     return &kibibytes_read;
 }
 
-void progress_start(runnel_reader *reader, bool writes_to_stdout)
+void progress_start(struct trace *trace, bool writes_to_stdout)
 {
-    uint64_t total = 0;
-    if ((writes_to_stdout && !stdout_is_file()) || reader_may_wait(reader))
-        return;
-    for (size_t i = 0; i < reader->catalog.file_count; i++)
-        total += reader->catalog.files[i]->size;
-    reader->reading.settings.kibibytes_read = progress_count(total);
+    if ((!writes_to_stdout || stdout_is_file()) && !trace_is_one_pass(trace))
+        trace_watch(trace, NULL, NULL, progress_count(trace_size(trace)));
 }
 
 void progress_hide(void)

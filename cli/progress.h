@@ -3,10 +3,10 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "reader/reader.h"
+#include "trace/trace.h"
 
 /* Does nothing unless standard error is a terminal that the results do not go to. */
-void progress_start(runnel_reader *reader, bool writes_to_stdout);
+void progress_start(struct trace *trace, bool writes_to_stdout);
 
 /* The same for a job that reads some other way. It adds to the count of KiB that this gives, unless NULL. */
 atomic_ulong *progress_count(uint64_t total_bytes);

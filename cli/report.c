@@ -97,7 +97,7 @@ static void add_json_time(struct buffer *out, const char *key, int64_t time)
 static void add_json_notice(struct buffer *out, const runnel_notice *notice)
 {
     static const char *const kinds[REPORT_KINDS] = {
-        "", "damage", "unreadable", "discarded-events", "lost-packets", "time", "irregular",
+        "", "damage", "unreadable", "discarded-events", "lost-packets", "time", "irregular", "doubt",
     };
     const runnel_error *place = &notice->report;
     buffer_printf(out, "%s{\"severity\":\"%s\",\"kind\":\"%s\",\"file\":", out->size ? "," : "",

@@ -7,7 +7,7 @@
 
 #include <runnel/notice.h>
 
-enum { REPORT_KINDS = RUNNEL_NOTICE_IRREGULAR + 1, REPORT_RANGES = 4 };
+enum { REPORT_KINDS = RUNNEL_NOTICE_DOUBT + 1, REPORT_RANGES = 4 };
 
 struct lost_range {
     int64_t begin, end;

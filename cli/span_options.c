@@ -1,40 +1,22 @@
 #include "span_options.h"
 
-#include "progress.h"
-
-static const struct span_rule *parse_rules(const struct word_list *words, struct arena *arena,
-                                           runnel_error *err)
+/* With a NULL reader, it only checks the text. */
+bool span_rule_apply(const char *text, runnel_reader *reader, runnel_error *err)
 {
-    struct span_rule *rules = failed(err) ? NULL : ARENA_NEW(arena, struct span_rule, words->count + 1, err);
-    for (size_t i = 0; rules && i < words->count; i++) {
-        char *rest = arena_strdup(arena, words->words[i], err);
-        struct span_rule *rule = &rules[i];
-        rule->begin = strsep(&rest, ",");
-        rule->end = strsep(&rest, ",");
-        rule->key = strsep(&rest, ",");
-        if (rest || !rule->end || !*rule->begin || !*rule->end || (rule->key && !*rule->key)) {
-            error_set(err, RUNNEL_USAGE, "--span %s: expected BEGIN,END or BEGIN,END,KEY", words->words[i]);
-            return NULL;
-        }
-    }
-    return rules;
+    struct arena arena = { 0 };
+    char *rest = failed(err) ? NULL : arena_strdup(&arena, text, err);
+    const char *begin = strsep(&rest, ",");
+    const char *end = strsep(&rest, ",");
+    const char *key = strsep(&rest, ",");
+    if (rest || !end || !*begin || !*end || (key && !*key))
+        error_set(err, RUNNEL_USAGE, "expected BEGIN,END or BEGIN,END,KEY");
+    else if (reader)
+        runnel_reader_add_span_rule(reader, begin, end, key, err);
+    arena_free(&arena);
+    return !failed(err);
 }
 
-runnel_reader *call_open_for_spans(struct call *call, const struct word_list *rules, struct arena *arena,
-                                   struct span_setup *setup, runnel_error *err)
+bool take_span_rule(void *list, const char *text, runnel_error *err)
 {
-    setup->rules = parse_rules(rules, arena, err);
-    runnel_reader *reader = call_open_reader(call, err);
-    setup->symbols = call_load_symbols(call, err);
-    return reader;
-}
-
-void span_options_warn(const struct pairer *pairer)
-{
-    progress_hide();
-    if (pairer->has_guessed_threads)
-        fputs("warning: events that name no thread were paired by CPU, which is wrong if threads share one "
-              "or move; "
-              "record the context vtid\n",
-              stderr);
+    return span_rule_apply(text, NULL, err) && word_list_add(list, text, err);
 }

@@ -2,7 +2,6 @@
 #ifndef CLI_SPAN_OPTIONS_H
 #define CLI_SPAN_OPTIONS_H
 
-#include "analysis/pairer.h"
 #include "command.h"
 
 /* `offset` is that of a word list. */
@@ -10,13 +9,12 @@
     {                                                                                                        \
         0, "span", "BEGIN,END[,KEY]",                                                                        \
             "also pair these events: by thread, or wherever the field KEY is equal; may be repeated",        \
-            take_texts, offset                                                                               \
+            take_span_rule, offset                                                                           \
     }
 
-/* Opens the reader, and fills `setup` from each BEGIN,END[,KEY] and from --debug-info. */
-runnel_reader *call_open_for_spans(struct call *call, const struct word_list *rules, struct arena *arena,
-                                   struct span_setup *setup, runnel_error *err);
+/* Takes one BEGIN,END[,KEY]. */
+bool take_span_rule(void *list, const char *text, runnel_error *err);
 
-void span_options_warn(const struct pairer *pairer);
+bool span_rule_apply(const char *text, runnel_reader *reader, runnel_error *err);
 
 #endif

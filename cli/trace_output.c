@@ -68,6 +68,7 @@ void trace_job_end(const struct call *call)
 
 void call_convert(struct call *call, const struct trace_format *format, runnel_error *err)
 {
+    struct query query;
     struct convert_request request = {
         .result = call_result_request(call),
         .format = *format,
@@ -76,6 +77,6 @@ void call_convert(struct call *call, const struct trace_format *format, runnel_e
     call->input.allows_clear |= format->encrypts;
     call->input.needs_finished = call->input.live.makes_folder = true;
     if (trace_job_begin(call, &request.hooks, err))
-        convert_traces(call_open_reader(call, err), &request, err);
+        convert_traces(call_open_query(call, &query, err), &query, &request, err);
     trace_job_end(call);
 }

@@ -2,7 +2,17 @@
 # for the command and the tests.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
 
+# tables.inc holds a line TABLE(NAME) for each src/analysis/tables/NAME.c.
+set(table_lines "")
+foreach(source ${library_sources})
+    if(source MATCHES "/src/analysis/tables/([^/]+)\\.c$")
+        string(APPEND table_lines "TABLE(${CMAKE_MATCH_1})\n")
+    endif()
+endforeach()
+file(CONFIGURE OUTPUT generated/tables.inc CONTENT "${table_lines}")
+
 add_library(runnel_objects OBJECT ${library_sources})
+target_include_directories(runnel_objects PRIVATE ${PROJECT_BINARY_DIR}/generated)
 add_library(runnel_internal STATIC $<TARGET_OBJECTS:runnel_objects>)
 foreach(target runnel_objects runnel_internal)
     target_include_directories(${target} PUBLIC include src)

@@ -29,16 +29,19 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct cpu_settings *settings = own;
     const struct timing_style style = {
         .is_json = settings->as_json,
-        .by_process = settings->by_process,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
     };
-    struct cpu_usage usage;
+    struct cpu_usage usage = { .is_by_process = settings->by_process };
     struct buffer text = { 0 };
-    if (cpu_usage_measure(&usage, call_open_reader(call, err), style.by_process, err))
+    struct query query;
+    struct trace *trace = call_open_query(call, &query, err);
+    struct pass *pass = pass_open(trace, &query, NULL, err);
+    if (cpu_usage_begin(&usage, pass, err) && pass_run(pass, err))
         timings_add_cpu(&text, &usage, &style);
     output_write_whole(call, &text, err);
     buffer_free(&text);
     cpu_usage_free(&usage);
+    pass_close(pass);
 }
 
 const struct command cpu_command = {

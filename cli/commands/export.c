@@ -49,7 +49,7 @@ static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct export_settings *settings = own;
     const char *path = call->output.path;
-    struct arena arena = { 0 };
+    struct sql_input input;
     struct output output;
     bool is_database = settings->format ? settings->format == EXPORT_SQLITE : path && names_database(path);
     if (!path)
@@ -60,13 +60,13 @@ static void run(struct call *call, void *own, runnel_error *err)
                                         .counter_count = settings->counters.count };
     call->input.needs_finished = is_database;
     call->input.streams_to_stdout = path && strcmp(path, "-") == 0;
-    runnel_reader *reader = call_open_for_spans(call, &settings->rules, &arena, &request.spans, err);
+    call->input.span_rules = &settings->rules;
+    input.trace = call_open_query(call, &input.query, err);
     if (output_begin(&output, call, err) && is_database)
-        write_database(&output, &(struct sql_input){ .reader = reader, .spans = request.spans }, err);
+        write_database(&output, &input, err);
     else if (!failed(err))
-        perfetto_write(reader, &request, &output.sink, err);
+        perfetto_write(input.trace, &input.query, &request, &output.sink, err);
     output_end(&output, err);
-    arena_free(&arena);
 }
 
 const struct command export_command = {

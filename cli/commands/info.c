@@ -27,11 +27,12 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct info_settings *settings = own;
     struct summary summary;
     struct buffer text = { 0 };
-    const struct info info = { call_open_reader(call, err), &summary, call->input.in_utc,
+    struct cursor *cursor = call_open_cursor(call, err);
+    const struct info info = { cursor ? cursor_trace(cursor) : NULL, &summary, call->input.in_utc,
                                settings->lists_all };
-    if (!info.reader)
+    if (!cursor)
         return;
-    if (summary_make(&summary, call->reader, err)) {
+    if (summary_make(&summary, cursor, err)) {
         if (settings->as_json)
             add_json(&text, &info, &call->report);
         else

@@ -9,8 +9,8 @@ static void run(struct call *call, void *settings, runnel_error *err)
     (void)settings;
     call->input.streams_to_stdout = !call->output.path;
     call->input.needs_finished = true;
-    runnel_reader *reader = call_open_reader(call, err);
-    if (output_begin(&output, call, err) && !inspector_run(reader, &output.sink, &fault) &&
+    struct cursor *cursor = call_open_cursor(call, err);
+    if (output_begin(&output, call, err) && !inspector_run(cursor, &output.sink, &fault) &&
         fault.code != RUNNEL_INVALID)
         fail_with(err, &fault);
     /* What led to a fault is the result. */

@@ -175,6 +175,7 @@ static void print_events(struct call *call, const struct print_settings *setting
     call->input.streams_to_stdout = !call->output.path;
     runnel_reader *reader = call_open_reader(call, err);
     struct symbols *symbols = call_load_symbols(call, err);
+    struct cursor *cursor = reader_cursor(reader, err);
     if (output_begin(&output, call, err)) {
         struct style style = make_style(call, settings, &output.sink);
         style.symbols = symbols;
@@ -182,7 +183,7 @@ static void print_events(struct call *call, const struct print_settings *setting
             output.sink.content = TERMINAL_CSV;
         else if (*style.colours.reset)
             output.sink.content = TERMINAL_COLOURED;
-        printer_run(reader, &style, &output.sink, err);
+        printer_run(cursor, &style, &output.sink, err);
     }
     output_end(&output, err);
 }

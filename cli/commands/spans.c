@@ -19,7 +19,8 @@ static const struct cli_option options[] = {
       AT(names) },
     { 0, "top", "N", "show N names, or all for 0; by default 20, and all in JSON", take_optional_count,
       AT(top) },
-    { 0, "slowest", "N", "show the N slowest spans; by default 5", take_optional_count, AT(slowest) },
+    { 0, "slowest", "N", "show the N slowest spans, and the N longest that are open; by default 5",
+      take_optional_count, AT(slowest) },
     { 0, "json", NULL, "write one JSON object, with times in nanoseconds", take_flag, AT(as_json) },
 };
 
@@ -28,6 +29,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct spans_settings *settings = own;
     const struct timing_style style = {
         .is_json = settings->as_json,
+        .has_own_rules = settings->rules.count,
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
     };
@@ -37,17 +39,17 @@ static void run(struct call *call, void *own, runnel_error *err)
         .most_slowest =
             settings->slowest.is_given ? (size_t)MIN(settings->slowest.value, SIZE_MAX) : USUAL_SLOWEST,
     };
-    struct arena arena = { 0 };
     struct buffer text = { 0 };
-    struct span_setup setup;
-    if (latency_init(&latency, call_open_for_spans(call, &settings->rules, &arena, &setup, err), err) &&
-        span_rules_set_up(&latency.pairer.rules, &setup, err) && latency_measure(&latency, err))
+    struct query query;
+    call->input.span_rules = &settings->rules;
+    struct trace *trace = call_open_query(call, &query, err);
+    struct pass *pass = pass_open(trace, &query, NULL, err);
+    if (pass && latency_measure(&latency, pass, err))
         timings_add_spans(&text, &latency, &style);
     output_write_whole(call, &text, err);
-    span_options_warn(&latency.pairer);
     buffer_free(&text);
     latency_free(&latency);
-    arena_free(&arena);
+    pass_close(pass);
 }
 
 const struct command spans_command = {

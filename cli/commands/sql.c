@@ -23,39 +23,34 @@ static const struct cli_option options[] = {
     SPAN_OPTION(AT(rules)),
 };
 
-static runnel_reader *open_another(void *call, runnel_error *err)
-{
-    return call_open_another_reader(call, err);
-}
-
 static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct sql_settings *settings = own;
-    struct arena arena = { 0 };
     struct buffer text = { 0 };
     struct output output;
-    struct sql_input input = { .open_another = open_another, .context = call };
+    struct sql_input input;
     call->input.needs_finished = true;
     call->input.streams_to_stdout = !call->output.path;
-    input.reader = call_open_for_spans(call, &settings->rules, &arena, &input.spans, err);
+    call->input.span_rules = &settings->rules;
+    input.trace = call_open_query(call, &input.query, err);
     bool is_open = output_begin(&output, call, err);
     if (settings->query && settings->format == SQL_AS_CSV)
         output.sink.content = TERMINAL_CSV;
     if (is_open && settings->query)
         sql_run(&input, settings->query, (enum sql_format)settings->format, &output.sink, err);
-    else if (sql_list_tables(&text, input.reader, err))
+    else if (sql_list_tables(&text, &input, err))
         sink_write(&output.sink, &text, err);
     output_end(&output, err);
     buffer_free(&text);
-    arena_free(&arena);
 }
 
 const struct command sql_command = {
     .name = "sql",
     .operands = "TRACE... -q QUERY",
-    .summary = "run SQL over the events and spans",
-    .details = "The tables are \"events\", \"spans\", and one for each event name, with a column for each\n"
-               "field. They are read from the trace in place. percentile(X, P) and median(X) are exact.",
+    .summary = "run SQL over the events and the answers",
+    .details = "Without -q it lists the tables: \"events\", those of answers such as \"spans\", and one\n"
+               "for each event name. They are read from the trace in place.\n"
+               "percentile(X, P) and median(X) are exact.",
     .options = options,
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct sql_settings),

@@ -68,6 +68,10 @@ RUNNEL_API runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel
 /* The same for spans, which make one table, and must outlast it too. */
 RUNNEL_API runnel_tables *runnel_tables_open_spans(runnel_spans *spans, const runnel_tables_opts *opts,
                                                    runnel_error *err);
+/* The same for a table of answers, such as "threads" or "open_spans", of a reader that has given no event
+ * yet. docs/tables.md lists them. Fails with RUNNEL_NOT_FOUND if there is none of that name. */
+RUNNEL_API runnel_tables *runnel_tables_open_named(runnel_reader *reader, const char *name,
+                                                   const runnel_tables_opts *opts, runnel_error *err);
 /* `tables` may be NULL. Schemas and batches stay valid until their own `release` is called, on any thread. */
 RUNNEL_API void runnel_tables_close(runnel_tables *tables);
 

@@ -19,6 +19,7 @@ typedef enum runnel_notice_kind {
     RUNNEL_NOTICE_LOST_PACKETS = 4,     /* The packets' sequence numbers have a gap. */
     RUNNEL_NOTICE_TIME = 5,             /* Time steps back, or packets were put in order. */
     RUNNEL_NOTICE_IRREGULAR = 6,        /* Off the specification, yet read: filler, a stray file, a quirk. */
+    RUNNEL_NOTICE_DOUBT = 7,            /* An answer is uncertain or unknown, though the trace is sound. */
 } runnel_notice_kind;
 
 typedef enum runnel_severity {

@@ -30,11 +30,20 @@ RUNNEL_API bool runnel_reader_track_threads(runnel_reader *reader, runnel_error 
 typedef struct runnel_thread {
     int64_t tid, pid, cpu; /* Each is -1 if it is not known. */
     const char *name;      /* NULL if it is not known. It lasts as long as the reader. */
+    /* Unlike a tid or a pid, these tell all threads and processes of the trace apart; -1 if it is not known.
+     */
+    int64_t utid, upid;
+    const char *host; /* NULL if the trace does not say. It lasts as long as the reader. */
 } runnel_thread;
 
 /* The thread of an event, which may be of a batch or a copy; it lasts as long as the event. Never NULL: with
  * no tracking, nothing in it is known. */
 RUNNEL_API const runnel_thread *runnel_event_thread(const runnel_event *event);
+
+/* Adds a rule for spans, as runnel_spans_add_rule() does, for the tables of <runnel/arrow.h>. It comes before
+ * the first event is taken. */
+RUNNEL_API bool runnel_reader_add_span_rule(runnel_reader *reader, const char *begin, const char *end,
+                                            const char *key, runnel_error *err);
 
 typedef struct runnel_spans runnel_spans;
 
@@ -44,6 +53,7 @@ typedef struct runnel_span {
     int64_t begin, end;          /* Nanoseconds. */
     const runnel_thread *thread; /* At the begin. */
     uint32_t depth;              /* How many spans of its thread were open at the begin. */
+    uint64_t self;               /* Its nanoseconds outside the spans nested in it. */
 } runnel_span;
 
 /* Pairs the events of a reader that has given none yet. A span is selected if it lies in the selected time,

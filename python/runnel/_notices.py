@@ -8,7 +8,15 @@ from dataclasses import dataclass
 
 from runnel._errors import RawReport, Report
 
-_KINDS = {1: "damage", 2: "unreadable", 3: "discarded-events", 4: "lost-packets", 5: "time", 6: "irregular"}
+_KINDS = {
+    1: "damage",
+    2: "unreadable",
+    3: "discarded-events",
+    4: "lost-packets",
+    5: "time",
+    6: "irregular",
+    7: "doubt",
+}
 _ERROR = 2
 _MOST_WARNINGS = 10
 

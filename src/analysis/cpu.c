@@ -2,122 +2,45 @@
 
 #include <stdlib.h>
 
-struct last_switch {
-    const struct processor *processor; /* NULL before its first. */
-    int64_t time;
-};
-
-struct meter {
-    struct cpu_usage *usage;
-    runnel_reader *reader;
-    int64_t begin, end;
-    struct array shares;   /* By thread: NULL, or its share. */
-    struct array switches; /* By processor. */
-};
-
-static bool is_switch(void *context, const struct event_class *cls)
+static void add_run(void *context, const struct cpu_run *run, runnel_error *err)
 {
-    const struct scheduler_event *known = scheduler_event_of(cls);
-    (void)context;
-    return known && known->news == NEWS_SWITCH;
-}
-
-static int64_t clamp_time(struct wide time)
-{
-    return wide_fits_i64(time) ? (int64_t)time.low : wide_is_negative(time) ? INT64_MIN : INT64_MAX;
-}
-
-/* The part of a time that is selected. */
-static ALWAYS_INLINE uint64_t cover(struct meter *meter, const runnel_event *event, int64_t begin)
-{
-    const struct time_range *shared = meter->reader->intersections;
-    struct cpu_usage *usage = meter->usage;
-    int64_t end = MIN(event->time, meter->end);
-    begin = MAX(begin, meter->begin);
-    if (shared)
-        begin = MAX(begin, clamp_time(shared[packet_file(event->packet)->folder->index].begin));
-    if (end <= begin)
-        return 0;
-    usage->begin = usage->begin == TIME_NONE ? begin : MIN(usage->begin, begin);
-    usage->end = MAX(usage->end, end);
-    return (uint64_t)end - (uint64_t)begin;
-}
-
-static bool take_switch(struct meter *meter, const runnel_event *event, const struct actor *actor,
-                        runnel_error *err)
-{
-    struct sieve *sieve = &meter->reader->sieve;
-    struct cpu_usage *usage = meter->usage;
-    const struct verdict *verdict = sieve_verdict(sieve, event->plan, err);
-    struct last_switch *last = ARRAY_AT(&meter->switches, struct last_switch, actor->processor->index);
-    if (!verdict || !last)
-        return fail_memory(err);
-    if (actor->ran_since == TIME_NONE && last->processor)
-        usage->unknown_time = add_saturating(usage->unknown_time, cover(meter, event, last->time));
-    usage->processor_count += !last->processor;
-    *last = (struct last_switch){ actor->processor, event->time };
-    if (actor->ran_since == TIME_NONE || actor->ran_since > meter->end)
-        return true;
-    uint64_t time = cover(meter, event, actor->ran_since);
-    if (!actor->who.tid)
-        usage->idle_time = add_saturating(usage->idle_time, time);
-    if (!actor->who.tid || !verdict_holds(verdict, sieve, event, &actor->who))
-        return true;
-    struct cpu_share **slot = ARRAY_AT(&meter->shares, struct cpu_share *, actor->thread->index);
-    if (!slot || (!*slot && !(*slot = ARENA_NEW(&usage->arena, struct cpu_share, 1, err))))
-        return fail_memory(err);
+    struct cpu_usage *usage = context;
+    uint64_t time = (uint64_t)run->end - (uint64_t)run->begin;
+    if (run->thread->is_idle || !run->is_selected) {
+        uint64_t *total = run->thread->is_idle ? &usage->idle_time : &usage->unselected_time;
+        *total = add_saturating(*total, time);
+        return;
+    }
+    struct cpu_share **slot = ARRAY_AT(&usage->by_thread, struct cpu_share *, run->thread->index);
+    if (!slot || (!*slot && !(*slot = ARENA_NEW(&usage->arena, struct cpu_share, 1, err)))) {
+        fail_memory(err);
+        return;
+    }
     struct cpu_share *share = *slot;
-    share->thread = actor->thread;
+    if (!share->runs++ || run->end >= share->last_end) {
+        share->who = run->who;
+        share->last_end = run->end;
+    }
+    share->thread = run->thread;
     share->time = add_saturating(share->time, time);
-    share->runs++;
-    return true;
 }
 
-/* Whether every run that began in the selected time has ended, or never will. */
-static bool is_past_end(const struct meter *meter)
+/* Returns whether the share is now part of another. */
+static bool join_process(struct array *by_process, struct cpu_share *share, runnel_error *err)
 {
-    const struct map *processors = &meter->reader->selection.tracker->threads.processors;
-    for (size_t i = 0; i < processors->capacity; i++) {
-        const struct processor *processor = processors->entries[i].value;
-        if (processor && processor->witness && processor->since <= meter->end &&
-            !processor->witness->has_ended)
-            return false;
-    }
-    return true;
-}
-
-static void read_switches(struct meter *meter, runnel_error *err)
-{
-    const runnel_event *const *run;
-    for (size_t count; (count = reader_take(meter->reader, &run, err)) != 0;) {
-        const struct actor *actors = reader_actors(meter->reader, run);
-        for (size_t i = 0; i < count; i++)
-            if (run[i]->time != TIME_NONE && run[i]->time != TIME_WIDE &&
-                !take_switch(meter, run[i], &actors[i], err))
-                return;
-        if (run[count - 1]->time > meter->end && is_past_end(meter))
-            return;
-    }
-}
-
-/* A process is counted in the share of its oldest thread, and goes by the name of the thread whose tid is its
- * pid, if the trace has shown that one. Returns whether the share is now part of another. */
-static bool join_process(struct meter *meter, struct map *processes, struct cpu_share *share,
-                         runnel_error *err)
-{
-    const struct task_key key = { share->thread->key.host, share->thread->pid, 0 };
-    struct arena *arena = &meter->usage->arena;
-    struct cpu_share *process = map_get(processes, &key, sizeof key);
-    if (process) {
-        process->time = add_saturating(process->time, share->time);
-        process->runs += share->runs;
+    const struct process *process = share->thread->process;
+    struct cpu_share **first = ARRAY_AT(by_process, struct cpu_share *, process->index);
+    if (!first)
+        return fail_memory(err);
+    if (*first) {
+        (*first)->time = add_saturating((*first)->time, share->time);
+        (*first)->runs += share->runs;
         return true;
     }
-    const struct thread *leader = threads_get(&meter->reader->selection.tracker->threads, key);
-    share->name = leader && leader->name ? leader->name : share->name;
-    const void *copy = arena_copy(arena, &key, sizeof key, err);
-    if (copy)
-        map_put(processes, arena, copy, sizeof key, share, err);
+    *first = share;
+    share->who.tid = share->who.utid = -1;
+    share->who.name =
+        process->leader->name && process->leader != share->thread ? process->leader->name : share->who.name;
     return false;
 }
 
@@ -147,47 +70,102 @@ static bool sort_by_time(struct cpu_usage *usage, runnel_error *err)
     return true;
 }
 
-static void list_shares(struct meter *meter, bool by_process, runnel_error *err)
+static void list_shares(struct cpu_usage *usage, runnel_error *err)
 {
-    struct cpu_usage *usage = meter->usage;
-    struct map processes = { 0 };
-    usage->shares = (struct cpu_share **)meter->shares.items;
-    for (size_t i = 0; i < meter->shares.capacity && !failed(err); i++) {
+    struct array by_process = { 0 };
+    size_t room = usage->by_thread.capacity;
+    usage->shares = (struct cpu_share **)usage->by_thread.items;
+    usage->by_thread = (struct array){ 0 };
+    for (size_t i = 0; i < room && !failed(err); i++) {
         struct cpu_share *share = usage->shares[i];
+        const struct process *process = share ? share->thread->process : NULL;
         if (!share)
             continue;
-        share->name = share->thread->name;
-        if (!by_process || share->thread->pid < 0 || !join_process(meter, &processes, share, err))
+        /* A state dump may tell a thread's process after its last run. */
+        if (process) {
+            share->who.pid = process->pid;
+            share->who.upid = process->upid;
+        }
+        share->who.cpu = -1;
+        if (!usage->is_by_process || !process || !join_process(&by_process, share, err))
             usage->shares[usage->count++] = share;
     }
+    array_free(&by_process);
     sort_by_time(usage, err);
 }
 
-bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_process, runnel_error *err)
+static void describe_totals(struct section *section, void *context)
 {
-    *usage = (struct cpu_usage){ .begin = TIME_NONE, .end = TIME_NONE };
-    if (!runnel_reader_track_threads(reader, err))
+    struct cpu_usage *usage = context;
+    serialize_u64(&section->serializer, &usage->idle_time);
+    serialize_u64(&section->serializer, &usage->unknown_time);
+}
+
+static void save(void *context, enum save_moment moment, struct buffer *out, runnel_error *err)
+{
+    struct cpu_usage *usage = context;
+    if (moment == SAVE_SUMMARY)
+        checkpoint_save(out, "CPU totals", pass_system(usage->pass), describe_totals, usage, err);
+}
+
+/* A cut of some threads lacks the switches of the others. It has stored how much of their time was idle, and
+ * how much was unknown, which holds for its whole range. */
+static void use_stored_totals(struct cpu_usage *usage, uint64_t rest, runnel_error *err)
+{
+    const struct catalog *catalog = trace_catalog(pass_trace(usage->pass));
+    const struct query *query = pass_query(usage->pass);
+    const struct cut *cut = catalog->cut_count == 1 ? catalog->cuts[0] : NULL;
+    struct cpu_usage stored = { .unknown_time = UINT64_MAX };
+    for (size_t i = 0; cut && i < catalog->folder_count; i++)
+        cut = catalog->folders[i]->cut == cut ? cut : NULL;
+    if (!cut || !cut->is_usable || !cut_selects_threads(cut) || cut->lacks_switches ||
+        query->limit != UINT64_MAX || time_clamp(query->range.begin) > cut->begin ||
+        time_clamp(query->range.end) < cut->end)
+        return;
+    checkpoint_load(&cut->state, "CPU totals", pass_system(usage->pass), describe_totals, &stored, err);
+    if (stored.idle_time > rest || stored.unknown_time > rest - stored.idle_time)
+        return;
+    usage->idle_time = stored.idle_time;
+    usage->unknown_time = stored.unknown_time;
+    usage->unselected_time = rest - stored.idle_time - stored.unknown_time;
+}
+
+static void finish(void *context, const struct scheduled_time *time, runnel_error *err)
+{
+    struct cpu_usage *usage = context;
+    uint64_t rest;
+    usage->time = *time;
+    list_shares(usage, err);
+    if (__builtin_mul_overflow(time->elapsed, (uint64_t)time->cpu_count, &rest))
+        rest = UINT64_MAX;
+    for (size_t i = 0; i < usage->count; i++)
+        rest -= MIN(rest, usage->shares[i]->time);
+    usage->unknown_time = rest - MIN(rest, add_saturating(usage->idle_time, usage->unselected_time));
+    use_stored_totals(usage, rest, err);
+    if (usage->finish && !failed(err))
+        usage->finish(usage, err);
+}
+
+bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *err)
+{
+    if (failed(err))
         return false;
-    struct selection *selection = &reader->selection;
-    if (!selection->follows_scheduler && !reader->live)
-        return fail(
-            err, RUNNEL_NOT_FOUND,
-            "this trace has no scheduler's events; record sched_switch with LTTng, or sched:sched_switch "
-            "with perf");
-    struct meter meter = { usage, reader, .begin = clamp_time(selection->range.begin),
-                           .end = clamp_time(selection->range.end) };
-    selection->range.end = WIDE_MAX;
-    selection->heeds = is_switch;
-    selection->is_deferred = true;
-    read_switches(&meter, err);
-    list_shares(&meter, by_process, err);
-    array_free(&meter.switches);
-    return sieve_check(&reader->sieve, err);
+    usage->pass = pass;
+    usage->time.begin = TIME_NONE;
+    if (!conventions_have_switches(&pass_system(pass)->conventions, err) && !trace_hub(pass_trace(pass)))
+        return (usage->is_optional && !failed(err)) || fail(err, RUNNEL_NOT_FOUND,
+                                                            "this trace has no scheduler's events; record "
+                                                            "sched_switch with LTTng, or sched:sched_switch "
+                                                            "with perf");
+    usage->runs = (struct cpu_runs){ usage, add_run, .finish = finish };
+    return cpu_runs_begin(&usage->runs, pass, err) &&
+           pass_add(pass, &(struct observer){ usage, .save = save }, err);
 }
 
 void cpu_usage_free(struct cpu_usage *usage)
 {
+    cpu_runs_free(&usage->runs);
     free((void *)usage->shares);
+    array_free(&usage->by_thread);
     arena_free(&usage->arena);
-    *usage = (struct cpu_usage){ 0 };
 }

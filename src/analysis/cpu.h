@@ -1,28 +1,42 @@
-/* Who used the processors: the time from one switch of a processor to its next. */
+/* Who used the CPUs. The shares, and the idle, unselected and unknown times, add up to the CPUs times the
+ * elapsed time. */
 #ifndef ANALYSIS_CPU_H
 #define ANALYSIS_CPU_H
 
-#include "reader/query.h"
+#include "analysis/cpu_runs.h"
 
+/* Of a process, `who` has no tid. A thread whose process is not known stands alone. */
 struct cpu_share {
-    const struct thread *thread; /* Of a process: its oldest. One of no known pid stands alone. */
-    const char *name;            /* The last that it had, or NULL. It and the thread are the reader's. */
+    runnel_thread who;
+    const struct thread *thread; /* Of a process: its oldest. */
     uint64_t time, runs;
+    int64_t last_end;
 };
 
 struct cpu_usage {
-    struct cpu_share **shares; /* The largest first. Idle threads have none. */
+    /* The caller sets these in a zeroed structure. */
+    bool is_by_process;
+    bool is_optional;                                           /* A trace with no scheduler is no error. */
+    void (*finish)(struct cpu_usage *usage, runnel_error *err); /* May be NULL. */
+
+    /* These are set when the pass ends. Their names last as long as it does. */
+    struct cpu_share **shares; /* The largest first, and of equals the oldest. Idle threads have none. */
     size_t count;
-    int64_t begin, end; /* What the switches cover of the selected time; TIME_NONE if nothing. */
-    size_t processor_count;
+    struct scheduled_time time;
     uint64_t idle_time;
-    uint64_t unknown_time; /* Between switches that do not follow from each other. */
+    uint64_t unselected_time; /* Of threads that the query leaves out. */
+    uint64_t unknown_time;    /* The trace does not tell who ran. */
+
+    /* Private. */
+    struct cpu_runs runs;
+    struct pass *pass;
+    struct array by_thread;
     struct arena arena;
 };
 
-/* Reads a new reader to its end. A run counts if the switch that ends it is selected, and is cut to the
- * selected time. Whatever it returns, cpu_usage_free() must follow. */
-bool cpu_usage_measure(struct cpu_usage *usage, runnel_reader *reader, bool by_process, runnel_error *err);
+/* Adds observers to the pass. The structure must not move. Whatever it returns, cpu_usage_free() must follow.
+ */
+bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *err);
 void cpu_usage_free(struct cpu_usage *usage);
 
 #endif

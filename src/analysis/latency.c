@@ -1,10 +1,11 @@
 #include "analysis/latency.h"
 
+#include "base/pattern.h"
 #include "base/suggest.h"
 
 #include <stdlib.h>
 
-static int slowest_first(const void *a, const void *b)
+static int longest_first(const void *a, const void *b)
 {
     const struct slow_span *x = a, *y = b;
     if (x->duration != y->duration)
@@ -12,28 +13,35 @@ static int slowest_first(const void *a, const void *b)
     return COMPARE(x->serial, y->serial);
 }
 
-/* Candidates gather until there are twice as many as wanted; then the quicker half goes. */
-static void trim_slowest(struct latency *latency)
+/* Candidates gather until there are twice as many as wanted; then the shorter half goes. */
+static void trim(struct longest_spans *longest, size_t most)
 {
-    latency->slowest = latency->candidates.items;
-    if (!latency->slowest_count)
+    longest->items = longest->candidates.items;
+    if (!longest->count)
         return;
-    qsort(latency->slowest, latency->slowest_count, sizeof *latency->slowest, slowest_first);
-    if (latency->slowest_count >= latency->most_slowest) {
-        latency->slowest_count = latency->most_slowest;
-        latency->least_slow = add_saturating(latency->slowest[latency->slowest_count - 1].duration, 1);
+    qsort(longest->items, longest->count, sizeof *longest->items, longest_first);
+    if (longest->count >= most) {
+        longest->count = most;
+        longest->least = add_saturating(longest->items[most - 1].duration, 1);
     }
 }
 
-static bool note_slow(struct latency *latency, const struct open_span *span, uint64_t duration)
+static bool add_candidate(struct longest_spans *longest, size_t most, const struct open_span *span,
+                          uint64_t duration)
 {
-    struct slow_span *slot = ARRAY_AT(&latency->candidates, struct slow_span, latency->slowest_count);
+    struct slow_span *slot = ARRAY_AT(&longest->candidates, struct slow_span, longest->count);
     if (!slot)
         return false;
-    *slot = (struct slow_span){ span->name->text, span->begin, duration, latency->serial++, span->actor.who };
-    if (++latency->slowest_count / 2 >= latency->most_slowest)
-        trim_slowest(latency);
+    *slot = (struct slow_span){ span->name->text, span->begin, duration, longest->serial++, span->who };
+    if (++longest->count / 2 >= most)
+        trim(longest, most);
     return true;
+}
+
+static ALWAYS_INLINE bool offer(struct longest_spans *longest, size_t most, const struct open_span *span,
+                                uint64_t duration)
+{
+    return duration < longest->least || !most || add_candidate(longest, most, span, duration);
 }
 
 static void name_row(const struct latency *latency, struct latency_row *row, const char *name)
@@ -44,25 +52,51 @@ static void name_row(const struct latency *latency, struct latency_row *row, con
         row->is_wanted |= name_matches(name, latency->patterns[i]);
 }
 
-static void count_span(void *context, const struct open_span *span, const struct span_end *end,
-                       runnel_error *err)
+/* NULL if the name is not wanted, or with `err` set. */
+static ALWAYS_INLINE struct latency_row *row_of(struct latency *latency, const struct open_span *span,
+                                                runnel_error *err)
+{
+    struct latency_row *row = ARRAY_AT(&latency->by_name, struct latency_row, span->name->index);
+    if (!row)
+        fail_memory(err);
+    else if (!row->name)
+        name_row(latency, row, span->name->text);
+    return row && row->is_wanted ? row : NULL;
+}
+
+static void count_whole(void *context, const struct open_span *span, const struct span_end *end,
+                        runnel_error *err)
 {
     struct latency *latency = context;
-    uint64_t duration = (uint64_t)end->event->time - (uint64_t)span->begin;
-    struct latency_row *row = ARRAY_AT(&latency->by_name, struct latency_row, span->name->index);
-    if (row && !row->name)
-        name_row(latency, row, span->name->text);
-    if (row && (!row->is_wanted || !end->is_selected))
+    uint64_t duration = (uint64_t)end->time - (uint64_t)span->begin;
+    struct latency_row *row = row_of(latency, span, err);
+    if (!row)
         return;
-    if (!row || !durations_add(&row->durations, duration) ||
-        (duration >= latency->least_slow && latency->most_slowest && !note_slow(latency, span, duration)))
+    row->total = add_saturating(row->total, duration - MIN(span->same_name_time, duration));
+    row->self = add_saturating(row->self, end->self);
+    if (!durations_add(&row->durations, duration) ||
+        !offer(&latency->slowest, latency->most_slowest, span, duration))
         fail_memory(err);
 }
 
-bool latency_init(struct latency *latency, runnel_reader *reader, runnel_error *err)
+static void count_open(void *context, const struct open_span *span, const struct span_end *end,
+                       runnel_error *err)
 {
-    return pairer_init(&latency->pairer, reader, &(struct span_listener){ latency, .ended = count_span },
-                       err);
+    struct latency *latency = context;
+    if (!row_of(latency, span, err))
+        return;
+    latency->open_count++;
+    if (end->time != TIME_NONE && !offer(&latency->longest_open, latency->most_slowest, span,
+                                         (uint64_t)end->time - (uint64_t)span->begin))
+        fail_memory(err);
+}
+
+/* A span of a name that is asked for may have been left out by the query, which is no mistake in the name. */
+static void name_all_rows(struct latency *latency, runnel_error *err)
+{
+    const struct span_names *names = &latency->pairer.actions.names;
+    for (size_t i = 0; i < names->count && !failed(err); i++)
+        row_of(latency, &(struct open_span){ .name = names->list[i] }, err);
 }
 
 static bool check_pattern(const struct latency *latency, const char *pattern, runnel_error *err)
@@ -88,20 +122,22 @@ static int largest_first(const void *a, const void *b)
     const struct latency_row *x = a, *y = b;
     if (!x->durations.count || !y->durations.count)
         return !x->durations.count - !y->durations.count;
-    if (x->durations.total != y->durations.total)
-        return x->durations.total > y->durations.total ? -1 : 1;
+    if (x->total != y->total)
+        return x->total > y->total ? -1 : 1;
     return strcmp(x->name, y->name);
 }
 
-bool latency_measure(struct latency *latency, runnel_error *err)
+bool latency_measure(struct latency *latency, struct pass *pass, runnel_error *err)
 {
-    while (!failed(err) && pairer_step(&latency->pairer, err))
-        continue;
+    const struct span_listener listener = { latency, count_whole, .open = count_open };
+    if (pairer_begin(&latency->pairer, pass, &listener, err) && pass_run(pass, err) && latency->pattern_count)
+        name_all_rows(latency, err);
     for (size_t i = 0; i < latency->pattern_count && !failed(err); i++)
         check_pattern(latency, latency->patterns[i], err);
     if (failed(err))
         return false;
-    trim_slowest(latency);
+    trim(&latency->slowest, latency->most_slowest);
+    trim(&latency->longest_open, latency->most_slowest);
     latency->rows = latency->by_name.items;
     if (latency->rows)
         qsort(latency->rows, latency->by_name.capacity, sizeof *latency->rows, largest_first);
@@ -117,5 +153,6 @@ void latency_free(struct latency *latency)
     for (size_t i = 0; i < latency->by_name.capacity; i++)
         durations_free(&((struct latency_row *)latency->by_name.items)[i].durations);
     array_free(&latency->by_name);
-    array_free(&latency->candidates);
+    array_free(&latency->slowest.candidates);
+    array_free(&latency->longest_open.candidates);
 }

@@ -9,6 +9,8 @@ struct latency_row {
     const char *name; /* NULL until a span has it. */
     bool is_wanted;
     struct durations durations;
+    uint64_t total; /* A span inside another of its name counts once. */
+    uint64_t self;
 };
 
 struct slow_span {
@@ -16,6 +18,15 @@ struct slow_span {
     int64_t begin;
     uint64_t duration, serial;
     runnel_thread who;
+};
+
+struct longest_spans {
+    struct slow_span *items; /* After the reading: the longest first. Of equals, those that came first. */
+    size_t count;
+
+    /* Private. */
+    struct array candidates;
+    uint64_t least, serial;
 };
 
 struct latency {
@@ -27,17 +38,15 @@ struct latency {
     struct pairer pairer;
     struct latency_row *rows; /* After the reading: the largest total first. */
     size_t row_count;
-    struct slow_span *slowest; /* After the reading: the slowest first. Of equals, those that ended first. */
-    size_t slowest_count;
+    struct longest_spans slowest, longest_open;
+    uint64_t open_count;
 
     /* Private. */
-    struct array by_name, candidates;
-    uint64_t least_slow, serial;
+    struct array by_name;
 };
 
-/* Rules may be added to the pairer between these two. Whatever they return, latency_free() must follow. */
-bool latency_init(struct latency *latency, runnel_reader *reader, runnel_error *err);
-bool latency_measure(struct latency *latency, runnel_error *err);
+/* Runs the pass. Whatever it returns, latency_free() must follow, before the pass is closed. */
+bool latency_measure(struct latency *latency, struct pass *pass, runnel_error *err);
 void latency_free(struct latency *latency);
 
 #endif

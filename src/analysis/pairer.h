@@ -1,51 +1,69 @@
-/* Pairing begins with their ends. A pair that a loss between its events could have falsified is no span.
- */
+/* Pairing begins with their ends. If events were lost between the two, they may belong to different spans, so
+ * they are not paired. */
 #ifndef ANALYSIS_PAIRER_H
 #define ANALYSIS_PAIRER_H
 
-#include "analysis/open_spans.h"
+#include "analysis/span_store.h"
 
+/* How a span ends, or how far it had come when the range did. */
 struct span_end {
-    const runnel_event *event;
-    bool is_selected; /* The span is. */
-    bool is_nested;   /* It lies wholly inside or outside every other nested span of its owner. */
+    const runnel_event *event; /* NULL if it has not ended. */
+    int64_t time;              /* TIME_NONE if its end may have been lost. */
+    uint64_t self;             /* Its time outside the spans nested in it. */
+    bool is_nested;            /* It lies wholly inside or outside every other nested span of its owner. */
 };
 
-/* Each span that begins either ends or is given up, selected or not. All but `ended` may be NULL. */
+/* Each selected span goes to one of the first three, any of which may be NULL. */
 struct span_listener {
     void *context;
-    void (*began)(void *context, struct open_span *span, const runnel_event *event, runnel_error *err);
-    void (*ended)(void *context, const struct open_span *span, const struct span_end *end, runnel_error *err);
-    void (*given_up)(void *context, const struct open_span *span, runnel_error *err);
-    /* With this, every event in the selected time is read, and each is shown here after its pairing. */
-    void (*saw)(void *context, const runnel_event *event, const struct actor *actor, bool is_selected,
-                bool is_in_span, runnel_error *err);
+    /* It lies wholly in the query's range. */
+    void (*whole)(void *context, const struct open_span *span, const struct span_end *end, runnel_error *err);
+    /* It has no end, or the range cuts it. */
+    void (*open)(void *context, const struct open_span *span, const struct span_end *end, runnel_error *err);
+    /* It must have ended, at a time that the trace does not tell. */
+    void (*discarded)(void *context, const struct open_span *span, runnel_error *err);
+
+    /* With this, every event in the range is read, and each is shown here after its pairing. */
+    void (*saw)(void *context, const runnel_event *event, const struct event_thread *thread, bool is_in_span,
+                runnel_error *err);
+    /* After the last of the calls above. */
+    void (*finish)(void *context, runnel_error *err);
+
+    bool wants_fields; /* Of begins. */
+    bool needs_times;  /* Of every event that it sees, and not only of begins and ends. */
+    /* Whole spans are right without the events before the range, but for their depth, and unless the pairer
+     * sets `has_missed_history`. */
+    bool may_skip_history;
 };
 
 struct pairer {
-    struct span_rules rules;
-    uint64_t unmatched_begins, unmatched_ends; /* Of those selected. */
-    bool has_guessed_threads;                  /* Events that name no thread were paired by their stream. */
+    uint64_t unmatched_begins, unmatched_ends; /* Of the selected events. */
+    size_t open_count;
+    bool has_missed_history; /* It has stopped, since it cannot tell an end's begin without earlier events. */
 
-    /* Private. */
+    /* Private to this folder. */
+    struct pass *pass;
+    struct system *system;
     struct span_listener listener;
-    int64_t first_time;
-    uint64_t limit, left; /* Only selected events count, so the reader cannot apply it. */
+    struct span_actions actions;
     struct array thread_stacks, cpu_stacks;
     struct keyed_spans keyed;
+    struct evaluator evaluator;
+    struct buffer text;
+    bool pairs_early; /* Events before the range too. */
+    bool has_guessed_threads;
+    uint64_t threadless_count, overflow_count;
+    runnel_error failure; /* Of a call that has no error to set. */
 };
 
-/* Takes over a new reader. The pairer must not move. Whatever it returns, pairer_free() must follow. */
-bool pairer_init(struct pairer *pairer, runnel_reader *reader, const struct span_listener *listener,
-                 runnel_error *err);
+/* Adds the pairer to a pass. It must not move. Whatever it returns, pairer_free() must follow. */
+bool pairer_begin(struct pairer *pairer, struct pass *pass, const struct span_listener *listener,
+                  runnel_error *err);
 
-/* Reads one run of events. At the end it gives up what is still open, and returns false. */
-bool pairer_step(struct pairer *pairer, runnel_error *err);
-
+/* It may be zeroed. */
 void pairer_free(struct pairer *pairer);
 
-/* From spans.c. */
-runnel_reader *spans_reader(const runnel_spans *spans);
-bool spans_set_up(runnel_spans *spans, const struct span_setup *setup, runnel_error *err);
+/* Whether some open span began in these times. */
+bool pairer_has_open_span(const struct pairer *pairer, int64_t begin, int64_t end);
 
 #endif

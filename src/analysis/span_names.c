@@ -1,129 +1,264 @@
-/* The names of spans, and those that come from an event's fields. */
-#include "analysis/span_rules.h"
+#include "analysis/span_names.h"
+
+#include "ctf/decode/probe.h"
+#include "system/syscalls.h"
 
 #include <inttypes.h>
 
-/* Addresses mean something only in their process. */
+static const char callback_prefix[] = "callback:";
+
+/* An address means something only in its process. */
 struct number_key {
-    int64_t naming, host, pid;
+    int64_t naming, host, upid;
     uint64_t number;
     uint64_t variety; /* Whatever else decides the name. */
 };
 
-const struct span_name *span_name_of_text(struct span_rules *rules, runnel_error *err)
+struct named_number {
+    struct number_key key;
+    const struct span_name *name;
+    const char *symbol;      /* What an event called it; NULL if none has. */
+    struct process *process; /* Of that event; may be NULL. */
+    const struct host *host;
+};
+
+/* Stands for whatever had a name before a checkpoint, and gives it up to the first that asks for it. */
+static const char restored_owner;
+
+/* The name that `names->text` holds. If that is something else's, `detail` is added, and then a number. */
+static const struct span_name *claim(struct span_names *names, const void *owner, const char *detail,
+                                     runnel_error *err)
 {
-    const char *text = buffer_text(&rules->text);
-    if (!buffer_check(&rules->text, err))
+    struct buffer *text = &names->text;
+    struct span_name *name;
+    const size_t size = text->size;
+    for (size_t tries = 0;
+         (name = map_get_text(&names->by_text, buffer_text(text))) != NULL && !text->exhausted; tries++) {
+        name->owner = name->owner == &restored_owner ? owner : name->owner;
+        if (name->owner == owner || owner == &restored_owner)
+            return name;
+        text->size = size;
+        buffer_printf(text, tries ? " (%s, %zu)" : " (%s)", detail, names->by_text.count + tries);
+    }
+    if (!buffer_check(text, err))
         return NULL;
-    struct span_name *name = map_get_text(&rules->by_text, text);
-    if (name)
-        return name;
-    const struct span_name made = { arena_strdup(&rules->arena, text, err), rules->by_text.count };
-    name = made.text ? arena_copy(&rules->arena, &made, sizeof made, err) : NULL;
-    return name && map_put_text(&rules->by_text, &rules->arena, name->text, name, err) ? name : NULL;
+    const struct span_name made = { arena_strdup(&names->arena, text->data, err), names->by_text.count,
+                                    owner };
+    name = made.text ? arena_copy(&names->arena, &made, sizeof made, err) : NULL;
+    return name && ARENA_PUSH(&names->arena, names->list, names->count, name, err) &&
+                   map_put_text(&names->by_text, &names->arena, name->text, name, err)
+               ? name
+               : NULL;
 }
 
-static struct number_key key_of(enum span_naming naming, const struct actor *actor, uint64_t number)
+static void set_text(struct span_names *names, const char *text)
 {
-    bool is_address = naming >= NAME_FUNCTION;
-    return (struct number_key){ naming, actor->processor->key.host, is_address ? actor->who.pid : 0, number,
-                                0 };
+    names->text.size = 0;
+    buffer_add_text(&names->text, text);
 }
 
-/* Gives the key the name that `rules->text` holds. */
-static const struct span_name *remember(struct span_rules *rules, const struct number_key *key,
+const struct span_name *span_name_of_rule(struct span_names *names, const char *text, runnel_error *err)
+{
+    set_text(names, text);
+    return claim(names, NULL, "events", err);
+}
+
+const struct span_name *span_name_restored(struct span_names *names, const char *text, runnel_error *err)
+{
+    set_text(names, text);
+    return claim(names, &restored_owner, "", err);
+}
+
+static struct named_number *find_number(struct span_names *names, const struct number_key *key,
                                         runnel_error *err)
 {
-    const struct span_name *name = span_name_of_text(rules, err);
-    if (!name || map_get(&rules->by_number, key, sizeof *key) == name)
-        return name;
-    const void *copy = arena_copy(&rules->arena, key, sizeof *key, err);
-    return copy && map_put(&rules->by_number, &rules->arena, copy, sizeof *key, name, err) ? name : NULL;
+    struct named_number *entry = map_get(&names->by_number, key, sizeof *key);
+    if (entry || !(entry = ARENA_NEW(&names->arena, struct named_number, 1, err)))
+        return entry;
+    entry->key = *key;
+    return map_put(&names->by_number, &names->arena, &entry->key, sizeof *key, entry, err) ? entry : NULL;
 }
 
-static void add_number(struct buffer *out, enum span_naming naming, uint64_t number)
+/* A cut's own events may number its processes otherwise, so their ids stand for them. */
+struct final_key {
+    int64_t host, pid;
+    uint64_t scope, address;
+};
+
+static struct final_key final_key_of(const struct named_number *entry)
+{
+    const struct process *process = entry->process;
+    return (struct final_key){ entry->key.host, process ? process->pid : -1,
+                               process ? process->leader->key.scope : 0, entry->key.number };
+}
+
+static const struct span_name *name_callback(struct span_names *names, struct named_number *entry,
+                                             int64_t pid, runnel_error *err)
+{
+    char detail[64];
+    const struct final_key key = final_key_of(entry);
+    const char *final = map_get(&names->final_names, &key, sizeof key);
+    set_text(names, final ? final : callback_prefix);
+    if (final)
+        return entry->name = claim(names, entry, "again", err);
+    if (entry->symbol)
+        buffer_add_text(&names->text, entry->symbol);
+    else
+        buffer_printf(&names->text, "0x%" PRIx64, entry->key.number);
+    int size = pid < 0 ? 0 : snprintf(detail, sizeof detail, "pid %" PRId64 ", ", pid);
+    snprintf(detail + size, sizeof detail - (size_t)size, "0x%" PRIx64, entry->key.number);
+    return entry->name = claim(names, entry, detail, err);
+}
+
+static void add_number(struct buffer *out, enum span_naming naming, const struct host *host, uint64_t number)
 {
     static const char *const softirqs[] = { "HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
                                             "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
-    if (naming == NAME_SOFTIRQ && number < COUNT_OF(softirqs))
-        buffer_add_text(out, softirqs[number]);
-    else if (naming >= NAME_FUNCTION)
+    const char *word = naming == NAME_SYSCALL ? syscall_name(host->machine, number)
+                       : naming == NAME_SOFTIRQ && number < COUNT_OF(softirqs) ? softirqs[number]
+                                                                               : NULL;
+    if (word)
+        buffer_add_text(out, word);
+    else if (naming == NAME_FUNCTION)
         buffer_printf(out, "0x%" PRIx64, number);
     else
         buffer_printf(out, "%" PRId64, (int64_t)number);
 }
 
-static const char *find_function(struct span_rules *rules, struct field_access *access,
-                                 const runnel_event *event, uint64_t address, runnel_error *err)
+/* NULL if it has no name, or with `err` set. */
+static const struct symbol *find_function(struct span_names *names, const runnel_event *event,
+                                          uint64_t address, runnel_error *err)
 {
-    if (!rules->finder.symbols)
-        return "";
-    const struct symbol *symbol = symbol_find(&rules->finder, access, event, &address);
-    return symbol || fail_memory(err) ? symbol->function : "";
+    if (!names->finder.symbols)
+        return NULL;
+    const struct symbol *symbol = symbol_find(&names->finder, &names->access, event, &address);
+    return (symbol || fail_memory(err)) && *symbol->function ? symbol : NULL;
 }
 
-const struct span_name *span_name_of_event(struct span_rules *rules, const struct span_part *part,
-                                           const runnel_event *event, const struct actor *actor,
-                                           runnel_error *err)
+const struct span_name *span_name_of_event(struct span_names *names, enum span_naming naming,
+                                           const struct span_name *base, const struct probe *label,
+                                           const struct probe *fallback, const runnel_event *event,
+                                           const struct event_thread *thread, runnel_error *err)
 {
-    struct field_access *access = &rules->reader->sieve.evaluator.access;
-    enum span_naming naming = part->rule->naming;
+    const struct host *host = thread->cpu->host;
     const char *text;
     size_t size;
     uint64_t number;
-    rules->text.size = 0;
-    if (naming == NAME_TEXT && probe_text(&part->label, access, event, &text, &size)) {
-        buffer_add_text(&rules->text, part->name->text);
-        buffer_add(&rules->text, text, size);
-        return span_name_of_text(rules, err);
+    if (naming == NAME_TEXT && probe_text(label, &names->access, event, &text, &size)) {
+        set_text(names, base->text);
+        buffer_add(&names->text, text, size);
+        return claim(names, NULL, "events", err);
     }
-    if (!probe_bits(naming == NAME_TEXT ? &part->key : &part->label, access, event, &number))
-        return part->name;
-    struct number_key key = key_of(naming, actor, number);
-    const char *function = naming == NAME_FUNCTION ? find_function(rules, access, event, number, err) : "";
-    /* An address may be another function's once a library has been unloaded. */
-    key.variety = *function ? (uintptr_t)function : naming == NAME_NUMBER ? part->name->index : 0;
-    const struct span_name *name = map_get(&rules->by_number, &key, sizeof key);
-    if (name)
-        return name;
-    buffer_add_text(&rules->text, *function ? function : part->name->text);
-    if (!*function)
-        add_number(&rules->text, naming, number);
-    return remember(rules, &key, err);
+    if (!probe_bits(naming == NAME_TEXT ? fallback : label, &names->access, event, &number))
+        return !names->access.is_exhausted || fail_memory(err) ? base : NULL;
+    /* An address may be another function's in another process, or once a library has been unloaded. */
+    const struct symbol *function = naming == NAME_FUNCTION ? find_function(names, event, number, err) : NULL;
+    const struct number_key key = { naming, host->index, naming == NAME_CALLBACK ? thread->who.upid : 0,
+                                    number,
+                                    function                  ? (uintptr_t)function
+                                    : naming == NAME_CALLBACK ? 0
+                                                              : base->index };
+    struct named_number *entry = find_number(names, &key, err);
+    if (!entry || entry->name)
+        return entry ? entry->name : NULL;
+    if (naming == NAME_CALLBACK) {
+        entry->host = host;
+        entry->process = thread->thread ? thread->thread->process : NULL;
+        return ARENA_PUSH(&names->arena, names->given, names->given_count, entry, err)
+                   ? name_callback(names, entry, thread->who.pid, err)
+                   : NULL;
+    }
+    set_text(names, function ? function->function : base->text);
+    if (!function)
+        add_number(&names->text, naming, host, number);
+    return entry->name = claim(names, function, function ? function->parts[SYMBOL_FILE] : "events", err);
 }
 
-static bool names_callbacks(const struct event_class *cls)
-{
-    return cls->identity.name && strcmp(cls->identity.name, "ros2:rclcpp_callback_register") == 0;
-}
-
-/* The symbols of a source that can be read twice are complete already. */
-bool class_gives_span_names(const struct span_rules *rules, const struct event_class *cls)
-{
-    for (const char *const *name = load_event_names; rules->finder.symbols && *name; name++)
-        if (class_matches(cls, *name))
-            return reader_may_wait(rules->reader);
-    return names_callbacks(cls);
-}
-
-void span_names_learn(struct span_rules *rules, const runnel_event *event, const struct actor *actor,
+static void give_name(struct span_names *names, const struct named_number *told, int64_t pid,
                       runnel_error *err)
 {
-    struct field_access *access = &rules->reader->sieve.evaluator.access;
-    const struct probe callback = probe_for_payload(event->plan, "callback");
-    const struct probe symbol = probe_for_payload(event->plan, "symbol");
+    struct named_number *entry = find_number(names, &told->key, err);
+    if (!entry || (entry->symbol && strcmp(entry->symbol, told->symbol) == 0))
+        return;
+    if (!entry->name && !ARENA_PUSH(&names->arena, names->given, names->given_count, entry, err))
+        return;
+    *entry = *told;
+    entry->symbol = arena_strdup(&names->arena, told->symbol, err);
+    name_callback(names, entry, pid, err);
+}
+
+void span_names_learn(struct span_names *names, const struct span_name_rule *rule, const runnel_event *event,
+                      const struct event_thread *thread, runnel_error *err)
+{
+    const struct probe address = probe_for_payload(event->plan, rule->address);
+    const struct probe symbol = probe_for_payload(event->plan, rule->name);
+    struct named_number told = { .key = { rule->naming, thread->cpu->host->index, thread->who.upid },
+                                 .process = thread->thread ? thread->thread->process : NULL,
+                                 .host = thread->cpu->host };
     const char *text;
     size_t size;
-    uint64_t address;
-    if (!names_callbacks(event->plan->cls)) {
-        symbols_observe(rules->finder.symbols, &event, 1, err);
+    if (!probe_bits(&address, &names->access, event, &told.key.number) ||
+        !probe_text(&symbol, &names->access, event, &text, &size))
         return;
+    told.symbol = name_pool_add(names->system->names, text, size, err);
+    if (told.symbol)
+        give_name(names, &told, thread->who.pid, err);
+}
+
+void span_names_describe(struct section *section, void *context)
+{
+    struct span_names *names = context;
+    bool is_saving = section_is_saving(section);
+    for (size_t i = 0;; i++) {
+        bool has_more = is_saving && i < names->given_count;
+        struct named_number told =
+            has_more ? *names->given[i] : (struct named_number){ .key.naming = NAME_CALLBACK };
+        if (has_more && (!told.symbol || (told.process && !told.process->is_saved)))
+            continue;
+        if (!section_more(section, has_more))
+            return;
+        section_host(section, &told.host);
+        section_process(section, &told.process);
+        serialize_u64(&section->serializer, &told.key.number);
+        serialize_text(&section->serializer, &told.symbol);
+        if (is_saving || !told.host || !told.symbol)
+            continue;
+        told.key.host = told.host->index;
+        told.key.upid = told.process ? told.process->upid : -1;
+        give_name(names, &told, told.process ? told.process->pid : -1, section->err);
     }
-    if (!probe_bits(&callback, access, event, &address) || !probe_text(&symbol, access, event, &text, &size))
-        return;
-    const struct number_key key = key_of(NAME_CALLBACK, actor, address);
-    rules->text.size = 0;
-    buffer_add_text(&rules->text, "callback:");
-    buffer_add(&rules->text, text, size);
-    remember(rules, &key, err);
+}
+
+void span_names_describe_final(struct section *section, void *context)
+{
+    struct span_names *names = context;
+    bool is_saving = section_is_saving(section);
+    for (size_t i = 0;; i++) {
+        const struct named_number *entry = is_saving && i < names->given_count ? names->given[i] : NULL;
+        if (entry && entry->process && !entry->process->is_saved)
+            continue;
+        if (!section_more(section, entry != NULL))
+            return;
+        struct final_key key = entry ? final_key_of(entry) : (struct final_key){ 0 };
+        const struct host *host = entry ? entry->host : NULL;
+        const char *text = entry ? entry->name->text : NULL;
+        section_host(section, &host);
+        serialize_i64(&section->serializer, &key.pid);
+        serialize_u64(&section->serializer, &key.scope);
+        serialize_u64(&section->serializer, &key.address);
+        section_name(section, &text);
+        key.host = host ? host->index : 0;
+        const void *copy =
+            is_saving || !text ? NULL : arena_copy(&names->arena, &key, sizeof key, section->err);
+        if (copy)
+            map_put(&names->final_names, &names->arena, copy, sizeof key, text, section->err);
+    }
+}
+
+void span_names_free(struct span_names *names)
+{
+    symbol_finder_free(&names->finder);
+    field_access_free(&names->access);
+    buffer_free(&names->text);
+    arena_free(&names->arena);
 }

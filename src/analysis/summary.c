@@ -1,6 +1,6 @@
 #include "analysis/summary.h"
 
-#include "reader/scan.h"
+#include "trace/scan.h"
 
 #include <stdlib.h>
 
@@ -116,12 +116,12 @@ static int compare_counts(const void *left, const void *right)
     return strcmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 
-bool summary_make(struct summary *summary, runnel_reader *reader, runnel_error *err)
+bool summary_make(struct summary *summary, struct cursor *cursor, runnel_error *err)
 {
     const struct scan scan = { summary, sizeof(struct tally), visit, finish };
     *summary = (struct summary){ .first = WIDE_MAX, .last = WIDE_MIN };
-    summary->event_count = reader_scan(reader, &scan, err);
-    if (failed(err) || !ARRAY_AT(&summary->files, uint64_t, reader->catalog.file_count))
+    summary->event_count = cursor_scan(cursor, &scan, err);
+    if (failed(err) || !ARRAY_AT(&summary->files, uint64_t, trace_catalog(cursor_trace(cursor))->file_count))
         return fail_memory(err);
     summary->file_counts = summary->files.items;
     if (summary->name_count)

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SUMMARY_H
 #define ANALYSIS_SUMMARY_H
 
-#include "reader/reader.h"
+#include "trace/cursor.h"
 
 enum { HISTOGRAM_BINS = 720 };
 
@@ -40,7 +40,7 @@ struct summary {
 };
 
 /* Takes the reader's events, on all threads. Whatever it returns, summary_free() must follow. */
-bool summary_make(struct summary *summary, runnel_reader *reader, runnel_error *err);
+bool summary_make(struct summary *summary, struct cursor *cursor, runnel_error *err);
 void summary_free(struct summary *summary);
 
 #endif

@@ -3,13 +3,17 @@
 #define CONVERT_CONVERSION_H
 
 #include "convert/convert.h"
+#include "convert/cutting.h"
 #include "ctf/encode/rewriter.h"
 #include "ctf/encode/sealer.h"
-#include "reader/reader.h"
 
 struct conversion {
     struct rewriting rewriting;
-    runnel_reader *reader;
+    struct trace *trace;
+    const struct query *query;
+    struct cutting cutting;
+    struct cursor *cursor;
+    bool adds_events; /* To the selected ones: those that a cut by threads needs. */
     const struct convert_request *request;
     struct arena arena;
     const char **folders;              /* By trace. */

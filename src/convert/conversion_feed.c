@@ -1,4 +1,4 @@
-/* Giving the packets and events of a reader to rewriters. Streams are taken one after another, unless the
+/* Giving the packets and events of a cursor to rewriters. Streams are taken one after another, unless the
  * selection needs the events merged. */
 #include "convert/conversion.h"
 
@@ -27,6 +27,7 @@ struct conversion_feed {
     struct conversion *job;
     struct input_stream *input_streams;
     struct map output_streams;
+    uint64_t left; /* Of the limit, where the cursor gives unselected events too and so cannot apply it. */
 };
 
 static struct output_stream *find_output_stream(struct conversion_feed *feed,
@@ -135,7 +136,7 @@ static void finish_input_stream(struct input_stream *input_stream, runnel_error 
 
 static bool may_go_on(struct conversion_feed *feed, runnel_error *err)
 {
-    return job_may_go_on(&feed->job->request->hooks, err) && reader_check(feed->job->reader, err);
+    return job_may_go_on(&feed->job->request->hooks, err) && cursor_check(feed->job->cursor, err);
 }
 
 /* The last event ends at the bit `end`. */
@@ -143,7 +144,7 @@ static bool feed_batch(struct conversion_feed *feed, struct input_stream *input_
                        size_t count, uint64_t end, runnel_error *err)
 {
     struct rewriter *rewriter = &input_stream->current->rewriter;
-    size_t kept = sieve_keep(&feed->job->reader->sieve, &input_stream->range, events, count, err);
+    size_t kept = cursor_keep(feed->job->cursor, &input_stream->range, events, count, err);
     return kept == count ? rewrite_run(rewriter, events, count, end, err)
                          : !failed(err) && rewrite_events(rewriter, events, kept, err);
 }
@@ -198,7 +199,7 @@ static bool feed_counted(struct conversion_feed *feed, struct input_stream *inpu
 static bool is_likely_copied(const struct conversion_feed *feed, const struct rewriter *rewriter)
 {
     return rewriter->stream->copy_alignment && rewriter->facts.content_bits != PACKET_UNSIZED &&
-           !selection_sifts(&feed->job->reader->selection);
+           !query_filters(cursor_query(feed->job->cursor));
 }
 
 static bool feed_packet(struct conversion_feed *feed, struct input_stream *input_stream,
@@ -212,32 +213,32 @@ static bool feed_packet(struct conversion_feed *feed, struct input_stream *input
 
 static void feed_stream(struct conversion_feed *feed, size_t index, runnel_error *err)
 {
-    runnel_reader *reader = feed->job->reader;
-    struct layout *layout = &reader->layouts.items[index];
+    struct cursor *cursor = feed->job->cursor;
     struct input_stream *input_stream = &feed->input_streams[index];
     struct extent extent;
-    if (!reader_extent(reader, layout, &extent, err) || extent.first == extent.end)
+    const struct layout *layout = cursor_locate(cursor, index, &extent, err);
+    if (!layout || extent.first == extent.end)
         return;
     /* The packet before the selection tells how much of the count of discarded events is from before it. Its
      * events are not read. */
     const size_t first_selected = extent.first;
     extent.first -= extent.first > 0;
     struct stream stream;
-    stream_open(&stream, &reader->reading, layout, extent);
+    stream_open(&stream, cursor_reading(cursor), layout, extent);
     while (stream_next_packet(&stream, err) && enter_packet(feed, input_stream, &stream, err) &&
            (stream.range < first_selected || feed_packet(feed, input_stream, &stream, err)))
         continue;
     stream_close(&stream);
-    reader_check(reader, err);
+    cursor_check(cursor, err);
     finish_input_stream(input_stream, err);
 }
 
 /* A run's events are of the packets that their lanes stand in. */
-static size_t find_lane(const runnel_reader *reader, const runnel_event *event, size_t guess)
+static size_t find_lane(const struct cursor *cursor, const runnel_event *event, size_t guess)
 {
-    size_t count = reader->layouts.count;
+    size_t count = trace_layouts(cursor_trace(cursor))->count;
     for (size_t i = 0; i < count; i++, guess = guess + 1 < count ? guess + 1 : 0)
-        if (reader->lanes[guess].stream.cursor.packet == event->packet)
+        if (cursor_stream(cursor, guess)->cursor.packet == event->packet)
             return guess;
     return count;
 }
@@ -245,27 +246,38 @@ static size_t find_lane(const runnel_reader *reader, const runnel_event *event, 
 static bool feed_merged_event(struct conversion_feed *feed, size_t *lanes_by_file, const runnel_event *event,
                               runnel_error *err)
 {
-    const runnel_reader *reader = feed->job->reader;
+    const struct cursor *cursor = feed->job->cursor;
     const struct packet *packet = event->packet;
-    size_t lane = find_lane(reader, event, lanes_by_file[packet->origin->index]);
-    if (lane == reader->layouts.count)
+    size_t lane = find_lane(cursor, event, lanes_by_file[packet->origin->index]);
+    if (lane == trace_layouts(cursor_trace(cursor))->count)
         return fail(err, RUNNEL_UNSUPPORTED, "events from this kind of source cannot be converted");
     lanes_by_file[packet->origin->index] = lane;
     struct input_stream *input_stream = &feed->input_streams[lane];
     bool is_entered = input_stream->origin == packet->origin && input_stream->serial == packet->serial;
-    return (is_entered || enter_packet(feed, input_stream, &reader->lanes[lane].stream, err)) &&
+    return (is_entered || enter_packet(feed, input_stream, cursor_stream(cursor, lane), err)) &&
            rewrite_event(&input_stream->current->rewriter, event, err);
+}
+
+static bool is_kept(struct conversion_feed *feed, const runnel_event *event,
+                    const struct event_thread *thread)
+{
+    feed->left -= thread->is_in_range && thread->is_selected;
+    return thread->is_in_range && (thread->is_selected || cutting_keeps(&feed->job->cutting, event, thread));
 }
 
 static void feed_merged(struct conversion_feed *feed, runnel_error *err)
 {
-    runnel_reader *reader = feed->job->reader;
-    size_t *lanes_by_file = ARENA_NEW(&feed->job->arena, size_t, reader->catalog.file_count, err);
+    struct cursor *cursor = feed->job->cursor;
+    size_t *lanes_by_file =
+        ARENA_NEW(&feed->job->arena, size_t, trace_catalog(cursor_trace(cursor))->file_count, err);
     const runnel_event *const *run;
-    for (size_t count; (count = reader_take(reader, &run, err)) != 0 && may_go_on(feed, err);)
-        for (size_t i = 0; i < count && feed_merged_event(feed, lanes_by_file, run[i], err); i++)
-            continue;
-    for (size_t i = 0; i < reader->layouts.count; i++) {
+    for (size_t count; feed->left && (count = cursor_take(cursor, &run, err)) != 0 && may_go_on(feed, err);) {
+        const struct event_thread *threads = feed->job->adds_events ? cursor_threads(cursor, run) : NULL;
+        for (size_t i = 0; i < count && feed->left && !failed(err); i++)
+            if (!threads || is_kept(feed, run[i], &threads[i]))
+                feed_merged_event(feed, lanes_by_file, run[i], err);
+    }
+    for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count; i++) {
         /* The selection may have ended before the packet does. */
         if (feed->input_streams[i].current)
             rewriter_cut_short(&feed->input_streams[i].current->rewriter);
@@ -275,21 +287,22 @@ static void feed_merged(struct conversion_feed *feed, runnel_error *err)
 
 bool conversion_feed(struct conversion *job, runnel_error *err)
 {
-    runnel_reader *reader = job->reader;
-    struct conversion_feed feed = {
-        .job = job, .input_streams = ARENA_NEW(&job->arena, struct input_stream, reader->layouts.count, err)
-    };
+    struct cursor *cursor = job->cursor;
+    struct conversion_feed feed = { .job = job,
+                                    .left = job->adds_events ? job->query->limit : UINT64_MAX,
+                                    .input_streams =
+                                        ARENA_NEW(&job->arena, struct input_stream,
+                                                  trace_layouts(cursor_trace(cursor))->count, err) };
     if (!feed.input_streams)
         return false;
-    for (size_t i = 0; i < reader->layouts.count; i++)
-        feed.input_streams[i].range = reader_range(reader, &reader->layouts.items[i]);
-    /* With lanes, a pipe has been read from already. */
-    if (selection_needs_order(&reader->selection) || reader->lanes) {
+    for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count; i++)
+        feed.input_streams[i].range =
+            cursor_range(cursor, layout_folder(&trace_layouts(cursor_trace(cursor))->items[i]));
+    if (!cursor_can_split(cursor)) {
         feed_merged(&feed, err);
         return !failed(err);
     }
-    reader->has_started = true;
-    for (size_t i = 0; i < reader->layouts.count && !failed(err); i++)
+    for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count && !failed(err); i++)
         feed_stream(&feed, i, err);
     return !failed(err);
 }

@@ -25,7 +25,7 @@ static struct stream_file *new_file(struct rewriting *rewriting, const struct pa
                                     bool has_index, runnel_error *err)
 {
     struct conversion *job = (struct conversion *)rewriting;
-    if (job->file_count++ >= job->reader->catalog.file_count + MOST_ADDED_FILES) {
+    if (job->file_count++ >= trace_catalog(job->trace)->file_count + MOST_ADDED_FILES) {
         error_set(err, RUNNEL_LIMIT, "the result would need over %d more streams than the input has files",
                   MOST_ADDED_FILES);
         return NULL;
@@ -47,8 +47,8 @@ static struct stream_file *new_file(struct rewriting *rewriting, const struct pa
 static bool choose_encryption(const struct conversion *job, bool *encrypts, runnel_error *err)
 {
     const struct trace_format *format = &job->request->format;
-    const struct catalog *catalog = &job->reader->catalog;
-    const bool has_key = job->reader->key != NULL;
+    const struct catalog *catalog = trace_catalog(job->trace);
+    const bool has_key = trace_key(job->trace) != NULL;
     if (format->encrypts && format->decrypts)
         return fail(err, RUNNEL_USAGE, "the result can be encrypted or decrypted, not both");
     if (format->encrypts && !has_key)
@@ -71,7 +71,7 @@ static bool choose_options(const struct conversion *job, struct translation_opti
 {
     const struct convert_request *request = job->request;
     const struct trace_format *format = &request->format;
-    const struct catalog *catalog = &job->reader->catalog;
+    const struct catalog *catalog = trace_catalog(job->trace);
     *options = (struct translation_options){
         .language = format->has_language ? format->language : METADATA_CTF2,
         .clock_shift = catalog->file_count ? catalog->files[0]->origin.shift : wide_from_u64(0),
@@ -102,17 +102,30 @@ static bool translate_trace(struct conversion *job, const struct trace_folder *f
     return false;
 }
 
+static bool open_cursor(struct conversion *job, runnel_error *err)
+{
+    struct query query = *job->query;
+    job->adds_events = query_selects_threads(&query) && cut_selects_threads(&job->cutting.cut);
+    query.limit = job->adds_events ? UINT64_MAX : query.limit;
+    const struct cursor_opts opts = { .follows_threads = job->adds_events,
+                                      .gives_unselected = job->adds_events };
+    job->cursor = cursor_open(job->trace, &query, &opts, err);
+    return job->cursor != NULL;
+}
+
 static bool prepare(struct conversion *job, runnel_error *err)
 {
-    const struct catalog *catalog = &job->reader->catalog;
+    const struct catalog *catalog = trace_catalog(job->trace);
     struct translation_options options;
     job->folders = ARENA_NEW(&job->arena, const char *, catalog->folder_count, err);
     job->translations = ARENA_NEW(&job->arena, struct translation *, catalog->folder_count, err);
-    if (failed(err) || !choose_options(job, &options, err))
+    if (failed(err) || !choose_options(job, &options, err) ||
+        !cutting_plan(&job->cutting, job->trace, job->query, schemes_of(&options).encryption, err) ||
+        !open_cursor(job, err))
         return false;
     job->rewriting.sink = (struct sink){
-        .pool = job->reader->pool,
-        .key = job->reader->key,
+        .pool = cursor_pool(job->cursor),
+        .key = trace_key(job->trace),
         .schemes = schemes_of(&options),
     };
     for (size_t i = 0; i < catalog->folder_count; i++)
@@ -134,7 +147,7 @@ static bool write_metadata(struct conversion *job, size_t index, runnel_error *e
               sealer_seal(sealer, true, &text, err) && metadata_file_replace(job->folders[index], &text, err);
     buffer_free(&text);
     if (!ok)
-        error_locate(err, job->reader->catalog.folders[index]->metadata_path, RUNNEL_NO_OFFSET);
+        error_locate(err, trace_catalog(job->trace)->folders[index]->metadata_path, RUNNEL_NO_OFFSET);
     return ok;
 }
 
@@ -142,14 +155,15 @@ static void write_traces(struct conversion *job, runnel_error *err)
 {
     conversion_feed(job, err);
     sink_drain(&job->rewriting.sink, err);
-    for (size_t i = 0; i < job->reader->catalog.folder_count && !failed(err); i++)
-        write_metadata(job, i, err);
+    for (size_t i = 0; i < trace_catalog(job->trace)->folder_count && !failed(err); i++)
+        if (cutting_write(&job->cutting, trace_catalog(job->trace)->folders[i], job->folders[i], err))
+            write_metadata(job, i, err);
 }
 
 static struct result_request request_for_result(const struct conversion *job)
 {
     struct result_request request = job->request->result;
-    request.catalog = &job->reader->catalog;
+    request.catalog = trace_catalog(job->trace);
     return request;
 }
 
@@ -159,7 +173,8 @@ static void convert_into_one_result(struct conversion *job, runnel_error *err)
     const struct result_request request = request_for_result(job);
     struct result result;
     if (result_begin_folder(&result, &request, err) &&
-        make_trace_folders(&job->arena, &job->reader->catalog, &paths, result.work_path, job->folders, err))
+        make_trace_folders(&job->arena, trace_catalog(job->trace), &paths, result.work_path, job->folders,
+                           err))
         write_traces(job, err);
     result_end(&result, err);
 }
@@ -181,7 +196,7 @@ static size_t first_joined(const struct catalog *catalog, size_t index)
 static bool publish_trace(struct conversion *job, struct result *result, size_t index, runnel_error *err)
 {
     const struct convert_request *request = job->request;
-    const struct catalog *catalog = &job->reader->catalog;
+    const struct catalog *catalog = trace_catalog(job->trace);
     const struct read_paths paths = { request->result.inputs, request->result.input_count };
     bool is_alone = true;
     for (size_t i = index + 1; i < catalog->folder_count; i++)
@@ -200,36 +215,39 @@ static bool publish_trace(struct conversion *job, struct result *result, size_t 
 static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
 {
     const struct result_request request = request_for_result(job);
-    size_t count = job->reader->catalog.folder_count;
+    size_t count = trace_catalog(job->trace)->folder_count;
     struct result result;
     result_begin_additions(&result, &request, err);
     for (size_t i = 0; i < count && !failed(err); i++) {
         job->folders[i] = arena_printf(&job->arena, err, "%s/%zu", result.work_path,
-                                       first_joined(&job->reader->catalog, i));
+                                       first_joined(trace_catalog(job->trace), i));
         if (job->folders[i])
             tree_make(job->folders[i], err);
     }
     if (!failed(err))
         write_traces(job, err);
     for (size_t i = 0; i < count && !failed(err); i++)
-        if (first_joined(&job->reader->catalog, i) == i)
+        if (first_joined(trace_catalog(job->trace), i) == i)
             publish_trace(job, &result, i, err);
     result_end(&result, err);
 }
 
-bool convert_traces(runnel_reader *reader, const struct convert_request *request, runnel_error *err)
+bool convert_traces(struct trace *trace, const struct query *query, const struct convert_request *request,
+                    runnel_error *err)
 {
     if (failed(err))
         return false;
     struct conversion job = {
-        .rewriting.new_file = new_file, .reader = reader, .request = request, .next_suffix = 1
+        .rewriting.new_file = new_file, .trace = trace, .query = query, .request = request, .next_suffix = 1
     };
     if (prepare(&job, err))
         (request->uses_babeltrace_layout ? convert_as_babeltrace : convert_into_one_result)(&job, err);
-    for (size_t i = 0; job.translations && i < reader->catalog.folder_count; i++)
+    for (size_t i = 0; job.translations && i < trace_catalog(trace)->folder_count; i++)
         if (job.translations[i])
             translation_free(job.translations[i]);
     rewriting_free(&job.rewriting);
+    cursor_close(job.cursor);
+    cutting_free(&job.cutting);
     arena_free(&job.arena);
     return !failed(err);
 }

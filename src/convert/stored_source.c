@@ -4,7 +4,7 @@
 
 bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, runnel_error *err)
 {
-    struct hub *hub = &reader->live->hub;
+    struct hub *hub = trace_hub(reader_trace(reader));
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
     if (hub->request.key && !(hub->settings.copy_key = stored->key = packet_key_random(err)))
@@ -19,7 +19,7 @@ bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, ru
 bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, const struct notice_sink *sink,
                           runnel_error *err)
 {
-    struct hub *hub = &reader->live->hub;
+    struct hub *hub = trace_hub(reader_trace(reader));
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     runnel_reader_count(reader, &notice.report);
     if (failed(&notice.report) && failed(&hub->failure) && hub->copies.count)
@@ -34,18 +34,28 @@ bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, c
     return !failed(err);
 }
 
-runnel_reader *stored_source_open(const struct stored_source *stored, const runnel_reader_opts *opts,
+/* Damage and losses were told as the source was stored. */
+static void pass_on_doubt(void *context, const runnel_notice *notice)
+{
+    const struct notice_sink *sink = context;
+    if (notice->kind == RUNNEL_NOTICE_DOUBT && sink->handler)
+        sink->handler(sink->context, notice);
+}
+
+runnel_reader *stored_source_open(struct stored_source *stored, const runnel_reader_opts *opts,
                                   runnel_error *err)
 {
     runnel_reader_opts own = *opts;
     own.metadata_path = NULL;
-    own.on_notice = NULL;
+    stored->notices = (struct notice_sink){ opts->on_notice, opts->notice_context, false };
+    own.on_notice = pass_on_doubt;
+    own.notice_context = &stored->notices;
     own.flags &= ~(uint32_t)RUNNEL_STRICT;
     const char *path = stored->path;
     const struct live_settings settings = { .copy_key = stored->key };
     runnel_reader *reader = reader_open_tuned(&path, 1, &own, &settings, err);
     if (reader)
-        reader->excuses_names = true;
+        trace_excuse_names(reader_trace(reader));
     return reader;
 }
 

@@ -2,11 +2,13 @@
 #ifndef CONVERT_STORED_SOURCE_H
 #define CONVERT_STORED_SOURCE_H
 
-#include "reader/live.h"
+#include "input/live/hub.h"
+#include "reader/reader.h"
 #include "result/temporary.h"
 
 /* A zeroed one stands for none. It must not move while its reader is open. */
 struct stored_source {
+    struct notice_sink notices;
     struct temporary folder;
     struct packet_key *key;     /* Encrypts the copy, if the source was opened with a key. */
     char copy_folder[PATH_MAX]; /* In `folder`. */
@@ -27,7 +29,7 @@ static inline bool stored_source_is_finished(const struct stored_source *stored)
 }
 
 /* `opts` are those of the source. Damage and losses were reported as it was stored, and are not again. */
-runnel_reader *stored_source_open(const struct stored_source *stored, const runnel_reader_opts *opts,
+runnel_reader *stored_source_open(struct stored_source *stored, const runnel_reader_opts *opts,
                                   runnel_error *err);
 
 /* Removes the copy from the disk. */

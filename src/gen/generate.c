@@ -97,7 +97,7 @@ static bool may_replace_metadata(const struct output_file *metadata, const char 
                                  runnel_error *err)
 {
     char folder[PATH_MAX];
-    struct trace_folder trace;
+    struct examined_folder trace;
     struct buffer old = { 0 };
     runnel_error fault = { 0 };
     bool is_same = file_read(metadata->path, metadata->text->size, &old, &fault) &&
@@ -107,7 +107,7 @@ static bool may_replace_metadata(const struct output_file *metadata, const char 
         return fail_memory(err);
     if (is_same || !realpath(metadata->path, folder) || !path_go_up(folder))
         return true;
-    return trace_folder_read(&trace, folder, err) &&
+    return examined_folder_read(&trace, folder, err) &&
            ((trace.is_generated && access(source_path, F_OK) == 0) ||
             !trace_folder_has_data(&trace, folder, err));
 }

@@ -38,6 +38,8 @@ struct catalog {
     size_t file_count;
     struct stream_index *indexes;
     size_t index_count;
+    struct cut **cuts; /* Those of its folders, once each. */
+    size_t cut_count;
     struct ring_file *rings; /* Of recordings that have not ended well, or not yet. */
     size_t ring_count;
     struct map ring_ids;

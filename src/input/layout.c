@@ -276,3 +276,12 @@ void layouts_free(struct layouts *layouts)
     free(layouts->items);
     *layouts = (struct layouts){ 0 };
 }
+
+bool layout_copy(struct layout *copy, const struct layout *original, runnel_error *err)
+{
+    *copy = *original;
+    copy->ranges = malloc(original->range_count * sizeof *copy->ranges);
+    if (copy->ranges)
+        memcpy(copy->ranges, original->ranges, original->range_count * sizeof *copy->ranges);
+    return copy->ranges || fail_memory(err);
+}

@@ -37,6 +37,9 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
                    runnel_error *err);
 void layouts_free(struct layouts *layouts);
 
+/* The copy has packet ranges of its own, for the caller to free. */
+bool layout_copy(struct layout *copy, const struct layout *original, runnel_error *err);
+
 /* For qsort(): the order that breaks ties. */
 int layouts_compare(const void *left, const void *right);
 

@@ -29,6 +29,7 @@ struct trace_folder {
     struct magic magic;
     struct quirks quirks;
     size_t index;
+    const struct cut *cut; /* What it knows of the trace that it was cut out of; NULL if it is no cut. */
     bool has_traces_below; /* So its metadata may be only a copy, with no data of its own. */
     bool has_skipped_file; /* One was passed over when its folder was listed. */
 };

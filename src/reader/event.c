@@ -1,5 +1,5 @@
 /* The public view of an event, and copies of one. */
-#include "reader/query.h"
+#include "reader/reader_private.h"
 
 #include <stdlib.h>
 
@@ -54,12 +54,14 @@ const char *runnel_event_stream(const runnel_event *event)
 
 const runnel_thread *runnel_event_thread(const runnel_event *event)
 {
+    static const runnel_thread unknown = { -1, -1, -1, NULL, -1, -1, NULL };
     const struct packet_origin *origin = event->packet->origin;
     if (origin->index == FILE_OF_A_COPY)
         return &((const struct event_copy *)event)->thread;
     /* Any other event's field access is the one inside its reader. */
-    void *reader = (char *)origin->access - offsetof(runnel_reader, access);
-    return reader_thread_of(reader, event);
+    const runnel_reader *reader = (void *)((char *)origin->access - offsetof(runnel_reader, access));
+    const struct event_thread *thread = cursor_thread_of(reader->cursor, event);
+    return thread ? &thread->who : &unknown;
 }
 
 runnel_event *runnel_event_copy(const runnel_event *event, runnel_error *err)

@@ -1,8 +1,7 @@
 /* Field handles. Each binds to a class when it first meets one of its events. */
-#include "reader/live.h"
-
-#include "base/suggest.h"
+#include "reader/reader_private.h"
 #include "reader/value.h"
+#include "trace/field_check.h"
 
 #include <stdlib.h>
 
@@ -24,24 +23,11 @@ struct runnel_field {
     const char *events, *path;
 };
 
-static bool can_read(const struct field_class *cls, runnel_type type)
-{
-    if (cls->kind == FIELD_OPTIONAL || cls->kind == FIELD_VARIANT) {
-        for (size_t i = 0; i < cls->member_count; i++)
-            if (can_read(cls->members[i].cls, type))
-                return true;
-        return false;
-    }
-    if (type == RUNNEL_STRING)
-        return field_is_text(cls);
-    return cls->kind == FIELD_FLOAT ? type == RUNNEL_DOUBLE : cls->kind <= FIELD_VAR_BIT_ARRAY;
-}
-
 static void bind(const runnel_field *field, const struct plan *plan, struct field_binding *binding)
 {
     const struct field_class *cls =
         class_matches(plan->cls, field->events) ? event_field_at_path(plan->cls, field->path) : NULL;
-    binding->state = cls && can_read(cls, field->type) ? PRESENT : ABSENT;
+    binding->state = cls && field_can_be_read(cls, field->type) ? PRESENT : ABSENT;
     if (binding->state == ABSENT)
         return;
     binding->locator = locator_for(plan, cls);
@@ -131,39 +117,6 @@ bool runnel_event_string(const runnel_event *event, const runnel_field *field, c
     return find(event, field, &found) && value_as_string(&found, event->packet->origin->access, text, size);
 }
 
-static void suggest_members(struct suggestion *suggestion, const struct event_class *cls)
-{
-    for (enum scope scope = SCOPE_PACKET_CONTEXT; scope < SCOPE_COUNT; scope++) {
-        const struct field_class *root = scope == SCOPE_EVENT_HEADER ? NULL : event_scope(cls, scope);
-        for (size_t i = 0; root && i < root->member_count; i++)
-            if (root->members[i].name)
-                suggest(suggestion, root->members[i].name);
-    }
-}
-
-static bool check_field(const struct catalog *catalog, const runnel_field *field, runnel_error *err)
-{
-    static const char *const type_names[] = { "", "an integer", "an integer", "a number", "a string" };
-    struct suggestion suggestion = { .typed = field->path };
-    const struct field_class *other = NULL;
-    for (size_t i = 0; i < catalog->model_count; i++)
-        for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
-            const struct event_class *event = catalog->models[i]->events[j];
-            if (!class_matches(event, field->events))
-                continue;
-            const struct field_class *cls = event_field_at_path(event, field->path);
-            if (cls && can_read(cls, field->type))
-                return true;
-            other = cls ? cls : other;
-            suggest_members(&suggestion, event);
-        }
-    if (other)
-        return fail(err, RUNNEL_USAGE, "the %s \"%s\" of \"%s\" cannot be read as %s",
-                    field_kind_name(other->kind), field->path, field->events, type_names[field->type]);
-    return fail(err, RUNNEL_NOT_FOUND, "\"%s\" has no field \"%s\"%s", field->events, field->path,
-                suggestion_hint(&suggestion));
-}
-
 const runnel_field *runnel_reader_field(runnel_reader *reader, const char *events, const char *path,
                                         runnel_type type, runnel_error *err)
 {
@@ -171,7 +124,7 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
         error_set(err, RUNNEL_USAGE, "a field needs a path and one of the types of runnel_type");
     if (failed(err))
         return NULL;
-    struct arena *arena = &reader->selection.arena;
+    struct arena *arena = &reader->arena;
     runnel_field *field = ARENA_NEW(arena, runnel_field, 1, err);
     if (!field)
         return NULL;
@@ -179,9 +132,9 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
     field->type = type;
     field->events = arena_strdup(arena, events ? events : "*", err);
     field->path = arena_strdup(arena, path, err);
-    if (!failed(err) && pattern_check(&reader->catalog, field->events, err))
-        check_field(&reader->catalog, field, err);
-    if (failed(err) && !live_excuse(reader, err))
+    if (!failed(err) && pattern_check(trace_catalog(reader->trace), field->events, err))
+        field_check(trace_catalog(reader->trace), field->events, field->path, type, err);
+    if (failed(err) && !trace_excuse(reader->trace, err))
         return NULL;
     field->next = reader->fields;
     reader->fields = field;

@@ -1,179 +1,37 @@
-/* Opening and closing a reader, its selection, and its notices. */
-#include "reader/reader.h"
+/* Opening the public reader, selecting its events, and taking them. */
+#include "reader/reader_private.h"
 
 #include "base/options.h"
-#include "reader/live.h"
-#include "reader/tracker.h"
+#include "input/live/hub.h"
+#include "trace/part.h"
+#include "trace/scan.h"
 
+#include <runnel/query.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
-enum {
-    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW |
-                RUNNEL_ALLOW_CLEAR,
-    MOST_DESCRIPTORS = 512,
-    /* Streams share these, so that what is in use stays in the processor's cache. */
-    WINDOWS_BYTES = 1 << 20,
-    BATCHES_EVENTS = 2048,
-};
-
-static bool is_outside(const struct time_range *range, const runnel_notice *notice)
+static runnel_reader *open_reader(struct trace_request *request, runnel_error *err)
 {
-    bool has_times = notice->begin != RUNNEL_NO_TIME && notice->end != RUNNEL_NO_TIME;
-    return has_times && notice->begin <= notice->end &&
-           (wide_less(wide_from_i64(notice->end), range->begin) ||
-            wide_less(range->end, wide_from_i64(notice->begin)));
-}
-
-static void take_notice(void *context, const runnel_notice *notice)
-{
-    runnel_reader *reader = context;
-    const struct time_range sought = { reader->seek_time, WIDE_MAX };
-    if (reader->selection.tracker)
-        tracker_note(reader->selection.tracker, notice);
-    if (failed(&reader->failure) || is_outside(&reader->selection.range, notice) ||
-        is_outside(&sought, notice))
-        return;
-    runnel_losses *losses = &reader->losses;
-    losses->errors += notice->severity == RUNNEL_ERROR;
-    losses->damaged_bytes = add_saturating(losses->damaged_bytes, notice->bytes);
-    losses->lost_packets = add_saturating(losses->lost_packets, notice->packets);
-    losses->discarded_events = add_saturating(losses->discarded_events, notice->events);
-    if (notice->severity == RUNNEL_ERROR && (reader->flags & RUNNEL_STRICT))
-        reader->failure = notice->report;
-    else if (reader->on_notice)
-        reader->on_notice(reader->notice_context, notice);
-}
-
-static size_t descriptor_share(unsigned threads)
-{
-    struct rlimit limit;
-    rlim_t allowed = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
-    return (size_t)MAX(MIN(allowed / 2 - MIN(allowed / 2, threads), (rlim_t)MOST_DESCRIPTORS), 1);
-}
-
-static size_t share_of(size_t total, size_t count, size_t least, size_t most)
-{
-    size_t share = most;
-    while (share > least && share > total / MAX(count, 1))
-        share /= 2;
-    return share;
-}
-
-static void size_buffers(runnel_reader *reader)
-{
-    size_t count = reader->catalog.file_count;
-    reader->reading.settings.window_bytes = share_of(WINDOWS_BYTES, count, 16 << 10, 128 << 10);
-    reader->batch_room = share_of(BATCHES_EVENTS, count, 64, RUN_ROOM);
-}
-
-static bool configure(runnel_reader *reader, const runnel_reader_opts *opts, runnel_error *err)
-{
-    if (opts->flags & ~(uint32_t)ALL_FLAGS)
-        return fail(err, RUNNEL_USAGE, "the options have a flag that this version of runnel does not know");
-    unsigned threads = MIN(opts->threads ? opts->threads : pool_default_size(), (unsigned)MOST_THREADS);
-    size_t most = LIMIT_EVENT_BYTES;
-    reader->flags = opts->flags;
-    reader->on_notice = opts->on_notice;
-    reader->notice_context = opts->notice_context;
-    reader->selection = (struct selection){ .range = ALL_TIME, .limit = UINT64_MAX };
-    reader->seek_time = WIDE_MIN;
-    reader->sieve.selection = &reader->selection;
-    reader->pool = pool_new(threads, err);
-    reader->key = opts->key_path && reader->pool ? packet_key_load(opts->key_path, err) : NULL;
-    struct read_context *reading = &reader->reading;
-    reading->settings = (struct read_settings){
-        .key = reader->key,
-        .max_event_bytes = opts->max_event_bytes ? MIN(opts->max_event_bytes, most) : most,
-        .most_descriptors = descriptor_share(threads),
-        .resyncs = opts->flags & RUNNEL_RESYNC,
-        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
-    };
-    reading->sink = (struct notice_sink){ take_notice, reader, opts->flags & RUNNEL_VALIDATE };
-    reading->walker.decoder.is_strict = opts->flags & RUNNEL_VALIDATE;
-    reading->pool = reader->pool;
-    return !failed(err);
-}
-
-/* The folders of a rotated session are one trace. */
-static size_t first_of_trace(const struct catalog *catalog, const struct trace_folder *folder)
-{
-    for (size_t i = 0; folder_uid(folder) && i < folder->index; i++)
-        if (folder_uid(catalog->folders[i]) &&
-            strcmp(folder_uid(catalog->folders[i]), folder_uid(folder)) == 0)
-            return i;
-    return folder->index;
-}
-
-static bool intersect_streams(runnel_reader *reader, runnel_error *err)
-{
-    const struct catalog *catalog = &reader->catalog;
-    struct time_range *ranges =
-        ARENA_NEW(&reader->catalog.arena, struct time_range, catalog->folder_count, err);
-    if (!ranges)
-        return false;
-    for (size_t i = 0; i < catalog->folder_count; i++)
-        ranges[i] = ALL_TIME;
-    for (size_t i = 0; i < reader->layouts.count; i++) {
-        struct layout *layout = &reader->layouts.items[i];
-        struct time_range own, *shared = &ranges[first_of_trace(catalog, layout_folder(layout))];
-        if (layout_time_range(layout, &reader->reading, &own.begin, &own.end, err)) {
-            *shared = range_intersect(*shared, own);
-        } else if (layout->ranges->cls || file_is_pipe(layout->ranges->file)) {
-            error_set(err, RUNNEL_USAGE,
-                      "cannot intersect streams: this one's packets do not give their times");
-            error_locate(err, layout->ranges->file->path, RUNNEL_NO_OFFSET);
-            return false;
-        }
+    runnel_reader *reader = failed(err) ? NULL : calloc(1, sizeof *reader);
+    if (!reader) {
+        fail_memory(err);
+        return NULL;
     }
-    for (size_t i = 0; i < catalog->folder_count; i++)
-        ranges[i] = ranges[first_of_trace(catalog, catalog->folders[i])];
-    reader->intersections = ranges;
-    return true;
-}
-
-static bool load(runnel_reader *reader, const char *const *paths, size_t count,
-                 const runnel_reader_opts *opts, const struct live_settings *tuning, runnel_error *err)
-{
-    const struct discovery_request request = {
-        .paths = paths,
-        .path_count = count,
-        .metadata_path = opts->metadata_path,
-        .key = reader->key,
-        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
-        .copy_key = tuning ? tuning->copy_key : NULL,
-        .clock_shift = wide_from_i64(opts->clock_offset_ns),
-        .access = &reader->access,
-        .sink = reader->reading.sink,
-    };
-    if (!live_open(reader, &request, opts, tuning, err) || reader->live)
-        return !failed(err);
-    if (!catalog_find(&reader->catalog, &request, err) || !catalog_load(&reader->catalog, &request, err))
-        return false;
-    size_buffers(reader);
-    return layouts_build(&reader->layouts, &reader->reading, &reader->catalog, err) &&
-           (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(reader, err));
+    reader->query = QUERY_ALL;
+    reader->seek_time = WIDE_MIN;
+    request->access = &reader->access;
+    reader->trace = trace_open(request, err);
+    if (reader->trace)
+        return reader;
+    runnel_reader_close(reader);
+    return NULL;
 }
 
 runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const runnel_reader_opts *opts,
                                  const struct live_settings *tuning, runnel_error *err)
 {
     runnel_reader_opts own = { 0 };
-    if (!options_copy(&own, sizeof own, opts, err))
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        if (!paths || !paths[i] || !*paths[i])
-            error_set(err, RUNNEL_USAGE, "a trace's path is empty");
-    runnel_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        fail_memory(err);
-        return NULL;
-    }
-    if (!failed(err) && configure(reader, &own, err) && load(reader, paths, count, &own, tuning, err) &&
-        reader_check(reader, err))
-        return reader;
-    runnel_reader_close(reader);
-    return NULL;
+    options_copy(&own, sizeof own, opts, err);
+    return open_reader(&(struct trace_request){ paths, count, &own, .live = tuning }, err);
 }
 
 runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
@@ -187,74 +45,214 @@ runnel_reader *runnel_reader_open(const char *path, const runnel_reader_opts *op
     return runnel_reader_open_paths(&path, 1, opts, err);
 }
 
+runnel_reader *runnel_reader_open_part(const runnel_part *part, const runnel_reader_opts *opts,
+                                       runnel_error *err)
+{
+    runnel_part own;
+    runnel_reader_opts own_opts;
+    if (!options_copy(&own, sizeof own, part, err) || !options_copy(&own_opts, sizeof own_opts, opts, err))
+        return NULL;
+    if (!own.metadata_path || own.start > own.end)
+        error_set(err, RUNNEL_USAGE, "the part has no metadata, or ends before it starts");
+    own_opts.metadata_path = own.metadata_path;
+    return open_reader(&(struct trace_request){ &own.path, 1, &own_opts, .part = &own }, err);
+}
+
 void runnel_reader_close(runnel_reader *reader)
 {
     if (!reader)
         return;
-    live_close(reader);
-    reader_close_lanes(reader);
+    cursor_close(reader->cursor);
+    trace_close(reader->trace);
     reader_free_fields(reader);
     field_access_free(&reader->access);
-    sieve_free(&reader->sieve);
-    read_context_free(&reader->reading);
-    selection_free(&reader->selection);
-    layouts_free(&reader->layouts);
-    catalog_free(&reader->catalog);
-    pool_free(reader->pool);
-    packet_key_free(reader->key);
+    name_pool_free(&reader->names);
+    arena_free(&reader->arena);
     free(reader);
+}
+
+struct trace *reader_trace(const runnel_reader *reader)
+{
+    return reader->trace;
+}
+
+struct query reader_query(const runnel_reader *reader)
+{
+    struct query query = reader->query;
+    query.range = range_intersect(query.range, (struct time_range){ reader->seek_time, WIDE_MAX });
+    return query;
+}
+
+struct arena *reader_arena(runnel_reader *reader)
+{
+    return &reader->arena;
+}
+
+struct name_pool *reader_names(runnel_reader *reader)
+{
+    return &reader->names;
+}
+
+uint64_t reader_taken(const runnel_reader *reader)
+{
+    return reader->cursor ? cursor_taken(reader->cursor) : 0;
 }
 
 const runnel_metadata *runnel_reader_metadata(const runnel_reader *reader, size_t index)
 {
-    if (!reader || index >= reader->catalog.folder_count)
-        return NULL;
-    return (const runnel_metadata *)reader->catalog.folders[index]->model;
+    const struct catalog *catalog = reader ? trace_catalog(reader->trace) : NULL;
+    return catalog && index < catalog->folder_count ? (const runnel_metadata *)catalog->folders[index]->model
+                                                    : NULL;
 }
 
 const runnel_losses *runnel_reader_losses(const runnel_reader *reader)
 {
     static const runnel_losses none = { 0 };
-    return reader ? &reader->losses : &none;
+    return reader ? trace_losses(reader->trace) : &none;
 }
 
-bool reader_has_times(const runnel_reader *reader)
+void runnel_reader_watch(runnel_reader *reader, runnel_progress_handler *handler, void *context)
 {
-    for (size_t i = 0; i < reader->catalog.model_count; i++)
-        for (size_t j = 0; j < reader->catalog.models[i]->stream_count; j++)
-            if (reader->catalog.models[i]->streams[j]->clock)
-                return true;
-    return reader->live && !reader->catalog.model_count;
+    if (reader)
+        trace_watch(reader->trace, handler, context, NULL);
 }
 
-bool reader_may_wait(const runnel_reader *reader)
+void runnel_reader_stop(runnel_reader *reader)
 {
-    for (size_t i = 0; i < reader->catalog.file_count; i++)
-        if (file_is_pipe(reader->catalog.files[i]))
-            return true;
-    return reader->live != NULL;
+    struct hub *hub = reader ? trace_hub(reader->trace) : NULL;
+    if (hub)
+        hub->must_stop = true;
 }
 
-bool reader_may_select(const runnel_reader *reader, runnel_error *err)
+struct query *reader_edit_query(runnel_reader *reader, runnel_error *err)
 {
-    return !failed(err) &&
-           (!reader->has_started || fail(err, RUNNEL_USAGE, "select events before taking the first of them"));
+    if (!failed(err) && reader->cursor)
+        error_set(err, RUNNEL_USAGE, "select events before taking the first of them");
+    return failed(err) ? NULL : &reader->query;
 }
 
 bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err)
 {
-    return reader_may_select(reader, err) &&
-           (pattern_check(&reader->catalog, pattern, err) || live_excuse(reader, err)) &&
-           selection_add_pattern(&reader->selection, pattern, err);
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_pattern(query, &reader->arena, reader->trace, pattern, err);
 }
 
 bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end, runnel_error *err)
 {
-    if (!reader_may_select(reader, err))
+    struct query *query = reader_edit_query(reader, err);
+    if (!query)
         return false;
     if (begin > end)
         return fail(err, RUNNEL_USAGE, "the time range begins after it ends");
-    reader->selection.range = (struct time_range){ begin == INT64_MIN ? WIDE_MIN : wide_from_i64(begin),
-                                                   end == INT64_MAX ? WIDE_MAX : wide_from_i64(end) };
+    query->range = range_between(begin, end);
     return true;
+}
+
+bool runnel_reader_select_where(runnel_reader *reader, const char *expression, runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_filter(query, &reader->arena, reader->trace, expression ? expression : "", err);
+}
+
+bool runnel_reader_select_tid(runnel_reader *reader, int64_t tid, runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_id(query, &reader->arena, reader->trace, FILTER_TID, tid, err);
+}
+
+bool runnel_reader_select_pid(runnel_reader *reader, int64_t pid, runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_id(query, &reader->arena, reader->trace, FILTER_PID, pid, err);
+}
+
+bool runnel_reader_add_span_rule(runnel_reader *reader, const char *begin, const char *end, const char *key,
+                                 runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_span_rule(query, &reader->arena, reader->trace, begin, end, key, err);
+}
+
+bool runnel_reader_track_threads(runnel_reader *reader, runnel_error *err)
+{
+    return reader_edit_query(reader, err) && (reader->follows_threads = true);
+}
+
+static struct cursor *open_cursor(runnel_reader *reader, runnel_error *err)
+{
+    const struct cursor_opts opts = { .follows_threads = reader->follows_threads, .names = &reader->names };
+    struct cursor *cursor = cursor_open(reader->trace, &reader->query, &opts, err);
+    if (cursor && wide_less(WIDE_MIN, reader->seek_time))
+        cursor_seek(cursor, reader->seek_time);
+    return cursor;
+}
+
+struct cursor *reader_cursor(runnel_reader *reader, runnel_error *err)
+{
+    if (failed(err))
+        return NULL;
+    if (reader->access.is_exhausted) {
+        fail_memory(err);
+        return NULL;
+    }
+    if (!reader->cursor)
+        return reader->cursor = open_cursor(reader, err);
+    cursor_put_back(reader->cursor, (size_t)(reader->end - reader->next));
+    reader->next = reader->end;
+    return reader->cursor;
+}
+
+size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_event *const **events, runnel_error *err)
+{
+    struct cursor *cursor = reader_cursor(reader, err);
+    if (cursor && reader->access.texts.total)
+        arena_reset(&reader->access.texts);
+    return cursor ? cursor_take(cursor, events, err) : 0;
+}
+
+static NEVER_INLINE const runnel_event *next_of_new_run(runnel_reader *reader, runnel_error *err)
+{
+    const runnel_event *const *run = NULL;
+    size_t count = runnel_reader_next_batch(reader, &run, err);
+    if (!count)
+        return NULL;
+    reader->next = run + 1;
+    reader->end = run + count;
+    return *run;
+}
+
+const runnel_event *runnel_reader_next(runnel_reader *reader, runnel_error *err)
+{
+    if (UNLIKELY(failed(err)))
+        return NULL;
+    return LIKELY(reader->next != reader->end) ? *reader->next++ : next_of_new_run(reader, err);
+}
+
+uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err)
+{
+    struct cursor *cursor = reader_cursor(reader, err);
+    return cursor ? cursor_count(cursor, err) : 0;
+}
+
+bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err)
+{
+    if (failed(err) ||
+        (reader->cursor && (!reader_cursor(reader, err) || !cursor_check(reader->cursor, err))))
+        return false;
+    reader->seek_time = time == INT64_MIN ? WIDE_MIN : wide_from_i64(time);
+    if (reader->cursor)
+        cursor_seek(reader->cursor, reader->seek_time);
+    return true;
+}
+
+bool runnel_reader_plan(runnel_reader *reader, uint64_t bytes, runnel_part_handler *handler, void *context,
+                        runnel_error *err)
+{
+    if (!failed(err) && reader->cursor)
+        error_set(err, RUNNEL_USAGE, "parts are planned before any event is taken");
+    struct cursor *cursor = failed(err) ? NULL : open_cursor(reader, err);
+    if (cursor)
+        cursor_plan_parts(cursor, bytes, handler, context, err);
+    cursor_close(cursor);
+    return !failed(err);
 }

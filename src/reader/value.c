@@ -1,7 +1,6 @@
 /* The public way through any value. */
 #include "reader/value.h"
 
-#include <math.h>
 #include <runnel/event.h>
 
 struct open_value {
@@ -80,28 +79,6 @@ bool runnel_value_i64(runnel_value value, int64_t *number)
 {
     const struct value open = unpack(&value).value;
     return value_is_whole_number(&open) && value_i64(&open, number);
-}
-
-static NEVER_INLINE double whole_number_as_double(const struct value *value)
-{
-    struct value_words room;
-    const struct integer whole = value_integer(value, &room);
-    size_t top = whole.high_count;
-    double magnitude = ldexp((double)integer_word(&whole, top), (int)(64 * top));
-    if (top)
-        magnitude += ldexp((double)integer_word(&whole, top - 1), (int)(64 * top - 64));
-    return whole.negative ? -magnitude : magnitude;
-}
-
-bool value_as_double(const struct value *value, double *number)
-{
-    if (value_is_whole_number(value))
-        *number = whole_number_as_double(value);
-    else if (value->cls && value->cls->kind == FIELD_FLOAT)
-        *number = value_double(value);
-    else
-        return false;
-    return true;
 }
 
 bool runnel_value_double(runnel_value value, double *number)

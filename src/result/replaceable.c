@@ -5,6 +5,7 @@
 #include "result/trace_parts.h"
 #include "rt/collector.h"
 #include "rt/view.h"
+#include "system/cut.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -51,7 +52,7 @@ bool check_file_is_replaceable(struct result *result, runnel_error *err)
 struct folder_contents {
     struct result *result;
     enum { HOLDS_TRACES, HOLDS_INDEXES, HOLDS_RINGS } holds;
-    struct trace_folder trace;
+    struct examined_folder trace;
     size_t stream_count;
     dev_t device;
     unsigned depth;
@@ -67,7 +68,7 @@ static bool is_trace_file(struct folder_contents *survey, const char *path, cons
         return name[0] == '.' || is_ring_name(name);
     if (strcmp(name, "metadata") == 0)
         return survey->trace.streams != STREAMS_NONE;
-    if (strcmp(name, ".metadata.part") == 0)
+    if (strcmp(name, ".metadata.part") == 0 || strcmp(name, CUT_FILE_NAME) == 0)
         return true;
     /* If nearly any bytes would decode under this metadata, there is no telling which of two files is the
      * stream. */
@@ -90,7 +91,7 @@ static bool check_below(const struct folder_contents *around, const char *path, 
         survey.holds = HOLDS_RINGS;
     if (survey.holds == HOLDS_RINGS && is_locked(path))
         return refuse_path(err, path, IN_USE_MESSAGE);
-    return trace_folder_read(&survey.trace, path, err) && tree_visit(path, check_entry, &survey, err);
+    return examined_folder_read(&survey.trace, path, err) && tree_visit(path, check_entry, &survey, err);
 }
 
 static bool check_entry(void *context, const char *path, const char *name, runnel_error *err)
@@ -126,6 +127,6 @@ bool check_folder_is_replaceable(struct result *result, runnel_error *err)
     if (stat(result->path, &status) != 0)
         return fail_errno(err, "examine", result->name);
     struct folder_contents survey = { .result = result, .device = status.st_dev };
-    return (!result->force || trace_folder_read(&survey.trace, result->path, err)) &&
+    return (!result->force || examined_folder_read(&survey.trace, result->path, err)) &&
            tree_visit(result->path, check_entry, &survey, err);
 }

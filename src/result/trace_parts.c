@@ -57,7 +57,7 @@ static bool is_structured(const struct model *model)
     return model->stream_count > 0;
 }
 
-static void describe(struct trace_folder *folder, const struct model *model)
+static void describe(struct examined_folder *folder, const struct model *model)
 {
     const struct env_entry *tracer = model_env(model, "tracer_name");
     folder->is_generated = tracer && tracer->text &&
@@ -67,9 +67,9 @@ static void describe(struct trace_folder *folder, const struct model *model)
                                                                         : STREAMS_ANY_BYTES;
 }
 
-bool trace_folder_read(struct trace_folder *trace, const char *folder, runnel_error *err)
+bool examined_folder_read(struct examined_folder *trace, const char *folder, runnel_error *err)
 {
-    *trace = (struct trace_folder){ .streams = STREAMS_NONE };
+    *trace = (struct examined_folder){ .streams = STREAMS_NONE };
     char *path = trace->metadata_path;
     struct buffer bytes = { 0 };
     runnel_error fault = { 0 };
@@ -86,7 +86,7 @@ bool trace_folder_read(struct trace_folder *trace, const char *folder, runnel_er
 }
 
 /* Whether a file has events, and no damage: in the whole of it, or else among its first events. */
-static bool decodes(const struct trace_folder *folder, const char *path, bool must_be_whole,
+static bool decodes(const struct examined_folder *folder, const char *path, bool must_be_whole,
                     runnel_error *err)
 {
     enum { ENOUGH_EVENTS = 4 };
@@ -106,14 +106,14 @@ static bool decodes(const struct trace_folder *folder, const char *path, bool mu
 
 /* Where almost any file would decode, a file that is executable or has an extension is taken to be no
  * stream. */
-static bool is_named_like_stream(const struct trace_folder *folder, const char *path)
+static bool is_named_like_stream(const struct examined_folder *folder, const char *path)
 {
     struct stat status;
     return folder->streams != STREAMS_ANY_BYTES ||
            (!strchr(path_base_name(path), '.') && stat(path, &status) == 0 && !(status.st_mode & S_IXUSR));
 }
 
-bool is_surely_stream(const struct trace_folder *folder, const char *path, runnel_error *err)
+bool is_surely_stream(const struct examined_folder *folder, const char *path, runnel_error *err)
 {
     if (folder->streams == STREAMS_NONE || path_base_name(path)[0] == '.')
         return false;
@@ -139,10 +139,11 @@ bool may_be_trace_part(const char *path, runnel_error *err)
     if (content == CONTENT_PACKETS || content == CONTENT_INDEX || strcmp(name, "metadata") == 0)
         return true;
     char folder[PATH_MAX];
-    struct trace_folder trace;
+    struct examined_folder trace;
     snprintf(folder, sizeof folder, "%s", path);
     path_go_up(folder);
-    if (name[0] == '.' || !trace_folder_read(&trace, folder, err) || access(trace.metadata_path, F_OK) != 0)
+    if (name[0] == '.' || !examined_folder_read(&trace, folder, err) ||
+        access(trace.metadata_path, F_OK) != 0)
         return false;
     if (content == CONTENT_EMPTY)
         return !strchr(name, '.');
@@ -152,7 +153,7 @@ bool may_be_trace_part(const char *path, runnel_error *err)
 
 static bool is_no_data(void *context, const char *path, const char *name, runnel_error *err)
 {
-    const struct trace_folder *folder = context;
+    const struct examined_folder *folder = context;
     struct stat status;
     if (name[0] == '.' || strcmp(name, "metadata") == 0 || stat(path, &status) != 0 ||
         !S_ISREG(status.st_mode))
@@ -163,7 +164,7 @@ static bool is_no_data(void *context, const char *path, const char *name, runnel
     return content != CONTENT_PACKETS && !(may_decode && decodes(folder, path, false, err));
 }
 
-bool trace_folder_has_data(const struct trace_folder *trace, const char *folder, runnel_error *err)
+bool trace_folder_has_data(const struct examined_folder *trace, const char *folder, runnel_error *err)
 {
     runnel_error fault = { 0 };
     bool has_data = !tree_visit(folder, is_no_data, (void *)trace, &fault);

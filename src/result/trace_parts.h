@@ -7,7 +7,7 @@
 #include <limits.h>
 
 /* What the metadata of one folder says about the files beside it. */
-struct trace_folder {
+struct examined_folder {
     enum {
         STREAMS_NONE,       /* It has no metadata that parses. */
         STREAMS_MARKED,     /* They start with a magic number. */
@@ -20,10 +20,10 @@ struct trace_folder {
 
 /* Only a lack of memory sets `err` in any of these. */
 
-bool trace_folder_read(struct trace_folder *trace, const char *folder, runnel_error *err);
+bool examined_folder_read(struct examined_folder *trace, const char *folder, runnel_error *err);
 
 /* For deleting: whether a regular file is surely a data stream of that trace. An empty one is. */
-bool is_surely_stream(const struct trace_folder *folder, const char *path, runnel_error *err);
+bool is_surely_stream(const struct examined_folder *folder, const char *path, runnel_error *err);
 
 bool is_surely_index(const char *path);
 
@@ -31,6 +31,6 @@ bool is_surely_index(const char *path);
 bool may_be_trace_part(const char *path, runnel_error *err);
 
 /* Whether some file in the folder holds events that its metadata describes. */
-bool trace_folder_has_data(const struct trace_folder *trace, const char *folder, runnel_error *err);
+bool trace_folder_has_data(const struct examined_folder *trace, const char *folder, runnel_error *err);
 
 #endif

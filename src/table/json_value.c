@@ -9,13 +9,23 @@ bool json_shows_scope(const struct field_class *root)
     return false;
 }
 
-static NEVER_INLINE void add_labelled(struct buffer *out, const struct value *value)
+static void add_integer(const struct pen *pen, const struct value *value)
 {
+    int64_t narrow;
+    bool is_quoted = pen->quotes_wide_integers && !value_i64(value, &narrow);
+    buffer_add(pen->out, "\"", is_quoted);
+    add_decimal(pen->out, value);
+    buffer_add(pen->out, "\"", is_quoted);
+}
+
+static NEVER_INLINE void add_labelled(const struct pen *pen, const struct value *value)
+{
+    struct buffer *out = pen->out;
     struct value_words room;
     const struct integer number = value_integer(value, &room);
     const char *separator = "";
     buffer_add_text(out, "{\"value\":");
-    integer_print(out, &number);
+    add_integer(pen, value);
     buffer_add_text(out, ",\"labels\":[");
     for (size_t i = 0; i < value->cls->mapping_count; i++) {
         if (!value_has_label(value, &number, &value->cls->mappings[i]))
@@ -87,6 +97,6 @@ void json_add_value(const struct pen *pen, const struct value *value)
     } else if (field_is_boolean(cls)) {
         buffer_add_text(pen->out, value_is_true(value) ? "true" : "false");
     } else {
-        (cls->mapping_count ? add_labelled : add_decimal)(pen->out, value);
+        (cls->mapping_count ? add_labelled : add_integer)(pen, value);
     }
 }

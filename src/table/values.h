@@ -13,6 +13,7 @@ struct pen {
     struct buffer *out;
     struct buffer *scratch;
     const struct style *style; /* JSON needs none. */
+    bool quotes_wide_integers; /* In JSON: those that do not fit in 64 signed bits. */
 };
 
 void json_add_value(const struct pen *pen, const struct value *value);

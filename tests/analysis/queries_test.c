@@ -1,4 +1,5 @@
 /* The public calls of query.h, and every question under failing allocations. */
+#include "reader/reader.h"
 #include "support/allocation.h"
 #include "support/scratch.h"
 
@@ -78,71 +79,70 @@ static void test_spans_one_by_one(void **state)
     buffer_free(&seen);
 }
 
-static runnel_reader *open_selected(void *unused, runnel_error *err)
+static runnel_reader *open_selected(runnel_error *err)
 {
     const runnel_reader_opts opts = { .size = sizeof opts, .threads = 1 };
     runnel_reader *reader = runnel_reader_open("t", &opts, err);
-    (void)unused;
     if (runnel_reader_select_where(reader, "key == \"one\" || list[0] > 0 || $ctx.procname == \"a*\"", err) &&
-        runnel_reader_select_tid(reader, A, err) && runnel_reader_select_tid(reader, B, err))
+        runnel_reader_select_tid(reader, A, err) && runnel_reader_select_tid(reader, B, err) &&
+        runnel_reader_add_span_rule(reader, "job_begin", "job_e*", "key", err) &&
+        runnel_reader_add_span_rule(reader, "sched_switch", "job_end", NULL, err))
         return reader;
     runnel_reader_close(reader);
     return NULL;
 }
 
-static const struct span_rule own_rules[] = { { .begin = "job_begin", .end = "job_e*", .key = "key" },
-                                              { .begin = "sched_switch", .end = "job_end" },
-                                              { 0 } };
-
-static void ask_cpu(runnel_reader *reader, struct sink *sink, runnel_error *err)
+static void ask_cpu(const struct sql_input *input, struct sink *sink, runnel_error *err)
 {
-    struct cpu_usage usage;
+    struct cpu_usage usage = { .is_by_process = true };
     struct buffer text = { 0 };
-    if (cpu_usage_measure(&usage, reader, true, err))
-        timings_add_cpu(&text, &usage, &(struct timing_style){ .by_process = true });
+    struct pass *pass = pass_open(input->trace, &input->query, NULL, err);
+    if (cpu_usage_begin(&usage, pass, err) && pass_run(pass, err))
+        timings_add_cpu(&text, &usage, &(struct timing_style){ 0 });
     sink_write(sink, &text, err);
     buffer_free(&text);
     cpu_usage_free(&usage);
+    pass_close(pass);
 }
 
-static void ask_spans(runnel_reader *reader, struct sink *sink, runnel_error *err)
+static void ask_spans(const struct sql_input *input, struct sink *sink, runnel_error *err)
 {
     struct latency latency = { .most_slowest = 1 };
     struct buffer text = { 0 };
-    if (latency_init(&latency, reader, err) && latency_measure(&latency, err))
+    struct pass *pass = pass_open(input->trace, &input->query, NULL, err);
+    if (latency_measure(&latency, pass, err))
         timings_add_spans(&text, &latency, &(struct timing_style){ 0 });
     sink_write(sink, &text, err);
     buffer_free(&text);
     latency_free(&latency);
+    pass_close(pass);
 }
 
-static void ask_timeline(runnel_reader *reader, struct sink *sink, runnel_error *err)
+static void ask_timeline(const struct sql_input *input, struct sink *sink, runnel_error *err)
 {
-    const struct perfetto_request request = { { own_rules, NULL },
-                                              (const char *const[]){ "job_end,key" },
-                                              1 };
-    perfetto_write(reader, &request, sink, err);
+    const struct perfetto_request request = { .counters = (const char *const[]){ "job_end,key" },
+                                              .counter_count = 1 };
+    perfetto_write(input->trace, &input->query, &request, sink, err);
 }
 
-static void ask_sql(runnel_reader *reader, struct sink *sink, runnel_error *err)
+static void ask_sql(const struct sql_input *input, struct sink *sink, runnel_error *err)
 {
-    const struct sql_input input = { reader, open_selected, NULL, { own_rules, NULL } };
-    sql_run(&input,
+    sql_run(input,
             "SELECT * FROM events e JOIN job_begin USING (tid) WHERE e.name IN ('job_end', 'x');"
             "SELECT median(duration), sum(duration) FROM spans",
             SQL_AS_TABLE, sink, err);
 }
 
-static void ask_database(runnel_reader *reader, struct sink *sink, runnel_error *err)
+static void ask_database(const struct sql_input *input, struct sink *sink, runnel_error *err)
 {
     (void)sink;
     CHECK("an empty file", truncate("t.db", 0) == 0);
-    sql_export(&(struct sql_input){ .reader = reader, .spans.rules = own_rules }, "t.db", err);
+    sql_export(input, "t.db", err);
 }
 
 struct question {
     const char *why;
-    void (*ask)(runnel_reader *reader, struct sink *sink, runnel_error *err);
+    void (*ask)(const struct sql_input *input, struct sink *sink, runnel_error *err);
     bool is_built;
 };
 
@@ -150,8 +150,9 @@ static void ask(const void *context, runnel_error *err)
 {
     const struct question *question = context;
     struct sink sink = { .descriptor = open("/dev/null", O_WRONLY), .name = "nowhere" };
-    runnel_reader *reader = open_selected(NULL, err);
-    question->ask(reader, &sink, err);
+    runnel_reader *reader = open_selected(err);
+    if (reader)
+        question->ask(&(struct sql_input){ reader_trace(reader), reader_query(reader) }, &sink, err);
     runnel_reader_close(reader);
     close(sink.descriptor);
 }

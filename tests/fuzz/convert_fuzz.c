@@ -1,6 +1,7 @@
 /* The input is metadata, a line of "====", and a data stream. If that is converted, the result must be valid
  * and hold as many events. */
 #include "fuzz/written_trace.h"
+#include "reader/reader.h"
 
 #include "convert/convert.h"
 
@@ -36,7 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         };
         runnel_error refusal = { 0 };
         reader = open_input(metadata, stream, &refusal);
-        bool is_converted = convert_traces(reader, &request, &refusal);
+        const struct query query = reader_query(reader);
+        bool is_converted = convert_traces(reader_trace(reader), &query, &request, &refusal);
         runnel_reader_close(reader);
         /* Only a limit, or a value that CTF 1.8 cannot hold, is a reason to refuse. */
         if (is_converted ? workplace_validate(&place) != count

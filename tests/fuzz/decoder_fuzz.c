@@ -1,4 +1,5 @@
 /* Metadata, a zero byte, then a data stream: plans, the general decoder, every format, and inspect. */
+#include "reader/reader.h"
 #include "reading.h"
 
 enum { MOST_PRINTED = 40 };
@@ -11,11 +12,12 @@ static void print(const struct fuzzed_trace *trace, unsigned choice)
     struct sink sink = { .descriptor = open("/dev/null", O_WRONLY | O_CLOEXEC), .name = "nothing" };
     struct style style = style_default();
     runnel_reader *reader = fuzzed_open(trace, 0, &err);
-    reader->selection.limit = MOST_PRINTED;
+    reader_edit_query(reader, &err)->limit = MOST_PRINTED;
+    struct cursor *cursor = reader_cursor(reader, &err);
     style.format = (enum output_format)(choice % 3);
     if (choice == 3)
-        inspector_run(reader, &sink, &err);
-    else if (!printer_run(reader, &style, &sink, &err))
+        inspector_run(cursor, &sink, &err);
+    else if (!printer_run(cursor, &style, &sink, &err))
         abort();
     runnel_reader_close(reader);
     close(sink.descriptor);

@@ -1,6 +1,7 @@
 /* The input is all that a relay on loopback says, whatever it is asked. A reader takes every event from it.
  */
-#include "reader/live.h"
+#include "input/live/hub.h"
+#include "reader/reader.h"
 
 #include <netinet/in.h>
 #include <pthread.h>

@@ -1,10 +1,11 @@
 /* Random classes and values are written, read back, converted with a selection, and read back again. */
+#include "convert/convert.h"
+#include "reader/reader.h"
 #include "support/random_fields.h"
 #include "support/scratch.h"
 
 #include "base/pool.h"
 #include "base/tree.h"
-#include "convert/convert.h"
 
 #include <inttypes.h>
 
@@ -138,7 +139,9 @@ static void convert_and_check(struct sample *sample, const struct trace_format *
         runnel_reader_select_time(reader, (int64_t)sample->events[choice.first].time,
                                   (int64_t)sample->events[choice.last].time, &err);
     }
-    convert_traces(reader, &(struct convert_request){ .result.path = "converted", .format = *format }, &err);
+    const struct query query = reader_query(reader);
+    convert_traces(reader_trace(reader), &query,
+                   &(struct convert_request){ .result.path = "converted", .format = *format }, &err);
     runnel_reader_close(reader);
     CHECK_OK(why, &err);
     check_trace(sample, "converted", &choice, why);

@@ -1,4 +1,5 @@
 /* When the system fails the reader, it ends with a clear error and leaks nothing. */
+#include "reader/reader.h"
 #include "support/allocation.h"
 #include "support/sample.h"
 
@@ -59,7 +60,7 @@ static void sum_up(const void *jobs, runnel_error *err)
     struct summary summary;
     if (!reader)
         return;
-    summary_make(&summary, reader, err);
+    summary_make(&summary, reader_cursor(reader, err), err);
     summary_free(&summary);
     runnel_reader_close(reader);
 }
@@ -78,7 +79,7 @@ static void print(const void *context, runnel_error *err)
     style.format = printing->format;
     runnel_reader *reader = open_with(printing->jobs, err);
     if (reader)
-        printer_run(reader, &style, &sink, err);
+        printer_run(reader_cursor(reader, err), &style, &sink, err);
     runnel_reader_close(reader);
 }
 

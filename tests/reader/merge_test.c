@@ -1,7 +1,7 @@
 /* The tree of losers, against picking the least head each time. */
 #include "support/test.h"
 
-#include "reader/merge.h"
+#include "trace/merge.h"
 
 enum { MOST_LANES = 40, LANE_EVENTS = 60 };
 

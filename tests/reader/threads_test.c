@@ -1,4 +1,5 @@
 /* Results, bytes and notices do not depend on the number of jobs. */
+#include "reader/reader.h"
 #include "support/sample.h"
 
 #include "analysis/summary.h"
@@ -27,7 +28,7 @@ static void log_summary(uint32_t jobs, struct buffer *log)
     runnel_error err = { 0 };
     struct summary summary;
     runnel_reader *reader = open_logged(jobs, log, &err);
-    summary_make(&summary, reader, &err);
+    summary_make(&summary, reader_cursor(reader, &err), &err);
     CHECK_OK("summing up", &err);
     buffer_printf(log, "%llu events\n", (unsigned long long)summary.event_count);
     for (size_t i = 0; i < summary.histogram.count; i++)
@@ -43,7 +44,7 @@ static void log_text(uint32_t jobs, struct buffer *log)
     struct sink sink = { .descriptor = open("text", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
                          .name = "text" };
     runnel_reader *reader = open_logged(jobs, log, &err);
-    printer_run(reader, &style, &sink, &err);
+    printer_run(reader_cursor(reader, &err), &style, &sink, &err);
     runnel_reader_close(reader);
     close(sink.descriptor);
     file_read("text", SIZE_MAX / 2, log, &err);

@@ -75,6 +75,8 @@ class Machine:
         for _ in range(steps):
             cpu = self.random.randrange(self.CPUS)
             (self.call if self.running[cpu] and self.random.random() < 0.8 else self.switch)(cpu)
+        end = self.facts[-1].time
+        self.runs += [(since, end, self.running[cpu]) for cpu, since in self.since.items() if since < end]
 
     @staticmethod
     def pid_of(tid):
@@ -93,8 +95,9 @@ class Machine:
         time = self.add(
             cpu, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new
         )
-        if cpu in self.since:
-            self.runs.append((self.since[cpu], time, old))
+        since = self.since.get(cpu, next(fact.time for fact in self.facts if fact.cpu == cpu))
+        if since < time:
+            self.runs.append((since, time, old))
         self.running[cpu], self.since[cpu] = new, time
 
     def call(self, cpu):

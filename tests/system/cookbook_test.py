@@ -64,7 +64,7 @@ class Recorded(bt2_answers.Questions):
                 if " -w " in command:
                     self.assertTrue((self.top / command.split()[-1]).exists())
                 else:
-                    self.assertRegex(done.stdout, rb"[1-9]|events\(")
+                    self.assertRegex(done.stdout, rb"[1-9]|events:")
 
     def test_the_example_in_c(self):
         block = re.search(r"```c\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
@@ -99,5 +99,7 @@ class Recorded(bt2_answers.Questions):
         )
         query = "SELECT name, depth FROM spans WHERE name NOT GLOB 'lttng*' ORDER BY time"
         wanted = [("main", 0), ("plugin_entry", 1), ("branch", 2), ("leaf", 3), ("leaf", 3)]
-        wanted += [("branch", 1), ("leaf", 2), ("leaf", 2)]
-        self.assertEqual(self.rows(self.calls, query, "--debug-info"), wanted)
+        # The program has functions of the same names as its plugin's.
+        wanted += [("branch (caller)", 1), ("leaf (caller)", 2), ("leaf (caller)", 2)]
+        rows = self.rows(self.calls, query, "--debug-info")
+        self.assertEqual([(re.sub(r"\+0x\w+", "", name), depth) for name, depth in rows], wanted)

@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # A folder includes only from itself and from those before it.
 LAYERS = ["include", "runtime"]
 LAYERS += ["src/base", *(f"src/ctf/{name}" for name in ("model", "packet", "metadata", "decode", "encode"))]
-LAYERS += [f"src/{name}" for name in ("input", "reader", "table", "analysis", "output")]
+LAYERS += [f"src/{name}" for name in ("input", "system", "trace", "reader", "table", "analysis", "output")]
 LAYERS += [f"src/{name}" for name in ("result", "convert", "record", "gen")]
 LAYERS += ["cli"]
 

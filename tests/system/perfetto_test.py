@@ -26,7 +26,11 @@ class Perfetto(Questions, TraceCase):
     def test_a_kernel(self):
         machine = Machine(seed=4, steps=1000)
         kinds, names = self.export(self.trace(**machine.files()))
-        spans = kinds["X", "span"]
+        spans = [r for r in kinds["X", "span"] if "open" not in r["args"]]
+        drawn = {r["tid"]: (r["ts"], r["ts"] + r["dur"]) for r in kinds["X", "span"] if "open" in r["args"]}
+        self.assertEqual(
+            drawn, {tid: (begin, machine.facts[-1].time) for tid, (_, begin) in machine.calls.items()}
+        )
         self.assert_same_list([(r["ts"], r["dur"], r["name"], r["tid"]) for r in spans], machine.spans)
         self.assertEqual(
             {(r["pid"], names[r["tid"]]) for r in spans},
@@ -35,10 +39,11 @@ class Perfetto(Questions, TraceCase):
         self.assertEqual([r["args"]["name"] for r in kinds["M", "process_name"] if r["pid"] == 104], ["t104"])
         runs = kinds["X", "sched"]
         self.assert_same_list(
-            [(r["ts"], r["ts"] + r["dur"], r["args"]["tid"]) for r in runs], [r for r in machine.runs if r[2]]
+            sorted((r["ts"], r["ts"] + r["dur"], r["args"]["tid"]) for r in runs),
+            sorted(r for r in machine.runs if r[2]),
         )
         self.assertEqual({names[r["tid"]] for r in runs}, {"CPU 0", "CPU 1", "CPU 2"})
-        self.assertEqual(len(kinds["i", "event"]) + 2 * len(spans), len(machine.facts))
+        self.assertEqual(len(kinds["i", "event"]) + 2 * len(spans) + len(drawn), len(machine.facts))
 
     def test_nanoseconds_arguments_overlaps_and_counters(self):
         made, text = Layout("ust", has_tids=True), '"}]\\\x1b\u2028'
@@ -52,10 +57,11 @@ class Perfetto(Questions, TraceCase):
         (begin,), (end,) = kinds["b", "span"], kinds["e", "span"]
         self.assertEqual((begin["ts"], end["ts"], begin["id2"]), (EPOCH, EPOCH + 2, end["id2"]))
         self.assertEqual(begin["args"], {"begin": {"text": text}, "end": {"n": -5}})
-        self.assertEqual([(r["name"], r["ts"], r["dur"]) for r in kinds["X", "span"]], [("b", EPOCH + 1, 2)])
         self.assertEqual(
-            [(r["name"], r["args"]) for r in kinds["i", "event"]], [("level", {"n": 7}), ("b_begin", {})]
+            [(r["name"], r["ts"], r["dur"]) for r in kinds["X", "span"]],
+            [("b", EPOCH + 1, 2), ("b", EPOCH + 5, 0)],
         )
+        self.assertEqual([(r["name"], r["args"]) for r in kinds["i", "event"]], [("level", {"n": 7})])
         counters = [(r["name"], r["ts"] - EPOCH, r["args"]["value"]) for r in kinds["C", "counter"]]
         self.assertEqual(counters, [("n", 2, -5), ("level n", 4, 7), ("n", 4, 7)])
 

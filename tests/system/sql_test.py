@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import sqlite3
 import struct
 import subprocess
@@ -89,9 +90,11 @@ class Kernel(Database):
     def test_the_export_has_the_same_tables(self):
         for options in ([], ["--tid", "103", "-b", "0.001"], ["--where", "fd > 1", "--limit", "50"]):
             database = self.export(self.path, *options)
-            tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master")]
-            self.assertEqual(tables, [line.split("(")[0] for line in self.ask("sql", self.path).splitlines()])
-            for table in ("events", "spans", "sched_switch", "syscall_entry_read"):
+            tables = [
+                name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            ]
+            self.assertEqual(tables, re.findall(r"^\w+", self.ask("sql", self.path), re.MULTILINE))
+            for table in tables:
                 query = f"SELECT * FROM {table}"
                 self.assert_same_list(
                     self.rows(self.path, query, *options), database.execute(query).fetchall()
@@ -178,7 +181,7 @@ class Values(Database):
             "procname": None,
             "cpu": None,
         }
-        self.assertEqual(row, wanted | {"stream": "stream"})
+        self.assertEqual(row, wanted | {"stream": "stream", "utid": None, "upid": None, "host": None})
         self.assertEqual(
             self.export(self.path).execute("SELECT count(*) FROM event_sqlite_master").fetchone(), (1,)
         )

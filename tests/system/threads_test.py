@@ -63,10 +63,12 @@ class Whole(Questions, TraceCase):
                 self.assertEqual(self.count(trace, *options), len(wanted))
                 self.assertEqual(self.count(trace, *options, "--limit", 7), 7)
         self.ask("convert", trace, "--tid", "102", "-w", copy := self.folder() / "copy")
-        self.assertEqual(self.count(copy), sum(fact.tid == 102 for fact in facts))
+        naming = [f for f in MACHINE.facts if 102 in (f.tid, f.fields.get("next_tid"), f.fields.get("tid"))]
+        # The state dump of its process's first thread stays too, for the name of the process.
+        self.assertEqual(self.count(copy), len(naming) + 1)
 
     def test_cpu_time_is_cut_to_the_range(self):
-        trace = self.trace(**MACHINE.files(2))
+        trace = self.trace(**MACHINE.files())
         for begin, end in ((0, 10**9), (2_000_001, 3_000_001), (2_000_001, 2_000_011)):
             wanted = Counter()
             for since, until, tid in MACHINE.runs:
@@ -76,7 +78,7 @@ class Whole(Questions, TraceCase):
             self.assertEqual(
                 +Counter({0: report["idle"], **{r["tid"]: r["time"] for r in report["threads"]}}), +wanted
             )
-            self.assertEqual((report["cpus"], report["unknown"]), (3, 0))
+            self.assertEqual(report["unknown"], 3 * (report["end"] - report["begin"]) - sum(wanted.values()))
         processes = self.report("cpu", trace, "--by", "process", "--pid", "104")["processes"]
         time = sum(until - since for since, until, tid in MACHINE.runs if tid >= 104)
         self.assertEqual(
@@ -124,7 +126,7 @@ class Losses(Questions, TraceCase):
         if not status:
             report = self.report("cpu", trace)
             whole = report["idle"] + report["unknown"] + sum(row["time"] for row in report["threads"])
-            self.assertEqual(whole, sum(until - since for since, until, _ in MACHINE.runs))
+            self.assertEqual(whole, 3 * (MACHINE.facts[-1].time - MACHINE.facts[0].time))
             for row in report["threads"]:
                 self.assertLessEqual(
                     row["time"], sum(b - a for a, b, tid in MACHINE.runs if tid == row["tid"])
@@ -169,7 +171,7 @@ class Identity(Questions, TraceCase):
         wanted = [(7, 7, "a-long-name-of-"), (7, 1, "t7")]
         self.assertEqual(self.rows(trace, "SELECT tid, pid, procname FROM mark"), wanted)
         shares = [(row["tid"], row["pid"], row["time"]) for row in self.report("cpu", trace)["threads"]]
-        self.assertEqual(shares, [(7, 1, 100), (7, 7, 30), (1, None, 20)])
+        self.assertEqual(shares, [(7, 1, 100), (7, 7, 30), (1, None, 30)])
 
     def test_cpu_lists_the_largest_first_and_of_equals_the_oldest(self):
         names = [

@@ -25,6 +25,15 @@ static inline struct wide event_wide_time(const runnel_event *event)
     return event->time == TIME_NONE ? WIDE_MIN : wide_from_i64(event->time);
 }
 
+/* A number that tells an event from the others of its trace. A file, a packet and a bit do not fit in 64
+ * bits, so packets are scattered over them. */
+static inline uint64_t event_place(const runnel_event *event)
+{
+    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
+    struct wide product = wide_product(event->packet->offset + (event->packet->origin->index + 1) * odd, odd);
+    return (product.high ^ product.low) + event->start;
+}
+
 /* Fills all six of the decoder's scopes, and leaves its position at the event's end. A walked event fails
  * only for lack of memory. */
 static inline bool decoder_load_event(struct decoder *decoder, const runnel_event *event)

@@ -3,6 +3,8 @@
 #include "base/scan.h"
 #include "base/utf8.h"
 
+#include <math.h>
+
 static size_t read_fixed_words(const struct value *value, uint64_t *words)
 {
     const struct field_class *cls = value->cls;
@@ -178,4 +180,26 @@ const uint8_t *value_text(const struct value *value, struct buffer *scratch, siz
     if (slack)
         memset(slack, 0, READ_SLACK);
     return slack ? (const uint8_t *)scratch->data : nothing;
+}
+
+static NEVER_INLINE double whole_number_as_double(const struct value *value)
+{
+    struct value_words room;
+    const struct integer whole = value_integer(value, &room);
+    size_t top = whole.high_count;
+    double magnitude = ldexp((double)integer_word(&whole, top), (int)(64 * top));
+    if (top)
+        magnitude += ldexp((double)integer_word(&whole, top - 1), (int)(64 * top - 64));
+    return whole.negative ? -magnitude : magnitude;
+}
+
+bool value_as_double(const struct value *value, double *number)
+{
+    if (value_is_whole_number(value))
+        *number = whole_number_as_double(value);
+    else if (value->cls && value->cls->kind == FIELD_FLOAT)
+        *number = value_double(value);
+    else
+        return false;
+    return true;
 }

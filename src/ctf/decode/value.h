@@ -52,6 +52,11 @@ static inline uint64_t value_width(const struct value *value)
     return field_has_fixed_bits(value->cls) ? value->cls->bits : value->count * 7;
 }
 
+static inline bool value_is_whole_number(const struct value *value)
+{
+    return value->cls && value->cls->kind <= FIELD_VAR_BIT_ARRAY && value->cls->kind != FIELD_FLOAT;
+}
+
 /* Covers the bits of a number, up to 64. */
 static inline uint64_t value_mask(const struct value *value)
 {
@@ -116,6 +121,9 @@ static inline double double_from_bits(uint64_t bits)
 
 struct float_bits value_float_bits(const struct value *value, struct value_words *room);
 double value_double(const struct value *value);
+
+/* Any number, rounded if need be. False for anything else. */
+bool value_as_double(const struct value *value, double *number);
 
 /* Whether it is shown as text: a string, or an array of characters. */
 static inline bool field_is_text(const struct field_class *cls)

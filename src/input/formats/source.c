@@ -44,7 +44,7 @@ bool source_store(struct source *source, const uint8_t *start, runnel_error *err
     uint8_t bytes[1 << 16];
     size_t got = (size_t)source->size;
     memcpy(bytes, start, got);
-    while (got && store_append(&source->copy, bytes, got, err)) {
+    while (got && store_add_bytes(&source->copy, bytes, got, err)) {
         got = sizeof bytes;
         if (!descriptor_read_next(source->descriptor, source->path, bytes, &got, err))
             return false;

@@ -101,7 +101,7 @@ bool spool_store_block(struct spool_stream *stream, runnel_error *err)
                                                                   .has_loss = stream->has_loss };
     buffer_add(&stream->events, stream->sizes.data, stream->sizes.size);
     if (!buffer_check(&stream->events, err) ||
-        !store_append(&spool->store, stream->events.data, stream->events.size, err))
+        !store_add_bytes(&spool->store, stream->events.data, stream->events.size, err))
         return false;
     if (stream->events.capacity > 4 * spool->block_bytes)
         buffer_free(&stream->events);

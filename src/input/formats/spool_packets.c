@@ -47,7 +47,7 @@ static bool close_packet(struct packer *packer)
     return buffer_check(&packer->events, packer->err) &&
            (!bytes ||
             (add_packet(packer, store->size, bytes, load_le64(packer->events.data), packer->last_time) &&
-             store_append(store, packer->events.data, bytes, packer->err)));
+             store_add_bytes(store, packer->events.data, bytes, packer->err)));
 }
 
 /* A loss is an empty packet, which lasts from the event before it. */

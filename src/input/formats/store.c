@@ -28,7 +28,7 @@ static bool make_file(struct store *store, runnel_error *err)
     return true;
 }
 
-bool store_append(struct store *store, const void *bytes, size_t size, runnel_error *err)
+bool store_add_bytes(struct store *store, const void *bytes, size_t size, runnel_error *err)
 {
     if (!store->has_file && size < MOST_BYTES_IN_MEMORY - store->start.size) {
         buffer_add(&store->start, bytes, size);

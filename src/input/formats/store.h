@@ -15,7 +15,7 @@ struct store {
     int descriptor;
 };
 
-bool store_append(struct store *store, const void *bytes, size_t size, runnel_error *err);
+bool store_add_bytes(struct store *store, const void *bytes, size_t size, runnel_error *err);
 bool store_read(const struct store *store, uint64_t offset, void *to, size_t size, runnel_error *err);
 void store_free(struct store *store);
 

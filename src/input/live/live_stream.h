@@ -75,7 +75,7 @@ struct live_stream {
     uint64_t copied;
 
     /* The merge's. */
-    struct trail *trail;
+    struct stream_state *state_in_system;
     unsigned notice_kinds; /* Those since the last batch, a bit for each. */
     runnel_event *batch;
     size_t batch_next, batch_end;

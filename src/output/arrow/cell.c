@@ -43,7 +43,7 @@ static void add_text(struct column *column, size_t row, const struct route *rout
         const uint8_t *text = value_text(value, scratch, &size);
         cell_add_text(&column->bytes, text, size);
     } else if (!route->has_labels || !value->cls->mapping_count) {
-        json_add_value(&(struct pen){ &column->bytes, scratch, NULL }, value);
+        json_add_value(&(struct pen){ &column->bytes, scratch, .style = NULL }, value);
     } else {
         scratch->size = 0;
         if (!add_joined_labels(scratch, value))

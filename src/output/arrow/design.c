@@ -70,10 +70,10 @@ static bool name_streams(struct design *design, const struct catalog *catalog, r
     return true;
 }
 
-bool design_add_events(struct design *design, const runnel_reader *reader, bool for_each_name,
+bool design_add_events(struct design *design, const struct cursor *cursor, bool for_each_name,
                        runnel_error *err)
 {
-    const struct catalog *catalog = &reader->catalog;
+    const struct catalog *catalog = trace_catalog(cursor_trace(cursor));
     struct class_design **entries = NULL, **slot;
     size_t count = 0;
     if (!for_each_name && !table_named(design, "", err))
@@ -81,7 +81,7 @@ bool design_add_events(struct design *design, const runnel_reader *reader, bool 
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
             const struct event_class *cls = catalog->models[i]->events[j];
-            if (!selection_wants_class(&reader->selection, cls))
+            if (!query_wants_class(cursor_query(cursor), cls))
                 continue;
             slot = ARENA_APPEND(&design->shaper.arena, struct class_design *, entries, count, err);
             if (!slot || !(*slot = add_class(design, cls, for_each_name, err)))

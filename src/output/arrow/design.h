@@ -31,7 +31,7 @@ struct design {
 struct table_design *design_add_table(struct design *design, const char *name, runnel_error *err);
 
 /* Adds the tables of the event classes that the reader selects. */
-bool design_add_events(struct design *design, const runnel_reader *reader, bool for_each_name,
+bool design_add_events(struct design *design, const struct cursor *cursor, bool for_each_name,
                        runnel_error *err);
 
 /* Keeps the columns that are asked for, and decides their types and the size of a batch. */

@@ -21,11 +21,12 @@ struct batch_job {
 
 struct event_tables {
     runnel_tables tables;
+    struct cursor *cursor;
     struct filler *fillers; /* One for each thread. */
     unsigned filler_count;
     size_t unflushed; /* With one thread: rows since every table last ended its batch. */
 
-    const runnel_event *const *run; /* Taken from the reader, and in no job yet. */
+    const runnel_event *const *run; /* Taken from the cursor, and in no job yet. */
     size_t run_count;
     struct batch_job jobs[MOST_JOBS]; /* A ring. */
     size_t room, started, finished;
@@ -37,7 +38,7 @@ static bool advance_alone(runnel_tables *tables, runnel_error *err)
 {
     struct event_tables *self = (struct event_tables *)tables;
     const runnel_event *const *run;
-    size_t count = reader_take(tables->reader, &run, &self->read_error);
+    size_t count = cursor_take(self->cursor, &run, &self->read_error);
     if (!count)
         return filler_flush(self->fillers, &tables->ready, err) && fail_with(err, &self->read_error);
     if (!filler_add(self->fillers, run, count, &tables->ready, err))
@@ -73,12 +74,12 @@ static void run_job(struct task *task, unsigned worker)
 
 static void gather_events(struct event_tables *self, struct batch_job *job)
 {
-    runnel_reader *reader = self->tables.reader;
+    struct cursor *cursor = self->cursor;
     size_t room = self->tables.design.batch_rows;
     job->events.size = 0;
-    while (room && (reader->reading.retired_bytes < JOB_CHUNK_BYTES || !job->events.size)) {
+    while (room && (cursor_pinned_bytes(cursor) < JOB_CHUNK_BYTES || !job->events.size)) {
         if (!self->run_count)
-            self->run_count = reader_take(reader, &self->run, &self->read_error);
+            self->run_count = cursor_take(cursor, &self->run, &self->read_error);
         size_t count = MIN(self->run_count, room);
         runnel_event *to = (runnel_event *)buffer_reserve(&job->events, count * sizeof *to);
         self->has_read_all = !buffer_check(&job->events, &self->read_error) || !count;
@@ -91,7 +92,7 @@ static void gather_events(struct event_tables *self, struct batch_job *job)
         self->run_count -= count;
         room -= count;
     }
-    job->chunks = read_context_take_retired(&reader->reading);
+    job->chunks = cursor_take_pinned(cursor);
 }
 
 static void start_job(struct event_tables *self)
@@ -104,14 +105,14 @@ static void start_job(struct event_tables *self)
     if (self->has_read_all && self->started == 1)
         run_job(&job->task, 0);
     else
-        pool_submit(self->tables.reader->pool, &job->task);
+        pool_submit(cursor_pool(self->cursor), &job->task);
 }
 
 static struct batch_job *finish_job(struct event_tables *self)
 {
     struct batch_job *job = &self->jobs[self->finished++ % self->room];
-    pool_wait(self->tables.reader->pool, &job->task);
-    chunks_release(&self->tables.reader->reading, job->chunks);
+    pool_wait(cursor_pool(self->cursor), &job->task);
+    cursor_release(self->cursor, job->chunks);
     return job;
 }
 
@@ -120,7 +121,7 @@ static bool has_job_to_finish(struct event_tables *self)
     size_t under_way = self->started - self->finished;
     return self->has_read_all || under_way == self->room ||
            (under_way &&
-            pool_is_done(self->tables.reader->pool, &self->jobs[self->finished % self->room].task));
+            pool_is_done(cursor_pool(self->cursor), &self->jobs[self->finished % self->room].task));
 }
 
 static bool advance_with_threads(runnel_tables *tables, runnel_error *err)
@@ -142,7 +143,8 @@ static void finish(runnel_tables *tables)
     struct event_tables *self = (struct event_tables *)tables;
     while (self->finished < self->started)
         finish_job(self);
-    tables->reader->reading.is_pinning = false;
+    if (self->cursor)
+        cursor_pin(self->cursor, false);
     for (size_t i = 0; i < self->room; i++) {
         batches_free(&self->jobs[i].batches);
         buffer_free(&self->jobs[i].events);
@@ -154,9 +156,11 @@ static void finish(runnel_tables *tables)
 
 static bool prepare(struct event_tables *self, runnel_error *err)
 {
-    runnel_reader *reader = self->tables.reader;
+    struct cursor *cursor = self->cursor;
     /* The events that a started reader has in hand were not pinned. */
-    unsigned threads = reader->has_started || reader_may_wait(reader) ? 1 : pool_size(reader->pool);
+    unsigned threads = cursor_has_started(cursor) || trace_is_one_pass(cursor_trace(cursor))
+                           ? 1
+                           : pool_size(cursor_pool(cursor));
     self->fillers = calloc(threads, sizeof *self->fillers);
     if (!self->fillers)
         return fail_memory(err);
@@ -164,8 +168,7 @@ static bool prepare(struct event_tables *self, runnel_error *err)
         self->fillers[self->filler_count].design = &self->tables.design;
     self->room = MIN(threads + 1, (unsigned)MOST_JOBS);
     self->tables.advance = threads == 1 ? advance_alone : advance_with_threads;
-    reader->has_started = true;
-    reader->reading.is_pinning = threads > 1;
+    cursor_pin(cursor, threads > 1);
     return true;
 }
 
@@ -176,11 +179,12 @@ runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opt
     if (!tables)
         return NULL;
     tables->finish = finish;
-    if (reader->live)
+    struct cursor *cursor = ((struct event_tables *)tables)->cursor = reader_cursor(reader, err);
+    if (trace_hub(reader_trace(reader)))
         error_set(err, RUNNEL_UNSUPPORTED,
                   "a trace that still grows has no fixed columns; take its events one by one");
     if (!failed(err) &&
-        design_add_events(&tables->design, reader, own.flags & RUNNEL_TABLE_FOR_EACH_NAME, err) &&
+        design_add_events(&tables->design, cursor, own.flags & RUNNEL_TABLE_FOR_EACH_NAME, err) &&
         design_finish(&tables->design, &own, err) && prepare((struct event_tables *)tables, err))
         return tables;
     runnel_tables_close(tables);

@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct stream_state {
+struct batch_stream {
     runnel_tables *tables;
     char last_error[sizeof(runnel_error) + 64];
 };
 
-static int status_of(struct stream_state *state, const runnel_error *err)
+static int status_of(struct batch_stream *state, const runnel_error *err)
 {
     if (!failed(err))
         return 0;
@@ -29,7 +29,7 @@ static int status_of(struct stream_state *state, const runnel_error *err)
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
 {
-    struct stream_state *state = stream->private_data;
+    struct batch_stream *state = stream->private_data;
     runnel_error err = { 0 };
     runnel_tables_schema(state->tables, 0, schema, &err);
     return status_of(state, &err);
@@ -37,7 +37,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schem
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
 {
-    struct stream_state *state = stream->private_data;
+    struct batch_stream *state = stream->private_data;
     runnel_error err = { 0 };
     runnel_tables_next(state->tables, NULL, batch, &err);
     return status_of(state, &err);
@@ -45,13 +45,13 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch)
 
 static const char *get_last_error(struct ArrowArrayStream *stream)
 {
-    const struct stream_state *state = stream->private_data;
+    const struct batch_stream *state = stream->private_data;
     return state->last_error[0] ? state->last_error : NULL;
 }
 
 static void release(struct ArrowArrayStream *stream)
 {
-    struct stream_state *state = stream->private_data;
+    struct batch_stream *state = stream->private_data;
     runnel_tables_close(state->tables);
     free(state);
     stream->release = NULL;
@@ -63,7 +63,7 @@ bool runnel_tables_into_stream(runnel_tables *tables, struct ArrowArrayStream *s
     if (!failed(err) && tables->design.table_count != 1)
         error_set(err, RUNNEL_USAGE, "a stream holds one table, and there are %zu",
                   tables->design.table_count);
-    struct stream_state *state = failed(err) ? NULL : calloc(1, sizeof *state);
+    struct batch_stream *state = failed(err) ? NULL : calloc(1, sizeof *state);
     if (!state) {
         runnel_tables_close(tables);
         return fail_memory(err);

@@ -7,7 +7,7 @@
 runnel_tables *tables_new(size_t size, runnel_reader *reader, const runnel_tables_opts *opts,
                           runnel_tables_opts *own, runnel_error *err)
 {
-    if (!options_copy(own, sizeof *own, opts, err) || !reader_check(reader, err))
+    if (!options_copy(own, sizeof *own, opts, err) || failed(err))
         return NULL;
     if (own->flags & ~(uint64_t)RUNNEL_TABLE_FOR_EACH_NAME) {
         error_set(err, RUNNEL_USAGE, "the options have a flag that this version of runnel does not know");
@@ -48,11 +48,10 @@ bool runnel_tables_schema(const runnel_tables *tables, size_t index, struct Arro
 
 static void warn_of_misfit(runnel_tables *tables, const struct shape *shape)
 {
-    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     tables->warned_of_misfit = true;
-    notice_report(&tables->reader->reading.sink, &notice, GRAVITY_WARNING, NULL, RUNNEL_NO_OFFSET,
-                  "the column \"%s\" has nulls in place of values that are too large for its type",
-                  shape->name);
+    trace_doubt(reader_trace(tables->reader),
+                "the column \"%s\" has nulls in place of values that are too large for its type",
+                shape->name);
 }
 
 bool runnel_tables_next(runnel_tables *tables, size_t *index, struct ArrowArray *batch, runnel_error *err)

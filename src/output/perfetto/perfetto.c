@@ -2,28 +2,24 @@
  * doubles, which cannot hold the nanoseconds since 1970. */
 #include "output/perfetto/perfetto.h"
 
+#include "analysis/cpu_runs.h"
+#include "analysis/pairer.h"
 #include "base/number.h"
 #include "output/perfetto/tracks.h"
-#include "table/values.h"
+#include "table/fields_json.h"
+#include "trace/field_check.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 struct counter {
-    const char *name;
-    const runnel_field *field;
-};
-
-/* What is kept of a begin. */
-struct begin_note {
-    const char *event_name;
-    size_t size;
-    char fields[];
+    const char *name, *events, *path;
+    struct array probes; /* By plan number: NULL, or where its class has the field. */
 };
 
 struct timeline_exporter {
-    struct buffer out, fields;
+    struct pass *pass;
+    struct buffer out;
     struct field_access access;
     struct timeline_tracks tracks;
     struct arena arena;
@@ -73,39 +69,12 @@ static void add_duration(struct buffer *out, int64_t begin, int64_t end)
         buffer_commit(out, put_microseconds(stpcpy(to, ",\"dur\":"), (uint64_t)end - (uint64_t)begin));
 }
 
-static void add_fields(struct timeline_exporter *exporter, struct buffer *out, const runnel_event *event)
-{
-    struct field_access *access = &exporter->access;
-    if (!event->plan->cls->payload)
-        buffer_add_text(out, "{}");
-    else if (field_access_decode(access, event))
-        json_add_value(&(struct pen){ out, &access->scratch, NULL }, &access->decoder.scopes[SCOPE_PAYLOAD]);
-    else
-        out->exhausted = true;
-}
-
 static struct timeline_track track_of_span(struct timeline_exporter *exporter, const struct open_span *span,
                                            runnel_error *err)
 {
-    return span->part->rule->owner == OWNED_BY_CPU
-               ? tracks_of_cpu(&exporter->tracks, &span->actor, ROW_CPU, err)
-               : tracks_of_actor(&exporter->tracks, &span->actor, err);
-}
-
-static void keep_begin(void *context, struct open_span *span, const runnel_event *event, runnel_error *err)
-{
-    struct timeline_exporter *exporter = context;
-    struct buffer *fields = &exporter->fields;
-    note_time(exporter, event->time);
-    fields->size = 0;
-    add_fields(exporter, fields, event);
-    struct begin_note *note = span->note = fields->exhausted ? NULL : malloc(sizeof *note + fields->size);
-    if (!note) {
-        fail_memory(err);
-        return;
-    }
-    *note = (struct begin_note){ runnel_event_name(event), fields->size };
-    memcpy(note->fields, fields->data, fields->size);
+    return span->action->family.owner == OWNED_BY_CPU
+               ? tracks_of_cpu(&exporter->tracks, span->cpu, TRACK_CPU, err)
+               : tracks_of_thread(&exporter->tracks, span->thread, &span->who, span->cpu, err);
 }
 
 static void add_async_id(struct timeline_exporter *exporter)
@@ -113,39 +82,46 @@ static void add_async_id(struct timeline_exporter *exporter)
     buffer_printf(&exporter->out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", exporter->async_count);
 }
 
-/* A span that does not nest is written as an asynchronous one, which viewers give a row of its own. */
-static void add_span(struct timeline_exporter *exporter, const struct open_span *span,
-                     const struct span_end *end, runnel_error *err)
+static void add_span_arguments(struct timeline_exporter *exporter, const struct open_span *span,
+                               const struct span_end *end)
 {
-    const struct begin_note *note = span->note;
-    const struct timeline_track track = track_of_span(exporter, span, err);
     struct buffer *out = &exporter->out;
-    if (end->is_nested) {
-        open_record(exporter, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track, span->begin);
-        add_duration(out, span->begin, end->event->time);
-    } else {
-        exporter->async_count++;
-        open_record(exporter, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track, span->begin);
-        add_async_id(exporter);
-    }
     buffer_add_text(out, ",\"args\":{\"begin\":");
-    buffer_add(out, note->fields, note->size);
-    buffer_add_text(out, ",\"end\":");
-    add_fields(exporter, out, end->event);
+    buffer_add_text(out, span->fields ? span->fields : "{}");
+    if (end->event) {
+        buffer_add_text(out, ",\"end\":");
+        fields_add_json(out, &exporter->access, end->event);
+    }
+    if (span->is_early || !end->event)
+        buffer_printf(out, ",\"open\":true,\"so_far_ns\":%" PRIu64,
+                      (uint64_t)end->time - (uint64_t)span->begin);
     buffer_add_text(out, "}}");
-    if (end->is_nested)
-        return;
-    open_record(exporter, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track, end->event->time);
-    add_async_id(exporter);
-    buffer_add_char(out, '}');
 }
 
+/* A span that does not nest is written as an asynchronous one, which viewers give a row of its own. One that
+ * began before the range is drawn from the timeline's start. */
 static void write_span(void *context, const struct open_span *span, const struct span_end *end,
                        runnel_error *err)
 {
-    if (end->is_selected && !failed(err))
-        add_span(context, span, end, err);
-    free(span->note);
+    struct timeline_exporter *exporter = context;
+    const struct timeline_track track = track_of_span(exporter, span, err);
+    struct buffer *out = &exporter->out;
+    note_time(exporter,
+              end->event ? end->time : MAX(span->begin, pass_range(exporter->pass, span->cpu->host).begin));
+    int64_t begin = span->is_early ? MIN(MAX(span->begin, exporter->origin), end->time) : span->begin;
+    if (end->is_nested) {
+        open_record(exporter, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track, begin);
+        add_duration(out, begin, end->time);
+        add_span_arguments(exporter, span, end);
+        return;
+    }
+    exporter->async_count++;
+    open_record(exporter, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track, begin);
+    add_async_id(exporter);
+    add_span_arguments(exporter, span, end);
+    open_record(exporter, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track, end->time);
+    add_async_id(exporter);
+    buffer_add_char(out, '}');
 }
 
 static void open_instant(struct timeline_exporter *exporter, const char *name, struct timeline_track track,
@@ -158,13 +134,20 @@ static void open_instant(struct timeline_exporter *exporter, const char *name, s
 static void write_lone_begin(void *context, const struct open_span *span, runnel_error *err)
 {
     struct timeline_exporter *exporter = context;
-    const struct begin_note *note = span->note;
-    if (span->is_selected && !failed(err)) {
-        open_instant(exporter, note->event_name, track_of_span(exporter, span, err), span->begin);
-        buffer_add(&exporter->out, note->fields, note->size);
-        buffer_add_char(&exporter->out, '}');
-    }
-    free(span->note);
+    if (span->is_early)
+        return;
+    open_instant(exporter, span->action->event_name, track_of_span(exporter, span, err), span->begin);
+    buffer_add_text(&exporter->out, span->fields ? span->fields : "{}");
+    buffer_add_char(&exporter->out, '}');
+}
+
+static void write_open_span(void *context, const struct open_span *span, const struct span_end *end,
+                            runnel_error *err)
+{
+    if (end->time == TIME_NONE)
+        write_lone_begin(context, span, err);
+    else
+        write_span(context, span, end, err);
 }
 
 static double microseconds(int64_t time, int64_t since)
@@ -172,75 +155,98 @@ static double microseconds(int64_t time, int64_t since)
     return (double)((uint64_t)time - (uint64_t)since) / 1000;
 }
 
-static void add_run(struct timeline_exporter *exporter, const struct actor *actor, int64_t end,
-                    runnel_error *err)
+static void write_run(void *context, const struct cpu_run *run, runnel_error *err)
 {
-    int64_t begin = MIN(MAX(actor->ran_since, exporter->origin), end);
-    open_record(exporter, "\"ph\":\"X\",\"cat\":\"sched\"", actor->who.name,
-                tracks_of_cpu(&exporter->tracks, actor, ROW_RUNNING, err), begin);
+    struct timeline_exporter *exporter = context;
+    note_time(exporter, run->begin);
+    int64_t end = run->end, begin = MIN(MAX(run->begin, exporter->origin), end);
+    if (!run->is_selected || run->thread->is_idle || end < exporter->origin)
+        return;
+    open_record(exporter, "\"ph\":\"X\",\"cat\":\"sched\"", run->who.name,
+                tracks_of_cpu(&exporter->tracks, run->cpu, TRACK_RUNNING, err), begin);
     /* Chromium adds doubles, and hides a slice if the sum before it comes out a hair too late. A tenth of a
      * nanosecond less prevents that, and rounds to the same time. */
     bool is_late = end > begin && microseconds(begin, exporter->origin) + microseconds(end, begin) >
                                       microseconds(end, exporter->origin);
     add_duration(&exporter->out, begin, end - is_late);
-    buffer_printf(&exporter->out, "%s,\"args\":{\"tid\":%" PRId64 "}}", is_late ? "9" : "", actor->who.tid);
+    buffer_printf(&exporter->out, "%s,\"args\":{\"tid\":%" PRId64 "}}", is_late ? "9" : "", run->who.tid);
+}
+
+/* NULL for lack of memory. */
+static const struct probe *counter_probe(struct timeline_exporter *exporter, struct counter *counter,
+                                         const struct plan *plan, runnel_error *err)
+{
+    const struct probe **slot = ARRAY_AT(&counter->probes, const struct probe *, plan->number);
+    if (!slot) {
+        fail_memory(err);
+        return NULL;
+    }
+    if (*slot)
+        return *slot;
+    const struct probe probe = probe_for(plan, class_matches(plan->cls, counter->events)
+                                                   ? event_field_at_path(plan->cls, counter->path)
+                                                   : NULL);
+    return *slot = arena_copy(&exporter->arena, &probe, sizeof probe, err);
 }
 
 static void add_counters(struct timeline_exporter *exporter, const runnel_event *event,
-                         const struct actor *actor, runnel_error *err)
+                         const struct event_thread *own, runnel_error *err)
 {
+    struct value value;
     double number;
     char digits[FLOAT_ROOM];
     for (size_t i = 0; i < exporter->counter_count; i++) {
-        const struct counter *counter = &exporter->counters[i];
-        if (!runnel_event_double(event, counter->field, &number) || !isfinite(number))
+        const struct probe *probe = counter_probe(exporter, &exporter->counters[i], event->plan, err);
+        if (!probe || !probe_value(probe, &exporter->access, event, &value) ||
+            !value_as_double(&value, &number) || !isfinite(number))
             continue;
-        open_record(exporter, "\"ph\":\"C\",\"cat\":\"counter\"", counter->name,
-                    tracks_of_actor(&exporter->tracks, actor, err), event->time);
+        open_record(exporter, "\"ph\":\"C\",\"cat\":\"counter\"", exporter->counters[i].name,
+                    tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
         buffer_add_text(&exporter->out, ",\"args\":{\"value\":");
         buffer_add(&exporter->out, digits, (size_t)(put_double_shortest(digits, number) - digits));
         buffer_add_text(&exporter->out, "}}");
     }
+    exporter->out.exhausted |= exporter->access.is_exhausted;
 }
 
-static void write_event(void *context, const runnel_event *event, const struct actor *actor, bool is_selected,
+static void write_event(void *context, const runnel_event *event, const struct event_thread *own,
                         bool is_in_span, runnel_error *err)
 {
     struct timeline_exporter *exporter = context;
-    if (event->time == TIME_NONE || event->time == TIME_WIDE)
+    if (!event_has_time(event) || (!event->cycles && event_is_made_up(event)))
         return;
     note_time(exporter, event->time);
-    if (!is_selected)
+    if (!own->is_selected)
         return;
-    if (actor->ran_since != TIME_NONE && actor->who.tid)
-        add_run(exporter, actor, event->time, err);
-    add_counters(exporter, event, actor, err);
+    add_counters(exporter, event, own, err);
     if (is_in_span)
         return;
-    open_instant(exporter, runnel_event_name(event), tracks_of_actor(&exporter->tracks, actor, err),
-                 event->time);
-    add_fields(exporter, &exporter->out, event);
+    open_instant(exporter, runnel_event_name(event),
+                 tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
+    fields_add_json(&exporter->out, &exporter->access, event);
     buffer_add_char(&exporter->out, '}');
 }
 
-static bool find_counters(struct timeline_exporter *exporter, runnel_reader *reader,
+static bool find_counters(struct timeline_exporter *exporter, struct trace *trace,
                           const struct perfetto_request *request, runnel_error *err)
 {
+    const struct catalog *catalog = trace_catalog(trace);
     exporter->counters = ARENA_NEW(&exporter->arena, struct counter, request->counter_count + 1, err);
     for (size_t i = 0; i < request->counter_count && !failed(err); i++) {
         const char *text = request->counters[i], *comma = strrchr(text, ',');
-        const char *events = comma ? arena_copy(&exporter->arena, text, (size_t)(comma - text), err) : NULL;
+        const char *events = comma ? arena_copy(&exporter->arena, text, (size_t)(comma - text), err) : "*";
         const char *path = comma ? comma + 1 : text;
-        exporter->counters[exporter->counter_count++] = (struct counter){
-            events ? arena_printf(&exporter->arena, err, "%s %s", events, path) : path,
-            runnel_reader_field(reader, events, path, RUNNEL_DOUBLE, err),
-        };
+        if (!events ||
+            !(pattern_check(catalog, events, err) && field_check(catalog, events, path, RUNNEL_DOUBLE, err)))
+            trace_excuse(trace, err);
+        exporter->counters[exporter->counter_count++] =
+            (struct counter){ comma ? arena_printf(&exporter->arena, err, "%s %s", events, path) : path,
+                              events, .path = path };
     }
     return !failed(err);
 }
 
-static void write_all(struct timeline_exporter *exporter, struct pairer *pairer, struct sink *sink,
-                      runnel_error *err)
+static void write_all(struct timeline_exporter *exporter, struct sink *sink, runnel_error *err)
 {
     struct buffer *out = &exporter->out;
     /* Every other record starts with a comma. */
@@ -249,7 +255,7 @@ static void write_all(struct timeline_exporter *exporter, struct pairer *pairer,
         "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
         "{\"ph\":\"M\",\"name\":\"version\",\"pid\":0,\"tid\":0,\"args\":{\"runnel\":\"" RUNNEL_VERSION_TEXT
         "\"}}");
-    while (pairer_step(pairer, err))
+    while (pass_step(exporter->pass, err))
         if (!sink_offer(sink, out, err))
             return;
     if (failed(err))
@@ -260,24 +266,29 @@ static void write_all(struct timeline_exporter *exporter, struct pairer *pairer,
     sink_write(sink, out, err);
 }
 
-bool perfetto_write(runnel_reader *reader, const struct perfetto_request *request, struct sink *sink,
-                    runnel_error *err)
+bool perfetto_write(struct trace *trace, const struct query *query, const struct perfetto_request *request,
+                    struct sink *sink, runnel_error *err)
 {
     struct timeline_exporter exporter = { .tracks.out = &exporter.out, .origin = TIME_NONE };
-    const struct span_listener listener = { &exporter, keep_begin, write_span, write_lone_begin,
-                                            write_event };
-    struct pairer pairer;
-    if (pairer_init(&pairer, reader, &listener, err) &&
-        span_rules_set_up(&pairer.rules, &request->spans, err) &&
-        find_counters(&exporter, reader, request, err) &&
-        (reader_has_times(reader) ||
-         fail(err, RUNNEL_USAGE, "the events of this trace have no time to show them at")))
-        write_all(&exporter, &pairer, sink, err);
+    const struct span_listener listener = { &exporter,          write_span,  write_open_span,
+                                            write_lone_begin,   write_event, .wants_fields = true,
+                                            .needs_times = true };
+    struct pairer pairer = { 0 };
+    struct cpu_runs runs = { &exporter, .take = write_run };
+    if (!failed(err) && !trace_has_times(trace))
+        error_set(err, RUNNEL_USAGE, "the events of this trace have no time to show them at");
+    exporter.pass = pass_open(trace, query, NULL, err);
+    if (exporter.pass && find_counters(&exporter, trace, request, err) &&
+        pairer_begin(&pairer, exporter.pass, &listener, err) && cpu_runs_begin(&runs, exporter.pass, err))
+        write_all(&exporter, sink, err);
+    cpu_runs_free(&runs);
     pairer_free(&pairer);
+    pass_close(exporter.pass);
+    for (size_t i = 0; i < exporter.counter_count; i++)
+        array_free(&exporter.counters[i].probes);
     tracks_free(&exporter.tracks);
     field_access_free(&exporter.access);
     buffer_free(&exporter.out);
-    buffer_free(&exporter.fields);
     arena_free(&exporter.arena);
     return !failed(err);
 }

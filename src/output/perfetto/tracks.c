@@ -4,11 +4,13 @@
 
 #include <inttypes.h>
 
-/* Linux's ids have at most 22 bits. Those of further hosts, and then the CPUs, come above them. */
-enum { HOST_SHIFT = 22, CPUS_PID = 0x7F000000, ORDERED_CPUS = 1 << 13 };
+/* Linux's ids have at most 22 bits. Those of further hosts come above them. Then come the numbers for threads
+ * and processes whose own are taken or cannot be used, and last the CPUs. */
+enum { HOST_SHIFT = 22, FIRST_SPARE = 0x60000000, CPUS_PID = 0x7F000000, ORDERED_CPUS = 1 << 13 };
 
 struct named_track {
-    struct timeline_track ids;
+    int64_t number, id; /* In the timeline, and in the trace. */
+    int64_t unique_id;
     const char *name;
     struct named_track *process;
 };
@@ -23,27 +25,24 @@ static void add_name(struct buffer *out, const char *kind, struct timeline_track
     buffer_add_text(out, "}}");
 }
 
-struct timeline_track tracks_of_cpu(struct timeline_tracks *tracks, const struct actor *actor,
-                                    enum cpu_row row, runnel_error *err)
+struct timeline_track tracks_of_cpu(struct timeline_tracks *tracks, const struct cpu *cpu,
+                                    enum cpu_track kind, runnel_error *err)
 {
-    static const char *const suffixes[CPU_ROWS] = { "", " events", " idle" };
-    const struct task_key *key = &actor->processor->key;
-    size_t index = actor->processor->index * CPU_ROWS + row;
+    static const char *const suffixes[CPU_TRACKS] = { "", " events", " idle" };
     /* Viewers sort tracks by their ids. */
-    bool is_in_order = !key->host && key->idle_cpu >= 0 && key->idle_cpu < ORDERED_CPUS;
-    int64_t place = is_in_order ? key->idle_cpu : ORDERED_CPUS + (int64_t)actor->processor->index;
-    const struct timeline_track ids = { CPUS_PID, CPUS_PID + 1 + place * CPU_ROWS + row };
-    bool *is_named = ARRAY_AT(&tracks->cpu_rows, bool, index);
+    bool is_in_order = !cpu->host->index && cpu->number >= 0 && cpu->number < ORDERED_CPUS;
+    int64_t place = is_in_order ? cpu->number : ORDERED_CPUS + (int64_t)cpu->index;
+    const struct timeline_track ids = { CPUS_PID, CPUS_PID + 1 + place * CPU_TRACKS + kind };
+    bool *is_named = ARRAY_AT(&tracks->named_cpu_tracks, bool, cpu->index *CPU_TRACKS + kind);
     if (!is_named)
         fail_memory(err);
     if (!is_named || *is_named)
         return ids;
-    char host[32] = "", name[96];
-    if (key->host)
-        snprintf(host, sizeof host, "host %" PRId64 ", ", key->host + 1);
-    bool has_number = key->idle_cpu >= 0;
-    snprintf(name, sizeof name, "%s%s %" PRId64 "%s", host, has_number ? "CPU" : "stream",
-             has_number ? key->idle_cpu : -key->idle_cpu - 1, suffixes[row]);
+    char host[80] = "", name[160];
+    if (cpu->host->index)
+        snprintf(host, sizeof host, "%.64s, ", cpu->host->name ? cpu->host->name : "another host");
+    snprintf(name, sizeof name, "%s%s %" PRId64 "%s", host, cpu->number >= 0 ? "CPU" : "stream",
+             cpu->number >= 0 ? cpu->number : -(cpu->number + 1), suffixes[kind]);
     if (!tracks->has_cpus)
         add_name(tracks->out, "process_name", (struct timeline_track){ CPUS_PID, CPUS_PID }, "CPUs");
     add_name(tracks->out, "thread_name", ids, name);
@@ -51,63 +50,96 @@ struct timeline_track tracks_of_cpu(struct timeline_tracks *tracks, const struct
     return ids;
 }
 
-static struct named_track *find_track(struct timeline_tracks *tracks, struct map *map,
-                                      struct timeline_track ids, runnel_error *err)
+/* A track has the number of its thread or process, unless another has had that. Viewers take 0 for idle. */
+static struct named_track *add_track(struct timeline_tracks *tracks, struct map *by_number,
+                                     const struct host *host, int64_t id, int64_t unique_id,
+                                     runnel_error *err)
 {
-    struct named_track *track = map_get(map, &ids, sizeof ids);
-    if (track || !(track = ARENA_NEW(&tracks->arena, struct named_track, 1, err)))
-        return track;
-    track->ids = ids;
-    struct named_track ***list = map == &tracks->processes ? &tracks->process_list : &tracks->thread_list;
-    size_t count = map->count;
-    return ARENA_PUSH(&tracks->arena, *list, count, track, err) &&
-                   map_put(map, &tracks->arena, &track->ids, sizeof ids, track, err)
-               ? track
+    struct named_track *track = ARENA_NEW(&tracks->arena, struct named_track, 1, err);
+    if (!track)
+        return NULL;
+    int64_t number = id < FIRST_SPARE ? (host->index << HOST_SHIFT) + id : 0;
+    const struct named_track *holder = map_get(by_number, &number, sizeof number);
+    if (id <= 0 || !number || number >= FIRST_SPARE || (holder && holder->unique_id != unique_id))
+        number = FIRST_SPARE + tracks->spare_numbers++;
+    *track = (struct named_track){ number, id, .unique_id = unique_id };
+    return map_put(by_number, &tracks->arena, &track->number, sizeof number, track, err) ? track : NULL;
+}
+
+/* A thread whose process is not known is shown as a process of its own. */
+static struct named_track *find_process(struct timeline_tracks *tracks, const struct host *host,
+                                        const runnel_thread *who, runnel_error *err)
+{
+    const int64_t upid = who->upid >= 0 ? who->upid : who->utid;
+    struct named_track *process = map_get(&tracks->processes_by_upid, &upid, sizeof upid);
+    if (process)
+        return process;
+    process = add_track(tracks, &tracks->processes_by_number, host, who->upid >= 0 ? who->pid : who->tid,
+                        upid, err);
+    return process && ARENA_PUSH(&tracks->arena, tracks->processes, tracks->process_count, process, err) &&
+                   map_put(&tracks->processes_by_upid, &tracks->arena, &process->unique_id, sizeof upid,
+                           process, err)
+               ? process
                : NULL;
 }
 
-struct timeline_track tracks_of_actor(struct timeline_tracks *tracks, const struct actor *actor,
-                                      runnel_error *err)
+static struct named_track *add_thread(struct timeline_tracks *tracks, const struct host *host,
+                                      const runnel_thread *who, runnel_error *err)
 {
-    const runnel_thread *who = &actor->who;
-    if (who->tid <= 0)
-        return tracks_of_cpu(tracks, actor, who->tid ? ROW_CPU : ROW_IDLE, err);
-    uint64_t first = (uint64_t)actor->processor->key.host << HOST_SHIFT;
-    const struct timeline_track ids = { (int64_t)(first + (uint64_t)(who->pid > 0 ? who->pid : who->tid)),
-                                        (int64_t)(first + (uint64_t)who->tid) };
-    struct named_track **last = ARRAY_AT(&tracks->by_thread, struct named_track *, actor->thread->index);
-    if (!last) {
+    struct named_track *process = find_process(tracks, host, who, err);
+    struct named_track *track =
+        process ? add_track(tracks, &tracks->threads_by_number, host, who->tid, who->utid, err) : NULL;
+    if (!track || !ARENA_PUSH(&tracks->arena, tracks->threads, tracks->thread_count, track, err))
+        return NULL;
+    track->process = process;
+    return track;
+}
+
+struct timeline_track tracks_of_thread(struct timeline_tracks *tracks, const struct thread *thread,
+                                       const runnel_thread *who, const struct cpu *cpu, runnel_error *err)
+{
+    if (!thread || (thread->is_idle && cpu->host->is_linux))
+        return tracks_of_cpu(tracks, cpu, thread ? TRACK_IDLE : TRACK_CPU, err);
+    struct named_track **slot = ARRAY_AT(&tracks->by_thread, struct named_track *, thread->index);
+    bool has_other_process = slot && *slot && who->upid >= 0 && (*slot)->process->unique_id != who->upid;
+    if (slot && (!*slot || has_other_process))
+        *slot = add_thread(tracks, cpu->host, who, err);
+    if (!slot || !*slot) {
         fail_memory(err);
-        return ids;
+        return (struct timeline_track){ 0, 0 };
     }
-    if (!*last || (*last)->ids.pid != ids.pid) {
-        struct named_track *process =
-            find_track(tracks, &tracks->processes, (struct timeline_track){ ids.pid, ids.pid }, err);
-        if (!(*last = process ? find_track(tracks, &tracks->by_ids, ids, err) : NULL))
-            return ids;
-        (*last)->process = process;
-    }
-    (*last)->name = actor->thread->name ? actor->thread->name : who->name;
-    if (ids.pid == ids.tid || !(*last)->process->name)
-        (*last)->process->name = (*last)->name;
-    return ids;
+    struct named_track *track = *slot;
+    track->name = thread->name ? thread->name : who->name;
+    if (track->id == track->process->id || !track->process->name)
+        track->process->name = track->name;
+    return (struct timeline_track){ track->process->number, track->number };
+}
+
+static void add_track_name(struct timeline_tracks *tracks, const char *kind, const struct named_track *track,
+                           const char *word)
+{
+    const struct timeline_track ids = { track->process ? track->process->number : track->number,
+                                        track->number };
+    struct buffer name = { 0 };
+    buffer_add_text(&name, track->name ? track->name : word);
+    if (track->number >= FIRST_SPARE)
+        buffer_printf(&name, " (%s %" PRId64 ")", word, track->id);
+    add_name(tracks->out, kind, ids, buffer_text(&name));
+    tracks->out->exhausted |= name.exhausted;
+    buffer_free(&name);
 }
 
 void tracks_add_names(struct timeline_tracks *tracks)
 {
-    for (size_t i = 0; i < tracks->processes.count; i++) {
-        const struct named_track *process = tracks->process_list[i];
-        add_name(tracks->out, "process_name", process->ids, process->name ? process->name : "process");
-    }
-    for (size_t i = 0; i < tracks->by_ids.count; i++) {
-        const struct named_track *thread = tracks->thread_list[i];
-        add_name(tracks->out, "thread_name", thread->ids, thread->name ? thread->name : "thread");
-    }
+    for (size_t i = 0; i < tracks->process_count; i++)
+        add_track_name(tracks, "process_name", tracks->processes[i], "process");
+    for (size_t i = 0; i < tracks->thread_count; i++)
+        add_track_name(tracks, "thread_name", tracks->threads[i], "thread");
 }
 
 void tracks_free(struct timeline_tracks *tracks)
 {
     arena_free(&tracks->arena);
     array_free(&tracks->by_thread);
-    array_free(&tracks->cpu_rows);
+    array_free(&tracks->named_cpu_tracks);
 }

@@ -5,7 +5,7 @@
 #include "analysis/summary.h"
 
 struct info {
-    const runnel_reader *reader;
+    const struct trace *trace;
     const struct summary *summary;
     bool in_utc;
     bool lists_all; /* Otherwise long lists are cut. */

@@ -57,7 +57,7 @@ static void add_trace(struct buffer *out, const struct trace_folder *folder)
 
 static void add_streams(struct buffer *out, const struct info *info)
 {
-    const struct catalog *catalog = &info->reader->catalog;
+    const struct catalog *catalog = trace_catalog(info->trace);
     for (size_t i = 0; i < catalog->file_count; i++) {
         buffer_add_text(out, i ? ",{\"file\":" : "{\"file\":");
         json_add_string(out, catalog->files[i]->origin.name);
@@ -90,7 +90,7 @@ static void add_times(struct buffer *out, const struct summary *summary)
 
 void info_add_json_members(struct buffer *out, const struct info *info)
 {
-    const struct catalog *catalog = &info->reader->catalog;
+    const struct catalog *catalog = trace_catalog(info->trace);
     const struct summary *summary = info->summary;
     buffer_add_text(out, "\"traces\":[");
     for (size_t i = 0; i < catalog->folder_count; i++) {

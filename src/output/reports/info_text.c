@@ -150,7 +150,7 @@ static void add_loss(struct buffer *out, uint64_t count, const char *thing, cons
 static void add_totals(struct buffer *out, const struct info *info)
 {
     const struct summary *summary = info->summary;
-    const runnel_losses *losses = &info->reader->losses;
+    const runnel_losses *losses = trace_losses(info->trace);
     buffer_add_text(out, "\nEvents    ");
     add_grouped(out, summary->event_count, 0);
     if (wide_less(summary->first, summary->last)) {
@@ -189,7 +189,7 @@ static void add_names(struct buffer *out, const struct info *info)
 
 static void add_files(struct buffer *out, const struct info *info)
 {
-    const struct catalog *catalog = &info->reader->catalog;
+    const struct catalog *catalog = trace_catalog(info->trace);
     size_t shown = shown_of(info, catalog->file_count, MOST_FILES);
     buffer_add_text(out, shown ? "\nEvents by stream file\n" : "");
     for (size_t i = 0; i < shown; i++) {
@@ -251,7 +251,7 @@ static void add_chart(struct buffer *out, const struct histogram *histogram)
 
 void info_add_text(struct buffer *out, const struct info *info)
 {
-    const struct catalog *catalog = &info->reader->catalog;
+    const struct catalog *catalog = trace_catalog(info->trace);
     size_t shown = shown_of(info, catalog->folder_count, MOST_TRACES);
     for (size_t i = 0; i < shown; i++)
         add_trace(out, catalog->folders[i]);

@@ -9,7 +9,7 @@ enum { BYTES_AT_FAULT = 96, MOST_HEAD_BYTES = 1 << 20 };
 
 /* It frames packets by their sizes alone: a tracer's author wants the first fault, and no recovery. */
 struct inspector {
-    runnel_reader *reader;
+    struct cursor *cursor;
     struct sink *sink;
     struct buffer text, scratch;
     struct dump dump;
@@ -22,7 +22,7 @@ struct inspector {
 
 static bool goes_on(struct inspector *inspector)
 {
-    return !failed(inspector->err) && inspector->shown < inspector->reader->selection.limit &&
+    return !failed(inspector->err) && inspector->shown < cursor_query(inspector->cursor)->limit &&
            sink_offer(inspector->sink, &inspector->text, inspector->err);
 }
 
@@ -113,13 +113,13 @@ static void show_tail(struct inspector *inspector)
 
 static void show_events(struct inspector *inspector)
 {
-    runnel_reader *reader = inspector->reader;
+    struct cursor *cursor = inspector->cursor;
     enum packet_cursor_result result = CURSOR_MORE;
     while ((result == CURSOR_MORE || result == CURSOR_STEPPED_BACK) && goes_on(inspector)) {
         runnel_event event;
         size_t count;
         result = packet_cursor_walk(&inspector->stream.cursor, &event, 1, &count, inspector->err);
-        if (sieve_keep(&reader->sieve, &reader->selection.range, &event, count, inspector->err))
+        if (cursor_keep(cursor, &cursor_query(cursor)->range, &event, count, inspector->err))
             show_event(inspector, &event);
         if (result == CURSOR_STEPPED_BACK)
             buffer_add_text(&inspector->text, "warning: time steps back at the next event\n");
@@ -190,7 +190,7 @@ static bool is_stray(struct inspector *inspector, const struct data_file *file)
 static void show_file(struct inspector *inspector, const struct data_file *file)
 {
     struct stream *stream = &inspector->stream;
-    struct read_context *reading = &inspector->reader->reading;
+    struct read_context *reading = cursor_reading(inspector->cursor);
     *stream = (struct stream){ .reading = reading, .cursor.window = &stream->window };
     window_open(&stream->window, reading, file, reading->settings.window_bytes);
     buffer_add_text(&inspector->text, "file ");
@@ -205,16 +205,16 @@ static void show_file(struct inspector *inspector, const struct data_file *file)
     stream_close(stream);
 }
 
-bool inspector_run(runnel_reader *reader, struct sink *sink, runnel_error *err)
+bool inspector_run(struct cursor *cursor, struct sink *sink, runnel_error *err)
 {
     struct style style = style_default();
     style.keeps_lines_whole = true;
-    struct inspector inspector = { .reader = reader, .sink = sink, .err = err };
-    inspector.dump.pen = (struct pen){ &inspector.text, &inspector.scratch, &style };
-    for (size_t i = 0; i < reader->layouts.count; i++)
-        inspector.has_packets |= reader->layouts.items[i].ranges->cls != NULL;
-    for (size_t i = 0; i < reader->catalog.file_count && goes_on(&inspector); i++)
-        show_file(&inspector, reader->catalog.files[i]);
+    struct inspector inspector = { .cursor = cursor, .sink = sink, .err = err };
+    inspector.dump.pen = (struct pen){ &inspector.text, &inspector.scratch, .style = &style };
+    for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count; i++)
+        inspector.has_packets |= trace_layouts(cursor_trace(cursor))->items[i].ranges->cls != NULL;
+    for (size_t i = 0; i < trace_catalog(cursor_trace(cursor))->file_count && goes_on(&inspector); i++)
+        show_file(&inspector, trace_catalog(cursor_trace(cursor))->files[i]);
     runnel_error write_error = { 0 };
     if (!sink_write(sink, &inspector.text, &write_error) && failed(&write_error))
         *err = write_error;

@@ -3,9 +3,9 @@
 #define OUTPUT_REPORTS_INSPECTOR_H
 
 #include "output/sink.h"
-#include "reader/reader.h"
+#include "trace/cursor.h"
 
 /* The fault is shown, and is then the failure in `err`. Of the events, only the selected are shown. */
-bool inspector_run(runnel_reader *reader, struct sink *sink, runnel_error *err);
+bool inspector_run(struct cursor *cursor, struct sink *sink, runnel_error *err);
 
 #endif

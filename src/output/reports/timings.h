@@ -7,7 +7,7 @@
 
 struct timing_style {
     bool is_json, in_utc;
-    bool by_process;
+    bool has_own_rules; /* For spans. */
     uint64_t most_rows; /* 0 for all. */
 };
 

@@ -51,30 +51,60 @@ static void insert(struct database_exporter *exporter, const struct relation *re
         sql_insert(*statement, &exporter->rows, relation, UINT64_MAX, row, NULL, exporter->path, err);
 }
 
-static void insert_span(void *context, const struct open_span *open, const struct span_end *end,
-                        runnel_error *err)
+static enum class_use use_of(void *context, const struct event_class *cls)
 {
-    struct database_exporter *exporter = context;
-    const runnel_span span = { open->name->text, open->begin, end->event->time, &open->actor.who,
-                               open->depth };
-    if (end->is_selected)
-        insert(exporter, exporter->schema.relations[RELATION_SPANS],
-               &(struct sql_row){ .span = &span, .who = span.thread }, err);
+    (void)context, (void)cls;
+    return USE_IN_RANGE;
 }
 
-static void insert_event(void *context, const runnel_event *event, const struct actor *actor,
-                         bool is_selected, bool is_in_span, runnel_error *err)
+static void insert_events(void *context, const struct event_run *run, runnel_error *err)
 {
     struct database_exporter *exporter = context;
-    const char *name = runnel_event_name(event);
-    const struct relation *own =
-        name && is_selected ? map_get_text(&exporter->schema.by_event_name, name) : NULL;
-    const struct sql_row row = { .event = event, .who = &actor->who };
-    (void)is_in_span;
-    if (is_selected)
+    for (size_t i = 0; i < run->count && !failed(err); i++) {
+        if (!run->threads[i].is_in_range || !run->threads[i].is_selected)
+            continue;
+        const struct sql_row row = { .event = run->events[i], .who = &run->threads[i].who };
+        const char *name = runnel_event_name(row.event);
+        const struct relation *own = name ? map_get_text(&exporter->schema.by_event_name, name) : NULL;
         insert(exporter, exporter->schema.relations[RELATION_EVENTS], &row, err);
-    if (own)
-        insert(exporter, own, &row, err);
+        if (own)
+            insert(exporter, own, &row, err);
+    }
+}
+
+static void insert_answers(struct database_exporter *exporter, const struct relation *relation,
+                           struct open_table *table, runnel_error *err)
+{
+    for (size_t i = 0; i < table->rows.count && !failed(err); i++)
+        insert(exporter, relation, &(struct sql_row){ .answer = open_table_row(table, i) }, err);
+    rows_clear(&table->rows);
+}
+
+/* All the tables share one pass. */
+static void fill_tables(struct database_exporter *exporter, const struct sql_input *input, runnel_error *err)
+{
+    struct schema *schema = &exporter->schema;
+    struct relation **relations = schema->relations + RELATION_EVENTS + 1;
+    const struct table_request request = { UINT64_MAX, ALL_TIME, .must_read_all = true, .is_optional = true };
+    size_t count = 0;
+    while (count + 1 < schema->count && relations[count]->def)
+        count++;
+    trace_notify_once(input->trace);
+    struct open_table *tables = ARENA_NEW(&schema->arena, struct open_table, count, err);
+    struct pass *pass = pass_open(input->trace, &input->query, NULL, err);
+    if (!pass)
+        return;
+    pass_add(pass, &(struct observer){ exporter, use_of, .take = insert_events }, err);
+    for (size_t i = 0; i < count; i++)
+        open_table_begin(&tables[i], relations[i]->def, pass, &request, err);
+    for (bool has_more = !failed(err); has_more;) {
+        has_more = pass_step(pass, err);
+        for (size_t i = 0; i < count; i++)
+            insert_answers(exporter, relations[i], &tables[i], err);
+    }
+    for (size_t i = 0; i < count; i++)
+        open_table_close(&tables[i]);
+    pass_close(pass);
 }
 
 static void create_table(struct database_exporter *exporter, struct relation *relation, runnel_error *err)
@@ -101,7 +131,7 @@ static void run(struct database_exporter *exporter, const char *statements, runn
 
 /* SQLite reads its whole list of tables for each one that it creates. So the list is kept short by setting
  * its rows aside, and they are put back at the end. */
-static void create_selected_tables(struct database_exporter *exporter, const struct selection *selection,
+static void create_selected_tables(struct database_exporter *exporter, const struct query *query,
                                    runnel_error *err)
 {
     enum { TABLES_AT_ONCE = 200 };
@@ -113,7 +143,7 @@ static void create_selected_tables(struct database_exporter *exporter, const str
     sqlite3_db_config(exporter->database, SQLITE_DBCONFIG_DEFENSIVE, 0, (int *)NULL);
     run(exporter, "PRAGMA writable_schema = ON", err);
     for (size_t i = 0; i < exporter->schema.count; i++) {
-        if (!relation_is_selected(exporter->schema.relations[i], selection))
+        if (!relation_is_selected(exporter->schema.relations[i], query))
             continue;
         create_table(exporter, exporter->schema.relations[i], err);
         if (++count % TABLES_AT_ONCE == 0)
@@ -128,7 +158,8 @@ static void create_selected_tables(struct database_exporter *exporter, const str
 }
 
 /* The file is of no use until it is whole, so it needs no journal. */
-static bool create_tables(struct database_exporter *exporter, const runnel_reader *reader, runnel_error *err)
+static bool create_tables(struct database_exporter *exporter, const struct sql_input *input,
+                          runnel_error *err)
 {
     struct schema *schema = &exporter->schema;
     struct buffer text = { 0 };
@@ -136,26 +167,21 @@ static bool create_tables(struct database_exporter *exporter, const runnel_reade
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     sql_check(exporter->database, status, exporter->path, err);
     buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; ");
-    buffer_printf(&text, "%sBEGIN", sql_temp_store(reader));
+    buffer_printf(&text, "%sBEGIN", sql_temp_store(input));
     if (!sql_execute(exporter->database, &text, exporter->path, err) ||
-        !schema_build(schema, &reader->catalog, err))
+        !schema_build(schema, trace_catalog(input->trace), err))
         return false;
     exporter->inserts = ARENA_NEW(&schema->arena, sqlite3_stmt *, schema->count, err);
-    create_selected_tables(exporter, &reader->selection, err);
+    create_selected_tables(exporter, &input->query, err);
     return !failed(err);
 }
 
 bool sql_export(const struct sql_input *input, const char *path, runnel_error *err)
 {
     struct database_exporter exporter = { .path = path };
-    const struct span_listener listener = { &exporter, .ended = insert_span, .saw = insert_event };
-    struct pairer pairer;
     struct buffer text = { 0 };
-    if (pairer_init(&pairer, input->reader, &listener, err) &&
-        span_rules_set_up(&pairer.rules, &input->spans, err) && create_tables(&exporter, input->reader, err))
-        while (pairer_step(&pairer, err))
-            continue;
-    pairer_free(&pairer);
+    if (!failed(err) && create_tables(&exporter, input, err))
+        fill_tables(&exporter, input, err);
     for (size_t i = 0; exporter.inserts && i < exporter.schema.count; i++)
         sqlite3_finalize(exporter.inserts[i]);
     buffer_add_text(&text, "COMMIT");

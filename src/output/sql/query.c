@@ -145,7 +145,7 @@ static const char *hint_at_name(const struct schema *schema, const char *message
     suggestion->typed = dot && !is_table ? dot + 1 : message + strlen(is_table ? no_table : no_column);
     for (size_t i = 0; i < schema->count; i++) {
         const struct relation *relation = schema->relations[i];
-        const char *name = relation->alias ? relation->alias : relation->name,
+        const char *name = relation->alias && !relation->def ? relation->alias : relation->name,
                    *colon = strchr(relation->name, ':');
         /* People leave out the provider. */
         if (is_table && colon && strcmp(colon + 1, suggestion->typed) == 0) {
@@ -176,20 +176,21 @@ static void refuse_statement(struct session *session, const char *statements, co
 
 static bool open_session(struct session *session, runnel_error *err)
 {
-    const runnel_reader *reader = session->scans.input->reader;
+    const struct sql_input *input = session->input;
     struct buffer text = { 0 };
+    trace_notify_once(input->trace);
     int status = sqlite3_open_v2(":memory:", &session->database,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     sql_check(session->database, status, NULL, err);
     /* What is sorted beyond the cache goes to temporary files. */
-    buffer_printf(&text, "PRAGMA cache_size = -16384; PRAGMA threads = %u", pool_size(reader->pool) - 1);
-    buffer_add_text(&text, sql_temp_store(reader));
+    buffer_printf(&text, "PRAGMA cache_size = -16384; PRAGMA threads = %u", trace_threads(input->trace) - 1);
+    buffer_add_text(&text, sql_temp_store(input));
     if (!sql_execute(session->database, &text, NULL, err))
         return false;
     /* A mistyped name in double quotes would be taken for a string. */
     sqlite3_db_config(session->database, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
-    return schema_build(&session->schema, &reader->catalog, err) && session_add_tables(session, err) &&
-           sql_add_functions(session, err);
+    return schema_build(&session->schema, trace_catalog(input->trace), err) &&
+           session_add_tables(session, err) && sql_add_functions(session, err);
 }
 
 static bool prepare_exactly(struct session *session, struct answer *answer, const char *script,
@@ -208,7 +209,7 @@ static bool prepare_exactly(struct session *session, struct answer *answer, cons
 bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
              runnel_error *err)
 {
-    struct session session = { .scans.input = input, .err = err };
+    struct session session = { .input = input, .err = err };
     const char *rest = failed(err) || !open_session(&session, err) ? "" : statements;
     while (*rest && !failed(err) && !sink->is_closed) {
         struct answer answer = { .format = format };
@@ -227,7 +228,6 @@ bool sql_run(const struct sql_input *input, const char *statements, enum sql_for
     sqlite3_close(session.database);
     sqlite3_close(session.copies);
     arena_free(&session.guard.arena);
-    scans_free(&session.scans);
     schema_free(&session.schema);
     return !failed(err);
 }

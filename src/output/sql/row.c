@@ -1,7 +1,6 @@
 #include "output/sql/row.h"
 
 #include "base/utf8.h"
-#include "output/sql/tokens.h"
 #include "output/times.h"
 #include "table/labels.h"
 #include "table/values.h"
@@ -42,26 +41,10 @@ static struct sql_cell name_cell(struct row_reader *reader, const char *name)
 /* SQLite's JSON functions would round an integer that does not fit theirs, so it goes in quotes. */
 static struct sql_cell json_cell(struct row_reader *reader, const struct value *value)
 {
-    struct buffer *out = &reader->text;
-    reader->json.size = out->size = 0;
-    json_add_value(&(struct pen){ &reader->json, &reader->access.scratch, NULL }, value);
-    const char *copied = buffer_text(&reader->json), *at = copied;
-    while (*(at += strcspn(at, "\"-0123456789"))) {
-        size_t size = *at == '"' ? 1 : strspn(at, "-+.e0123456789");
-        if (*at == '"') {
-            while (at[size] != '"')
-                size += at[size] == '\\' ? 2 : 1;
-            size++;
-        } else if (is_wide_integer(at, size)) {
-            buffer_add(out, copied, (size_t)(at - copied));
-            buffer_printf(out, "\"%.*s\"", (int)size, at);
-            copied = at + size;
-        }
-        at += size;
-    }
-    buffer_add(out, copied, (size_t)(at - copied));
-    out->exhausted |= reader->json.exhausted;
-    return buffer_cell(out);
+    reader->text.size = 0;
+    json_add_value(&(struct pen){ &reader->text, &reader->access.scratch, .quotes_wide_integers = true },
+                   value);
+    return buffer_cell(&reader->text);
 }
 
 static struct sql_cell value_cell(struct row_reader *reader, const struct value *value)
@@ -131,12 +114,11 @@ static struct sql_cell time_cell(struct row_reader *reader, const runnel_event *
 static struct sql_cell common_cell(struct row_reader *reader, const struct sql_column *column,
                                    const struct sql_row *row)
 {
-    const runnel_span *span = row->span;
     switch (column->source) {
     case FROM_TIME:
-        return span ? integer_cell(span->begin) : time_cell(reader, row->event);
+        return time_cell(reader, row->event);
     case FROM_NAME:
-        return name_cell(reader, span ? span->name : runnel_event_name(row->event));
+        return name_cell(reader, runnel_event_name(row->event));
     case FROM_TID:
         return id_cell(row->who->tid);
     case FROM_PID:
@@ -147,13 +129,24 @@ static struct sql_cell common_cell(struct row_reader *reader, const struct sql_c
         return name_cell(reader, row->who->name);
     case FROM_STREAM:
         return name_cell(reader, runnel_event_stream(row->event));
-    case FROM_DURATION:
-        return id_cell((int64_t)((uint64_t)span->end - (uint64_t)span->begin));
-    case FROM_DEPTH:
-        return integer_cell(span->depth);
+    case FROM_UTID:
+        return id_cell(row->who->utid);
+    case FROM_UPID:
+        return id_cell(row->who->upid);
+    case FROM_HOST:
+        return name_cell(reader, row->who->host);
     default:
         return scope_cell(reader, row->event, column->scope);
     }
+}
+
+static struct sql_cell answer_cell(struct row_reader *reader, const struct column_def *column,
+                                   const void *row)
+{
+    if (column_is_null(column, row))
+        return (struct sql_cell){ .type = SQL_NULL };
+    return column_holds_text(column) ? name_cell(reader, column_text(column, row))
+                                     : integer_cell(column_number(column, row));
 }
 
 bool row_read(struct row_reader *reader, const struct relation *relation, size_t column,
@@ -163,7 +156,9 @@ bool row_read(struct row_reader *reader, const struct relation *relation, size_t
     const struct probe *probes =
         source < FROM_FIELD ? NULL : probes_for(reader, relation, row->event->plan, err);
     struct value value;
-    if (source < FROM_FIELD)
+    if (relation->def)
+        *cell = answer_cell(reader, &relation->def->columns[column], row->answer);
+    else if (source < FROM_FIELD)
         *cell = common_cell(reader, &relation->columns[column], row);
     else if (probes && probe_value(&probes[column], &reader->access, row->event, &value))
         *cell = source == FROM_LABELS ? labels_cell(reader, &value) : value_cell(reader, &value);

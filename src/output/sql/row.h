@@ -1,12 +1,12 @@
-/* The value of one column for one event or span. */
+/* The value of one column for one event or answer. */
 #ifndef OUTPUT_SQL_ROW_H
 #define OUTPUT_SQL_ROW_H
 
 #include "output/sql/schema.h"
 
 struct sql_row {
-    const runnel_event *event; /* NULL for a span. */
-    const runnel_span *span;
+    const runnel_event *event; /* NULL in a table of answers. */
+    const void *answer;
     const runnel_thread *who; /* May be NULL if no column asks for it. */
 };
 
@@ -18,7 +18,7 @@ struct sql_cell {
     size_t size;
 };
 
-/* For the events of one reader. A zeroed one is ready. */
+/* For the events of one cursor. A zeroed one is ready. */
 struct row_reader {
     struct field_access access;
     struct arena arena;

@@ -1,49 +1,39 @@
-/* Reading the rows of a table from the trace. Several scans may be under way, each on a reader of its own. */
+/* Reading the rows of a table from the trace. Several scans may be under way, each with a cursor of its own.
+ */
 #ifndef OUTPUT_SQL_SCANS_H
 #define OUTPUT_SQL_SCANS_H
 
 #include "output/sql/row.h"
 #include "output/sql/sql.h"
-
-/* A reader, and what is kept beside its plans. */
-struct scan_reader {
-    struct scan_reader *next;
-    runnel_reader *reader;
-    struct time_range range; /* As the user selected it. */
-    struct row_reader rows;
-    bool is_busy;
-};
-
-/* Zeroed but for `input`, it is ready. */
-struct scans {
-    const struct sql_input *input;
-    struct scan_reader *readers;
-    struct arena arena;
-    struct map notices; /* Each is passed on once, however often its place is read. */
-    runnel_notice_handler *on_notice;
-    void *notice_context;
-};
+#include "table/table_reader.h"
 
 /* The caller fills the first part of a zeroed scan. A scan may give rows that the limits would exclude. */
 struct table_scan {
     const struct relation *relation;
     struct time_range range;
-    bool needs_threads;
+    uint64_t used; /* A bit for each column that is read, as SQLite gives that mask. */
     bool (*wants_name)(void *context, const char *name); /* May be NULL. */
     void *context;
 
     struct sql_row row;
-    struct scan_reader *source;
+    struct row_reader rows;
 
     /* Private. */
-    runnel_spans *spans;
+    struct cursor *cursor;
+    struct table_reader *answers;
     const runnel_event *const *next, *const *end;
-    uint64_t span_count;
+    const struct event_thread *thread;
+    uint64_t row_count;
     bool checks_names;
 };
 
+static inline bool column_is_used(uint64_t used, size_t column)
+{
+    return used >> MIN(column, 63) & 1;
+}
+
 /* Whatever it returns, table_scan_end() must follow. The scan must not move. */
-bool table_scan_begin(struct table_scan *scan, struct scans *scans, runnel_error *err);
+bool table_scan_begin(struct table_scan *scan, const struct sql_input *input, runnel_error *err);
 
 /* Sets `scan->row`. False at the end, or with `err` set. */
 bool table_scan_next(struct table_scan *scan, runnel_error *err);
@@ -53,7 +43,5 @@ int64_t table_scan_row_id(const struct table_scan *scan);
 
 /* It may be called again, and on a zeroed scan. */
 void table_scan_end(struct table_scan *scan);
-
-void scans_free(struct scans *scans);
 
 #endif

@@ -1,5 +1,6 @@
 #include "output/sql/schema.h"
 
+#include "analysis/tables.h"
 #include "base/unique_name.h"
 
 #include <strings.h>
@@ -7,24 +8,21 @@
 enum { MOST_FIELD_COLUMNS = 1900 }; /* SQLite allows 2000 columns. */
 
 static const struct sql_column event_columns[] = {
-    { "time", SQL_TIME, FROM_TIME, 0 },
-    { "name", SQL_TEXT, FROM_NAME, 0 },
-    { "tid", SQL_INTEGER, FROM_TID, 0 },
-    { "pid", SQL_INTEGER, FROM_PID, 0 },
-    { "procname", SQL_TEXT, FROM_PROCNAME, 0 },
-    { "cpu", SQL_INTEGER, FROM_CPU, 0 },
-    { "stream", SQL_TEXT, FROM_STREAM, 0 },
-    { "packet", SQL_JSON, FROM_SCOPE, SCOPE_PACKET_CONTEXT },
-    { "context", SQL_JSON, FROM_SCOPE, SCOPE_COMMON_CONTEXT },
-    { "event_context", SQL_JSON, FROM_SCOPE, SCOPE_SPECIFIC_CONTEXT },
-    { "fields", SQL_JSON, FROM_SCOPE, SCOPE_PAYLOAD },
-};
-
-static const struct sql_column span_columns[] = {
-    { "time", SQL_TIME, FROM_TIME, 0 },  { "duration", SQL_INTEGER, FROM_DURATION, 0 },
-    { "name", SQL_TEXT, FROM_NAME, 0 },  { "tid", SQL_INTEGER, FROM_TID, 0 },
-    { "pid", SQL_INTEGER, FROM_PID, 0 }, { "procname", SQL_TEXT, FROM_PROCNAME, 0 },
-    { "cpu", SQL_INTEGER, FROM_CPU, 0 }, { "depth", SQL_INTEGER, FROM_DEPTH, 0 },
+    { "time", SQL_TIME, FROM_TIME, 0, "nanoseconds from the clock's origin" },
+    { "name", SQL_TEXT, FROM_NAME, 0, "of its class" },
+    { "tid", SQL_INTEGER, FROM_TID, 0, "the thread's id" },
+    { "pid", SQL_INTEGER, FROM_PID, 0, "its process's id" },
+    { "procname", SQL_TEXT, FROM_PROCNAME, 0, "its name at the time" },
+    { "cpu", SQL_INTEGER, FROM_CPU, 0, "the CPU that it was on" },
+    { "stream", SQL_TEXT, FROM_STREAM, 0, "the file that holds the event" },
+    { "packet", SQL_JSON, FROM_SCOPE, SCOPE_PACKET_CONTEXT, "the packet's context, as JSON" },
+    { "context", SQL_JSON, FROM_SCOPE, SCOPE_COMMON_CONTEXT,
+      "the context that the stream's events share, as JSON" },
+    { "event_context", SQL_JSON, FROM_SCOPE, SCOPE_SPECIFIC_CONTEXT, "the context of its class, as JSON" },
+    { "fields", SQL_JSON, FROM_SCOPE, SCOPE_PAYLOAD, "the payload, as JSON" },
+    { "utid", SQL_INTEGER, FROM_UTID, 0, "the thread's key in the table of threads" },
+    { "upid", SQL_INTEGER, FROM_UPID, 0, "its process's key in the table of processes" },
+    { "host", SQL_TEXT, FROM_HOST, 0, "the machine's name" },
 };
 
 static const struct name_rules table_names = { .separator = "_", .ignores_case = true };
@@ -43,15 +41,51 @@ static struct relation *add_relation(struct schema *schema, const char *name, ru
     return relation && ARENA_PUSH(arena, schema->relations, schema->count, relation, err) ? relation : NULL;
 }
 
-static bool add_fixed(struct schema *schema, const char *name, const struct sql_column *columns, size_t count,
-                      runnel_error *err)
+static bool add_events(struct schema *schema, runnel_error *err)
 {
-    struct relation *relation = add_relation(schema, name, err);
+    struct relation *relation = add_relation(schema, "events", err);
     if (!relation)
         return false;
-    relation->columns = arena_copy(&schema->arena, columns, count * sizeof *columns, err);
-    relation->column_count = count;
+    relation->about = "each event, in order of time";
+    relation->columns = arena_copy(&schema->arena, event_columns, sizeof event_columns, err);
+    relation->column_count = COUNT_OF(event_columns);
     return relation->columns != NULL;
+}
+
+/* A table of answers is always there as runnel_NAME. Its plain name is an event's, if an event wants that. */
+static void take_plain_name(struct schema *schema, struct relation *relation, runnel_error *err)
+{
+    if (relation->alias ||
+        !unique_name_take(&table_names, &schema->taken, &schema->arena, relation->def->name, err))
+        return;
+    relation->alias = relation->name;
+    relation->name = relation->def->name;
+}
+
+static bool add_answers(struct schema *schema, const struct table_def *def, runnel_error *err)
+{
+    static const enum sql_type types[] = {
+        [COLUMN_INTEGER] = SQL_INTEGER, [COLUMN_TIME] = SQL_INTEGER, [COLUMN_DURATION] = SQL_INTEGER,
+        [COLUMN_TEXT] = SQL_TEXT,       [COLUMN_JSON] = SQL_JSON,
+    };
+    const char *name = arena_printf(&schema->arena, err, "runnel_%s", def->name);
+    struct relation *relation = name ? add_relation(schema, name, err) : NULL;
+    if (!relation ||
+        !(relation->columns = ARENA_NEW(&schema->arena, struct sql_column, def->column_count, err)))
+        return false;
+    relation->def = def;
+    relation->about = def->about;
+    relation->column_count = def->column_count;
+    for (size_t i = 0; i < def->column_count; i++) {
+        const struct column_def *column = &def->columns[i];
+        bool is_time = !i && column->type == COLUMN_TIME && strcmp(column->name, "time") == 0;
+        relation->columns[i] =
+            (struct sql_column){ column->name, types[column->type], is_time ? FROM_TIME : FROM_ANSWER,
+                                 .about = column->about };
+    }
+    if (def->outranks_events)
+        take_plain_name(schema, relation, err);
+    return !failed(err);
 }
 
 static bool add_class(struct schema *schema, const struct event_class *cls, runnel_error *err)
@@ -79,9 +113,11 @@ static void add_alias(struct schema *schema, struct relation *relation, runnel_e
 
 bool schema_build(struct schema *schema, const struct catalog *catalog, runnel_error *err)
 {
-    if (!add_fixed(schema, "events", event_columns, COUNT_OF(event_columns), err) ||
-        !add_fixed(schema, "spans", span_columns, COUNT_OF(span_columns), err))
+    if (!add_events(schema, err))
         return false;
+    for (const struct table_def *const *def = table_defs; *def; def++)
+        if (!add_answers(schema, *def, err))
+            return false;
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
             const struct event_class *cls = catalog->models[i]->events[j];
@@ -89,7 +125,11 @@ bool schema_build(struct schema *schema, const struct catalog *catalog, runnel_e
                 return false;
         }
     for (size_t i = 0; i < schema->count && !failed(err); i++)
-        add_alias(schema, schema->relations[i], err);
+        if (!schema->relations[i]->def)
+            add_alias(schema, schema->relations[i], err);
+    for (size_t i = 0; i < schema->count && !failed(err); i++)
+        if (schema->relations[i]->def)
+            take_plain_name(schema, schema->relations[i], err);
     return !failed(err);
 }
 
@@ -98,9 +138,9 @@ void schema_free(struct schema *schema)
     arena_free(&schema->arena);
 }
 
-bool relation_is_selected(const struct relation *relation, const struct selection *selection)
+bool relation_is_selected(const struct relation *relation, const struct query *query)
 {
-    return !relation->class_count || selection_wants_class(selection, relation->classes[0]);
+    return !relation->class_count || query_wants_class(query, relation->classes[0]);
 }
 
 static enum sql_type common_type(enum sql_type a, enum sql_type b)
@@ -155,7 +195,7 @@ static bool place_column(void *context, struct field_column *column, const struc
     struct description *description = context;
     struct relation *relation = description->relation;
     const struct sql_column made = { column->name, column->has_labels ? SQL_TEXT : type_of(cls),
-                                     column->has_labels ? FROM_LABELS : FROM_FIELD, cls->scope };
+                                     column->has_labels ? FROM_LABELS : FROM_FIELD, cls->scope, NULL };
     (void)member;
     if (column->index != COLUMN_NOT_PLACED) {
         relation->columns[column->index].type = common_type(relation->columns[column->index].type, made.type);
@@ -192,6 +232,7 @@ bool relation_describe(struct schema *schema, struct relation *relation, runnel_
     add_scopes(&description, 0, SCOPE_SPECIFIC_CONTEXT, place_column, err);
     if (description.lacks_fields)
         add_own_columns(&description, FROM_SCOPE, FROM_SCOPE, err);
+    add_own_columns(&description, FROM_UTID, FROM_HOST, err);
     return !failed(err);
 }
 

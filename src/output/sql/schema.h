@@ -1,9 +1,10 @@
-/* A trace as tables: `events`, `spans`, and one for each event name. Nothing here knows of SQLite. */
+/* A trace as tables: `events`, the tables of answers, and one for each event name. Nothing here knows of
+ * SQLite. */
 #ifndef OUTPUT_SQL_SCHEMA_H
 #define OUTPUT_SQL_SCHEMA_H
 
-#include "reader/query.h"
 #include "table/field_columns.h"
+#include "table/table_def.h"
 
 enum sql_type {
     SQL_NULL,
@@ -25,32 +26,42 @@ enum sql_source {
     FROM_PROCNAME,
     FROM_CPU,
     FROM_STREAM,
-    FROM_DURATION,
-    FROM_DEPTH,
-    FROM_SCOPE, /* As JSON. */
+    FROM_UTID,
+    FROM_UPID,
+    FROM_HOST,
+    FROM_SCOPE,  /* As JSON. */
+    FROM_ANSWER, /* Any column of a table of answers but its time. */
     FROM_FIELD,
     FROM_LABELS,
 };
+
+static inline bool source_is_of_thread(enum sql_source source)
+{
+    return source >= FROM_TID && source <= FROM_HOST && source != FROM_STREAM;
+}
 
 struct sql_column {
     const char *name;
     enum sql_type type;
     enum sql_source source;
     enum scope scope;
+    const char *about; /* NULL for a field. */
 };
 
-enum { RELATION_EVENTS, RELATION_SPANS, RELATIONS_FIXED };
+enum { RELATION_EVENTS };
 
 struct relation {
-    size_t index;      /* One of the above, or else it is of one event name. */
-    const char *name;  /* Unique, whatever the case. */
-    const char *alias; /* A name that needs no quotes; NULL if there is no other. */
+    size_t index; /* The tables of answers follow `events`, and then come those of event names. */
+    const struct table_def *def; /* Of a table of answers. */
+    const char *about;           /* NULL for an event name's. */
+    const char *name;            /* Unique, whatever the case. */
+    const char *alias;           /* A name that needs no quotes; NULL if there is no other. */
     const char *event_name;
     const struct event_class **classes;
     size_t class_count;
     bool is_named; /* By a query. */
 
-    /* Set by relation_describe(). The first column is the time. */
+    /* Set by relation_describe(). The first column is the time, if there is one. */
     struct sql_column *columns;
     size_t column_count;
     struct field_columns fields;
@@ -67,7 +78,7 @@ struct schema {
 bool schema_build(struct schema *schema, const struct catalog *catalog, runnel_error *err);
 void schema_free(struct schema *schema);
 
-bool relation_is_selected(const struct relation *relation, const struct selection *selection);
+bool relation_is_selected(const struct relation *relation, const struct query *query);
 
 /* Finds the columns, unless that was done. */
 bool relation_describe(struct schema *schema, struct relation *relation, runnel_error *err);

@@ -16,7 +16,7 @@ static const sqlite3_destructor_type COPY_IT = SQLITE_TRANSIENT;
 struct session {
     sqlite3 *database;
     struct schema schema;
-    struct scans scans;
+    const struct sql_input *input;
     struct sql_guard guard;
     runnel_error *err; /* Failures inside SQLite's calls to us go here. */
 
@@ -46,11 +46,6 @@ bool sql_insert(sqlite3_stmt *insert, struct row_reader *reader, const struct re
                 uint64_t used, const struct sql_row *row, struct sql_guard *guard, const char *file,
                 runnel_error *err);
 
-static inline bool column_is_used(uint64_t used, size_t column)
-{
-    return used >> MIN(column, 63) & 1;
-}
-
 /* From tables.c. */
 bool session_add_tables(struct session *session, runnel_error *err);
 
@@ -58,9 +53,9 @@ bool session_add_tables(struct session *session, runnel_error *err);
 bool sql_add_functions(struct session *session, runnel_error *err);
 
 /* A statement to run first on each database. What a key has decrypted must not reach a temporary file. */
-static inline const char *sql_temp_store(const runnel_reader *reader)
+static inline const char *sql_temp_store(const struct sql_input *input)
 {
-    return reader->key ? "; PRAGMA temp_store = MEMORY; " : "";
+    return trace_key(input->trace) ? "; PRAGMA temp_store = MEMORY; " : "";
 }
 
 #endif

@@ -2,18 +2,14 @@
 #ifndef OUTPUT_SQL_SQL_H
 #define OUTPUT_SQL_SQL_H
 
-#include "analysis/pairer.h"
 #include "output/sink.h"
+#include "trace/query.h"
 
 enum sql_format { SQL_AS_TABLE, SQL_AS_CSV, SQL_AS_JSONL };
 
 struct sql_input {
-    runnel_reader *reader; /* It has given no event yet. */
-    /* Another with the same selection, for a query that reads two tables at once. Its notices go to the
-     * first's handler. */
-    runnel_reader *(*open_another)(void *context, runnel_error *err);
-    void *context;
-    struct span_setup spans;
+    struct trace *trace;
+    struct query query;
 };
 
 /* Runs the statements in turn, and writes their rows. */
@@ -21,7 +17,7 @@ bool sql_run(const struct sql_input *input, const char *statements, enum sql_for
              runnel_error *err);
 
 /* Appends the selected tables and their columns, for people. */
-bool sql_list_tables(struct buffer *out, const runnel_reader *reader, runnel_error *err);
+bool sql_list_tables(struct buffer *out, const struct sql_input *input, runnel_error *err);
 
 /* Fills the empty file at `path`, in one reading. */
 bool sql_export(const struct sql_input *input, const char *path, runnel_error *err);

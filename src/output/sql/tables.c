@@ -252,11 +252,8 @@ static bool begin_scan(struct cursor_state *cursor, const struct table_search *s
     struct virtual_table *table = table_of(cursor);
     const struct relation *relation = table->relation;
     struct table_scan *scan = &cursor->scan;
-    *scan = (struct table_scan){ relation, ALL_TIME, .context = cursor };
+    *scan = (struct table_scan){ relation, ALL_TIME, search->used, .context = cursor };
     cursor->test_count = 0;
-    for (size_t i = 0; i < relation->column_count; i++)
-        scan->needs_threads |= column_is_used(search->used, i) && relation->columns[i].source >= FROM_TID &&
-                               relation->columns[i].source <= FROM_CPU;
     for (int i = 0; values && i < search->limit_count; i++) {
         enum sql_source source = relation->columns[search->limits[i].column].source;
         if (source == FROM_TIME)
@@ -265,7 +262,7 @@ static bool begin_scan(struct cursor_state *cursor, const struct table_search *s
             limit_name(cursor, search->limits[i].op, values[i], err);
     }
     scan->wants_name = cursor->test_count ? wants_name : NULL;
-    return !failed(err) && table_scan_begin(scan, &table->session->scans, err);
+    return !failed(err) && table_scan_begin(scan, table->session->input, err);
 }
 
 /* SQLite may turn either side of a comparison into a number, so a key is a number wherever it can be one, and
@@ -309,9 +306,9 @@ static bool make_copy(struct cursor_state *cursor, struct table_search *search, 
     const struct relation *relation = table_of(cursor)->relation;
     struct buffer text = { 0 };
     if (!session->copies) {
-        int status = sqlite3_open(session->scans.input->reader->key ? ":memory:" : "", &session->copies);
+        int status = sqlite3_open(trace_key(session->input->trace) ? ":memory:" : "", &session->copies);
         sql_check(session->copies, status, NULL, err);
-        buffer_add_text(&text, sql_temp_store(session->scans.input->reader));
+        buffer_add_text(&text, sql_temp_store(session->input));
         buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; BEGIN;");
     }
     snprintf(search->copy, sizeof search->copy, "copy%zu", session->copy_count++);
@@ -322,11 +319,11 @@ static bool make_copy(struct cursor_state *cursor, struct table_search *search, 
     sqlite3_stmt *insert = sql_prepare_insert(session->copies, search->copy, relation->column_count + 1, err);
     struct table_scan *scan = &cursor->scan;
     if (insert && begin_scan(cursor, search, values, err))
-        while (table_scan_next(scan, err) &&
-               sqlite3_bind_int64(insert, (int)relation->column_count + 1, table_scan_row_id(scan)) ==
-                   SQLITE_OK &&
-               sql_insert(insert, &scan->source->rows, relation, search->used, &scan->row, &session->guard,
-                          NULL, err))
+        while (
+            table_scan_next(scan, err) &&
+            sqlite3_bind_int64(insert, (int)relation->column_count + 1, table_scan_row_id(scan)) ==
+                SQLITE_OK &&
+            sql_insert(insert, &scan->rows, relation, search->used, &scan->row, &session->guard, NULL, err))
             continue;
     table_scan_end(scan);
     sqlite3_finalize(insert);
@@ -415,13 +412,12 @@ static int has_ended(sqlite3_vtab_cursor *base)
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
 {
     struct cursor_state *cursor = (struct cursor_state *)base;
-    const struct table_scan *scan = &cursor->scan;
+    struct table_scan *scan = &cursor->scan;
     struct session *session = table_of(cursor)->session;
     struct sql_cell cell;
     if (cursor->is_in_copy)
         sqlite3_result_value(result, sqlite3_column_value(cursor->lookup, column));
-    else if (!row_read(&scan->source->rows, scan->relation, (size_t)column, &scan->row, &cell,
-                       session->err) ||
+    else if (!row_read(&scan->rows, scan->relation, (size_t)column, &scan->row, &cell, session->err) ||
              (cell.type == SQL_TEXT && !guard_check_cell(&session->guard, &scan->relation->columns[column],
                                                          cell.bytes, cell.size, session->err)))
         return SQLITE_ERROR;

@@ -13,7 +13,7 @@ struct csv_cell {
 static void add_as_json(const struct pen *pen, const struct value *value)
 {
     struct buffer json = { 0 };
-    json_add_value(&(struct pen){ &json, pen->scratch, NULL }, value);
+    json_add_value(&(struct pen){ &json, pen->scratch, .style = NULL }, value);
     pen->out->exhausted |= json.exhausted;
     escape_add(pen->out, ESCAPE_CSV, json.data, json.size);
     buffer_free(&json);
@@ -60,14 +60,14 @@ static bool place_column(void *context, struct field_column *column, const struc
     return ARENA_PUSH(&columns->arena, columns->names, columns->count, column->name, err);
 }
 
-bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog,
-                      const struct selection *selection, runnel_error *err)
+bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog, const struct query *query,
+                      runnel_error *err)
 {
     columns->fields.format = COLUMNS_CSV;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         for (size_t i = 0; i < catalog->model_count; i++)
             for (size_t j = 0; j < catalog->models[i]->event_count && !failed(err); j++)
-                if (selection_wants_class(selection, catalog->models[i]->events[j]))
+                if (query_wants_class(query, catalog->models[i]->events[j]))
                     field_columns_add(&columns->fields, &columns->arena,
                                       event_scope(catalog->models[i]->events[j], scope), place_column,
                                       columns, err);

@@ -2,8 +2,8 @@
 #ifndef OUTPUT_TEXT_CSV_H
 #define OUTPUT_TEXT_CSV_H
 
-#include "reader/select.h"
 #include "table/field_columns.h"
+#include "trace/query.h"
 
 /* A column's index counts from the first after time, name and stream. */
 struct csv_columns {
@@ -14,8 +14,8 @@ struct csv_columns {
 };
 
 /* Fills zeroed columns. */
-bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog,
-                      const struct selection *selection, runnel_error *err);
+bool csv_columns_find(struct csv_columns *columns, const struct catalog *catalog, const struct query *query,
+                      runnel_error *err);
 void csv_columns_free(struct csv_columns *columns);
 
 void csv_add_header(struct buffer *out, const struct csv_columns *columns, bool has_symbols);

@@ -41,7 +41,7 @@ static bool find_missing(struct late_columns *late, const struct csv_columns *co
 
 /* NULL on failure. */
 static struct late_class *add_class(struct late_columns *late, const struct csv_columns *columns,
-                                    runnel_reader *reader, const struct event_class *cls, runnel_error *err)
+                                    struct cursor *cursor, const struct event_class *cls, runnel_error *err)
 {
     struct late_class *entry = ARENA_NEW(&late->arena, struct late_class, 1, err);
     if (!entry)
@@ -55,28 +55,28 @@ static struct late_class *add_class(struct late_columns *late, const struct csv_
     entry->next = late->lacking;
     late->lacking = entry;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-    notice_report(&reader->reading.sink, &notice, GRAVITY_ERROR, "", RUNNEL_NO_OFFSET,
+    notice_report(cursor_notices(cursor), &notice, GRAVITY_ERROR, "", RUNNEL_NO_OFFSET,
                   "there is no column for \"%.60s\"%s of \"%.60s\", which came after the header was written; "
                   "JSON Lines shows every field",
                   entry->field, entry->field_count > 1 ? " and other fields" : "", name_of(entry));
     return entry;
 }
 
-bool late_columns_count(struct late_columns *late, const struct csv_columns *columns, runnel_reader *reader,
+bool late_columns_count(struct late_columns *late, const struct csv_columns *columns, struct cursor *cursor,
                         const runnel_event *const *events, size_t count, runnel_error *err)
 {
-    for (size_t i = 0; reader->live && i < count; i++) {
+    for (size_t i = 0; trace_hub(cursor_trace(cursor)) && i < count; i++) {
         const struct event_class *cls = events[i]->plan->cls;
         if (!late->last || late->last->cls != cls)
             late->last = map_get(&late->by_class, (const void *)&cls, sizeof(void *));
-        if (!late->last && !(late->last = add_class(late, columns, reader, cls, err)))
+        if (!late->last && !(late->last = add_class(late, columns, cursor, cls, err)))
             return false;
         late->last->event_count++;
     }
     return true;
 }
 
-void late_columns_finish(struct late_columns *late, runnel_reader *reader)
+void late_columns_finish(struct late_columns *late, struct cursor *cursor)
 {
     uint64_t events = 0, values = 0;
     for (const struct late_class *entry = late->lacking; entry; entry = entry->next) {
@@ -85,7 +85,7 @@ void late_columns_finish(struct late_columns *late, runnel_reader *reader)
     }
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     if (events)
-        notice_report(&reader->reading.sink, &notice, GRAVITY_ERROR, "CSV", RUNNEL_NO_OFFSET,
+        notice_report(cursor_notices(cursor), &notice, GRAVITY_ERROR, "CSV", RUNNEL_NO_OFFSET,
                       "%" PRIu64 " value%s of %" PRIu64 " event%s left out for lack of a column", values,
                       plural(values), events, plural(events));
     arena_free(&late->arena);

@@ -90,7 +90,7 @@ static ALWAYS_INLINE char *make_room(const struct line *line, char *to, size_t e
 
 static struct pen pen_for(const struct line *line, struct buffer *out)
 {
-    return (struct pen){ out, &line->formatter->access.scratch, line->formatter->stamper.style };
+    return (struct pen){ out, &line->formatter->access.scratch, .style = line->formatter->stamper.style };
 }
 
 static char *resume(const struct line *line)

@@ -24,7 +24,7 @@ struct text_job {
 };
 
 struct pipeline {
-    runnel_reader *reader;
+    struct cursor *cursor;
     struct sink *sink;
     struct formatter *formatters;
     struct text_job *jobs; /* A ring. */
@@ -50,18 +50,18 @@ static void format_job(struct task *task, unsigned worker)
 /* False once there is nothing more to read. */
 static bool fill_job(struct pipeline *pipeline, struct text_job *job, runnel_error *err)
 {
-    struct read_context *reading = &pipeline->reader->reading;
+    struct cursor *cursor = pipeline->cursor;
     const runnel_event *const *run;
     size_t count = 1;
     job->count = 0;
-    while (job->count < JOB_EVENTS && (reading->retired_bytes < JOB_CHUNK_BYTES || !job->count) &&
-           (count = reader_take(pipeline->reader, &run, err)) != 0) {
+    while (job->count < JOB_EVENTS && (cursor_pinned_bytes(cursor) < JOB_CHUNK_BYTES || !job->count) &&
+           (count = cursor_take(pipeline->cursor, &run, err)) != 0) {
         runnel_event *to = job->events + job->count;
         for (size_t i = 0; i < count; i++)
             to[i] = *run[i];
         job->count += count;
     }
-    job->chunks = read_context_take_retired(reading);
+    job->chunks = cursor_take_pinned(cursor);
     job->before = pipeline->last;
     size_t timed = job->count;
     while (timed && job->events[timed - 1].time == TIME_NONE)
@@ -79,8 +79,8 @@ static bool is_writing(const struct pipeline *pipeline)
 static void finish_job(struct pipeline *pipeline)
 {
     struct text_job *job = &pipeline->jobs[pipeline->finished++ % pipeline->room];
-    pool_wait(pipeline->reader->pool, &job->task);
-    chunks_release(&pipeline->reader->reading, job->chunks);
+    pool_wait(cursor_pool(pipeline->cursor), &job->task);
+    cursor_release(pipeline->cursor, job->chunks);
     if (failed(&job->error))
         fail_with(&pipeline->write_error, &job->error);
     if (is_writing(pipeline))
@@ -89,8 +89,8 @@ static void finish_job(struct pipeline *pipeline)
 
 static void run_pipeline(struct pipeline *pipeline, runnel_error *err)
 {
-    runnel_reader *reader = pipeline->reader;
-    reader->reading.is_pinning = true;
+    struct cursor *cursor = pipeline->cursor;
+    cursor_pin(cursor, true);
     for (bool has_more = true; has_more && is_writing(pipeline);) {
         struct text_job *job = &pipeline->jobs[pipeline->started++ % pipeline->room];
         job->task.run = format_job;
@@ -98,7 +98,7 @@ static void run_pipeline(struct pipeline *pipeline, runnel_error *err)
         has_more = fill_job(pipeline, job, err);
         /* A trace of one job needs no thread. */
         if (has_more || pipeline->started > 1)
-            pool_submit(reader->pool, &job->task);
+            pool_submit(cursor_pool(cursor), &job->task);
         else
             format_job(&job->task, 0);
         if (pipeline->started - pipeline->finished == pipeline->room)
@@ -106,16 +106,16 @@ static void run_pipeline(struct pipeline *pipeline, runnel_error *err)
     }
     while (pipeline->finished < pipeline->started)
         finish_job(pipeline);
-    reader->reading.is_pinning = false;
+    cursor_pin(cursor, false);
     if (failed(&pipeline->write_error))
         fail_with(err, &pipeline->write_error);
 }
 
-static void print_with_threads(runnel_reader *reader, const struct style *style, struct sink *sink,
+static void print_with_threads(struct cursor *cursor, const struct style *style, struct sink *sink,
                                runnel_error *err)
 {
-    unsigned threads = pool_size(reader->pool);
-    struct pipeline pipeline = { reader, sink, .room = MIN(threads * JOBS_PER_THREAD, (unsigned)MOST_JOBS) };
+    unsigned threads = pool_size(cursor_pool(cursor));
+    struct pipeline pipeline = { cursor, sink, .room = MIN(threads * JOBS_PER_THREAD, (unsigned)MOST_JOBS) };
     pipeline.formatters = calloc(threads, sizeof *pipeline.formatters);
     pipeline.jobs = calloc(pipeline.room, sizeof *pipeline.jobs);
     if (pipeline.formatters && pipeline.jobs) {
@@ -133,33 +133,33 @@ static void print_with_threads(runnel_reader *reader, const struct style *style,
     free(pipeline.jobs);
 }
 
-static void print_alone(runnel_reader *reader, const struct style *style, struct sink *sink,
+static void print_alone(struct cursor *cursor, const struct style *style, struct sink *sink,
                         runnel_error *err)
 {
     struct formatter formatter;
     struct buffer text = { 0 };
     const runnel_event *const *run;
     struct late_columns late = { 0 };
-    bool may_wait = reader_may_wait(reader), ok = true;
+    bool may_wait = trace_is_one_pass(cursor_trace(cursor)), ok = true;
     formatter_init(&formatter, style);
-    for (size_t count; ok && (count = reader_take(reader, &run, err)) != 0;)
+    for (size_t count; ok && (count = cursor_take(cursor, &run, err)) != 0;)
         ok = (!may_wait || !style->symbols || symbols_observe(style->symbols, run, count, err)) &&
              (style->format != FORMAT_CSV ||
-              late_columns_count(&late, style->columns, reader, run, count, err)) &&
+              late_columns_count(&late, style->columns, cursor, run, count, err)) &&
              formatter_add(&formatter, &text, run, count, err) &&
              (may_wait ? sink_write : sink_offer)(sink, &text, err);
     if (ok)
         sink_write(sink, &text, err);
-    late_columns_finish(&late, reader);
+    late_columns_finish(&late, cursor);
     formatter_free(&formatter);
     buffer_free(&text);
 }
 
-static bool begin_csv(runnel_reader *reader, struct csv_columns *columns, bool has_symbols, struct sink *sink,
+static bool begin_csv(struct cursor *cursor, struct csv_columns *columns, bool has_symbols, struct sink *sink,
                       runnel_error *err)
 {
     struct buffer header = { 0 };
-    if (!csv_columns_find(columns, &reader->catalog, &reader->selection, err))
+    if (!csv_columns_find(columns, trace_catalog(cursor_trace(cursor)), cursor_query(cursor), err))
         return false;
     csv_add_header(&header, columns, has_symbols);
     bool ok = sink_write(sink, &header, err);
@@ -167,14 +167,14 @@ static bool begin_csv(runnel_reader *reader, struct csv_columns *columns, bool h
     return ok;
 }
 
-bool printer_run(runnel_reader *reader, const struct style *style, struct sink *sink, runnel_error *err)
+bool printer_run(struct cursor *cursor, const struct style *style, struct sink *sink, runnel_error *err)
 {
     struct csv_columns columns = { 0 };
     struct style own = *style;
     own.columns = &columns;
-    if (style->format != FORMAT_CSV || begin_csv(reader, &columns, style->symbols != NULL, sink, err)) {
-        bool is_alone = pool_size(reader->pool) == 1 || reader_may_wait(reader);
-        (is_alone ? print_alone : print_with_threads)(reader, &own, sink, err);
+    if (style->format != FORMAT_CSV || begin_csv(cursor, &columns, style->symbols != NULL, sink, err)) {
+        bool is_alone = pool_size(cursor_pool(cursor)) == 1 || trace_is_one_pass(cursor_trace(cursor));
+        (is_alone ? print_alone : print_with_threads)(cursor, &own, sink, err);
     }
     csv_columns_free(&columns);
     return !failed(err);

@@ -4,9 +4,9 @@
 
 #include "output/sink.h"
 #include "output/text/style.h"
-#include "reader/reader.h"
+#include "trace/cursor.h"
 
 /* The bytes never depend on the number of threads. Events that came before a failure are written. */
-bool printer_run(runnel_reader *reader, const struct style *style, struct sink *sink, runnel_error *err);
+bool printer_run(struct cursor *cursor, const struct style *style, struct sink *sink, runnel_error *err);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef OUTPUT_TEXT_TEMPLATE_H
 #define OUTPUT_TEXT_TEMPLATE_H
 
-#include "analysis/symbols.h"
 #include "output/text/text_value.h"
+#include "system/symbols.h"
 
 /* Literals are copied this many bytes at a time, and are padded to allow it. */
 enum { LITERAL_STEP = 32, MEMO_SLOTS = 64 };

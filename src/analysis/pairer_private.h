@@ -1,0 +1,24 @@
+/* What the pairer's files share. pairing.c takes events, and pairer.c has what happens before and after. */
+#ifndef ANALYSIS_PAIRER_PRIVATE_H
+#define ANALYSIS_PAIRER_PRIVATE_H
+
+#include "analysis/pairer.h"
+
+void pairer_take(void *pairer, const struct event_run *run, runnel_error *err);
+
+/* The stack of a thread or, with none, of a CPU. NULL for lack of memory. */
+static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, const struct thread *thread,
+                                                     const struct cpu *cpu)
+{
+    return thread ? ARRAY_AT(&pairer->thread_stacks, struct span_stack, thread->index)
+                  : ARRAY_AT(&pairer->cpu_stacks, struct span_stack, cpu->index);
+}
+
+/* Calls `visit` for each stack. */
+void pairer_each_stack(const struct pairer *pairer, void (*visit)(void *context, struct span_stack *stack),
+                       void *context);
+
+/* From pairer_state.c: saves or loads the open spans. */
+void pairer_describe(struct section *section, void *pairer);
+
+#endif

@@ -1,0 +1,15 @@
+/* Matching names against the patterns that users give. */
+#ifndef BASE_PATTERN_H
+#define BASE_PATTERN_H
+
+#include <fnmatch.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* Patterns are the shell's, and any name matches itself. */
+static inline bool name_matches(const char *name, const char *pattern)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+#endif

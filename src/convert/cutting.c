@@ -1,0 +1,219 @@
+#include "convert/cutting.h"
+
+#include "analysis/cpu.h"
+#include "analysis/pairer.h"
+#include "base/file.h"
+
+static const char is_selected_thread, is_only_leader;
+
+struct planning {
+    struct cutting *cutting;
+    struct pass *pass;
+    struct pairer pairer;
+    struct cpu_usage usage;
+    runnel_error failure;
+};
+
+static void add_key(struct cutting *cutting, struct map *map, uint64_t key, const void *value,
+                    runnel_error *err)
+{
+    const void *copy = arena_copy(&cutting->arena, &key, sizeof key, err);
+    if (copy)
+        map_put(map, &cutting->arena, copy, sizeof key, value, err);
+}
+
+static void note_partners(void *context, const struct open_span *span, const struct span_end *end,
+                          runnel_error *err)
+{
+    struct cutting *cutting = ((struct planning *)context)->cutting;
+    if (!cut_selects_threads(&cutting->cut) || !end->event || !span_owner_is_key(span->action->family.owner))
+        return;
+    add_key(cutting, &cutting->partners, event_place(end->event), cutting, err);
+    if (!span->is_selected)
+        add_key(cutting, &cutting->partners, span->key, cutting, err);
+}
+
+static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
+{
+    struct cut *cut = &((struct planning *)context)->cutting->cut;
+    (void)err;
+    for (const struct event_thread *own = run->threads; own < run->threads + run->count; own++)
+        cut->lacks_switches |= sched_kind_is_switch(own->sched_kind) && own->is_in_range && !own->is_selected;
+}
+
+static void note_threads(struct cutting *cutting, const struct system *system, runnel_error *err)
+{
+    const struct threads *threads = &system->threads;
+    for (size_t i = 0; cut_selects_threads(&cutting->cut) && i < threads->count; i++) {
+        const struct thread *thread = threads->list[i];
+        const struct thread *of_host = thread->host_thread ? thread->host_thread : thread;
+        bool is_selected = cut_may_have_thread(&cutting->cut, of_host) &&
+                           (of_host->process || !cutting->cut.pids.is_limited);
+        bool leads = thread->led_process && thread->led_process->is_saved;
+        if (is_selected || leads)
+            add_key(cutting, &cutting->threads, (uint64_t)thread->utid,
+                    is_selected ? &is_selected_thread : &is_only_leader, err);
+    }
+}
+
+static bool has_clock_reset(const struct system *system)
+{
+    for (size_t i = 0; i < system->boot_count; i++)
+        if (system->boots[i]->boot)
+            return true;
+    return false;
+}
+
+/* With no scheduler and no threads to choose, nothing after the cut's begin adds to its state but where its
+ * hosts' traces end, which the last packets tell. */
+static void read_state(struct planning *planning, runnel_error *err)
+{
+    struct cutting *cutting = planning->cutting;
+    struct cut *cut = &cutting->cut;
+    struct pass *pass = planning->pass;
+    const struct span_listener listener = { planning, note_partners, note_partners, .wants_fields = true };
+    planning->usage.is_optional = true;
+    if (!pairer_begin(&planning->pairer, pass, &listener, err) ||
+        !cpu_usage_begin(&planning->usage, pass, err) ||
+        (!cut_selects_threads(cut) &&
+         !pass_add(pass, &(struct observer){ planning, .take = note_dropped_switches }, err)) ||
+        !pass_save_at(pass, cut->begin, cut, &cutting->state, err) || !pass_run(pass, err))
+        return;
+    cut->end = MIN(cut->end, pass_end(pass));
+    if (!pass_save_summary(pass, cut, &cutting->state, err))
+        return;
+    note_threads(cutting, pass_system(pass), err);
+    if (!has_clock_reset(pass_system(pass)))
+        cut->state = (struct checkpoint){ cut->begin, cutting->state.data, cutting->state.size };
+}
+
+static bool intersect_ids(struct id_set *set, const struct id_set *other, struct arena *arena,
+                          runnel_error *err)
+{
+    const struct id_set first = set->is_limited ? *set : *other;
+    *set = (struct id_set){ .is_limited = first.is_limited };
+    for (size_t i = 0; i < first.count; i++)
+        if (id_set_has(other, first.ids[i]) && !ARENA_PUSH(arena, set->ids, set->count, first.ids[i], err))
+            return false;
+    return true;
+}
+
+/* A cut of a cut lacks all that either left out. */
+static bool add_earlier_cut(struct cut *cut, const struct cut *earlier, struct arena *arena,
+                            runnel_error *err)
+{
+    cut->begin = MAX(cut->begin, earlier->begin);
+    cut->end = MIN(cut->end, earlier->end);
+    cut->lacks_events |= earlier->lacks_events;
+    cut->lacks_switches |= earlier->lacks_switches;
+    return intersect_ids(&cut->tids, &earlier->tids, arena, err) &&
+           intersect_ids(&cut->pids, &earlier->pids, arena, err);
+}
+
+/* The cut that every folder is; NULL if they are none, or differ. */
+static const struct cut *common_cut(const struct catalog *catalog)
+{
+    for (size_t i = 1; i < catalog->folder_count; i++)
+        if (catalog->folders[i]->cut != catalog->folders[0]->cut)
+            return NULL;
+    return catalog->folder_count ? catalog->folders[0]->cut : NULL;
+}
+
+static bool has_state_to_keep(struct trace *trace, const struct query *query, runnel_error *err)
+{
+    const struct catalog *catalog = trace_catalog(trace);
+    struct conventions conventions = conventions_of(catalog, NULL);
+    bool has_switches = conventions_have_switches(&conventions, err);
+    bool has_spans = false;
+    for (size_t i = 0; i < catalog->model_count && !has_spans && !has_switches; i++)
+        for (size_t j = 0; j < catalog->models[i]->event_count && !has_spans; j++)
+            has_spans = span_roles_of(&conventions.spans, catalog->models[i]->events[j], err) != NULL;
+    bool has_history = has_spans || conventions_need_history(&conventions, err);
+    conventions_free(&conventions);
+    return has_switches || catalog->cut_count ||
+           (has_history &&
+            (range_is_bounded(&query->range) || query_selects_threads(query) || query->limit != UINT64_MAX));
+}
+
+bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct query *query, bool is_secret,
+                  runnel_error *err)
+{
+    const struct catalog *catalog = trace_catalog(trace);
+    const struct cut *earlier = common_cut(catalog);
+    struct cut *cut = &cutting->cut;
+    *cutting =
+        (struct cutting){ .cut = { time_clamp(query->range.begin), time_clamp(query->range.end), query->tids,
+                                   query->pids,
+                                   .lacks_events = query->pattern_count || query->filters[FILTER_WHERE] } };
+    cutting->is_cut = range_is_bounded(&query->range) || query_filters(query) || query->limit != UINT64_MAX;
+    if (failed(err) || (!cutting->is_cut && !catalog->cut_count) ||
+        (earlier && !add_earlier_cut(cut, earlier, &cutting->arena, err)))
+        return !failed(err);
+    if (!has_state_to_keep(trace, query, err)) {
+        cutting->is_cut = cut->lacks_events;
+        *cut = (struct cut){ INT64_MIN, INT64_MAX, .lacks_events = true };
+        return !failed(err);
+    }
+    if (is_secret || trace_is_one_pass(trace) || (catalog->cut_count && !(earlier && earlier->is_usable))) {
+        cut->lacks_switches |= cut->lacks_events && !cut_selects_threads(cut);
+        return true;
+    }
+    struct planning planning = { cutting, .pass = pass_open(trace, query,
+                                                            &(struct pass_opts){ .is_silent = true }, err) };
+    if (planning.pass)
+        read_state(&planning, err);
+    cpu_usage_free(&planning.usage);
+    pairer_free(&planning.pairer);
+    pass_close(planning.pass);
+    return !failed(err);
+}
+
+static const void *role_of(const struct cutting *cutting, const struct thread *thread)
+{
+    if (!thread)
+        return NULL;
+    if (!cutting->state.size)
+        return cut_may_have_thread(&cutting->cut, thread) ? &is_selected_thread : NULL;
+    return map_get(&cutting->threads, &thread->utid, sizeof thread->utid);
+}
+
+bool cutting_keeps(const struct cutting *cutting, const runnel_event *event,
+                   const struct event_thread *thread)
+{
+    enum sched_kind kind = thread->sched_kind;
+    if (kind == SCHED_NONE) {
+        uint64_t place = cutting->partners.count ? event_place(event) : 0;
+        return map_get(&cutting->partners, &place, sizeof place) != NULL;
+    }
+    const void *subject = role_of(cutting, thread->subject);
+    if (subject == &is_selected_thread || role_of(cutting, thread->leaving) == &is_selected_thread)
+        return true;
+    /* These name a process. */
+    return subject && (kind == SCHED_FORK || kind == SCHED_EXEC || kind == SCHED_DESCRIBE);
+}
+
+bool cutting_write(const struct cutting *cutting, const struct trace_folder *original, const char *folder,
+                   runnel_error *err)
+{
+    struct buffer bytes = { 0 }, path = { 0 };
+    struct arena arena = { 0 };
+    struct cut cut = cutting->cut;
+    if (!cutting->is_cut && !original->cut)
+        return !failed(err);
+    if (original->cut)
+        add_earlier_cut(&cut, original->cut, &arena, err);
+    cut_encode(&cut, &bytes);
+    buffer_printf(&path, "%s/%s", folder, CUT_FILE_NAME);
+    if (!failed(err) && buffer_check(&bytes, err) && buffer_check(&path, err))
+        file_replace(buffer_text(&path), bytes.data, bytes.size, err);
+    buffer_free(&bytes);
+    buffer_free(&path);
+    arena_free(&arena);
+    return !failed(err);
+}
+
+void cutting_free(struct cutting *cutting)
+{
+    buffer_free(&cutting->state);
+    arena_free(&cutting->arena);
+}

@@ -1,0 +1,24 @@
+/* The members of the public reader. */
+#ifndef READER_READER_PRIVATE_H
+#define READER_READER_PRIVATE_H
+
+#include "reader/reader.h"
+
+struct runnel_reader {
+    const runnel_event *const *next, *const
+                                         *end; /* What runnel_reader_next() has left of the cursor's run. */
+    struct trace *trace;
+    struct query query;
+    struct cursor *cursor; /* NULL until events are taken. */
+    struct wide seek_time;
+    bool follows_threads;
+    struct arena arena;
+    struct name_pool names;
+    struct field_access access;
+    struct runnel_field *fields;
+};
+
+/* From field.c. */
+void reader_free_fields(runnel_reader *reader);
+
+#endif

@@ -1,0 +1,230 @@
+/* Finding the thread of each event. */
+#include "system/cut.h"
+#include "system/follow_private.h"
+
+static int64_t constant_number(struct part_source source)
+{
+    return source.constant ? (int64_t)source.constant->number.low : -1;
+}
+
+/* Outside a kernel, a tracer's `tid` and `pid` are what the thread itself was told. */
+static void treat_ids_as_local(struct part_source parts[PART_COUNT])
+{
+    if (part_is_known(parts[PART_TID]))
+        parts[PART_LOCAL_TID] = parts[PART_TID];
+    if (part_is_known(parts[PART_PID]))
+        parts[PART_LOCAL_PID] = parts[PART_PID];
+    parts[PART_TID] = parts[PART_PID] = (struct part_source){ 0 };
+}
+
+static void bind_sched_fields(struct class_fields *fields, const struct plan *plan)
+{
+    const struct sched_rule *rule = fields->sched;
+    fields->subject_tid = probe_for_payload(plan, rule->tid);
+    fields->subject_pid = probe_for_payload(plan, rule->pid);
+    fields->subject_name = probe_for_payload(plan, rule->name);
+    fields->subject_local_tid = probe_for_payload(plan, rule->local_tid);
+    fields->subject_namespace = probe_for_payload(plan, rule->pid_namespace);
+    fields->prev_tid = probe_for_payload(plan, rule->prev_tid);
+    fields->prev_name = probe_for_payload(plan, rule->prev_name);
+    fields->prev_state = probe_for_payload(plan, rule->prev_state);
+    fields->is_of_perf |= rule->has_only_local_ids;
+}
+
+static NEVER_INLINE const struct class_fields *bind_fields(struct system *system, const struct plan *plan,
+                                                           runnel_error *err)
+{
+    struct class_fields *fields = ARRAY_AT(&system->class_fields, struct class_fields, plan->number);
+    struct class_facts facts;
+    if (!fields || !conventions_class(&system->conventions, plan->cls, &facts, err)) {
+        fail_memory(err);
+        return NULL;
+    }
+    const struct host *host = facts.model->host;
+    if (!host->has_host_ids)
+        treat_ids_as_local(facts.parts);
+    const struct field_class *local_tid = facts.parts[PART_LOCAL_TID].field;
+    const struct env_entry *name = facts.parts[PART_NAME].constant;
+    *fields = (struct class_fields){
+        .is_bound = true,
+        .id_use = facts.parts[PART_TID].field ? IDS_OF_HOST
+                  : !local_tid                ? IDS_NONE
+                  : host->has_host_ids        ? IDS_TRANSLATED
+                                              : IDS_LOCAL,
+        .is_of_perf = local_tid && local_tid->scope == SCOPE_PAYLOAD && facts.model->is_kernel,
+        .model = facts.model,
+        .host = host,
+        .constant_pid = constant_number(facts.parts[PART_LOCAL_PID]),
+        .constant_namespace = constant_number(facts.parts[PART_PID_NAMESPACE]),
+        .constant_name = name ? name_pool_add(system->names, name->text, strlen(name->text), err) : NULL,
+        .sched = facts.sched,
+    };
+    for (enum thread_part part = 0; part < PART_COUNT; part++)
+        fields->parts[part] = probe_for(plan, facts.parts[part].field);
+    if (fields->sched)
+        bind_sched_fields(fields, plan);
+    return failed(err) ? NULL : fields;
+}
+
+static ALWAYS_INLINE const struct class_fields *fields_of(struct system *system, const struct plan *plan,
+                                                          runnel_error *err)
+{
+    const struct class_fields *all = system->class_fields.items;
+    return LIKELY(plan->number < system->class_fields.capacity && all[plan->number].is_bound)
+               ? &all[plan->number]
+               : bind_fields(system, plan, err);
+}
+
+/* Streams may share a file, so the one that was last in it is only a good guess. */
+static ALWAYS_INLINE struct stream_state *stream_of(const struct system *system, const struct packet *packet)
+{
+    struct stream_state *guess =
+        ((struct stream_state **)system->streams_by_file.items)[packet->origin->index];
+    if (LIKELY(stream_state_is_in(guess, packet)))
+        return guess;
+    struct stream_state *stream = system->streams;
+    while (stream && !stream_state_is_in(stream, packet))
+        stream = stream->next;
+    return stream ? stream : guess;
+}
+
+static NEVER_INLINE struct cpu *change_cpu(const struct event_context *context, int64_t number)
+{
+    struct cpu *cpu = system_cpu(context->system, context->fields->host, number, context->err);
+    if (cpu && number >= 0)
+        cpu->is_scheduled |= context->fields->model->has_switches;
+    return context->stream->last_cpu = cpu;
+}
+
+static ALWAYS_INLINE struct cpu *find_cpu(const struct event_context *context, int64_t told)
+{
+    struct stream_state *stream = context->stream;
+    int64_t number = told < 0 ? stream->spare_cpu : told;
+    return LIKELY(stream->last_cpu && stream->last_cpu->number == number) ? stream->last_cpu
+                                                                          : change_cpu(context, number);
+}
+
+static ALWAYS_INLINE void learn_pid(const struct event_context *context, struct thread *thread, int64_t pid)
+{
+    if (pid >= 0 && UNLIKELY(!thread->process || thread->process->pid != pid))
+        threads_set_pid(&context->system->threads, thread, pid, context->err);
+}
+
+static ALWAYS_INLINE struct thread *by_local_ids(const struct event_context *context)
+{
+    const struct local_ids ids = read_local_ids(context);
+    const struct thread_key key = key_without_kernel(context, ids);
+    struct thread *thread =
+        ids.tid < 0 ? NULL
+        : ids.tid || !key.host->is_linux
+            ? threads_living(&context->system->threads, key, context->event->time, context->err)
+            : host_thread(context, 0);
+    if (thread)
+        learn_pid(context, thread, ids.pid);
+    return thread;
+}
+
+/* `known` is the thread that a switch names, or NULL. */
+static ALWAYS_INLINE struct thread *by_host_ids(const struct event_context *context, struct thread *running,
+                                                struct thread *known)
+{
+    const struct class_fields *fields = context->fields;
+    struct thread *thread = known;
+    if (!known && fields->id_use == IDS_OF_HOST) {
+        int64_t tid = read_id(context, &fields->parts[PART_TID]);
+        thread = tid < 0 || (running && running->key.tid == tid) ? running : host_thread(context, tid);
+    } else if (!known) {
+        const struct local_ids ids = read_local_ids(context);
+        bool is_running = running && running->local_tid == ids.tid && running->process &&
+                          (ids.pid_namespace < 0 || running->pid_namespace == (uint64_t)ids.pid_namespace);
+        thread = is_running ? running : translate_local_ids(context, running, ids);
+    }
+    if (!thread || thread->is_idle)
+        return thread;
+    learn_pid(context, thread, read_id(context, &fields->parts[PART_PID]));
+    if (known || fields->id_use == IDS_OF_HOST) {
+        int64_t local_tid = read_id(context, &fields->parts[PART_LOCAL_TID]);
+        if (local_tid >= 0 && UNLIKELY(local_tid != thread->local_tid || !thread->process))
+            learn_local_ids(context, thread, read_local_ids(context));
+    }
+    return thread;
+}
+
+static NEVER_INLINE runnel_thread describe_unknown_thread(const struct event_context *context, int64_t cpu)
+{
+    const struct class_fields *fields = context->fields;
+    int64_t pid =
+        fields->host->has_host_ids ? read_id(context, &fields->parts[PART_PID]) : read_local_ids(context).pid;
+    const char *name = fields->constant_name, *text;
+    size_t size;
+    if (read_name(context, &fields->parts[PART_NAME], &text, &size))
+        name = name_pool_add_padded(context->system->names, text, size, context->err);
+    struct process *process = NULL;
+    if (pid >= 0) {
+        struct local_ids ids = read_local_ids(context);
+        ids.tid = pid;
+        struct threads *threads = &context->system->threads;
+        struct thread *leader =
+            threads_latest(threads,
+                           fields->host->has_host_ids ? (struct thread_key){ fields->host, 0, pid }
+                                                      : key_without_kernel(context, ids),
+                           context->err);
+        process = leader ? threads_led_process(threads, leader, context->err) : NULL;
+    }
+    if (process) {
+        process->name = name ? name : process->name;
+        process->has_events = true;
+    }
+    return (runnel_thread){ -1, pid, cpu, name, -1, process ? process->upid : -1, fields->host->name };
+}
+
+static ALWAYS_INLINE bool follow_event(struct event_context *context, struct event_thread *result)
+{
+    const struct class_fields *fields = context->fields;
+    int64_t cpu_number = read_id(context, &fields->parts[PART_CPU]);
+    struct cpu *cpu = context->cpu = find_cpu(context, cpu_number);
+    if (!cpu)
+        return false;
+    struct thread *running = cpu_running_at(cpu, context->event->time);
+    if (UNLIKELY(context->stream->cut) && running && !cut_has_switches_of(context->stream->cut, running))
+        running = NULL;
+    struct thread *thread = running, *switched = NULL;
+    int64_t since = cpu->since;
+    result->sched_kind = SCHED_NONE;
+    if (fields->sched) {
+        thread = follow_sched_event(context, running, result);
+        switched = sched_kind_is_switch(result->sched_kind) ? thread : NULL;
+    }
+    if (fields->id_use == IDS_LOCAL && !switched)
+        thread = by_local_ids(context);
+    else if (fields->id_use == IDS_OF_HOST || fields->id_use == IDS_TRANSLATED)
+        thread = by_host_ids(context, thread, switched);
+    result->thread = thread;
+    result->cpu = cpu;
+    result->stream = context->stream;
+    result->running_since = running && thread == running ? since : INT64_MAX;
+    result->is_in_range = result->is_selected = true;
+    if (UNLIKELY(!thread)) {
+        result->who = describe_unknown_thread(context, cpu_number);
+        return true;
+    }
+    learn_name(context, thread, &fields->parts[PART_NAME]);
+    if (UNLIKELY(!thread->name && fields->constant_name))
+        rename_thread(context, thread, fields->constant_name, strlen(fields->constant_name));
+    result->who = thread_describe(thread, cpu_number);
+    return true;
+}
+
+bool system_follow(struct system *system, const runnel_event *const *events, size_t count,
+                   struct event_thread *threads, runnel_error *err)
+{
+    struct event_context context = { .system = system, .err = err };
+    for (size_t i = 0; i < count; i++) {
+        context.event = events[i];
+        context.fields = fields_of(system, context.event->plan, err);
+        context.stream = stream_of(system, context.event->packet);
+        if (!context.fields || !follow_event(&context, &threads[i]))
+            return false;
+    }
+    return !failed(err) && (!system->access.is_exhausted || fail_memory(err));
+}

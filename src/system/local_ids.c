@@ -1,0 +1,238 @@
+/* Joining the ids that a thread sees, which are local to its PID namespace, to the host's. */
+#include "system/follow_private.h"
+
+/* Linux gives its first PID namespace this inode number. perf does not tell the number of its own. */
+#define ROOT_NAMESPACE INT64_C(0xEFFFFFFC)
+enum { UNKNOWN_NAMESPACE = -1, NAMESPACE_OF_PERF = 1 };
+
+/* A program's event bears the CPU that it began on, and the thread may leave that CPU before the event gets
+ * its time. The clocks of two traces also differ by a little. */
+enum { LONGEST_SKEW_NS = 50000, KERNEL_NAME_BYTES = 15 };
+
+enum namespace_use { USE_UNSEEN, USE_OF_HOST, USE_OF_CONTAINER };
+
+static int64_t namespace_of(const struct event_context *context, struct local_ids ids)
+{
+    return context->fields->is_of_perf ? NAMESPACE_OF_PERF
+           : ids.pid_namespace > 0     ? ids.pid_namespace
+                                       : UNKNOWN_NAMESPACE;
+}
+
+static struct thread_key key_in_namespace(const struct host *host, int64_t pid_namespace, int64_t tid)
+{
+    /* Even, since the scopes of idle threads are odd. */
+    return (struct thread_key){ host, ((uint64_t)pid_namespace + 2) << 1, tid };
+}
+
+struct thread_key local_key(const struct event_context *context, struct local_ids ids)
+{
+    const struct host *host = context->fields->host;
+    return host->has_host_ids ? key_in_namespace(host, namespace_of(context, ids), ids.tid)
+                              : key_without_kernel(context, ids);
+}
+
+static enum namespace_use perf_namespace_use(const struct event_context *context)
+{
+    const struct array *uses = &context->system->namespace_use;
+    size_t index = (size_t)context->fields->host->index;
+    return index < uses->capacity ? ((const uint32_t *)uses->items)[index] : USE_UNSEEN;
+}
+
+static void note_perf_namespace(const struct event_context *context, bool has_host_ids)
+{
+    uint32_t *use = ARRAY_AT(&context->system->namespace_use, uint32_t, (size_t)context->fields->host->index);
+    if (!use)
+        fail_memory(context->err);
+    else if (*use != USE_OF_CONTAINER)
+        *use = has_host_ids ? USE_OF_HOST : USE_OF_CONTAINER;
+}
+
+/* The living thread of the host that has a local id, or NULL. */
+static struct thread *host_thread_of(const struct event_context *context, struct thread_key key)
+{
+    const struct thread *local = threads_get(&context->system->threads, key);
+    struct thread *thread = local && !local->has_ended && !local->is_ambiguous ? local->host_thread : NULL;
+    return thread && !thread->has_ended && thread->local_tid == key.tid ? thread : NULL;
+}
+
+static struct thread *link_local_thread(const struct event_context *context, struct thread *thread,
+                                        struct thread_key key)
+{
+    struct thread *local = threads_latest(&context->system->threads, key, context->err);
+    if (!local)
+        return NULL;
+    local->is_ambiguous = local->host_thread && local->host_thread != thread &&
+                          !local->host_thread->has_ended &&
+                          key.scope == key_in_namespace(key.host, UNKNOWN_NAMESPACE, 0).scope;
+    local->host_thread = thread;
+    return local;
+}
+
+/* In a container, the process is that of the thread whose local tid is the local pid, once that is known. */
+static void learn_process(const struct event_context *context, struct thread *thread, struct local_ids ids)
+{
+    struct threads *threads = &context->system->threads;
+    struct local_ids of_leader = { ids.pid, ids.pid, ids.pid_namespace };
+    if (ids.pid <= 0 || thread->process)
+        return;
+    bool is_outside_containers = thread->key.scope || thread->key.tid == ids.tid;
+    const struct thread *leader =
+        ids.pid == ids.tid ? thread : host_thread_of(context, local_key(context, of_leader));
+    if (!is_outside_containers && !leader)
+        return;
+    if (!threads_set_pid(threads, thread, is_outside_containers ? ids.pid : leader->key.tid, context->err))
+        return;
+    /* perf names a process's first thread even if that never runs. */
+    const struct thread *named = threads_get(threads, local_key(context, of_leader));
+    if (named && named->name && context->fields->is_of_perf)
+        thread->process->name = named->name;
+}
+
+static void link_ids(const struct event_context *context, struct thread *thread, struct local_ids ids)
+{
+    const struct host *host = thread->key.host;
+    int64_t pid_namespace = namespace_of(context, ids);
+    thread->local_tid = ids.tid;
+    if (ids.pid_namespace > 0)
+        thread->pid_namespace = (uint64_t)ids.pid_namespace;
+    /* Outside containers the host's number finds the thread, and perf's facts are all that a link adds. */
+    if (pid_namespace == ROOT_NAMESPACE || (ids.tid == thread->key.tid && pid_namespace == UNKNOWN_NAMESPACE))
+        return;
+    if (pid_namespace != UNKNOWN_NAMESPACE && ids.tid != thread->key.tid)
+        link_local_thread(context, thread, key_in_namespace(host, UNKNOWN_NAMESPACE, ids.tid));
+    struct thread *local = link_local_thread(context, thread, key_in_namespace(host, pid_namespace, ids.tid));
+    if (!local)
+        return;
+    thread->local_thread = local;
+    if (!thread->name && local->name)
+        rename_thread(context, thread, local->name, local->name_size);
+    if (thread->begin == TIME_NONE && !host->has_forks)
+        thread->begin = local->begin;
+}
+
+void learn_local_ids(const struct event_context *context, struct thread *thread, struct local_ids ids)
+{
+    /* A tracer writes 0 for a thread that has exited, or that is outside its namespace. */
+    if (context->fields->is_of_perf && ids.tid >= 0 && ids.tid < INT32_MAX && !thread->is_exiting &&
+        !thread->has_ended)
+        note_perf_namespace(context, ids.tid == thread->key.tid);
+    if (ids.tid <= 0 || ids.tid >= INT32_MAX)
+        return;
+    bool has_new_namespace = ids.pid_namespace > 0 && thread->pid_namespace != (uint64_t)ids.pid_namespace;
+    if (thread->local_tid != ids.tid || has_new_namespace)
+        link_ids(context, thread, ids);
+    learn_process(context, thread, ids);
+}
+
+enum likeness { UNLIKE = -1, UNTOLD, ALIKE };
+
+static enum likeness compare_name(const struct event_context *context, const struct thread *thread)
+{
+    const char *text;
+    size_t size;
+    if (!thread->name || !read_name(context, &context->fields->parts[PART_NAME], &text, &size))
+        return UNTOLD;
+    return thread_is_named(thread, text, MIN(size, KERNEL_NAME_BYTES)) ? ALIKE : UNLIKE;
+}
+
+/* Whether the host's thread of that number could be the one that sees it as its own. */
+static bool could_have_ids(const struct event_context *context, const struct thread *thread,
+                           struct local_ids ids)
+{
+    if (thread->local_tid >= 0 && thread->local_tid != ids.tid)
+        return false;
+    if (ids.pid > 0 && thread->process && thread->process->pid != ids.pid)
+        return false;
+    return compare_name(context, thread) != UNLIKE;
+}
+
+/* Whether the event is more likely of the host's thread of that number, seen a moment off, than of a thread
+ * in a container that holds the CPU. */
+static bool is_of_namesake(const struct event_context *context, const struct thread *running,
+                           struct local_ids ids)
+{
+    const struct thread *namesake =
+        threads_get(&context->system->threads, (struct thread_key){ running->key.host, 0, ids.tid });
+    if (!namesake || namesake->has_ended || !could_have_ids(context, namesake, ids))
+        return false;
+    if (compare_name(context, namesake) == ALIKE && compare_name(context, running) == UNLIKE)
+        return true;
+    return namesake->local_tid == ids.tid && namesake->left_cpu == context->cpu &&
+           (uint64_t)context->event->time - (uint64_t)namesake->left_time < LONGEST_SKEW_NS;
+}
+
+static bool are_host_ids(const struct event_context *context, struct local_ids ids)
+{
+    return context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_HOST
+                                       : ids.pid_namespace == ROOT_NAMESPACE;
+}
+
+static bool is_of_running(const struct event_context *context, const struct thread *running,
+                          struct local_ids ids)
+{
+    if (!running || running->is_idle)
+        return false;
+    bool is_in_other_namespace = ids.pid_namespace > 0 && running->pid_namespace &&
+                                 running->pid_namespace != (uint64_t)ids.pid_namespace;
+    if (running->local_tid >= 0 || running->key.tid == ids.tid)
+        return (running->local_tid >= 0 ? running->local_tid : running->key.tid) == ids.tid &&
+               !is_in_other_namespace;
+    if (namespace_of(context, ids) != UNKNOWN_NAMESPACE)
+        return !host_thread_of(context, local_key(context, ids));
+    return context->fields->model->is_kernel || !is_of_namesake(context, running, ids);
+}
+
+/* The scheduler cannot tell, so the id is taken for the host's unless something speaks against that. */
+static struct thread *find_without_scheduler(const struct event_context *context, struct local_ids ids)
+{
+    struct threads *threads = &context->system->threads;
+    const struct thread_key key = local_key(context, ids);
+    const struct thread *namesake = threads_get(threads, (struct thread_key){ key.host, 0, ids.tid });
+    struct thread *known = host_thread_of(context, key);
+    bool has_namespace = namespace_of(context, ids) != UNKNOWN_NAMESPACE;
+    bool could_be_namesake = !namesake || namesake->has_ended || could_have_ids(context, namesake, ids);
+    if (known && (has_namespace || !could_be_namesake || !namesake || namesake->local_tid < 0))
+        return known;
+    bool is_in_container =
+        context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_CONTAINER : has_namespace;
+    if (!is_in_container && could_be_namesake)
+        return host_thread(context, ids.tid);
+    struct thread *local = threads_living(threads, key, context->event->time, context->err);
+    if (local)
+        learn_process(context, local, ids);
+    return local && !local->is_ambiguous ? local : NULL;
+}
+
+/* The tid 0 is an idle thread's, but also that of any thread that has exited or is outside the namespace. */
+static struct thread *find_for_zero(const struct event_context *context, struct thread *running)
+{
+    const char *name;
+    size_t size;
+    if (context->fields->is_of_perf && perf_namespace_use(context) != USE_OF_CONTAINER)
+        return host_thread(context, 0);
+    bool is_idle = read_name(context, &context->fields->parts[PART_NAME], &name, &size) && size >= 7 &&
+                   memcmp(name, "swapper", 7) == 0;
+    return running || !is_idle ? running : host_thread(context, 0);
+}
+
+struct thread *translate_local_ids(const struct event_context *context, struct thread *running,
+                                   struct local_ids ids)
+{
+    if (ids.tid <= 0 || ids.tid >= INT32_MAX)
+        return ids.tid ? running : find_for_zero(context, running);
+    struct thread *thread =
+        is_of_running(context, running, ids) && (running->key.tid == ids.tid || !are_host_ids(context, ids))
+            ? running
+        : are_host_ids(context, ids) ? host_thread(context, ids.tid)
+                                     : NULL;
+    if (thread) {
+        learn_local_ids(context, thread, ids);
+        return thread;
+    }
+    thread = find_without_scheduler(context, ids);
+    if (thread && !thread->key.scope && context->fields->is_of_perf && thread->local_tid < 0)
+        link_ids(context, thread, ids);
+    if (thread)
+        learn_process(context, thread, ids);
+    return thread;
+}

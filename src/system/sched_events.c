@@ -1,0 +1,278 @@
+/* What the events of a scheduler do to threads and CPUs. */
+#include "system/cut.h"
+#include "system/follow_private.h"
+
+enum { KERNEL_NAME_BYTES = 15 };
+
+/* The values of a switch's prev_state that may mean a dead thread. */
+enum { STATE_EXIT_DEAD = 16, STATE_EXIT_ZOMBIE = 32, STATE_OLD_TASK_DEAD = 64, STATE_TASK_DEAD = 128 };
+
+void rename_thread(const struct event_context *context, struct thread *thread, const char *text, size_t size)
+{
+    const struct host *host = thread->key.host;
+    thread->name = name_pool_add_padded(context->system->names, text, size, context->err);
+    thread->name_size = size;
+    if (thread->process && !thread->process->name)
+        thread->process->name = thread->name;
+    if (thread->name && host->has_switches && !host->is_linux)
+        thread->is_idle = conventions_name_is_idle(&context->system->conventions, thread->name);
+}
+
+struct thread *add_idle_thread(const struct event_context *context)
+{
+    struct threads *threads = &context->system->threads;
+    struct cpu *cpu = context->cpu;
+    const struct thread_key key = { cpu->host, ~(uint64_t)cpu->number << 1 | 1, 0 };
+    struct thread *idle = threads_living(threads, key, context->event->time, context->err);
+    struct thread *leader =
+        idle ? threads_latest(threads, (struct thread_key){ cpu->host, 0, 0 }, context->err) : NULL;
+    if (!leader || !(idle->process = threads_led_process(threads, leader, context->err)))
+        return NULL;
+    idle->is_idle = true;
+    idle->local_tid = 0;
+    return cpu->idle = idle;
+}
+
+/* Since Linux 4.14, 64 is a parked thread and 128 an idle one, unless the tracer gives the raw state. */
+static NEVER_INLINE bool is_dead_state(const struct thread *thread, int64_t state)
+{
+    if (state == STATE_OLD_TASK_DEAD)
+        return thread->is_exiting || thread->key.host->is_before_linux_4_14;
+    return state == STATE_EXIT_DEAD || state == STATE_EXIT_ZOMBIE ||
+           (state == STATE_TASK_DEAD && thread->is_exiting);
+}
+
+/* execve() takes the leader's tid before it reports that, and the thread may be switched out meanwhile. */
+static NEVER_INLINE bool has_become_leader(const struct event_context *context, struct thread *running,
+                                           int64_t tid)
+{
+    const struct process *process = running->process;
+    return process && process->pid == tid && process->leader->is_exiting &&
+           threads_make_leader(&context->system->threads, running, tid, context->event->time, context->err);
+}
+
+static ALWAYS_INLINE struct thread *find_leaving(const struct event_context *context, struct thread *running)
+{
+    const struct class_fields *fields = context->fields;
+    int64_t tid = read_id(context, &fields->prev_tid);
+    bool is_running = running && (running->key.tid == tid || has_become_leader(context, running, tid));
+    struct thread *leaving = is_running ? running : host_thread(context, tid);
+    if (!leaving)
+        return NULL;
+    learn_name(context, leaving, &fields->prev_name);
+    leaving->left_cpu = context->cpu;
+    leaving->left_time = context->event->time;
+    int64_t state = read_id(context, &fields->prev_state);
+    if (UNLIKELY(state >= STATE_EXIT_DEAD) && fields->host->is_linux && tid && is_dead_state(leaving, state))
+        thread_end(leaving, context->event->time);
+    return leaving;
+}
+
+/* An exiting thread may run again, but not under another name. */
+static ALWAYS_INLINE struct thread *find_entering(const struct event_context *context)
+{
+    struct thread *thread = host_thread(context, read_id(context, &context->fields->subject_tid));
+    const char *text;
+    size_t size;
+    if (!thread || !read_name(context, &context->fields->subject_name, &text, &size) ||
+        thread_is_named(thread, text, size))
+        return thread;
+    if (thread->is_exiting && thread->name &&
+        !(thread =
+              threads_add(&context->system->threads, thread->key, 0, context->event->time, context->err)))
+        return NULL;
+    rename_thread(context, thread, text, size);
+    return thread;
+}
+
+/* When the thread that leaves took the CPU, or TIME_NONE. Before a CPU's first switch nothing took it away,
+ * so it has run since the stream began. A cut keeps what it knows of that time by itself. */
+static ALWAYS_INLINE int64_t find_run_begin(const struct event_context *context, const struct thread *running,
+                                            const struct thread *leaving)
+{
+    const struct stream_state *stream = context->stream;
+    if (LIKELY(leaving && leaving == running))
+        return context->cpu->since;
+    context->system->unexplained_switch_count += running && leaving && !stream->cut;
+    bool is_whole = leaving && !context->cpu->switches && !stream->cut &&
+                    !loss_window_overlaps(&stream->losses, stream->begin, context->event->time);
+    return is_whole ? stream->begin : TIME_NONE;
+}
+
+static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *context, struct thread *running,
+                                                  struct event_thread *result)
+{
+    struct cpu *cpu = context->cpu;
+    enum sched_kind kind = result->sched_kind;
+    struct thread *leaving = kind != SCHED_SWITCH_IN ? find_leaving(context, running) : NULL;
+    struct thread *entering = kind != SCHED_SWITCH_OUT ? find_entering(context) : NULL;
+    /* Where leaving is an event of its own, a thread that is replaced without one left at an unknown time. */
+    if (kind == SCHED_SWITCH_IN && (!cpu->host->has_switch_out || entering == running))
+        leaving = running;
+    result->leaving = leaving;
+    result->subject = entering;
+    result->ran_since = find_run_begin(context, running, leaving);
+    result->is_first_switch = !cpu->switches;
+    context->system->switch_count++;
+    cpu->running = entering;
+    cpu->since = context->event->time;
+    cpu->switches = context->stream;
+    cpu->has_switched = true;
+    return kind == SCHED_SWITCH_IN ? entering : leaving;
+}
+
+/* LTTng lists a new thread's tid in each namespace that it is in, the innermost last. */
+static int64_t read_innermost_id(const struct event_context *context, const struct probe *probe)
+{
+    struct value value;
+    int64_t id;
+    if (!probe_value(probe, &context->system->access, context->event, &value))
+        return -1;
+    if (value.cls->kind == FIELD_ARRAY && value.count)
+        value = value_child(&value, value.count - 1);
+    return value_is_whole_number(&value) && value_i64(&value, &id) ? id : -1;
+}
+
+static void learn_program_name(const struct event_context *context, struct thread *thread)
+{
+    const char *path;
+    size_t size;
+    if (!read_name(context, &context->fields->subject_name, &path, &size))
+        return;
+    const char *slash = memrchr(path, '/', size), *name = slash ? slash + 1 : path;
+    rename_thread(context, thread, name, MIN(size - (size_t)(name - path), KERNEL_NAME_BYTES));
+}
+
+static void learn_facts(const struct event_context *context, struct thread *subject)
+{
+    const struct class_fields *fields = context->fields;
+    int64_t pid = read_id(context, &fields->subject_pid);
+    if (fields->sched->kind == SCHED_EXEC)
+        learn_program_name(context, subject);
+    else
+        learn_name(context, subject, &fields->subject_name);
+    if (subject->key.host->is_linux && !subject->key.tid)
+        return;
+    if (pid >= 0)
+        threads_set_pid(&context->system->threads, subject, pid, context->err);
+    const struct local_ids ids = { read_innermost_id(context, &fields->subject_local_tid), -1,
+                                   read_id(context, &fields->subject_namespace) };
+    if (ids.tid > 0 && subject->local_tid < 0)
+        learn_local_ids(context, subject, ids);
+}
+
+static struct thread *find_executing(const struct event_context *context, struct thread *running, int64_t tid)
+{
+    int64_t old_tid = read_id(context, &context->fields->prev_tid);
+    struct threads *threads = &context->system->threads;
+    bool has_new_tid = tid > 0 && old_tid > 0 && old_tid != tid;
+    const struct thread *old =
+        has_new_tid ? threads_get(threads, (struct thread_key){ context->fields->host, 0, old_tid }) : NULL;
+    /* A switch may have shown the new tid already, which leaves the old one with a hidden thread. */
+    if (!old || (old->has_ended && old->is_hidden))
+        return host_thread(context, tid);
+    struct thread *thread = running && running->key.tid == old_tid ? running : host_thread(context, old_tid);
+    return thread && threads_make_leader(threads, thread, tid, context->event->time, context->err) ? thread
+                                                                                                   : NULL;
+}
+
+static struct thread *add_forked(const struct event_context *context, struct thread_key key)
+{
+    int64_t time = context->event->time;
+    if (!event_has_real_time(context->event))
+        return threads_latest(&context->system->threads, key, context->err);
+    const struct thread *older = threads_get(&context->system->threads, key);
+    struct thread *thread = threads_add(&context->system->threads, key, 1, time, context->err);
+    if (thread)
+        thread->begin = time;
+    /* Where only perf's own records tell of forks, they end the host's thread too. */
+    if (older && older->host_thread && !key.host->has_forks && !older->host_thread->has_ended)
+        thread_end(older->host_thread, time);
+    return thread;
+}
+
+/* A thread that is gone may still be spoken of, which makes no new one. */
+static struct thread *find_subject(const struct event_context *context, struct thread *running)
+{
+    const struct class_fields *fields = context->fields;
+    enum sched_kind kind = fields->sched->kind;
+    int64_t tid = read_id(context, &fields->subject_tid);
+    struct thread_key key = { fields->host, 0, tid };
+    if (fields->sched->has_only_local_ids)
+        key = local_key(context, (struct local_ids){ tid, read_id(context, &fields->subject_pid), -1 });
+    if (tid < 0 || (!tid && fields->host->is_linux))
+        return NULL;
+    if (kind == SCHED_FORK)
+        return add_forked(context, key);
+    if (kind == SCHED_EXEC)
+        return find_executing(context, running, tid);
+    bool is_living = kind == SCHED_EXIT && !fields->sched->has_only_local_ids;
+    return is_living ? host_thread(context, tid)
+                     : threads_latest(&context->system->threads, key, context->err);
+}
+
+/* perf tells a child's parent, but not its name. */
+static void inherit_name(const struct event_context *context, struct thread *child)
+{
+    const struct local_ids ids = { read_id(context, &context->fields->prev_tid),
+                                   read_id(context, &context->fields->subject_pid), -1 };
+    const struct thread *parent =
+        ids.tid > 0 ? threads_get(&context->system->threads, local_key(context, ids)) : NULL;
+    if (parent && parent->name && !child->name)
+        rename_thread(context, child, parent->name, parent->name_size);
+}
+
+static struct thread *follow_life_event(const struct event_context *context, struct thread *running,
+                                        struct event_thread *result)
+{
+    const struct sched_rule *rule = context->fields->sched;
+    struct thread *subject = result->subject = find_subject(context, running);
+    if (!subject)
+        return running;
+    if (rule->kind == SCHED_FREE) {
+        if (subject->is_exiting && !subject->has_ended)
+            thread_end(subject, subject->end);
+        return running;
+    }
+    learn_facts(context, subject);
+    if (rule->kind == SCHED_EXIT && !subject->is_exiting) {
+        subject->is_exiting = true;
+        subject->end = context->event->time;
+    }
+    if (!rule->has_only_local_ids) {
+        subject->is_hidden = false;
+    } else if (subject->host_thread) {
+        learn_name(context, subject->host_thread, &context->fields->subject_name);
+    } else {
+        subject->is_hidden |= rule->kind == SCHED_FORK && subject->key.host->has_host_ids;
+        inherit_name(context, subject);
+    }
+    return rule->kind == SCHED_EXEC || (rule->kind == SCHED_EXIT && !rule->has_only_local_ids) ? subject
+                                                                                               : running;
+}
+
+/* Wake-ups are followed only for those who want them, so they must not change what other events are given. */
+static void follow_wake_up(const struct event_context *context, struct event_thread *result)
+{
+    struct thread *subject = result->subject =
+        host_thread(context, read_id(context, &context->fields->subject_tid));
+    const char *text;
+    size_t size;
+    if (subject && !subject->name && !subject->woken_name &&
+        read_name(context, &context->fields->subject_name, &text, &size))
+        subject->woken_name = name_pool_add_padded(context->system->names, text, size, context->err);
+}
+
+struct thread *follow_sched_event(const struct event_context *context, struct thread *running,
+                                  struct event_thread *result)
+{
+    enum sched_kind kind = context->fields->sched->kind;
+    result->sched_kind = (uint8_t)kind;
+    if (LIKELY(sched_kind_is_switch(kind)))
+        return follow_switch(context, running, result);
+    result->leaving = NULL;
+    if (kind != SCHED_WAKE)
+        return follow_life_event(context, running, result);
+    follow_wake_up(context, result);
+    return running;
+}

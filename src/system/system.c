@@ -1,0 +1,250 @@
+/* The system's CPUs and streams. follow.c has what events do to it. */
+#include "system/system.h"
+
+#include "base/path.h"
+#include "system/cut.h"
+
+#include <stdlib.h>
+
+struct system *system_new(const struct catalog *catalog, const struct vocabulary *user_rules,
+                          struct name_pool *names, runnel_error *err)
+{
+    struct system *system = calloc(1, sizeof *system);
+    if (!system) {
+        fail_memory(err);
+        return NULL;
+    }
+    system->conventions = conventions_of(catalog, user_rules);
+    system->names = system->conventions.names = names;
+    system->all_losses = NO_LOSSES;
+    system->ignores_losses_before = INT64_MIN;
+    return system;
+}
+
+void system_free(struct system *system)
+{
+    if (!system)
+        return;
+    conventions_free(&system->conventions);
+    threads_free(&system->threads);
+    field_access_free(&system->access);
+    array_free(&system->class_fields);
+    array_free(&system->streams_by_file);
+    array_free(&system->namespace_use);
+    arena_free(&system->arena);
+    free(system);
+}
+
+/* The item that a map has under two numbers. `*is_new` tells whether it had to be made. */
+static void *find_or_add(struct system *system, struct map *map, int64_t first, int64_t second, size_t size,
+                         bool *is_new, runnel_error *err)
+{
+    const int64_t key[] = { first, second };
+    void *item = map_get(map, key, sizeof key);
+    *is_new = !item;
+    if (item)
+        return item;
+    const void *copy = arena_copy(&system->arena, key, sizeof key, err);
+    item = copy ? arena_alloc(&system->arena, 1, size, err) : NULL;
+    return item && map_put(map, &system->arena, copy, sizeof key, item, err) ? item : NULL;
+}
+
+struct cpu *system_cpu(struct system *system, const struct host *host, int64_t number, runnel_error *err)
+{
+    bool is_new;
+    struct cpu *cpu =
+        find_or_add(system, &system->cpus_by_key, host->index, number, sizeof *cpu, &is_new, err);
+    if (!cpu || !is_new)
+        return cpu;
+    *cpu = (struct cpu){ host, number, .index = system->cpu_count };
+    return ARENA_PUSH(&system->arena, system->cpus, system->cpu_count, cpu, err) ? cpu : NULL;
+}
+
+struct stream_state *system_stream(struct system *system, uint64_t id, runnel_error *err)
+{
+    bool is_new;
+    struct stream_state *stream =
+        find_or_add(system, &system->streams_by_id, (int64_t)id, 0, sizeof *stream, &is_new, err);
+    if (!stream || !is_new)
+        return stream;
+    stream_state_init(stream, id);
+    stream->spare_cpu = -(int64_t)system->streams_by_id.count;
+    stream->next = system->streams;
+    return system->streams = stream;
+}
+
+struct boot_times *system_boot(struct system *system, const struct host *host, uint32_t boot,
+                               runnel_error *err)
+{
+    bool is_new;
+    struct boot_times *times =
+        find_or_add(system, &system->boots_by_key, host->index, boot, sizeof *times, &is_new, err);
+    if (!times || !is_new)
+        return times;
+    *times = (struct boot_times){ host, boot, { INT64_MAX, INT64_MIN }, { INT64_MAX, INT64_MIN } };
+    return ARENA_PUSH(&system->arena, system->boots, system->boot_count, times, err) ? times : NULL;
+}
+
+/* FNV-1a. A checkpoint stores the results, so they must not depend on the run. */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    for (const char *at = text ? text : ""; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * UINT64_C(0x100000001B3);
+    return hash * UINT64_C(0x100000001B3) + 1;
+}
+
+static uint64_t stream_id_of(const struct model_facts *model, const struct packet *packet)
+{
+    const struct packet_facts *facts = &packet->facts;
+    const struct data_file *file = packet_file(packet);
+    uint64_t hash = hash_text(hash_text(facts->stream->id, model->host->name), folder_uid(file->folder));
+    return facts->roles & ROLE_STREAM_ID ? hash_text(hash + facts->stream_id, NULL)
+                                         : hash_text(hash, path_base_name(file->path));
+}
+
+/* Takes the state that a checkpoint has for the stream, or else a new one. */
+static struct stream_state *begin_stream(struct system *system, const struct packet *packet,
+                                         runnel_error *err)
+{
+    const struct trace_folder *folder = packet_file(packet)->folder;
+    const struct model_facts *model = conventions_model(&system->conventions, packet->origin->model, err);
+    struct stream_state *stream = NULL;
+    for (uint64_t id = model ? stream_id_of(model, packet) : 0; model && (!stream || stream->is_read);
+         id += system->streams_by_id.count)
+        if (!(stream = system_stream(system, id, err)))
+            return NULL;
+    if (!stream)
+        return NULL;
+    stream->model = model;
+    if (model_env(model->model, "vpid"))
+        stream->process_scope = hash_text(0, folder_uid(folder) ? folder_uid(folder) : folder->name);
+    return stream;
+}
+
+void system_gather_losses(struct system *system)
+{
+    struct loss_window all = NO_LOSSES;
+    for (const struct stream_state *stream = system->streams; stream; stream = stream->next) {
+        all.lost_until = MAX(all.lost_until, stream->losses.lost_until);
+        all.doubt_from = MIN(all.doubt_from, stream->losses.doubt_from);
+    }
+    system->all_losses = all;
+}
+
+static bool keep_last_runs(struct system *system, const struct stream_state *stream, int64_t end,
+                           runnel_error *err)
+{
+    for (size_t i = 0; !stream->cut && i < system->cpu_count; i++) {
+        const struct cpu *cpu = system->cpus[i];
+        if (cpu->switches != stream || !cpu_running_at(cpu, cpu->since))
+            continue;
+        const struct last_run run = { cpu->running, cpu, cpu->since, end, stream->boot };
+        if (!ARENA_PUSH(&system->arena, system->last_runs, system->last_run_count, run, err))
+            return false;
+    }
+    return true;
+}
+
+static bool reset_stream(struct system *system, struct stream_state *stream, notice_kinds kinds,
+                         runnel_error *err)
+{
+    if (!keep_last_runs(system, stream, stream_state_recorded_until(stream, kinds), err))
+        return false;
+    for (size_t i = 0; i < system->cpu_count; i++)
+        if (system->cpus[i]->switches == stream) {
+            system->cpus[i]->running = NULL;
+            system->cpus[i]->switches = NULL;
+        }
+    stream_state_reset(stream);
+    return true;
+}
+
+static void widen(struct traced_time *time, int64_t begin, int64_t end)
+{
+    *time = (struct traced_time){ MIN(time->begin, begin), MAX(time->end, end) };
+}
+
+static bool note_traced_time(struct system *system, const struct stream_state *stream,
+                             const runnel_event *events, size_t count, runnel_error *err)
+{
+    const runnel_event *first = events, *last = &events[count - 1];
+    if (!event_has_real_time(last))
+        return true;
+    while (!event_has_real_time(first))
+        first++;
+    struct boot_times *times = system_boot(system, stream->model->host, stream->boot, err);
+    if (!times)
+        return false;
+    widen(&times->all, first->time, last->time);
+    if (stream->model->has_switches)
+        widen(&times->scheduled, first->time, last->time);
+    return true;
+}
+
+bool system_add_batch(struct system *system, struct stream_state **state, notice_kinds kinds,
+                      const runnel_event *events, size_t count, runnel_error *err)
+{
+    struct stream_state *stream = *state = *state ? *state : begin_stream(system, events->packet, err);
+    struct stream_state **of_file =
+        stream ? ARRAY_AT(&system->streams_by_file, struct stream_state *, events->packet->origin->index)
+               : NULL;
+    if (!of_file)
+        return fail_memory(err);
+    *of_file = stream;
+    const struct loss_window before = stream->losses;
+    const struct cut *cut = packet_file(events->packet)->folder->cut;
+    /* What lay between two cuts of one stream is not in the trace. */
+    if (stream->is_read && cut != stream->cut)
+        kinds |= 1U << RUNNEL_NOTICE_LOST_PACKETS;
+    stream->cut = cut;
+    if (stream_state_is_reset_at(stream, events) && !reset_stream(system, stream, kinds, err))
+        return false;
+    stream_state_add_batch(stream, kinds, events, count);
+    if (events->time < system->ignores_losses_before)
+        stream->losses.lost_until = before.lost_until;
+    if (before.lost_until != stream->losses.lost_until || before.doubt_from != stream->losses.doubt_from)
+        system_gather_losses(system);
+    return note_traced_time(system, stream, events, count, err);
+}
+
+/* Once the last stream of a host's switches has ended, the threads on its CPUs may change unseen. */
+static void limit_to_last_stream(struct system *system, const struct host *host)
+{
+    int64_t end = INT64_MIN;
+    for (const struct stream_state *stream = system->streams; stream; stream = stream->next) {
+        if (!stream->is_read || stream->model->host != host || !stream->model->has_switches)
+            continue;
+        if (!stream->has_ended)
+            return;
+        end = MAX(end, stream->last_time);
+    }
+    for (struct stream_state *stream = system->streams; stream; stream = stream->next)
+        if (stream->is_read && stream->model->host == host && stream->end == INT64_MAX)
+            stream->end = end;
+}
+
+bool system_end_stream(struct system *system, struct stream_state *stream, notice_kinds kinds,
+                       runnel_error *err)
+{
+    if (!stream || stream->has_ended)
+        return true;
+    int64_t end = stream_state_recorded_until(stream, kinds);
+    if (!keep_last_runs(system, stream, end, err))
+        return false;
+    stream->has_ended = true;
+    stream->end =
+        stream->cut && stream->cut->is_usable && !notice_kinds_tell_loss(kinds) ? stream->cut->end : end;
+    if (notice_kinds_tell_loss(kinds) && stream->last_time != TIME_NONE) {
+        stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
+        system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
+    }
+    if (stream->model->has_switches)
+        limit_to_last_stream(system, stream->model->host);
+    return true;
+}
+
+/* A recording of whole CPUs lacks a few too: some kernels do not trace every switch from idle. */
+bool system_lacks_switches(const struct system *system)
+{
+    return system->unexplained_switch_count > system->switch_count / 4;
+}

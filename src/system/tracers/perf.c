@@ -1,0 +1,39 @@
+/* perf and ftrace. Their tracepoints say "pid" for a thread. */
+#include "system/tracers/linux.h"
+
+static const struct thread_field thread_fields[] = {
+    { PART_TID, IN_PAYLOAD, "common_pid" },
+    { PART_CPU, IN_PAYLOAD, "perf_cpu" },
+    { PART_LOCAL_TID, IN_PAYLOAD, "perf_tid" },
+    { PART_LOCAL_PID, IN_PAYLOAD, "perf_pid" },
+    { 0 },
+};
+
+static const struct sched_rule sched_rules[] = {
+    { "sched:sched_switch", SCHED_SWITCH, .tid = "next_pid", .name = "next_comm", .prev_tid = "prev_pid",
+      .prev_name = "prev_comm", .prev_state = "prev_state" },
+    { "sched:sched_waking", SCHED_WAKE, .tid = "pid", .name = "comm" },
+    { "sched:sched_wakeup", SCHED_WAKE, .tid = "pid", .name = "comm" },
+    { "sched:sched_wakeup_new", SCHED_WAKE, .tid = "pid", .name = "comm" },
+    { "sched:sched_process_fork", SCHED_FORK, .tid = "child_pid", .name = "child_comm" },
+    { "sched:sched_process_exec", SCHED_EXEC, .tid = "pid", .pid = "pid", .name = "filename",
+      .prev_tid = "old_pid" },
+    { "sched:sched_process_exit", SCHED_EXIT, .tid = "pid", .name = "comm" },
+    { "sched:sched_process_free", SCHED_FREE, .tid = "pid" },
+    { "perf_comm", SCHED_DESCRIBE, .tid = "tid", .pid = "pid", .name = "comm", .has_only_local_ids = true },
+    { "perf_fork", SCHED_FORK, .tid = "tid", .pid = "pid", .prev_tid = "ptid", .has_only_local_ids = true },
+    { "perf_exit", SCHED_EXIT, .tid = "tid", .pid = "pid", .has_only_local_ids = true },
+    { 0 },
+};
+
+static const struct span_rule span_rules[] = {
+    { "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", NUMBERED_SYSCALL_SPAN, .may_have_twin = true },
+    { "syscalls:sys_enter_*", "syscalls:sys_exit_*", SYSCALL_SPAN, .keys = { "__syscall_nr" },
+      .may_have_twin = true },
+    { "irq:irq_handler_entry", "irq:irq_handler_exit", IRQ_SPAN },
+    { "irq:softirq_entry", "irq:softirq_exit", SOFTIRQ_SPAN },
+    { "block:block_rq_issue", "block:block_rq_complete", BLOCK_REQUEST_SPAN },
+    { 0 },
+};
+
+const struct vocabulary perf_vocabulary = { thread_fields, sched_rules, span_rules, .is_of_linux = true };

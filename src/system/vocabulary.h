@@ -1,0 +1,133 @@
+/* What a tracer calls things: the fields that name an event's thread, its scheduler's events, and the events
+ * that begin and end spans. Each file of tracers/ is one vocabulary, and a user's rules are another. */
+#ifndef SYSTEM_VOCABULARY_H
+#define SYSTEM_VOCABULARY_H
+
+#include "base/error.h"
+
+/* A local id is the one that a thread sees. In a container it differs from the host's. */
+enum thread_part {
+    PART_TID,
+    PART_PID,
+    PART_CPU,
+    PART_NAME,
+    PART_LOCAL_TID,
+    PART_LOCAL_PID,
+    PART_PID_NAMESPACE,
+    PART_COUNT,
+};
+
+enum field_place {
+    IN_CONTEXT, /* Any of the event's contexts, the packet's included. */
+    IN_PAYLOAD,
+    IN_PAYLOAD_OF_RUNNING, /* Only where the event is about the running thread: a begin, an end or a switch.
+                            */
+    IN_ENVIRONMENT,
+};
+
+struct thread_field {
+    enum thread_part part;
+    enum field_place place;
+    const char *name;
+};
+
+/* The subject is the thread that the event's field `tid` names. */
+enum sched_kind {
+    SCHED_NONE,
+    SCHED_SWITCH,     /* The subject takes the CPU from the previous thread. */
+    SCHED_SWITCH_IN,  /* The subject takes the CPU. */
+    SCHED_SWITCH_OUT, /* The previous thread leaves the CPU. */
+    SCHED_WAKE,       /* The subject becomes ready to run. */
+    SCHED_FORK,       /* The subject is a new thread. */
+    SCHED_EXEC,       /* The subject runs a new program. It may have had the previous thread's id. */
+    SCHED_EXIT,       /* The subject begins to exit, and may still run for a moment. */
+    SCHED_FREE,       /* The subject has exited, and is gone. */
+    SCHED_DESCRIBE,   /* The event only tells the subject's name or ids. */
+};
+
+static inline bool sched_kind_is_switch(enum sched_kind kind)
+{
+    return kind == SCHED_SWITCH || kind == SCHED_SWITCH_IN || kind == SCHED_SWITCH_OUT;
+}
+
+/* An event of a scheduler, with the names of its fields. It needs `tid`, or for a switch out `prev_tid`. The
+ * others may be NULL, or missing from the event. */
+struct sched_rule {
+    const char *event;
+    enum sched_kind kind;
+    const char *tid, *pid, *name;
+    const char *prev_tid, *prev_name, *prev_state;
+    const char *local_tid, *local_pid, *pid_namespace;
+    bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
+};
+
+/* Who a begin and its end have in common. */
+enum span_owner {
+    OWNED_BY_THREAD,
+    OWNED_BY_CPU,
+    OWNED_BY_KEY,      /* Any thread. An end prefers a begin of its own process. */
+    OWNED_BY_HOST_KEY, /* Any thread of one host. */
+};
+
+static inline bool span_owner_is_key(enum span_owner owner)
+{
+    return owner == OWNED_BY_KEY || owner == OWNED_BY_HOST_KEY;
+}
+
+/* How the spans of one rule and one owner relate. */
+enum span_order {
+    SPANS_OVERLAP,
+    SPANS_NEST,   /* Closing a span discards the spans that were opened inside it and are still open. */
+    SPANS_FOLLOW, /* Only one is open at a time, so a begin discards the one before. */
+};
+
+/* What the begin's field `label` adds to the name. */
+enum span_naming {
+    NAME_PLAIN,
+    NAME_TEXT,
+    NAME_NUMBER,
+    NAME_SYSCALL,
+    NAME_SOFTIRQ,
+    NAME_FUNCTION,
+    NAME_CALLBACK,
+};
+
+enum { MOST_SPAN_KEYS = 4 };
+
+struct span_rule {
+    /* In a tracer's vocabulary, one `*` stands for the same text in both, which is added to the name. In a
+     * user's, they are patterns of the shell. */
+    const char *begin, *end;
+    const char *name;
+    enum span_owner owner;
+    enum span_order order;
+    const char *keys[MOST_SPAN_KEYS]; /* Fields that must be equal. A thread or a CPU has at most one. */
+    enum span_naming naming;
+    const char *label;
+    const char *where; /* A filter that the begin must pass, or NULL. */
+    bool is_syscall;
+    bool may_have_twin; /* The same call may be recorded by another such rule too. */
+    bool end_has_where; /* An end that fails the filter is left out too, and not counted as unmatched. */
+};
+
+/* An event that gives the spans of one address in its process a name. */
+struct span_name_rule {
+    const char *event;
+    enum span_naming naming;
+    const char *address, *name;
+};
+
+/* Each list may be NULL, and ends with a zeroed row. The first row that fits counts. */
+struct vocabulary {
+    const struct thread_field *thread_fields;
+    const struct sched_rule *sched_rules;
+    const struct span_rule *span_rules;
+    const struct span_name_rule *span_name_rules;
+    const char *const *idle_names; /* Patterns. Linux's idle threads are known by their tid, 0. */
+    bool is_of_linux;              /* Its scheduler is. */
+};
+
+/* In the order in which they are tried, and ending in NULL. */
+extern const struct vocabulary *const tracer_vocabularies[];
+
+#endif

@@ -1,0 +1,86 @@
+#include "trace/cuts_private.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "system/cut.h"
+#include "trace/time_range.h"
+
+enum { MOST_CUT_BYTES = 1 << 30 };
+
+/* Whatever it held, the trace is a cut of some kind, so its scheduler's events cannot be relied on. */
+static void distrust(struct cut *cut, const char *path, const runnel_error *cause,
+                     const struct notice_sink *sink)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    *cut = (struct cut){ INT64_MIN, INT64_MAX, .lacks_events = true, .lacks_switches = true };
+    notice_report(sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
+                  "what was known when this trace was cut cannot be used: %s", cause->message);
+}
+
+/* The times of a state are those of the clock as it was stored, so a shift leaves only the cut's range
+ * usable. */
+static void apply_shift(struct cut *cut, struct wide shift)
+{
+    cut->is_usable = cut->state.size && !shift.low && !shift.high;
+    if (cut->begin != INT64_MIN)
+        cut->begin = time_clamp(wide_add(wide_from_i64(cut->begin), shift));
+    if (cut->end != INT64_MAX)
+        cut->end = time_clamp(wide_add(wide_from_i64(cut->end), shift));
+}
+
+/* The folders of one conversion have files of the same content, and share a cut. */
+static struct cut *load_cut(struct catalog *catalog, struct map *by_content, const char *path,
+                            const struct discovery_request *request, runnel_error *err)
+{
+    struct buffer bytes = { 0 };
+    runnel_error cause = { 0 };
+    file_read(path, MOST_CUT_BYTES, &bytes, &cause);
+    struct cut *cut = failed(&cause) ? NULL : map_get(by_content, buffer_text(&bytes), bytes.size);
+    const void *copy = cut ? NULL : arena_copy(&catalog->arena, buffer_text(&bytes), bytes.size, err);
+    if (copy && (cut = ARENA_NEW(&catalog->arena, struct cut, 1, err)) != NULL) {
+        if (failed(&cause) || !cut_decode(cut, &catalog->arena, copy, bytes.size, &cause))
+            distrust(cut, path, &cause, &request->sink);
+        apply_shift(cut, request->clock_shift);
+        ARENA_PUSH(&catalog->arena, catalog->cuts, catalog->cut_count, cut, err);
+        map_put(by_content, &catalog->arena, copy, bytes.size, cut, err);
+    }
+    buffer_free(&bytes);
+    return failed(err) ? NULL : cut;
+}
+
+/* A cut's state is of its hosts as a whole, so it would contradict another trace of one of them. */
+static void check_hosts(struct catalog *catalog, runnel_error *err)
+{
+    struct map first_of_host = { 0 };
+    for (size_t i = 0; i < catalog->folder_count && !failed(err); i++) {
+        const struct trace_folder *folder = catalog->folders[i];
+        const char *host = model_host_name(folder->model);
+        const struct trace_folder *first = map_get_text(&first_of_host, host ? host : "");
+        if (!first) {
+            map_put_text(&first_of_host, &catalog->arena, host ? host : "", folder, err);
+            continue;
+        }
+        for (size_t j = 0; first->cut != folder->cut && j < catalog->cut_count; j++)
+            catalog->cuts[j]->is_usable &= catalog->cuts[j] != first->cut && catalog->cuts[j] != folder->cut;
+    }
+}
+
+bool cuts_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
+{
+    struct map by_content = { 0 };
+    struct buffer path = { 0 };
+    for (size_t i = 0; i < catalog->folder_count && !failed(err); i++) {
+        struct trace_folder *folder = catalog->folders[i];
+        path.size = 0;
+        buffer_add(&path, folder->metadata_path,
+                   (size_t)(path_base_name(folder->metadata_path) - folder->metadata_path));
+        buffer_add(&path, CUT_FILE_NAME, sizeof CUT_FILE_NAME);
+        struct entry entry;
+        if (buffer_check(&path, err) && entry_examine(path.data, &entry, NULL) && entry.kind == ENTRY_FILE)
+            folder->cut = load_cut(catalog, &by_content, path.data, request, err);
+    }
+    buffer_free(&path);
+    if (catalog->cut_count)
+        check_hosts(catalog, err);
+    return !failed(err);
+}

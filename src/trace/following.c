@@ -1,0 +1,156 @@
+/* A cursor that follows threads. It selects after the merge, since events that are not wanted may tell who
+ * runs.
+ */
+#include "trace/cursor_private.h"
+
+bool following_restart(struct cursor *cursor, runnel_error *err)
+{
+    const struct catalog *catalog = &cursor->trace->catalog;
+    const struct checkpoint *checkpoint = cursor->opts.checkpoint;
+    system_free(cursor->system);
+    cursor->system = system_new(catalog, &cursor->query.rules,
+                                cursor->opts.names ? cursor->opts.names : &cursor->names, err);
+    if (!cursor->system)
+        return false;
+    cursor->filter.conventions = &cursor->system->conventions;
+    cursor->needs_history =
+        conventions_need_history(&cursor->system->conventions, err) || cursor->wants_history;
+    for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
+        cursor->lanes[i].state = NULL;
+    if (checkpoint) {
+        cursor->system->ignores_losses_before = checkpoint->time;
+        return system_load(cursor->system, checkpoint, err);
+    }
+    for (size_t i = 0; i < catalog->cut_count && !failed(err); i++)
+        if (catalog->cuts[i]->is_usable)
+            system_load(cursor->system, &catalog->cuts[i]->state, err);
+    return !failed(err);
+}
+
+/* The last event of a batch always stays, so that the next batch's losses are learnt when their time comes.
+ */
+static size_t keep_used(struct class_filter *filter, enum class_use least, runnel_event *events, size_t count,
+                        runnel_error *err)
+{
+    struct array uses = filter->uses; /* A copy stays in registers while events are stored. */
+    const runnel_event *last = &events[count - 1];
+    runnel_event *to = events;
+    for (const runnel_event *event = events; event < last; event++) {
+        size_t number = event->plan->number;
+        enum class_use use =
+            LIKELY(number < uses.capacity) ? ((const uint8_t *)uses.items)[number] : USE_UNKNOWN;
+        if (UNLIKELY(use == USE_UNKNOWN)) {
+            if ((use = class_filter_learn_use(filter, event->plan, err)) == USE_UNKNOWN)
+                return 0;
+            uses = filter->uses;
+        }
+        *to = *event;
+        to += use >= least;
+    }
+    *to++ = *last;
+    return (size_t)(to - events);
+}
+
+/* The checkpoint holds what those events did. */
+static size_t drop_before(int64_t time, runnel_event *events, size_t count)
+{
+    size_t early = 0;
+    while (early < count && events[early].time < time)
+        early++;
+    memmove(events, events + early, (count - early) * sizeof *events);
+    return count - early;
+}
+
+size_t following_keep(struct cursor *cursor, struct stream_state **state, const struct time_range *range,
+                      runnel_event *events, size_t count, runnel_error *err)
+{
+    notice_kinds kinds = cursor->recent_notices;
+    cursor->recent_notices = 0;
+    if (!count) {
+        system_end_stream(cursor->system, *state, kinds, err);
+        return 0;
+    }
+    if (!system_add_batch(cursor->system, state, kinds, events, count, err))
+        return 0;
+    if (cursor->opts.checkpoint && !(count = drop_before(cursor->opts.checkpoint->time, events, count)))
+        return 0;
+    bool is_early = wide_less(event_wide_time(&events[count - 1]), range->begin);
+    if (!is_early && !query_filters(&cursor->query) && !cursor->opts.classes.use_of)
+        return count;
+    return keep_used(&cursor->filter, is_early ? USE_ALWAYS : USE_IN_RANGE, events, count, err);
+}
+
+/* The range that holds for every folder, or NULL if they differ. */
+static const struct time_range *common_range(const struct cursor *cursor, struct time_range *room)
+{
+    if (cursor->trace->intersections && !cursor->opts.is_silent)
+        return NULL;
+    *room = cursor_range(cursor, NULL);
+    return room;
+}
+
+static ALWAYS_INLINE bool is_in_range(const struct cursor *cursor, const struct time_range *common,
+                                      const runnel_event *event)
+{
+    if (common)
+        return !range_is_bounded(common) || range_holds(common, event);
+    const struct time_range own = cursor_range(cursor, packet_file(event->packet)->folder);
+    return !range_is_bounded(&own) || range_holds(&own, event);
+}
+
+size_t following_select(struct cursor *cursor, size_t count, runnel_error *err)
+{
+    struct class_filter *filter = &cursor->filter;
+    struct time_range room;
+    const struct time_range *common = common_range(cursor, &room);
+    const bool keeps_all = cursor->opts.gives_unselected;
+    if (!system_follow(cursor->system, cursor->run, count, cursor->threads, err))
+        return 0;
+    if (common && !range_is_bounded(common) && !query_filters(&cursor->query) &&
+        (keeps_all || !filter->wishes.use_of))
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const runnel_event *event = cursor->run[i];
+        struct event_thread *thread = &cursor->threads[i];
+        const struct class_test *test = class_filter_test(filter, event->plan, err);
+        if (!test)
+            return 0;
+        thread->is_in_range = is_in_range(cursor, common, event);
+        thread->is_selected = class_test_holds(test, filter, event, &thread->who);
+        if (keeps_all || !thread->is_in_range || !thread->is_selected)
+            continue;
+        cursor->run[kept] = event;
+        cursor->threads[kept++] = *thread;
+    }
+    return !class_filter_check(filter, err) ? 0 : keeps_all ? count : kept;
+}
+
+struct system *cursor_system(const struct cursor *cursor)
+{
+    return cursor->system;
+}
+
+const struct event_thread *cursor_threads(const struct cursor *cursor, const runnel_event *const *run)
+{
+    return cursor->system ? cursor->threads + (run - cursor->run) : NULL;
+}
+
+/* Events are mostly asked about in order, so the search goes on from the last one. */
+const struct event_thread *cursor_thread_of(struct cursor *cursor, const runnel_event *event)
+{
+    size_t place = cursor->last_asked;
+    for (size_t left = cursor->system ? cursor->run_count : 0; left; left--, place++) {
+        place = place < cursor->run_count ? place : 0;
+        if (cursor->run[place] == event) {
+            cursor->last_asked = place;
+            return &cursor->threads[place];
+        }
+    }
+    return NULL;
+}
+
+bool cursor_selects_thread(struct cursor *cursor, const runnel_thread *thread, runnel_error *err)
+{
+    return class_filter_selects_thread(&cursor->filter, thread, err);
+}

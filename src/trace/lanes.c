@@ -1,0 +1,250 @@
+/* Merging the streams of a finished trace, each in a lane of its own. */
+#include "trace/cursor_private.h"
+
+#include "input/damage.h"
+
+#include <stdlib.h>
+
+/* Seeking changes a layout, and those of the trace are shared. */
+static struct layout *own_layout(struct cursor *cursor, size_t index, runnel_error *err)
+{
+    const struct layouts *layouts = &cursor->trace->layouts;
+    if (!cursor->layouts && !(cursor->layouts = calloc(layouts->count, sizeof *cursor->layouts))) {
+        fail_memory(err);
+        return NULL;
+    }
+    struct layout *own = &cursor->layouts[index];
+    return own->ranges || layout_copy(own, &layouts->items[index], err) ? own : NULL;
+}
+
+void lanes_free_layouts(struct cursor *cursor)
+{
+    for (size_t i = 0; cursor->layouts && i < cursor->trace->layouts.count; i++)
+        free(cursor->layouts[i].ranges);
+    free(cursor->layouts);
+}
+
+bool lanes_locate(struct cursor *cursor, struct layout *layout, struct extent *extent, runnel_error *err)
+{
+    const struct time_range range = cursor_range(cursor, layout_folder(layout));
+    const struct stream_class *cls = layout->ranges->cls;
+    const struct wide first = !cursor->needs_history    ? range.begin
+                              : cursor->opts.checkpoint ? wide_from_i64(cursor->opts.checkpoint->time)
+                                                        : WIDE_MIN;
+    const struct wide last = cursor->learns_order ? wide_from_i64(time_clamp(range.end)) : range.end;
+    layout->needs_times = range_is_bounded(&cursor->query.range);
+    if (cls && !cls->clock && range_is_bounded(&range)) {
+        report_no_time(&cursor->reading.sink, layout, layout->ranges->file);
+        *extent = (struct extent){ 0, 0 };
+        return true;
+    }
+    if (!layout_seek(layout, &cursor->reading, first, last, extent, err))
+        return false;
+    extent->end = cursor->opts.reads_past_end ? layout->range_count : extent->end;
+    return true;
+}
+
+const struct layout *cursor_locate(struct cursor *cursor, size_t index, struct extent *extent,
+                                   runnel_error *err)
+{
+    const struct layout *shared = &cursor->trace->layouts.items[index];
+    const struct time_range range = cursor_range(cursor, layout_folder(shared));
+    *extent = (struct extent){ 0, shared->range_count };
+    if (!range_is_bounded(&range) && !cursor->learns_order)
+        return shared;
+    struct layout *own = own_layout(cursor, index, err);
+    return own && lanes_locate(cursor, own, extent, err) ? own : NULL;
+}
+
+bool cursor_is_in_order(const struct cursor *cursor)
+{
+    for (size_t i = 0; cursor->layouts && i < cursor->trace->layouts.count; i++) {
+        const struct layout *layout = &cursor->layouts[i];
+        if (!layout->is_seekable && !(layout->ranges && layout->ranges->cls && !layout->ranges->cls->clock))
+            return false;
+    }
+    return cursor->layouts != NULL;
+}
+
+bool lanes_make(struct cursor *cursor, runnel_error *err)
+{
+    size_t count = cursor->trace->layouts.count;
+    if (cursor->lanes)
+        return true;
+    if (merge_init(&cursor->merge, count, err) && (cursor->lanes = calloc(count + 1, sizeof *cursor->lanes)))
+        return true;
+    merge_free(&cursor->merge);
+    return fail_memory(err);
+}
+
+static void close_lane(struct lane *lane)
+{
+    stream_close(&lane->stream);
+    free(lane->batch);
+    lane->batch = NULL;
+}
+
+void lanes_close(struct cursor *cursor)
+{
+    for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
+        close_lane(&cursor->lanes[i]);
+    free(cursor->lanes);
+    cursor->lanes = NULL;
+    merge_free(&cursor->merge);
+}
+
+static bool open_lane(struct cursor *cursor, size_t index, const struct layout *layout, struct extent extent,
+                      runnel_error *err)
+{
+    struct lane *lane = &cursor->lanes[index];
+    stream_open(&lane->stream, &cursor->reading, layout, extent);
+    cursor->merge.heads[index] = (struct merge_head){ 0 };
+    lane->is_open = true;
+    lane->batch = malloc(cursor->trace->batch_room * sizeof *lane->batch);
+    return lane->batch || fail_memory(err);
+}
+
+static size_t read_batch(struct cursor *cursor, struct lane *lane, runnel_error *err)
+{
+    size_t count = lane->batch ? stream_read(&lane->stream, lane->batch, cursor->trace->batch_room, err) : 0;
+    return cursor_check(cursor, err) ? count : 0;
+}
+
+/* A count of 0 says that the stream has ended. */
+static size_t keep(struct cursor *cursor, struct lane *lane, runnel_event *events, size_t count,
+                   runnel_error *err)
+{
+    return cursor->system ? following_keep(cursor, &lane->state, &lane->range, events, count, err)
+                          : cursor_keep(cursor, &lane->range, events, count, err);
+}
+
+static void refill(struct cursor *cursor, size_t index, runnel_error *err)
+{
+    struct lane *lane = &cursor->lanes[index];
+    size_t count, kept;
+    do {
+        count = read_batch(cursor, lane, err);
+        kept = keep(cursor, lane, lane->batch, count, err);
+    } while (count && !kept);
+    if (kept)
+        stream_pin(&lane->stream);
+    else
+        close_lane(lane);
+    cursor->merge.heads[index] =
+        kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };
+}
+
+static bool is_pipe(const struct cursor *cursor, size_t index)
+{
+    return file_is_pipe(cursor->trace->layouts.items[index].ranges->file);
+}
+
+/* A pipe cannot start again, so it goes on with what is left of its batch. */
+static void resume_lane(struct cursor *cursor, size_t index, runnel_error *err)
+{
+    struct lane *lane = &cursor->lanes[index];
+    struct merge_head *head = &cursor->merge.heads[index];
+    size_t kept = 0;
+    if (head->next != head->end) {
+        runnel_event *rest = lane->batch + (head->next - lane->batch);
+        kept = keep(cursor, lane, rest, (size_t)(head->end - head->next), err);
+        head->end = head->next + kept;
+    }
+    if (!kept)
+        refill(cursor, index, err);
+}
+
+bool lanes_start(struct cursor *cursor, runnel_error *err)
+{
+    const struct layouts *layouts = &cursor->trace->layouts;
+    if (!lanes_make(cursor, err))
+        return false;
+    for (size_t i = 0; i < layouts->count && !failed(err); i++) {
+        struct lane *lane = &cursor->lanes[i];
+        struct extent extent;
+        lane->range = cursor_range(cursor, layout_folder(&layouts->items[i]));
+        if (lane->is_open && is_pipe(cursor, i)) {
+            resume_lane(cursor, i, err);
+            continue;
+        }
+        close_lane(lane);
+        const struct layout *layout = cursor_locate(cursor, i, &extent, err);
+        cursor->recent_notices = 0;
+        if (layout && open_lane(cursor, i, layout, extent, err))
+            refill(cursor, i, err);
+    }
+    if (!failed(err))
+        merge_rebuild(&cursor->merge);
+    return !failed(err);
+}
+
+size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
+{
+    struct merge *merge = &cursor->merge;
+    if (merge->drained != MERGE_NONE) {
+        refill(cursor, merge->drained, err);
+        merge_resume(merge);
+    }
+    return failed(err) ? 0 : merge_take(merge, cursor->run, room);
+}
+
+void lanes_put_back(struct cursor *cursor, const runnel_event *const *events, size_t count)
+{
+    while (count--)
+        for (size_t i = 0; i < cursor->trace->layouts.count; i++)
+            if (cursor->merge.heads[i].next == events[count] + 1)
+                cursor->merge.heads[i].next = events[count];
+}
+
+const struct stream *cursor_stream(const struct cursor *cursor, size_t index)
+{
+    return &cursor->lanes[index].stream;
+}
+
+static struct wide first_time_in_pipe(struct cursor *cursor, size_t index, runnel_error *err)
+{
+    if (!lanes_make(cursor, err))
+        return WIDE_MIN;
+    struct lane *lane = &cursor->lanes[index];
+    struct merge_head *head = &cursor->merge.heads[index];
+    if (!lane->is_open &&
+        open_lane(cursor, index, &cursor->trace->layouts.items[index], (struct extent){ 0, 1 }, err))
+        *head = (struct merge_head){ lane->batch, lane->batch + read_batch(cursor, lane, err) };
+    return head->next != head->end ? event_wide_time(head->next) : WIDE_MIN;
+}
+
+static void pass_on_error(void *context, const runnel_notice *notice)
+{
+    const struct notice_sink *sink = context;
+    if (notice->severity == RUNNEL_ERROR)
+        sink->handler(sink->context, notice);
+}
+
+static struct wide first_time_in_files(struct cursor *cursor, const struct layout *layout, runnel_error *err)
+{
+    struct stream stream;
+    runnel_event event;
+    stream_open(&stream, &cursor->reading, layout, (struct extent){ 0, layout->range_count });
+    /* Spoiling a sealed trace's first packets must not move a range that counts from them, unnoticed. */
+    stream.sink.handler = layout_folder(layout)->model->seal ? pass_on_error : NULL;
+    stream.sink.context = &cursor->reading.sink;
+    size_t count;
+    while ((count = stream_read(&stream, &event, 1, err)) != 0 && event_is_made_up(&event))
+        continue;
+    struct wide time = count ? event_wide_time(&event) : WIDE_MIN;
+    stream_close(&stream);
+    return time;
+}
+
+struct wide lanes_first_time(struct cursor *cursor, runnel_error *err)
+{
+    const struct layouts *layouts = &cursor->trace->layouts;
+    struct wide time = WIDE_MAX;
+    for (size_t i = 0; i < layouts->count && !failed(err); i++) {
+        struct wide first = is_pipe(cursor, i) ? first_time_in_pipe(cursor, i, err)
+                                               : first_time_in_files(cursor, &layouts->items[i], err);
+        if (wide_less(WIDE_MIN, first) && wide_less(first, time))
+            time = first;
+    }
+    return time;
+}

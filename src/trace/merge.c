@@ -1,0 +1,171 @@
+#include "trace/merge.h"
+
+#include <stdlib.h>
+
+#define KEY_ENDED UINT64_MAX
+
+bool merge_init(struct merge *merge, size_t lane_count, runnel_error *err)
+{
+    *merge = (struct merge){ .lane_count = lane_count, .drained = MERGE_NONE, .leaf_count = 1 };
+    for (; merge->leaf_count < lane_count; merge->leaf_count *= 2)
+        merge->lane_bits++;
+    merge->heads = calloc(merge->leaf_count, sizeof *merge->heads);
+    merge->tree = calloc(merge->leaf_count, sizeof *merge->tree);
+    merge->second_keys = calloc(merge->leaf_count, sizeof *merge->second_keys);
+    return (merge->heads && merge->tree && merge->second_keys) || fail_memory(err);
+}
+
+void merge_free(struct merge *merge)
+{
+    free(merge->heads);
+    free(merge->tree);
+    free(merge->second_keys);
+    *merge = (struct merge){ 0 };
+}
+
+static bool has_ended(const struct merge_head *head)
+{
+    return head->next == head->end;
+}
+
+static bool fits(const struct merge *merge, const struct merge_head *head)
+{
+    if (has_ended(head))
+        return true;
+    int64_t first = head->next->time, last = head->end[-1].time;
+    return first >= merge->base && first != TIME_WIDE && last != TIME_WIDE &&
+           (uint64_t)last - (uint64_t)merge->base < UINT64_MAX >> merge->lane_bits;
+}
+
+static uint64_t key_of(struct merge *merge, size_t lane)
+{
+    const struct merge_head *head = &merge->heads[lane];
+    if (has_ended(head))
+        return KEY_ENDED;
+    const runnel_event *second = head->next + (head->next + 1 != head->end);
+    merge->second_keys[lane] = ((uint64_t)second->time - (uint64_t)merge->base) << merge->lane_bits | lane;
+    return merge->is_wide ? lane
+                          : ((uint64_t)head->next->time - (uint64_t)merge->base) << merge->lane_bits | lane;
+}
+
+static bool beats(const struct merge *merge, uint64_t a, uint64_t b)
+{
+    if (!merge->is_wide || a == KEY_ENDED || b == KEY_ENDED)
+        return a < b;
+    struct wide of_a = event_wide_time(merge->heads[a].next), of_b = event_wide_time(merge->heads[b].next);
+    return wide_less(of_a, of_b) || (!wide_less(of_b, of_a) && a < b);
+}
+
+static uint64_t play(struct merge *merge, size_t node)
+{
+    if (node >= merge->leaf_count)
+        return key_of(merge, node - merge->leaf_count);
+    uint64_t left = play(merge, 2 * node), right = play(merge, 2 * node + 1);
+    bool left_wins = beats(merge, left, right);
+    merge->tree[node] = left_wins ? right : left;
+    return left_wins ? left : right;
+}
+
+void merge_rebuild(struct merge *merge)
+{
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < merge->lane_count; i++)
+        if (!has_ended(&merge->heads[i]))
+            least = MIN(least, merge->heads[i].next->time);
+    /* Room below, so that a clock that often steps back does not cost a rebuild each time. */
+    uint64_t margin = MIN(UINT64_MAX >> merge->lane_bits >> 2, (uint64_t)least - (uint64_t)INT64_MIN);
+    merge->base = (int64_t)((uint64_t)least - margin);
+    merge->is_wide = false;
+    for (size_t i = 0; i < merge->lane_count; i++)
+        merge->is_wide |= !fits(merge, &merge->heads[i]);
+    merge->tree[0] = play(merge, 1);
+    merge->drained = MERGE_NONE;
+}
+
+static void replay(struct merge *merge, size_t lane)
+{
+    uint64_t key = key_of(merge, lane);
+    for (size_t node = (merge->leaf_count + lane) / 2; node; node /= 2) {
+        uint64_t other = merge->tree[node];
+        if (beats(merge, other, key)) {
+            merge->tree[node] = key;
+            key = other;
+        }
+    }
+    merge->tree[0] = key;
+}
+
+void merge_resume(struct merge *merge)
+{
+    if (merge->is_wide || fits(merge, &merge->heads[merge->drained]))
+        replay(merge, merge->drained);
+    else
+        merge_rebuild(merge);
+    merge->drained = MERGE_NONE;
+}
+
+static size_t take_wide(struct merge *merge, const runnel_event **run, size_t room)
+{
+    size_t count = 0;
+    while (count < room) {
+        size_t lane = (size_t)merge->tree[0];
+        run[count++] = merge->heads[lane].next++;
+        if (has_ended(&merge->heads[lane])) {
+            merge->drained = lane;
+            break;
+        }
+        replay(merge, lane);
+    }
+    return count;
+}
+
+/* Which lane wins is unpredictable, so matches are played with no branch. */
+static size_t take_packed(struct merge *merge, const runnel_event **restrict run, size_t room)
+{
+    struct merge_head *restrict heads = merge->heads;
+    uint64_t *restrict tree = merge->tree, *restrict second_keys = merge->second_keys;
+    const size_t leaf_count = merge->leaf_count;
+    const unsigned lane_bits = merge->lane_bits;
+    const uint64_t base = (uint64_t)merge->base;
+    uint64_t key = tree[0];
+    size_t count = 0;
+    while (count < room) {
+        size_t lane = (size_t)key & (leaf_count - 1);
+        const runnel_event *event = run[count++] = heads[lane].next++;
+        if (UNLIKELY(++event == heads[lane].end)) {
+            merge->drained = lane;
+            break;
+        }
+        key = second_keys[lane];
+        event += event + 1 != heads[lane].end;
+        second_keys[lane] = ((uint64_t)event->time - base) << lane_bits | lane;
+        for (size_t node = (leaf_count + lane) / 2; node; node /= 2) {
+            uint64_t other = tree[node], winner = MIN(other, key);
+            tree[node] = other ^ key ^ winner;
+            key = winner;
+        }
+    }
+    tree[0] = key;
+    return count;
+}
+
+static size_t take_alone(struct merge *merge, const runnel_event **run, size_t room)
+{
+    struct merge_head *head = merge->heads;
+    const runnel_event *events = head->next;
+    size_t count = MIN(room, (size_t)(head->end - events));
+    for (size_t i = 0; i < count; i++)
+        run[i] = events + i;
+    head->next += count;
+    merge->drained = has_ended(head) ? 0 : MERGE_NONE;
+    return count;
+}
+
+size_t merge_take(struct merge *merge, const runnel_event **run, size_t room)
+{
+    if (merge->tree[0] == KEY_ENDED)
+        return 0;
+    if (merge->leaf_count == 1)
+        return take_alone(merge, run, room);
+    return merge->is_wide ? take_wide(merge, run, room) : take_packed(merge, run, room);
+}

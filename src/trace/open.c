@@ -1,0 +1,154 @@
+/* Opening and closing a trace. It is opened with its first cursor, which then waits to be used. */
+#include "trace/cuts_private.h"
+#include "trace/live_private.h"
+#include "trace/part.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum {
+    ALL_FLAGS = RUNNEL_STRICT | RUNNEL_VALIDATE | RUNNEL_RESYNC | RUNNEL_STREAM_INTERSECTION | RUNNEL_FOLLOW |
+                RUNNEL_ALLOW_CLEAR,
+    MOST_DESCRIPTORS = 512,
+    /* Streams share these, so that what is in use stays in the processor's cache. */
+    WINDOWS_BYTES = 1 << 20,
+    BATCHES_EVENTS = 2048,
+};
+
+static size_t descriptor_share(unsigned threads)
+{
+    struct rlimit limit;
+    rlim_t allowed = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
+    return (size_t)MAX(MIN(allowed / 2 - MIN(allowed / 2, threads), (rlim_t)MOST_DESCRIPTORS), 1);
+}
+
+static size_t share_of(size_t total, size_t count, size_t least, size_t most)
+{
+    size_t share = most;
+    while (share > least && share > total / MAX(count, 1))
+        share /= 2;
+    return share;
+}
+
+static void size_buffers(struct trace *trace)
+{
+    size_t count = trace->catalog.file_count;
+    trace->settings.window_bytes = share_of(WINDOWS_BYTES, count, 16 << 10, 128 << 10);
+    trace->batch_room = share_of(BATCHES_EVENTS, count, 64, RUN_ROOM);
+}
+
+static bool configure(struct trace *trace, const runnel_reader_opts *opts, runnel_error *err)
+{
+    if (opts->flags & ~(uint32_t)ALL_FLAGS)
+        return fail(err, RUNNEL_USAGE, "the options have a flag that this version of runnel does not know");
+    size_t most = LIMIT_EVENT_BYTES;
+    trace->threads = MIN(opts->threads ? opts->threads : pool_default_size(), (unsigned)MOST_THREADS);
+    trace->flags = opts->flags;
+    trace->on_notice = opts->on_notice;
+    trace->notice_context = opts->notice_context;
+    trace->key = opts->key_path ? packet_key_load(opts->key_path, err) : NULL;
+    trace->settings = (struct read_settings){
+        .key = trace->key,
+        .max_event_bytes = opts->max_event_bytes ? MIN(opts->max_event_bytes, most) : most,
+        .most_descriptors = descriptor_share(trace->threads),
+        .resyncs = opts->flags & RUNNEL_RESYNC,
+        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
+    };
+    return !failed(err);
+}
+
+/* The folders of a rotated session are one trace. */
+static size_t first_of_trace(const struct catalog *catalog, const struct trace_folder *folder)
+{
+    for (size_t i = 0; folder_uid(folder) && i < folder->index; i++)
+        if (folder_uid(catalog->folders[i]) &&
+            strcmp(folder_uid(catalog->folders[i]), folder_uid(folder)) == 0)
+            return i;
+    return folder->index;
+}
+
+static bool intersect_streams(struct trace *trace, struct read_context *reading, runnel_error *err)
+{
+    const struct catalog *catalog = &trace->catalog;
+    struct time_range *ranges =
+        ARENA_NEW(&trace->catalog.arena, struct time_range, catalog->folder_count, err);
+    if (!ranges)
+        return false;
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        ranges[i] = ALL_TIME;
+    for (size_t i = 0; i < trace->layouts.count; i++) {
+        struct layout *layout = &trace->layouts.items[i];
+        struct time_range own, *shared = &ranges[first_of_trace(catalog, layout_folder(layout))];
+        if (layout_time_range(layout, reading, &own.begin, &own.end, err)) {
+            *shared = range_intersect(*shared, own);
+        } else if (layout->ranges->cls || file_is_pipe(layout->ranges->file)) {
+            error_set(err, RUNNEL_USAGE,
+                      "cannot intersect streams: this one's packets do not give their times");
+            error_locate(err, layout->ranges->file->path, RUNNEL_NO_OFFSET);
+            return false;
+        }
+    }
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        ranges[i] = ranges[first_of_trace(catalog, catalog->folders[i])];
+    trace->intersections = ranges;
+    return true;
+}
+
+static bool load(struct trace *trace, struct cursor *cursor, const struct trace_request *wanted,
+                 runnel_error *err)
+{
+    const runnel_reader_opts *opts = wanted->opts;
+    const struct discovery_request request = {
+        .paths = wanted->paths,
+        .path_count = wanted->path_count,
+        .metadata_path = opts->metadata_path,
+        .key = trace->key,
+        .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
+        .copy_key = wanted->live ? wanted->live->copy_key : NULL,
+        .clock_shift = wide_from_i64(opts->clock_offset_ns),
+        .access = wanted->access,
+        .sink = cursor->reading.sink,
+    };
+    if (!live_open(cursor, &request, opts, wanted->live, err) || cursor->live)
+        return !failed(err);
+    if (!catalog_find(&trace->catalog, &request, err) || !catalog_load(&trace->catalog, &request, err))
+        return false;
+    size_buffers(trace);
+    cursor->reading.settings = trace->settings;
+    return layouts_build(&trace->layouts, &cursor->reading, &trace->catalog, err) &&
+           cuts_load(&trace->catalog, &request, err) &&
+           (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(trace, &cursor->reading, err)) &&
+           (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));
+}
+
+struct trace *trace_open(const struct trace_request *request, runnel_error *err)
+{
+    for (size_t i = 0; i < request->path_count; i++)
+        if (!request->paths || !request->paths[i] || !*request->paths[i])
+            error_set(err, RUNNEL_USAGE, "a trace's path is empty");
+    struct trace *trace = failed(err) ? NULL : calloc(1, sizeof *trace);
+    if (!trace) {
+        fail_memory(err);
+        return NULL;
+    }
+    pthread_mutex_init(&trace->lock, NULL);
+    struct cursor *cursor = trace->idle_cursor =
+        configure(trace, request->opts, err) ? cursor_new(trace, err) : NULL;
+    if (cursor && load(trace, cursor, request, err) && cursor_check(cursor, err))
+        return trace;
+    trace_close(trace);
+    return NULL;
+}
+
+void trace_close(struct trace *trace)
+{
+    if (!trace)
+        return;
+    cursor_free(trace->idle_cursor);
+    layouts_free(&trace->layouts);
+    catalog_free(&trace->catalog);
+    packet_key_free(trace->key);
+    arena_free(&trace->notice_arena);
+    pthread_mutex_destroy(&trace->lock);
+    free(trace);
+}

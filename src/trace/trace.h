@@ -1,0 +1,78 @@
+/* A trace is what opening some paths gives: their models, their streams and where the packets lie. Reading
+ * does not change it, so any thread may open a cursor on it. A source that grows, and a pipe, allow only one.
+ */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "input/layout.h"
+#include "trace/time_range.h"
+
+#include <runnel/part.h>
+
+struct hub;
+struct live_settings;
+struct trace;
+
+struct trace_request {
+    const char *const *paths;
+    size_t path_count;
+    const runnel_reader_opts *opts;
+    const struct live_settings *live; /* What the public options lack; may be NULL. */
+    struct field_access *access;      /* Every event will point to it, for the public API. */
+    const runnel_part *part;          /* If set, the one path is this part's file. */
+};
+
+/* NULL with `err` set. */
+struct trace *trace_open(const struct trace_request *request, runnel_error *err);
+
+/* Its cursors must have been closed. It may be NULL. */
+void trace_close(struct trace *trace);
+
+const struct catalog *trace_catalog(const struct trace *trace);
+const struct layouts *trace_layouts(const struct trace *trace);
+const struct packet_key *trace_key(const struct trace *trace);
+
+/* How many threads a job on it may use. */
+unsigned trace_threads(const struct trace *trace);
+
+/* NULL unless the source grows. */
+struct hub *trace_hub(const struct trace *trace);
+
+/* Whether it can be read only once. Taking events may then wait for someone else, so results should not be
+ * held back. */
+bool trace_is_one_pass(const struct trace *trace);
+
+/* Whether some stream class has a clock. */
+bool trace_has_times(const struct trace *trace);
+
+/* The size of its data files; 0 if that is not known. */
+uint64_t trace_size(const struct trace *trace);
+
+/* The time of its first event. False if none has a time, or with `err` set. */
+bool trace_start_time(struct trace *trace, struct wide *time, runnel_error *err);
+
+/* What its cursors have lost so far. */
+const runnel_losses *trace_losses(const struct trace *trace);
+
+/* Passes a notice on to the handler, and adds it to the losses. */
+void trace_notify(struct trace *trace, const runnel_notice *notice);
+
+/* Warns that an answer is uncertain or unknown. */
+void trace_doubt(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
+
+/* For those who read it several times: from now on, a notice that was given once is not given again. */
+void trace_notify_once(struct trace *trace);
+
+/* On a source that grows, a name that is not known may yet come. So this turns RUNNEL_NOT_FOUND into a
+ * warning, and returns whether it did. */
+bool trace_excuse(struct trace *trace, runnel_error *err);
+
+/* Makes trace_excuse() do so for the stored copy of such a source too. */
+void trace_excuse_names(struct trace *trace);
+
+/* Before a cursor starts: has it call the handler, which may be NULL, and add the KiB that it reads to a
+ * counter. With a NULL counter, the trace has one of its own. */
+void trace_watch(struct trace *trace, runnel_progress_handler *handler, void *context,
+                 atomic_ulong *kibibytes_read);
+
+#endif

@@ -1,0 +1,41 @@
+/* The members of a trace. */
+#ifndef TRACE_TRACE_PRIVATE_H
+#define TRACE_TRACE_PRIVATE_H
+
+#include "trace/trace.h"
+
+#include <pthread.h>
+
+struct watch {
+    runnel_progress_handler *handler;
+    void *context;
+    atomic_ulong kibibytes_read;
+    uint64_t total;
+};
+
+struct trace {
+    struct catalog catalog;
+    struct layouts layouts;
+    struct packet_key *key;
+    struct hub *hub;
+    struct time_range *intersections; /* By folder; NULL unless they were asked for. */
+    struct read_settings settings;
+    uint32_t flags;
+    unsigned threads;
+    size_t batch_room;
+    bool excuses_names;
+    struct watch watch;
+
+    pthread_mutex_t lock; /* Over the rest. */
+    runnel_notice_handler *on_notice;
+    void *notice_context;
+    runnel_losses losses;
+    bool notifies_once;
+    struct arena notice_arena;
+    struct map given_notices;
+    /* The cursor that was closed last, with the plans that it compiled and the packets that it found. The one
+     * cursor of a trace that is read once stays here until it is opened, and comes back when it is closed. */
+    struct cursor *idle_cursor;
+};
+
+#endif
