@@ -27,7 +27,7 @@ void live_finish(const struct live_options *options)
     stored_source_remove(&options->stored);
 }
 
-/* The result is written at the end, which is too late to learn that it cannot be. */
+/* Checks the result's path before the source is stored, so that a bad path is not found only at the end. */
 static bool check_result_folder(const struct call *call, runnel_error *err)
 {
     const struct result_request request = call_result_request(call);

@@ -33,7 +33,8 @@ static void tick(int signal_number)
     errno = saved_errno;
 }
 
-/* What reads a pipe may well write to the terminal. */
+/* Progress is shown only if results go to a file, since a program that reads a pipe may well write to the
+ * terminal. */
 static bool stdout_is_file(void)
 {
     struct stat status;

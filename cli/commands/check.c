@@ -26,7 +26,7 @@ static void add_verdict(struct buffer *out, const struct report *report, uint64_
                   plural(report->error_count), report->warning_count, plural(report->warning_count));
 }
 
-/* A trace too bad to read is a finding like any other. */
+/* For `check`, a trace that is too damaged to open is a finding, and not a failure of the command. */
 static void turn_into_finding(struct report *report, runnel_error *err)
 {
     if (err->code != RUNNEL_INVALID && err->code != RUNNEL_LIMIT && err->code != RUNNEL_UNSUPPORTED)

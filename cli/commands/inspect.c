@@ -13,7 +13,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
     if (output_begin(&output, call, err) && !inspector_run(cursor, &output.sink, &fault) &&
         fault.code != RUNNEL_INVALID)
         fail_with(err, &fault);
-    /* What led to a fault is the result. */
+    /* Even after a failure, what was decoded up to it is written. */
     output_end(&output, err);
     fail_with(err, &fault);
 }

@@ -20,8 +20,8 @@ static inline void *array_at(struct array *array, size_t index, size_t item_size
 }
 #define ARRAY_AT(array, type, index) ((type *)array_at(array, index, sizeof(type)))
 
-/* For an array that is kept as a typed pointer, whose address is `items`, and a capacity. It grows as a array
- * does, to hold `index`. */
+/* For an array that is kept as a typed pointer, whose address is `items`, and a capacity. It grows it to hold
+ * `index`, as array_at() would. */
 bool array_reserve(void *items, size_t *capacity, size_t index, size_t item_size, runnel_error *err);
 #define ARRAY_RESERVE(items, capacity, index, err)                                                           \
     array_reserve((void *)&(items), &(capacity), index, sizeof(__typeof__(*(items))), err)

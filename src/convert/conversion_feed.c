@@ -4,7 +4,8 @@
 
 enum { BATCH_EVENTS = 512, MOST_COUNTED_EVENTS = 4096 };
 
-/* The packets of one stream class and id, among those of a layout. In a pipe, a CPU may be one too. */
+/* The packets of one stream class and stream id within an input stream. In a pipe, each CPU may be such a
+ * stream too. */
 struct output_stream {
     uint64_t key[4];
     struct rewriter rewriter;
@@ -13,7 +14,7 @@ struct output_stream {
     uint64_t sequence, discarded, packet_count; /* As of the last packet seen. */
 };
 
-/* Where the taking of one layout stands. */
+/* How far one input stream has been converted. */
 struct input_stream {
     struct output_stream *output_streams, *current;
     struct time_range range;
@@ -77,12 +78,12 @@ static struct packet_changes find_changes(struct output_stream *output_stream, c
 {
     const struct packet *packet = stream->cursor.packet;
     const struct packet_facts *facts = &packet->facts;
-    /* Packets that the merge passed over, for want of selected events, are not lost. */
+    /* The merge skips packets that have no selected events. They must not be counted as lost. */
     uint64_t seen = stream->loss_counters.current.packet_count - output_stream->packet_count;
     uint64_t step = output_stream->has_packet
                         ? counter_rise(output_stream->sequence, facts->sequence, facts->sequence_mask)
                         : 0;
-    /* A tracer that died may have left any end time. */
+    /* A tracer that crashed may have left a meaningless end time. */
     bool has_end = packet_has_end(facts) && facts->end >= facts->begin && facts->end != UINT64_MAX;
     struct packet_changes changes = {
         .lost_packets = step - MIN(step, seen),
@@ -159,9 +160,9 @@ static bool feed_recorded(struct conversion_feed *feed, struct input_stream *inp
     return count && feed_batch(feed, input_stream, events, count, stream->cursor.walk.position, err);
 }
 
-/* Counting checks events as well as recording does, for less. Time never steps back within a batch,
- * so its first event and its last time tell whether it can be copied. A second walk finds that first event,
- * and goes on for as long as the rest cannot be. */
+/* Walks a batch without storing its events, which checks them just as well and costs less. Time never steps
+ * back within a batch, so its first event and its last time tell whether it can be copied whole. A second
+ * walk finds that first event, and goes on event by event for as long as the rest cannot be copied. */
 static bool feed_counted(struct conversion_feed *feed, struct input_stream *input_stream,
                          struct stream *stream, runnel_error *err)
 {

@@ -43,7 +43,7 @@ static struct stream_file *new_file(struct rewriting *rewriting, const struct pa
                : NULL;
 }
 
-/* What was encrypted stays so, unless the request says otherwise. */
+/* An encrypted trace is encrypted again, unless the request says otherwise. */
 static bool choose_encryption(const struct conversion *job, bool *encrypts, runnel_error *err)
 {
     const struct trace_format *format = &job->request->format;
@@ -179,7 +179,8 @@ static void convert_into_one_result(struct conversion *job, runnel_error *err)
     result_end(&result, err);
 }
 
-/* babeltrace2 joins the folders of one trace. Here they can be if their metadata is the same. */
+/* babeltrace2 joins the folders of one trace into one. Here they are joined only if their metadata is the
+ * same. */
 static bool are_joined(const struct trace_folder *a, const struct trace_folder *b)
 {
     return a == b || (a->model == b->model && folder_uid(a));

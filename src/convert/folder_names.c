@@ -15,7 +15,7 @@ const char *unused_path(struct arena *arena, const char *path, size_t *number, r
     return unused;
 }
 
-/* Readers skip what starts with a dot, and "metadata" and "index" have a meaning. */
+/* Adds one component to a path, renamed where readers would skip it or take it for metadata or an index. */
 static void add_step(struct buffer *path, const char *step, size_t size, char separator)
 {
     if (path->size)
@@ -72,7 +72,7 @@ static bool short_names_differ(struct arena *arena, const struct catalog *catalo
     return true;
 }
 
-/* The folders that all traces are in, leaving each a name of its own. */
+/* The length of the leading folders that all traces share, short enough to leave each trace a name. */
 static size_t shared_prefix(const struct catalog *catalog)
 {
     const char *first = catalog->folders[0]->name;
@@ -150,7 +150,7 @@ static bool env_is(const struct model *model, const char *name, const char *text
     return value && strcmp(value, text) == 0;
 }
 
-/* LTTng has said when its session was made since version 2.11. */
+/* LTTng records when its session was created only since version 2.11. */
 static bool name_lttng_trace(struct buffer *out, const struct model *model)
 {
     if ((!env_is(model, "tracer_name", "lttng-ust") && !env_is(model, "tracer_name", "lttng-modules")) ||

@@ -12,7 +12,7 @@ struct stored_source {
     struct temporary folder;
     struct packet_key *key;     /* Encrypts the copy, if the source was opened with a key. */
     char copy_folder[PATH_MAX]; /* In `folder`. */
-    char path[PATH_MAX];        /* What stands for the source, once that has ended. */
+    char path[PATH_MAX];        /* The path to open in place of the source, once that has ended. */
 };
 
 /* Makes a live reader store all that it reads. Call it before the first event is awaited. */

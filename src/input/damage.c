@@ -7,7 +7,8 @@ static const char *path_of(const struct stream *stream)
     return stream->window.file->path;
 }
 
-/* In a sealed trace, a forged time must not move damage out of the range that is being read. */
+/* A packet's time for a notice. In a sealed trace it is left out, since a forged time could move the damage
+ * out of the range that is being read. */
 static int64_t time_of(const struct stream *stream, uint64_t cycles)
 {
     if (stream->window.file->origin.model->seal)
@@ -15,7 +16,7 @@ static int64_t time_of(const struct stream *stream, uint64_t cycles)
     return notice_time(stream->window.file, stream->frame.facts.stream, cycles);
 }
 
-/* The latest time that is known to come before what follows. */
+/* The latest time that the stream is known to have reached. */
 static int64_t time_so_far(const struct stream *stream)
 {
     const struct packet_facts *facts = &stream->frame.facts;

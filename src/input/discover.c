@@ -54,7 +54,8 @@ struct folder {
     bool is_index; /* A trace's index/, which holds no events. */
 };
 
-/* The path that the user named fails the search. A folder below it is a loss, and the search goes on. */
+/* An unreadable path that the user named fails the search. An unreadable folder below it is reported as a
+ * loss, and the search goes on. */
 static bool report_unreadable(struct folder_search *search, const struct folder *folder,
                               const runnel_error *cause)
 {

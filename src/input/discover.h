@@ -11,7 +11,7 @@ struct discovery_request {
     size_t path_count;
     const char *metadata_path; /* If set, the paths are data. */
     const struct packet_key *key;
-    bool allows_clear; /* Though there is a key. */
+    bool allows_clear; /* Accept data that is not encrypted, although a key was given. */
     /* If set, the paths hold this process's copy of a source, which was checked as it was stored. The data
      * files are encrypted with this key, and may have other names than they had. */
     const struct packet_key *copy_key;
@@ -40,10 +40,12 @@ struct catalog {
     size_t index_count;
     struct cut **cuts; /* Those of its folders, once each. */
     size_t cut_count;
-    struct ring_file *rings; /* Of recordings that have not ended well, or not yet. */
+    struct ring_file *rings; /* The ring files of recordings that crashed or are still running. */
     size_t ring_count;
     struct map ring_ids;
-    bool is_part; /* Of more traces, on which the selection was checked: a name may be unknown here. */
+    /* This is one part of a larger input, on which the selection was checked. A selected name may be unknown
+     * in this part. */
+    bool is_part;
 };
 
 /* Lists the traces without reading their metadata. Finding none is an error. */
@@ -53,7 +55,8 @@ bool catalog_find(struct catalog *catalog, const struct discovery_request *reque
  * a notice; if none can be, that is an error. */
 bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
 
-/* Of a name that leads nowhere. Unlike a broken link, a loop never led to data. */
+/* How serious it is that a name leads nowhere. A broken link may have led to data, but a loop of links never
+ * did. */
 static inline enum gravity entry_gravity(const struct entry *entry)
 {
     return entry->kind == ENTRY_LOOP ? GRAVITY_WARNING : GRAVITY_ERROR;

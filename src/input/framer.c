@@ -20,7 +20,8 @@ static uint64_t content_end(const struct frame *frame)
     return frame->offset + (frame->facts.content_bits + 7) / 8;
 }
 
-/* Where to look for packets that this one's declared size would swallow. False if there is no need. */
+/* Finds the bytes to search for other packets, in case this packet's declared size is too large and covers
+ * them. False if there is no need to search. */
 static bool suspect_range(struct framer *framer, const struct frame *frame, struct search_range *range,
                           runnel_error *err)
 {
@@ -36,7 +37,7 @@ static bool suspect_range(struct framer *framer, const struct frame *frame, stru
                                         .is_in_last = true };
         return frame->facts.total_bytes != framer->last_size;
     }
-    /* If neither its end nor its events bear a header out, it is no measure for other packets. */
+    /* A header that neither the packet's end nor its events confirm is not used to judge other packets. */
     enum trial trial = search_try(searcher, frame, err);
     framer->is_unproven = trial == TRIAL_BAD && !packet_is_protected(&frame->facts.protection);
     if (!framer->is_unproven)
@@ -76,7 +77,7 @@ static bool take(struct framer *framer, struct frame *frame, runnel_error *err)
     return !failed(err);
 }
 
-/* With no magic number, only a size that never varies tells where packets start. */
+/* With no magic number, the next packet can be found only if all packets have the same size. */
 static bool find_by_stride(struct framer *framer, struct frame *frame, runnel_error *err)
 {
     struct window *window = framer->searcher.window;
@@ -102,7 +103,8 @@ static bool find_after_damage(struct framer *framer, struct frame *frame, runnel
     if (!has_magic(framer))
         return find_by_stride(framer, frame, err) ||
                (searcher->window->reading->settings.resyncs && search_packet(searcher, &range, frame, err));
-    /* If the usual size leads to a packet, anything nearer must lead there too, or it is a payload. */
+    /* If a packet starts one usual size ahead, a nearer candidate must chain to that one too. Otherwise the
+     * candidate is only bytes in a payload. */
     if (framer->last_size && !framer->size_changed && window_earliest(searcher->window) <= framer->offset &&
         search_is_boundary(searcher, usual_end, err)) {
         const struct search_range nearer = { range.from, usual_end, .chains_to_end = true };

@@ -66,7 +66,7 @@ static int compare_starts(const void *left, const void *right)
     return order ? order : COMPARE(a->file->origin.index, b->file->origin.index);
 }
 
-/* The files of one stream that have been put together so far. */
+/* The files that have been found so far to belong to one stream. */
 struct chain {
     struct packet_range_list packets; /* A packet range for each. */
     struct layout *first;
@@ -75,7 +75,7 @@ struct chain {
 
 struct stream_joiner {
     struct read_context *reading;
-    struct packet_facts facts; /* Of some packet: the widths of its counters. */
+    struct packet_facts facts; /* Those of any one packet, for the widths of its counters. */
     struct window windows[2];
     runnel_error *err;
 };
@@ -158,7 +158,7 @@ static const struct packet_range *better_copy(struct stream_joiner *joiner, cons
     return kept->has_damage || !(a->has_damage || b->has_damage) ? kept : NULL;
 }
 
-/* A snapshot may end in an empty packet that stands for one that the tracer had yet to begin. */
+/* A snapshot may end in an empty packet, which stands for a packet that the tracer had not yet begun. */
 static bool is_placeholder(const struct stream_joiner *joiner, const struct packet_range *range,
                            const struct packet_range *next)
 {

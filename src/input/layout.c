@@ -8,15 +8,15 @@
 
 #include <stdlib.h>
 
-/* Opening reads this many headers of a file, and a few further on. Only a file that they show to be odd is
- * scanned. */
+/* Opening reads this many packet headers of a file, and a few further on. All its headers are read only if
+ * these suggest several streams, or packets out of order. */
 enum { SAMPLED_PACKETS = 16, TINY_INPUT_BYTES = 4 << 20, SMALL_INPUT_BYTES = 64 << 20 };
 
 struct layout_builder {
     struct layouts *layouts;
     struct read_context *reading;
-    uint64_t few_packets; /* A file with no more is always scanned. */
-    bool is_tiny;         /* Surveying every file takes no time to speak of. */
+    uint64_t few_packets; /* A file with no more packets than this is always scanned. */
+    bool is_tiny;         /* The input is so small that scanning every file costs next to nothing. */
 };
 
 struct layout *layouts_add(struct layouts *layouts, struct packet_range_list *ranges, runnel_error *err)
@@ -62,7 +62,7 @@ static bool has_several_streams(const struct packet_range_list *list)
     return false;
 }
 
-/* With narrow times, any jump may be the seam of a ring. */
+/* With narrow times, any jump in time may be the place where a ring buffer wrapped. */
 static bool is_odd(const struct packet_range_list *list)
 {
     if (list->count < 2)
@@ -174,7 +174,7 @@ static enum file_verdict add_file(const struct layout_builder *builder, const st
     bool is_stray = !file_is_pipe(file) &&
                     packet_ranges_find(builder->reading, file, &request, &sample, err) && sample.is_stray;
     is_stray = is_stray && !seal_lists_file(file, builder->reading->settings.key, err);
-    /* A sealed file was written in order. It is read as it lies, so that any other order is an error. */
+    /* A sealed file was written in order. It is never sorted, so any other order is reported as an error. */
     if (!failed(err) && !file->origin.model->seal && needs_scan(builder, &sample, err))
         add_odd_file(builder, file, err);
     else if (!failed(err) && !is_stray)

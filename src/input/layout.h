@@ -12,13 +12,15 @@ struct layout {
     bool is_scanned;  /* The packet ranges have their times. Until then, each is a whole file. */
     bool is_seekable; /* Scanned, with times that never decrease. */
     bool is_checked;  /* Its events were compared with those times. */
-    bool is_small;    /* All the reader's data is so little that every event can be compared. */
+    /* The whole input is so small that every event can be compared with its packet's times. */
+    bool is_small;
     bool needs_times; /* A time range applies, which leaves out packets that have no clock. */
     bool has_stream_id;
-    bool shares_sequence, shares_discarded; /* It is one CPU's, and other CPUs advance the same counter. */
+    /* The stream is one CPU's, and other CPUs advance the same counter. */
+    bool shares_sequence, shares_discarded;
     uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
     const struct stream_counters
-        *before; /* If it is only a part of a stream: the packet before it; else NULL. */
+        *before; /* If this is only a part of a stream, the packet that comes before it; otherwise NULL. */
 };
 
 /* In the order that breaks ties between events of the same time. */
@@ -48,8 +50,8 @@ struct layout *layouts_add(struct layouts *layouts, struct packet_range_list *ra
 
 enum { SMALL_FILE_PACKETS = 4096 };
 
-/* From sample.c. Whether a look at some packets past the sample, which is a file's first few, suggests that
- * the file has several streams or is out of order. A file of at most `few` packets always may. */
+/* From sample.c. Reads a few packet headers past the file's first ones, and says whether they suggest several
+ * streams or packets out of order. Always true for a file of at most `few` packets. */
 bool rest_may_be_odd(struct read_context *reading, const struct packet_range_list *sample, uint64_t few,
                      runnel_error *err);
 
@@ -58,7 +60,8 @@ bool layouts_join(struct layouts *layouts, struct read_context *reading, runnel_
 
 /* The rest is from seek.c. */
 
-/* Fine enough that a seek reads little in vain, and coarse enough that memory stays flat. */
+/* The size of a packet range: small enough that a seek reads little in vain, and large enough that memory
+ * stays flat. */
 static inline uint64_t range_bytes_for(const struct data_file *file)
 {
     return MAX(file->size >> 12, UINT64_C(16) << 10);
@@ -67,7 +70,8 @@ static inline uint64_t range_bytes_for(const struct data_file *file)
 /* Reads every packet header of the stream, unless that was done. No stream may be open on it. */
 bool layout_scan_headers(struct layout *layout, struct read_context *reading, runnel_error *err);
 
-/* The same, but only to cut the stream into parts, for which an index may be used. It then cannot seek. */
+/* Finds packet ranges only in order to cut the stream into parts, for which an index may be used. The result
+ * cannot be used to seek. */
 bool layout_outline(struct layout *layout, struct read_context *reading, runnel_error *err);
 
 /* Finds, by binary search where times allow it, the packet ranges that can hold events from `begin` to `end`.

@@ -230,8 +230,8 @@ static bool add_files(struct catalog_loader *loader, struct trace_folder *folder
     return true;
 }
 
-/* A file may belong to the only stream class whatever its name. But if other files do bear that name, it is
- * rather of a class that the metadata has lost. */
+/* If there is only one stream class, a file may belong to it whatever its name. But if other files do bear
+ * the class's name, this file more likely belongs to a class that is missing from the metadata. */
 static void check_lone_class(struct catalog *catalog, const struct trace_folder *folder, size_t first_file)
 {
     bool is_name_used = false;

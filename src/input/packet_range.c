@@ -51,7 +51,7 @@ struct packet_range range_of_packet(const struct data_file *file, const struct f
 static bool continues(const struct packet_range *range, const struct packet_range *next,
                       const struct packet_facts *facts)
 {
-    /* A narrow time that seems to step back matters only to a ring, which has sequence numbers. */
+    /* A narrow time that seems to step back matters only in a ring buffer, which has sequence numbers. */
     bool steps_back = range->has_times ? next->begin < range->last_begin
                                        : facts->sequence_mask &&
                                              counter_falls(range->last_begin, next->begin, facts->begin_mask);
@@ -81,7 +81,7 @@ static bool add_packet(struct packet_range_list *list, struct packet_range *rang
     return true;
 }
 
-/* Keeps the accounts as reading the file in order would, to learn what its CPUs share. */
+/* Updates the loss counters as reading the file in order would, to learn which counters its CPUs share. */
 static bool note_cpu(struct loss_counters *loss_counters, const struct frame *frame,
                      struct packet_range *range, runnel_error *err)
 {

@@ -72,7 +72,7 @@ enum trial search_try(struct searcher *searcher, const struct frame *frame, runn
     struct window *window = searcher->window;
     if (packet_is_protected(&frame->facts.protection))
         return TRIAL_BAD;
-    /* In a pipe, the trial stops where it could no longer come back. */
+    /* In a pipe, the trial must stop while the pipe can still go back to the packet's start. */
     struct frame within = *frame;
     within.stop = MIN(frame->stop, window_horizon(window));
     struct packet_cursor cursor = { .window = window };
@@ -93,7 +93,7 @@ static bool read_candidate(struct searcher *searcher, uint64_t offset, struct fr
     const struct packet_facts *facts = &frame->facts;
     bool ends_before_begin = facts->end_mask == UINT64_MAX && facts->end && facts->end < facts->begin;
     bool changes_uuid = facts->has_other_uuid && searcher->has_packet && !searcher->has_other_uuid;
-    /* A clock may step back within a real packet, but then its successor vouches for it. */
+    /* A clock may step back within a real packet. It is then accepted only if a valid packet follows it. */
     return !facts->is_foreign && !changes_uuid &&
            (!ends_before_begin || search_is_boundary(searcher, frame->stop, err));
 }
@@ -112,7 +112,8 @@ static bool is_older(const struct searcher *searcher, const struct frame *frame)
     return packet_has_full_begin(&frame->facts) && frame->facts.begin < searcher->last_begin;
 }
 
-/* Where more damage breaks the chain, a packet that is newer than the last may still vouch for itself. */
+/* Whether a candidate inside another packet is real. If more damage follows it, it is still accepted if it is
+ * newer than the last packet. */
 static bool proves_swallowed(struct searcher *searcher, const struct search_range *range,
                              const struct frame *frame, runnel_error *err)
 {

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* Of a large input, one packet range in so many has its first events compared with its times. */
+/* In a large input, one packet range in this many has its first events compared with its packets' times. */
 enum { RANGES_PER_CHECK = 64, CHECKED_BATCHES = 16, BATCH_EVENTS = 128 };
 
 void layout_set_scanned(struct layout *layout)
@@ -139,8 +139,8 @@ static bool range_is_authentic(const struct layout *layout, struct read_context 
     return !has_error;
 }
 
-/* A sealed file was written in order of time, so the packets around a range prove that none of the others is
- * in it. Nothing proves the order of several files, unless both ends of each are verified. */
+/* A sealed file was written in order of time, so the packets on both sides of a time range prove that no
+ * other packet is in it. The order of several files is proven only by verifying both ends of each. */
 static bool check_sealed_files(struct layout *layout, struct read_context *reading, runnel_error *err)
 {
     const struct packet_range *ranges = layout->ranges;

@@ -4,7 +4,8 @@
 
 enum { MOST_HEAD_BYTES = 1024 };
 
-/* Whether the header makes sense once its magic number is put right. Text has no zero byte. */
+/* Whether the packet header would be valid with the right magic number. A header has a zero byte, which text
+ * never has. */
 static bool has_sound_header(struct window *window, uint8_t *head, size_t size)
 {
     const struct data_file *file = window->file;
@@ -47,7 +48,8 @@ static size_t stem_size(const char *path)
     return stem < size ? stem : 0;
 }
 
-/* `evidence` says why it is a loss; NULL if it is none. */
+/* Reports a file that is no data stream. `evidence` says why it is thought to be a damaged stream; NULL makes
+ * it only a warning. */
 static void report_stray(const struct notice_sink *sink, const struct data_file *file,
                          enum file_verdict verdict, const char *evidence)
 {

@@ -68,7 +68,7 @@ static bool has_more_in_range(const struct stream *stream)
            (offset < MIN(stream->layout->ranges[stream->range].end, stream->window.file_end) && !is_stopped);
 }
 
-/* Makes the counters that several CPUs share look like this stream's own. */
+/* Adjusts the counters that several CPUs share, so that they count only this stream's packets. */
 static void renumber(struct stream *stream, struct frame *frame)
 {
     const struct packet_range *range = &stream->layout->ranges[stream->range];
@@ -85,7 +85,7 @@ static void renumber(struct stream *stream, struct frame *frame)
         facts->discarded = (facts->discarded - stream->of_others.events) & facts->discarded_mask;
 }
 
-/* Sets `stream->frame`, and selects its account. */
+/* Sets `stream->frame`, and selects the loss counters of its stream. */
 static bool next_frame(struct stream *stream, runnel_error *err)
 {
     for (;;) {
@@ -231,7 +231,7 @@ bool stream_next_packet(struct stream *stream, runnel_error *err)
     return false;
 }
 
-/* In a stream with no packets. */
+/* Reports the rest of the file as lost, after damage in a stream with no packets. */
 static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_error *err)
 {
     struct packet_cursor *cursor = &stream->cursor;
@@ -282,7 +282,7 @@ static void end_packet(struct stream *stream, runnel_error *err)
     const struct frame *frame = &stream->frame;
     const struct packet_facts *facts = &frame->facts;
     if (facts->total_bytes != PACKET_UNSIZED) {
-        /* Only by reading its padding does a pipe tell whether it has all of it. */
+        /* Whether a pipe holds the whole packet is known only after reading its padding. */
         if (file_is_pipe(stream->window.file) && !stream->reading->settings.is_eager)
             window_cover(&stream->window, frame->stop - 1, 1, err);
         if (frame_is_clipped(frame) || frame->stop > stream->window.file_end)

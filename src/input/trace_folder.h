@@ -30,7 +30,7 @@ struct trace_folder {
     struct quirks quirks;
     size_t index;
     const struct cut *cut; /* What it knows of the trace that it was cut out of; NULL if it is no cut. */
-    bool has_traces_below; /* So its metadata may be only a copy, with no data of its own. */
+    bool has_traces_below; /* Its metadata may then be only a copy, with no data of its own. */
     bool has_skipped_file; /* One was passed over when its folder was listed. */
 };
 
@@ -40,10 +40,11 @@ struct data_file {
     struct packet_origin origin;
     const struct trace_folder *folder;
     const char *path;
-    const char *part_path;                  /* What opens it again, if `path` does not. */
-    const struct stream_class *named_class; /* If its name, and not its packets, says which. */
-    uint64_t size;                          /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
-    bool is_indexed;                        /* An index lists packets for it. */
+    const char *part_path; /* What opens it again, if `path` does not. */
+    /* The stream class, if the file's name selects it and not its packets. */
+    const struct stream_class *named_class;
+    uint64_t size;        /* When it was found; SIZE_UNKNOWN for a pipe or a device. */
+    bool is_indexed;      /* An index lists packets for it. */
     uint64_t last_packet; /* The offset of the last that the index lists, if it is there; else 0. */
     /* If set, the bytes come from this and not from `path`. */
     bool (*read)(const struct data_file *file, uint64_t offset, uint8_t *to, size_t size, runnel_error *err);

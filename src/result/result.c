@@ -85,7 +85,7 @@ static const char *find_parent(const struct result *result, char parent[PATH_MAX
     return parent;
 }
 
-/* A killed run may have left its work beside the result, or inside it. */
+/* Removes the temporary folders that a killed run left beside the result, or inside it. */
 static void sweep(const struct result *result)
 {
     char parent[PATH_MAX];
@@ -216,7 +216,7 @@ static bool put_folder_for_file(const char *folder, const char *file)
            (unlink(file) == 0 && rename(folder, file) == 0);
 }
 
-/* What is at the path is looked at again here and in replace_content(), since a job may take hours. */
+/* A job may take hours, so what is at the path is checked again, here and in replace_content(). */
 static bool take_name(struct result *result, runnel_error *err)
 {
     struct stat status;
@@ -236,14 +236,15 @@ static bool take_name(struct result *result, runnel_error *err)
 
 static bool replace_content(struct result *result, runnel_error *err)
 {
-    /* The disk comes first, so that little time passes between the last look and the swap. */
+    /* Syncing is slow, so it comes first. Little time then passes between the last check and the swap. */
     bool replaces = folder_has_content(result->path);
     const struct audience readers = result->permissions.readers;
     if (!finish(result, result->work_path, replaces, err) || !check_folder_is_replaceable(result, err) ||
         (readers.who != result->permissions.readers.who && !finish(result, result->work_path, true, err)) ||
         !swap_content(result->temporary.path, err))
         return false;
-    /* The folder tells only names and sizes, and may be another user's, so this need not succeed. */
+    /* The folder itself reveals only names and sizes, and may be another user's, so a failure here is
+     * ignored. */
     if (replaces && result->permissions.readers.who != AUDIENCE_EVERYONE)
         permissions_apply(&result->permissions, result->path, &(runnel_error){ 0 });
     return true;
@@ -267,7 +268,8 @@ bool result_begin_recording(struct result *result, const struct result_request *
     }
     result->placing = RESULT_RECORDING;
     result->work_path = result->path;
-    /* Files are made as the umask says until the recording ends, so meanwhile their folder guards them. */
+    /* Until the recording ends, its files have the umask's modes, so the folder's mode must keep others
+     * out. */
     return result->permissions.readers.who == AUDIENCE_EVERYONE ||
            permissions_apply(&result->permissions, result->path, err);
 }
@@ -286,7 +288,7 @@ static void end_recording(const struct result *result, runnel_error *err)
         swap_commit(result->temporary.path, err);
 }
 
-/* A message names the path that the user gave, not one that is gone. */
+/* Makes a message name the path that the user gave, and not the temporary one, which has been removed. */
 static void hide_work_path(const struct result *result, runnel_error *err)
 {
     size_t size = strlen(result->work_path);

@@ -27,7 +27,7 @@ static ALWAYS_INLINE bool reserve(struct bit_writer *own, uint64_t bits, const s
     return ok;
 }
 
-/* It leaves room for `spare_bits` more. */
+/* Writes the field that ends a stretch, and leaves room for `spare_bits` more. */
 static ALWAYS_INLINE bool write_last(struct bit_writer *own, const struct stretch *stretch,
                                      uint64_t spare_bits, const uint8_t *base, const struct mark *marks,
                                      const struct transcoder *job)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Past this, datagrams are left to the socket, and those that it drops are reported as gaps. */
+/* While this much is held, datagrams stay in the socket. Those that the socket drops are reported as gaps. */
 enum { MOST_HELD_BYTES = 64 << 20, MOST_ITEMS_AT_ONCE = 4096 };
 
 /* The receiver holds a stream for 200 ms at a gap, and a sender holds events for 50. */

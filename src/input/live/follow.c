@@ -1,5 +1,5 @@
-/* The feed of a folder or a file. It looks again and again, which works on any file system. Files are known
- * by inode, since tracers rename them and their folders. */
+/* The feed of a folder or a file. It polls, which works on any file system. Files are known by inode, since
+ * tracers rename them and their folders. */
 #include "base/path.h"
 #include "input/live/leftovers.h"
 
@@ -12,7 +12,8 @@
 enum {
     DEEPEST_FOLDER = 256,
     OPENING_BYTES = 128,
-    REST_PER_WORK = 20, /* A large tree is looked at less often. */
+    /* The pause between polls, over the time that one takes. So a large tree is polled less often. */
+    REST_PER_WORK = 20,
 };
 
 #define LEAST_PERIOD (10 * MILLISECOND)
@@ -42,13 +43,13 @@ struct watcher {
     struct map inodes;
     struct inode *files;
     struct leftovers leftovers;
-    uint64_t now;         /* When this look began. */
-    uint64_t all_busy_at; /* The last look that found no descriptor to take. */
+    uint64_t now;         /* When this poll began. */
+    uint64_t all_busy_at; /* The last poll that could free no descriptor. */
     struct arena scratch;
     runnel_error *err;
 };
 
-/* NULL if this look has met it already, or on failure. */
+/* NULL if this poll has seen the inode already, or on failure. */
 static struct inode *meet(struct watcher *watcher, const struct stat *status, const char *path,
                           bool *has_moved)
 {
@@ -86,7 +87,7 @@ static void tell_once(struct watcher *watcher, struct inode *inode, const runnel
     inode->was_reported = true;
 }
 
-/* Zeros may be filled in. */
+/* Whether the file still starts with the same bytes. Bytes that were zero may have been filled in since. */
 static bool keeps_opening(struct inode *inode, int descriptor)
 {
     uint8_t opening[OPENING_BYTES];
@@ -158,7 +159,7 @@ static void keep_or_close(struct watcher *watcher, struct live_stream *live_stre
     }
 }
 
-/* A writer may take back a packet that it could not finish, or cut a file that it made too large. */
+/* A writer may truncate its file, to drop a packet that it could not finish or room that it did not use. */
 static bool is_cut_short(const struct live_stream *live_stream, uint64_t size)
 {
     bool has_no_more_packets =
@@ -304,7 +305,8 @@ static void look_at_folder(struct watcher *watcher, const char *path, const char
         tell_once(watcher, folder, &report, 0);
 }
 
-/* Tracers hide a folder for a while as they rotate, so a file that is out of sight may grow, or return. */
+/* Tracers hide a folder for a while as they rotate it, so a file that is no longer listed may still grow, or
+ * come back. */
 static bool has_vanished(const struct inode *inode, uint64_t now)
 {
     struct live_stream *live_stream = inode->live_stream;
@@ -352,7 +354,7 @@ static void look(struct feed *feed, int milliseconds, runnel_error *err)
                      *watcher->name ? watcher->path : path_base_name(watcher->path), &status);
     end_vanished(watcher);
     arena_reset(&watcher->scratch);
-    /* Parsing the metadata of a new trace says nothing of what the next look will cost. */
+    /* A poll that parsed a new trace's metadata is no measure of what the next poll will cost. */
     work = traces == feed->hub->catalog->folder_count ? nanoseconds_of(CLOCK_THREAD_CPUTIME_ID) - work : 0;
     feed->due = monotonic_now() + MIN(MAX(work * REST_PER_WORK, LEAST_PERIOD), MOST_PERIOD);
     if (feed->hub->settings.follows)

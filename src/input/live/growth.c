@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-/* Of all that is kept for as long as the reader: every model, and the names of traces and files. */
+/* The limit on what is kept until the reader is closed: every model, and the names of traces and files. */
 enum { MOST_KEPT_BYTES = 1 << 30 };
 
 /* Senders and the chunks of a recording repeat their metadata. */
@@ -69,7 +69,7 @@ static struct shared_model *parse(struct hub *hub, const struct growing_trace *t
     return shared;
 }
 
-/* A model that its successor replaces leaves the catalog, so that no class is listed twice. */
+/* A model that a newer one replaces leaves the catalog, so that no class is listed twice. */
 static void unlist(struct catalog *catalog, struct shared_model *shared)
 {
     size_t kept = 0;

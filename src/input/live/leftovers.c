@@ -46,7 +46,7 @@ static bool is_flight_recorder(const char *path)
     return overwrites;
 }
 
-/* A ring is taken once, so one that is still written waits for the last look. */
+/* A ring file is read only once, so one that is still being written is left until the last poll. */
 static bool is_due(const struct hub *hub, const char *path, const char *folder)
 {
     const bool is_last_look = hub_is_ending(hub);

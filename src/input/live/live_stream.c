@@ -1,11 +1,11 @@
-/* Reading the events of a live stream, as far as its scout has gone. */
+/* Reading the events of a live stream, as far as the lookahead has found it whole. */
 #include "input/live/live_stream.h"
 
 #include "base/path.h"
 
 #include <inttypes.h>
 
-/* The feed looks at least once a second, and then knows the new path of a file that was renamed. */
+/* The feed polls at least once a second, and then knows the new path of a file that was renamed. */
 #define LONGEST_MISSING (2 * SECOND)
 
 static void pass_on_notice(void *context, const runnel_notice *notice)
@@ -32,7 +32,7 @@ static bool begin(struct live_stream *live_stream, runnel_error *err)
     return true;
 }
 
-/* A packet with no size never ends, so it takes the new classes where it stands. */
+/* A packet with no size never ends, so it switches to the new model's classes in the middle. */
 static void change_class(struct packet_cursor *cursor, const struct model *model, runnel_error *err)
 {
     const struct stream_class *cls = model_stream(model, cursor->packet->facts.stream->id);
@@ -124,11 +124,12 @@ static void rest(struct live_stream *live_stream)
     unpacker_clear(&stream->unpacker, stream->reading);
     window_close(&stream->window);
     live_stream_forget(live_stream, live_stream->passed);
-    /* After damage that ran to the end of what it was shown, the stream goes on from there. */
+    /* If damage ran to the end of the bytes that the stream reader was given, reading resumes from there. */
     stream->framer.offset = MIN(stream->framer.offset, live_stream->passed);
 }
 
-/* The stream reader has given up on a packet with no size. Only bare events can be searched again. */
+/* The stream reader has given up on a packet with no size. Only a stream with no packet headers can be
+ * searched for more events. */
 static bool is_lost(const struct live_stream *live_stream)
 {
     const struct packet_facts *facts = &live_stream->stream.frame.facts;

@@ -1,5 +1,5 @@
-/* One data stream that grows. The usual stream reader takes the end of its bytes for the end of the file, so
- * a scout goes ahead of it, and shows it only what is whole. */
+/* One data stream that grows. The usual stream reader takes the end of its bytes for the end of the file. So
+ * a lookahead goes before it, and lets it read only whole packets and events. */
 #ifndef INPUT_LIVE_LIVE_STREAM_H
 #define INPUT_LIVE_LIVE_STREAM_H
 
@@ -7,8 +7,9 @@
 #include "input/stream.h"
 
 enum live_stream_state {
-    LIVE_STREAM_BUSY,   /* Reading again may give more. */
-    LIVE_STREAM_UNSURE, /* What comes next looks damaged, and is given a moment to be explained. */
+    LIVE_STREAM_BUSY, /* Reading again may give more. */
+    /* What comes next looks damaged. It may be unfinished, so the stream waits a moment. */
+    LIVE_STREAM_UNSURE,
     LIVE_STREAM_QUEUED, /* It continues a live stream that has more to give. */
     LIVE_STREAM_IDLE,   /* It has given all that is whole. */
     LIVE_STREAM_DONE,
@@ -21,15 +22,17 @@ struct live_stream {
     struct feed *feed;
     void *user; /* The feed's. */
     struct growing_trace *trace;
-    struct data_file *file;  /* It outlasts the live stream. Its size is what has arrived. */
-    const char *path;        /* Where a live stream on disk is now. */
-    uint64_t size_at_stop;   /* UINT64_MAX until the feeds are stopped. */
-    bool is_whole;           /* No more will arrive. */
-    bool is_void;            /* What had arrived cannot be read any more. */
-    bool is_from_ring;       /* It is the end of a stream that a collector did not store. */
-    bool is_trimmed;         /* Such a live stream has all of the packet that this one was cut in. */
-    bool gaps_are_told;      /* The feed reports lost packets itself. */
-    struct wide quiet_until; /* The feed's promise that no event that has yet to arrive is earlier. */
+    struct data_file *file; /* It outlasts the live stream. Its size is what has arrived. */
+    const char *path;       /* Where a live stream on disk is now. */
+    uint64_t size_at_stop;  /* UINT64_MAX until the feeds are stopped. */
+    bool is_whole;          /* No more will arrive. */
+    bool is_void;           /* What had arrived cannot be read any more. */
+    bool is_from_ring;      /* It is the end of a stream that a collector did not store. */
+    /* A stream from a ring file has the whole of the packet in which this one is cut. */
+    bool is_trimmed;
+    bool gaps_are_told; /* The feed reports lost packets itself. */
+    /* The feed guarantees that no event that has yet to arrive is earlier than this. */
+    struct wide quiet_until;
 
     enum live_stream_state state;
     bool is_parked;
@@ -45,25 +48,28 @@ struct live_stream {
     struct buffer held;
     uint64_t held_from;
 
-    /* When they came. Those before `ripe` have waited long enough for other streams. */
+    /* When the bytes arrived. Those before `ripe` have waited long enough for other streams. */
     struct arrival {
         uint64_t end, time;
     } arrivals[LIVE_STREAM_ARRIVALS];
     size_t arrival_count;
     uint64_t ripe;
 
-    /* The scout's. */
+    /* The state of the lookahead. */
     struct packet_range range;
     uint64_t passed;                 /* The stream may read up to here. */
-    uint64_t looked_ahead;           /* The size at which it last found nothing to pass. */
+    uint64_t looked_ahead;           /* The file's size when the lookahead last found nothing whole. */
     uint64_t doubt_end, doubt_time;  /* What had arrived when something looked damaged, and when that was. */
     bool has_junk, has_told_waiting; /* No packet starts in what follows `passed`. */
     uint64_t blank_since;            /* When only zeros were first seen after `passed`; 0 if they are not. */
-    bool is_blank_searched;          /* The zeros hid no later packet, and the file has not changed since. */
+    /* A search of the zeros found no later packet, and the file has not changed since. */
+    bool is_blank_searched;
     bool has_first, is_placed;
     struct frame first;
     struct packet_range
-        rank; /* What breaks ties: that of the first live stream of its stream, as in a finished trace. */
+        /* Breaks ties in time. All the files of one stream have the rank of the first, as in a finished
+         * trace. */
+        rank;
     struct live_stream *after; /* The one that it continues, until that has been read. */
     struct live_stream *followers, *next_follower;
     size_t follower_count;
@@ -76,7 +82,7 @@ struct live_stream {
 
     /* The merge's. */
     struct stream_state *state_in_system;
-    unsigned notice_kinds; /* Those since the last batch, a bit for each. */
+    unsigned notice_kinds; /* The kinds of notice raised since the last batch, a bit for each. */
     runnel_event *batch;
     size_t batch_next, batch_end;
     uint64_t batch_offset; /* Where the last batch ends. */
@@ -119,16 +125,17 @@ void live_stream_forget(struct live_stream *live_stream, uint64_t offset);
 /* Whether the bytes before `end` had arrived by `time`, which never decreases. */
 bool live_stream_had_arrived(struct live_stream *live_stream, uint64_t end, uint64_t time);
 
-/* A rotating tracer leaves thousands of files that are read or await their turn. Such a live stream is
- * parked: the caller takes it out of `hub->live streams` if this returns true, and it costs nothing until it
- * is woken. */
+/* A rotating tracer leaves thousands of files that have been read, or that wait for their turn. Such a live
+ * stream is parked, and costs nothing until it is woken. If this returns true, the caller takes it out of
+ * `hub->live_streams`. */
 bool live_stream_park(struct live_stream *live_stream);
 void live_stream_wake(struct live_stream *live_stream);
 
 void live_stream_close_file(struct live_stream *live_stream);
 void live_stream_free(struct live_stream *live_stream);
 
-/* From live stream.c. Gives up to `room` events, as stream_read() does. After none, `state` says why. */
+/* From live_stream.c. Gives up to `room` events, as stream_read() does. If it gives none, `state` says
+ * why. */
 size_t live_stream_read(struct live_stream *live_stream, runnel_event *events, size_t room,
                         runnel_error *err);
 
@@ -150,17 +157,18 @@ static inline bool live_stream_is_at_rest(const struct live_stream *live_stream)
            !live_stream->is_void && !live_stream_is_final(live_stream);
 }
 
-/* From scout.c. Moves `passed` past more whole packets and returns TRACK_BUSY, or says why it cannot. */
+/* From lookahead.c. Moves `passed` past more whole packets and returns LIVE_STREAM_BUSY, or says why it
+ * cannot. */
 enum live_stream_state live_stream_look_ahead(struct live_stream *live_stream, runnel_error *err);
 
-/* For a final live stream whose packet or event at `offset` is not whole. Its writer is given a moment to
- * finish it (TRACK_UNSURE), and then it is damage (TRACK_BUSY). One that began after the stop is ignored
- * (TRACK_IDLE).
- */
+/* For a live stream that is ending, whose packet or event at `offset` is not whole. Its writer is given a
+ * moment to finish it (LIVE_STREAM_UNSURE), and then it is damage (LIVE_STREAM_BUSY). One that began after
+ * the stop is ignored (LIVE_STREAM_IDLE). */
 enum live_stream_state live_stream_await_rest(struct live_stream *live_stream, uint64_t offset,
                                               runnel_error *err);
 
-/* Whether what looks damaged before `end` has been given its moment. */
+/* Whether the stream has waited long enough for the bytes before `end`, which look damaged, to become
+ * whole. */
 bool live_stream_has_waited(struct live_stream *live_stream, uint64_t end);
 
 /* From copy.c. Stores what has been passed, if the hub makes copies. */
@@ -173,7 +181,7 @@ void live_stream_leave_successions(struct live_stream *live_stream);
 /* Makes it wait for no other live stream. */
 void live_stream_stop_following(struct live_stream *live_stream);
 
-/* Takes over from the live stream that this one continues, or returns TRACK_QUEUED. */
+/* Takes over from the live stream that this one continues, or returns LIVE_STREAM_QUEUED. */
 enum live_stream_state live_stream_place(struct live_stream *live_stream);
 
 /* Whether a queued live stream's turn has come. */

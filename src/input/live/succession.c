@@ -57,7 +57,7 @@ static bool sorts_before(const struct live_stream *a, const struct live_stream *
     return of_a[i] < of_b[i];
 }
 
-/* Where the live stream is, or belongs, in the hub's successions. */
+/* The position that the live stream has, or would have, in `hub->successions`. */
 static size_t place_of(const struct live_stream *live_stream)
 {
     const struct hub *hub = live_stream->feed->hub;
@@ -162,7 +162,7 @@ static struct live_stream *find_predecessor(struct live_stream *live_stream)
     size_t at = place_of(live_stream);
     struct live_stream *latest = can_continue(live_stream) ? find_earlier(live_stream, &at) : NULL;
     uint64_t given_bits = 0;
-    /* Two filtered copies of a stream are read side by side. */
+    /* Two filtered copies of one stream do not continue each other. They are read side by side. */
     bool is_other_copy = latest && live_stream->first.facts.sequence_mask &&
                          match_in(latest, live_stream, &live_stream->first, &given_bits) == MATCH_DIFFERENT;
     return is_other_copy ? NULL : latest;
@@ -210,7 +210,7 @@ bool live_stream_repeats(struct live_stream *live_stream, const struct frame *fr
         facts->sequence_mask != UINT64_MAX || facts->sequence > counters->sequence ||
         facts->begin > counters->begin)
         return false;
-    /* No packet of a sealed trace goes unverified. */
+    /* No packet of a sealed trace is dropped as a repeat, since it would then go unverified. */
     if (facts->protection.trace_id)
         return false;
     struct live_stream *last_match = live_stream->repeated_file ? live_stream->repeated_file->keeper : NULL;

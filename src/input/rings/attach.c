@@ -10,8 +10,8 @@
 #include <runnel_rt.h>
 #include <stdlib.h>
 
-/* A part of a tail is read by another process, while a collector may go on. So its path is that of the ring
- * file and, as a last step, the stream and where its stored packets ended. */
+/* One stream of a tail may be read by another process, while a collector goes on storing. So its path is the
+ * ring file's, with one more component that gives the stream and where its stored packets ended. */
 #define PART_FORMAT "%" PRIu32 ":%" PRIu32 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64
 enum { PART_NUMBERS = 7 };
 
@@ -176,7 +176,7 @@ static void attach(struct attachment *job, runnel_error *fault, runnel_error *er
     for (size_t i = 0; i < job->cut_count; i++)
         if (is_collected || tail_completes(&job->tail, job->cuts[i].file->path))
             job->cuts[i].file->size = job->cuts[i].end.whole_bytes;
-    /* Behind a running collector, a gap only means that it has stored more since the files were listed. */
+    /* If a collector is running, a gap only means that it has stored more since the files were listed. */
     for (uint32_t i = 0; i < TAIL_STREAMS && !failed(err); i++)
         if (job->tail.streams[i].packets.size && !(is_collected && job->tail.streams[i].has_gap))
             add_stream(job, i, err);
@@ -240,7 +240,7 @@ bool rings_attach_part(struct catalog *catalog, const struct discovery_request *
 {
     struct attachment job = { .catalog = catalog, .request = request, .trace = folder };
     struct packet_head head;
-    runnel_error damage = { 0 }; /* Planning has told of it. */
+    runnel_error damage = { 0 }; /* This was reported when the parts were planned. */
     const char *place = path_base_name(path);
     job.path = arena_copy(&catalog->arena, path, (size_t)(place - path) - 1, err);
     if (job.path && parse_part(place, &head) && tail_open(&job.tail, job.path, err) &&

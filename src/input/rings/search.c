@@ -80,7 +80,7 @@ static void search_rings_folder(const struct finder *finder, const char *path)
             add_ring(finder, ring, listing.names[i]);
     }
     arena_free(&scratch);
-    /* A folder that has just gone was finished with. A link that stays was not. */
+    /* A folder that has just gone was removed by its collector, which is no loss. A broken link is one. */
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     if (cause.code == RUNNEL_NO_MEMORY)
         fail_memory(finder->err);
@@ -99,7 +99,7 @@ static bool examine_hidden(void *context, const char *path, const char *name, ru
     return !failed(finder->err);
 }
 
-/* Whether the folder itself can be listed is the business of the search for traces. */
+/* If the folder itself cannot be listed, the search for traces reports that. */
 static void search_recording(struct finder *finder, const char *path)
 {
     runnel_error cause = { 0 };

@@ -5,7 +5,7 @@
 #include <math.h>
 
 struct class_templates {
-    const struct template *usual, *general; /* The second is for events at which the plan stops. */
+    const struct template *usual, *general; /* `general` is for the events at which the plan gives up. */
 };
 
 struct packet_text {
@@ -26,7 +26,7 @@ struct file_texts {
     struct context_text context;
 };
 
-/* One line being written. At each op's start, `to` has the template's room after it. */
+/* One line being written. When an operation starts, there is at least the template's `room` after `to`. */
 struct line {
     struct formatter *formatter;
     struct buffer *out;

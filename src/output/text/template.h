@@ -50,7 +50,7 @@ typedef void value_writer(const struct pen *pen, const struct value *value);
 struct op {
     struct literal before;
     enum op_kind kind;
-    unsigned spare_bits; /* 64, less the number's. */
+    unsigned spare_bits; /* 64 minus the number's bits. */
     struct locator locator;
     unsigned argument; /* Which part of a symbol; or how many ops a recalled context skips. */
     value_writer *write;
