@@ -1,5 +1,6 @@
 """Traces in the shape of LTTng's kernel traces, and a made-up machine that knows the truth about its own."""
 
+import json
 import random
 import struct
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ typealias integer { size = 8; align = 8; } := u8;
 typealias integer { size = 64; align = 8; } := u64;
 typealias integer { size = 64; align = 8; signed = true; } := i64;
 trace { major = 1; minor = 8; byte_order = le; packet.header := struct { u64 stream_instance_id; }; };
-env { domain = "%s"; hostname = "%s"; };
+env { domain = "%s"; hostname = "%s"; %s};
 clock { name = c; freq = 1000000000; };
 typealias integer { size = 64; align = 8; map = clock.c.value; } := stamp;
 stream {
@@ -21,13 +22,32 @@ stream {
 """
 
 
-class Layout:
-    """Classes are named by their first events, whose keywords are the fields: integers or strings."""
+def declare(fields):
+    def member(name, value):
+        if isinstance(value, list):
+            return f"u8 _{name}_length; i64 _{name}[_{name}_length];"
+        return f"{'string' if isinstance(value, str) else 'i64'} _{name};"
 
-    def __init__(self, domain="kernel", host="box", has_cpus=True, has_tids=False):
-        self.has_cpus, self.has_tids, self.classes = has_cpus, has_tids, {}
-        contexts = "u64 cpu_id;" * has_cpus, "event.context := struct { i64 vtid; };" * has_tids
-        self.preamble = PREAMBLE % (domain, host, *contexts)
+    return " ".join(member(name, value) for name, value in fields.items())
+
+
+def encode(value):
+    if isinstance(value, list):
+        return struct.pack(f"<B{len(value)}q", len(value), *value)
+    return value.encode() + b"\0" if isinstance(value, str) else struct.pack("<q", value)
+
+
+class Layout:
+    """Classes are named by their first events, whose fields are integers, strings or lists of integers.
+
+    `context` has an example of each field of the events' context, and `env` adds to the environment.
+    """
+
+    def __init__(self, domain="kernel", host="box", has_cpus=True, has_tids=False, context=None, env=None):
+        self.has_cpus, self.context, self.classes = has_cpus, context or ({"vtid": 0} if has_tids else {}), {}
+        entries = "".join(f"{name} = {json.dumps(value)}; " for name, value in (env or {}).items())
+        of_events = f"event.context := struct {{ {declare(self.context)} }};" if self.context else ""
+        self.preamble = PREAMBLE % (domain, host, entries, "u64 cpu_id;" * has_cpus, of_events)
 
     def metadata(self):
         lines = [
@@ -37,11 +57,13 @@ class Layout:
         return self.preamble + "".join(lines)
 
     def event(self, time, name, /, vtid=0, **fields):
-        members = " ".join(f"{'string' if isinstance(v, str) else 'i64'} _{k};" for k, v in fields.items())
-        number, _ = self.classes.setdefault(name, (len(self.classes), members))
-        values = [vtid] * self.has_tids + list(fields.values())
-        body = b"".join(v.encode() + b"\0" if isinstance(v, str) else struct.pack("<q", v) for v in values)
-        return time, struct.pack("<BQ", number, time) + body
+        return self.event_with(time, name, {"vtid": vtid}, fields)
+
+    def event_with(self, time, name, context, fields):
+        if name not in self.classes:
+            self.classes[name] = len(self.classes), declare(fields)
+        values = [*(context[key] for key in self.context), *fields.values()]
+        return time, struct.pack("<BQ", self.classes[name][0], time) + b"".join(map(encode, values))
 
     def packet(self, events, stream=0, cpu=0, sequence=0, discarded=0, end=None):
         body = b"".join(data for _, data in events)
