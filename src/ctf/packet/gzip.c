@@ -33,15 +33,26 @@ static enum outcome gzip_compress(struct transfer *transfer)
     return run(&stream, deflate, deflateEnd, transfer);
 }
 
-static enum outcome gzip_decompress(struct transfer *transfer)
+static enum outcome decompress(struct transfer *transfer, int window)
 {
     z_stream stream = { 0 };
-    if (inflateInit2(&stream, GZIP_WINDOW))
+    if (inflateInit2(&stream, window))
         return OUTCOME_NO_MEMORY;
     return run(&stream, inflate, inflateEnd, transfer);
 }
 
+static enum outcome gzip_decompress(struct transfer *transfer)
+{
+    return decompress(transfer, GZIP_WINDOW);
+}
+
+static enum outcome zlib_decompress(struct transfer *transfer)
+{
+    return decompress(transfer, MAX_WBITS);
+}
+
 const struct codec gzip_codec = { "gzip", "zlib", gzip_compress, gzip_decompress };
+const struct codec zlib_codec = { "zlib", "zlib", NULL, zlib_decompress };
 
 bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {
@@ -53,6 +64,7 @@ bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_erro
 }
 #else
 const struct codec gzip_codec = { "gzip", "zlib", NULL, NULL };
+const struct codec zlib_codec = { "zlib", "zlib", NULL, NULL };
 
 bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {

@@ -36,6 +36,7 @@ struct codec {
 };
 
 extern const struct codec bzip2_codec, gzip_codec, xz_codec, zstd_codec;
+extern const struct codec zlib_codec; /* For trace.dat, so it only decompresses. */
 
 static inline bool fail_without(runnel_error *err, const char *name, const char *feature, const char *library)
 {

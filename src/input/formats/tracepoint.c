@@ -98,11 +98,13 @@ bool tracepoint_declare(const struct tracepoint *tracepoint, struct arena *arena
     return true;
 }
 
-static size_t stack_depth(const uint8_t *from, size_t most, unsigned size)
+size_t tracepoint_stack_depth(const struct tracepoint_field *field, const uint8_t *payload, size_t size)
 {
+    const size_t most = (size - field->offset) / field->element_size;
     for (size_t i = 0; i < most; i++) {
-        uint64_t address = kernel_load(from + i * size, size, false);
-        if (!address || address == low_mask(size * 8))
+        uint64_t address =
+            kernel_load(payload + field->offset + i * field->element_size, field->element_size, false);
+        if (!address || address == low_mask(field->element_size * 8))
             return i;
     }
     return most;
@@ -123,7 +125,7 @@ static uint8_t *move_varying(const struct tracepoint_field *field, bool big_endi
     const uint8_t *from = payload + MIN(start, size);
     size_t count = field->is_text ? strnlen((const char *)from, length) : length / field->element_size;
     if (field->place == PLACE_STACK && !field->is_text)
-        count = stack_depth(from, count, field->element_size);
+        count = tracepoint_stack_depth(field, payload, size);
     length = field->is_text ? count : count * field->element_size;
     if (length > *budget)
         return NULL;

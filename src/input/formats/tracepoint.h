@@ -22,6 +22,9 @@ enum tracepoint_place {
     PLACE_STACK,    /* The same, but it also ends at an address of all zeros or all ones. */
 };
 
+/* What the print format looks up by a field's value. */
+enum tracepoint_pointee { POINTS_TO_NOTHING, POINTS_TO_FUNCTION, POINTS_TO_STRING };
+
 struct tracepoint_field {
     const char *name; /* As the text spells it. */
     enum tracepoint_place place;
@@ -30,6 +33,7 @@ struct tracepoint_field {
     bool is_array, is_text, is_signed, is_hexadecimal;
     struct mapping *labels;
     size_t label_count;
+    enum tracepoint_pointee pointee;
 };
 
 struct tracepoint {
@@ -61,6 +65,9 @@ struct tracepoint_field *tracepoint_field(const struct tracepoint *tracepoint, c
  */
 bool tracepoint_find_labels(struct tracepoint *tracepoint, struct arena *arena, runnel_error *err);
 
+/* Sets each field's `pointee`. */
+void tracepoint_find_pointees(struct tracepoint *tracepoint);
+
 /* Appends the fields to a declared structure, whose members, if any, were added with ARENA_APPEND or
  * ARENA_PUSH. An array of varying length comes after its count, NAME_size. */
 bool tracepoint_declare(const struct tracepoint *tracepoint, struct arena *arena, struct field_class *payload,
@@ -75,6 +82,9 @@ static inline size_t tracepoint_room(const struct tracepoint *tracepoint, size_t
 /* Writes the declared fields, and returns their end. NULL if the payload is too short for them. */
 uint8_t *tracepoint_transcode(const struct tracepoint *tracepoint, const uint8_t *payload, size_t size,
                               uint8_t *to);
+
+/* How many addresses a field of PLACE_STACK has, in a payload of at least the least size. */
+size_t tracepoint_stack_depth(const struct tracepoint_field *field, const uint8_t *payload, size_t size);
 
 /* An unsigned integer of up to 8 bytes. */
 static inline uint64_t kernel_load(const uint8_t *from, unsigned size, bool big_endian)

@@ -29,11 +29,11 @@ static bool accept_token(struct scanner *s, const char *token)
 static bool accept_cast(struct scanner *s)
 {
     const char *start = s->at + strspn(s->at, " ");
-    const char *end = start + strspn(start, WORD_CHARACTERS " ");
+    const char *end = start + strspn(start, WORD_CHARACTERS " *");
     if (end == start || digit_value(*start) < 10 || *end != ')')
         return false;
     char next = end[1 + strspn(end + 1, " ")];
-    if (next != '(' && next != '~' && digit_value(next) >= 10)
+    if (next != '(' && next != '~' && next != 'R' && digit_value(next) >= 10)
         return false;
     s->at = end + 1;
     return true;
@@ -238,4 +238,29 @@ bool tracepoint_find_labels(struct tracepoint *tracepoint, struct arena *arena, 
             return false;
     }
     return true;
+}
+
+/* Each conversion of the format's text takes the next argument, and a `*` in it takes one more. */
+void tracepoint_find_pointees(struct tracepoint *tracepoint)
+{
+    struct scanner arguments = { .at = tracepoint->print_format };
+    skip_to(&arguments, ",");
+    const char *end = arguments.at;
+    for (const char *at = tracepoint->print_format; (at = memchr(at, '%', (size_t)(end - at))); at++) {
+        size_t length = strspn(++at, "#0-+ 123456789.*hlLzZjt");
+        for (; length; length--)
+            if (*at++ == '*' && accept_token(&arguments, ","))
+                skip_to(&arguments, ",");
+        if (at >= end || (*at != '%' && !accept_token(&arguments, ",")))
+            return;
+        struct scanner argument = arguments;
+        skip_to(&arguments, ",");
+        struct tracepoint_field *field = accept_field(&argument, tracepoint);
+        if (!field || argument.at + strspn(argument.at, " \n") != arguments.at)
+            continue;
+        if (*at == 's')
+            field->pointee = POINTS_TO_STRING;
+        else if (*at == 'p' && at[1] && strchr("sSfF", at[1]))
+            field->pointee = POINTS_TO_FUNCTION;
+    }
 }
