@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 #include "base/path.h"
+#include "input/formats/format.h"
 #include "input/rings/rings.h"
 
 enum { DEEPEST_FOLDER = 256 };
@@ -115,6 +116,57 @@ static void search_rings(const struct folder_search *search, const struct folder
         rings_search(&rings, search->err);
 }
 
+static bool add_recording(struct folder_search *search, const char *path, const char *name)
+{
+    if (!add_trace(search, path, name))
+        return false;
+    search->catalog->folders[search->catalog->folder_count - 1]->is_recording = true;
+    return true;
+}
+
+/* perf keeps the recording that it replaces as perf.data.old. That is read only if it is named. */
+static bool is_backup(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return suffix && strcmp(suffix, ".old") == 0;
+}
+
+/* A file in a folder that is not a trace. */
+static void search_file(struct folder_search *search, const struct folder *parent, const struct folder *file)
+{
+    const char *name = path_base_name(file->path);
+    const struct format *format = format_of_file(file->path, file->entry.size);
+    if (!format) {
+        report_orphan(&search->request->sink, file->path, file->entry.size);
+        return;
+    }
+    const bool is_folder = format->main_file && strcmp(name, format->main_file) == 0;
+    if (is_folder ? parent->depth && is_backup(parent->path) : is_backup(name))
+        return;
+    if (visit(search, &file->entry, TO_TAKE))
+        add_recording(search, file->path,
+                      is_folder
+                          ? parent->name
+                          : arena_printf(&search->catalog->arena, search->err, "%s%s/", parent->name, name));
+}
+
+/* `entry` is NULL for standard input. Loading tells whether a pipe holds a recording. */
+static bool take_named_recording(struct folder_search *search, const char *path, const struct entry *entry)
+{
+    struct arena *arena = &search->catalog->arena;
+    const char *name = search->request->path_count > 1 ? path_join(arena, path, "", search->err) : "";
+    if (!name || (entry && !visit(search, entry, TO_TAKE)))
+        return !failed(search->err);
+    search->prefix_size = strlen(name);
+    return add_recording(search, arena_strdup(arena, path, search->err), name);
+}
+
+static bool is_recording_file(const char *path)
+{
+    struct entry entry;
+    return entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE && format_of_file(path, entry.size);
+}
+
 static void search_folder(struct folder_search *search, struct folder *folder);
 
 /* A trace's own files and broken links are left to load.c. */
@@ -137,7 +189,7 @@ static void search_entry(struct folder_search *search, const struct folder *pare
     } else if (!is_found) {
         notice_send(&search->request->sink, &notice, entry_gravity(&child.entry));
     } else if (child.entry.kind == ENTRY_FILE) {
-        report_orphan(&search->request->sink, child.path, child.entry.size);
+        search_file(search, parent, &child);
     }
 }
 
@@ -180,10 +232,11 @@ static bool search_path(struct folder_search *search, const char *path)
     struct arena *arena = &search->catalog->arena;
     struct entry entry;
     if (strcmp(path, "-") == 0)
-        return fail(search->err, RUNNEL_USAGE,
-                    "data on standard input needs its metadata: pass --metadata FILE");
+        return take_named_recording(search, path, NULL);
     if (!entry_examine(path, &entry, search->err))
         return false;
+    if (path_is_pipe(path) || is_recording_file(path))
+        return take_named_recording(search, path, &entry);
     const bool is_folder = entry.kind == ENTRY_FOLDER;
     if (!is_folder && strcmp(path_base_name(path), "metadata") != 0)
         return fail_no_trace(
@@ -212,6 +265,8 @@ static bool search_path(struct folder_search *search, const char *path)
 bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct folder_search search = { .catalog = catalog, .request = request, .err = err };
+    if (request->metadata_path && is_recording_file(request->metadata_path))
+        return add_recording(&search, arena_strdup(&catalog->arena, request->metadata_path, err), "");
     if (request->metadata_path)
         return add_trace(&search, arena_strdup(&catalog->arena, request->metadata_path, err), "");
     for (size_t i = 0; i < request->path_count; i++)
@@ -225,6 +280,8 @@ void catalog_free(struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog->model_count; i++)
         model_free(catalog->models[i]);
+    for (size_t i = 0; i < catalog->recording_count; i++)
+        recording_free(catalog->recordings[i]);
     arena_free(&catalog->arena);
     *catalog = (struct catalog){ 0 };
 }

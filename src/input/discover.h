@@ -40,6 +40,8 @@ struct catalog {
     size_t index_count;
     struct cut **cuts; /* Those of its folders, once each. */
     size_t cut_count;
+    struct recording **recordings; /* Of other formats than CTF. */
+    size_t recording_count;
     struct ring_file *rings; /* The ring files of recordings that crashed or are still running. */
     size_t ring_count;
     struct map ring_ids;

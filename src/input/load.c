@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "ctf/metadata/metadata.h"
+#include "input/formats/format.h"
 #include "input/rings/rings.h"
 #include "input/scratch.h"
 #include "input/seal_files.h"
@@ -72,6 +73,9 @@ static const struct model *parse_new(struct catalog_loader *loader, const char *
 
 static bool load_model(struct catalog_loader *loader, struct trace_folder *folder, runnel_error *err)
 {
+    if (folder->is_recording)
+        return recording_load(loader->catalog, loader->request, folder, err) &&
+               seal_admit_metadata(loader->request, folder->model, &(struct buffer){ 0 }, err);
     struct buffer bytes = { 0 };
     const struct model *model = NULL;
     if (metadata_file_read(folder->metadata_path, &bytes, err)) {
@@ -219,6 +223,8 @@ static bool add_named_data(struct catalog_loader *loader, struct trace_folder *f
 static bool add_files(struct catalog_loader *loader, struct trace_folder *folder)
 {
     const struct discovery_request *request = loader->request;
+    if (folder->is_recording)
+        return recording_add_files(loader->catalog, request, folder, loader->err);
     if (!request->metadata_path && path_is_ring(folder->metadata_path))
         return true;
     if (!request->metadata_path)
@@ -274,6 +280,8 @@ bool catalog_load(struct catalog *catalog, const struct discovery_request *reque
     struct catalog_loader loader = { .catalog = catalog, .request = request, .err = err };
     bool ok = load_traces(&loader) && seal_check_catalog(catalog, request, err) &&
               rings_attach(catalog, request, err);
+    if (ok)
+        recordings_align_clocks(catalog);
     arena_free(&loader.scratch);
     return ok;
 }

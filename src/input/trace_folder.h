@@ -30,8 +30,10 @@ struct trace_folder {
     struct quirks quirks;
     size_t index;
     const struct cut *cut; /* What it knows of the trace that it was cut out of; NULL if it is no cut. */
-    bool has_traces_below; /* Its metadata may then be only a copy, with no data of its own. */
-    bool has_skipped_file; /* One was passed over when its folder was listed. */
+    bool is_recording;     /* `metadata_path` is a file of another format, which holds the events too. */
+    struct recording *recording; /* Once that is loaded. */
+    bool has_traces_below;       /* Its metadata may then be only a copy, with no data of its own. */
+    bool has_skipped_file;       /* One was passed over when its folder was listed. */
 };
 
 #define SIZE_UNKNOWN UINT64_MAX

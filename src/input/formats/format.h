@@ -16,6 +16,12 @@ struct recording {
     struct model *model; /* Has the spool's packet header. The front end adds all else: see declare.h. */
     struct spool *spool;
     const struct notice_sink *sink; /* For damage, and for what is skipped. */
+
+    /* A front end may set these, so that the events merge with those of traces that count from the epoch. */
+    bool is_monotonic;    /* Its clock is Linux's CLOCK_MONOTONIC. */
+    int64_t epoch_offset; /* What the clock lacks of the time of day, in nanoseconds; 0 if unknown. */
+
+    bool is_aligned; /* Its clock was moved to the epoch. */
 };
 
 enum { FORMAT_START_BYTES = 16 };
@@ -36,6 +42,12 @@ const struct format *format_of_file(const char *path, uint64_t size);
  * pipe, or "-". The catalog owns the result. */
 bool recording_load(struct catalog *catalog, const struct discovery_request *request,
                     struct trace_folder *folder, runnel_error *err);
+
+void recording_free(struct recording *recording);
+
+/* From clocks.c. A recording keeps its tracer's times, unless it is read with a trace whose clock counts from
+ * the epoch. Then its own is made to count from there too, if that can be known. */
+void recordings_align_clocks(struct catalog *catalog);
 
 /* Adds a data file for each stream of a recording that was loaded. */
 bool recording_add_files(struct catalog *catalog, const struct discovery_request *request,

@@ -3,6 +3,13 @@
 #include "input/files.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+
+bool path_is_pipe(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
 
 bool source_open(struct source *source, const char *path, runnel_error *err)
 {

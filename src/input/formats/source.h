@@ -14,6 +14,9 @@ struct source {
     struct store copy; /* Of a pipe. */
 };
 
+/* Whether it names a FIFO. */
+bool path_is_pipe(const char *path);
+
 /* Whatever happens, call source_close(), which also takes a zeroed source. */
 bool source_open(struct source *source, const char *path, runnel_error *err);
 void source_close(struct source *source);

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* The streams share the first, so that memory does not grow with the number of CPUs. */
@@ -90,6 +91,10 @@ bool spool_store_block(struct spool_stream *stream, runnel_error *err)
     const size_t count = stream->sizes.size / sizeof(uint32_t);
     if (!count)
         return true;
+    if (spool->most_bytes && spool->store.size > spool->most_bytes)
+        return fail(err, RUNNEL_LIMIT,
+                    "the events take more than %" PRIu64 " MiB, which is the limit for a file of this size",
+                    spool->most_bytes >> 20);
     if ((stream->is_unsorted && !sort_block(stream, count, err)) ||
         !ARRAY_RESERVE(stream->blocks, stream->block_capacity, stream->block_count, err))
         return false;

@@ -18,8 +18,9 @@ enum {
 };
 
 #define SPOOL_NO_CPU UINT32_MAX
-#define SPOOL_LOSS_ID UINT32_MAX /* In a block, a loss is an event of this id, whose payload is its count.   \
-                                  */
+#define SPOOL_LOSS_ID                                                                                        \
+    UINT32_MAX /* In a block, a loss is an event of this id, whose payload is its count.                     \
+                */
 
 /* Stored events in order of time. Their sizes follow them in the store, as the host's 32-bit integers. */
 struct spool_block {
@@ -56,6 +57,7 @@ struct spool {
     size_t stream_count;
     /* A front end may set this. Earlier events get this time: they tell the state at the start. */
     uint64_t first_time;
+    uint64_t most_bytes; /* So may this: a limit on what the events take, or 0. */
 
     /* Private. */
     struct arena arena;

@@ -219,6 +219,7 @@ static bool finish_stream(struct spool_stream *stream, runnel_error *err)
 
 bool spool_finish(struct spool *spool, runnel_error *err)
 {
+    spool->most_bytes = 0;
     for (size_t i = 0; i < spool->stream_count; i++)
         if (!finish_stream(spool->streams[i], err))
             return false;
