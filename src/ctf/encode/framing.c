@@ -61,12 +61,14 @@ static const struct field_class *user_field(const struct field_class *cls, const
     return found;
 }
 
-static void tell_dropped(struct mapper *mapper, const struct field_class *header,
-                         const struct clock_class *clock)
+/* The header if its user's members go into the new one, else NULL. A writer is given no values for them. */
+static const struct field_class *with_user_fields(struct mapper *mapper, const struct field_class *header,
+                                                  const struct clock_class *clock)
 {
-    const struct field_class *lost = user_field(header, clock);
-    if (lost)
-        tell_loss(mapper, LOSS_HEADER_FIELD, lost);
+    const struct field_class *first = user_field(header, clock);
+    if (first && mapper->translation->options.is_new)
+        tell_loss(mapper, LOSS_HEADER_FIELD, first);
+    return first && !mapper->translation->options.is_new ? header : NULL;
 }
 
 static bool map_with_roles(struct mapper *mapper, const struct field_class *from, struct field_class **root)
@@ -107,7 +109,7 @@ static bool add_bytes(struct mapper *mapper, struct field_class *root, const cha
     struct field_class *cls = draft_bytes(mapper, size, NULL);
     if (cls)
         cls->roles = role;
-    return draft_add(mapper, root, name, cls);
+    return name && draft_add(mapper, root, name, cls);
 }
 
 static bool add_number(struct mapper *mapper, struct field_class *root, const char *name, uint32_t bits,
@@ -125,13 +127,18 @@ bool frame_trace(struct mapper *mapper)
     if (translation->keeps_packet_header)
         return map_with_roles(mapper, from->packet_header, &header) &&
                model_set_packet_header(translation->to, header, mapper->err);
-    tell_dropped(mapper, from->packet_header, NULL);
+    const struct field_class *user = with_user_fields(mapper, from->packet_header, NULL);
+    struct name_set names = { .source = user };
     header = draft_new(mapper, FIELD_STRUCT, NULL);
-    return add_number(mapper, header, "magic", 32, ROLE_MAGIC) &&
-           (!from->has_uuid || add_bytes(mapper, header, "uuid", UUID_BYTES, ROLE_UUID)) &&
-           add_number(mapper, header, "stream_id", 64, ROLE_STREAM_CLASS_ID) &&
+    return add_number(mapper, header, draft_name(mapper, &names, "magic", ""), 32, ROLE_MAGIC) &&
+           (!from->has_uuid ||
+            add_bytes(mapper, header, draft_name(mapper, &names, "uuid", ""), UUID_BYTES, ROLE_UUID)) &&
+           add_number(mapper, header, draft_name(mapper, &names, "stream_id", ""), 64,
+                      ROLE_STREAM_CLASS_ID) &&
            (!numbers_streams(translation) ||
-            add_number(mapper, header, "stream_instance_id", 64, ROLE_STREAM_ID)) &&
+            add_number(mapper, header, draft_name(mapper, &names, "stream_instance_id", ""), 64,
+                       ROLE_STREAM_ID)) &&
+           map_scope(mapper, SCOPE_PACKET_HEADER, user, &names, &header) &&
            model_set_packet_header(translation->to, header, mapper->err);
 }
 
@@ -188,8 +195,11 @@ bool frame_packets(struct mapper *mapper, struct stream_translation *stream, str
 }
 
 /* A short id and the clock's low bits; or the largest short id, and then both in full. */
-static struct field_class *draft_compact_header(struct mapper *mapper, bool is_large, uint32_t full_id_bits)
+static struct field_class *draft_compact_header(struct mapper *mapper, struct name_set *names, bool is_large,
+                                                uint32_t full_id_bits)
 {
+    const char *id_name = draft_name(mapper, names, "id", ""),
+               *variant_name = draft_name(mapper, names, "v", "");
     uint32_t id_bits = is_large ? 16 : 5;
     uint64_t escape = low_mask(id_bits);
     struct field_class *header = draft_new(mapper, FIELD_STRUCT, NULL);
@@ -197,16 +207,16 @@ static struct field_class *draft_compact_header(struct mapper *mapper, bool is_l
     struct field_class *variant = draft_new(mapper, FIELD_VARIANT, NULL);
     struct field_class *compact = draft_new(mapper, FIELD_STRUCT, NULL);
     struct field_class *extended = draft_new(mapper, FIELD_STRUCT, NULL);
-    bool ok = add_number(mapper, compact, "timestamp", is_large ? 32 : 27, ROLE_TIMESTAMP) &&
+    bool ok = id_name && variant_name &&
+              add_number(mapper, compact, "timestamp", is_large ? 32 : 27, ROLE_TIMESTAMP) &&
               add_number(mapper, extended, "id", full_id_bits, ROLE_EVENT_CLASS_ID) &&
               add_number(mapper, extended, "timestamp", 64, ROLE_TIMESTAMP) &&
               draft_add_option(mapper, variant, id, "compact", compact, 0, escape - 1) &&
               draft_add_option(mapper, variant, id, "extended", extended, escape, escape) &&
-              draft_add(mapper, header, "id", id) && draft_add(mapper, header, "v", variant);
+              draft_add(mapper, header, id_name, id) && draft_add(mapper, header, variant_name, variant);
     if (!ok)
         return NULL;
-    header->alignment = 8;
-    variant->location = draft_sibling(mapper, "id");
+    variant->location = draft_sibling(mapper, id_name);
     return variant->location ? header : NULL;
 }
 
@@ -218,25 +228,36 @@ static bool any_needs_key(const struct mapper *mapper, const struct field_class 
     return found;
 }
 
+static bool can_keep_event_header(struct mapper *mapper)
+{
+    struct mapper keeping = *mapper;
+    keeping.keeps_roles = true;
+    return !mapper->translation->options.is_new && header_can_stay(mapper) &&
+           !any_needs_key(&keeping, mapper->stream->event_header);
+}
+
 bool frame_events(struct mapper *mapper, struct stream_translation *stream, struct field_class **header)
 {
     const struct stream_class *from = stream->from;
     stream->header.from = from->event_header;
-    if (!mapper->translation->options.is_new && header_can_stay(mapper) &&
-        !any_needs_key(mapper, from->event_header))
+    if (can_keep_event_header(mapper))
         return map_with_roles(mapper, from->event_header, header);
-    stream->header.from = NULL;
-    tell_dropped(mapper, from->event_header, from->clock);
+    const struct field_class *user = with_user_fields(mapper, from->event_header, from->clock);
+    struct name_set names = { .source = user };
     uint64_t last_id = 0;
     for (size_t i = 0; i < from->event_count; i++)
         last_id = MAX(last_id, from->events[i]->id);
     uint32_t id_bits = last_id > UINT32_MAX ? 64 : 32;
-    if (!from->clock) {
-        *header = draft_new(mapper, FIELD_STRUCT, NULL);
-        return add_number(mapper, *header, "id", id_bits, ROLE_EVENT_CLASS_ID);
-    }
-    *header = draft_compact_header(mapper, last_id >= COMPACT_IDS, id_bits);
-    return *header != NULL;
+    *header = from->clock ? draft_compact_header(mapper, &names, last_id >= COMPACT_IDS, id_bits)
+                          : draft_new(mapper, FIELD_STRUCT, NULL);
+    if (!*header || (!from->clock && !add_number(mapper, *header, draft_name(mapper, &names, "id", ""),
+                                                 id_bits, ROLE_EVENT_CLASS_ID)))
+        return false;
+    stream->members_before_user = user ? (*header)->member_count : 0;
+    if (!map_scope(mapper, SCOPE_EVENT_HEADER, user, &names, header))
+        return false;
+    (*header)->alignment = from->clock ? 8 : 0;
+    return true;
 }
 
 static bool carry_fields(struct mapper *mapper, const struct field_class *from, struct name_set *names,

@@ -79,6 +79,7 @@ struct way {
         uint64_t low, high;
     } fields[MOST_FIELDS];
     size_t count;
+    const struct field_class *end; /* The first of the user's members, which no form writes; or NULL. */
 };
 
 static bool add_form(struct mapper *mapper, struct stream_translation *stream, const struct way *way)
@@ -147,13 +148,13 @@ static bool narrow(struct way *way, const struct field_class *selector, const st
 static bool walk(struct mapper *mapper, struct stream_translation *stream, struct way *way,
                  const struct field_class *cls)
 {
-    for (; cls && cls->kind != FIELD_VARIANT;
+    for (; cls != way->end && cls->kind != FIELD_VARIANT;
          cls = cls->member_count ? cls->members[0].cls : field_after(cls)) {
         way->fields[way->count].cls = cls;
         way->fields[way->count].low = 0;
         way->fields[way->count++].high = cls->bits ? low_mask(cls->bits) : 0;
     }
-    if (!cls)
+    if (cls == way->end)
         return add_form(mapper, stream, way);
     for (size_t i = 0; i < cls->member_count; i++) {
         const struct member *option = &cls->members[i];
@@ -177,8 +178,10 @@ static int compare_forms(const void *left, const void *right)
 
 bool list_header_forms(struct mapper *mapper, struct stream_translation *stream)
 {
-    struct way way = { .count = 0 };
-    if (!walk(mapper, stream, &way, stream->to->event_header))
+    const struct field_class *header = stream->to->event_header;
+    const size_t own = stream->members_before_user;
+    struct way way = { .end = own && own < header->member_count ? header->members[own].cls : NULL };
+    if (!walk(mapper, stream, &way, header))
         return false;
     if (stream->form_count)
         qsort(stream->forms, stream->form_count, sizeof *stream->forms, compare_forms);

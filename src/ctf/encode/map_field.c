@@ -13,11 +13,25 @@ static struct placement *placement_for(const struct mapper *mapper, const struct
     return placement_of(mapper->scopes[from->scope], from);
 }
 
+/* Whether a field of a header holds only what a new header says in its own way. A clock's value in a packet
+ * header has no such counterpart. */
+static bool is_header_bookkeeping(const struct field_class *cls)
+{
+    if (cls->roles)
+        return cls->scope == SCOPE_EVENT_HEADER || !(cls->roles & ROLES_CLOCK);
+    bool is_all = cls->roles_within != 0;
+    for (size_t i = 0; is_all && i < cls->member_count; i++)
+        is_all = is_header_bookkeeping(cls->members[i].cls);
+    return is_all;
+}
+
 bool field_takes_no_value(const struct field_class *cls, const struct member *member,
                           const struct stream_class *stream)
 {
     if (cls->scope == SCOPE_PACKET_CONTEXT && cls->roles)
         return !(cls->roles & ROLES_CLOCK) || cls->clock == stream->clock;
+    if (is_in_header(cls) && is_header_bookkeeping(cls))
+        return true;
     return member && cls->parent->kind == FIELD_STRUCT && !member->name &&
            (!cls->is_target || cls->roles == ROLE_RESERVED);
 }
@@ -132,7 +146,7 @@ static bool map_members(struct mapper *mapper, const struct field_class *from, s
     to->alignment = from->alignment;
     for (size_t i = 0; i < from->member_count; i++) {
         const struct member *member = &from->members[i];
-        bool is_kept = (mapper->keeps_roles && member->cls->roles) ||
+        bool is_kept = (mapper->keeps_roles && member->cls->roles_within) ||
                        !field_takes_no_value(member->cls, member, mapper->stream);
         if (is_kept && !map_member(mapper, member, names, to))
             return false;

@@ -39,9 +39,9 @@ static bool can_reach(const struct mapper *mapper, const struct field_class *use
                       const struct field_class *target)
 {
     const struct scope_translation *scope = mapper->scopes[target->scope];
-    bool is_in_header = target->scope == SCOPE_PACKET_HEADER || target->scope == SCOPE_EVENT_HEADER;
-    bool is_left_out = is_in_header || field_takes_no_value(target, field_own_member(target), mapper->stream);
-    if (is_left_out && user->scope != SCOPE_EVENT_HEADER)
+    bool is_left_out = (is_in_header(target) && user->scope != target->scope) ||
+                       field_takes_no_value(target, field_own_member(target), mapper->stream);
+    if (is_left_out && !(mapper->keeps_roles && user->scope == SCOPE_EVENT_HEADER))
         return false;
     if (!scope || !scope->from || (user->scope == SCOPE_EVENT_HEADER && target->scope != SCOPE_EVENT_HEADER))
         return false;

@@ -94,7 +94,7 @@ struct location *map_location(struct mapper *mapper, const struct field_class *f
 const char *option_label(const struct field_class *variant, const struct member *option);
 
 /* framing.c: packet headers, packet contexts and event headers. Each is kept if it can hold whatever a writer
- * may need to say, and is otherwise replaced by one like LTTng's. */
+ * may need to say, and is otherwise replaced by one like LTTng's, which the user's own members follow. */
 
 bool frame_trace(struct mapper *mapper);
 bool frame_packets(struct mapper *mapper, struct stream_translation *stream, struct field_class **context);
@@ -107,6 +107,11 @@ bool frame_common_context(struct mapper *mapper, struct stream_translation *stre
 /* Whether the source's event header has a form for each of its event classes. */
 bool header_can_stay(struct mapper *mapper);
 bool list_header_forms(struct mapper *mapper, struct stream_translation *stream);
+
+static inline bool is_in_header(const struct field_class *cls)
+{
+    return cls->scope == SCOPE_PACKET_HEADER || cls->scope == SCOPE_EVENT_HEADER;
+}
 
 /* An unsigned integer of up to 64 bits, laid out in the usual way. */
 static inline bool is_plain_unsigned(const struct field_class *cls)

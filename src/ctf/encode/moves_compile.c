@@ -189,7 +189,8 @@ bool moves_compile(struct moves *moves, struct arena *arena, const struct event_
         .id = cls->to->id,
         .form = find_header_form(cls->stream, cls->to->id, 0),
     };
-    bool is_usable = moves->form && !plan->is_general && !cls->stream->carried;
+    bool is_usable =
+        moves->form && !plan->is_general && !cls->stream->carried && !cls->stream->members_before_user;
     for (size_t i = 0; i < COUNT_OF(scopes) && is_usable; i++) {
         job.scope = scopes[i];
         is_usable = !scopes[i]->from || add_field(&job, scopes[i]->from);

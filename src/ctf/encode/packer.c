@@ -11,6 +11,8 @@ struct head_job {
     struct packet_head *head;
     const struct translation *translation;
     const struct stream_translation *stream;
+    member_writer *write_member;
+    void *context;
     const struct member *next, *end; /* Among the members of the written scope. */
     runnel_error *err;
 };
@@ -58,30 +60,35 @@ static bool put_roles_before(struct head_job *job, uint32_t index)
     return true;
 }
 
-static bool start_scope(struct head_job *job, const struct field_class *root)
+static bool put_scope(struct head_job *job, const struct scope_translation *scope)
 {
-    job->next = root->members;
-    job->end = root->members + root->member_count;
-    return bits_align(&job->head->bits, root->alignment, job->err);
+    struct bit_writer *out = &job->head->bits;
+    job->next = scope->to->members;
+    job->end = scope->to->members + scope->to->member_count;
+    if (!bits_align(out, scope->to->alignment, job->err))
+        return false;
+    for (size_t i = 0; scope->from && i < scope->from->member_count; i++) {
+        const struct field_class *to = placement_of(scope, scope->from->members[i].cls)->to;
+        if (to && !to->roles &&
+            !(put_roles_before(job, to->index) && job->write_member(job->context, out, scope, i, job->err)))
+            return false;
+    }
+    return put_roles_before(job, UINT32_MAX);
 }
 
 bool packet_head_write(struct packet_head *head, const struct translation *translation,
                        const struct stream_translation *stream, member_writer *write_member, void *context,
                        runnel_error *err)
 {
-    struct head_job job = { .head = head, .translation = translation, .stream = stream, .err = err };
+    struct head_job job = { .head = head,
+                            .translation = translation,
+                            .stream = stream,
+                            .write_member = write_member,
+                            .context = context,
+                            .err = err };
     head->blanks = (struct blanks){ 0 };
-    if (!bits_start_packet(&head->bits, err) || !start_scope(&job, translation->to->packet_header) ||
-        !put_roles_before(&job, UINT32_MAX) || !start_scope(&job, stream->context.to))
-        return false;
-    const struct field_class *from = stream->context.from;
-    for (size_t i = 0; from && i < from->member_count; i++) {
-        const struct field_class *to = placement_of(&stream->context, from->members[i].cls)->to;
-        if (to && !to->roles &&
-            !(put_roles_before(&job, to->index) && write_member(context, &head->bits, i, err)))
-            return false;
-    }
-    if (!put_roles_before(&job, UINT32_MAX))
+    if (!bits_start_packet(&head->bits, err) || !put_scope(&job, &translation->packet_header) ||
+        !put_scope(&job, &stream->context))
         return false;
     head->blanks.head_bits = head->bits.position;
     return true;

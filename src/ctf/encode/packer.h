@@ -29,8 +29,9 @@ struct packet_head {
     struct blanks blanks;
 };
 
-/* Writes the value of this member of the source's packet context. */
-typedef bool member_writer(void *context, struct bit_writer *out, size_t index, runnel_error *err);
+/* Writes the value of a member of the source's packet header or packet context. */
+typedef bool member_writer(void *context, struct bit_writer *out, const struct scope_translation *scope,
+                           size_t index, runnel_error *err);
 
 bool packet_head_write(struct packet_head *head, const struct translation *translation,
                        const struct stream_translation *stream, member_writer *write_member, void *context,

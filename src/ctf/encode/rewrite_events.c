@@ -123,6 +123,24 @@ static ALWAYS_INLINE void note_written(struct rewriter *rewriter, const struct p
     rewriter->next_start = end;
 }
 
+/* The user's members may align the header further than a form can. */
+static NEVER_INLINE bool put_user_header(struct rewriter *rewriter, const struct header_recipe *form,
+                                         uint64_t id, const runnel_event *event, runnel_error *err)
+{
+    struct transcoder job = transcoder_for(rewriter, err);
+    job.scope = &rewriter->stream->header;
+    if (!load(rewriter, event, err) || !bits_align(job.out, job.scope->to->alignment, err) ||
+        !packer_put_header(&rewriter->branch->packer, form, id, event->cycles, err))
+        return false;
+    const struct value *header = &rewriter->shared->decoder.scopes[SCOPE_EVENT_HEADER];
+    for (size_t i = 0; i < header->count; i++) {
+        const struct value member = value_child(header, i);
+        if (!transcode(&job, &member))
+            return false;
+    }
+    return true;
+}
+
 static ALWAYS_INLINE bool encode_anew(struct rewriter *rewriter, const struct event_translation *cls,
                                       const runnel_event *event, uint64_t end, runnel_error *err)
 {
@@ -139,7 +157,8 @@ static ALWAYS_INLINE bool encode_anew(struct rewriter *rewriter, const struct ev
             return false;
     }
     struct packer *packer = &rewriter->branch->packer;
-    if (!packer_put_header(packer, form, id, event->cycles, err))
+    if (UNLIKELY(cls->stream->members_before_user) ? !put_user_header(rewriter, form, id, event, err)
+                                                   : !packer_put_header(packer, form, id, event->cycles, err))
         return false;
     if (cls->body_copy_alignment && !bits_align(&packer->out, event->plan->align_mask + 1, err))
         return false;

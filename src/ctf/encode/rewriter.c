@@ -103,14 +103,15 @@ bool rewriter_open_packet(struct rewriter *rewriter, uint64_t cycles, runnel_err
     return branch->file && packer_open(packer, &rewriter->head, begin, err);
 }
 
-static bool write_member(void *context, struct bit_writer *out, size_t index, runnel_error *err)
+static bool write_member(void *context, struct bit_writer *out, const struct scope_translation *scope,
+                         size_t index, runnel_error *err)
 {
     struct rewriter *rewriter = context;
     struct rewriting *shared = rewriter->shared;
     const struct transcoder job = {
-        out, &rewriter->stream->context, rewriter->translation->options.big_endian, &shared->scratch, err,
+        out, scope, rewriter->translation->options.big_endian, &shared->scratch, err,
     };
-    struct value member = value_child(&shared->decoder.scopes[SCOPE_PACKET_CONTEXT], index);
+    struct value member = value_child(&shared->decoder.scopes[scope->from->scope], index);
     return transcode(&job, &member);
 }
 
@@ -126,12 +127,14 @@ static bool change_file(struct rewriter *rewriter, runnel_error *err)
     return ok;
 }
 
-/* The part of a packet's head that holds its context's members other than the bookkeeping. */
-static struct bit_run user_bits(const struct stream_translation *stream, const struct packet *packet)
+/* The part of a packet's head that holds its members other than the bookkeeping. */
+static struct bit_run user_bits(const struct translation *translation,
+                                const struct stream_translation *stream, const struct packet *packet)
 {
     const struct field_class *context = stream->context.from;
     const uint64_t head_bits = packet->facts.head_bits;
-    if (context && context->fixed_bits == FIELD_SIZE_VARIES)
+    const bool has_user_header = translation->packet_header.from && !translation->keeps_packet_header;
+    if (has_user_header || (context && context->fixed_bits == FIELD_SIZE_VARIES))
         return (struct bit_run){ packet->head, 0, head_bits };
     struct bit_run run = { packet->head, head_bits, head_bits };
     for (size_t i = 0; context && i < context->member_count; i++) {
@@ -150,7 +153,7 @@ static struct bit_run user_bits(const struct stream_translation *stream, const s
 static bool update_head(struct rewriter *rewriter, const struct stream_translation *stream,
                         const struct packet *packet, runnel_error *err)
 {
-    const struct bit_run run = user_bits(stream, packet);
+    const struct bit_run run = user_bits(rewriter->translation, stream, packet);
     const uint8_t *bytes = run.base + run.start / 8;
     const size_t size = (size_t)((run.end + 7) / 8 - run.start / 8);
     struct buffer *known = &rewriter->user_bytes;

@@ -4,7 +4,7 @@
 #include "ctf/packet/protection.h"
 
 static const char *const loss_messages[] = {
-    [LOSS_HEADER_FIELD] = "is left out, since a header holds only ids, sizes and the stream's time",
+    [LOSS_HEADER_FIELD] = "is left out, since a writer makes its own headers",
     [LOSS_CLOCK] = "no longer sets a clock, and is written as a plain integer",
     [LOSS_WRAPPED] = "becomes the member \"value\" of a structure, which also holds its length or selector",
     [LOSS_PRECISION] = "is rounded, since no IEEE 754 format within the limits holds it",
@@ -112,9 +112,11 @@ static bool translate_model(struct translation *translation, runnel_error *err)
     tell_ctf1_loss(translation, from->attributes || from->preamble_attributes);
 
     struct mapper mapper = new_mapper(translation, NULL, err);
-    struct scope_translation header = { 0 };
-    mapper.scopes[SCOPE_PACKET_HEADER] = &header;
-    return frame_trace(&mapper) && translation_update(translation, err);
+    mapper.scopes[SCOPE_PACKET_HEADER] = &translation->packet_header;
+    if (!frame_trace(&mapper))
+        return false;
+    settle_scope(&translation->packet_header, to->packet_header);
+    return translation_update(translation, err);
 }
 
 static bool can_be_stated(const struct translation *translation, runnel_error *err)
@@ -168,6 +170,7 @@ static bool translate_stream(struct translation *translation, const struct strea
     settle_scope(&stream->context, stream->to->packet_context);
     settle_scope(&stream->header, stream->to->event_header);
     settle_scope(&stream->common, stream->to->common_context);
+    stream->header.copy_alignment = stream->members_before_user ? 0 : stream->header.copy_alignment;
     stream->common.copy_alignment = stream->carried ? 0 : stream->common.copy_alignment;
     return list_header_forms(&mapper, stream);
 }

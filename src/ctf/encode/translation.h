@@ -54,8 +54,11 @@ struct carried_field {
 
 struct stream_translation {
     const struct stream_class *from, *to;
-    struct scope_translation context, header, common; /* `header.from` is NULL if the header was replaced. */
-    bool keeps_packets;                               /* The packet header and context are the source's. */
+    struct scope_translation context, header, common;
+    /* If a new event header ends in the user's members of the source's: how many come before those. Else 0.
+     */
+    size_t members_before_user;
+    bool keeps_packets; /* The packet header and context are the source's. */
     /* The copy alignment of all its event classes together; 0 if one cannot be copied. */
     uint32_t copy_alignment;
     /* In the source, some field after the event header sets the clock. */
@@ -89,6 +92,8 @@ struct translation {
     struct model *to;
     struct translation_options options;
     bool keeps_packet_header;
+    struct scope_translation
+        packet_header;   /* `from` is NULL if the written one has nothing of the source's. */
     bool adds_every_key; /* Each length and selector is added, and none of the source's is used. */
     uint32_t losses_told;
     const struct stream_translation **streams; /* By the source class's index. */
@@ -154,7 +159,7 @@ static inline bool is_recoded(const struct field_class *from, const struct field
     return encoding_unit_bytes(from->encoding) != encoding_unit_bytes(to->encoding);
 }
 
-/* Whether a source field is given no value: it is padding, or a packet's own bookkeeping. */
+/* Whether a source field is given no value: it is padding, or the bookkeeping of a packet or a header. */
 bool field_takes_no_value(const struct field_class *cls, const struct member *member,
                           const struct stream_class *stream);
 

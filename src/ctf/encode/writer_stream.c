@@ -12,10 +12,12 @@ struct context_job {
     struct packet_head head;
 };
 
-static bool write_member(void *context, struct bit_writer *out, size_t index, runnel_error *err)
+static bool write_member(void *context, struct bit_writer *out, const struct scope_translation *scope,
+                         size_t index, runnel_error *err)
 {
     struct context_job *job = context;
     job->encoder.out = out;
+    job->encoder.scope = scope;
     return encode_member(&job->encoder, &job->pairing, index, err);
 }
 
