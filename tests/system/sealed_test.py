@@ -179,6 +179,18 @@ class Refusals(SealedCase):
             reader.send_signal(signal.SIGINT)
             self.assertEqual((reader.stdout.read(), reader.wait(), all(lines)), (b"", 1, True))
 
+    def test_a_job_that_follows_gets_no_event_of_a_renamed_or_copied_file(self):
+        for change, streams in ((shutil.copy, "ab"), (shutil.move, "b")):
+            trace, result = self.seal(), self.folder() / "result"
+            change(trace / "a", trace / "c")
+            words = ["convert", "--follow", "--decrypt", *self.key, trace, "-w", result]
+            with subprocess.Popen([os.environ["RUNNEL"], *words], stderr=subprocess.PIPE) as job:
+                next(row for row in job.stderr if b"sealed for another file" in row)
+                job.send_signal(signal.SIGINT)
+                job.communicate(timeout=60)
+            want = [event["time"] for event in self.truth if event["stream"] in streams]
+            self.assertEqual((job.returncode, self.events(result, "time")), (1, want))
+
 
 class Seeking(SealedCase):
     PADDING = 3400

@@ -63,21 +63,16 @@ static bool choose_path(struct live_stream *live_stream, runnel_error *err)
     return path != NULL;
 }
 
-bool live_stream_copy(struct live_stream *live_stream, runnel_error *err)
+/* Appends the bytes from `start` to `end` to the copy. */
+static bool copy_bytes(struct live_stream *live_stream, uint64_t start, uint64_t end, runnel_error *err)
 {
-    if (!live_stream->feed->hub->settings.copy_folder || live_stream->copied == live_stream->passed ||
-        failed(err))
-        return !failed(err);
-    if (!live_stream->copy_path && !choose_path(live_stream, err))
-        return false;
     int descriptor = open(live_stream->copy_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return fail_errno(err, "write", live_stream->copy_path);
     uint8_t bytes[STEP_BYTES];
-    for (size_t size; live_stream->copied < live_stream->passed && !failed(err);
-         live_stream->copied += size) {
-        size = (size_t)MIN(live_stream->passed - live_stream->copied, (uint64_t)sizeof bytes);
-        if (live_stream->file->read(live_stream->file, live_stream->copied, bytes, size, err) &&
+    for (size_t size; start < end && !failed(err); start += size, live_stream->copied += size) {
+        size = (size_t)MIN(end - start, (uint64_t)sizeof bytes);
+        if (live_stream->file->read(live_stream->file, start, bytes, size, err) &&
             scratch_encrypt(live_stream->feed->hub->settings.copy_key, live_stream->copy_path,
                             live_stream->copied, bytes, size, err) &&
             !write_parts(descriptor, &(struct iovec){ bytes, size }, 1))
@@ -86,6 +81,30 @@ bool live_stream_copy(struct live_stream *live_stream, runnel_error *err)
     if (close(descriptor) != 0)
         fail_errno(err, "write", live_stream->copy_path);
     return !failed(err);
+}
+
+/* The copy loses the names and the history by which a sealed packet is refused, so it gets only the packets
+ * that were admitted. */
+static bool copies_by_packet(const struct live_stream *live_stream)
+{
+    return live_stream->feed->hub->settings.copy_key && live_stream->file->origin.model->seal;
+}
+
+bool live_stream_copy(struct live_stream *live_stream, runnel_error *err)
+{
+    if (!live_stream->feed->hub->settings.copy_folder || live_stream->copied == live_stream->passed ||
+        failed(err))
+        return !failed(err);
+    return (live_stream->copy_path || choose_path(live_stream, err)) &&
+           (copies_by_packet(live_stream) ||
+            copy_bytes(live_stream, live_stream->copied, live_stream->passed, err));
+}
+
+bool live_stream_copy_packet(struct live_stream *live_stream, runnel_error *err)
+{
+    const struct frame *frame = &live_stream->stream.frame;
+    return !live_stream->copy_path || !copies_by_packet(live_stream) ||
+           copy_bytes(live_stream, frame->offset, MIN(frame->stop, live_stream->passed), err);
 }
 
 const char *hub_finish_copies(struct hub *hub, runnel_error *err)

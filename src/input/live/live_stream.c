@@ -184,7 +184,9 @@ static size_t read_on(struct live_stream *live_stream, runnel_event *events, siz
                            : stream_read_packet(stream, events, room, err);
         if (count || live_stream->state != LIVE_STREAM_BUSY)
             return count;
-        if (!stream_next_packet(stream, err))
+        if (stream_next_packet(stream, err))
+            live_stream_copy_packet(live_stream, err);
+        else
             rest(live_stream);
     }
     if (!failed(err))

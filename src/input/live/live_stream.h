@@ -174,6 +174,9 @@ bool live_stream_has_waited(struct live_stream *live_stream, uint64_t end);
 /* From copy.c. Stores what has been passed, if the hub makes copies. */
 bool live_stream_copy(struct live_stream *live_stream, runnel_error *err);
 
+/* Of a sealed trace, that stores nothing, and this stores the packet that the stream has just entered. */
+bool live_stream_copy_packet(struct live_stream *live_stream, runnel_error *err);
+
 /* From succession.c. Once its first packet is known, lets other live streams find it, until it is freed. */
 bool live_stream_join_successions(struct live_stream *live_stream, runnel_error *err);
 void live_stream_leave_successions(struct live_stream *live_stream);
