@@ -9,14 +9,13 @@
 #include <stdlib.h>
 
 /* Opening reads this many packet headers of a file, and a few further on. All its headers are read only if
- * these suggest several streams, or packets out of order. */
-enum { SAMPLED_PACKETS = 16, TINY_INPUT_BYTES = 4 << 20, SMALL_INPUT_BYTES = 64 << 20 };
+ * these suggest several streams or packets out of order, or cannot rule them out. */
+enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 64 << 20 };
 
 struct layout_builder {
     struct layouts *layouts;
     struct read_context *reading;
     uint64_t few_packets; /* A file with no more packets than this is always scanned. */
-    bool is_tiny;         /* The input is so small that scanning every file costs next to nothing. */
 };
 
 struct layout *layouts_add(struct layouts *layouts, struct packet_range_list *ranges, runnel_error *err)
@@ -153,14 +152,17 @@ static bool add_odd_file(const struct layout_builder *builder, const struct data
     return !failed(err);
 }
 
-/* With no stream id to tell them apart, a second CPU may turn up anywhere in a file. */
+/* With no stream id to tell them apart, a second CPU may turn up anywhere in a file. With narrow times, one
+ * packet that is read out of its order puts all later events a period late. No sample rules out either. */
 static bool needs_scan(const struct layout_builder *builder, const struct packet_range_list *sample,
                        runnel_error *err)
 {
     if (is_odd(sample) || !sample->count || sample->is_whole)
         return is_odd(sample);
     bool may_mix_cpus = sample->first.cpu != NO_CPU && !(sample->first.facts.roles & ROLE_STREAM_ID);
-    return (may_mix_cpus && builder->is_tiny) ||
+    const struct packet_facts *first = &sample->first.facts;
+    bool times_need_order = first->stream->clock && first->sequence_mask && !packet_has_full_begin(first);
+    return may_mix_cpus || times_need_order ||
            rest_may_be_odd(builder->reading, sample, builder->few_packets, err);
 }
 
@@ -177,8 +179,10 @@ static enum file_verdict add_file(const struct layout_builder *builder, const st
     /* A sealed file was written in order. It is never sorted, so any other order is reported as an error. */
     if (!failed(err) && !file->origin.model->seal && needs_scan(builder, &sample, err))
         add_odd_file(builder, file, err);
-    else if (!failed(err) && !is_stray)
-        add_whole_file(builder->layouts, file, sample.count ? &sample.first : NULL, err);
+    else if (!failed(err) && !is_stray &&
+             add_whole_file(builder->layouts, file, sample.count ? &sample.first : NULL, err))
+        builder->layouts->items[builder->layouts->count - 1].is_sampled =
+            sample.count && !sample.is_whole && !file->origin.model->seal;
     packet_range_list_free(&sample);
     return is_stray ? FILE_IS_STRAY : FILE_IS_READ;
 }
@@ -248,8 +252,7 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
     for (size_t i = 0; i < catalog->file_count; i++)
         total = add_saturating(total, catalog->files[i]->size);
     const struct layout_builder builder = { layouts, reading,
-                                            SMALL_FILE_PACKETS / MAX(catalog->file_count, 1),
-                                            total <= TINY_INPUT_BYTES };
+                                            SMALL_FILE_PACKETS / MAX(catalog->file_count, 1) };
     for (size_t i = 0; i < catalog->index_count; i++)
         if (!index_check(reading, &catalog->indexes[i], err))
             return false;

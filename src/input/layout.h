@@ -9,6 +9,7 @@
 struct layout {
     struct packet_range *ranges; /* In reading order; never empty. */
     size_t range_count;
+    bool is_sampled;  /* Its order is that of its file, of which only some packets were looked at. */
     bool is_scanned;  /* The packet ranges have their times. Until then, each is a whole file. */
     bool is_seekable; /* Scanned, with times that never decrease. */
     bool is_checked;  /* Its events were compared with those times. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Reading a header alone costs about as much as copying this many bytes. */
-enum { HEADER_STEP = 256, SMALL_PACKET = 2048, BULK_STEP = 1 << 16 };
+enum { HEADER_STEP = 256, SMALL_PACKET = 8192, BULK_STEP = 1 << 16 };
 
 bool packet_range_list_add(struct packet_range_list *list, const struct packet_range *range,
                            runnel_error *err)

@@ -64,6 +64,7 @@ void read_context_free(struct read_context *reading)
     chunks_release(reading, read_context_take_retired(reading));
     chunks_release(reading, reading->spare);
     free(reading->open_windows);
+    arena_free(&reading->arena);
     walker_free(&reading->walker);
     *reading = (struct read_context){ 0 };
 }

@@ -2,6 +2,7 @@
 #ifndef INPUT_READ_CONTEXT_H
 #define INPUT_READ_CONTEXT_H
 
+#include "base/map.h"
 #include "ctf/decode/walk.h"
 #include "input/notice.h"
 
@@ -38,6 +39,8 @@ struct read_context {
     struct pool *pool; /* Restores protected packets ahead of need; may be NULL. */
     size_t packets_ahead, bytes_ahead;
     struct seal_history *seal_history; /* Of a source that grows; else NULL. */
+    struct map misplaced_by_file;      /* For misplaced.c, which keeps what it finds in `arena`. */
+    struct arena arena;
 
     /* While other threads use events, the chunks that streams have finished with wait in `retired`. */
     bool is_pinning;

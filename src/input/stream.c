@@ -1,6 +1,7 @@
 #include "input/stream.h"
 
 #include "input/damage.h"
+#include "input/misplaced.h"
 #include "input/resync.h"
 
 static void open_range(struct stream *stream)
@@ -198,6 +199,8 @@ static bool enter_frame(struct stream *stream, runnel_error *err)
     /* The counters of a sealed packet are believed only once its tag is verified. */
     const bool is_sealed = facts->protection.trace_id != NULL;
     if (is_sealed && !enter_protected(stream, err))
+        return false;
+    if (stream->layout->is_sampled && !follow_true_predecessor(stream, err))
         return false;
     const struct loss_counts lost =
         stream_counters_enter(&stream->loss_counters.current, &stream->sink, stream->window.file,
