@@ -2,6 +2,7 @@
  */
 #include "command.h"
 
+#include "input/formats/source.h"
 #include "stop.h"
 
 #include <inttypes.h>
@@ -55,6 +56,30 @@ bool call_store_source(struct call *call, runnel_error *err)
     return !failed(err);
 }
 
+static void pass_signal(int number)
+{
+    (void)number;
+}
+
+/* Ctrl-C is how `perf record -o - | runnel -` ends, and it reaches both programs. So the first one is left to
+ * the recorder, which then closes the pipe. */
+static runnel_reader *open_operands(const struct call *call, const runnel_reader_opts *opts,
+                                    runnel_error *err)
+{
+    const struct sigaction pass = { .sa_handler = pass_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
+    struct sigaction old;
+    bool awaits_recorder = false;
+    for (size_t i = 0; !opts->metadata_path && i < call->operands.count; i++)
+        awaits_recorder |= strcmp(call->operands.words[i], "-") == 0 && path_is_pipe("/dev/stdin");
+    sigaction(SIGINT, NULL, &old);
+    if (awaits_recorder && old.sa_handler == SIG_DFL)
+        sigaction(SIGINT, &pass, NULL);
+    runnel_reader *reader =
+        reader_open_tuned(call->operands.words, call->operands.count, opts, &call->input.live.settings, err);
+    sigaction(SIGINT, &old, NULL);
+    return reader;
+}
+
 runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, runnel_error *err)
 {
     struct live_options *options = &call->input.live;
@@ -63,8 +88,7 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
     opts->flags |= options->follows ? RUNNEL_FOLLOW : 0U;
     opts->baud = options->baud;
     opts->order_wait_ms = options->order_wait_ms;
-    runnel_reader *reader =
-        reader_open_tuned(call->operands.words, call->operands.count, opts, &options->settings, err);
+    runnel_reader *reader = open_operands(call, opts, err);
     const struct hub *hub = reader ? trace_hub(reader_trace(reader)) : NULL;
     if (!hub)
         return reader;

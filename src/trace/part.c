@@ -1,5 +1,6 @@
 #include "trace/part.h"
 
+#include "input/formats/format.h"
 #include "trace/cursor_private.h"
 
 #include <stdlib.h>
@@ -37,7 +38,8 @@ static bool follows(const struct packet_range *span)
 static bool can_cut(const struct layout *layout)
 {
     const struct packet_range *spans = layout->ranges, *last = spans + layout->range_count - 1;
-    bool is_in_order = !spans->start && last->end >= last->file->size;
+    /* Opening a part of a recording reads all of the recording, so the fewer the better. */
+    bool is_in_order = !spans->start && last->end >= last->file->size && !spans->file->folder->is_recording;
     for (const struct packet_range *span = spans + 1; span <= last; span++) {
         if (span->file != spans->file)
             return true;
@@ -85,6 +87,13 @@ static void plan_stream(struct planner *planner, const struct layout *original, 
     const struct data_file *file = original->ranges->file;
     struct layout layout;
     struct extent extent;
+    if (file->folder->is_recording && file->folder->recording->is_aligned) {
+        error_set(err, RUNNEL_USAGE,
+                  "parts cannot be planned, as this recording takes its clock from another trace; convert "
+                  "them first");
+        error_locate(err, file->folder->metadata_path, RUNNEL_NO_OFFSET);
+        return;
+    }
     if (!layout_copy(&layout, original, err))
         return;
     bool is_large = layout.packet_size && (layout.range_count > 1 || file->size > planner->bytes);

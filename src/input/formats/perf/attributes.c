@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 enum { LEAST_ATTRIBUTE_BYTES = 64, KNOWN_ATTRIBUTE_BYTES = 96, FLAGS_OFFSET = 40, MOST_NAME_BYTES = 4096 };
-enum { FLAG_INHERIT = 1, FLAG_SAMPLE_ID_ALL = 18, FLAG_USE_CLOCK_ID = 25 };
+enum { FLAG_INHERIT = 1, FLAG_SAMPLE_ID_ALL = 18, FLAG_USE_CLOCK_ID = 25, FLAG_CONTEXT_SWITCH = 26 };
 
 /* The flags are C bitfields, which a big-endian compiler fills from the top of each byte. */
 static bool has_flag(const struct perf_reading *perf, const uint8_t *attribute, unsigned bit)
@@ -42,6 +42,7 @@ struct attribute *perf_add_attribute(struct perf_reading *perf, struct byte_run 
         .clock_id = (int32_t)load_u32(known + 92, perf->big_endian),
     };
     attribute->head_bytes = bytes_of_fields(attribute->sample_type & SAMPLE_HEAD);
+    perf->has_switch_records |= has_flag(perf, known, FLAG_CONTEXT_SWITCH);
     const uint64_t first = perf->attributes[0]->sample_type;
     perf->id_offset = first & SAMPLE_IDENTIFIER
                           ? 0

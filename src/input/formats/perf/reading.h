@@ -77,6 +77,7 @@ struct perf_reading {
 
     struct attribute **attributes;
     size_t attribute_count;
+    bool has_switch_records;
     struct map counters; /* By id. */
     size_t id_count;
     size_t id_offset; /* In every sample. */
@@ -94,6 +95,8 @@ struct perf_reading {
     const struct event_class *sideband_classes[2][SIDEBAND_CLASS_COUNT]; /* The same. */
     struct cpu_stream cpus[PERF_MOST_CPUS + 1]; /* The first is for events that name no CPU. */
     uint64_t first_time, last_time, recent_time;
+    struct stamp loss_stamp;
+    uint64_t loss_count; /* Of a loss that waits for the next record. */
     struct deferred_samples deferred[DEFERRED_SLOTS];
 
     uint64_t hardware_trace_bytes;
@@ -204,6 +207,10 @@ static ALWAYS_INLINE void perf_note_time(struct perf_reading *perf, uint64_t tim
 }
 
 bool perf_add_loss(struct perf_reading *perf, const struct stamp *stamp, uint64_t count);
+
+/* The kernel writes a loss just before the first record that fits again, but has stamped that record already.
+ * So a loss waits for that record, and then takes its time. */
+bool perf_place_loss(struct perf_reading *perf, uint64_t next_time);
 
 /* Adds the losses that only the totals at the end tell. */
 bool perf_add_last_losses(struct perf_reading *perf);

@@ -322,6 +322,8 @@ bool perf_take_sample(struct perf_reading *perf, const struct record *record)
     struct sample sample;
     if (!attribute || !parse_sample(perf, attribute, record, &sample))
         return false;
+    if (UNLIKELY(perf->loss_count) && !perf_place_loss(perf, sample.stamp.time))
+        return false;
     if (UNLIKELY(is_deferred(perf, sample.chain)))
         return defer(perf, record, perf_u64(perf, sample.chain.data + sample.chain.size - 8));
     return deliver(perf, attribute, &sample);

@@ -154,7 +154,11 @@ static bool take_task(struct perf_reading *perf, struct sideband *sideband)
     struct values values = { 0 };
     take_numbers(&sideband->body, values.numbers, 4, 4);
     values.numbers[4] = take_number(&sideband->body, 8);
-    return describe(perf, sideband, sideband->record->type == RECORD_FORK ? FORK : EXIT, &values);
+    if (sideband->record->type == RECORD_FORK)
+        return describe(perf, sideband, FORK, &values);
+    /* No switch record follows an exit, so that stands for one. */
+    const uint32_t cpu = perf->has_switch_records ? sideband->stamp.cpu : SPOOL_NO_CPU;
+    return !sideband->body.is_short && spool_sideband(perf, EXIT, cpu, sideband->stamp.time, &values);
 }
 
 static const char *find_build_id(const struct perf_reading *perf, const char *path)
@@ -218,7 +222,9 @@ static bool take_loss(struct perf_reading *perf, struct sideband *sideband)
         return false;
     struct cpu_stream *cpu = perf_cpu(perf, sideband->stamp.cpu);
     cpu->placed_losses = add_saturating(cpu->placed_losses, count);
-    return perf_add_loss(perf, &sideband->stamp, count);
+    perf->loss_stamp = sideband->stamp;
+    perf->loss_count = count;
+    return true;
 }
 
 /* With a time, the hardware dropped samples. Without one, it is a total that perf wrote at the end. */
@@ -293,5 +299,8 @@ bool perf_take_sideband(struct perf_reading *perf, const struct record *record)
         [RECORD_NAMESPACES] = take_namespaces,
     };
     struct sideband sideband = { .record = record, .body = perf_cursor(perf, record->body, record->size) };
-    return !takers[record->type] || (take_trailer(perf, &sideband) && takers[record->type](perf, &sideband));
+    if (!takers[record->type])
+        return perf_place_loss(perf, 0);
+    return take_trailer(perf, &sideband) && perf_place_loss(perf, sideband.stamp.time) &&
+           takers[record->type](perf, &sideband);
 }

@@ -62,11 +62,22 @@ bool perf_add_loss(struct perf_reading *perf, const struct stamp *stamp, uint64_
     return stream && spool_add_loss(stream, stamp->time, count, perf->err);
 }
 
+bool perf_place_loss(struct perf_reading *perf, uint64_t next_time)
+{
+    const uint64_t count = perf->loss_count;
+    perf->loss_count = 0;
+    if (next_time)
+        perf->loss_stamp.time = MIN(perf->loss_stamp.time, next_time);
+    return perf_add_loss(perf, &perf->loss_stamp, count);
+}
+
 /* The kernel reports a loss with the next record that fits in the buffer. If none came, the loss is only in
  * the totals that perf reads at the end, which repeat all the others. */
 bool perf_add_last_losses(struct perf_reading *perf)
 {
     uint64_t placed = 0, total = 0;
+    if (!perf_place_loss(perf, 0))
+        return false;
     for (size_t i = 0; i < COUNT_OF(perf->cpus); i++) {
         placed = add_saturating(placed, perf->cpus[i].placed_losses);
         total = add_saturating(total, perf->cpus[i].total_losses);
