@@ -14,7 +14,7 @@ bool field_can_be_read(const struct field_class *cls, runnel_type type)
     }
     if (type == RUNNEL_STRING)
         return field_is_text(cls);
-    return cls->kind == FIELD_FLOAT ? type == RUNNEL_DOUBLE : cls->kind <= FIELD_VAR_BIT_ARRAY;
+    return cls->kind == FIELD_FLOAT ? type == RUNNEL_DOUBLE : field_is_number(cls);
 }
 
 static void suggest_members(struct suggestion *suggestion, const struct event_class *cls)

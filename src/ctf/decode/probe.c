@@ -19,7 +19,7 @@ struct probe probe_for(const struct plan *plan, const struct field_class *cls)
     if (!cls)
         return (struct probe){ 0 };
     struct probe probe = { locator_for(plan, cls), .way = PROBE_GENERAL };
-    if (probe.locator.reach == REACH_OFFSET && cls->kind == FIELD_STRING && cls->encoding <= ENCODING_UTF8)
+    if (probe.locator.reach == REACH_OFFSET && field_is_byte_string(cls))
         return string_probe(probe.locator, probe.locator.place.offset, cls->length);
     /* This one needs no bound, since the walk has found its zero. */
     const struct step *first = plan->block.steps;

@@ -25,7 +25,7 @@ struct probe {
 
 static inline bool field_is_narrow_number(const struct field_class *cls)
 {
-    return cls->kind < FIELD_FLOAT && cls->bits - 1 < 64;
+    return field_is_fixed_integral(cls) && cls->bits - 1 < 64;
 }
 
 /* `cls` may be NULL. */

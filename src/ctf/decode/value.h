@@ -54,7 +54,7 @@ static inline uint64_t value_width(const struct value *value)
 
 static inline bool value_is_whole_number(const struct value *value)
 {
-    return value->cls && value->cls->kind <= FIELD_VAR_BIT_ARRAY && value->cls->kind != FIELD_FLOAT;
+    return value->cls && field_is_number(value->cls) && value->cls->kind != FIELD_FLOAT;
 }
 
 /* Covers the bits of a number, up to 64. */

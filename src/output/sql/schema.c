@@ -162,7 +162,7 @@ static enum sql_type type_of(const struct field_class *cls)
             type = common_type(type, type_of(cls->members[i].cls));
         return type == SQL_WIDE ? SQL_WIDE : SQL_MIXED;
     }
-    if (cls->kind > FIELD_VAR_BIT_ARRAY)
+    if (!field_is_number(cls))
         return cls->kind == FIELD_BLOB ? SQL_BLOB : field_is_text(cls) ? SQL_TEXT : SQL_JSON;
     if (cls->kind == FIELD_FLOAT)
         return SQL_REAL;

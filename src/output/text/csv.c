@@ -33,7 +33,7 @@ static void add_cell(const struct pen *pen, const struct value *value)
         add_float_shortest(pen->out, value, "");
     } else if (field_is_boolean(cls)) {
         json_add_value(pen, value);
-    } else if (cls->kind <= FIELD_VAR_BIT_ARRAY) {
+    } else if (field_is_number(cls)) {
         add_decimal(pen->out, value);
     } else if (cls->kind != FIELD_NULL) {
         add_as_json(pen, value);

@@ -28,7 +28,7 @@ static void note_leaf(struct path_findings *survey, const struct field_class *cl
 {
     survey->types |= field_is_text(cls)                 ? AS_TEXT
                      : cls->kind == FIELD_FLOAT         ? AS_REAL
-                     : cls->kind <= FIELD_VAR_BIT_ARRAY ? AS_INTEGER
+                     : field_is_number(cls) ? AS_INTEGER
                                                         : AS_COMPOUND;
     survey->types |= cls->mapping_count ? AS_LABELLED : 0;
     for (size_t i = 0; survey->pattern && i < cls->mapping_count && !survey->has_label; i++) {
