@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/suggest.h"
+#include "option_names.h"
 #include "progress.h"
 
 #include <errno.h>
@@ -110,7 +111,7 @@ static int finish(struct call *call, runnel_error *err)
     runnel_reader_close(call->reader);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         fail_errno(err, "write", "standard output");
-    report_name_option(err);
+    *err = with_option_names(err);
     int status = runnel_error_report(err, stderr);
     report_print_summary(&call->report);
     if (!status)

@@ -1,7 +1,7 @@
 #include "report.h"
 
 #include "base/escape.h"
-#include "ctf/packet/protection.h"
+#include "option_names.h"
 #include "output/times.h"
 #include "progress.h"
 
@@ -64,19 +64,11 @@ static void add_times(struct buffer *out, const struct report *report, int64_t b
     }
 }
 
-void report_name_option(runnel_error *err)
-{
-    size_t size = strlen(err->message);
-    if (strstr(err->message, CLEAR_IS_REFUSED))
-        snprintf(err->message + size, sizeof err->message - size, ", with --allow-clear");
-}
-
 static void print_notice(const struct report *report, const runnel_notice *notice)
 {
     static const char *const labels[] = { "note: ", "warning: ", "error: " };
-    runnel_error shown = notice->report;
+    runnel_error shown = with_option_names(&notice->report);
     struct buffer times = { 0 };
-    report_name_option(&shown);
     size_t size = strlen(shown.message);
     add_times(&times, report, notice->begin, notice->end);
     if (times.size && size + times.size + 3 < sizeof shown.message)

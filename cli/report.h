@@ -46,7 +46,4 @@ void report_add_json_losses(const struct report *report, struct buffer *out);
 
 void report_free(struct report *report);
 
-/* Adds the command's option to a message of the library that speaks of it in general words. */
-void report_name_option(runnel_error *err);
-
 #endif

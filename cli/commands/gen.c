@@ -1,4 +1,5 @@
 #include "../command.h"
+#include "../option_names.h"
 
 #include "base/file.h"
 #include "base/limits.h"
@@ -88,7 +89,8 @@ static bool check_folders(const struct word_list *folders, runnel_error *err)
 
 static void print_warning(const runnel_error *warning)
 {
-    error_print(warning, "warning: ", stderr);
+    const runnel_error shown = with_option_names(warning);
+    error_print(&shown, "warning: ", stderr);
 }
 
 static void show(const struct call *call, const struct gen_settings *settings, enum action action,

@@ -1,4 +1,5 @@
 #include "../command.h"
+#include "../option_names.h"
 
 #include "../stop.h"
 #include "record/receive.h"
@@ -53,8 +54,9 @@ static void print_notice(void *context, const runnel_notice *notice)
     uint64_t count = ++counts->of_kind[notice->kind];
     counts->report->error_count += is_error;
     counts->report->warning_count += !is_error;
+    const runnel_error shown = with_option_names(&notice->report);
     if (count <= SHOWN_PER_KIND)
-        error_print(&notice->report, is_error ? "error: " : "warning: ", stderr);
+        error_print(&shown, is_error ? "error: " : "warning: ", stderr);
     else if (count == SHOWN_PER_KIND + 1)
         fputs("note: more messages like these are only counted in the totals\n", stderr);
 }

@@ -115,7 +115,7 @@ static bool widen(const struct inference *job, struct inferred_shape *shape, con
     if (shape->seen++ && kind != shape->kind && !mixes_numbers)
         return fail_in_text(
             job->err, job->source, value->offset,
-            "no one type holds both this value and those before it in the array; --metadata can "
+            "no one type holds both this value and those before it in the array; the metadata option can "
             "describe a variant");
     shape->kind = shape->kind == RUNNEL_KIND_FLOAT ? shape->kind : kind;
     if (kind == RUNNEL_KIND_STRUCT)

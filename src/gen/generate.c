@@ -47,7 +47,7 @@ static bool spell_metadata(enum metadata_language language, const struct model *
         return buffer_check(out, err);
     if (why.code != RUNNEL_UNSUPPORTED || language != METADATA_CTF1 || strstr(why.message, "ctf2"))
         return fail_with(err, &why);
-    return fail(err, why.code, "%s; try --to ctf2", why.message);
+    return fail(err, why.code, "%s; try writing CTF 2 instead", why.message);
 }
 
 static bool write_metadata(const struct generate_request *request, const struct model *model,
@@ -137,7 +137,7 @@ static bool plan_metadata(const struct generate_request *request, struct output_
     }
     if (request->has_language || barectf_recognize(&request->input.source))
         error_set(err, RUNNEL_USAGE,
-                  "the new metadata would replace this file; choose another --metadata-dir");
+                  "the new metadata would replace this file; choose another folder for the metadata");
     return false;
 }
 

@@ -56,7 +56,7 @@ static void report_damaged_gap(struct stream *stream, const struct gap *gap, con
                   "no valid packet starts here: %s; skipped %" PRIu64 " damaged byte%s, to %s%s",
                   gap->is_cut ? "its header does not end" : gap->cause.message, gap->size, plural(gap->size),
                   next ? "the next packet" : "the end of the file",
-                  can_guess ? " (--resync searches for more packets)" : "");
+                  can_guess ? " (the resync option searches for more packets)" : "");
 }
 
 void report_gap(struct stream *stream, const struct gap *gap, const struct frame *next)

@@ -134,7 +134,7 @@ static bool add_entry(struct catalog_loader *loader, struct trace_folder *folder
         notice.kind = RUNNEL_NOTICE_IRREGULAR;
         folder->has_skipped_file = true;
         notice_report(sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
-                      "skipped: it is not a regular file (to read a pipe, name it and pass --metadata)");
+                      "skipped: it is not a regular file (to read a pipe, name it and pass the metadata option)");
     }
     return true;
 }

@@ -40,10 +40,10 @@ bool check_clear_of_input(const struct result *result, const char *input, runnel
 bool check_file_is_replaceable(struct result *result, runnel_error *err)
 {
     if (!result->force && !result->overwrites)
-        return refuse_path(err, result->name, "this file exists; --force replaces it");
+        return refuse_path(err, result->name, "this file exists; the force option replaces it");
     if (!result->force &&
         (is_ring_name(path_base_name(result->path)) || may_be_trace_part(result->path, err)))
-        return refuse_path(err, result->name, "this file is part of a trace; --force replaces it");
+        return refuse_path(err, result->name, "this file is part of a trace; the force option replaces it");
     permissions_limit(&result->permissions, result->path, result->path);
     return !failed(err);
 }
@@ -104,7 +104,7 @@ static bool check_entry(void *context, const char *path, const char *name, runne
     if (is_temporary_name(name))
         return !temporary_is_in_use(path, name) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!result->force)
-        return refuse_path(err, result->name, "this folder is not empty; --force replaces a trace in it");
+        return refuse_path(err, result->name, "this folder is not empty; the force option replaces a trace in it");
     if (lstat(path, &status) != 0)
         return fail_errno(err, "examine", path);
     if (S_ISDIR(status.st_mode) && status.st_dev == survey->device && survey->depth < TREE_DEEPEST)
@@ -113,7 +113,7 @@ static bool check_entry(void *context, const char *path, const char *name, runne
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!S_ISREG(status.st_mode) || !is_trace_file(survey, path, name, err))
         return refuse_path(err, path,
-                           "as far as can be told this is no part of a trace, so --force does not replace "
+                           "as far as can be told this is no part of a trace, so the force option does not replace "
                            "its folder");
     if (survey->holds == HOLDS_RINGS)
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);

@@ -38,7 +38,7 @@ static const struct {
     const char *refusal;
 } folders[] = {
     { "nothing is there", { { NULL } }, NULL, false, NULL },
-    { "a trace", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, false, "--force" },
+    { "a trace", { { "out/metadata", PLAIN }, { "out/data", "x" } }, NULL, false, "the force option" },
     { "a trace, forced", { { "out/metadata", BYTES }, { "out/data", "\1\2" } }, NULL, true, NULL },
     { "text that decodes", { { "out/metadata", BYTES }, { "out/notes", "mine" } }, NULL, true, "no part" },
     { "a picture that decodes",
@@ -80,7 +80,7 @@ static const struct {
     { "a hidden file", { { "out/metadata", PLAIN }, { "out/.profile", "mine" } }, NULL, true, "no part" },
     { "a file beside a trace", { { "out/a/metadata", PLAIN }, { "out/b", "" } }, NULL, true, "no part" },
     { "other metadata", { { "out/metadata", "Name: x" }, { "out/b", "x" } }, NULL, true, "no part" },
-    { "a file", { { "out", "x" } }, NULL, false, "--force" },
+    { "a file", { { "out", "x" } }, NULL, false, "the force option" },
     { "a file, forced", { { "out", "x" } }, NULL, true, NULL },
     { "the input", { { "out/metadata", PLAIN } }, "./out/", true, "overlap" },
     { "it holds the input", { { "out/a/metadata", PLAIN } }, "out/a", true, "overlap" },

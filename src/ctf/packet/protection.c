@@ -187,7 +187,7 @@ static bool start_cipher(const struct protection *protection, const uint8_t *sto
         return fail(err, RUNNEL_INVALID, "unknown encryption scheme %" PRIu64 ", which no key opens",
                     protection->encryption);
     if (!key)
-        return fail(err, RUNNEL_INVALID, "the packet is encrypted; give its key with --key-file");
+        return fail(err, RUNNEL_INVALID, "the packet is encrypted; give its key with the key file option");
     const size_t head = nonce_start(protection), id_size = protection->trace_id ? SEAL_TRACE_ID_BYTES : 0;
     if (content_bits % 8 || content_bits / 8 < head + SEAL_BYTES)
         return fail(err, RUNNEL_INVALID, "the packet is too short or uneven for a key to have encrypted it");

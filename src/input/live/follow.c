@@ -392,7 +392,7 @@ bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace,
     struct stat status;
     bool names_file = !trace && stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
     if (names_file && strcmp(path_base_name(path), "metadata") != 0) {
-        error_set(err, RUNNEL_NOT_FOUND, "to follow a bare data stream, pass --metadata FILE");
+        error_set(err, RUNNEL_NOT_FOUND, "to follow a bare data stream, pass the metadata option");
         error_locate(err, path, RUNNEL_NO_OFFSET);
         return false;
     }

@@ -243,7 +243,7 @@ static void explain_absence(struct attached_session *session, const struct relay
     const char *hint = suggestion_hint(&suggestion);
     relay_fail(&session->relay, err, RUNNEL_NOT_FOUND, "the host \"%s\" has no live session \"%s\"%s",
                url->target, url->session,
-               *hint ? hint : "; give the relay's address alone for a list, or --follow to wait");
+               *hint ? hint : "; give the relay's address alone for a list, or the follow option to wait");
 }
 
 static void attach(struct attached_session *session, runnel_error *err)
