@@ -1,6 +1,5 @@
 #include "report.h"
 
-#include "base/escape.h"
 #include "option_names.h"
 #include "output/times.h"
 #include "progress.h"
@@ -78,34 +77,34 @@ static void print_notice(const struct report *report, const runnel_notice *notic
     error_print(&shown, labels[notice->severity], stderr);
 }
 
-static void add_json_time(struct buffer *out, const char *key, int64_t time)
+static void put_times(struct json_writer *w, int64_t begin, int64_t end)
 {
-    if (time == RUNNEL_NO_TIME)
-        buffer_printf(out, "%snull", key);
-    else
-        buffer_printf(out, "%s%" PRId64, key, time);
+    json_put_i64_or_null(w, "begin", begin, RUNNEL_NO_TIME);
+    json_put_i64_or_null(w, "end", end, RUNNEL_NO_TIME);
 }
 
-static void add_json_notice(struct buffer *out, const runnel_notice *notice)
+static void put_notice(struct json_writer *w, const runnel_notice *notice)
 {
     static const char *const kinds[REPORT_KINDS] = {
         "", "damage", "unreadable", "discarded-events", "lost-packets", "time", "irregular", "doubt",
     };
-    const runnel_error *place = &notice->report;
-    buffer_printf(out, "%s{\"severity\":\"%s\",\"kind\":\"%s\",\"file\":", out->size ? "," : "",
-                  notice->severity == RUNNEL_ERROR ? "error" : "warning", kinds[notice->kind]);
-    json_add_string(out, place->file);
-    if (place->offset != RUNNEL_NO_OFFSET)
-        buffer_printf(out, ",\"offset\":%" PRIu64, place->offset);
-    if (place->line)
-        buffer_printf(out, ",\"line\":%" PRIu32 ",\"column\":%" PRIu32, place->line, place->column);
-    buffer_add_text(out, ",\"message\":");
-    json_add_string(out, place->message);
-    buffer_printf(out, ",\"bytes\":%" PRIu64 ",\"packets\":%" PRIu64 ",\"events\":%" PRIu64, notice->bytes,
-                  notice->packets, notice->events);
-    add_json_time(out, ",\"begin\":", notice->begin);
-    add_json_time(out, ",\"end\":", notice->end);
-    buffer_add_char(out, '}');
+    const runnel_error place = with_option_names(&notice->report);
+    json_open_object(w, NULL, JSON_ONE_LINE);
+    json_put_text(w, "severity", notice->severity == RUNNEL_ERROR ? "error" : "warning");
+    json_put_text(w, "kind", kinds[notice->kind]);
+    json_put_text(w, "file", place.file);
+    if (place.offset != RUNNEL_NO_OFFSET)
+        json_put_u64(w, "offset", place.offset);
+    if (place.line) {
+        json_put_u64(w, "line", place.line);
+        json_put_u64(w, "column", place.column);
+    }
+    json_put_text(w, "message", place.message);
+    json_put_u64(w, "bytes", notice->bytes);
+    json_put_u64(w, "packets", notice->packets);
+    json_put_u64(w, "events", notice->events);
+    put_times(w, notice->begin, notice->end);
+    json_close_object(w);
 }
 
 void report_notice(void *context, const runnel_notice *notice)
@@ -117,7 +116,7 @@ void report_notice(void *context, const runnel_notice *notice)
     report->error_count += is_error;
     report->warning_count += notice->severity == RUNNEL_WARNING;
     if (report->json && notice->severity != RUNNEL_REMARK)
-        add_json_notice(report->json, notice);
+        put_notice(report->json, notice);
     /* Without the memory to count a notice, it is shown. */
     struct file_losses *file = losses_of(report, notice->report.file);
     if (file)
@@ -178,29 +177,31 @@ void report_print_summary(const struct report *report)
     }
 }
 
-void report_add_json_losses(const struct report *report, struct buffer *out)
+static void put_file_losses(struct json_writer *w, const struct file_losses *file)
 {
-    const char *separator = "";
-    buffer_add_char(out, '[');
-    for (size_t i = 0; i < report->file_count; i++) {
-        const struct file_losses *file = report->files[i];
-        if (!has_losses(file))
-            continue;
-        buffer_printf(out, "%s{\"file\":", separator);
-        json_add_string(out, file->path);
-        buffer_printf(out,
-                      ",\"bytes\":%" PRIu64 ",\"damaged_packets\":%" PRIu64 ",\"lost_packets\":%" PRIu64
-                      ",\"discarded_events\":%" PRIu64 ",\"ranges\":[",
-                      file->bytes, file->damaged_packets, file->lost_packets, file->discarded_events);
-        for (size_t j = 0; j < file->range_count; j++) {
-            add_json_time(out, j ? ",{\"begin\":" : "{\"begin\":", file->ranges[j].begin);
-            add_json_time(out, ",\"end\":", file->ranges[j].end);
-            buffer_add_char(out, '}');
-        }
-        buffer_add_text(out, "]}");
-        separator = ",";
+    json_open_object(w, NULL, JSON_ONE_LINE);
+    json_put_text(w, "file", file->path);
+    json_put_u64(w, "bytes", file->bytes);
+    json_put_u64(w, "damaged_packets", file->damaged_packets);
+    json_put_u64(w, "lost_packets", file->lost_packets);
+    json_put_u64(w, "discarded_events", file->discarded_events);
+    json_open_array(w, "ranges", JSON_ONE_LINE);
+    for (size_t i = 0; i < file->range_count; i++) {
+        json_open_object(w, NULL, JSON_ONE_LINE);
+        put_times(w, file->ranges[i].begin, file->ranges[i].end);
+        json_close_object(w);
     }
-    buffer_add_char(out, ']');
+    json_close_array(w);
+    json_close_object(w);
+}
+
+void report_put_losses(const struct report *report, struct json_writer *w)
+{
+    json_open_array(w, "losses", JSON_ONE_LINE);
+    for (size_t i = 0; i < report->file_count; i++)
+        if (has_losses(report->files[i]))
+            put_file_losses(w, report->files[i]);
+    json_close_array(w);
 }
 
 void report_free(struct report *report)

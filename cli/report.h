@@ -2,7 +2,7 @@
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
-#include "base/buffer.h"
+#include "base/json_writer.h"
 #include "base/map.h"
 
 #include <runnel/notice.h>
@@ -25,7 +25,7 @@ struct file_losses {
 struct report {
     bool is_verbose; /* Repeats and remarks are shown too. */
     bool in_utc;
-    struct buffer *json; /* If set, each notice is also appended, as an element of an array. */
+    struct json_writer *json; /* If set, each notice is also written, as an element of its open array. */
     uint64_t error_count, warning_count;
     struct file_losses **files;
     size_t file_count;
@@ -41,8 +41,8 @@ void report_notice(void *context, const runnel_notice *notice);
 
 void report_print_summary(const struct report *report);
 
-/* Appends an array with an object for each file that lost something. */
-void report_add_json_losses(const struct report *report, struct buffer *out);
+/* Writes the member "losses": an array with an object for each file that lost something. */
+void report_put_losses(const struct report *report, struct json_writer *w);
 
 void report_free(struct report *report);
 

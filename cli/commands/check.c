@@ -8,15 +8,18 @@ static const struct cli_option options[] = {
 
 static void add_json(struct buffer *out, const struct report *report, uint64_t events)
 {
-    buffer_printf(out,
-                  "{\"valid\":%s,\"events\":%" PRIu64 ",\"errors\":%" PRIu64 ",\"warnings\":%" PRIu64
-                  ",\"notices\":[",
-                  report->error_count ? "false" : "true", events, report->error_count, report->warning_count);
-    out->exhausted |= report->json->exhausted;
-    buffer_add(out, report->json->data, report->json->size);
-    buffer_add_text(out, "],\"losses\":");
-    report_add_json_losses(report, out);
-    buffer_add_text(out, "}\n");
+    struct json_writer w = json_result_writer(out);
+    json_close_array(report->json);
+    json_open_object(&w, NULL, JSON_ONE_LINE);
+    json_put_bool(&w, "valid", !report->error_count);
+    json_put_u64(&w, "events", events);
+    json_put_u64(&w, "errors", report->error_count);
+    json_put_u64(&w, "warnings", report->warning_count);
+    json_put_written(&w, "notices", buffer_text(report->json->out));
+    report_put_losses(report, &w);
+    json_close_object(&w);
+    buffer_add_char(out, '\n');
+    out->exhausted |= report->json->out->exhausted;
 }
 
 static void add_verdict(struct buffer *out, const struct report *report, uint64_t events)
@@ -42,8 +45,10 @@ static void run(struct call *call, void *settings, runnel_error *err)
 {
     bool as_json = *(const bool *)settings;
     struct buffer notices = { 0 }, result = { 0 };
+    struct json_writer notice_writer = json_result_writer(&notices);
+    json_open_array(&notice_writer, NULL, JSON_ONE_LINE);
     call->input.validates = true;
-    call->report.json = as_json ? &notices : NULL;
+    call->report.json = as_json ? &notice_writer : NULL;
     uint64_t events = runnel_reader_count(call_open_reader(call, err), err);
     turn_into_finding(&call->report, err);
     (as_json ? add_json : add_verdict)(&result, &call->report, events);

@@ -15,11 +15,12 @@ static const struct cli_option options[] = {
 
 static void add_json(struct buffer *out, const struct info *info, const struct report *report)
 {
-    buffer_add_char(out, '{');
-    info_add_json_members(out, info);
-    buffer_add_text(out, ",\"losses\":");
-    report_add_json_losses(report, out);
-    buffer_add_text(out, "}\n");
+    struct json_writer w = json_result_writer(out);
+    json_open_object(&w, NULL, JSON_ONE_LINE);
+    info_put_members(&w, info);
+    report_put_losses(report, &w);
+    json_close_object(&w);
+    buffer_add_char(out, '\n');
 }
 
 static void run(struct call *call, void *own, runnel_error *err)

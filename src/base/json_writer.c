@@ -1,6 +1,7 @@
 #include "base/json_writer.h"
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "base/utf8.h"
 
 static void add_metadata_text(struct buffer *out, const char *text, size_t size)
@@ -142,14 +143,16 @@ void json_put_integer(struct json_writer *w, const char *key, const struct integ
 
 void json_put_u64(struct json_writer *w, const char *key, uint64_t value)
 {
-    struct integer number = integer_from_u64(value);
-    json_put_integer(w, key, &number);
+    char *to = buffer_reserve(json_begin_value(w, key), NUMBER_ROOM);
+    if (to)
+        buffer_commit(w->out, put_u64(to, value));
 }
 
 void json_put_i64(struct json_writer *w, const char *key, int64_t value)
 {
-    struct integer number = integer_from_i64(value);
-    json_put_integer(w, key, &number);
+    char *to = buffer_reserve(json_begin_value(w, key), NUMBER_ROOM);
+    if (to)
+        buffer_commit(w->out, put_i64(to, value));
 }
 
 void json_put_i64_or_null(struct json_writer *w, const char *key, int64_t value, int64_t absent)

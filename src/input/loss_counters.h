@@ -56,6 +56,9 @@ struct loss_counters {
 /* Points `current` at the counters of the stream that a packet belongs to. */
 bool loss_counters_select(struct loss_counters *loss_counters, const struct frame *frame, runnel_error *err);
 
+/* Whether a trace with this metadata would show the events that its producer discarded. */
+bool model_counts_losses(const struct model *model);
+
 /* How much a counter rose. A narrow one wraps; one of 64 bits that falls was restarted. */
 static inline uint64_t counter_rise(uint64_t from, uint64_t to, uint64_t mask)
 {

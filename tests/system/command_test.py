@@ -153,6 +153,19 @@ class Formats(Case):
             want[(time - chart["begin"]) // chart["width"]] += 1
         self.assertEqual((chart["counts"], facts["losses"][0]["discarded_events"]), (want, 3))
 
+    def test_info_says_whether_losses_are_known(self):
+        rows = [
+            ("a counter that stays 0", framed(), True),
+            ("perf's converter never counts", framed() + 'env { tracer_name = "perf"; };', False),
+            ("no counter", framed().replace("events_discarded", "spare"), False),
+        ]
+        for why, metadata, is_known in rows:
+            with self.subTest(why):
+                trace = self.trace(metadata, a=ticks(0, 8))
+                self.assertIn("Lost      nothing" if is_known else "Lost      unknown", self.out("info", trace))
+                facts = json.loads(self.out("info", "--json", trace))
+                self.assertEqual((facts["losses_known"], facts["traces"][0]["losses_known"]), (is_known, is_known))
+
 
 class Running(Case):
     def test_a_job_that_cannot_be_done(self):

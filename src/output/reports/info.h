@@ -3,6 +3,7 @@
 #define OUTPUT_REPORTS_INFO_H
 
 #include "analysis/summary.h"
+#include "base/json_writer.h"
 
 struct info {
     const struct trace *trace;
@@ -13,8 +14,11 @@ struct info {
 
 void info_add_text(struct buffer *out, const struct info *info);
 
-/* The members of an object, without its braces, so that the caller can add more. */
-void info_add_json_members(struct buffer *out, const struct info *info);
+/* Writes members of an object that is open, so that the caller can add more. */
+void info_put_members(struct json_writer *w, const struct info *info);
+
+/* Whether the producer of every trace would have recorded the events that it lost. */
+bool info_knows_losses(const struct info *info);
 
 /* Such as "lttng-ust 2.13.5". Nothing, if the trace does not say. */
 void info_add_producer(struct buffer *out, const struct model *model);

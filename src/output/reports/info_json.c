@@ -1,111 +1,122 @@
 /* A trace's summary as JSON. */
 #include "output/reports/info.h"
 
-#include "base/escape.h"
+#include "input/loss_counters.h"
 #include "output/times.h"
 
-#include <inttypes.h>
-
-static void add_environment(struct buffer *out, const struct model *model)
+static void put_environment(struct json_writer *w, const struct model *model)
 {
+    json_open_object(w, "environment", JSON_ONE_LINE);
     for (size_t i = 0; i < model->env_count; i++) {
-        buffer_add_text(out, i ? "," : "");
-        json_add_string(out, model->env[i].name);
-        buffer_add_char(out, ':');
-        if (model->env[i].text)
-            json_add_string(out, model->env[i].text);
+        const struct env_entry *entry = &model->env[i];
+        if (entry->text)
+            json_put_text(w, entry->name, entry->text);
         else
-            integer_print(out, &model->env[i].number);
+            json_put_integer(w, entry->name, &entry->number);
     }
+    json_close_object(w);
 }
 
-static void add_clock(struct buffer *out, const struct clock_class *clock)
+static void put_clock(struct json_writer *w, const struct clock_class *clock)
 {
-    buffer_add_text(out, "{\"name\":");
-    json_add_string(out, clock->is_implicit ? NULL : clock->identity.name ? clock->identity.name : clock->id);
-    buffer_printf(out,
-                  ",\"frequency\":%" PRIu64 ",\"offset_seconds\":%" PRId64 ",\"offset_cycles\":%" PRIu64
-                  ",\"unix_epoch\":%s}",
-                  clock->frequency, clock->offset_seconds, clock->offset_cycles,
-                  clock->origin == ORIGIN_UNIX_EPOCH ? "true" : "false");
+    const char *name = clock->identity.name ? clock->identity.name : clock->id;
+    json_open_object(w, NULL, JSON_ONE_LINE);
+    json_put_text_or_null(w, "name", clock->is_implicit ? NULL : name);
+    json_put_u64(w, "frequency", clock->frequency);
+    json_put_i64(w, "offset_seconds", clock->offset_seconds);
+    json_put_u64(w, "offset_cycles", clock->offset_cycles);
+    json_put_bool(w, "unix_epoch", clock->origin == ORIGIN_UNIX_EPOCH);
+    json_close_object(w);
 }
 
-static void add_trace(struct buffer *out, const struct trace_folder *folder)
+static void put_trace(struct json_writer *w, const struct trace_folder *folder)
 {
     const struct model *model = folder->model;
     struct buffer producer = { 0 };
     info_add_producer(&producer, model);
-    buffer_add_text(out, "{\"metadata\":");
-    json_add_string(out, folder->metadata_path);
-    buffer_add_text(out, ",\"dialect\":");
-    json_add_string(out, model->dialect);
-    buffer_add_text(out, ",\"producer\":");
-    json_add_string(out, producer.size ? buffer_text(&producer) : NULL);
-    buffer_add_text(out, ",\"uid\":");
-    json_add_string(out, folder_uid(folder));
-    buffer_printf(out, ",\"event_classes\":%zu,\"environment\":{", model->event_count);
-    add_environment(out, model);
-    buffer_add_text(out, "},\"clocks\":[");
-    for (size_t i = 0; i < model->clock_count; i++) {
-        buffer_add_text(out, i ? "," : "");
-        add_clock(out, model->clocks[i]);
-    }
-    buffer_add_text(out, "]}");
-    out->exhausted |= producer.exhausted;
+    json_open_object(w, NULL, JSON_ONE_LINE);
+    json_put_text_or_null(w, "metadata", folder->metadata_path);
+    json_put_text_or_null(w, "dialect", model->dialect);
+    json_put_text_or_null(w, "producer", producer.size ? buffer_text(&producer) : NULL);
+    json_put_text_or_null(w, "uid", folder_uid(folder));
+    json_put_u64(w, "event_classes", model->event_count);
+    put_environment(w, model);
+    json_open_array(w, "clocks", JSON_ONE_LINE);
+    for (size_t i = 0; i < model->clock_count; i++)
+        put_clock(w, model->clocks[i]);
+    json_close_array(w);
+    json_put_bool(w, "losses_known", model_counts_losses(model));
+    json_close_object(w);
+    w->out->exhausted |= producer.exhausted;
     buffer_free(&producer);
 }
 
-static void add_streams(struct buffer *out, const struct info *info)
+static void put_names(struct json_writer *w, const struct summary *summary)
 {
-    const struct catalog *catalog = trace_catalog(info->trace);
-    for (size_t i = 0; i < catalog->file_count; i++) {
-        buffer_add_text(out, i ? ",{\"file\":" : "{\"file\":");
-        json_add_string(out, catalog->files[i]->origin.name);
-        if (file_is_pipe(catalog->files[i]))
-            buffer_add_text(out, ",\"bytes\":null");
-        else
-            buffer_printf(out, ",\"bytes\":%" PRIu64, catalog->files[i]->size);
-        buffer_printf(out, ",\"events\":%" PRIu64 "}", info->summary->file_counts[i]);
+    json_open_array(w, "names", JSON_ONE_LINE);
+    for (size_t i = 0; i < summary->name_count; i++) {
+        json_open_object(w, NULL, JSON_ONE_LINE);
+        json_put_text_or_null(w, "name", summary->names[i]->name);
+        json_put_u64(w, "events", summary->names[i]->count);
+        json_close_object(w);
     }
+    json_close_array(w);
 }
 
-static void add_times(struct buffer *out, const struct summary *summary)
+static void put_streams(struct json_writer *w, const struct info *info)
+{
+    const struct catalog *catalog = trace_catalog(info->trace);
+    json_open_array(w, "streams", JSON_ONE_LINE);
+    for (size_t i = 0; i < catalog->file_count; i++) {
+        const struct data_file *file = catalog->files[i];
+        json_open_object(w, NULL, JSON_ONE_LINE);
+        json_put_text_or_null(w, "file", file->origin.name);
+        if (file_is_pipe(file))
+            json_put_null(w, "bytes");
+        else
+            json_put_u64(w, "bytes", file->size);
+        json_put_u64(w, "events", info->summary->file_counts[i]);
+        json_close_object(w);
+    }
+    json_close_array(w);
+}
+
+static void put_time(struct json_writer *w, const char *key, struct wide time)
+{
+    time_add_nanoseconds(json_begin_value(w, key), time);
+}
+
+static void put_times(struct json_writer *w, const struct summary *summary)
 {
     const struct histogram *histogram = &summary->histogram;
     if (wide_less(summary->last, summary->first)) {
-        buffer_add_text(out, ",\"begin\":null,\"end\":null,\"histogram\":null");
+        json_put_null(w, "begin");
+        json_put_null(w, "end");
+        json_put_null(w, "histogram");
         return;
     }
-    buffer_add_text(out, ",\"begin\":");
-    time_add_nanoseconds(out, summary->first);
-    buffer_add_text(out, ",\"end\":");
-    time_add_nanoseconds(out, summary->last);
-    buffer_add_text(out, ",\"histogram\":{\"begin\":");
-    time_add_nanoseconds(out, wide_scale(wide_from_i64(histogram->first), histogram->width));
-    buffer_printf(out, ",\"width\":%" PRIu64 ",\"counts\":[", histogram->width);
+    put_time(w, "begin", summary->first);
+    put_time(w, "end", summary->last);
+    json_open_object(w, "histogram", JSON_ONE_LINE);
+    put_time(w, "begin", wide_scale(wide_from_i64(histogram->first), histogram->width));
+    json_put_u64(w, "width", histogram->width);
+    json_open_array(w, "counts", JSON_ONE_LINE);
     for (size_t i = 0; i < histogram->count; i++)
-        buffer_printf(out, "%s%" PRIu64, i ? "," : "", histogram->bins[i]);
-    buffer_add_text(out, "]}");
+        json_put_u64(w, NULL, histogram->bins[i]);
+    json_close_array(w);
+    json_close_object(w);
 }
 
-void info_add_json_members(struct buffer *out, const struct info *info)
+void info_put_members(struct json_writer *w, const struct info *info)
 {
     const struct catalog *catalog = trace_catalog(info->trace);
-    const struct summary *summary = info->summary;
-    buffer_add_text(out, "\"traces\":[");
-    for (size_t i = 0; i < catalog->folder_count; i++) {
-        buffer_add_text(out, i ? "," : "");
-        add_trace(out, catalog->folders[i]);
-    }
-    buffer_printf(out, "],\"events\":%" PRIu64, summary->event_count);
-    add_times(out, summary);
-    buffer_add_text(out, ",\"names\":[");
-    for (size_t i = 0; i < summary->name_count; i++) {
-        buffer_add_text(out, i ? ",{\"name\":" : "{\"name\":");
-        json_add_string(out, summary->names[i]->name);
-        buffer_printf(out, ",\"events\":%" PRIu64 "}", summary->names[i]->count);
-    }
-    buffer_add_text(out, "],\"streams\":[");
-    add_streams(out, info);
-    buffer_add_char(out, ']');
+    json_open_array(w, "traces", JSON_ONE_LINE);
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        put_trace(w, catalog->folders[i]);
+    json_close_array(w);
+    json_put_u64(w, "events", info->summary->event_count);
+    put_times(w, info->summary);
+    put_names(w, info->summary);
+    put_streams(w, info);
+    json_put_bool(w, "losses_known", info_knows_losses(info));
 }

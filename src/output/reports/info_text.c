@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/utf8.h"
+#include "input/loss_counters.h"
 #include "output/grid.h"
 #include "output/times.h"
 
@@ -147,6 +148,15 @@ static void add_loss(struct buffer *out, uint64_t count, const char *thing, cons
     buffer_printf(out, " %s%s%s\n", thing, plural(count), what);
 }
 
+bool info_knows_losses(const struct info *info)
+{
+    const struct catalog *catalog = trace_catalog(info->trace);
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        if (!model_counts_losses(catalog->folders[i]->model))
+            return false;
+    return true;
+}
+
 static void add_totals(struct buffer *out, const struct info *info)
 {
     const struct summary *summary = info->summary;
@@ -166,8 +176,14 @@ static void add_totals(struct buffer *out, const struct info *info)
     add_loss(out, losses->discarded_events, "event", ", discarded by the tracer");
     add_loss(out, losses->lost_packets, "packet", ", missing or damaged");
     add_loss(out, losses->damaged_bytes, "byte", ", damaged");
-    if (!losses->discarded_events && !losses->lost_packets && !losses->damaged_bytes)
-        add_fact(out, "Lost", losses->errors ? "an unknown amount; see the errors" : "nothing");
+    bool has_count = losses->discarded_events || losses->lost_packets || losses->damaged_bytes;
+    if (!has_count && losses->errors)
+        add_fact(out, "Lost", "an unknown amount; see the errors");
+    else if (!info_knows_losses(info))
+        add_fact(out, "Lost", has_count ? "perhaps more: the producer does not record the events that it loses"
+                                        : "unknown: the producer does not record the events that it loses");
+    else if (!has_count)
+        add_fact(out, "Lost", "nothing");
 }
 
 static void add_names(struct buffer *out, const struct info *info)

@@ -1,7 +1,6 @@
 #include "output/reports/timings.h"
 
-#include "base/escape.h"
-#include "base/number.h"
+#include "base/json_writer.h"
 #include "output/grid.h"
 #include "output/times.h"
 
@@ -22,73 +21,49 @@ static void add_grid(struct buffer *out, struct grid *grid, size_t left_out)
         buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
 }
 
-/* A trace may have a great many threads, so these do without printf, and are inline so that each text's
- * length is a constant. */
-static ALWAYS_INLINE char *put_text(char *to, const char *text)
+static void put_thread(struct json_writer *w, const runnel_thread *who)
 {
-    size_t size = strlen(text);
-    return (char *)memcpy(to, text, size + 1) + size;
+    json_put_i64_or_null(w, "tid", who->tid, -1);
+    json_put_i64_or_null(w, "pid", who->pid, -1);
+    json_put_i64_or_null(w, "utid", who->utid, -1);
+    json_put_i64_or_null(w, "upid", who->upid, -1);
+    json_put_text_or_null(w, "host", who->host);
+    json_put_text_or_null(w, "procname", who->name);
 }
 
-static ALWAYS_INLINE char *open_json_member(struct buffer *out, const char *key)
+/* Each row of a report has a line of its own. */
+static void open_row(struct json_writer *w)
 {
-    char *to = buffer_reserve(out, strlen(key) + 8 + NUMBER_ROOM);
-    return to ? put_text(put_text(put_text(to, "\""), key), "\":") : NULL;
-}
-
-/* Each writes a member and a comma. */
-static ALWAYS_INLINE void add_json_count(struct buffer *out, const char *key, uint64_t count)
-{
-    char *to = open_json_member(out, key);
-    if (to)
-        buffer_commit(out, put_text(put_u64(to, count), ","));
-}
-
-static ALWAYS_INLINE void add_json_number(struct buffer *out, const char *key, int64_t number,
-                                          int64_t unknown)
-{
-    char *to = open_json_member(out, key);
-    if (to)
-        buffer_commit(out, put_text(number == unknown ? put_text(to, "null") : put_i64(to, number), ","));
-}
-
-static ALWAYS_INLINE void add_json_thread(struct buffer *out, const runnel_thread *who)
-{
-    add_json_number(out, "tid", who->tid, -1);
-    add_json_number(out, "pid", who->pid, -1);
-    add_json_number(out, "utid", who->utid, -1);
-    add_json_number(out, "upid", who->upid, -1);
-    buffer_add_text(out, "\"host\":");
-    json_add_string(out, who->host);
-    buffer_add_text(out, ",\"procname\":");
-    json_add_string(out, who->name);
+    json_break_line(w);
+    json_open_object(w, NULL, JSON_ONE_LINE);
 }
 
 static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, const struct timing_style *style)
 {
     const struct scheduled_time *time = &usage->time;
-    buffer_add_char(out, '{');
-    add_json_number(out, "begin", time->begin, TIME_NONE);
-    add_json_number(out, "end", (int64_t)((uint64_t)time->begin + time->elapsed), TIME_NONE);
-    add_json_count(out, "boots", time->boot_count);
-    add_json_count(out, "cpus", time->cpu_count);
-    add_json_count(out, "idle", usage->idle_time);
-    add_json_count(out, "unknown", usage->unknown_time);
-    add_json_count(out, "unselected", usage->unselected_time);
-    buffer_printf(out, "\"%s\":[", usage->is_by_process ? "processes" : "threads");
+    struct json_writer w = json_result_writer(out);
+    json_open_object(&w, NULL, JSON_ONE_LINE);
+    json_put_i64_or_null(&w, "begin", time->begin, TIME_NONE);
+    json_put_i64_or_null(&w, "end", (int64_t)((uint64_t)time->begin + time->elapsed), TIME_NONE);
+    json_put_u64(&w, "boots", time->boot_count);
+    json_put_u64(&w, "cpus", time->cpu_count);
+    json_put_u64(&w, "idle", usage->idle_time);
+    json_put_u64(&w, "unknown", usage->unknown_time);
+    json_put_u64(&w, "unselected", usage->unselected_time);
+    json_open_array(&w, usage->is_by_process ? "processes" : "threads", JSON_ONE_LINE);
     size_t shown = rows_shown(style, usage->count);
     buffer_reserve(out, shown * USUAL_ROW_BYTES);
     for (size_t i = 0; i < shown; i++) {
         const struct cpu_share *share = usage->shares[i];
-        if (i)
-            buffer_add_char(out, ',');
-        buffer_add_text(out, "\n{");
-        add_json_count(out, "time", share->time);
-        add_json_count(out, "runs", share->runs);
-        add_json_thread(out, &share->who);
-        buffer_add_char(out, '}');
+        open_row(&w);
+        json_put_u64(&w, "time", share->time);
+        json_put_u64(&w, "runs", share->runs);
+        put_thread(&w, &share->who);
+        json_close_object(&w);
     }
-    buffer_add_text(out, "]}\n");
+    json_close_array(&w);
+    json_close_object(&w);
+    buffer_add_char(out, '\n');
 }
 
 static void add_share(struct grid *grid, const struct cpu_share *share, const struct cpu_usage *usage)
@@ -140,56 +115,70 @@ static uint64_t octave_start(unsigned octave)
     return octave ? UINT64_C(1) << (octave - 1) : 0;
 }
 
-static void add_row_json(struct buffer *out, struct latency_row *row)
+static void put_histogram(struct json_writer *w, const struct durations *durations)
 {
-    struct durations *durations = &row->durations;
     uint64_t counts[OCTAVES];
-    const char *separator = "";
-    buffer_add_text(out, "{\"name\":");
-    json_add_string(out, row->name);
-    buffer_printf(out,
-                  ",\"count\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64 ",\"min\":%" PRIu64
-                  ",\"p50\":%" PRIu64 ",\"p99\":%" PRIu64 ",\"max\":%" PRIu64 ",\"exact\":%s,\"histogram\":[",
-                  durations->count, row->total, row->self, durations->least,
-                  durations_percentile(durations, 50), durations_percentile(durations, 99), durations->most,
-                  durations->buckets ? "false" : "true");
     durations_by_octave(durations, counts);
-    for (unsigned octave = 0; octave < OCTAVES; octave++)
-        if (counts[octave]) {
-            buffer_printf(out, "%s{\"from\":%" PRIu64 ",\"count\":%" PRIu64 "}", separator,
-                          octave_start(octave), counts[octave]);
-            separator = ",";
-        }
-    buffer_add_text(out, "]}");
+    json_open_array(w, "histogram", JSON_ONE_LINE);
+    for (unsigned octave = 0; octave < OCTAVES; octave++) {
+        if (!counts[octave])
+            continue;
+        json_open_object(w, NULL, JSON_ONE_LINE);
+        json_put_u64(w, "from", octave_start(octave));
+        json_put_u64(w, "count", counts[octave]);
+        json_close_object(w);
+    }
+    json_close_array(w);
 }
 
-/* It ends the list before it, and leaves its own open. */
-static void add_longest_json(struct buffer *out, const char *key, const struct longest_spans *longest)
+static void put_latency_row(struct json_writer *w, struct latency_row *row)
 {
-    buffer_printf(out, "],\"%s\":[", key);
+    struct durations *durations = &row->durations;
+    open_row(w);
+    json_put_text_or_null(w, "name", row->name);
+    json_put_u64(w, "count", durations->count);
+    json_put_u64(w, "total", row->total);
+    json_put_u64(w, "self", row->self);
+    json_put_u64(w, "min", durations->least);
+    json_put_u64(w, "p50", durations_percentile(durations, 50));
+    json_put_u64(w, "p99", durations_percentile(durations, 99));
+    json_put_u64(w, "max", durations->most);
+    json_put_bool(w, "exact", !durations->buckets);
+    put_histogram(w, durations);
+    json_close_object(w);
+}
+
+static void put_longest(struct json_writer *w, const char *key, const struct longest_spans *longest)
+{
+    json_open_array(w, key, JSON_ONE_LINE);
     for (size_t i = 0; i < longest->count; i++) {
         const struct slow_span *span = &longest->items[i];
-        buffer_printf(out, "%s\n{\"time\":%" PRId64 ",\"duration\":%" PRIu64 ",", i ? "," : "", span->begin,
-                      span->duration);
-        add_json_number(out, "cpu", span->who.cpu, -1);
-        add_json_thread(out, &span->who);
-        buffer_add_text(out, ",\"name\":");
-        json_add_string(out, span->name);
-        buffer_add_char(out, '}');
+        open_row(w);
+        json_put_i64(w, "time", span->begin);
+        json_put_u64(w, "duration", span->duration);
+        json_put_i64_or_null(w, "cpu", span->who.cpu, -1);
+        put_thread(w, &span->who);
+        json_put_text_or_null(w, "name", span->name);
+        json_close_object(w);
     }
+    json_close_array(w);
 }
 
 static void add_spans_json(struct buffer *out, struct latency *latency, const struct timing_style *style)
 {
-    buffer_printf(out, "{\"unmatched_begins\":%" PRIu64 ",\"unmatched_ends\":%" PRIu64 ",\"spans\":[",
-                  latency->pairer.unmatched_begins, latency->pairer.unmatched_ends);
-    for (size_t i = 0; i < rows_shown(style, latency->row_count); i++) {
-        buffer_add_text(out, i ? ",\n" : "\n");
-        add_row_json(out, &latency->rows[i]);
-    }
-    add_longest_json(out, "slowest", &latency->slowest);
-    add_longest_json(out, "longest_open", &latency->longest_open);
-    buffer_printf(out, "],\"open\":%" PRIu64 "}\n", latency->open_count);
+    struct json_writer w = json_result_writer(out);
+    json_open_object(&w, NULL, JSON_ONE_LINE);
+    json_put_u64(&w, "unmatched_begins", latency->pairer.unmatched_begins);
+    json_put_u64(&w, "unmatched_ends", latency->pairer.unmatched_ends);
+    json_open_array(&w, "spans", JSON_ONE_LINE);
+    for (size_t i = 0; i < rows_shown(style, latency->row_count); i++)
+        put_latency_row(&w, &latency->rows[i]);
+    json_close_array(&w);
+    put_longest(&w, "slowest", &latency->slowest);
+    put_longest(&w, "longest_open", &latency->longest_open);
+    json_put_u64(&w, "open", latency->open_count);
+    json_close_object(&w);
+    buffer_add_char(out, '\n');
 }
 
 static void add_rows(struct buffer *out, struct latency *latency, const struct timing_style *style)
