@@ -5,7 +5,7 @@
 
 static bool take_bound(void *target, const char *text, runnel_error *err)
 {
-    return bound_parse(text, strlen(text), target, err);
+    return time_bound_parse(text, strlen(text), target, err);
 }
 
 static bool take_range(void *target, const char *text, runnel_error *err)
@@ -18,8 +18,8 @@ static bool take_range(void *target, const char *text, runnel_error *err)
     if (!comma)
         return fail(err, RUNNEL_USAGE, "expected two times with a comma between them");
     size_t first = (size_t)(comma - text);
-    return bound_parse(text, first, &options->begin, err) &&
-           bound_parse(comma + 1, size - first - 1, &options->end, err);
+    return time_bound_parse(text, first, &options->begin, err) &&
+           time_bound_parse(comma + 1, size - first - 1, &options->end, err);
 }
 
 #define AT(member) offsetof(struct input_options, member)
@@ -72,23 +72,6 @@ void input_options_free(struct input_options *options)
     stored_source_free(&options->live.stored);
 }
 
-static bool select_times(struct trace *trace, struct time_range *range, const struct input_options *options,
-                         runnel_error *err)
-{
-    struct wide start = wide_from_u64(0);
-    if (!options->begin.kind && !options->end.kind)
-        return true;
-    if (!trace_has_times(trace))
-        return fail(err, RUNNEL_USAGE, "cannot select by time: the events of this trace have no time");
-    if ((bound_needs_start(&options->begin) || bound_needs_start(&options->end)) &&
-        !trace_start_time(trace, &start, err))
-        start = wide_from_u64(0);
-    return !failed(err) && bound_resolve(&options->begin, start, options->in_utc, &range->begin, err) &&
-           bound_resolve(&options->end, start, options->in_utc, &range->end, err) &&
-           (!wide_less(range->end, range->begin) ||
-            fail(err, RUNNEL_USAGE, "the time range begins after it ends"));
-}
-
 static bool select_events(runnel_reader *reader, const struct input_options *options, runnel_error *err)
 {
     for (size_t i = 0; options->span_rules && i < options->span_rules->count; i++)
@@ -99,7 +82,7 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
     struct query *query = reader_edit_query(reader, err);
     if (query && options->limit.is_given)
         query->limit = options->limit.value;
-    return query && select_times(reader_trace(reader), &query->range, options, err);
+    return query && time_bounds_resolve(reader_trace(reader), &options->begin, &options->end, options->in_utc, &query->range, err);
 }
 
 static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error *err)

@@ -2,15 +2,15 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "bounds.h"
 #include "filters.h"
 #include "live.h"
 #include "reader/reader.h"
+#include "trace/time_bound.h"
 
 struct call;
 
 struct input_options {
-    struct bound begin, end;
+    struct time_bound begin, end;
     struct word_list events;
     struct live_options live;
     struct filter_options filters;

@@ -1,4 +1,4 @@
-#include "bounds.h"
+#include "trace/time_bound.h"
 
 #include "ctf/decode/clock.h"
 
@@ -76,7 +76,7 @@ static bool read_duration(struct time_scanner *scanner, struct wide *nanoseconds
     return true;
 }
 
-static bool read_zone(struct time_scanner *scanner, struct bound *bound)
+static bool read_zone(struct time_scanner *scanner, struct time_bound *bound)
 {
     bool is_west = skip(scanner, "-");
     int hours, minutes = 0;
@@ -90,7 +90,7 @@ static bool read_zone(struct time_scanner *scanner, struct bound *bound)
     return true;
 }
 
-static bool read_time_of_day(struct time_scanner *scanner, struct bound *bound)
+static bool read_time_of_day(struct time_scanner *scanner, struct time_bound *bound)
 {
     struct tm *parts = &bound->parts;
     if (!read_part(scanner, 2, 0, 23, &parts->tm_hour) || !skip(scanner, ":") ||
@@ -102,7 +102,7 @@ static bool read_time_of_day(struct time_scanner *scanner, struct bound *bound)
     return read_zone(scanner, bound);
 }
 
-static bool read_date(struct time_scanner *scanner, struct bound *bound)
+static bool read_date(struct time_scanner *scanner, struct time_bound *bound)
 {
     struct tm *parts = &bound->parts;
     if (!read_part(scanner, 4, 1, 9999, &parts->tm_year) || !skip(scanner, "-") ||
@@ -117,7 +117,7 @@ static bool read_date(struct time_scanner *scanner, struct bound *bound)
            (!(skip(scanner, " ") || skip(scanner, "T")) || read_time_of_day(scanner, bound));
 }
 
-static bool read_bound(struct time_scanner *scanner, struct bound *bound)
+static bool read_bound(struct time_scanner *scanner, struct time_bound *bound)
 {
     const char *after_digits = scanner->next;
     while (after_digits < scanner->end && digit_value(*after_digits) < 10)
@@ -138,14 +138,14 @@ static bool read_bound(struct time_scanner *scanner, struct bound *bound)
     return true;
 }
 
-bool bound_parse(const char *text, size_t size, struct bound *bound, runnel_error *err)
+bool time_bound_parse(const char *text, size_t size, struct time_bound *bound, runnel_error *err)
 {
     struct time_scanner scanner = { text, text + size };
     while (skip(&scanner, " "))
         continue;
     while (scanner.end > scanner.next && scanner.end[-1] == ' ')
         scanner.end--;
-    *bound = (struct bound){ 0 };
+    *bound = (struct time_bound){ 0 };
     return (read_bound(&scanner, bound) && scanner.next == scanner.end) ||
            fail(err, RUNNEL_USAGE,
                 "\"%.*s\" is not a time; write it like \"2024-05-31 14:30:05.25\", 14:30:05, 1717165805.25 "
@@ -153,7 +153,7 @@ bool bound_parse(const char *text, size_t size, struct bound *bound, runnel_erro
                 (int)MIN(size, 80), text);
 }
 
-static bool take_date(struct wide start, const struct bound *bound, bool in_utc, struct tm *parts)
+static bool take_date(struct wide start, const struct time_bound *bound, bool in_utc, struct tm *parts)
 {
     uint64_t rest;
     struct tm day;
@@ -170,12 +170,13 @@ static bool take_date(struct wide start, const struct bound *bound, bool in_utc,
     return true;
 }
 
-bool bound_resolve(const struct bound *bound, struct wide start, bool in_utc, struct wide *time,
+static bool resolve(const struct time_bound *bound, struct wide start, bool in_utc, struct wide *time,
                    runnel_error *err)
 {
-    if (bound->kind < BOUND_TIME_OF_DAY) {
-        if (bound->kind != BOUND_NONE)
-            *time = bound->kind == BOUND_SECONDS ? bound->nanoseconds : wide_add(start, bound->nanoseconds);
+    if (bound->kind == BOUND_NONE)
+        return true;
+    if (bound->kind == BOUND_SECONDS || bound->kind == BOUND_FROM_START) {
+        *time = bound->kind == BOUND_SECONDS ? bound->nanoseconds : wide_add(start, bound->nanoseconds);
         return true;
     }
     struct tm parts = bound->parts;
@@ -186,4 +187,25 @@ bool bound_resolve(const struct bound *bound, struct wide start, bool in_utc, st
     int64_t seconds = (int64_t)(in_utc ? timegm(&parts) : mktime(&parts)) - bound->zone_seconds;
     *time = wide_add(wide_scale(wide_from_i64(seconds), NS_PER_SECOND), bound->nanoseconds);
     return true;
+}
+
+static bool needs_start(const struct time_bound *bound)
+{
+    return bound->kind == BOUND_FROM_START || bound->kind == BOUND_TIME_OF_DAY;
+}
+
+bool time_bounds_resolve(struct trace *trace, const struct time_bound *begin, const struct time_bound *end,
+                         bool in_utc, struct time_range *range, runnel_error *err)
+{
+    struct wide start = wide_from_u64(0);
+    if (begin->kind == BOUND_NONE && end->kind == BOUND_NONE)
+        return true;
+    if (!trace_has_times(trace))
+        return fail(err, RUNNEL_USAGE, "cannot select by time: the events of this trace have no time");
+    if ((needs_start(begin) || needs_start(end)) && !trace_start_time(trace, &start, err))
+        start = wide_from_u64(0);
+    return !failed(err) && resolve(begin, start, in_utc, &range->begin, err) &&
+           resolve(end, start, in_utc, &range->end, err) &&
+           (!wide_less(range->end, range->begin) ||
+            fail(err, RUNNEL_USAGE, "the time range begins after it ends"));
 }
