@@ -14,7 +14,7 @@ void span_actions_init(struct span_actions *actions, struct pass *pass)
 void span_actions_free(struct span_actions *actions)
 {
     span_names_free(&actions->names);
-    array_free(&actions->classes);
+    plan_cache_free(&actions->classes);
     arena_free(&actions->arena);
 }
 
@@ -65,7 +65,7 @@ static void bind_fields(struct span_actions *actions, struct span_action *action
 const struct class_actions *span_actions_bind(struct span_actions *actions, const struct plan *plan,
                                               runnel_error *err)
 {
-    struct class_actions *own = ARRAY_AT(&actions->classes, struct class_actions, plan->number);
+    struct class_actions *own = PLAN_CACHE_ADD(&actions->classes, struct class_actions, plan);
     if (!own) {
         fail_memory(err);
         return NULL;

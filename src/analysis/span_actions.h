@@ -3,6 +3,7 @@
 #define ANALYSIS_SPAN_ACTIONS_H
 
 #include "analysis/span_names.h"
+#include "ctf/decode/plan_cache.h"
 #include "trace/filter/filter.h"
 
 /* What the events of one class do by one rule. */
@@ -34,7 +35,7 @@ struct span_actions {
     struct span_matcher *matcher;
     bool observes_loads;
     struct arena arena;
-    struct array classes; /* By plan number. */
+    struct plan_cache classes;
 };
 
 void span_actions_init(struct span_actions *actions, struct pass *pass);
@@ -50,10 +51,10 @@ const struct class_actions *span_actions_bind(struct span_actions *actions, cons
 static ALWAYS_INLINE const struct class_actions *span_actions_of(struct span_actions *actions,
                                                                  const struct plan *plan, runnel_error *err)
 {
-    const struct class_actions *classes = actions->classes.items;
-    return LIKELY(plan->number < actions->classes.capacity && classes[plan->number].is_bound)
-               ? &classes[plan->number]
-               : span_actions_bind(actions, plan, err);
+    const struct plan_cache *cache = &actions->classes;
+    if (plan_cache_has(cache, plan) && LIKELY(PLAN_CACHE_GET(cache, struct class_actions, plan)->is_bound))
+        return PLAN_CACHE_GET(cache, struct class_actions, plan);
+    return span_actions_bind(actions, plan, err);
 }
 
 /* For a span that a checkpoint holds: the action of its begin, with no field bound. NULL if no rule of this

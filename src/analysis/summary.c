@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "ctf/decode/plan_cache.h"
 #include "trace/scan.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@ struct tally {
     bool has_times;
     struct wide first, last;
     struct histogram histogram;
-    struct array classes; /* By plan number. */
+    struct plan_cache classes;
     struct array files;   /* By index. */
 };
 
@@ -46,7 +47,7 @@ static bool visit(void *context, void *state, unsigned worker, const runnel_even
         return fail_memory(err);
     *of_file += count;
     for (size_t i = 0; i < count; i++) {
-        struct class_count *of_class = ARRAY_AT(&tally->classes, struct class_count, events[i].plan->number);
+        struct class_count *of_class = PLAN_CACHE_ADD(&tally->classes, struct class_count, events[i].plan);
         if (!of_class)
             return fail_memory(err);
         of_class->cls = events[i].plan->cls;
@@ -82,9 +83,9 @@ static void add_class(struct summary *summary, const struct class_count *counted
 
 static void add_tally(struct summary *summary, const struct tally *tally, runnel_error *err)
 {
-    const struct class_count *classes = tally->classes.items;
+    const struct class_count *classes = tally->classes.entries.items;
     const uint64_t *files = tally->files.items;
-    for (size_t i = 0; i < tally->classes.capacity && !failed(err); i++)
+    for (size_t i = 0; i < tally->classes.entries.capacity && !failed(err); i++)
         if (classes[i].count)
             add_class(summary, &classes[i], err);
     for (size_t i = 0; i < tally->files.capacity; i++) {
@@ -104,7 +105,7 @@ static void finish(void *context, void *state, bool is_kept, runnel_error *err)
     struct tally *tally = state;
     if (is_kept)
         add_tally(context, tally, err);
-    array_free(&tally->classes);
+    plan_cache_free(&tally->classes);
     array_free(&tally->files);
 }
 

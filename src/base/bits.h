@@ -49,6 +49,18 @@ static ALWAYS_INLINE int64_t sign_extend(uint64_t value, unsigned bits)
     return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
+/* The little-endian bits from `position` on, by one load: 57 of them at least, and 64 from a byte's start. */
+static ALWAYS_INLINE uint64_t load_from_bit(const uint8_t *base, uint64_t position)
+{
+    return load_le64(base + (position >> 3)) >> (position & 7);
+}
+
+/* Extends a number whose sign bit is `sign`, with no branch. A `sign` of 0 leaves it as it is. */
+static ALWAYS_INLINE uint64_t extend_sign_bit(uint64_t bits, uint64_t sign)
+{
+    return (bits ^ sign) - sign;
+}
+
 /* Needs READ_SLACK bytes after the field. */
 static ALWAYS_INLINE uint64_t bits_read(const uint8_t *base, uint64_t position, unsigned bits,
                                         bool big_endian)

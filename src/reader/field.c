@@ -1,5 +1,6 @@
 /* Field handles. Each binds to a class when it first meets one of its events. */
 #include "reader/reader_private.h"
+#include "ctf/decode/plan_cache.h"
 #include "reader/value.h"
 #include "trace/field_check.h"
 
@@ -17,8 +18,8 @@ struct field_binding {
 
 struct runnel_field {
     struct runnel_field *next;
-    struct array *bindings; /* By plan number. */
-    struct array storage;
+    struct plan_cache *bindings;
+    struct plan_cache storage;
     runnel_type type;
     const char *events, *path;
 };
@@ -41,7 +42,7 @@ static void bind(const runnel_field *field, const struct plan *plan, struct fiel
 static bool find(const runnel_event *event, const runnel_field *field, struct value *value)
 {
     struct field_access *access = event->packet->origin->access;
-    struct field_binding *binding = ARRAY_AT(field->bindings, struct field_binding, event->plan->number);
+    struct field_binding *binding = PLAN_CACHE_ADD(field->bindings, struct field_binding, event->plan);
     access->is_exhausted |= !binding;
     if (binding && binding->state == UNBOUND)
         bind(field, event->plan, binding);
@@ -68,16 +69,14 @@ static ALWAYS_INLINE const struct field_binding *binding_for(const runnel_event 
                                                              const runnel_field *field)
 {
     static const struct field_binding unbound = { .state = UNBOUND };
-    size_t number = event->plan->number;
-    return LIKELY(number < field->storage.capacity)
-               ? (const struct field_binding *)field->storage.items + number
+    return plan_cache_has(&field->storage, event->plan) ? PLAN_CACHE_GET(&field->storage, struct field_binding, event->plan)
                : &unbound;
 }
 
 static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct field_binding *binding)
 {
     uint64_t position = event->body + binding->offset;
-    return load_le64(event->packet->base + (position >> 3)) >> (position & 7) & binding->mask;
+    return load_from_bit(event->packet->base, position) & binding->mask;
 }
 
 bool runnel_event_u64(const runnel_event *event, const runnel_field *field, uint64_t *value)
@@ -144,5 +143,5 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
 void reader_free_fields(runnel_reader *reader)
 {
     for (runnel_field *field = reader->fields; field; field = field->next)
-        array_free(&field->storage);
+        plan_cache_free(&field->storage);
 }

@@ -34,7 +34,7 @@ static void bind_sched_fields(struct class_fields *fields, const struct plan *pl
 static NEVER_INLINE const struct class_fields *bind_fields(struct system *system, const struct plan *plan,
                                                            runnel_error *err)
 {
-    struct class_fields *fields = ARRAY_AT(&system->class_fields, struct class_fields, plan->number);
+    struct class_fields *fields = PLAN_CACHE_ADD(&system->class_fields, struct class_fields, plan);
     struct class_facts facts;
     if (!fields || !conventions_class(&system->conventions, plan->cls, &facts, err)) {
         fail_memory(err);
@@ -69,10 +69,10 @@ static NEVER_INLINE const struct class_fields *bind_fields(struct system *system
 static ALWAYS_INLINE const struct class_fields *fields_of(struct system *system, const struct plan *plan,
                                                           runnel_error *err)
 {
-    const struct class_fields *all = system->class_fields.items;
-    return LIKELY(plan->number < system->class_fields.capacity && all[plan->number].is_bound)
-               ? &all[plan->number]
-               : bind_fields(system, plan, err);
+    const struct plan_cache *cache = &system->class_fields;
+    if (plan_cache_has(cache, plan) && LIKELY(PLAN_CACHE_GET(cache, struct class_fields, plan)->is_bound))
+        return PLAN_CACHE_GET(cache, struct class_fields, plan);
+    return bind_fields(system, plan, err);
 }
 
 /* Streams may share a file, so the one that was last in it is only a good guess. */

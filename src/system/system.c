@@ -28,7 +28,7 @@ void system_free(struct system *system)
     conventions_free(&system->conventions);
     threads_free(&system->threads);
     field_access_free(&system->access);
-    array_free(&system->class_fields);
+    plan_cache_free(&system->class_fields);
     array_free(&system->streams_by_file);
     array_free(&system->namespace_use);
     arena_free(&system->arena);

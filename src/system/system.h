@@ -5,6 +5,7 @@
 #define SYSTEM_SYSTEM_H
 
 #include "ctf/decode/field_access.h"
+#include "ctf/decode/plan_cache.h"
 #include "system/stream_state.h"
 #include "system/threads.h"
 
@@ -78,7 +79,7 @@ struct system {
     struct arena arena;
     struct field_access access;
     struct map cpus_by_key, streams_by_id, boots_by_key;
-    struct array class_fields;    /* By plan number. */
+    struct plan_cache class_fields;
     struct array streams_by_file; /* The stream that last read from each. */
     struct array namespace_use; /* By host: whether perf's ids have been seen to differ from the kernel's. */
 };

@@ -36,7 +36,7 @@ static bool bind_filters(struct class_filter *filter, struct class_test *test, c
 const struct class_test *class_filter_bind(struct class_filter *filter, const struct plan *plan,
                                            runnel_error *err)
 {
-    struct class_test *test = ARRAY_AT(&filter->tests, struct class_test, plan->number);
+    struct class_test *test = PLAN_CACHE_ADD(&filter->tests, struct class_test, plan);
     if (!test) {
         fail_memory(err);
         return NULL;
@@ -50,7 +50,7 @@ const struct class_test *class_filter_bind(struct class_filter *filter, const st
 enum class_use class_filter_learn_use(struct class_filter *filter, const struct plan *plan, runnel_error *err)
 {
     const struct class_test *test = class_filter_test(filter, plan, err);
-    uint8_t *use = ARRAY_AT(&filter->uses, uint8_t, plan->number);
+    uint8_t *use = PLAN_CACHE_ADD(&filter->uses, uint8_t, plan);
     struct class_facts facts;
     if (!test || !use || !conventions_class(filter->conventions, plan->cls, &facts, err)) {
         fail_memory(err);
@@ -94,11 +94,11 @@ static size_t keep_wanted(struct class_filter *filter, runnel_event *events, siz
     count = keep_guarded(filter, events, count, &has_rest, err);
     if (!has_rest)
         return class_filter_check(filter, err) ? count : 0;
-    const struct class_test *tests = filter->tests.items;
+    const struct plan_cache tests = filter->tests;
     runnel_event *to = events;
     for (const runnel_event *event = events; event < events + count; event++) {
         bool is_wanted =
-            filter_rest_holds(&tests[event->plan->number].filter, &filter->evaluator, event, NULL);
+            filter_rest_holds(&PLAN_CACHE_GET(&tests, struct class_test, event->plan)->filter, &filter->evaluator, event, NULL);
         *to = *event;
         to += is_wanted;
     }
@@ -115,8 +115,8 @@ size_t class_filter_keep(struct class_filter *filter, const struct time_range *r
 
 void class_filter_free(struct class_filter *filter)
 {
-    array_free(&filter->tests);
-    array_free(&filter->uses);
+    plan_cache_free(&filter->tests);
+    plan_cache_free(&filter->uses);
     arena_free(&filter->arena);
     evaluator_free(&filter->evaluator);
 }

@@ -3,6 +3,7 @@
 #define TRACE_CLASS_FILTER_H
 
 #include "base/array.h"
+#include "ctf/decode/plan_cache.h"
 #include "trace/filter/filter.h"
 #include "trace/query.h"
 
@@ -28,10 +29,10 @@ struct class_filter {
     bool has_threads;                /* The parts of a thread come from the system, and not from fields. */
     bool passes_unselected;          /* A wanted class is used even if the query leaves all its events out. */
     struct conventions *conventions; /* Set where threads are followed. */
-    struct array uses; /* By plan number: a byte each, once class_filter_learn_use() has set it. */
+    struct plan_cache uses; /* A byte each, once class_filter_learn_use() has set it. */
 
     /* Private. */
-    struct array tests; /* By plan number. */
+    struct plan_cache tests;
     struct class_test thread_test;
     struct arena arena;
     struct evaluator evaluator;
@@ -44,10 +45,10 @@ const struct class_test *class_filter_bind(struct class_filter *filter, const st
 static ALWAYS_INLINE const struct class_test *class_filter_test(struct class_filter *filter,
                                                                 const struct plan *plan, runnel_error *err)
 {
-    const struct class_test *tests = filter->tests.items;
-    return LIKELY(plan->number < filter->tests.capacity && tests[plan->number].is_bound)
-               ? &tests[plan->number]
-               : class_filter_bind(filter, plan, err);
+    const struct plan_cache *cache = &filter->tests;
+    if (plan_cache_has(cache, plan) && LIKELY(PLAN_CACHE_GET(cache, struct class_test, plan)->is_bound))
+        return PLAN_CACHE_GET(cache, struct class_test, plan);
+    return class_filter_bind(filter, plan, err);
 }
 
 /* Whether an event passes the patterns and the filters. `thread` is NULL if threads are not followed. */

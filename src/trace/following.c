@@ -32,13 +32,12 @@ bool following_restart(struct cursor *cursor, runnel_error *err)
 static size_t keep_used(struct class_filter *filter, enum class_use least, runnel_event *events, size_t count,
                         runnel_error *err)
 {
-    struct array uses = filter->uses; /* A copy stays in registers while events are stored. */
+    struct plan_cache uses = filter->uses; /* A copy stays in registers while events are stored. */
     const runnel_event *last = &events[count - 1];
     runnel_event *to = events;
     for (const runnel_event *event = events; event < last; event++) {
-        size_t number = event->plan->number;
         enum class_use use =
-            LIKELY(number < uses.capacity) ? ((const uint8_t *)uses.items)[number] : USE_UNKNOWN;
+            plan_cache_has(&uses, event->plan) ? *PLAN_CACHE_GET(&uses, uint8_t, event->plan) : USE_UNKNOWN;
         if (UNLIKELY(use == USE_UNKNOWN)) {
             if ((use = class_filter_learn_use(filter, event->plan, err)) == USE_UNKNOWN)
                 return 0;

@@ -25,11 +25,9 @@ struct probe probe_for(const struct plan *plan, const struct field_class *cls)
     const struct step *first = plan->block.steps;
     if (is_first_string(plan, &probe.locator))
         return string_probe(probe.locator, align_up(first->skip, first->align_mask + 1), PTRDIFF_MAX);
-    if (probe.locator.reach > REACH_HEAD || !field_is_narrow_number(cls))
+    if ((probe.locator.reach != REACH_OFFSET && probe.locator.reach != REACH_HEAD) || !field_is_narrow_number(cls))
         return probe;
-    /* A field that may start inside a byte loses up to seven bits of the load. */
-    bool is_word = !cls->big_endian && !cls->reverse_bits && cls->bits <= (cls->alignment % 8 ? 57 : 64);
-    probe.way = is_word ? PROBE_WORD : PROBE_BITS;
+    probe.way = field_takes_one_load(cls) ? PROBE_WORD : PROBE_BITS;
     probe.mask = low_mask(cls->bits);
     probe.sign = (uint64_t)cls->is_signed << (cls->bits - 1);
     return probe;

@@ -77,7 +77,7 @@ static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct field_acc
     uint64_t position = locator->place.offset + (is_in_head ? 0 : event->body);
     if (LIKELY(probe->way == PROBE_WORD))
         *bits =
-            ((load_le64(base + (position >> 3)) >> (position & 7) & probe->mask) ^ probe->sign) - probe->sign;
+            extend_sign_bit(load_from_bit(base, position) & probe->mask, probe->sign);
     else
         *bits = field_read(locator->cls, base, position);
     return true;

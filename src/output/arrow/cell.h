@@ -34,7 +34,7 @@ static inline struct word_form word_form_of(const struct field_class *cls)
 
 static ALWAYS_INLINE uint64_t word_read(struct word_form form, const uint8_t *base, uint64_t position)
 {
-    return (bits_read(base, position, form.bits, form.big_endian) ^ form.sign) - form.sign;
+    return extend_sign_bit(bits_read(base, position, form.bits, form.big_endian), form.sign);
 }
 
 static ALWAYS_INLINE void word_store(void *to, size_t index, unsigned width, uint64_t word)

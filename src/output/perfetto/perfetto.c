@@ -5,6 +5,7 @@
 #include "analysis/cpu_runs.h"
 #include "analysis/pairer.h"
 #include "base/number.h"
+#include "ctf/decode/plan_cache.h"
 #include "output/perfetto/tracks.h"
 #include "table/fields_json.h"
 #include "trace/field_check.h"
@@ -14,7 +15,7 @@
 
 struct counter {
     const char *name, *events, *path;
-    struct array probes; /* By plan number: NULL, or where its class has the field. */
+    struct plan_cache probes; /* NULL, or where its class has the field. */
 };
 
 struct timeline_exporter {
@@ -176,7 +177,7 @@ static void write_run(void *context, const struct cpu_run *run, runnel_error *er
 static const struct probe *counter_probe(struct timeline_exporter *exporter, struct counter *counter,
                                          const struct plan *plan, runnel_error *err)
 {
-    const struct probe **slot = ARRAY_AT(&counter->probes, const struct probe *, plan->number);
+    const struct probe **slot = PLAN_CACHE_ADD(&counter->probes, const struct probe *, plan);
     if (!slot) {
         fail_memory(err);
         return NULL;
@@ -285,7 +286,7 @@ bool perfetto_write(struct trace *trace, const struct query *query, const struct
     pairer_free(&pairer);
     pass_close(exporter.pass);
     for (size_t i = 0; i < exporter.counter_count; i++)
-        array_free(&exporter.counters[i].probes);
+        plan_cache_free(&exporter.counters[i].probes);
     tracks_free(&exporter.tracks);
     field_access_free(&exporter.access);
     buffer_free(&exporter.out);

@@ -83,7 +83,7 @@ static NEVER_INLINE struct sql_cell labels_cell(struct row_reader *reader, const
 static const struct probe *probes_for(struct row_reader *reader, const struct relation *relation,
                                       const struct plan *plan, runnel_error *err)
 {
-    struct probe **probes = ARRAY_AT(&reader->probes, struct probe *, plan->number);
+    struct probe **probes = PLAN_CACHE_ADD(&reader->probes, struct probe *, plan);
     if (!probes)
         fail_memory(err);
     else if (!*probes && (*probes = ARENA_NEW(&reader->arena, struct probe, relation->column_count, err)))
@@ -173,7 +173,7 @@ void row_reader_free(struct row_reader *reader)
 {
     field_access_free(&reader->access);
     arena_free(&reader->arena);
-    array_free(&reader->probes);
+    plan_cache_free(&reader->probes);
     buffer_free(&reader->text);
     buffer_free(&reader->json);
 }

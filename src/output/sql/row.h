@@ -2,6 +2,7 @@
 #ifndef OUTPUT_SQL_ROW_H
 #define OUTPUT_SQL_ROW_H
 
+#include "ctf/decode/plan_cache.h"
 #include "output/sql/schema.h"
 
 struct sql_row {
@@ -22,7 +23,7 @@ struct sql_cell {
 struct row_reader {
     struct field_access access;
     struct arena arena;
-    struct array probes; /* By plan number: one for each column of the relation of that event name. */
+    struct plan_cache probes; /* One for each column of the relation of that event name. */
     struct buffer text, json;
 };
 

@@ -54,7 +54,7 @@ void formatter_free(struct formatter *formatter)
         buffer_free(&files[i].context.text);
     }
     array_free(&formatter->files);
-    array_free(&formatter->templates);
+    plan_cache_free(&formatter->templates);
     field_access_free(&formatter->access);
     symbol_finder_free(&formatter->finder);
     decoder_free(&formatter->packet_decoder);
@@ -342,7 +342,7 @@ static ALWAYS_INLINE char *put_float(const struct line *line, char *to, const st
 /* The number in the high bits of a word. */
 static ALWAYS_INLINE uint64_t load_high(const uint8_t *base, uint64_t position, const struct op *op)
 {
-    return load_le64(base + (position >> 3)) >> (position & 7) << op->spare_bits;
+    return load_from_bit(base, position) << op->spare_bits;
 }
 
 /* It may move `*current` on, past ops that need not run. */
@@ -390,7 +390,7 @@ static ALWAYS_INLINE char *put_op(struct line *line, char *to, const struct op *
 static NEVER_INLINE const struct template *find_template(struct formatter *formatter, const struct plan *plan,
                                                          bool is_general)
 {
-    struct class_templates *both = ARRAY_AT(&formatter->templates, struct class_templates, plan->number);
+    struct class_templates *both = PLAN_CACHE_ADD(&formatter->templates, struct class_templates, plan);
     if (!both)
         return NULL;
     const struct template **slot = is_general ? &both->general : &both->usual;
@@ -404,9 +404,9 @@ static ALWAYS_INLINE const struct template *prepare(struct formatter *formatter,
                                                     struct mark *marks)
 {
     const struct plan *plan = event->plan;
-    const struct class_templates *known = formatter->templates.items;
+    const struct plan_cache *cache = &formatter->templates;
     const struct template *template =
-        plan->number < formatter->templates.capacity ? known[plan->number].usual : NULL;
+        plan_cache_has(cache, plan) ? PLAN_CACHE_GET(cache, struct class_templates, plan)->usual : NULL;
     if (UNLIKELY(!template) && !(template = find_template(formatter, plan, false)))
         return NULL;
     marks[0].end = event->body;

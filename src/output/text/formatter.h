@@ -3,6 +3,7 @@
 #define OUTPUT_TEXT_FORMATTER_H
 
 #include "base/array.h"
+#include "ctf/decode/plan_cache.h"
 #include "output/text/stamp.h"
 #include "output/text/template.h"
 
@@ -11,7 +12,7 @@ struct formatter {
     const struct format *format;
     struct stamper stamper;
     struct arena arena;
-    struct array templates; /* By plan number. */
+    struct plan_cache templates;
     struct array files;     /* The text of the packet, and of the common context, last seen in each. */
     struct field_access access;
     struct symbol_finder finder;

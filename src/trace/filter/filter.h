@@ -33,7 +33,7 @@ struct guard {
 static ALWAYS_INLINE bool guard_passes(const struct guard *guard, const runnel_event *event)
 {
     uint64_t position = event->body + guard->offset;
-    uint64_t bits = load_le64(event->packet->base + (position >> 3)) >> (position & 7) & guard->mask;
+    uint64_t bits = load_from_bit(event->packet->base, position) & guard->mask;
     return (bits ^ guard->sign) - guard->low <= guard->span;
 }
 
