@@ -82,7 +82,8 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
     struct query *query = reader_edit_query(reader, err);
     if (query && options->limit.is_given)
         query->limit = options->limit.value;
-    return query && time_bounds_resolve(reader_trace(reader), &options->begin, &options->end, options->in_utc, &query->range, err);
+    return query && time_bounds_resolve(reader_trace(reader), &options->begin, &options->end, options->in_utc,
+                                        &query->range, err);
 }
 
 static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error *err)

@@ -29,7 +29,8 @@ runnel_error with_option_names(const runnel_error *err)
         if (!found)
             continue;
         snprintf(rest, sizeof rest, "%s", found + strlen(wordings[i].library));
-        snprintf(found, sizeof named.message - (size_t)(found - named.message), "%s%s", wordings[i].command, rest);
+        snprintf(found, sizeof named.message - (size_t)(found - named.message), "%s%s", wordings[i].command,
+                 rest);
     }
     return named;
 }

@@ -16,7 +16,7 @@ struct tally {
     struct wide first, last;
     struct histogram histogram;
     struct plan_cache classes;
-    struct array files;   /* By index. */
+    struct array files; /* By index. */
 };
 
 /* The times of a batch never decrease, so most batches fall in one bin. */

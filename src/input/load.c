@@ -133,8 +133,9 @@ static bool add_entry(struct catalog_loader *loader, struct trace_folder *folder
     } else if (entry.kind == ENTRY_OTHER) {
         notice.kind = RUNNEL_NOTICE_IRREGULAR;
         folder->has_skipped_file = true;
-        notice_report(sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
-                      "skipped: it is not a regular file (to read a pipe, name it and pass the metadata option)");
+        notice_report(
+            sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
+            "skipped: it is not a regular file (to read a pipe, name it and pass the metadata option)");
     }
     return true;
 }

@@ -200,8 +200,8 @@ struct loss_counts stream_counters_enter(struct stream_counters *counters, const
 
 bool model_counts_losses(const struct model *model)
 {
-    /* `perf data convert` declares the counter, and leaves it at 0 whatever was lost. A perf.data file that is
-     * read directly does count, and its dialect is not CTF. */
+    /* `perf data convert` declares the counter, and leaves it at 0 whatever was lost. A perf.data file that
+     * is read directly does count, and its dialect is not CTF. */
     const char *tracer = model_env_text(model, "tracer_name");
     if (tracer && strcmp(tracer, "perf") == 0 && model->dialect && strstr(model->dialect, "CTF"))
         return false;

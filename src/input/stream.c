@@ -254,9 +254,9 @@ static void lose_rest(struct stream *stream, const runnel_error *cause, runnel_e
     else if (!failed(err))
         report_lost_events(stream, cause, offset, end,
                            is_cut    ? ""
-                           : resyncs ? " to the end of the file; --resync found no more events"
+                           : resyncs ? " to the end of the file; the resync option found no more events"
                                      : " to the end of the file, and events just before may be false; "
-                                       "--resync searches for more");
+                                       "the resync option searches for more");
     leave_packet(stream);
 }
 

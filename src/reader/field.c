@@ -1,6 +1,6 @@
 /* Field handles. Each binds to a class when it first meets one of its events. */
-#include "reader/reader_private.h"
 #include "ctf/decode/plan_cache.h"
+#include "reader/reader_private.h"
 #include "reader/value.h"
 #include "trace/field_check.h"
 
@@ -69,7 +69,8 @@ static ALWAYS_INLINE const struct field_binding *binding_for(const runnel_event 
                                                              const runnel_field *field)
 {
     static const struct field_binding unbound = { .state = UNBOUND };
-    return plan_cache_has(&field->storage, event->plan) ? PLAN_CACHE_GET(&field->storage, struct field_binding, event->plan)
+    return plan_cache_has(&field->storage, event->plan)
+               ? PLAN_CACHE_GET(&field->storage, struct field_binding, event->plan)
                : &unbound;
 }
 

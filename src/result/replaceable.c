@@ -104,7 +104,8 @@ static bool check_entry(void *context, const char *path, const char *name, runne
     if (is_temporary_name(name))
         return !temporary_is_in_use(path, name) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!result->force)
-        return refuse_path(err, result->name, "this folder is not empty; the force option replaces a trace in it");
+        return refuse_path(err, result->name,
+                           "this folder is not empty; the force option replaces a trace in it");
     if (lstat(path, &status) != 0)
         return fail_errno(err, "examine", path);
     if (S_ISDIR(status.st_mode) && status.st_dev == survey->device && survey->depth < TREE_DEEPEST)
@@ -112,9 +113,10 @@ static bool check_entry(void *context, const char *path, const char *name, runne
     if (S_ISLNK(status.st_mode) && strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!S_ISREG(status.st_mode) || !is_trace_file(survey, path, name, err))
-        return refuse_path(err, path,
-                           "as far as can be told this is no part of a trace, so the force option does not replace "
-                           "its folder");
+        return refuse_path(
+            err, path,
+            "as far as can be told this is no part of a trace, so the force option does not replace "
+            "its folder");
     if (survey->holds == HOLDS_RINGS)
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     permissions_limit(&result->permissions, path, result->path);

@@ -15,7 +15,8 @@ struct trace_format {
     bool decrypts; /* Without it, converting what is encrypted encrypts too. */
 };
 
-#define NO_KEY_MESSAGE "the encrypt option needs a key: the key file option names a file of 64 hexadecimal digits"
+#define NO_KEY_MESSAGE                                                                                       \
+    "the encrypt option needs a key: the key file option names a file of 64 hexadecimal digits"
 
 /* Each may be NULL. */
 struct job_hooks {

@@ -97,8 +97,8 @@ static size_t keep_wanted(struct class_filter *filter, runnel_event *events, siz
     const struct plan_cache tests = filter->tests;
     runnel_event *to = events;
     for (const runnel_event *event = events; event < events + count; event++) {
-        bool is_wanted =
-            filter_rest_holds(&PLAN_CACHE_GET(&tests, struct class_test, event->plan)->filter, &filter->evaluator, event, NULL);
+        bool is_wanted = filter_rest_holds(&PLAN_CACHE_GET(&tests, struct class_test, event->plan)->filter,
+                                           &filter->evaluator, event, NULL);
         *to = *event;
         to += is_wanted;
     }

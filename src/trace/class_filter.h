@@ -29,7 +29,7 @@ struct class_filter {
     bool has_threads;                /* The parts of a thread come from the system, and not from fields. */
     bool passes_unselected;          /* A wanted class is used even if the query leaves all its events out. */
     struct conventions *conventions; /* Set where threads are followed. */
-    struct plan_cache uses; /* A byte each, once class_filter_learn_use() has set it. */
+    struct plan_cache uses;          /* A byte each, once class_filter_learn_use() has set it. */
 
     /* Private. */
     struct plan_cache tests;

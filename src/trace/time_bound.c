@@ -171,7 +171,7 @@ static bool take_date(struct wide start, const struct time_bound *bound, bool in
 }
 
 static bool resolve(const struct time_bound *bound, struct wide start, bool in_utc, struct wide *time,
-                   runnel_error *err)
+                    runnel_error *err)
 {
     if (bound->kind == BOUND_NONE)
         return true;

@@ -162,9 +162,13 @@ class Formats(Case):
         for why, metadata, is_known in rows:
             with self.subTest(why):
                 trace = self.trace(metadata, a=ticks(0, 8))
-                self.assertIn("Lost      nothing" if is_known else "Lost      unknown", self.out("info", trace))
+                self.assertIn(
+                    "Lost      nothing" if is_known else "Lost      unknown", self.out("info", trace)
+                )
                 facts = json.loads(self.out("info", "--json", trace))
-                self.assertEqual((facts["losses_known"], facts["traces"][0]["losses_known"]), (is_known, is_known))
+                self.assertEqual(
+                    (facts["losses_known"], facts["traces"][0]["losses_known"]), (is_known, is_known)
+                )
 
 
 class Running(Case):

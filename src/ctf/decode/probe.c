@@ -25,7 +25,8 @@ struct probe probe_for(const struct plan *plan, const struct field_class *cls)
     const struct step *first = plan->block.steps;
     if (is_first_string(plan, &probe.locator))
         return string_probe(probe.locator, align_up(first->skip, first->align_mask + 1), PTRDIFF_MAX);
-    if ((probe.locator.reach != REACH_OFFSET && probe.locator.reach != REACH_HEAD) || !field_is_narrow_number(cls))
+    if ((probe.locator.reach != REACH_OFFSET && probe.locator.reach != REACH_HEAD) ||
+        !field_is_narrow_number(cls))
         return probe;
     probe.way = field_takes_one_load(cls) ? PROBE_WORD : PROBE_BITS;
     probe.mask = low_mask(cls->bits);

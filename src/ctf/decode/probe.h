@@ -76,8 +76,7 @@ static ALWAYS_INLINE bool probe_bits(const struct probe *probe, struct field_acc
     const uint8_t *base = is_in_head ? event->packet->head : event->packet->base;
     uint64_t position = locator->place.offset + (is_in_head ? 0 : event->body);
     if (LIKELY(probe->way == PROBE_WORD))
-        *bits =
-            extend_sign_bit(load_from_bit(base, position) & probe->mask, probe->sign);
+        *bits = extend_sign_bit(load_from_bit(base, position) & probe->mask, probe->sign);
     else
         *bits = field_read(locator->cls, base, position);
     return true;

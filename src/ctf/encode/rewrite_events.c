@@ -173,7 +173,8 @@ static NEVER_INLINE bool blame_event(const runnel_event *event, runnel_error *er
         size_t size = strlen(err->message);
         /* The input is sound, and only CTF 1.8 lacks fields for some values. */
         err->code = RUNNEL_USAGE;
-        snprintf(err->message + size, sizeof err->message - size, " in CTF 1.8; --to ctf2 keeps any value");
+        snprintf(err->message + size, sizeof err->message - size,
+                 " in CTF 1.8; writing CTF 2 instead keeps any value");
     }
     if (err->code != RUNNEL_NO_MEMORY)
         error_locate(err, event->packet->origin->name, event->packet->offset + event->start / 8);

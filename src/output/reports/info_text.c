@@ -180,8 +180,9 @@ static void add_totals(struct buffer *out, const struct info *info)
     if (!has_count && losses->errors)
         add_fact(out, "Lost", "an unknown amount; see the errors");
     else if (!info_knows_losses(info))
-        add_fact(out, "Lost", has_count ? "perhaps more: the producer does not record the events that it loses"
-                                        : "unknown: the producer does not record the events that it loses");
+        add_fact(out, "Lost",
+                 has_count ? "perhaps more: the producer does not record the events that it loses"
+                           : "unknown: the producer does not record the events that it loses");
     else if (!has_count)
         add_fact(out, "Lost", "nothing");
 }

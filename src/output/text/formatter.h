@@ -13,7 +13,7 @@ struct formatter {
     struct stamper stamper;
     struct arena arena;
     struct plan_cache templates;
-    struct array files;     /* The text of the packet, and of the common context, last seen in each. */
+    struct array files; /* The text of the packet, and of the common context, last seen in each. */
     struct field_access access;
     struct symbol_finder finder;
     struct decoder packet_decoder;

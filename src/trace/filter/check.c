@@ -26,10 +26,10 @@ struct path_findings {
 
 static void note_leaf(struct path_findings *survey, const struct field_class *cls)
 {
-    survey->types |= field_is_text(cls)                 ? AS_TEXT
-                     : cls->kind == FIELD_FLOAT         ? AS_REAL
-                     : field_is_number(cls) ? AS_INTEGER
-                                                        : AS_COMPOUND;
+    survey->types |= field_is_text(cls)         ? AS_TEXT
+                     : cls->kind == FIELD_FLOAT ? AS_REAL
+                     : field_is_number(cls)     ? AS_INTEGER
+                                                : AS_COMPOUND;
     survey->types |= cls->mapping_count ? AS_LABELLED : 0;
     for (size_t i = 0; survey->pattern && i < cls->mapping_count && !survey->has_label; i++) {
         const char *label = cls->mappings[i].label;

@@ -68,7 +68,8 @@ static void fail_not_found(struct config *c, const struct node *name)
     struct suggestion suggestion = { .typed = name->text };
     words_suggest(c, &suggestion, standard_file_names(c->version));
     node_fail(c, name, "cannot find \"%.200s\" to include%s", name->text,
-              suggestion.best ? suggestion_hint(&suggestion) : "; name its folder with the include folder option");
+              suggestion.best ? suggestion_hint(&suggestion)
+                              : "; name its folder with the include folder option");
 }
 
 static const struct node *visit_object(struct config *c, const struct node *node, const void *context);
