@@ -46,6 +46,7 @@ foreach(source ${test_sources})
     add_dependencies(${folder}_tests ${target})
 endforeach()
 target_compile_definitions(test_input_rings PRIVATE STORED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+target_compile_definitions(test_input_perf PRIVATE SEEDS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 
 # Every fuzz/NAME_fuzz.c is the program BUILD/tests/fuzz_NAME. The test fuzz/NAME gives it each of its seeds
 # and, with libFuzzer, a few seconds of mutations from a fixed random seed.

@@ -131,7 +131,8 @@ static ALWAYS_INLINE bool parse_sample(struct perf_reading *perf, const struct a
         return false;
     sample->attribute = attribute;
     sample->weight = sample->data_source = sample->transaction = 0;
-    sample->counts = sample->chain = sample->user_chain = sample->raw = (struct byte_run){ record->body, 0 };
+    sample->counts.size = sample->chain.size = sample->user_chain.size = sample->raw.size = 0;
+    sample->counts.data = sample->chain.data = sample->user_chain.data = sample->raw.data = record->body;
     take_head(&words, sampled, sample);
     if (sampled & SAMPLE_READ)
         sample->counts = take_counts(&words, attribute);
@@ -181,7 +182,7 @@ static ALWAYS_INLINE uint8_t *put_fixed_fields(uint8_t *to, uint64_t sampled, co
     if (sampled & SAMPLE_IP)
         to = put_integer(to, sample->ip, 8);
     if (sampled & SAMPLE_TID)
-        to = put_integer(to, sample->stamp.tid | (uint64_t)sample->stamp.pid << 32, 8);
+        to = put_integer(put_integer(to, sample->stamp.tid, 4), sample->stamp.pid, 4);
     if (sampled & (SAMPLE_ID | SAMPLE_IDENTIFIER))
         to = put_integer(to, sample->id, 8);
     if (sampled & SAMPLE_STREAM_ID)
