@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/tree.h"
+#include "input/archive/mount.h"
 #include "input/rings/rings.h"
 
 #include <errno.h>
@@ -13,16 +14,50 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A member's id is this, and its descriptor. */
+#define DEVICE_OF_MEMBERS UINT64_MAX
+
+/* To the system, a path into an archive treats a file as a folder. So this is called only after ENOTDIR.
+ * Returns the archive, to be released, with `*member` set; or NULL with `errno` set. */
+static struct mount *find_member(const char *path, const struct archive_member **member)
+{
+    const char *inner;
+    struct mount *mount = errno == ENOTDIR ? mount_of_path(path, &inner) : NULL;
+    if (!mount || (*member = members_find(&mount->members, inner)))
+        return mount;
+    mount_release(mount);
+    return NULL;
+}
+
+/* After stat() has failed. */
+static bool examine_member(const char *path, struct entry *entry, runnel_error *err)
+{
+    const struct archive_member *member;
+    struct mount *mount = find_member(path, &member);
+    if (mount) {
+        *entry =
+            (struct entry){ .kind = member->kind == MEMBER_FOLDER ? ENTRY_FOLDER : ENTRY_FILE,
+                            .size = member->size,
+                            .id = { DEVICE_OF_MEMBERS, (uint64_t)mount->first_descriptor + member->index } };
+        mount_release(mount);
+        return true;
+    }
+    bool is_absent = errno == ENOENT || errno == ENOTDIR || errno == EXDEV;
+    *entry = (struct entry){ .kind = is_absent        ? ENTRY_ABSENT
+                                     : errno == ELOOP ? ENTRY_LOOP
+                                                      : ENTRY_FORBIDDEN };
+    if (!err || errno != EXDEV)
+        return err && fail_errno(err, "open", path);
+    error_set(err, RUNNEL_NOT_FOUND, "not read: it leads out of the archive");
+    error_locate(err, path, RUNNEL_NO_OFFSET);
+    return false;
+}
+
 bool entry_examine(const char *path, struct entry *entry, runnel_error *err)
 {
     struct stat status;
-    if (stat(*path ? path : ".", &status) != 0) {
-        bool is_absent = errno == ENOENT || errno == ENOTDIR;
-        *entry = (struct entry){ .kind = is_absent        ? ENTRY_ABSENT
-                                         : errno == ELOOP ? ENTRY_LOOP
-                                                          : ENTRY_FORBIDDEN };
-        return err && fail_errno(err, "open", path);
-    }
+    if (stat(*path ? path : ".", &status) != 0)
+        return examine_member(path, entry, err);
     *entry = (struct entry){
         .kind = S_ISREG(status.st_mode)   ? ENTRY_FILE
                 : S_ISDIR(status.st_mode) ? ENTRY_FOLDER
@@ -53,10 +88,24 @@ static bool add_name(void *context, const char *path, const char *name, runnel_e
     return copy && ARENA_PUSH(lister->arena, lister->listing->names, lister->listing->count, copy, err);
 }
 
+static bool list_names(const char *path, struct lister *lister, runnel_error *err)
+{
+    struct stat status;
+    const struct archive_member *folder;
+    struct mount *mount = stat(path, &status) != 0 ? find_member(path, &folder) : NULL;
+    if (!mount)
+        return tree_visit(path, add_name, lister, err);
+    for (size_t i = 0; i < folder->children.capacity && !failed(err); i++)
+        if (folder->children.entries[i].key)
+            add_name(lister, path, folder->children.entries[i].key, err);
+    mount_release(mount);
+    return !failed(err);
+}
+
 bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err)
 {
     *listing = (struct listing){ 0 };
-    if (!tree_visit(*path ? path : ".", add_name, &(struct lister){ arena, listing }, err))
+    if (!list_names(*path ? path : ".", &(struct lister){ arena, listing }, err))
         return false;
     if (listing->count)
         qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
@@ -66,7 +115,14 @@ bool folder_list(const char *path, struct arena *arena, struct listing *listing,
 int descriptor_open_file(const char *path)
 {
     /* Without O_NONBLOCK, a file that someone replaced with a FIFO would hang the open. */
-    return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const struct archive_member *member;
+    struct mount *mount = descriptor < 0 ? find_member(path, &member) : NULL;
+    if (!mount)
+        return descriptor;
+    descriptor = mount->first_descriptor + (int)member->index;
+    mount_release(mount);
+    return descriptor;
 }
 
 int descriptor_open_pipe(const char *path)
@@ -77,12 +133,31 @@ int descriptor_open_pipe(const char *path)
 
 void descriptor_close(int descriptor)
 {
-    close(descriptor);
+    if (descriptor < FIRST_MEMBER_DESCRIPTOR)
+        close(descriptor);
+}
+
+static bool read_member(int descriptor, const char *path, uint64_t offset, uint8_t *to, size_t size,
+                        runnel_error *err)
+{
+    struct mount *mount = mount_of_descriptor(descriptor);
+    const struct archive_member *member =
+        mount ? mount->members.all[descriptor - mount->first_descriptor] : NULL;
+    const bool ok = member && offset <= member->size && size <= member->size - offset
+                        ? store_read(&mount->members.store, member->place + offset, to, size, err)
+                        : fail(err, RUNNEL_IO, "the archive changed while it was being read");
+    if (!ok)
+        error_locate(err, path, offset);
+    if (mount)
+        mount_release(mount);
+    return ok;
 }
 
 bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t *to, size_t size,
                      uint64_t file_size, runnel_error *err)
 {
+    if (descriptor >= FIRST_MEMBER_DESCRIPTOR)
+        return read_member(descriptor, path, offset, to, size, err);
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(descriptor, to + done, size - done, (off_t)(offset + done));
         if (got < 0 && errno != EINTR)
@@ -108,10 +183,29 @@ bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t 
     return true;
 }
 
+static bool read_whole_member(int descriptor, const char *path, uint64_t size, struct buffer *bytes,
+                              runnel_error *err)
+{
+    if (size > LIMIT_METADATA_BYTES) {
+        error_set(err, RUNNEL_LIMIT, "the file is larger than the limit of %d MiB",
+                  LIMIT_METADATA_BYTES >> 20);
+        error_locate(err, path, RUNNEL_NO_OFFSET);
+        return false;
+    }
+    char *to = buffer_reserve(bytes, (size_t)size);
+    if (!buffer_check(bytes, err) || !read_member(descriptor, path, 0, (uint8_t *)to, (size_t)size, err))
+        return false;
+    bytes->size += (size_t)size;
+    return true;
+}
+
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
 {
     if (path_is_ring(path))
         return ring_read_metadata(path, bytes, err);
+    struct entry entry;
+    if (entry_examine(path, &entry, NULL) && entry.id[0] == DEVICE_OF_MEMBERS)
+        return read_whole_member((int)entry.id[1], path, entry.size, bytes, err);
     return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
                                   : file_read(path, LIMIT_METADATA_BYTES, bytes, err);
 }

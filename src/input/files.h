@@ -1,5 +1,5 @@
 /* The only calls that reading a finished trace makes to the file system: what a path leads to, the names in a
- * folder, and the bytes at an offset. Another kind of storage would go behind these. */
+ * folder, and the bytes at an offset. They also serve the members of an archive that is mounted. */
 #ifndef INPUT_FILES_H
 #define INPUT_FILES_H
 
@@ -32,7 +32,8 @@ struct listing {
 /* The names that do not start with a dot, sorted. */
 bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err);
 
-/* Each of these two returns a descriptor, or -1 with `errno` set. The pipe "-" is standard input. */
+/* Each of these two returns a descriptor that is only for the calls below, or -1 with `errno` set. The pipe
+ * "-" is standard input. */
 int descriptor_open_file(const char *path);
 int descriptor_open_pipe(const char *path);
 
