@@ -2,24 +2,23 @@
 
 #include "input/seal_files.h"
 
-#include <sys/stat.h>
-
 static const char *find_metadata(struct call *call, struct catalog *catalog, runnel_error *err)
 {
-    struct stat status;
+    const struct notice_sink sink = { report_notice, &call->report, false };
     if (call->input.metadata_path)
-        return call->input.metadata_path;
+        return catalog_enter_archive(catalog, &sink, call->input.metadata_path, false, err);
     if (call->operands.count != 1) {
         error_set(err, RUNNEL_USAGE, "name one trace, or one metadata file");
         return NULL;
     }
-    const char *path = call->operands.words[0];
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+    const char *path = catalog_enter_archive(catalog, &sink, call->operands.words[0], true, err);
+    struct entry entry;
+    if (!path || !entry_examine(path, &entry, NULL) || entry.kind != ENTRY_FOLDER)
         return path;
     const struct discovery_request request = {
         .paths = &path,
         .path_count = 1,
-        .sink = { report_notice, &call->report, false },
+        .sink = sink,
     };
     if (!catalog_find(catalog, &request, err))
         return NULL;

@@ -37,9 +37,13 @@ class Permissions:
         self._group: int | None = None
 
     def limit_to(self, sources: Iterable[Path]) -> None:
-        """The folders above a source count too, but for those that are above the result as well."""
+        """The folders above a source count too, but for those that are above the result as well.
+
+        A path into an archive stands for the archive.
+        """
         counted = set(self._result.parents)
-        for source in (Path(os.path.realpath(path)) for path in sources if os.path.exists(path)):
+        files = (next(filter(os.path.isfile, Path(path).parents), path) for path in sources)
+        for source in (Path(os.path.realpath(path)) for path in files if os.path.exists(path)):
             for path in {source, *source.parents} - counted:
                 counted.add(path)
                 self._limit_by(path)

@@ -3,16 +3,20 @@
 
 #include "base/bits.h"
 #include "base/path.h"
+#include "input/archive/mount.h"
+#include "input/foreign.h"
 #include "input/formats/format.h"
 #include "input/rings/rings.h"
 
-enum { DEEPEST_FOLDER = 256 };
+enum { DEEPEST_FOLDER = 256, STRANGERS_KEPT = 32 };
 
 struct folder_search {
     struct catalog *catalog;
     const struct discovery_request *request;
-    struct map visited; /* Symbolic links may loop, and paths may repeat. */
-    size_t prefix_size; /* Of the names under the path being searched. */
+    struct map visited;                    /* Symbolic links may loop, and paths may repeat. */
+    size_t prefix_size;                    /* Of the names under the path being searched. */
+    const char *strangers[STRANGERS_KEPT]; /* The first files under that path that are of no trace. */
+    size_t stranger_count;
     runnel_error *err;
 };
 
@@ -137,6 +141,8 @@ static void search_file(struct folder_search *search, const struct folder *paren
     const char *name = path_base_name(file->path);
     const struct format *format = format_of_file(file->path, file->entry.size);
     if (!format) {
+        if (search->stranger_count < STRANGERS_KEPT)
+            search->strangers[search->stranger_count++] = file->path;
         report_orphan(&search->request->sink, file->path, file->entry.size);
         return;
     }
@@ -220,11 +226,48 @@ static void search_folder(struct folder_search *search, struct folder *folder)
     }
 }
 
-static bool fail_no_trace(runnel_error *err, const char *path, const char *message)
+/* A trace of a kind that cannot be read is a better thing to speak of than `path`. */
+static bool fail_no_trace(const struct folder_search *search, const char *path, const char *message)
 {
-    error_set(err, RUNNEL_NOT_FOUND, "%s", message);
-    error_locate(err, path, RUNNEL_NO_OFFSET);
+    const char *advice = foreign_file_advice(path);
+    for (size_t i = 0; !advice && i < search->stranger_count; i++)
+        if ((advice = foreign_file_advice(search->strangers[i])))
+            path = search->strangers[i];
+    error_set(search->err, RUNNEL_NOT_FOUND, "%s", advice ? advice : message);
+    error_locate(search->err, path, RUNNEL_NO_OFFSET);
     return false;
+}
+
+static bool keep_mount(struct catalog *catalog, const struct notice_sink *sink, struct mount *mount,
+                       runnel_error *err)
+{
+    for (size_t i = 0; i < catalog->mount_count; i++) {
+        if (catalog->mounts[i] == mount) {
+            mount_release(mount);
+            return true;
+        }
+    }
+    if (!ARENA_PUSH(&catalog->arena, catalog->mounts, catalog->mount_count, mount, err)) {
+        mount_release(mount);
+        return false;
+    }
+    for (size_t i = 0; i < mount->members.fault_count; i++) {
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_DAMAGE);
+        notice.report = mount->members.faults[i];
+        notice_send(sink, &notice, GRAVITY_ERROR);
+    }
+    return true;
+}
+
+const char *catalog_enter_archive(struct catalog *catalog, const struct notice_sink *sink, const char *path,
+                                  bool may_be_whole, runnel_error *err)
+{
+    struct entry entry;
+    const bool is_whole = entry_examine(path, &entry, NULL) && !entry_is_member(&entry);
+    struct mount *mount = strcmp(path, "-") != 0 ? mount_open(path, may_be_whole, err) : NULL;
+    if (!mount || !keep_mount(catalog, sink, mount, err))
+        return failed(err) ? NULL : path;
+    return is_whole ? path_join(&catalog->arena, path, "", err) : path;
 }
 
 static bool search_path(struct folder_search *search, const char *path)
@@ -233,15 +276,16 @@ static bool search_path(struct folder_search *search, const char *path)
     struct entry entry;
     if (strcmp(path, "-") == 0)
         return take_named_recording(search, path, NULL);
-    if (!entry_examine(path, &entry, search->err))
+    search->stranger_count = 0;
+    path = catalog_enter_archive(search->catalog, &search->request->sink, path, true, search->err);
+    if (!path || !entry_examine(path, &entry, search->err))
         return false;
     if (path_is_pipe(path) || is_recording_file(path))
         return take_named_recording(search, path, &entry);
     const bool is_folder = entry.kind == ENTRY_FOLDER;
     if (!is_folder && strcmp(path_base_name(path), "metadata") != 0)
         return fail_no_trace(
-            search->err, path,
-            "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
+            search, path, "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
     struct folder folder = { .path = is_folder ? path : path_folder(arena, path, search->err), .name = "" };
     if (folder.path && search->request->path_count > 1)
         folder.name = path_join(arena, folder.path, "", search->err);
@@ -258,13 +302,25 @@ static bool search_path(struct folder_search *search, const char *path)
         return false;
     return search->catalog->folder_count + search->catalog->ring_count > found_before || folder.is_trace ||
            (is_repeated && found_before) ||
-           fail_no_trace(search->err, path,
+           fail_no_trace(search, path,
                          "there is no trace here: no file named \"metadata\" is under this path");
+}
+
+/* With metadata named, a path is data, whatever its first bytes are. But it may lead into an archive. */
+static bool enter_named_archives(struct catalog *catalog, const struct discovery_request *request,
+                                 runnel_error *err)
+{
+    catalog_enter_archive(catalog, &request->sink, request->metadata_path, false, err);
+    for (size_t i = 0; i < request->path_count && !failed(err); i++)
+        catalog_enter_archive(catalog, &request->sink, request->paths[i], false, err);
+    return !failed(err);
 }
 
 bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct folder_search search = { .catalog = catalog, .request = request, .err = err };
+    if (request->metadata_path && !enter_named_archives(catalog, request, err))
+        return false;
     if (request->metadata_path && is_recording_file(request->metadata_path))
         return add_recording(&search, arena_strdup(&catalog->arena, request->metadata_path, err), "");
     if (request->metadata_path)
@@ -282,6 +338,8 @@ void catalog_free(struct catalog *catalog)
         model_free(catalog->models[i]);
     for (size_t i = 0; i < catalog->recording_count; i++)
         recording_free(catalog->recordings[i]);
+    for (size_t i = 0; i < catalog->mount_count; i++)
+        mount_release(catalog->mounts[i]);
     arena_free(&catalog->arena);
     *catalog = (struct catalog){ 0 };
 }

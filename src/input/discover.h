@@ -42,6 +42,8 @@ struct catalog {
     size_t cut_count;
     struct recording **recordings; /* Of other formats than CTF. */
     size_t recording_count;
+    struct mount **mounts; /* Of the archives that its paths lead into. */
+    size_t mount_count;
     struct ring_file *rings; /* The ring files of recordings that crashed or are still running. */
     size_t ring_count;
     struct map ring_ids;
@@ -52,6 +54,11 @@ struct catalog {
 
 /* Lists the traces without reading their metadata. Finding none is an error. */
 bool catalog_find(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
+
+/* Mounts the archive that `path` leads into, if any, until the catalog is freed. Returns the path to use:
+ * with `may_be_whole`, that of an archive itself becomes that of its root. NULL on failure. */
+const char *catalog_enter_archive(struct catalog *catalog, const struct notice_sink *sink, const char *path,
+                                  bool may_be_whole, runnel_error *err);
 
 /* Loads the metadata of the traces found, and lists their files. A trace that cannot be read is left out with
  * a notice; if none can be, that is an error. */

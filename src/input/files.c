@@ -14,9 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A member's id is this, and its descriptor. */
-#define DEVICE_OF_MEMBERS UINT64_MAX
-
 /* To the system, a path into an archive treats a file as a folder. So this is called only after ENOTDIR.
  * Returns the archive, to be released, with `*member` set; or NULL with `errno` set. */
 static struct mount *find_member(const char *path, const struct archive_member **member)
@@ -204,7 +201,7 @@ bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *er
     if (path_is_ring(path))
         return ring_read_metadata(path, bytes, err);
     struct entry entry;
-    if (entry_examine(path, &entry, NULL) && entry.id[0] == DEVICE_OF_MEMBERS)
+    if (entry_examine(path, &entry, NULL) && entry_is_member(&entry))
         return read_whole_member((int)entry.id[1], path, entry.size, bytes, err);
     return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
                                   : file_read(path, LIMIT_METADATA_BYTES, bytes, err);

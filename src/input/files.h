@@ -21,6 +21,14 @@ struct entry {
     uint64_t id[2]; /* The same for all the paths of one entry. */
 };
 
+/* The id of an archive's member is this, and its descriptor. */
+#define DEVICE_OF_MEMBERS UINT64_MAX
+
+static inline bool entry_is_member(const struct entry *entry)
+{
+    return entry->id[0] == DEVICE_OF_MEMBERS;
+}
+
 /* Follows links; "" is the current folder. For the last three kinds it fails. `err` may be NULL. */
 bool entry_examine(const char *path, struct entry *entry, runnel_error *err);
 

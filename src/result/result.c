@@ -38,10 +38,21 @@ static const char *resolve(struct arena *arena, const char *path, runnel_error *
     return NULL;
 }
 
+/* A path that leads into a file, such as an archive, stands for that file. */
+static bool locate_input(const char *input, char real[PATH_MAX])
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", strcmp(input, "-") == 0 ? "/proc/self/fd/0" : input);
+    while (!realpath(path, real))
+        if (errno != ENOTDIR || !path_go_up(path))
+            return false;
+    return true;
+}
+
 static bool add_input(struct result *result, const char *input, runnel_error *err)
 {
     char real[PATH_MAX];
-    if (!input || !realpath(strcmp(input, "-") == 0 ? "/proc/self/fd/0" : input, real))
+    if (!input || !locate_input(input, real))
         return true;
     permissions_limit(&result->permissions, real, result->path);
     return result->placing == RESULT_ADDITIONS || check_clear_of_input(result, real, err);

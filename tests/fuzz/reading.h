@@ -53,4 +53,21 @@ static inline uint64_t fuzzed_count(const struct fuzzed_trace *trace, uint32_t f
     return count;
 }
 
+/* Reads bytes as a recording or an archive. Unless it `may_hold_ctf`, whatever opens must give sound packets.
+ */
+static inline void fuzzed_read_alone(const uint8_t *data, size_t size, bool may_hold_ctf)
+{
+    const struct memory_file file = memory_file(data, size);
+    const runnel_reader_opts opts = { .size = sizeof opts, .threads = 1 };
+    runnel_error err = { 0 };
+    runnel_reader *reader = runnel_reader_open(file.path, &opts, &err);
+    const uint64_t damaged_bytes = runnel_reader_losses(reader)->damaged_bytes;
+    while (reader && runnel_reader_next(reader, &err))
+        continue;
+    if (reader && !may_hold_ctf && runnel_reader_losses(reader)->damaged_bytes != damaged_bytes)
+        abort();
+    runnel_reader_close(reader);
+    close(file.descriptor);
+}
+
 #endif

@@ -5,6 +5,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzzed_read_alone(data, size);
+    fuzzed_read_alone(data, size, false);
     return 0;
 }

@@ -1,4 +1,5 @@
-/* A tracepoint's format text, a null byte, and a payload, which is also taken as trace_printk()'s arguments. */
+/* A tracepoint's format text, a null byte, and a payload, which is also taken as trace_printk()'s arguments.
+ */
 #include "input/formats/declare.h"
 #include "input/formats/ftrace/kernel_text.h"
 
@@ -34,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             !model_set_packet_header(model, fields, &err))
             abort();
         struct buffer message = { 0 };
-        kernel_add_message(&(struct kernel_text){ .tracing = &tracing }, tracepoint->print_format, payload, &message);
+        kernel_add_message(&(struct kernel_text){ .tracing = &tracing }, tracepoint->print_format, payload,
+                           &message);
         buffer_free(&message);
     }
     model_free(model);

@@ -33,7 +33,11 @@ FORMATS = {
         '"%ps: %s", (void *)REC->ip, REC->fmt',
     ),
     BPUTS: ("ftrace:bputs", "unsigned long ip/L; const char * str/L", '"%ps: %s", (void *)REC->ip, REC->str'),
-    STACK: ("ftrace:kernel_stack", "long size/l; unsigned long caller[2]/2L", '"%ps", (void *)REC->caller[0]'),
+    STACK: (
+        "ftrace:kernel_stack",
+        "long size/l; unsigned long caller[2]/2L",
+        '"%ps", (void *)REC->caller[0]',
+    ),
     CALL: ("ftrace:funcgraph_entry", "unsigned long func/L; int depth/i", '"--> %ps", (void *)REC->func'),
     RETURN: ("ftrace:funcgraph_exit", "unsigned long func/L; int depth/i", '"<-- %ps", (void *)REC->func'),
     MIXED: (
@@ -73,13 +77,17 @@ class Dat:
         return [item.split("/") for item in (COMMON + FORMATS[kind][1]).split("; ")]
 
     def field_size(self, code):
-        return struct.calcsize("=" + (code.replace("L", "Q").replace("l", "q") if self.long_size == 8 else code))
+        return struct.calcsize(
+            "=" + (code.replace("L", "Q").replace("l", "q") if self.long_size == 8 else code)
+        )
 
     def format_text(self, kind):
         lines, offset = [f"name: {FORMATS[kind][0].partition(':')[2]}", f"ID: {kind}", "format:"], 0
         for declaration, code in self.fields(kind):
             size = self.field_size(code)
-            lines.append(f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{int(code in 'ilh')};")
+            lines.append(
+                f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{int(code in 'ilh')};"
+            )
             offset += size
         return "\n".join([*lines, "", f"print fmt: {FORMATS[kind][2]}", ""]).encode()
 
@@ -112,7 +120,9 @@ class Dat:
         return page.ljust(PAGE, b"\0")
 
     def stats(self, cpu, overrun=0, dropped=0):
-        text = f"CPU: {cpu}\noverrun: {overrun}\ncommit overrun: 0\ndropped events: {dropped}\nread events: 1\n"
+        text = (
+            f"CPU: {cpu}\noverrun: {overrun}\ncommit overrun: 0\ndropped events: {dropped}\nread events: 1\n"
+        )
         self.options.append((CPU_STATS, text.encode() + b"\0"))
 
     def descriptions(self):

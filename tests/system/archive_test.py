@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 import resource
 import signal
@@ -45,15 +44,17 @@ def through(tool, data):
 
 
 class ArchiveCase(TraceCase):
+    def setUp(self):
+        self.work = self.folder()
+
     def file(self, data, name="archive"):
         (self.work / name).write_bytes(data)
         return self.work / name
 
     def streams(self, *words, status=0):
         """Returns the stream of each event, and the messages."""
-        done = runnel("print", "--format", "jsonl", *words)
-        self.assertEqual(done.returncode, status, done.stderr)
-        return [json.loads(line)["stream"] for line in done.stdout.splitlines()], done.stderr
+        events, said = self.read(words[-1], *words[:-1], status=status)
+        return [event["stream"] for event in events], said
 
 
 class Reading(ArchiveCase):
@@ -66,23 +67,35 @@ class Reading(ArchiveCase):
     def test_commands_answer_as_for_the_folder(self):
         archive, folder = self.file(zip_of(TRACE)), self.work / "unpacked"
         zipfile.ZipFile(archive).extractall(folder)
-        for words in (["count", "-j", "2"], ["check"], ["metadata"], ["inspect"], ["sql", "SELECT sum(serial) FROM tick"]):
-            packed, unpacked = (runnel(words[0], path, *words[1:]) for path in (archive, folder))
+        for words in (
+            ["count", "-j", "2"],
+            ["check"],
+            ["metadata"],
+            ["inspect"],
+            ["sql", "-q", "SELECT sum(serial) FROM tick"],
+        ):
+            packed, unpacked = (runnel(*words, path) for path in (archive, folder))
             self.assertEqual(packed.returncode, 0, packed.stderr)
-            self.assertEqual(packed.stdout.replace(str(archive), str(folder)), unpacked.stdout)
+            self.assertEqual(packed.stdout.replace(bytes(archive), bytes(folder)), unpacked.stdout)
 
     def test_a_path_may_lead_into_it(self):
         archive = self.file(zip_of(TRACE))
         self.assertEqual(self.streams(archive / "bug/ust")[0], ["a"] * 5 + ["b"] * 5)
-        self.assertEqual(self.streams("--metadata", archive / "bug/ust/metadata", archive / "bug/ust/b")[0], ["b"] * 5)
+        self.assertEqual(
+            self.streams("--metadata", archive / "bug/ust/metadata", archive / "bug/ust/b")[0], ["b"] * 5
+        )
 
     def test_a_recording(self):
         dat = bytes(of_every_kind(Dat()))
         for name, data in (("a.zip", zip_of({"in/trace.dat": dat})), ("trace.dat.gz", gzip.compress(dat))):
-            self.assertEqual(runnel("count", self.file(data, name)).stdout, "9\n")
+            self.assertEqual(runnel("count", self.file(data, name)).stdout, b"9\n")
 
     def test_what_macos_adds_is_ignored(self):
-        extras = {"__MACOSX/bug/ust/._a": b"junk", "__MACOSX/bug/ust/metadata": b"junk", "bug/ust/._b": b"junk"}
+        extras = {
+            "__MACOSX/bug/ust/._a": b"junk",
+            "__MACOSX/bug/ust/metadata": b"junk",
+            "bug/ust/._b": b"junk",
+        }
         for make in (tar_of, zip_of):
             streams, messages = self.streams(self.file(make(TRACE | extras)))
             self.assertEqual((len(streams), messages), (10, ""))
@@ -102,7 +115,10 @@ class Reading(ArchiveCase):
         folder = self.trace(framed(), s=ticks(0, 1))
         for path, loads in ((folder, False), (self.file(zip_of(TRACE)), True)):
             done = subprocess.run(
-                [os.environ["RUNNEL"], "count", path], capture_output=True, check=True, env={"LD_DEBUG": "files"}
+                [os.environ["RUNNEL"], "count", path],
+                capture_output=True,
+                check=True,
+                env={"LD_DEBUG": "files"},
             )
             self.assertEqual(b"libarchive" in done.stderr, loads)
 
@@ -114,13 +130,13 @@ class Safety(ArchiveCase):
         for link in (*links, (tarfile.LNKTYPE, str(outside))):
             streams, messages = self.streams(self.file(tar_of(TRACE | {"bug/ust/c": link})), status=1)
             self.assertEqual(len(streams), 10)
-            self.assertRegex(messages, r"archive/bug/ust/c: .*leads out of the archive")
+            self.assertRegex(messages, r"TRACE/bug/ust/c: .*leads out of the archive")
 
     def test_no_name_chooses_a_path(self):
         for prefix in ("../../escaped", f"{self.work}/escaped"):
             archive = self.file(tar_of({f"{prefix}/{name}": content for name, content in TRACE.items()}))
-            self.assertEqual(runnel("convert", archive, "-o", self.work / "out", "--force").returncode, 0)
-            self.assertEqual(runnel("count", self.work / "out").stdout, "10\n")
+            self.assertEqual(runnel("convert", archive, "-w", self.work / "out", "--force").returncode, 0)
+            self.assertEqual(runnel("count", self.work / "out").stdout, b"10\n")
             self.assertEqual(sorted(path.name for path in self.work.iterdir()), ["archive", "out"])
 
     def test_a_result_is_no_more_open_than_the_archive(self):
@@ -128,14 +144,17 @@ class Safety(ArchiveCase):
         archive.chmod(0o600)
         for number, source in enumerate((archive, archive / "bug/ust")):
             result = self.work / f"result{number}"
-            self.assertEqual(runnel("convert", source, "-o", result).returncode, 0)
+            self.assertEqual(runnel("convert", source, "-w", result).returncode, 0)
             self.assertEqual({path.stat().st_mode & 0o077 for path in (result, *result.rglob("*"))}, {0})
 
     def test_a_kill_leaves_nothing(self):
         archive = self.file(tar_of(TRACE | {"bug/ust/b": ticks(5, 50_000), "padding": bytes(8 << 20)}))
         temporary = self.work / "temporary"
         temporary.mkdir()
-        command, environment = [os.environ["RUNNEL"], "print", archive], os.environ | {"TMPDIR": str(temporary)}
+        command, environment = (
+            [os.environ["RUNNEL"], "print", archive],
+            os.environ | {"TMPDIR": str(temporary)},
+        )
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
             process.stdout.readline()
             held = [os.readlink(entry) for entry in os.scandir(f"/proc/{process.pid}/fd")]
@@ -146,7 +165,9 @@ class Safety(ArchiveCase):
     def test_a_declared_size_past_the_limit_is_refused_before_any_write(self):
         info = tarfile.TarInfo("huge")
         info.size = 1 << 32
-        archive = self.file(through("zstd", info.tobuf() + bytes(1 << 20)) + through("zstd", bytes(1 << 26)) * 64)
+        archive = self.file(
+            through("zstd", info.tobuf() + bytes(1 << 20)) + through("zstd", bytes(1 << 26)) * 64
+        )
         done = subprocess.run(
             [os.environ["RUNNEL"], "count", archive],
             capture_output=True,
@@ -157,7 +178,7 @@ class Safety(ArchiveCase):
 
     def test_an_undeclared_size_past_the_limit(self):
         archive = self.file(through("zstd", b"x" * (1 << 26)) * 64)
-        self.assertIn("inflates past the limit", runnel("count", archive).stderr)
+        self.assertIn(b"inflates past the limit", runnel("count", archive).stderr)
 
 
 class Damage(ArchiveCase):
@@ -167,16 +188,16 @@ class Damage(ArchiveCase):
             end = data.index(ticks(505, 10))
             streams, messages = self.streams(self.file(data[:end]), status=1)
             self.assertGreaterEqual(len(streams), 495)
-            self.assertRegex(messages, r"archive/bug/ust/b: .*unpacking failed after \d+ bytes")
+            self.assertRegex(messages, r"TRACE/bug/ust/b: .*unpacking failed after \d+ bytes")
 
     def test_a_wrong_checksum_is_told(self):
         data = zip_of(TRACE, zipfile.ZIP_STORED).replace(ticks(0, 5), ticks(0, 5)[:-1] + b"\1")
         streams, messages = self.streams(self.file(data), status=1)
         self.assertEqual(streams[-5:], ["bug/ust/b"] * 5)
-        self.assertRegex(messages, r"archive/bug/ust/a: .*CRC")
+        self.assertRegex(messages, r"TRACE/bug/ust/a: .*CRC")
 
     def test_an_archive_of_no_trace(self):
-        self.assertIn("there is no trace here", runnel(self.file(zip_of({"notes.txt": b"hello"}))).stderr)
+        self.assertIn(b"there is no trace here", runnel(self.file(zip_of({"notes.txt": b"hello"}))).stderr)
 
 
 class OtherKinds(ArchiveCase):
@@ -190,7 +211,7 @@ class OtherKinds(ArchiveCase):
             for stored in (data, gzip.compress(data), zip_of({"a/readme": b"\nhello", "a/trace": data})):
                 done = runnel(self.file(stored))
                 self.assertEqual(done.returncode, 2)
-                self.assertIn(name, done.stderr)
+                self.assertIn(name.encode(), done.stderr)
 
     def test_text_that_starts_with_a_newline_is_not_perfetto(self):
-        self.assertNotIn("Perfetto", runnel(self.file(b"\nSome notes.\n" * 100)).stderr)
+        self.assertNotIn(b"Perfetto", runnel(self.file(b"\nSome notes.\n" * 100)).stderr)

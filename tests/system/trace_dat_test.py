@@ -25,15 +25,12 @@ def numbered(dat, cpus=2, pages=4):
 
 class DatCase(TraceCase):
     def file(self, dat):
-        path = self.work / "trace.dat"
+        path = self.folder() / "trace.dat"
         path.write_bytes(bytes(dat))
         return path
 
-    def read(self, dat, status=0):
-        """Returns the events and the messages."""
-        done = runnel("print", "--format", "jsonl", self.file(dat))
-        self.assertEqual(done.returncode, status, done.stderr)
-        return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
+    def read(self, trace, *options, status=0):
+        return super().read(self.file(trace), *options, status=status)
 
     def times(self, dat):
         events, messages = self.read(dat)
@@ -43,10 +40,6 @@ class DatCase(TraceCase):
     def losses(self, dat):
         messages = self.read(dat)[1]
         return [int(count) for count in re.findall(r"the tracer discarded (\d+)", messages)], messages
-
-
-def own_fields(event):
-    return {name: value for name, value in event["payload"].items() if not name.startswith("common_")}
 
 
 class Events(DatCase):
@@ -71,7 +64,7 @@ class Events(DatCase):
             with self.subTest(version=dat.version, order=dat.order, long_size=dat.long_size):
                 events, messages = self.read(dat)
                 got = [
-                    (event["time"], event["name"], {name: event["payload"][name] for name in fields})
+                    (event["time"], event["name"], {name: event["fields"][name] for name in fields})
                     for event, (_, _, fields) in zip(events, wanted, strict=True)
                 ]
                 self.assertEqual((got, messages), (wanted, ""))
@@ -82,18 +75,23 @@ class Events(DatCase):
         records = [dat.record(1, made_dat.MIXED, 1, 0, 0, 0, 0, kind, b"", 0, 0, 0) for kind in values]
         records += [dat.record(1, made_dat.SWITCH, 1, b"", 1, 0, state, b"", 2, 0) for state in (0, 128)]
         dat.buffers[""] = {0: [dat.page(0, *records)]}
-        payloads = [event["payload"] for event in self.read(dat)[0]]
+        payloads = [event["fields"] for event in self.read(dat)[0]]
         labels = [(payload.get("kind") or payload["prev_state"])["labels"] for payload in payloads]
         self.assertEqual(labels, [["BAD"], [], ["FIVE"], ["SIX"], ["SIX"], ["R"], ["I"]])
 
     def test_conversion_keeps_events_and_environment(self):
-        for number, dat in enumerate(map(of_every_kind, variants())):
-            path, copy = self.file(dat), self.work / f"copy{number}"
-            self.assertEqual(runnel("convert", path, "-o", copy).returncode, 0)
+        for dat in map(of_every_kind, variants()):
+            path, copy = self.file(dat), self.folder() / "copy"
+            self.assertEqual(runnel("convert", path, "-w", copy).returncode, 0)
             self.assertEqual(runnel("print", copy).stdout, runnel("print", path).stdout)
             self.assertEqual(runnel("check", copy).returncode, 0)
-            metadata = runnel("metadata", copy).stdout
-            for entry in ('hostname = "box"', 'release = "6.1.0"', 'machine = "s390x"', 'tracer_name = "ftrace"'):
+            metadata = runnel("metadata", copy).stdout.decode()
+            for entry in (
+                'hostname = "box"',
+                'release = "6.1.0"',
+                'machine = "s390x"',
+                'tracer_name = "ftrace"',
+            ):
                 self.assertIn(entry, metadata)
 
     def test_instances_are_merged_and_choose_no_path(self):
@@ -102,9 +100,11 @@ class Events(DatCase):
                 "": {0: [dat.page(10, dat.mark(0, "a"), dat.mark(2, "c"))]},
                 "../up": {2: [dat.page(11, dat.mark(0, "b"))]},
             }
-            got = [(event["payload"]["buf"], event["stream"]) for event in self.read(dat)[0]]
-            self.assertEqual([(text, name.rpartition("/")[2]) for text, name in got],
-                             [("a", "cpu0"), ("b", "___up_cpu2"), ("c", "cpu0")])
+            got = [(event["fields"]["buf"], event["stream"]) for event in self.read(dat)[0]]
+            self.assertEqual(
+                [(text, name.rpartition("/")[2]) for text, name in got],
+                [("a", "cpu0"), ("b", "___up_cpu2"), ("c", "cpu0")],
+            )
 
     def test_a_file_with_no_events(self):
         for dat in variants():
@@ -112,7 +112,24 @@ class Events(DatCase):
 
     def test_a_latency_report_is_named(self):
         data = bytes(Dat()).replace(b"flyrecord", b"latency  ")
-        self.assertIn("latency tracer", self.read(data, status=2)[1])
+        self.assertIn("latency tracer", self.read(data, status=1)[1])
+
+
+class Threads(DatCase):
+    def test_a_function_graph_is_spans_of_named_threads(self):
+        dat = Dat(tasks="8 worker\n")
+        steps = [(made_dat.CALL, 0), (made_dat.CALL, 0x100), (made_dat.RETURN, 0x100), (made_dat.RETURN, 0)]
+        records = [dat.record(10, kind, 8, KERNEL + offset, 0) for kind, offset in steps]
+        dat.buffers[""] = {0: [dat.page(0, *records[:2])], 1: [dat.page(25, *records[2:])]}
+        done = runnel(
+            "sql",
+            "--format",
+            "csv",
+            self.file(dat),
+            "-q",
+            "SELECT name, duration, procname FROM spans ORDER BY 1",
+        )
+        self.assertEqual(done.stdout.decode().split()[1:], ["alpha,35,worker", "beta,15,worker"], done.stderr)
 
 
 class Times(DatCase):
@@ -121,7 +138,9 @@ class Times(DatCase):
             extend, stamp = dat.entry(30, 5, dat.pack("I", 3)), dat.entry(31, 9, dat.pack("I", 40))
             discarded = dat.entry(29, 1, dat.pack("I", 12) + b"\xff" * 8)
             mark, top = dat.mark(1, ""), 1 << 60
-            page = dat.page(top, mark, extend, mark, stamp, mark, discarded, mark, dat.entry(29, 0, b"junkjunk"))
+            page = dat.page(
+                top, mark, extend, mark, stamp, mark, discarded, mark, dat.entry(29, 0, b"junkjunk")
+            )
             dat.buffers[""] = {0: [page]}
             wanted = [1, (3 << 27) + 7, (40 << 27) + 10, (40 << 27) + 12]
             self.assertEqual(self.times(dat), [top + time for time in wanted])
@@ -152,7 +171,9 @@ class Times(DatCase):
 
 class Losses(DatCase):
     def lossy(self, dat, *lost):
-        dat.buffers[""] = {0: [dat.page(100 * i, dat.mark(1, ""), lost=count) for i, count in enumerate(lost)]}
+        dat.buffers[""] = {
+            0: [dat.page(100 * i, dat.mark(1, ""), lost=count) for i, count in enumerate(lost)]
+        }
         return dat
 
     def test_counts_in_pages(self):
@@ -167,12 +188,16 @@ class Losses(DatCase):
         self.assertNotIn("did not count", messages)
 
     def test_a_count_that_nothing_gives_is_told(self):
-        self.assertIn("did not count the events lost at 1 place", self.losses(self.lossy(Dat(), None, True))[1])
+        self.assertIn(
+            "did not count the events lost at 1 place", self.losses(self.lossy(Dat(), None, True))[1]
+        )
 
 
 class Damage(DatCase):
     def assert_true_marks(self, events):
-        self.assertEqual([int(event["payload"]["buf"]) for event in events], [event["time"] for event in events])
+        self.assertEqual(
+            [int(event["fields"]["buf"]) for event in events], [event["time"] for event in events]
+        )
 
     def test_a_cut_file_gives_every_whole_record(self):
         data = bytes(numbered(Dat()))
@@ -216,7 +241,7 @@ class Damage(DatCase):
     def test_pages_that_inflate_past_the_limit(self):
         dat = Dat(7, compression="zstd")
         dat.buffers[""] = {0: [bytes(16 << 20)] * 3}
-        self.assertIn("limit of 1000 times", self.read(dat, status=2)[1])
+        self.assertIn("limit of 1000 times", self.read(dat, status=1)[1])
 
     def test_no_cut_is_silent(self):
         generator = random.Random(1)
@@ -225,5 +250,5 @@ class Damage(DatCase):
             for size in generator.sample(range(16, len(data)), 12):
                 done = runnel("print", "--format", "jsonl", self.file(data[:size]))
                 self.assertIn(done.returncode, (1, 2), size)
-                self.assertIn("cut short", done.stderr)
+                self.assertIn(b"cut short", done.stderr)
                 self.assert_true_marks([json.loads(line) for line in done.stdout.splitlines()])

@@ -106,11 +106,11 @@ static struct mount *mount_new(int descriptor, const char *path, const struct mo
     return NULL;
 }
 
-struct mount *mount_open(const char *path, runnel_error *err)
+struct mount *mount_open(const char *path, bool may_be_whole, runnel_error *err)
 {
     char outer[PATH_MAX];
     struct mount key;
-    if (!find_outer_file(path, outer, &key))
+    if (!find_outer_file(path, outer, &key) || (!may_be_whole && strcmp(path, outer) == 0))
         return NULL;
     /* A file that cannot be read is reported by whoever tries next. */
     const int descriptor = open(outer, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);

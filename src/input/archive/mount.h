@@ -19,8 +19,9 @@ struct mount {
     struct mount *next;
 };
 
-/* Mounts the archive that `path` is, or leads into. NULL with `err` clear if there is none. */
-struct mount *mount_open(const char *path, runnel_error *err);
+/* Mounts the archive that `path` leads into, or that it is if it `may_be_whole`. NULL with `err` clear if
+ * there is none. */
+struct mount *mount_open(const char *path, bool may_be_whole, runnel_error *err);
 
 /* These two find an archive that is mounted already, or give NULL. `*inner` is set to the rest of the path.
  */

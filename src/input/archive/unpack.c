@@ -51,9 +51,9 @@ static const char *const decoders[] = { "filter_gzip", "filter_bzip2", "filter_x
 
 #define FOR_EACH_CALL(X)                                                                                     \
     X(read_new)                                                                                              \
-    X(read_free) X(read_open_fd) X(read_next_header) X(read_data_block) X(error_string) X(format)            \
-        X(filter_bytes) X(filter_count) X(entry_pathname) X(entry_hardlink) X(entry_symlink)                 \
-            X(entry_filetype) X(entry_size)
+    X(read_free)                                                                                             \
+    X(read_open_fd) X(read_next_header) X(read_data_block) X(error_string) X(format) X(filter_bytes)         \
+        X(filter_count) X(entry_pathname) X(entry_hardlink) X(entry_symlink) X(entry_filetype) X(entry_size)
 
 static struct {
 #define DECLARE(name) __typeof__(archive_##name) *name;
@@ -149,9 +149,9 @@ static bool append(struct unpacking *job, struct archive_member *member, uint64_
         return true;
     member->size += hole + size;
     for (uint64_t done = 0; done < hole; done += sizeof zeros)
-        if (!store_append(store, zeros, (size_t)MIN(hole - done, sizeof zeros), err))
+        if (!store_add_bytes(store, zeros, (size_t)MIN(hole - done, sizeof zeros), err))
             return false;
-    return !size || store_append(store, bytes, size, err);
+    return !size || store_add_bytes(store, bytes, size, err);
 }
 
 /* Data that is not wanted is read all the same, since to skip it would inflate it without a limit. */

@@ -20,6 +20,7 @@ static bool is_of_same_boot(const struct recording *recording, const struct mode
     if (recording->epoch_offset)
         return clock->offset_seconds >= own_seconds - 1 && clock->offset_seconds <= own_seconds + 1;
     const char *host = model_env_text(recording->model, "host");
+    host = host ? host : model_env_text(recording->model, "hostname");
     return !host || is_same_text(host, model_env_text(model, "hostname"));
 }
 

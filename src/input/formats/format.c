@@ -2,11 +2,13 @@
 
 #include "base/path.h"
 #include "input/formats/declare.h"
+#include "input/formats/ftrace/ftrace.h"
 #include "input/formats/perf/perf.h"
 
 /* A new format is a new row. */
 static const struct format *const formats[] = {
     &perf_format,
+    &ftrace_format,
 };
 
 static const struct format *format_of_start(const uint8_t *start)

@@ -20,6 +20,7 @@ static const struct sched_rule sched_rules[] = {
       .prev_tid = "old_pid" },
     { "sched:sched_process_exit", SCHED_EXIT, .tid = "pid", .name = "comm" },
     { "sched:sched_process_free", SCHED_FREE, .tid = "pid" },
+    { "ftrace_comm", SCHED_DESCRIBE, .tid = "tid", .name = "comm" },
     { "perf_comm", SCHED_DESCRIBE, .tid = "tid", .pid = "pid", .name = "comm", .has_only_local_ids = true },
     { "perf_fork", SCHED_FORK, .tid = "tid", .pid = "pid", .prev_tid = "ptid", .has_only_local_ids = true },
     { "perf_exit", SCHED_EXIT, .tid = "tid", .pid = "pid", .has_only_local_ids = true },
@@ -33,6 +34,8 @@ static const struct span_rule span_rules[] = {
     { "irq:irq_handler_entry", "irq:irq_handler_exit", IRQ_SPAN },
     { "irq:softirq_entry", "irq:softirq_exit", SOFTIRQ_SPAN },
     { "block:block_rq_issue", "block:block_rq_complete", BLOCK_REQUEST_SPAN },
+    { "ftrace:funcgraph_entry", "ftrace:funcgraph_exit", .name = "", .order = SPANS_NEST, .keys = { "func" },
+      .naming = NAME_TEXT, .label = "func_symbol" },
     { 0 },
 };
 

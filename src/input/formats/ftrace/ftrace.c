@@ -47,16 +47,21 @@ static const struct clock_class *find_clock(struct ftrace_reader *reader, const 
     return clock;
 }
 
+static bool has_cpu(const struct stream_class *stream)
+{
+    return field_member(stream->packet_context, "cpu_id") != NULL;
+}
+
 static struct event_classes *find_classes(struct ftrace_reader *reader, const struct clock_class *clock,
-                                          bool has_cpu, runnel_error *err)
+                                          bool knows_cpu, runnel_error *err)
 {
     for (size_t i = 0; i < reader->class_count; i++) {
         const struct stream_class *stream = reader->classes[i].stream;
-        if (stream->clock == clock && (field_member(stream->packet_context, "cpu_id") != NULL) == has_cpu)
+        if (stream->clock == clock && has_cpu(stream) == knows_cpu)
             return &reader->classes[i];
     }
-    const struct event_classes classes = { .stream = declare_stream_class(reader->maker.model, clock, has_cpu,
-                                                                          err) };
+    const struct event_classes classes = { .stream = declare_stream_class(reader->maker.model, clock,
+                                                                          knows_cpu, err) };
     return classes.stream &&
                    ARENA_PUSH(&reader->file.arena, reader->classes, reader->class_count, classes, err)
                ? &reader->classes[reader->class_count - 1]
@@ -82,9 +87,12 @@ static bool read_cpu(struct ftrace_reader *reader, const struct dat_buffer *buff
 {
     struct spool *spool = reader->file.recording->spool;
     const struct clock_class *clock = find_clock(reader, buffer, err);
-    struct event_classes *classes = clock ? find_classes(reader, clock, cpu->id != SPOOL_NO_CPU, err) : NULL;
+    /* Names of tasks must come before other events of their time, so they get the lower class and the id 0.
+     */
+    struct event_classes *classes = clock && find_classes(reader, clock, false, err)
+                                        ? find_classes(reader, clock, cpu->id != SPOOL_NO_CPU, err)
+                                        : NULL;
     const char *name = classes ? stream_name(reader, buffer->name, cpu->id, err) : NULL;
-    /* The id 0 is for the names of tasks, which come before other events of their time. */
     const uint32_t id = (uint32_t)spool->stream_count + 1;
     const struct page_request request = {
         .file = &reader->file,
@@ -110,10 +118,13 @@ static bool read_buffers(struct ftrace_reader *reader, runnel_error *err)
         for (size_t j = 0; j < file->buffers[i].cpu_count; j++)
             if (!read_cpu(reader, &file->buffers[i], &file->buffers[i].cpus[j], err))
                 return false;
-    for (size_t i = 0; i < recording->model->clock_count; i++)
-        if (!tasks_spool(&reader->maker.tasks, recording->model, recording->model->clocks[i],
-                         recording->spool, err))
+    for (size_t i = 0; i < reader->class_count; i++)
+        if (!has_cpu(reader->classes[i].stream) &&
+            !tasks_spool(&reader->maker.tasks, recording->model, reader->classes[i].stream, recording->spool,
+                         err))
             return false;
+    recording->is_monotonic = model_clock(recording->model, "monotonic") && !file->correction.offset &&
+                              !time_correction_is_needed(&file->correction);
     if (!file->is_text)
         return true;
     static const char text_only[] = "holds only the text of a latency tracer, which `trace-cmd report` shows";

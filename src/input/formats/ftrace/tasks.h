@@ -43,8 +43,8 @@ static inline void tasks_see(struct tasks *tasks, uint32_t tid, const struct clo
     }
 }
 
-/* Adds a stream of those events, if there are any for this clock. */
-bool tasks_spool(const struct tasks *tasks, struct model *model, const struct clock_class *clock,
+/* Adds a stream of those events, if there are any for the clock of `cls`, which has no CPU. */
+bool tasks_spool(const struct tasks *tasks, struct model *model, const struct stream_class *cls,
                  struct spool *spool, runnel_error *err);
 
 #endif
