@@ -51,12 +51,14 @@ dev_suites() {
     folder=$(cd "$caller" && realpath -e "$1")
     dev_install build test python suites
     build_with_tests
-    for suite in "$folder"/{corpus,field-cases,dialect-cases}/run; do
+    for suite in "$folder"/{corpus,field-cases,dialect-cases,recordings}/run; do
         echo "$suite"
         "$suite" "$root/build/runnel" || failed+=("$suite")
     done
-    echo "$folder/cases/run safety"
-    "$folder/cases/run" "$root/build/runnel" safety || failed+=("$folder/cases/run safety")
+    for suite in safety inputs; do
+        echo "$folder/cases/run $suite"
+        "$folder/cases/run" "$root/build/runnel" "$suite" || failed+=("$folder/cases/run $suite")
+    done
     for suite in tests/suites/*.py; do
         [[ -f $suite ]] || continue
         echo "$suite"

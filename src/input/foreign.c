@@ -1,5 +1,6 @@
 #include "input/foreign.h"
 
+#include "input/archive/unpack.h"
 #include "input/files.h"
 
 enum { START_BYTES = 4096 };
@@ -14,6 +15,11 @@ struct file_start {
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_archive(const struct file_start *start)
+{
+    return archive_matches((const uint8_t *)start->text);
 }
 
 static bool is_ftrace_text(const struct file_start *start)
@@ -58,6 +64,8 @@ const char *foreign_file_advice(const char *path)
         bool (*matches)(const struct file_start *start);
         const char *advice;
     } kinds[] = {
+        { is_archive,
+          "this archive was not searched for traces; name it, after unpacking any archive that it is in" },
         { is_chrome_json,
           "this is a trace in Chrome's JSON format, which runnel does not read; open it in Perfetto's "
           "viewer, or query it with Perfetto's trace_processor" },

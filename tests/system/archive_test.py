@@ -196,6 +196,10 @@ class Damage(ArchiveCase):
         self.assertEqual(streams[-5:], ["bug/ust/b"] * 5)
         self.assertRegex(messages, r"TRACE/bug/ust/a: .*CRC")
 
+    def test_an_archive_in_an_archive_is_named(self):
+        done = runnel(self.file(zip_of({"inner.tar": tar_of(TRACE)})))
+        self.assertRegex(done.stderr, rb"archive/inner.tar: .*was not searched")
+
     def test_an_archive_of_no_trace(self):
         self.assertIn(b"there is no trace here", runnel(self.file(zip_of({"notes.txt": b"hello"}))).stderr)
 

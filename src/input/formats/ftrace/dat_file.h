@@ -15,6 +15,11 @@ enum {
     LIMIT_DAT_SECTIONS = 4096,
 };
 
+static inline uint64_t dat_inflation_limit(uint64_t file_size)
+{
+    return add_saturating(multiply_saturating(file_size, LIMIT_DAT_INFLATION), LIMIT_DAT_CHUNK_BYTES);
+}
+
 struct dat_cpu {
     uint32_t id; /* SPOOL_NO_CPU if the file is cut before it says. */
     uint64_t offset, size;

@@ -143,8 +143,7 @@ static bool ftrace_read(struct recording *recording, runnel_error *err)
         .file = { .recording = recording, .arena.limit = 2 * (size_t)LIMIT_DAT_HEADER_BYTES },
         .maker = { .model = recording->model, .kernel.tracing = &reader.file.tracing },
         .stored_budget = size,
-        .inflated_budget =
-            add_saturating(multiply_saturating(size, LIMIT_DAT_INFLATION), LIMIT_DAT_CHUNK_BYTES),
+        .inflated_budget = dat_inflation_limit(size),
     };
     recording->model->dialect = "trace.dat";
     const bool ok = dat_file_read(&reader.file, err) && read_buffers(&reader, err);

@@ -140,10 +140,19 @@ static bool read_page(struct page_reader *reader, const uint8_t *page, size_t si
                         page + MIN(end, size), end > size, err);
 }
 
+static bool fail_inflation(runnel_error *err)
+{
+    return fail(err, RUNNEL_LIMIT, "the pages inflate past the limit of %d times the size of the file",
+                LIMIT_DAT_INFLATION);
+}
+
 static bool read_pages(struct page_reader *reader, const struct buffer *bytes, runnel_error *err)
 {
     const struct dat_buffer *buffer = reader->request.buffer;
+    const uint64_t limit = dat_inflation_limit(reader->source->size);
     for (size_t at = 0; at < bytes->size; at += buffer->page_size) {
+        if (reader->request.stream->spool->store.size > limit)
+            return fail_inflation(err);
         const size_t size = MIN(bytes->size - at, (size_t)buffer->page_size);
         if (!read_page(reader, (const uint8_t *)bytes->data + at, size, err))
             return false;
@@ -214,9 +223,7 @@ static bool read_compressed(struct page_reader *reader, uint64_t end, runnel_err
         if (!load_chunk(reader, &size, &reader->fault))
             return lose(reader, end - reader->offset, err);
         if (size > *reader->request.inflated_budget)
-            return fail(err, RUNNEL_LIMIT,
-                        "the pages inflate past the limit of %d times the size of the file",
-                        LIMIT_DAT_INFLATION);
+            return fail_inflation(err);
         *reader->request.inflated_budget -= size;
         const struct byte_run stored = { (const uint8_t *)reader->stored.data, reader->stored.size };
         if (!resize(&reader->inflated, size, err))
