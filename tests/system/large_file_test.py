@@ -16,6 +16,11 @@ def moved(packets, source, target):
 
 
 class LargeFiles(TraceCase):
+    def assert_same(self, got, wanted):
+        """assertEqual() takes minutes to show how such long lists differ."""
+        for one, other in zip(got, wanted, strict=True):
+            self.assertEqual(one, other)
+
     def losses(self, trace, *options):
         report = json.loads(runnel("info", "--json", *options, trace).stdout)["losses"]
         return [sum(loss[key] for loss in report) for key in ("lost_packets", "discarded_events")]
@@ -38,7 +43,7 @@ class LargeFiles(TraceCase):
         form = Format(32, 16)
         trace = self.trace(form.metadata(), s=b"".join(moved(form.run(COUNT, size=SIZE), 1000, 1001)))
         events, said = self.read(trace)
-        self.assertEqual([event["time"] for event in events], list(range(0, 2000 * COUNT, 1000)))
+        self.assert_same([event["time"] for event in events], range(0, 2000 * COUNT, 1000))
         self.assertNotIn("lost", said)
 
     def test_a_cpu_that_sends_one_packet(self):
@@ -46,4 +51,5 @@ class LargeFiles(TraceCase):
         packets = form.run(COUNT, size=SIZE)
         packets.insert(1000, form.packet(0, [(1500, 10**6)], SIZE, cpu=1))
         events, said = self.read(self.trace(form.metadata(), link=b"".join(packets)))
-        self.assertEqual((serials(events), said), ([0, 1, 10**6, *range(2, 2 * COUNT)], ""))
+        self.assert_same(serials(events), [0, 1, 10**6, *range(2, 2 * COUNT)])
+        self.assertEqual(said, "")
