@@ -1,5 +1,6 @@
 #include "metadata_text.h"
 
+#include "input/formats/format.h"
 #include "input/seal_files.h"
 
 static const char *find_metadata(struct call *call, struct catalog *catalog, runnel_error *err)
@@ -30,6 +31,23 @@ static const char *find_metadata(struct call *call, struct catalog *catalog, run
     return NULL;
 }
 
+static bool is_recording(const char *path)
+{
+    struct entry entry;
+    return entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE && format_of_file(path, entry.size);
+}
+
+/* A recording has no metadata text. This is that of its events as they are read. */
+static void describe_recording(struct call *call, struct catalog *catalog, const char *path,
+                               const enum metadata_language *language, struct buffer *text, runnel_error *err)
+{
+    const struct discovery_request request = { .sink = { report_notice, &call->report, false } };
+    struct trace_folder folder = { .metadata_path = path, .name = "", .below = "", .is_recording = true };
+    snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);
+    if (recording_load(catalog, &request, &folder, err))
+        metadata_write(folder.model, language ? *language : METADATA_CTF1, text, err);
+}
+
 bool call_read_metadata(struct call *call, const enum metadata_language *language, struct buffer *text,
                         runnel_error *err)
 {
@@ -37,7 +55,9 @@ bool call_read_metadata(struct call *call, const enum metadata_language *languag
     struct buffer bytes = { 0 };
     const char *path = find_metadata(call, &catalog, err);
     struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
-    if (!failed(err) && metadata_file_read(path, &bytes, err)) {
+    if (!failed(err) && is_recording(path)) {
+        describe_recording(call, &catalog, path, language, text, err);
+    } else if (!failed(err) && metadata_file_read(path, &bytes, err)) {
         snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);
         const struct discovery_request request = { .key = key, .allows_clear = call->input.allows_clear };
         struct model *model = language || key ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;

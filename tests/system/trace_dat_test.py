@@ -86,6 +86,8 @@ class Events(DatCase):
             self.assertEqual(runnel("print", copy).stdout, runnel("print", path).stdout)
             self.assertEqual(runnel("check", copy).returncode, 0)
             metadata = runnel("metadata", copy).stdout.decode()
+            classes = metadata[metadata.index("event {") :]
+            self.assertIn(classes, runnel("metadata", path).stdout.decode())
             for entry in (
                 'hostname = "box"',
                 'release = "6.1.0"',

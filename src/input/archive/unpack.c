@@ -49,19 +49,46 @@ static const char *const decoders[] = { "filter_gzip", "filter_bzip2", "filter_x
                                         "filter_lzip", "filter_zstd",  "filter_lz4", "filter_compress",
                                         "format_tar",  "format_zip",   "format_raw" };
 
-#define FOR_EACH_CALL(X)                                                                                     \
-    X(read_new)                                                                                              \
-    X(read_free)                                                                                             \
-    X(read_open_fd) X(read_next_header) X(read_data_block) X(error_string) X(format) X(filter_bytes)         \
-        X(filter_count) X(entry_pathname) X(entry_hardlink) X(entry_symlink) X(entry_filetype) X(entry_size)
-
 static struct {
-#define DECLARE(name) __typeof__(archive_##name) *name;
-    FOR_EACH_CALL(DECLARE)
-    int (*error_number)(struct archive *);
+    __typeof__(archive_read_new) *read_new;
+    __typeof__(archive_read_free) *read_free;
+    __typeof__(archive_read_open_fd) *read_open_fd;
+    __typeof__(archive_read_next_header) *read_next_header;
+    __typeof__(archive_read_data_block) *read_data_block;
+    __typeof__(archive_error_string) *error_string;
+    __typeof__(archive_format) *format;
+    __typeof__(archive_filter_bytes) *filter_bytes;
+    __typeof__(archive_filter_count) *filter_count;
+    __typeof__(archive_entry_pathname) *entry_pathname;
+    __typeof__(archive_entry_hardlink) *entry_hardlink;
+    __typeof__(archive_entry_symlink) *entry_symlink;
+    __typeof__(archive_entry_filetype) *entry_filetype;
+    __typeof__(archive_entry_size) *entry_size;
+    __typeof__(archive_errno) *error_number;
     int (*support[COUNT_OF(decoders)])(struct archive *);
     bool is_loaded;
 } library;
+
+static const struct {
+    const char *name;
+    void *pointer;
+} functions[] = {
+    { "read_new", (void *)&library.read_new },
+    { "read_free", (void *)&library.read_free },
+    { "read_open_fd", (void *)&library.read_open_fd },
+    { "read_next_header", (void *)&library.read_next_header },
+    { "read_data_block", (void *)&library.read_data_block },
+    { "error_string", (void *)&library.error_string },
+    { "format", (void *)&library.format },
+    { "filter_bytes", (void *)&library.filter_bytes },
+    { "filter_count", (void *)&library.filter_count },
+    { "entry_pathname", (void *)&library.entry_pathname },
+    { "entry_hardlink", (void *)&library.entry_hardlink },
+    { "entry_symlink", (void *)&library.entry_symlink },
+    { "entry_filetype", (void *)&library.entry_filetype },
+    { "entry_size", (void *)&library.entry_size },
+    { "errno", (void *)&library.error_number },
+};
 
 /* `function` is the address of a pointer to a function. */
 static bool find_function(void *handle, const char *prefix, const char *name, void *function)
@@ -79,9 +106,9 @@ static bool load_library(runnel_error *err)
     pthread_mutex_lock(&lock);
     void *handle = library.is_loaded ? NULL : dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
     if (handle) {
-        library.is_loaded = find_function(handle, "", "errno", (void *)&library.error_number);
-#define FIND(name) library.is_loaded &= find_function(handle, "", #name, (void *)&library.name);
-        FOR_EACH_CALL(FIND)
+        library.is_loaded = true;
+        for (size_t i = 0; i < COUNT_OF(functions); i++)
+            library.is_loaded &= find_function(handle, "", functions[i].name, functions[i].pointer);
         for (size_t i = 0; i < COUNT_OF(decoders); i++)
             library.is_loaded &=
                 find_function(handle, "read_support_", decoders[i], (void *)&library.support[i]);

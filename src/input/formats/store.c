@@ -18,6 +18,11 @@ static const char *temporary_folder(void)
 
 static bool make_file(struct store *store, runnel_error *err)
 {
+    store->descriptor = open(temporary_folder(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    store->has_file = store->descriptor >= 0;
+    if (store->has_file)
+        return true;
+    /* Some file systems, such as NFS, cannot make a file that never has a name. */
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/.runnel-XXXXXX", temporary_folder());
     store->descriptor = mkostemp(path, O_CLOEXEC);
