@@ -233,6 +233,13 @@ class Damage(DatCase):
             self.assert_true_marks(events)
             self.assertIn(cause, messages)
 
+    def test_a_page_whose_time_steps_back_is_told(self):
+        dat = numbered(Dat())
+        dat.buffers[""][0].insert(1, dat.page(0))
+        self.assertEqual(self.read(dat)[1], "")
+        dat.buffers[""][1].reverse()
+        self.assertEqual(self.read(dat)[1].count("cpu1: a page begins earlier"), 1)
+
     def test_a_corrupt_chunk_is_passed(self):
         dat = numbered(Dat(7, compression="zlib"))
         chunk = dat.chunk(dat.buffers[""][0][1])

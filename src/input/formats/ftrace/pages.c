@@ -18,7 +18,8 @@ struct page_reader {
     struct kernel_abi abi;
     struct buffer stored, inflated;
     uint64_t offset; /* In the file, of the page or the chunk that is being read. */
-    uint64_t last_time;
+    uint64_t last_time, last_page_time;
+    bool has_stepped_back;
     runnel_error fault; /* Cleared as soon as it is counted as damage. */
 
     bool follows_loss;
@@ -119,6 +120,20 @@ static bool read_records(struct page_reader *reader, uint64_t time, const uint8_
                         is_cut ? "the file is cut short" : "a record does not fit its page", err);
 }
 
+/* The spool sorts the events, which would otherwise hide a damaged time. */
+static void check_page_time(struct page_reader *reader, uint64_t time)
+{
+    if (time < reader->last_page_time && !reader->has_stepped_back) {
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
+        notice_report(reader->request.file->recording->sink, &notice, GRAVITY_IRREGULAR, reader->source->path,
+                      reader->offset,
+                      "%s: a page begins earlier than the one before it, so some times may be wrong",
+                      reader->request.stream->name);
+        reader->has_stepped_back = true;
+    }
+    reader->last_page_time = time;
+}
+
 /* `size` is less than a page if the file is cut here. */
 static bool read_page(struct page_reader *reader, const uint8_t *page, size_t size, runnel_error *err)
 {
@@ -136,8 +151,10 @@ static bool read_page(struct page_reader *reader, const uint8_t *page, size_t si
                              (has_count ? kernel_load(page + end, abi.long_size, abi.big_endian) : 0);
         reader->follows_loss = true;
     }
-    return read_records(reader, kernel_load(page, sizeof(uint64_t), abi.big_endian), page + header_size,
-                        page + MIN(end, size), end > size, err);
+    const uint64_t time = kernel_load(page, sizeof(uint64_t), abi.big_endian);
+    if (end > header_size)
+        check_page_time(reader, time);
+    return read_records(reader, time, page + header_size, page + MIN(end, size), end > size, err);
 }
 
 static bool fail_inflation(runnel_error *err)
