@@ -11,7 +11,7 @@ struct class_count {
 };
 
 /* Of one piece of the scan. */
-struct tally {
+struct event_tally {
     bool has_times;
     struct wide first, last;
     struct histogram histogram;
@@ -40,7 +40,7 @@ static void widen(struct wide *first, struct wide *last, struct wide begin, stru
 static bool visit(void *context, void *state, unsigned worker, const runnel_event *events, size_t count,
                   runnel_error *err)
 {
-    struct tally *tally = state;
+    struct event_tally *tally = state;
     uint64_t *of_file = ARRAY_AT(&tally->files, uint64_t, events->packet->origin->index);
     (void)context, (void)worker;
     if (!of_file)
@@ -81,7 +81,7 @@ static void add_class(struct summary *summary, const struct class_count *counted
     entry->count += counted->count;
 }
 
-static void add_tally(struct summary *summary, const struct tally *tally, runnel_error *err)
+static void add_tally(struct summary *summary, const struct event_tally *tally, runnel_error *err)
 {
     const struct class_count *classes = tally->classes.entries.items;
     const uint64_t *files = tally->files.items;
@@ -102,7 +102,7 @@ static void add_tally(struct summary *summary, const struct tally *tally, runnel
 
 static void finish(void *context, void *state, bool is_kept, runnel_error *err)
 {
-    struct tally *tally = state;
+    struct event_tally *tally = state;
     if (is_kept)
         add_tally(context, tally, err);
     plan_cache_free(&tally->classes);
@@ -119,7 +119,7 @@ static int compare_counts(const void *left, const void *right)
 
 bool summary_make(struct summary *summary, struct cursor *cursor, runnel_error *err)
 {
-    const struct scan scan = { summary, sizeof(struct tally), visit, finish };
+    const struct scan scan = { summary, sizeof(struct event_tally), visit, finish };
     *summary = (struct summary){ .first = WIDE_MAX, .last = WIDE_MIN };
     summary->event_count = cursor_scan(cursor, &scan, err);
     if (failed(err) || !ARRAY_AT(&summary->files, uint64_t, trace_catalog(cursor_trace(cursor))->file_count))

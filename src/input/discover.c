@@ -285,7 +285,8 @@ static bool search_path(struct folder_search *search, const char *path)
     const bool is_folder = entry.kind == ENTRY_FOLDER;
     if (!is_folder && strcmp(path_base_name(path), "metadata") != 0)
         return fail_no_trace(
-            search, path, "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
+            search, path,
+            "this is not a trace's folder; to read a bare data stream, pass the metadata option");
     struct folder folder = { .path = is_folder ? path : path_folder(arena, path, search->err), .name = "" };
     if (folder.path && search->request->path_count > 1)
         folder.name = path_join(arena, folder.path, "", search->err);

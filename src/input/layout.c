@@ -131,7 +131,7 @@ static bool can_split(const struct packet_range_list *list)
 static bool add_odd_file(const struct layout_builder *builder, const struct data_file *file,
                          runnel_error *err)
 {
-    const struct packet_range_request request = { .range_bytes = range_bytes_for(file),
+    const struct packet_range_request request = { .range_bytes = packet_range_bytes_for(file),
                                                   .most_packets = SIZE_MAX,
                                                   .by_cpu = true };
     struct packet_range_list list = { 0 };

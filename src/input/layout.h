@@ -63,7 +63,7 @@ bool layouts_join(struct layouts *layouts, struct read_context *reading, runnel_
 
 /* The size of a packet range: small enough that a seek reads little in vain, and large enough that memory
  * stays flat. */
-static inline uint64_t range_bytes_for(const struct data_file *file)
+static inline uint64_t packet_range_bytes_for(const struct data_file *file)
 {
     return MAX(file->size >> 12, UINT64_C(16) << 10);
 }

@@ -184,22 +184,22 @@ static bool add_indexes(struct catalog_loader *loader, const char *folder, size_
     return true;
 }
 
-static bool add_folder(struct catalog_loader *loader, struct trace_folder *trace, const char *folder,
+static bool add_folder(struct catalog_loader *loader, struct trace_folder *folder, const char *folder_path,
                        const char *prefix)
 {
     struct arena *arena = &loader->catalog->arena;
     const size_t first_file = loader->catalog->file_count;
     struct listing listing;
-    if (!folder || !prefix || !folder_list(folder, &loader->scratch, &listing, loader->err))
+    if (!folder_path || !prefix || !folder_list(folder_path, &loader->scratch, &listing, loader->err))
         return false;
     for (size_t i = 0; i < listing.count; i++) {
-        const char *path = path_join(arena, folder, listing.names[i], loader->err);
+        const char *path = path_join(arena, folder_path, listing.names[i], loader->err);
         const char *name = path_join(arena, prefix, listing.names[i], loader->err);
-        if (!path || !name || !add_entry(loader, trace, path, name))
+        if (!path || !name || !add_entry(loader, folder, path, name))
             return false;
     }
     /* A seal says all that an index would, and cannot be forged. */
-    return trace->model->seal || add_indexes(loader, folder, first_file);
+    return folder->model->seal || add_indexes(loader, folder_path, first_file);
 }
 
 static bool add_named_data(struct catalog_loader *loader, struct trace_folder *folder, const char *argument)
@@ -243,10 +243,10 @@ static void check_lone_class(struct catalog *catalog, const struct trace_folder 
 {
     bool is_name_used = false;
     for (size_t i = first_file; i < catalog->file_count; i++)
-        is_name_used |= trace_class_named_by(folder, path_base_name(catalog->files[i]->path)) != NULL;
+        is_name_used |= folder_class_named_by(folder, path_base_name(catalog->files[i]->path)) != NULL;
     for (size_t i = first_file; is_name_used && i < catalog->file_count; i++)
         catalog->files[i]->named_class =
-            trace_class_named_by(folder, path_base_name(catalog->files[i]->path));
+            folder_class_named_by(folder, path_base_name(catalog->files[i]->path));
 }
 
 static bool load_traces(struct catalog_loader *loader)

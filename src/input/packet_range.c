@@ -155,8 +155,8 @@ bool packet_ranges_find(struct read_context *reading, const struct data_file *fi
     return !failed(err);
 }
 
-bool range_search(struct read_context *reading, const struct data_file *file, uint64_t offset, uint64_t end,
-                  struct frame *frame, runnel_error *err)
+bool packet_search(struct read_context *reading, const struct data_file *file, uint64_t offset, uint64_t end,
+                   struct frame *frame, runnel_error *err)
 {
     struct window window;
     struct searcher searcher;

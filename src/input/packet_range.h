@@ -59,8 +59,8 @@ bool packet_probe(struct read_context *reading, const struct data_file *file, ui
                   struct frame *frame, runnel_error *err);
 
 /* The same for the first packet that starts from `offset` and before `end`, found by its magic number. */
-bool range_search(struct read_context *reading, const struct data_file *file, uint64_t offset, uint64_t end,
-                  struct frame *frame, runnel_error *err);
+bool packet_search(struct read_context *reading, const struct data_file *file, uint64_t offset, uint64_t end,
+                   struct frame *frame, runnel_error *err);
 
 static inline bool packet_ranges_share_stream(const struct packet_range *a, const struct packet_range *b)
 {

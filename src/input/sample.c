@@ -31,7 +31,7 @@ static bool find_near(const struct sampler *sampler, uint64_t offset, struct fra
     uint64_t end = add_saturating(offset, MAX(4 * sampler->size, (uint64_t)LEAST_SEARCHED_BYTES));
     return packet_probe(sampler->reading, sampler->file, offset, frame, sampler->err) ||
            (!failed(sampler->err) &&
-            range_search(sampler->reading, sampler->file, offset, end, frame, sampler->err));
+            packet_search(sampler->reading, sampler->file, offset, end, frame, sampler->err));
 }
 
 /* Filler may follow the last packet, so this looks further and further back, and then reads on to the end. */

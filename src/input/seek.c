@@ -28,7 +28,7 @@ void layout_set_scanned(struct layout *layout)
 static bool scan_file(const struct packet_range *whole, struct read_context *reading, bool needs_times,
                       struct packet_range_list *all, runnel_error *err)
 {
-    const struct packet_range_request request = { .range_bytes = range_bytes_for(whole->file),
+    const struct packet_range_request request = { .range_bytes = packet_range_bytes_for(whole->file),
                                                   .most_packets = SIZE_MAX };
     struct packet_range_list list = { 0 };
     bool is_outlined = !needs_times && index_outline(reading, whole, request.range_bytes, &list, err);

@@ -31,7 +31,7 @@ bool layout_split(const struct layout *layout, struct read_context *reading, siz
     if (packet_probe(reading, range->file, place->offset, &frame, err))
         return is_own_packet(range, &frame);
     uint64_t end = MIN(place->offset + bytes, end_in_file(range));
-    if (failed(err) || !range_search(reading, range->file, place->offset, end, &frame, err) ||
+    if (failed(err) || !packet_search(reading, range->file, place->offset, end, &frame, err) ||
         !is_own_packet(range, &frame))
         return false;
     place->offset = frame.offset;

@@ -79,7 +79,7 @@ static const struct stream_class *class_named(const struct model *model, const c
     return NULL;
 }
 
-const struct stream_class *trace_class_named_by(const struct trace_folder *folder, const char *file_name)
+const struct stream_class *folder_class_named_by(const struct trace_folder *folder, const char *file_name)
 {
     const struct model *model = folder->model;
     const struct stream_class *cls = class_named(model, file_name, strlen(file_name));
@@ -92,6 +92,6 @@ const struct stream_class *trace_class_named_by(const struct trace_folder *folde
 
 const struct stream_class *folder_class_for_name(const struct trace_folder *folder, const char *file_name)
 {
-    const struct stream_class *cls = trace_class_named_by(folder, file_name);
+    const struct stream_class *cls = folder_class_named_by(folder, file_name);
     return cls || folder->model->stream_count != 1 ? cls : folder->model->streams[0];
 }

@@ -73,7 +73,7 @@ bool folder_set_title(struct trace_folder *folder, struct arena *arena, runnel_e
 const struct stream_class *folder_class_for_name(const struct trace_folder *folder, const char *file_name);
 
 /* The same, but only by the name, even if there is only one class. */
-const struct stream_class *trace_class_named_by(const struct trace_folder *folder, const char *file_name);
+const struct stream_class *folder_class_named_by(const struct trace_folder *folder, const char *file_name);
 
 /* What joins the folders of one trace, such as the chunks of a rotated session; NULL if it has nothing. */
 static inline const char *folder_uid(const struct trace_folder *folder)

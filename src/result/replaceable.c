@@ -58,23 +58,23 @@ struct folder_contents {
     unsigned depth;
 };
 
-static bool is_trace_file(struct folder_contents *survey, const char *path, const char *name,
+static bool is_trace_file(struct folder_contents *contents, const char *path, const char *name,
                           runnel_error *err)
 {
-    if (survey->holds == HOLDS_INDEXES)
+    if (contents->holds == HOLDS_INDEXES)
         return is_surely_index(path);
     /* A ring file has a hidden name until its header is whole. */
-    if (survey->holds == HOLDS_RINGS)
+    if (contents->holds == HOLDS_RINGS)
         return name[0] == '.' || is_ring_name(name);
     if (strcmp(name, "metadata") == 0)
-        return survey->trace.streams != STREAMS_NONE;
+        return contents->trace.streams != STREAMS_NONE;
     if (strcmp(name, ".metadata.part") == 0 || strcmp(name, CUT_FILE_NAME) == 0)
         return true;
     /* If nearly any bytes would decode under this metadata, there is no telling which of two files is the
      * stream. */
-    if (survey->trace.streams == STREAMS_ANY_BYTES && survey->stream_count++)
+    if (contents->trace.streams == STREAMS_ANY_BYTES && contents->stream_count++)
         return false;
-    return is_surely_stream(&survey->trace, path, err);
+    return is_surely_stream(&contents->trace, path, err);
 }
 
 static tree_visitor check_entry;
@@ -82,22 +82,22 @@ static tree_visitor check_entry;
 static bool check_below(const struct folder_contents *around, const char *path, const char *name,
                         runnel_error *err)
 {
-    struct folder_contents survey = { .result = around->result,
-                                      .device = around->device,
-                                      .depth = around->depth + 1 };
+    struct folder_contents contents = { .result = around->result,
+                                        .device = around->device,
+                                        .depth = around->depth + 1 };
     if (around->trace.streams != STREAMS_NONE && strcmp(name, "index") == 0)
-        survey.holds = HOLDS_INDEXES;
+        contents.holds = HOLDS_INDEXES;
     else if (strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
-        survey.holds = HOLDS_RINGS;
-    if (survey.holds == HOLDS_RINGS && is_locked(path))
+        contents.holds = HOLDS_RINGS;
+    if (contents.holds == HOLDS_RINGS && is_locked(path))
         return refuse_path(err, path, IN_USE_MESSAGE);
-    return examined_folder_read(&survey.trace, path, err) && tree_visit(path, check_entry, &survey, err);
+    return examined_folder_read(&contents.trace, path, err) && tree_visit(path, check_entry, &contents, err);
 }
 
 static bool check_entry(void *context, const char *path, const char *name, runnel_error *err)
 {
-    struct folder_contents *survey = context;
-    struct result *result = survey->result;
+    struct folder_contents *contents = context;
+    struct result *result = contents->result;
     struct stat status;
     if (strcmp(path, result->temporary.path) == 0)
         return true;
@@ -108,16 +108,16 @@ static bool check_entry(void *context, const char *path, const char *name, runne
                            "this folder is not empty; the force option replaces a trace in it");
     if (lstat(path, &status) != 0)
         return fail_errno(err, "examine", path);
-    if (S_ISDIR(status.st_mode) && status.st_dev == survey->device && survey->depth < TREE_DEEPEST)
-        return check_below(survey, path, name, err);
+    if (S_ISDIR(status.st_mode) && status.st_dev == contents->device && contents->depth < TREE_DEEPEST)
+        return check_below(contents, path, name, err);
     if (S_ISLNK(status.st_mode) && strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
-    if (!S_ISREG(status.st_mode) || !is_trace_file(survey, path, name, err))
+    if (!S_ISREG(status.st_mode) || !is_trace_file(contents, path, name, err))
         return refuse_path(
             err, path,
             "as far as can be told this is no part of a trace, so the force option does not replace "
             "its folder");
-    if (survey->holds == HOLDS_RINGS)
+    if (contents->holds == HOLDS_RINGS)
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     permissions_limit(&result->permissions, path, result->path);
     return true;
@@ -128,7 +128,7 @@ bool check_folder_is_replaceable(struct result *result, runnel_error *err)
     struct stat status;
     if (stat(result->path, &status) != 0)
         return fail_errno(err, "examine", result->name);
-    struct folder_contents survey = { .result = result, .device = status.st_dev };
-    return (!result->force || examined_folder_read(&survey.trace, result->path, err)) &&
-           tree_visit(result->path, check_entry, &survey, err);
+    struct folder_contents contents = { .result = result, .device = status.st_dev };
+    return (!result->force || examined_folder_read(&contents.trace, result->path, err)) &&
+           tree_visit(result->path, check_entry, &contents, err);
 }

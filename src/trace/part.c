@@ -29,46 +29,49 @@ static bool give(struct planner *planner, const struct data_file *file, uint64_t
            fail(err, RUNNEL_STOPPED, "the planning was stopped");
 }
 
-static bool follows(const struct packet_range *span)
+static bool follows(const struct packet_range *packets)
 {
-    return span[-1].file == span->file && span[-1].end == span->start;
+    return packets[-1].file == packets->file && packets[-1].end == packets->start;
 }
 
 /* Streams that share a file, and a ring that wrapped, are sorted out by whoever opens the whole file. */
 static bool can_cut(const struct layout *layout)
 {
-    const struct packet_range *spans = layout->ranges, *last = spans + layout->range_count - 1;
+    const struct packet_range *packet_ranges = layout->ranges,
+                              *last = packet_ranges + layout->range_count - 1;
     /* Opening a part of a recording reads all of the recording, so the fewer the better. */
-    bool is_in_order = !spans->start && last->end >= last->file->size && !spans->file->folder->is_recording;
-    for (const struct packet_range *span = spans + 1; span <= last; span++) {
-        if (span->file != spans->file)
+    bool is_in_order =
+        !packet_ranges->start && last->end >= last->file->size && !packet_ranges->file->folder->is_recording;
+    for (const struct packet_range *packets = packet_ranges + 1; packets <= last; packets++) {
+        if (packets->file != packet_ranges->file)
             return true;
-        is_in_order &= follows(span);
+        is_in_order &= follows(packets);
     }
     return is_in_order && layout->packet_size;
 }
 
 /* An index may be wrong. */
-static bool starts_packet(struct read_context *reading, const struct packet_range *span, runnel_error *err)
+static bool starts_packet(struct read_context *reading, const struct packet_range *packets, runnel_error *err)
 {
     struct frame frame;
-    return packet_probe(reading, span->file, span->start, &frame, err) && frame.facts.begin == span->begin &&
+    return packet_probe(reading, packets->file, packets->start, &frame, err) &&
+           frame.facts.begin == packets->begin &&
            (packet_has_full_begin(&frame.facts) || !frame.facts.stream->clock);
 }
 
-static void cut_spans(struct planner *planner, const struct packet_range *spans, struct extent extent,
-                      runnel_error *err)
+static void cut_packet_ranges(struct planner *planner, const struct packet_range *packet_ranges,
+                              struct extent extent, runnel_error *err)
 {
     for (size_t first = extent.first, end; first < extent.end && cursor_check(planner->cursor, err);
          first = end) {
-        for (end = first + 1; end < extent.end && follows(&spans[end]); end++)
-            if (spans[end].start - spans[first].start >= planner->bytes &&
-                starts_packet(&planner->cursor->reading, &spans[end], err))
+        for (end = first + 1; end < extent.end && follows(&packet_ranges[end]); end++)
+            if (packet_ranges[end].start - packet_ranges[first].start >= planner->bytes &&
+                starts_packet(&planner->cursor->reading, &packet_ranges[end], err))
                 break;
-        size_t before = first - (first && follows(&spans[first]));
+        size_t before = first - (first && follows(&packet_ranges[first]));
         if (!failed(err))
-            give(planner, spans[first].file, spans[before].start, spans[first].start, spans[end - 1].end,
-                 err);
+            give(planner, packet_ranges[first].file, packet_ranges[before].start, packet_ranges[first].start,
+                 packet_ranges[end - 1].end, err);
     }
 }
 
@@ -97,11 +100,11 @@ static void plan_stream(struct planner *planner, const struct layout *original, 
     if (!layout_copy(&layout, original, err))
         return;
     bool is_large = layout.packet_size && (layout.range_count > 1 || file->size > planner->bytes);
-    const struct time_range range = cursor_range(cursor, layout_folder(&layout));
-    if ((!is_large || range_is_bounded(&range) || layout_outline(&layout, &cursor->reading, err)) &&
+    const struct time_range times = cursor_range(cursor, layout_folder(&layout));
+    if ((!is_large || range_is_bounded(&times) || layout_outline(&layout, &cursor->reading, err)) &&
         lanes_locate(cursor, &layout, &extent, err) && extent.first < extent.end) {
         if (can_cut(&layout))
-            cut_spans(planner, layout.ranges, extent, err);
+            cut_packet_ranges(planner, layout.ranges, extent, err);
         else if (!planner->is_given[file->origin.index])
             planner->is_given[file->origin.index] = give(planner, file, 0, 0, file->size, err);
     }
@@ -151,11 +154,11 @@ static void clip(struct layout *layout, const runnel_part *part)
 {
     size_t kept = 0;
     for (size_t i = 0; i < layout->range_count; i++) {
-        struct packet_range span = layout->ranges[i];
-        span.start = MAX(span.start, part->start);
-        span.end = part->end < span.file->size ? MIN(span.end, part->end) : span.end;
-        if (span.start < span.end)
-            layout->ranges[kept++] = span;
+        struct packet_range packets = layout->ranges[i];
+        packets.start = MAX(packets.start, part->start);
+        packets.end = part->end < packets.file->size ? MIN(packets.end, part->end) : packets.end;
+        if (packets.start < packets.end)
+            layout->ranges[kept++] = packets;
     }
     layout->range_count = kept;
     layout->is_scanned = true;

@@ -29,13 +29,13 @@ struct processes_state {
 };
 
 /* What the threads of one process say of it. */
-struct summary {
+struct process_summary {
     int64_t listed_count, end;
     bool has_threads, has_living_thread;
 };
 
-static void add_thread(struct summary *summary, const struct presence *presence, const struct thread *thread,
-                       runnel_error *err)
+static void add_thread(struct process_summary *summary, const struct presence *presence,
+                       const struct thread *thread, runnel_error *err)
 {
     int64_t end = presence_thread_end(presence, thread);
     summary->listed_count += presence_has_thread(presence, thread, err);
@@ -46,7 +46,7 @@ static void add_thread(struct summary *summary, const struct presence *presence,
 
 /* A trace may name the processes of its events, and no threads. */
 static bool is_listed(const struct presence *presence, const struct process *process,
-                      const struct summary *summary, runnel_error *err)
+                      const struct process_summary *summary, runnel_error *err)
 {
     const runnel_thread who = { -1, process->pid, -1, process_name(process), -1, process->upid, NULL };
     return summary->has_threads ? summary->listed_count > 0
@@ -58,7 +58,8 @@ static void add_rows(struct presence *presence, runnel_error *err)
     struct rows *rows = ((struct processes_state *)presence)->rows;
     const struct threads *threads = &pass_system(presence->pass)->threads;
     struct arena arena = { 0 };
-    struct summary *summaries = ARENA_NEW(&arena, struct summary, threads->process_count + 1, err);
+    struct process_summary *summaries =
+        ARENA_NEW(&arena, struct process_summary, threads->process_count + 1, err);
     for (size_t i = 0; summaries && i < threads->count; i++) {
         const struct thread *thread = threads->list[i];
         if (thread->process && !thread->is_hidden)
@@ -67,7 +68,7 @@ static void add_rows(struct presence *presence, runnel_error *err)
     for (size_t i = 0; summaries && i < threads->process_count && !failed(err); i++) {
         const struct process *process = threads->processes[i];
         const struct thread *leader = process->leader;
-        const struct summary *summary = &summaries[i];
+        const struct process_summary *summary = &summaries[i];
         struct process_row *row =
             is_listed(presence, process, summary, err) ? ROWS_ADD(rows, struct process_row, err) : NULL;
         bool has_ended = summary->has_threads && !summary->has_living_thread && leader->end != TIME_NONE;

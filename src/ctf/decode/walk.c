@@ -101,7 +101,7 @@ static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const 
 }
 
 /* What the hot loops keep in registers. */
-struct progress {
+struct walk_registers {
     runnel_event *events; /* NULL to count only. */
     const struct packet *packet;
     uint64_t position, clock;
@@ -111,18 +111,18 @@ struct progress {
         cycles_left;
 };
 
-static ALWAYS_INLINE bool progress_begin(struct progress *progress, const struct walk *walk,
+static ALWAYS_INLINE bool progress_begin(struct walk_registers *progress, const struct walk *walk,
                                          runnel_event *events, bool records)
 {
     uint64_t last = records ? walk->scale.origin + walk->scale.reach : UINT64_MAX;
     /* A limit on the sum of the steps also limits each step, so no event needs a test of its own. */
     uint64_t cycles_left = MIN(last - walk->clock, walk->stream_plan->longest_step);
-    *progress = (struct progress){ events, walk->packet, walk->position, walk->clock, cycles_left };
+    *progress = (struct walk_registers){ events, walk->packet, walk->position, walk->clock, cycles_left };
     return !records || timescale_reaches(&walk->scale, walk->clock);
 }
 
 /* Returns false, with the position and the clock unchanged, if the event's time needs the general decoder. */
-static ALWAYS_INLINE bool take_event(struct progress *progress, const struct timescale *scale,
+static ALWAYS_INLINE bool take_event(struct walk_registers *progress, const struct timescale *scale,
                                      const struct header *header, const struct plan *plan, uint64_t body,
                                      uint64_t end, bool records)
 {
@@ -152,7 +152,7 @@ static ALWAYS_INLINE size_t walk_bytes(struct walk *walk, runnel_event *events, 
     const uint64_t limit = walk->packet->limit, stop = (MIN(walk->end, limit) + 7) / 8;
     const uint64_t align_mask = is_packed ? 0 : stream->header.align_mask / 8;
     struct mark marks[PLAN_MOST_MARKS];
-    struct progress progress;
+    struct walk_registers progress;
     if (!progress_begin(&progress, walk, events, records))
         return 0;
     size_t left = room;
@@ -203,7 +203,7 @@ static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events
     const struct stream_plan *stream = walk->stream_plan;
     const uint8_t *base = walk->packet->base;
     const uint64_t limit = walk->packet->limit, stop = MIN(walk->end, limit);
-    struct progress progress;
+    struct walk_registers progress;
     if (!progress_begin(&progress, walk, events, events != NULL))
         return 0;
     struct mark marks[PLAN_MOST_MARKS];

@@ -127,10 +127,10 @@ static bool is_named(const runnel_datum *list)
     return list->size && list->as.items[0].name;
 }
 
-bool pairing_begin(struct encoder *encoder, struct pairing *pairing, const struct field_class *cls,
+bool pairing_begin(struct encoder *encoder, struct member_pairing *pairing, const struct field_class *cls,
                    const runnel_datum *list, runnel_error *err)
 {
-    *pairing = (struct pairing){ .cls = cls, .list = list };
+    *pairing = (struct member_pairing){ .cls = cls, .list = list };
     if (!cls->parent)
         keys_enter(&encoder->keys, cls);
     return (list->kind == RUNNEL_DATUM_LIST || fail_mismatch(err, cls, "a list of its members", list)) &&
@@ -138,7 +138,7 @@ bool pairing_begin(struct encoder *encoder, struct pairing *pairing, const struc
 }
 
 /* Named items nearly always come in order too, so the search starts where the last one ended. */
-static const runnel_datum *take_item(struct pairing *pairing, const char *name)
+static const runnel_datum *take_item(struct member_pairing *pairing, const char *name)
 {
     const runnel_datum *list = pairing->list;
     if (!is_named(list))
@@ -154,7 +154,7 @@ static const runnel_datum *take_item(struct pairing *pairing, const char *name)
     return &nothing;
 }
 
-static void report_stray_item(const struct pairing *pairing, runnel_error *err)
+static void report_stray_item(const struct member_pairing *pairing, runnel_error *err)
 {
     const struct field_class *cls = pairing->cls;
     const runnel_datum *list = pairing->list;
@@ -170,7 +170,7 @@ static void report_stray_item(const struct pairing *pairing, runnel_error *err)
     }
 }
 
-bool encode_member(struct encoder *encoder, struct pairing *pairing, size_t index, runnel_error *err)
+bool encode_member(struct encoder *encoder, struct member_pairing *pairing, size_t index, runnel_error *err)
 {
     const struct member *member = &pairing->cls->members[index];
     const struct placement *placement = placement_of(encoder->scope, member->cls);
@@ -191,7 +191,7 @@ bool encode_member(struct encoder *encoder, struct pairing *pairing, size_t inde
     return false;
 }
 
-bool pairing_end(const struct pairing *pairing, runnel_error *err)
+bool pairing_end(const struct member_pairing *pairing, runnel_error *err)
 {
     if (pairing->used == pairing->list->size)
         return true;
@@ -203,7 +203,7 @@ bool pairing_end(const struct pairing *pairing, runnel_error *err)
 static bool encode_members(struct encoder *encoder, const struct field_class *cls, const runnel_datum *datum,
                            runnel_error *err)
 {
-    struct pairing pairing;
+    struct member_pairing pairing;
     if (!pairing_begin(encoder, &pairing, cls, datum, err))
         return false;
     for (size_t i = 0; i < cls->member_count; i++)

@@ -23,17 +23,17 @@ bool encode_scope(struct encoder *encoder, const struct scope_translation *scope
                   const runnel_datum *members, runnel_error *err);
 
 /* Matches the items of a list with the members of a structure, which must be asked for in order. */
-struct pairing {
+struct member_pairing {
     const struct field_class *cls;
     const runnel_datum *list;
     size_t next, used;
 };
 
 /* For a structure that is written member by member: a packet context. */
-bool pairing_begin(struct encoder *encoder, struct pairing *pairing, const struct field_class *cls,
+bool pairing_begin(struct encoder *encoder, struct member_pairing *pairing, const struct field_class *cls,
                    const runnel_datum *list, runnel_error *err);
-bool encode_member(struct encoder *encoder, struct pairing *pairing, size_t index, runnel_error *err);
-bool pairing_end(const struct pairing *pairing, runnel_error *err);
+bool encode_member(struct encoder *encoder, struct member_pairing *pairing, size_t index, runnel_error *err);
+bool pairing_end(const struct member_pairing *pairing, runnel_error *err);
 
 void encoder_free(struct encoder *encoder);
 

@@ -84,7 +84,7 @@ static ALWAYS_INLINE void run_moves(const struct stretch *stretch, const uint8_t
         } else if (LIKELY(move->kind == MOVE_BITS)) {
             const uint64_t from = source + move->from, to = own->position + move->to;
             uint8_t *at = own->packet + (to >> 3);
-            uint64_t value = load_le64(base + (from >> 3)) >> (from & 7);
+            uint64_t value = load_from_bit(base, from);
             value = move->reverses ? bits_reverse(value, size) : value & low_mask(size);
             store_le64(at, at[0] | value << (to & 7));
             store_le64(at + 8, 0);
@@ -119,7 +119,7 @@ bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark
     return ok;
 }
 
-size_t moves_write_events(const struct array *table, const runnel_event *events, size_t count,
+size_t moves_write_events(const struct plan_cache *table, const runnel_event *events, size_t count,
                           struct packer *packer, uint64_t stop_bits, const struct transcoder *job)
 {
     const uint8_t *base = events->packet->base;
@@ -129,9 +129,9 @@ size_t moves_write_events(const struct array *table, const runnel_event *events,
     const runnel_event *event = events;
     for (; event < events + count && own.position < stop_bits; event++) {
         const struct plan *plan = event->plan;
-        if (UNLIKELY(plan->number >= table->capacity))
+        if (!plan_cache_has(table, plan))
             break;
-        const struct moves *moves = (const struct moves *)table->items + plan->number;
+        const struct moves *moves = PLAN_CACHE_GET(table, struct moves, plan);
         if (UNLIKELY(!moves->is_usable))
             break;
         const uint64_t wait = event->cycles - packer->clock;

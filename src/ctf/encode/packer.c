@@ -8,7 +8,7 @@ static const uint32_t blank_roles[BLANK_COUNT] = {
 };
 
 struct head_job {
-    struct packet_head *head;
+    struct written_head *head;
     const struct translation *translation;
     const struct stream_translation *stream;
     member_writer *write_member;
@@ -76,7 +76,7 @@ static bool put_scope(struct head_job *job, const struct scope_translation *scop
     return put_roles_before(job, UINT32_MAX);
 }
 
-bool packet_head_write(struct packet_head *head, const struct translation *translation,
+bool packet_head_write(struct written_head *head, const struct translation *translation,
                        const struct stream_translation *stream, member_writer *write_member, void *context,
                        runnel_error *err)
 {
@@ -101,7 +101,7 @@ void packet_fill(uint8_t *packet, const struct blanks *blanks, enum blank blank,
         bits_patch(packet, blanks->positions[blank], value, cls->bits, cls->big_endian);
 }
 
-bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t begin, runnel_error *err)
+bool packer_open(struct packer *packer, const struct written_head *head, uint64_t begin, runnel_error *err)
 {
     struct bit_writer *out = &packer->out;
     if (!bits_start_packet(out, err) || !bits_reserve(out, head->bits.position, err))

@@ -24,7 +24,7 @@ struct blanks {
 };
 
 /* A packet's header and context, which any number of packets may start with. Zeroed, it is ready. */
-struct packet_head {
+struct written_head {
     struct bit_writer bits;
     struct blanks blanks;
 };
@@ -33,11 +33,11 @@ struct packet_head {
 typedef bool member_writer(void *context, struct bit_writer *out, const struct scope_translation *scope,
                            size_t index, runnel_error *err);
 
-bool packet_head_write(struct packet_head *head, const struct translation *translation,
+bool packet_head_write(struct written_head *head, const struct translation *translation,
                        const struct stream_translation *stream, member_writer *write_member, void *context,
                        runnel_error *err);
 
-static inline void packet_head_free(struct packet_head *head)
+static inline void packet_head_free(struct written_head *head)
 {
     buffer_free(&head->bits.buffer);
 }
@@ -63,7 +63,7 @@ struct packer {
     struct packet_entry open;
 };
 
-bool packer_open(struct packer *packer, const struct packet_head *head, uint64_t begin, runnel_error *err);
+bool packer_open(struct packer *packer, const struct written_head *head, uint64_t begin, runnel_error *err);
 
 /* If `total_bits` is too few, the packet is padded to whole words, since some readers count alignment from
  * the start of the file. */

@@ -60,7 +60,7 @@ static ALWAYS_INLINE const struct moves *find_moves(struct rewriter *rewriter, c
                                                     runnel_error *err)
 {
     struct rewriting *shared = rewriter->shared;
-    struct moves *moves = ARRAY_AT(&shared->moves, struct moves, plan->number);
+    struct moves *moves = PLAN_CACHE_ADD(&shared->moves, struct moves, plan);
     if (!moves) {
         fail_memory(err);
         return NULL;

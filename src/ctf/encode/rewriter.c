@@ -235,6 +235,6 @@ void rewriting_free(struct rewriting *rewriting)
     sink_free(&rewriting->sink);
     decoder_free(&rewriting->decoder);
     buffer_free(&rewriting->scratch);
-    array_free(&rewriting->moves);
+    plan_cache_free(&rewriting->moves);
     arena_free(&rewriting->arena);
 }

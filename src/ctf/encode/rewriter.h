@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "ctf/decode/event.h"
+#include "ctf/decode/plan_cache.h"
 #include "ctf/encode/sink.h"
 
 /* A written stream. A source stream has several if its clock steps back. */
@@ -18,7 +19,7 @@ struct rewriting {
     struct sink sink;
     struct decoder decoder;
     struct buffer scratch;
-    struct array moves; /* By plan number. */
+    struct plan_cache moves;
     struct arena arena;
     /* Makes a file for packets from `origin`. It must last until the sink is drained. */
     struct stream_file *(*new_file)(struct rewriting *rewriting, const struct packet_origin *origin,
@@ -47,7 +48,7 @@ struct rewriter {
     const struct packet_origin *origin;
     struct packet_facts facts;
     struct packet_changes changes;
-    struct packet_head head;
+    struct written_head head;
     struct buffer user_bytes; /* Of the source context that `head` was written from. */
     bool has_output;
     uint64_t next_offset, next_start; /* Where the event after the last one written starts. */

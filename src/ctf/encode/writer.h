@@ -37,7 +37,7 @@ struct runnel_stream {
     struct runnel_stream *next;
     struct stream_file file;
     struct packer packer;
-    struct packet_head head;
+    struct written_head head;
     struct encoder encoder;
     bool has_head;
     bool has_news; /* Events were discarded since the last packet. */

@@ -8,8 +8,8 @@
 /* A packet context is encoded apart, so that a failure leaves the stream with the one it had. */
 struct context_job {
     struct encoder encoder;
-    struct pairing pairing;
-    struct packet_head head;
+    struct member_pairing pairing;
+    struct written_head head;
 };
 
 static bool write_member(void *context, struct bit_writer *out, const struct scope_translation *scope,

@@ -75,7 +75,7 @@ static bool validate_ranges(struct instancing *job, const struct field_class *cl
     return cls->kind == FIELD_OPTIONAL || validate_variant_ranges(job, cls);
 }
 
-struct labelling {
+struct option_labelling {
     struct instancing *job;
     struct field_class *variant;
     struct arena scratch;
@@ -83,12 +83,12 @@ struct labelling {
     bool selectors_differ;
 };
 
-static bool spend_on_label(struct labelling *l, const char *label)
+static bool spend_on_label(struct option_labelling *l, const char *label)
 {
     return spend_steps(l->job, l->variant->source_offset, 8 + strlen(label) / BYTES_HASHED_PER_STEP);
 }
 
-static bool index_labels(struct labelling *l, const struct field_class *selector)
+static bool index_labels(struct option_labelling *l, const struct field_class *selector)
 {
     arena_reset(&l->scratch);
     l->labels = (struct map){ 0 };
@@ -101,7 +101,7 @@ static bool index_labels(struct labelling *l, const struct field_class *selector
     return true;
 }
 
-static struct range_set values_of(const struct labelling *l, const struct member *option)
+static struct range_set values_of(const struct option_labelling *l, const struct member *option)
 {
     const struct range_set *set = map_get_text(&l->labels, member_path_name(option));
     if (!set && option->name)
@@ -109,7 +109,7 @@ static struct range_set values_of(const struct labelling *l, const struct member
     return set ? *set : (struct range_set){ 0 };
 }
 
-static bool add_values(struct labelling *l, struct range_set *set, struct range_set more)
+static bool add_values(struct option_labelling *l, struct range_set *set, struct range_set more)
 {
     if (!spend_steps(l->job, l->variant->source_offset, set->count + more.count))
         return false;
@@ -125,7 +125,7 @@ static bool add_values(struct labelling *l, struct range_set *set, struct range_
     return true;
 }
 
-static bool take_labels(struct labelling *l, const struct field_class *selector, bool is_first)
+static bool take_labels(struct option_labelling *l, const struct field_class *selector, bool is_first)
 {
     if (!index_labels(l, selector))
         return false;
@@ -147,7 +147,7 @@ static bool take_labels(struct labelling *l, const struct field_class *selector,
  * labels differ, no value may stand for two options. */
 static bool select_by_label(struct instancing *job, struct field_class *cls)
 {
-    struct labelling l = { .job = job, .variant = cls };
+    struct option_labelling l = { .job = job, .variant = cls };
     bool ok = true;
     for (size_t i = 0; ok && i < cls->location->target_count; i++)
         ok = take_labels(&l, cls->location->targets[i], i == 0);

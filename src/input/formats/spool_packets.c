@@ -18,7 +18,7 @@ struct block_cursor {
     uint64_t time; /* Of the event there. */
 };
 
-struct packer {
+struct spool_packer {
     struct spool_stream *stream;
     struct block_cursor **heap; /* The earliest is first. */
     size_t heap_count, heap_capacity, heap_bytes;
@@ -27,7 +27,8 @@ struct packer {
     runnel_error *err;
 };
 
-static bool add_packet(struct packer *packer, uint64_t place, size_t bytes, uint64_t begin, uint64_t end)
+static bool add_packet(struct spool_packer *packer, uint64_t place, size_t bytes, uint64_t begin,
+                       uint64_t end)
 {
     struct spool_stream *stream = packer->stream;
     if (!ARRAY_RESERVE(stream->packets, stream->packet_capacity, stream->packet_count, packer->err))
@@ -39,7 +40,7 @@ static bool add_packet(struct packer *packer, uint64_t place, size_t bytes, uint
     return true;
 }
 
-static bool close_packet(struct packer *packer)
+static bool close_packet(struct spool_packer *packer)
 {
     struct store *store = &packer->stream->spool->store;
     const size_t bytes = packer->events.size;
@@ -51,7 +52,7 @@ static bool close_packet(struct packer *packer)
 }
 
 /* A loss is an empty packet, which lasts from the event before it. */
-static bool pack_loss(struct packer *packer, uint64_t time, uint64_t count)
+static bool pack_loss(struct spool_packer *packer, uint64_t time, uint64_t count)
 {
     if (!close_packet(packer))
         return false;
@@ -61,7 +62,7 @@ static bool pack_loss(struct packer *packer, uint64_t time, uint64_t count)
     return add_packet(packer, 0, 0, begin, time);
 }
 
-static bool pack_event(struct packer *packer, char *event, size_t size)
+static bool pack_event(struct spool_packer *packer, char *event, size_t size)
 {
     const uint64_t time = MAX(load_le64(event), packer->stream->spool->first_time);
     if (load_u32(event + sizeof time, false) == SPOOL_LOSS_ID)
@@ -72,7 +73,7 @@ static bool pack_event(struct packer *packer, char *event, size_t size)
     return packer->events.size < PACKET_BYTES || close_packet(packer);
 }
 
-static bool load_events(struct packer *packer, struct block_cursor *cursor)
+static bool load_events(struct spool_packer *packer, struct block_cursor *cursor)
 {
     const struct store *store = &packer->stream->spool->store;
     const struct spool_block *block = &cursor->block;
@@ -107,7 +108,7 @@ static bool is_before(const struct block_cursor *a, const struct block_cursor *b
     return a->time != b->time ? a->time < b->time : a->block.place < b->block.place;
 }
 
-static bool open_block(struct packer *packer, const struct spool_block *block)
+static bool open_block(struct spool_packer *packer, const struct spool_block *block)
 {
     if (!ARRAY_RESERVE(packer->heap, packer->heap_capacity, packer->heap_count, packer->err))
         return false;
@@ -123,7 +124,7 @@ static bool open_block(struct packer *packer, const struct spool_block *block)
     return load_events(packer, cursor);
 }
 
-static void sift_down(struct packer *packer)
+static void sift_down(struct spool_packer *packer)
 {
     struct block_cursor **heap = packer->heap, *cursor = heap[0];
     size_t at = 0;
@@ -136,7 +137,7 @@ static void sift_down(struct packer *packer)
     heap[at] = cursor;
 }
 
-static void close_first_block(struct packer *packer)
+static void close_first_block(struct spool_packer *packer)
 {
     struct block_cursor *cursor = packer->heap[0];
     packer->heap[0] = packer->heap[--packer->heap_count];
@@ -145,7 +146,7 @@ static void close_first_block(struct packer *packer)
     free(cursor);
 }
 
-static bool pack_earliest(struct packer *packer)
+static bool pack_earliest(struct spool_packer *packer)
 {
     struct block_cursor *cursor = packer->heap[0];
     const size_t size = cursor->sizes[cursor->index++];
@@ -177,7 +178,7 @@ static bool stands_alone(const struct spool *spool, const struct spool_block *bl
            (!next || block->end < next->begin || (block->end == next->begin && block->place < next->place));
 }
 
-static bool pack_blocks(struct packer *packer)
+static bool pack_blocks(struct spool_packer *packer)
 {
     const struct spool_stream *stream = packer->stream;
     for (size_t i = 0; i < stream->block_count; i++) {
@@ -202,7 +203,7 @@ static bool pack_blocks(struct packer *packer)
 
 static bool finish_stream(struct spool_stream *stream, runnel_error *err)
 {
-    struct packer packer = { .stream = stream, .err = err };
+    struct spool_packer packer = { .stream = stream, .err = err };
     if (!spool_store_block(stream, err))
         return false;
     buffer_free(&stream->events);

@@ -10,13 +10,13 @@
 
 enum { MOST_LABELS = 4096 };
 
-struct scanner {
+struct label_scanner {
     const char *at;
     unsigned depth;
     bool is_stuck;
 };
 
-static bool accept_token(struct scanner *s, const char *token)
+static bool accept_token(struct label_scanner *s, const char *token)
 {
     s->at += strspn(s->at, " \t\n");
     if (strncmp(s->at, token, strlen(token)) != 0)
@@ -26,7 +26,7 @@ static bool accept_token(struct scanner *s, const char *token)
 }
 
 /* After an opening parenthesis: passes the rest of a cast, if it is one and has an operand. */
-static bool accept_cast(struct scanner *s)
+static bool accept_cast(struct label_scanner *s)
 {
     const char *start = s->at + strspn(s->at, " ");
     const char *end = start + strspn(start, WORD_CHARACTERS " *");
@@ -39,9 +39,9 @@ static bool accept_cast(struct scanner *s)
     return true;
 }
 
-static uint64_t evaluate(struct scanner *s, unsigned least_precedence);
+static uint64_t evaluate(struct label_scanner *s, unsigned least_precedence);
 
-static uint64_t evaluate_operand(struct scanner *s)
+static uint64_t evaluate_operand(struct label_scanner *s)
 {
     enum { ABOVE_ALL = 99 };
     if (accept_token(s, "-"))
@@ -84,7 +84,7 @@ static uint64_t apply(char sign, uint64_t a, uint64_t b)
     }
 }
 
-static uint64_t evaluate(struct scanner *s, unsigned least_precedence)
+static uint64_t evaluate(struct label_scanner *s, unsigned least_precedence)
 {
     static const struct {
         const char *token;
@@ -109,7 +109,7 @@ static uint64_t evaluate(struct scanner *s, unsigned least_precedence)
 }
 
 /* Moves to the next of `stops` that is outside brackets and strings, or to the bracket that closes. */
-static void skip_to(struct scanner *s, const char *stops)
+static void skip_to(struct label_scanner *s, const char *stops)
 {
     bool in_string = false;
     for (size_t depth = 0; *s->at; s->at++) {
@@ -133,7 +133,7 @@ struct labelling {
 };
 
 /* Reads "REC->name", in any parentheses. NULL if that is not next, or is no single integer. */
-static struct tracepoint_field *accept_field(struct scanner *s, const struct tracepoint *tracepoint)
+static struct tracepoint_field *accept_field(struct label_scanner *s, const struct tracepoint *tracepoint)
 {
     size_t open = 0;
     while (accept_token(s, "("))
@@ -173,7 +173,7 @@ static bool add_label(const struct labelling *job, const char *label, uint64_t b
 }
 
 /* Reads a string with no escapes. "" if none is next, and NULL for lack of memory. */
-static const char *accept_string(struct scanner *s, const struct labelling *job)
+static const char *accept_string(struct label_scanner *s, const struct labelling *job)
 {
     if (!accept_token(s, "\""))
         return "";
@@ -187,10 +187,10 @@ static const char *accept_string(struct scanner *s, const struct labelling *job)
     return arena_copy(job->arena, start, length, job->err);
 }
 
-static bool read_table(struct scanner *s, const struct labelling *job)
+static bool read_table(struct label_scanner *s, const struct labelling *job)
 {
     for (skip_to(s, ","); accept_token(s, ","); skip_to(s, ",")) {
-        struct scanner entry = { .at = s->at };
+        struct label_scanner entry = { .at = s->at };
         if (!accept_token(&entry, "{"))
             continue;
         uint64_t value = evaluate(&entry, 0);
@@ -202,7 +202,7 @@ static bool read_table(struct scanner *s, const struct labelling *job)
 }
 
 /* sched_switch has `... ? __print_flags(...) : "R", REC->prev_state & PREEMPTED ? "+" : ""`. */
-static bool read_no_flags(struct scanner s, const struct labelling *job)
+static bool read_no_flags(struct label_scanner s, const struct labelling *job)
 {
     if (!accept_token(&s, ")") || !accept_token(&s, ":"))
         return true;
@@ -220,7 +220,7 @@ static bool read_no_flags(struct scanner s, const struct labelling *job)
 
 bool tracepoint_find_labels(struct tracepoint *tracepoint, struct arena *arena, runnel_error *err)
 {
-    struct scanner s = { .at = tracepoint->print_format };
+    struct label_scanner s = { .at = tracepoint->print_format };
     while ((s.at = strstr(s.at, "__print_"))) {
         s.at += strlen("__print_");
         bool is_flags = accept_token(&s, "flags");
@@ -243,7 +243,7 @@ bool tracepoint_find_labels(struct tracepoint *tracepoint, struct arena *arena, 
 /* Each conversion of the format's text takes the next argument, and a `*` in it takes one more. */
 void tracepoint_find_pointees(struct tracepoint *tracepoint)
 {
-    struct scanner arguments = { .at = tracepoint->print_format };
+    struct label_scanner arguments = { .at = tracepoint->print_format };
     skip_to(&arguments, ",");
     const char *end = arguments.at;
     for (const char *at = tracepoint->print_format; (at = memchr(at, '%', (size_t)(end - at))); at++) {
@@ -253,7 +253,7 @@ void tracepoint_find_pointees(struct tracepoint *tracepoint)
                 skip_to(&arguments, ",");
         if (at >= end || (*at != '%' && !accept_token(&arguments, ",")))
             return;
-        struct scanner argument = arguments;
+        struct label_scanner argument = arguments;
         skip_to(&arguments, ",");
         struct tracepoint_field *field = accept_field(&argument, tracepoint);
         if (!field || argument.at + strspn(argument.at, " \n") != arguments.at)

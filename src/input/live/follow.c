@@ -36,7 +36,7 @@ struct inode {
     uint8_t opening[OPENING_BYTES];
 };
 
-struct watcher {
+struct folder_watcher {
     struct feed feed;
     const char *path, *name;
     struct growing_trace *named_trace;
@@ -50,7 +50,7 @@ struct watcher {
 };
 
 /* NULL if this poll has seen the inode already, or on failure. */
-static struct inode *meet(struct watcher *watcher, const struct stat *status, const char *path,
+static struct inode *meet(struct folder_watcher *watcher, const struct stat *status, const char *path,
                           bool *has_moved)
 {
     struct arena *arena = &watcher->feed.hub->catalog->arena;
@@ -72,7 +72,7 @@ static struct inode *meet(struct watcher *watcher, const struct stat *status, co
     return inode->path ? inode : NULL;
 }
 
-static void tell_once(struct watcher *watcher, struct inode *inode, const runnel_error *report,
+static void tell_once(struct folder_watcher *watcher, struct inode *inode, const runnel_error *report,
                       uint64_t bytes)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
@@ -102,7 +102,7 @@ static bool keeps_opening(struct inode *inode, int descriptor)
 }
 
 /* What has not been read of the old content is gone. */
-static void end_rewritten(struct watcher *watcher, struct inode *inode)
+static void end_rewritten(struct folder_watcher *watcher, struct inode *inode)
 {
     struct live_stream *live_stream = inode->live_stream;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
@@ -114,7 +114,7 @@ static void end_rewritten(struct watcher *watcher, struct inode *inode)
     inode->live_stream = NULL;
 }
 
-static void begin_file(struct watcher *watcher, struct inode *inode, struct growing_trace *trace,
+static void begin_file(struct folder_watcher *watcher, struct inode *inode, struct growing_trace *trace,
                        const char *name)
 {
     inode->live_stream = hub_add_live_stream(&watcher->feed, trace, inode->path, name, watcher->err);
@@ -130,7 +130,7 @@ static void begin_file(struct watcher *watcher, struct inode *inode, struct grow
 }
 
 /* Takes the descriptor of the oldest file that has been read to its end. */
-static bool free_descriptor(struct watcher *watcher)
+static bool free_descriptor(struct folder_watcher *watcher)
 {
     struct live_stream *oldest = NULL;
     if (watcher->all_busy_at == watcher->now)
@@ -147,7 +147,7 @@ static bool free_descriptor(struct watcher *watcher)
 }
 
 /* A file that is held open can be read to its end after it has been renamed or removed. */
-static void keep_or_close(struct watcher *watcher, struct live_stream *live_stream, int descriptor)
+static void keep_or_close(struct folder_watcher *watcher, struct live_stream *live_stream, int descriptor)
 {
     struct hub *hub = watcher->feed.hub;
     if (live_stream &&
@@ -174,7 +174,7 @@ static bool has_changed(const struct inode *inode, const struct stat *status)
            status->st_mtim.tv_nsec != inode->modified.tv_nsec;
 }
 
-static void look_at_file(struct watcher *watcher, struct growing_trace *trace, const char *path,
+static void look_at_file(struct folder_watcher *watcher, struct growing_trace *trace, const char *path,
                          const char *name, const struct stat *status)
 {
     bool has_moved;
@@ -220,8 +220,8 @@ static bool is_metadata(const struct growing_trace *trace, const char *path, con
 }
 
 /* NULL if the folder is not a trace. */
-static struct growing_trace *find_trace(struct watcher *watcher, struct inode *folder, const char *name,
-                                        bool has_moved)
+static struct growing_trace *find_trace(struct folder_watcher *watcher, struct inode *folder,
+                                        const char *name, bool has_moved)
 {
     struct hub *hub = watcher->feed.hub;
     struct stat status;
@@ -247,14 +247,14 @@ static struct growing_trace *find_trace(struct watcher *watcher, struct inode *f
     return folder->trace;
 }
 
-static bool was_followed(const struct watcher *watcher, const struct stat *status)
+static bool was_followed(const struct folder_watcher *watcher, const struct stat *status)
 {
     const uint64_t id[] = { status->st_dev, status->st_ino };
     const struct inode *inode = map_get(&watcher->inodes, id, sizeof id);
     return inode && inode->live_stream;
 }
 
-static void look_at_folder(struct watcher *watcher, const char *path, const char *name,
+static void look_at_folder(struct folder_watcher *watcher, const char *path, const char *name,
                            const struct stat *status, unsigned depth)
 {
     struct arena *scratch = &watcher->scratch;
@@ -318,7 +318,7 @@ static bool has_vanished(const struct inode *inode, uint64_t now)
     return !status.st_nlink;
 }
 
-static void end_vanished(struct watcher *watcher)
+static void end_vanished(struct folder_watcher *watcher)
 {
     for (struct inode **link = &watcher->files, *inode; (inode = *link);) {
         if (inode->live_stream && (inode->last_seen == watcher->now || !has_vanished(inode, watcher->now))) {
@@ -338,7 +338,7 @@ static void end_vanished(struct watcher *watcher)
 
 static void look(struct feed *feed, int milliseconds, runnel_error *err)
 {
-    struct watcher *watcher = (struct watcher *)feed;
+    struct folder_watcher *watcher = (struct folder_watcher *)feed;
     struct stat status;
     uint64_t work = nanoseconds_of(CLOCK_THREAD_CPUTIME_ID);
     size_t traces = feed->hub->catalog->folder_count;
@@ -377,7 +377,7 @@ static void finish_file(struct feed *feed, struct live_stream *live_stream, runn
 
 static void close_watcher(struct feed *feed)
 {
-    arena_free(&((struct watcher *)feed)->scratch);
+    arena_free(&((struct folder_watcher *)feed)->scratch);
     free(feed);
 }
 
@@ -396,7 +396,7 @@ bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace,
         error_locate(err, path, RUNNEL_NO_OFFSET);
         return false;
     }
-    struct watcher *watcher = hub_add_feed(hub, &kind, sizeof *watcher, ORDER_WAIT, err);
+    struct folder_watcher *watcher = hub_add_feed(hub, &kind, sizeof *watcher, ORDER_WAIT, err);
     if (!watcher)
         return false;
     watcher->named_trace = trace;

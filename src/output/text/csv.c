@@ -140,4 +140,4 @@ static void write_packet(const struct pen *pen, const struct packet *packet, con
     escape_add_text(pen->out, ESCAPE_CSV, packet->origin->name);
 }
 
-const struct format csv_format = { ESCAPE_CSV, compile_line, write_packet };
+const struct line_format csv_format = { ESCAPE_CSV, compile_line, write_packet };

@@ -38,7 +38,7 @@ struct line {
 
 void formatter_init(struct formatter *formatter, const struct style *style)
 {
-    static const struct format *const formats[] = {
+    static const struct line_format *const formats[] = {
         [FORMAT_TEXT] = &text_format, [FORMAT_JSONL] = &jsonl_format, [FORMAT_CSV] = &csv_format
     };
     *formatter = (struct formatter){ .format = formats[style->format],

@@ -9,7 +9,7 @@
 
 /* One thread's, for the events of one reading. */
 struct formatter {
-    const struct format *format;
+    const struct line_format *format;
     struct stamper stamper;
     struct arena arena;
     struct plan_cache templates;

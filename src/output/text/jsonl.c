@@ -79,4 +79,4 @@ static void write_packet(const struct pen *pen, const struct packet *packet, con
     json_add_value(pen, context);
 }
 
-const struct format jsonl_format = { ESCAPE_JSON, compile_line, write_packet };
+const struct line_format jsonl_format = { ESCAPE_JSON, compile_line, write_packet };

@@ -94,8 +94,9 @@ enum op_kind builder_choose(const struct builder *builder, const struct field_cl
     return !field_takes_one_load(cls) ? OP_DECIMAL : cls->is_signed ? OP_SIGNED : OP_UNSIGNED;
 }
 
-struct template *template_compile(struct arena *arena, const struct style *style, const struct format *format,
-                                  const struct plan *plan, bool is_general, runnel_error *err)
+struct template *template_compile(struct arena *arena, const struct style *style,
+                                  const struct line_format *format, const struct plan *plan, bool is_general,
+                                  runnel_error *err)
 {
     struct buffer literal = { 0 };
     struct builder builder = {

@@ -75,16 +75,17 @@ struct builder {
 };
 
 /* What a format is made of. */
-struct format {
+struct line_format {
     enum escaping escaping;
     void (*compile)(struct builder *builder); /* All of a line but the time that starts it. */
     void (*write_packet)(const struct pen *pen, const struct packet *packet, const struct value *context);
 };
 
-extern const struct format text_format, jsonl_format, csv_format;
+extern const struct line_format text_format, jsonl_format, csv_format;
 
-struct template *template_compile(struct arena *arena, const struct style *style, const struct format *format,
-                                  const struct plan *plan, bool is_general, runnel_error *err);
+struct template *template_compile(struct arena *arena, const struct style *style,
+                                  const struct line_format *format, const struct plan *plan, bool is_general,
+                                  runnel_error *err);
 
 /* These are for formats. */
 

@@ -180,4 +180,4 @@ static void write_packet(const struct pen *pen, const struct packet *packet, con
     text_add_value(pen, context);
 }
 
-const struct format text_format = { ESCAPE_TEXT, compile_line, write_packet };
+const struct line_format text_format = { ESCAPE_TEXT, compile_line, write_packet };
