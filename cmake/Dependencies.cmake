@@ -60,6 +60,7 @@ if(RUNNEL_WITH_ARCHIVE AND RUNNEL_ARCHIVE_INCLUDE)
     list(APPEND runnel_link_flags -l${CMAKE_DL_LIBS})
     list(APPEND runnel_system_includes ${RUNNEL_ARCHIVE_INCLUDE})
     list(APPEND runnel_definitions RUNNEL_HAVE_ARCHIVE=1)
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13 | libarchive13t64") # dpkg-shlibdeps finds only what is linked.
 else()
     list(APPEND runnel_definitions RUNNEL_HAVE_ARCHIVE=0)
     message(STATUS "runnel: building without libarchive (Debian: libarchive-dev)")
