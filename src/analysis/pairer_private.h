@@ -11,6 +11,7 @@ static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, cons
                                                      const struct cpu *cpu)
 {
     return thread ? ARRAY_AT(&pairer->thread_stacks, struct span_stack, thread->index)
+                  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): one of the two is given */
                   : ARRAY_AT(&pairer->cpu_stacks, struct span_stack, cpu->index);
 }
 

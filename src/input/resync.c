@@ -128,7 +128,8 @@ bool resync_find(struct packet_cursor *cursor, runnel_error *err)
     /* Reading ahead in larger steps keeps each offset's run in memory without moving the window. */
     window->step = MAX(window->step, (size_t)4 * RUN_BYTES);
     uint64_t offset = MAX(packet_cursor_offset(cursor) + 1, window_earliest(window));
-    for (; offset < window->file_end && window_can_peek(window, offset + 2 * RUN_BYTES) && !failed(err);
+    for (; offset < window->file_end && window_can_peek(window, offset + UINT64_C(2) * RUN_BYTES) &&
+           !failed(err);
          offset++) {
         const struct event_chain run = walk_run(cursor, offset, 0, err);
         bool is_long = run.count == RUN_EVENTS || (run.reaches_end && run.count >= LEAST_FINAL_EVENTS);

@@ -71,6 +71,7 @@ bool layout_outline(struct layout *layout, struct read_context *reading, runnel_
 
 static struct wide range_time(const struct packet_range *range, uint64_t cycles)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a layout has at least one range */
     return clock_time(range->cls->clock, range->file->origin.shift, cycles);
 }
 

@@ -28,7 +28,7 @@ static inline uint64_t role_number(const struct decoder *decoder, enum role role
 
 static inline bool decode_event(const struct event_class *event, const uint8_t *data, struct outcome *outcome)
 {
-    struct decoder decoder = { .base = data, .limit = DATA_BYTES * 8, .stream = event->stream };
+    struct decoder decoder = { .base = data, .limit = DATA_BYTES * UINT64_C(8), .stream = event->stream };
     bool ok = true;
     decoder_begin(&decoder, SCOPE_PACKET_HEADER);
     for (enum scope scope = 0; ok && scope < SCOPE_COUNT; scope++) {

@@ -13,6 +13,9 @@ LAYERS += [f"src/{name}" for name in ("input", "system", "trace", "reader", "tab
 LAYERS += [f"src/{name}" for name in ("result", "convert", "record", "gen")]
 LAYERS += ["cli"]
 
+# These folders still have a circle of more than two modules.
+WITH_CIRCLES = ["src/input", "src/input/formats", "src/output/sql", "src/system", "src/trace"]
+
 # These include only what a user of the project can.
 USERS = ["examples", "python", "bench"]
 
@@ -27,11 +30,28 @@ def layer_of(path):
     return next((name for name in LAYERS + USERS + ["tests"] if path.is_relative_to(ROOT / name)), None)
 
 
-def included_layers(source):
+def included_files(source):
     for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', source.read_text(), re.MULTILINE):
         places = [folder / name for folder in (source.parent, *SEARCHED) if (folder / name).is_file()]
         if places:
-            yield name, layer_of(places[0].resolve())
+            yield name, places[0].resolve()
+
+
+def included_layers(source):
+    return [(name, layer_of(path)) for name, path in included_files(source)]
+
+
+def circles(includes):
+    """The largest groups of modules in which each leads to all the others."""
+    reached = {}
+    for module in includes:
+        reached[module], waiting = set(), [module]
+        while waiting:
+            new = includes.get(waiting.pop(), set()) - reached[module]
+            reached[module] |= new
+            waiting += new
+    groups = {frozenset(other for other in reached[one] if one in reached.get(other, ())) for one in includes}
+    return sorted(sorted(group) for group in groups if group)
 
 
 class Layers(unittest.TestCase):
@@ -48,6 +68,28 @@ class Layers(unittest.TestCase):
         for place, folder in enumerate(LAYERS):
             with self.subTest(folder):
                 self.check(folder, LAYERS[: place + 1])
+
+    def circles_in(self, folder):
+        """A module is NAME.c with NAME.h."""
+        includes = {}
+        for source in folder.glob("*.[ch]"):
+            used = includes.setdefault(source.stem, set())
+            used |= {path.stem for _, path in included_files(source) if path.parent == folder} - {source.stem}
+        return circles(includes)
+
+    def test_files_of_a_folder_do_not_include_each_other_in_a_circle(self):
+        """Two modules may need each other, as one and a private part of it do. More were not cut by job."""
+        for folder in {path.parent for path in files("src", "*.[ch]") + files("runtime", "*.[ch]")}:
+            name = str(folder.relative_to(ROOT))
+            if name not in WITH_CIRCLES:
+                with self.subTest(name):
+                    self.assertEqual([group for group in self.circles_in(folder) if len(group) > 2], [])
+
+    def test_the_generator_has_no_circle_at_all(self):
+        self.assertEqual(self.circles_in(ROOT / "src/gen"), [])
+
+    def test_circles_are_seen(self):
+        self.assertEqual(circles({1: {2}, 2: {3}, 3: {1, 4}, 4: {5}, 6: {1}}), [[1, 2, 3]])
 
     def test_users_include_only_public_headers(self):
         for folder in USERS:

@@ -33,7 +33,7 @@ static uint64_t run_leb128(const struct step_run *run, const struct step *step, 
         number |= (uint64_t)(bytes[i] & 0x7F) << (i * 7);
         if (bytes[i] < (i < 9 ? 0x80 : 2)) {
             run->marks[step->mark].count = number;
-            return start + (i + 1) * 8;
+            return start + (i + UINT64_C(1)) * 8;
         }
     }
     return STEPS_STOPPED;

@@ -37,6 +37,7 @@ static inline struct value value_child(const struct value *value, uint64_t index
         const struct field_class *element = field_element(value->cls);
         return value_at(element, value->base, value->position + index * field_stride(element));
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a value with children has a class */
     const struct field_class *member = value->cls->members[index].cls;
     return value_at(member, value->base, value->position + member->offset);
 }

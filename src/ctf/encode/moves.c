@@ -45,7 +45,7 @@ static ALWAYS_INLINE bool write_last(struct bit_writer *own, const struct stretc
         return false;
     uint8_t *to = own->packet + (own->position >> 3);
     const uint8_t *from = base + (mark->start >> 3);
-    if (LIKELY(bits <= READ_SLACK * 8))
+    if (LIKELY(bits <= READ_SLACK * UINT64_C(8)))
         memcpy(to, from, READ_SLACK);
     else
         memcpy(to, from, (size_t)(bits >> 3));

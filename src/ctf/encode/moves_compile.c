@@ -115,7 +115,7 @@ static bool add_bytes(struct compilation *job, const struct field_class *from, s
 {
     if (from->fixed_bits == FIELD_SIZE_VARIES)
         return add_last(job, from, place, NULL);
-    if (from->fixed_bits > MOST_UNROLLED * MOST_MOVED_BYTES * 8)
+    if (from->fixed_bits > (uint64_t)MOST_UNROLLED * MOST_MOVED_BYTES * 8)
         return add_last(job, from, place, job->scope);
     for (uint32_t left = (uint32_t)from->fixed_bits, bits; left; left -= bits, place.offset += bits) {
         bits = MIN(left, MOST_MOVED_BYTES * 8);
@@ -176,7 +176,7 @@ static uint64_t most_bits_touched(const struct moves *moves, const struct stream
     for (size_t i = 0; i < moves->stretch_count; i++)
         bits += moves->stretches[i].align_mask + moves->stretches[i].bits;
     /* The last copy may write past its end. */
-    return bits + READ_SLACK * 8;
+    return bits + READ_SLACK * UINT64_C(8);
 }
 
 bool moves_compile(struct moves *moves, struct arena *arena, const struct event_translation *cls,

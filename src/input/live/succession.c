@@ -141,6 +141,7 @@ static enum match match_in(struct live_stream *earlier, struct live_stream *live
     enum match match = MATCH_NONE;
     struct frame other = { .stop = live_stream->repeated_file == earlier->file ? live_stream->repeated_offset
                                                                                : 0 };
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every live stream has a file */
     while (!match && other.stop < earlier->file->size &&
            packet_probe(live_stream->feed->hub->reading, earlier->file, other.stop, &other, &unreadable) &&
            other.stop > other.offset && other.facts.sequence <= frame->facts.sequence)

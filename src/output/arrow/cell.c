@@ -110,7 +110,7 @@ static void add_words(struct column *column, size_t row, const struct value *arr
     void *to = column_extend(column, row, count);
     if (!to)
         return;
-    if (stride == form.bits && stride == width * 8 && array->position % 8 == 0 &&
+    if (stride == form.bits && stride == width * UINT64_C(8) && array->position % 8 == 0 &&
         (width == 1 || form.big_endian == HOST_IS_BIG_ENDIAN)) {
         memcpy(to, value_bytes(array), count * width);
         return;

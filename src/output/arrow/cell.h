@@ -54,12 +54,12 @@ void cell_add_long_text(struct buffer *out, const uint8_t *text, size_t most);
 /* Appends UTF-8 up to its first zero or `most` bytes, made valid. READ_SLACK bytes follow it. */
 static ALWAYS_INLINE void cell_add_text(struct buffer *out, const uint8_t *text, size_t most)
 {
-    char *to = buffer_reserve(out, 2 * SCAN_WIDTH);
+    char *to = buffer_reserve(out, 2 * (size_t)SCAN_WIDTH);
     size_t size = vector_first(vector_load(text) <= 0);
     if (size == SCAN_WIDTH)
         size += vector_first(vector_load(text + SCAN_WIDTH) <= 0);
     if (LIKELY(to && (size >= most || !text[size]))) {
-        memcpy(to, text, 2 * SCAN_WIDTH);
+        memcpy(to, text, 2 * (size_t)SCAN_WIDTH);
         out->size += MIN(size, most);
     } else {
         cell_add_long_text(out, text, most);

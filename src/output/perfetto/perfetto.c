@@ -51,7 +51,7 @@ static void open_record(struct timeline_exporter *exporter, const char *kind, co
                         struct timeline_track track, int64_t time)
 {
     struct buffer *out = &exporter->out;
-    char *to = buffer_reserve(out, strlen(kind) + 64 + 3 * NUMBER_ROOM);
+    char *to = buffer_reserve(out, strlen(kind) + 64 + 3 * (size_t)NUMBER_ROOM);
     if (!to)
         return;
     bool is_early = time < exporter->origin;

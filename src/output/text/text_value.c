@@ -181,7 +181,7 @@ static void add_elements(const struct pen *pen, const struct value *value)
     bool has_indexes = text_shows_names(pen->style, value->cls->scope);
     buffer_add_char(pen->out, '[');
     for (uint64_t i = 0; i < value->count; i++) {
-        char *to = buffer_reserve(pen->out, 2 * NUMBER_ROOM);
+        char *to = buffer_reserve(pen->out, 2 * (size_t)NUMBER_ROOM);
         if (!to)
             return;
         to = stpcpy(to, i ? ", " : " ");

@@ -2,7 +2,7 @@
 #ifndef CTF_METADATA_BARECTF_BARECTF_H
 #define CTF_METADATA_BARECTF_BARECTF_H
 
-#include "ctf/metadata/barectf/options.h"
+#include "ctf/metadata/barectf/settings.h"
 
 /* Whether this is meant as YAML, rather than as CTF metadata. */
 bool barectf_recognize(const struct source_text *source);

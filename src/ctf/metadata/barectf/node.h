@@ -6,7 +6,7 @@
 #define CTF_METADATA_BARECTF_NODE_H
 
 #include "base/suggest.h"
-#include "ctf/metadata/barectf/options.h"
+#include "ctf/metadata/barectf/settings.h"
 
 enum node_kind { NODE_NULL, NODE_BOOLEAN, NODE_INTEGER, NODE_TEXT, NODE_LIST, NODE_MAP };
 

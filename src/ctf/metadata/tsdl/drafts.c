@@ -120,6 +120,7 @@ static struct field_class *in_a_row(struct parser *p, const struct member *membe
         return NULL;
     struct member row[MOST_MEMBERS];
     size_t used = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a NULL class comes with an error */
     for (; used < count && members[used].cls->alignment <= members[0].cls->alignment; used++)
         row[used] = members[used];
     if (used < count) {

@@ -97,13 +97,13 @@ static bool read_records(struct page_reader *reader, uint64_t time, const uint8_
         const uint32_t delta = big_endian ? header & (uint32_t)low_mask(DELTA_BITS) : header >> TYPE_BITS;
         if (type == TYPE_PADDING && !delta)
             return true;
-        if (end - at < 2 * WORD)
+        if (end - at < 2L * WORD)
             break;
         const uint64_t next = load_u32(at + WORD, big_endian);
         const uint64_t length = type >= TYPE_TIME_EXTEND                           ? WORD
                                 : type == TYPE_LONG_RECORD || type == TYPE_PADDING ? align_up(next, WORD)
                                                                                    : (uint64_t)type * WORD;
-        if (length > (uint64_t)(end - at) - WORD || (type == TYPE_LONG_RECORD && length < 2 * WORD))
+        if (length > (uint64_t)(end - at) - WORD || (type == TYPE_LONG_RECORD && length < UINT64_C(2) * WORD))
             break;
         if (type == TYPE_TIMESTAMP)
             time = complete_timestamp(next << DELTA_BITS | delta, time);
@@ -200,7 +200,7 @@ static bool read_plain(struct page_reader *reader, uint64_t end, runnel_error *e
 {
     const uint32_t page_size = reader->request.buffer->page_size;
     const uint64_t present = MIN(end, reader->source->size),
-                   step = MAX((128U << 10) / page_size, 1U) * page_size;
+                   step = (uint64_t)MAX((128U << 10) / page_size, 1U) * page_size;
     while (reader->offset < present) {
         if (!load(reader, reader->offset, (size_t)MIN(step, present - reader->offset), &reader->fault))
             return lose(reader, end - reader->offset, err);

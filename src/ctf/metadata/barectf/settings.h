@@ -1,6 +1,6 @@
 /* What reading a barectf configuration takes, and the options that it gives besides the model. */
-#ifndef CTF_METADATA_BARECTF_OPTIONS_H
-#define CTF_METADATA_BARECTF_OPTIONS_H
+#ifndef CTF_METADATA_BARECTF_SETTINGS_H
+#define CTF_METADATA_BARECTF_SETTINGS_H
 
 #include "ctf/model/model.h"
 
