@@ -20,7 +20,8 @@ struct sample {
 
 static struct protection schemes(uint64_t compression, uint64_t encryption, uint64_t checksum)
 {
-    return (struct protection){ compression, encryption, checksum, CLEAR * 8, 64, 160, false, false, NULL };
+    return (struct protection){ compression, encryption, checksum, CLEAR * UINT64_C(8), 64, 160,
+                                false,       false,      NULL };
 }
 
 static void protect(struct sample *sample, uint64_t plain_bits)
@@ -56,7 +57,8 @@ static void test_every_combination_comes_back(void **state)
         struct sample sample = { .protection = schemes(compressions[i % 5], i / 5 % 2, i / 10 % 4) };
         for (size_t j = 0; j < sizeof sample.plain; j++)
             sample.plain[j] = (uint8_t)random_below(&seed, i < 80 ? 4 : 256);
-        uint64_t bits = CLEAR * 8 + (i < 40 ? 0 : random_below(&seed, BODY * 8)), got_bits;
+        uint64_t bits = CLEAR * UINT64_C(8) + (i < 40 ? 0 : random_below(&seed, BODY * UINT64_C(8))),
+                 got_bits;
         protect(&sample, bits);
         runnel_error err = { 0 };
         struct buffer plain = { 0 };
@@ -87,10 +89,11 @@ static void test_checksum_fields(void **state)
         { "SHA-1", CHECKSUM_SHA1, 6, false, false, "\xA9\x99\x3E\x36\x47\x06" },
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct sample sample = { .protection = { 0, 0, rows[i].scheme, CLEAR * 8, 64, rows[i].bytes * 8,
-                                                 rows[i].is_integer, rows[i].big_endian, NULL } };
+        struct sample sample = { .protection = { 0, 0, rows[i].scheme, CLEAR * UINT64_C(8), 64,
+                                                 rows[i].bytes * UINT64_C(8), rows[i].is_integer,
+                                                 rows[i].big_endian, NULL } };
         memcpy(sample.plain + CLEAR, "abc", 4);
-        protect(&sample, (CLEAR + 3) * 8);
+        protect(&sample, (CLEAR + 3) * UINT64_C(8));
         CHECK(rows[i].why, memcmp(sample.stored.data + 8, rows[i].want, (size_t)rows[i].bytes) == 0);
         sample.stored.data[CLEAR] ^= 1;
         check_refused(&sample, NULL, rows[i].why, "checksum");
@@ -105,12 +108,12 @@ static void test_wrong_lengths(void **state)
         uint64_t declared;
         int extra_bytes;
     } rows[] = {
-        { "too much output", (CLEAR + 100) * 8, 0 },
-        { "too little output", (CLEAR + BODY + 1) * 8, 0 },
+        { "too much output", (CLEAR + 100) * UINT64_C(8), 0 },
+        { "too little output", (CLEAR + BODY + 1) * UINT64_C(8), 0 },
         { "less than the clear part", CLEAR * 8 - 1, 0 },
         { "a bomb", (UINT64_C(1) << 31) + 1, 0 },
-        { "bytes after the stream", (CLEAR + BODY) * 8, 4 },
-        { "a stream cut short", (CLEAR + BODY) * 8, -1 },
+        { "bytes after the stream", (CLEAR + BODY) * UINT64_C(8), 4 },
+        { "a stream cut short", (CLEAR + BODY) * UINT64_C(8), -1 },
     };
     for (size_t i = 0; i < COUNT_OF(rows) * 4; i++) {
         struct sample sample = { .protection = schemes(compressions[1 + i % 4], 0, 0) };
@@ -130,7 +133,7 @@ static void test_encryption_covers_every_byte(void **state)
     for (size_t i = 0; i < size + 2; i++) {
         struct sample sample = { .protection = schemes(0, ENCRYPTION_AES_256_GCM, 0) };
         sample.protection.checksum_bits = 0;
-        protect(&sample, (CLEAR + 10) * 8);
+        protect(&sample, (CLEAR + 10) * UINT64_C(8));
         CHECK_U64("size", sample.stored.size, size);
         CHECK("a fresh nonce", memcmp(nonce, sample.stored.data + CLEAR + 8, sizeof nonce) != 0);
         memcpy(nonce, sample.stored.data + CLEAR + 8, sizeof nonce);
@@ -147,7 +150,7 @@ static void test_impossible_contexts(void **state)
         const char *why, *word;
         struct protection protection;
     } rows[] = {
-        { "unknown compression", "compress", { .compression = 9, .clear_bits = CLEAR * 8 } },
+        { "unknown compression", "compress", { .compression = 9, .clear_bits = CLEAR * UINT64_C(8) } },
         { "unknown encryption", "key", { .encryption = 2, .clear_bits = 64 } },
         { "unknown checksum", "checksum", { .checksum = 4, .clear_bits = 64, .checksum_bits = 32 } },
         { "no checksum field", "checksum", { .checksum = 3, .clear_bits = 64 } },

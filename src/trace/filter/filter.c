@@ -43,7 +43,7 @@ static const struct term *bind_thread_part(struct binder *binder, const struct e
         return &absent;
     if (binder->has_threads)
         return add(binder, (struct term){ .operation = DO_THREAD, .part = part });
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a binder has a plan */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): with no plan, `has_threads` is set */
     const struct part_source source = class_plain_part(binder->plan->cls, part);
     const struct probe probe = probe_for(binder->plan, source.field);
     const struct env_entry *entry = source.constant;
