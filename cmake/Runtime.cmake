@@ -5,11 +5,15 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS ${runtime_folder}/rt/*.c)
 find_package(Threads REQUIRED)
 
 set(collecting_sources ${runtime_sources})
-list(FILTER collecting_sources EXCLUDE REGEX "/(blanks|control|ring|threads)\\.c$")
+list(FILTER collecting_sources EXCLUDE REGEX "/(classes|control|event|prune|ring|sites|threads)\\.c$")
 target_sources(runnel_objects PRIVATE ${collecting_sources})
 foreach(target runnel_objects runnel_internal)
     target_include_directories(${target} PUBLIC ${runtime_folder})
 endforeach()
+
+file(RELATIVE_PATH command_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(src/record/preload.c PROPERTIES
+    COMPILE_DEFINITIONS RUNNEL_COMMAND_TO_LIBRARIES="${command_to_libraries}")
 
 add_library(runnel_rt_objects OBJECT ${runtime_sources})
 target_include_directories(runnel_rt_objects PRIVATE ${runtime_folder} ${PROJECT_SOURCE_DIR}/include)
@@ -32,3 +36,9 @@ foreach(target runnel_rt_shared runnel_rt_static)
         $<BUILD_INTERFACE:${runtime_folder}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${target} PRIVATE ${CMAKE_THREAD_LIBS_INIT})
 endforeach()
+
+# What `runnel record --functions` preloads. It finds librunnel-rt beside itself.
+add_library(runnel_functions SHARED ${runtime_folder}/functions/functions.c)
+target_link_libraries(runnel_functions PRIVATE runnel_rt_shared ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
+target_link_options(runnel_functions PRIVATE -Wl,-z,nodelete,-z,now)
+set_target_properties(runnel_functions PROPERTIES OUTPUT_NAME runnel-functions INSTALL_RPATH $ORIGIN)

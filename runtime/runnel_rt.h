@@ -1,4 +1,4 @@
-/* librunnel-rt records the events of tracers made by `runnel gen --runtime`.
+/* librunnel-rt records the events of runnel_trace.h, and of tracers made by `runnel gen --runtime`.
  *
  * A program that is run by `runnel record`, or with RUNNEL_RT_OUTPUT set, needs nothing from this header.
  * Events may be traced from any thread and from signal handlers; the three calls below may be made from any
@@ -32,6 +32,11 @@ typedef struct runnel_rt_opts {
     uint32_t ring_bytes;   /* For each thread: a power of two. 1 MiB by default. */
     uint32_t packet_bytes; /* Also bounds an event. 64 KiB by default, or 8 KiB over UDP. */
     uint64_t rotate_bytes; /* Begins a new chunk of the trace before the last one passes this size. */
+    uint64_t
+        max_bytes; /* Drops the oldest chunks, or with no output the oldest ring files, to stay within it. */
+    const char *events;    /* Only events whose names match one of these patterns, which commas separate. */
+    const char *exclude;   /* And none of these. */
+    const char *log_level; /* Only events that are at least as severe, such as "warning" or "4". */
 } runnel_rt_opts;
 
 /* Starts to record every tracer of the process. `opts` must have `output` or `rings`, and is not kept. It
@@ -54,6 +59,18 @@ typedef struct runnel_rt_tracer {
     void *own[2];                /* The library's. */
 } runnel_rt_tracer;
 
+typedef struct runnel_rt_switch {
+    uint32_t recording; /* Not 0 while this event is recorded. */
+    int32_t log_level;  /* Negative if it has none. */
+    const char *name;
+} runnel_rt_switch;
+
+/* From version 2 on, a tracer is the start of this. */
+typedef struct runnel_rt_switched_tracer {
+    runnel_rt_tracer tracer;
+    runnel_rt_switch *switches; /* One for each event, and then one with no name. */
+} runnel_rt_switched_tracer;
+
 /* Where the next event goes. Positions count bits. */
 typedef struct runnel_rt_room {
     uint8_t *buffer;
@@ -61,8 +78,8 @@ typedef struct runnel_rt_room {
     uint64_t time, gap; /* The event's time, and how long after the last event that is. */
 } runnel_rt_room;
 
-#define RUNNEL_RT_IS_RECORDING(tracer)                                                                       \
-    __builtin_expect(__atomic_load_n(&(tracer).recording, __ATOMIC_RELAXED) != 0, 0)
+#define RUNNEL_RT_IS_RECORDING(owner)                                                                        \
+    __builtin_expect(__atomic_load_n(&(owner).recording, __ATOMIC_RELAXED) != 0, 0)
 
 RUNNEL_API void runnel_rt_register(runnel_rt_tracer *tracer);
 RUNNEL_API void runnel_rt_unregister(runnel_rt_tracer *tracer);

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SAMPLES = 8, VALUE_BYTES = HOST_NAME_MAX + 1 };
 
 struct values {
-    char of[BLANK_HOSTNAME + 1][VALUE_BYTES];
+    char of[LAST_BLANK + 1][VALUE_BYTES];
 };
 
 int64_t measure_epoch(void)
@@ -25,6 +26,14 @@ int64_t measure_epoch(void)
     return (int64_t)epoch;
 }
 
+/* With it, readers tell apart processes that have the same id in different containers. 0 if it is not known.
+ */
+static uint64_t pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
 static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct values *values)
 {
     const int64_t second = (int64_t)SECOND, seconds = epoch / second - (epoch % second < 0);
@@ -34,6 +43,7 @@ static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct 
     snprintf(values->of[BLANK_OFFSET_SECONDS], VALUE_BYTES, "%" PRId64, seconds);
     snprintf(values->of[BLANK_OFFSET_NANOSECONDS], VALUE_BYTES, "%" PRId64, epoch - seconds * second);
     copy_plain_name(values->of[BLANK_HOSTNAME], VALUE_BYTES, host);
+    snprintf(values->of[BLANK_PID_NAMESPACE], VALUE_BYTES, "%" PRIu64, pid_namespace());
 }
 
 /* Returns the size. With no `out`, only measures. */
@@ -42,7 +52,7 @@ static size_t expand(const char *const *pieces, const struct values *values, cha
     size_t size = 0;
     for (; *pieces; pieces++) {
         for (const char *c = *pieces; *c; c++) {
-            bool is_blank = (unsigned char)*c <= BLANK_HOSTNAME;
+            bool is_blank = (unsigned char)*c <= LAST_BLANK;
             const char *text = is_blank ? values->of[(unsigned char)*c] : c;
             size_t length = is_blank ? strlen(text) : 1;
             for (size_t i = 0; out && i < length; i++)

@@ -36,7 +36,8 @@ struct collector {
     char output[PATH_MAX], rings[PATH_MAX];
     char link[PATH_MAX]; /* To `rings`, in the output; empty if there is none. */
     uint64_t rotate_bytes;
-    int lock, socket; /* Or -1. */
+    struct quota quota; /* Unused if it has no `most_bytes`. */
+    int lock, socket;   /* Or -1. */
     struct address to;
     struct source *sources;
     uint64_t pause, next_search, next_flush, next_repeat;
@@ -109,7 +110,10 @@ struct collector *collector_open(const runnel_rt_opts *settings, runnel_error *e
     collector->lock = collector->socket = -1;
     collector->rotate_bytes = settings->rotate_bytes;
     collector->pause = LEAST_PAUSE;
-    if (open_output(collector, settings->output, err) && open_rings(collector, settings->rings, err))
+    if (open_output(collector, settings->output, err) &&
+        (!settings->max_bytes ||
+         quota_begin(&collector->quota, collector->output, settings->max_bytes, err)) &&
+        open_rings(collector, settings->rings, err))
         return collector;
     collector_disown(collector);
     free(collector);
@@ -121,7 +125,7 @@ const char *collector_rings(const struct collector *collector)
     return collector->rings;
 }
 
-static void connect_source(const struct collector *collector, struct source *source)
+static void connect_source(struct collector *collector, struct source *source)
 {
     const struct view *view = &source->view;
     bool is_sent = collector->socket >= 0;
@@ -131,9 +135,9 @@ static void connect_source(const struct collector *collector, struct source *sou
                                     .context = is_sent ? (void *)&source->sender : &source->store };
     source->store = (struct store){ .parent = collector->output,
                                     .name = source->name,
-                                    .metadata = view->metadata,
-                                    .metadata_bytes = view->geometry.metadata_bytes,
+                                    .metadata = &view->metadata,
                                     .rotate_bytes = collector->rotate_bytes,
+                                    .quota = collector->quota.most_bytes ? &collector->quota : NULL,
                                     .err = &source->error };
     source->sender = (struct sender){ .socket = collector->socket,
                                       .to = &collector->to,
@@ -193,12 +197,17 @@ static bool has_ended(const struct source *source)
 /* The ring file stays for `runnel recover` unless all of it is safe in the output. */
 static void end_source(struct collector *collector, struct source *source, bool is_over)
 {
+    /* The chunk that last told of a quiet thread's losses may be dropped. */
+    if (source->store.quota)
+        drain_repeat_losses(&source->drain);
     if (overwrites(source))
         drain_snapshot(&source->drain, &source->error);
     else
         drain_collect(&source->drain, REACH_LAST, &source->error);
-    drain_add_totals(&source->drain, &collector->totals.events, &collector->totals.lost_events);
-    bool is_kept = !is_over || source->error.code != RUNNEL_OK;
+    uint64_t lost_events = 0;
+    drain_add_totals(&source->drain, &collector->totals.events, &lost_events);
+    collector->totals.lost_events += lost_events;
+    bool is_kept = !is_over || source->error.code != RUNNEL_OK || !store_end(&source->store, lost_events);
     if (!is_kept)
         unlink(source->view.path);
     source->farewells = source->sender.has_begun ? FAREWELLS : 0;
@@ -290,6 +299,8 @@ bool collector_close(struct collector *collector, struct collector_totals *total
     bool ok = collector->error.code == RUNNEL_OK;
     if (!ok && err->code == RUNNEL_OK)
         *err = collector->error;
+    collector->totals.dropped_events = collector->quota.dropped_events;
+    quota_free(&collector->quota);
     if (totals)
         *totals = collector->totals;
     free(collector);

@@ -14,7 +14,8 @@ struct collector;
 
 struct collector_totals {
     uint64_t events, lost_events;
-    uint64_t rings_left; /* Their processes were still running, or their events could not be written. */
+    uint64_t dropped_events; /* Of `events`: those in chunks that were dropped to keep to the size. */
+    uint64_t rings_left;     /* Their processes were still running, or their events could not be written. */
 };
 
 /* `settings` are complete, have an output, and are not kept. */

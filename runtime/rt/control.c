@@ -1,7 +1,9 @@
 /* The state of the process: its tracers, whether they are recorded, and the thread that collects. */
 #include "rt/blanks.h"
 #include "rt/collector.h"
+#include "rt/prune.h"
 #include "rt/settings.h"
+#include "rt/sites.h"
 #include "rt/snapshot.h"
 #include "rt/threads.h"
 
@@ -13,9 +15,10 @@
 static struct {
     pthread_mutex_t mutex;
     struct shelter shelter; /* Of the thread that has the mutex. */
-    bool is_prepared, has_read_environment, is_recording;
+    bool is_prepared, has_read_environment, has_macros, is_recording;
     runnel_rt_tracer *tracers;
-    runnel_rt_opts settings; /* Its `rings` is the one below, and it has no `output`. */
+    runnel_rt_opts settings; /* Its `rings` is the one below, and it has no other text. */
+    struct selection selection;
     char rings[PATH_MAX];
     int64_t epoch;
 
@@ -37,18 +40,51 @@ static void complain(const runnel_error *err)
         dprintf(STDERR_FILENO, "runnel-rt: %s%s%s\n", err->file, *err->file ? ": " : "", err->message);
 }
 
+static void set_switches(runnel_rt_tracer *tracer, bool is_recording)
+{
+    if (tracer->version != TRACER_VERSION)
+        return;
+    for (runnel_rt_switch *event = ((runnel_rt_switched_tracer *)tracer)->switches; event->name; event++) {
+        const char *const names[] = { event->name, NULL };
+        bool is_wanted = is_recording && selection_wants(&process.selection, names, event->log_level);
+        __atomic_store_n(&event->recording, is_wanted, __ATOMIC_RELAXED);
+    }
+}
+
+/* Returns the ring that it had, or NULL. */
+static struct ring *switch_off(runnel_rt_tracer *tracer)
+{
+    struct ring *ring = tracer_ring(tracer);
+    if (tracer == &macro_tracer)
+        sites_detach();
+    set_switches(tracer, false);
+    tracer_set_ring(tracer, NULL);
+    return ring;
+}
+
 static bool record_tracer(runnel_rt_tracer *tracer, runnel_error *err)
 {
     struct ring *ring = ring_create(tracer, &process.settings, process.epoch, err);
-    if (ring)
-        tracer_set_ring(tracer, ring);
-    return ring;
+    if (!ring)
+        return false;
+    if (tracer == &macro_tracer && !sites_attach(ring, &process.selection, err)) {
+        ring_close(ring);
+        return false;
+    }
+    if (process.settings.max_bytes)
+        prune_rings(ring, process.settings.max_bytes);
+    if (tracer->version == UNSWITCHED_TRACER_VERSION && !selection_wants_all(&process.selection))
+        dprintf(STDERR_FILENO,
+                "runnel-rt: a tracer from runnel 1.0 records all its events; to choose among them, "
+                "generate it again\n");
+    tracer_set_ring(tracer, ring);
+    set_switches(tracer, true);
+    return true;
 }
 
 static void release_tracer(runnel_rt_tracer *tracer)
 {
-    struct ring *ring = tracer_ring(tracer);
-    tracer_set_ring(tracer, NULL);
+    struct ring *ring = switch_off(tracer);
     if (ring)
         ring_close(ring);
 }
@@ -113,17 +149,29 @@ static void unlock(void)
     shelter_leave(&shelter);
 }
 
+static void before_fork(void)
+{
+    lock();
+    sites_before_fork();
+}
+
+static void after_fork_in_parent(void)
+{
+    sites_after_fork();
+    unlock();
+}
+
 /* The child gets its ring files now, while it still has the rights of its parent. */
 static void after_fork_in_child(void)
 {
     bool is_in_event = threads_forget();
+    sites_after_fork();
     if (process.has_thread)
         collector_disown(process.collector);
     process.has_thread = false;
     for (runnel_rt_tracer *tracer = process.tracers; tracer; tracer = next_tracer(tracer)) {
         runnel_error err = { 0 };
-        struct ring *ring = tracer_ring(tracer);
-        tracer_set_ring(tracer, NULL);
+        struct ring *ring = switch_off(tracer);
         if (ring)
             ring_disown(ring, is_in_event);
         /* A parent that exits at once, as a daemon's does, may have removed the folder by now. If the output
@@ -140,7 +188,8 @@ static void after_fork_in_child(void)
 static bool prepare(runnel_error *err)
 {
     if (!process.is_prepared)
-        process.is_prepared = threads_prepare() && pthread_atfork(lock, unlock, after_fork_in_child) == 0;
+        process.is_prepared =
+            threads_prepare() && pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
     return process.is_prepared || rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
 }
 
@@ -148,11 +197,14 @@ static bool start(const runnel_rt_opts *opts, runnel_error *err)
 {
     if (process.is_recording)
         return rt_fail(err, RUNNEL_USAGE, NULL, "the process is being recorded already");
-    if (!prepare(err) || !settings_complete(opts, &process.settings, err) ||
+    runnel_rt_opts *settings = &process.settings;
+    if (!prepare(err) || !settings_complete(opts, settings, err) ||
+        !selection_set(&process.selection, settings, err) ||
         !(opts->output ? start_collector(err) : rt_make_folder(opts->rings, process.rings, err)))
         return false;
-    process.settings.output = NULL;
-    process.settings.rings = process.rings;
+    settings->max_bytes = opts->output ? 0 : settings->max_bytes; /* A collector bounds its chunks. */
+    settings->output = settings->events = settings->exclude = settings->log_level = NULL;
+    settings->rings = process.rings;
     process.epoch = measure_epoch();
     process.is_recording = true;
     for (runnel_rt_tracer *tracer = process.tracers; tracer && process.is_recording;
@@ -196,7 +248,7 @@ bool runnel_rt_snapshot(const char *folder, runnel_error *err)
             if (store_begin(&snapshot.store))
                 drain_snapshot(&snapshot.drain, err);
             if (err->code != RUNNEL_OK)
-                store_remove(&snapshot.store);
+                store_remove(&snapshot.store, 0);
         }
         snapshot_close(&snapshot);
     }
@@ -212,11 +264,10 @@ static void start_from_environment(runnel_error *err)
         start(&opts, err);
 }
 
-void runnel_rt_register(runnel_rt_tracer *tracer)
+static void add_tracer(runnel_rt_tracer *tracer)
 {
     runnel_error err = { 0 };
-    lock();
-    if (tracer->version != TRACER_VERSION) {
+    if (tracer->version > TRACER_VERSION) {
         rt_fail(&err, RUNNEL_UNSUPPORTED, NULL, "a tracer needs a newer librunnel-rt, and is not recorded");
     } else if (prepare(&err)) {
         tracer->own[1] = process.tracers;
@@ -227,6 +278,30 @@ void runnel_rt_register(runnel_rt_tracer *tracer)
             start_from_environment(&err);
     }
     complain(&err);
+}
+
+void runnel_rt_register(runnel_rt_tracer *tracer)
+{
+    lock();
+    add_tracer(tracer);
+    unlock();
+}
+
+/* The macros' tracer is the library's own, and stays when the last module has gone. */
+void runnel_rt_add_module(runnel_rt_module *module)
+{
+    lock();
+    sites_add_module(module);
+    if (!process.has_macros)
+        add_tracer(&macro_tracer);
+    process.has_macros = true;
+    unlock();
+}
+
+void runnel_rt_remove_module(runnel_rt_module *module)
+{
+    lock();
+    sites_remove_module(module);
     unlock();
 }
 

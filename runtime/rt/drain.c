@@ -130,6 +130,8 @@ static void put_lane(const struct stream *stream, const struct lane *lane, const
                      le32 *collected, runnel_error *err)
 {
     struct progress *progress = stream->progress;
+    if (!view_follow_metadata(stream->drain->view, err))
+        return;
     while (!progress->is_damaged && (progress->position != state->head || state->has_mark)) {
         struct segment_facts facts;
         if (!segment_read(lane, &stream->drain->view->geometry, state, progress->position, &facts) ||
@@ -267,6 +269,13 @@ bool drain_resume_after(struct drain *drain, const struct packet_head *head, run
         .reported = le64_get(&head->discarded),
     };
     return true;
+}
+
+void drain_repeat_losses(struct drain *drain)
+{
+    drain->laneless.reported = 0;
+    for (uint32_t i = 0; i < drain->lane_count; i++)
+        drain->lanes[i].reported = 0;
 }
 
 void drain_add_totals(const struct drain *drain, uint64_t *events, uint64_t *lost_events)

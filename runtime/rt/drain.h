@@ -48,6 +48,9 @@ bool drain_resume_after(struct drain *drain, const struct packet_head *head, run
 /* NULL if the stream has no progress yet. */
 struct progress *drain_progress(struct drain *drain, uint32_t stream);
 
+/* Makes the next call that reaches to the end give each stream's count of discarded events once more. */
+void drain_repeat_losses(struct drain *drain);
+
 void drain_add_totals(const struct drain *drain, uint64_t *events, uint64_t *lost_events);
 
 void drain_free(struct drain *drain);

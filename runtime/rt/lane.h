@@ -8,8 +8,20 @@
 
 /* What all the lanes of a ring file share. */
 struct geometry {
-    uint32_t ring_bytes, packet_bytes, metadata_bytes;
+    uint32_t ring_bytes, packet_bytes, metadata_room;
 };
+
+static inline bool ring_metadata_grows(const struct ring_header *header)
+{
+    return le32_get(&header->version) != FIXED_RING_VERSION;
+}
+
+static inline struct geometry geometry_of(const struct ring_header *header)
+{
+    return (struct geometry){ le32_get(&header->ring_bytes), le32_get(&header->packet_bytes),
+                              ring_metadata_grows(header) ? GROWING_METADATA_ROOM
+                                                          : le32_get(&header->metadata_bytes) };
+}
 
 static inline uint64_t round_up(uint64_t value, uint64_t multiple)
 {
@@ -23,7 +35,7 @@ static inline size_t lane_bytes(const struct geometry *geometry)
 
 static inline uint64_t lane_offset(const struct geometry *geometry, uint32_t index)
 {
-    return round_up(sizeof(struct ring_header) + geometry->metadata_bytes, LANE_ALIGNMENT) +
+    return round_up(sizeof(struct ring_header) + geometry->metadata_room, LANE_ALIGNMENT) +
            index * round_up(lane_bytes(geometry), LANE_ALIGNMENT);
 }
 

@@ -20,18 +20,25 @@ enum { UUID_CHARACTERS = 36, THREAD_NAME_BYTES = 16 };
 
 /* A generated tracer: its version, and the bytes that stand for what only the running program knows in its
  * metadata. */
-enum { TRACER_VERSION = 1 };
-enum { BLANK_UUID = 1, BLANK_OFFSET_SECONDS, BLANK_OFFSET_NANOSECONDS, BLANK_HOSTNAME };
+enum { UNSWITCHED_TRACER_VERSION = 1, TRACER_VERSION = 2, MACRO_TRACER_VERSION = 0 };
+enum { BLANK_UUID = 1, BLANK_OFFSET_SECONDS, BLANK_OFFSET_NANOSECONDS, BLANK_HOSTNAME, BLANK_PID_NAMESPACE };
+enum { LAST_BLANK = BLANK_PID_NAMESPACE };
 
 /* The ring file of one tracer in one process is a ring_header, the metadata's text, and lanes. Each lane
  * starts at a multiple of LANE_ALIGNMENT, and is a `struct lane` followed by `ring_bytes` of segments. The
- * process holds an exclusive flock() on the file for as long as it lives. */
+ * process holds an exclusive flock() on the file for as long as it lives.
+ *
+ * In version 1, which generated tracers write, the metadata never changes. In version 2, which macros write,
+ * it has GROWING_METADATA_ROOM bytes to grow in. An event class is appended, and then `metadata_bytes` is
+ * raised, before any event of that class is written. */
 #define RING_MAGIC "runnelRG"
 #define RING_SUFFIX ".ring"
 
 enum {
-    RING_VERSION = 1,
-    LANE_ALIGNMENT = 64 << 10, /* The largest page size. */
+    FIXED_RING_VERSION = 1,
+    RING_VERSION = 2,
+    GROWING_METADATA_ROOM = (4 << 20) - 128, /* With the header, 4 MiB. What is not used is a hole. */
+    LANE_ALIGNMENT = 64 << 10,               /* The largest page size. */
     MOST_LANES = 4096,
     MOST_METADATA_BYTES = 16 << 20,
     LEAST_RING_BYTES = 4 << 10,
@@ -128,11 +135,14 @@ struct packet_head {
 
 enum { LANELESS_STREAM = MOST_LANES }; /* Has no events, only their count. */
 
-/* A datagram is a datagram_head and what its kind says. */
+/* A datagram is a datagram_head and what its kind says. The versions go with those of the ring file. In
+ * version 2 the metadata may grow, and a packet has a `le32` before it: how many bytes of metadata it needs.
+ */
 #define DATAGRAM_MAGIC "rnlU"
 
 enum {
-    DATAGRAM_VERSION = 1,
+    FIXED_DATAGRAM_VERSION = 1,
+    DATAGRAM_VERSION = 2,
     DATAGRAM_PIECE_BYTES = 1200, /* Of metadata or of tallies: small enough for any path. */
     MOST_SENT_PACKET_BYTES = 60 << 10,
 };

@@ -53,7 +53,7 @@ static bool fill_header(struct ring_header *header, const runnel_rt_opts *settin
     if (!random_uuid(uuid, err))
         return false;
     memcpy(header->magic, RING_MAGIC, sizeof header->magic);
-    le32_set(&header->version, RING_VERSION);
+
     le32_set(&header->mode, settings->mode);
     le32_set(&header->ring_bytes, settings->ring_bytes);
     le32_set(&header->packet_bytes, settings->packet_bytes);
@@ -75,7 +75,7 @@ static bool create_file(struct ring *ring, struct ring_header *header, char *met
     ring->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (ring->descriptor < 0)
         return rt_fail_errno(err, "make a ring file", ring->path);
-    struct iovec parts[] = { { header, sizeof *header }, { metadata, ring->geometry.metadata_bytes } };
+    struct iovec parts[] = { { header, sizeof *header }, { metadata, le32_get(&header->metadata_bytes) } };
     struct stat status;
     if (flock(ring->descriptor, LOCK_EX) == 0 && fstat(ring->descriptor, &status) == 0 &&
         write_parts(ring->descriptor, parts, 2) &&
@@ -104,7 +104,8 @@ static bool set_up(struct ring *ring, const runnel_rt_tracer *tracer, const runn
     if (!metadata)
         return false;
     le32_set(&header.metadata_bytes, (uint32_t)size);
-    ring->geometry = (struct geometry){ settings->ring_bytes, settings->packet_bytes, (uint32_t)size };
+    le32_set(&header.version, tracer->version == MACRO_TRACER_VERSION ? RING_VERSION : FIXED_RING_VERSION);
+    ring->geometry = geometry_of(&header);
     ring->mode = settings->mode;
     bool ok = create_file(ring, &header, metadata, err);
     munmap(metadata, size);
@@ -159,19 +160,51 @@ static bool may_grow_to(uint64_t size)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
+/* Returns a descriptor with which the file may be written up to `size`, or -1. Pass it to give_back(). */
+static int borrow_descriptor(const struct ring *ring, uint64_t size)
+{
+    if (!may_grow_to(size)) {
+        errno = EFBIG;
+        return -1;
+    }
+    if (is_ring_file(ring, ring->descriptor))
+        return ring->descriptor;
+    int descriptor = open(ring->path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0 || is_ring_file(ring, descriptor))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+/* If it was opened anew under the ring's old number, it is the ring's again. */
+static void give_back(const struct ring *ring, int descriptor)
+{
+    if (descriptor >= 0 && descriptor != ring->descriptor)
+        close(descriptor);
+}
+
+bool ring_add_metadata(struct ring *ring, const char *text, size_t size)
+{
+    const uint32_t known = le32_get(&ring->header->metadata_bytes);
+    const uint64_t offset = sizeof *ring->header + known;
+    int descriptor = borrow_descriptor(ring, offset + size);
+    bool ok = descriptor >= 0 && pwrite(descriptor, text, size, (off_t)offset) == (ssize_t)size;
+    give_back(ring, descriptor);
+    if (ok)
+        le32_set(&ring->header->metadata_bytes, known + (uint32_t)size);
+    return ok;
+}
+
 /* The space is allocated first, so that a full disk loses events and does not raise SIGBUS. */
 static struct lane *map_lane(const struct ring *ring, uint32_t index)
 {
-    bool is_open = is_ring_file(ring, ring->descriptor);
-    int descriptor = is_open ? ring->descriptor : open(ring->path, O_RDWR | O_CLOEXEC);
     uint64_t offset = lane_offset(&ring->geometry, index);
     size_t size = lane_bytes(&ring->geometry);
+    int descriptor = borrow_descriptor(ring, offset + size);
     struct lane *lane = NULL;
-    if ((is_open || is_ring_file(ring, descriptor)) && may_grow_to(offset + size) &&
-        posix_fallocate(descriptor, (off_t)offset, (off_t)size) == 0)
+    if (descriptor >= 0 && posix_fallocate(descriptor, (off_t)offset, (off_t)size) == 0)
         lane = map_for_this_process(descriptor, offset, size);
-    if (!is_open && descriptor >= 0)
-        close(descriptor);
+    give_back(ring, descriptor);
 #ifdef MADV_POPULATE_WRITE
     if (lane) /* Spares later events the page faults. */
         madvise(lane, size, MADV_POPULATE_WRITE);

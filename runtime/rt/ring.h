@@ -44,6 +44,10 @@ void ring_close(struct ring *ring);
 /* In the child of a fork: lets go of the parent's ring. An event that the fork interrupted goes nowhere. */
 void ring_disown(struct ring *ring, bool is_in_event);
 
+/* Appends to the metadata of the macros' ring. One thread at a time may call it, even in a signal handler. On
+ * failure, errno says why. */
+bool ring_add_metadata(struct ring *ring, const char *text, size_t size);
+
 /* These two are safe in a signal handler. A seat is NULL if there is no lane to be had. */
 struct seat *ring_take_seat(struct ring *ring);
 void ring_leave_seat(struct seat *seat);

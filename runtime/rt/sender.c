@@ -17,15 +17,22 @@ static void identify(const char text[UUID_CHARACTERS], uint8_t bytes[16])
 static bool send_datagram(const struct sender *sender, enum datagram_kind kind, struct iovec first,
                           struct iovec second)
 {
-    struct datagram_head head = { .version = DATAGRAM_VERSION, .kind = (uint8_t)kind };
+    const bool grows = ring_metadata_grows(&sender->drain->view->header);
+    struct datagram_head head = { .version = grows ? DATAGRAM_VERSION : FIXED_DATAGRAM_VERSION,
+                                  .kind = (uint8_t)kind };
+    le32 needed;
+    le32_set(&needed, (uint32_t)sender->metadata_bytes);
     memcpy(head.magic, DATAGRAM_MAGIC, sizeof head.magic);
     identify(sender->drain->view->header.uuid, head.sender);
-    struct iovec parts[] = { { &head, sizeof head }, first, second };
+    struct iovec parts[] = { { &head, sizeof head },
+                             { &needed, grows && kind == DATAGRAM_PACKET ? sizeof needed : 0 },
+                             first,
+                             second };
     const struct msghdr message = {
         .msg_name = (void *)&sender->to->socket,
         .msg_namelen = sender->to->size,
         .msg_iov = parts,
-        .msg_iovlen = 3,
+        .msg_iovlen = sizeof parts / sizeof *parts,
     };
     while (sendmsg(sender->socket, &message, MSG_NOSIGNAL) < 0)
         if (errno != EINTR)
@@ -33,17 +40,18 @@ static bool send_datagram(const struct sender *sender, enum datagram_kind kind, 
     return true;
 }
 
-static void send_metadata(const struct sender *sender)
+static void send_metadata(struct sender *sender)
 {
     const struct view *view = sender->drain->view;
-    uint32_t total = view->geometry.metadata_bytes;
+    uint32_t total = (uint32_t)view->metadata.size;
+    sender->metadata_bytes = total;
     for (uint32_t offset = 0; offset < total; offset += DATAGRAM_PIECE_BYTES) {
         struct metadata_piece piece;
         le32_set(&piece.total_bytes, total);
         le32_set(&piece.offset, offset);
         size_t size = total - offset < DATAGRAM_PIECE_BYTES ? total - offset : DATAGRAM_PIECE_BYTES;
         send_datagram(sender, DATAGRAM_METADATA, (struct iovec){ &piece, sizeof piece },
-                      (struct iovec){ view->metadata + offset, size });
+                      (struct iovec){ view->metadata.bytes + offset, size });
     }
 }
 
@@ -69,7 +77,7 @@ static void send_tallies(const struct sender *sender, enum datagram_kind kind)
 bool sender_packet(void *context, const struct packet_head *head, const void *events, size_t size)
 {
     struct sender *sender = context;
-    if (!sender->has_begun)
+    if (sender->metadata_bytes != sender->drain->view->metadata.size)
         send_metadata(sender);
     sender->has_begun = true;
     return send_datagram(sender, DATAGRAM_PACKET, (struct iovec){ (void *)head, sizeof *head },

@@ -13,7 +13,8 @@ struct sender {
     struct drain *drain;
     runnel_error *err;
 
-    bool has_begun; /* Nothing is sent before the first packet. */
+    size_t metadata_bytes; /* As last sent. */
+    bool has_begun;        /* Nothing is sent before the first packet. */
 };
 
 /* A packet_handler, whose context is a sender. */

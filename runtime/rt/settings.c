@@ -1,6 +1,7 @@
 #include "rt/settings.h"
 
 #include "rt/address.h"
+#include "rt/selection.h"
 #include "rt/system.h"
 
 #include <errno.h>
@@ -9,10 +10,13 @@
 #include <string.h>
 
 enum { USUAL_RING_BYTES = 1 << 20, USUAL_PACKET_BYTES = 64 << 10, USUAL_SENT_PACKET_BYTES = 8 << 10 };
+enum { USUAL_CHUNKS_KEPT = 8, LEAST_MAX_BYTES = 64 << 10 };
 
 static const char output_variable[] = "RUNNEL_RT_OUTPUT", rings_variable[] = "RUNNEL_RT_RINGS",
                   mode_variable[] = "RUNNEL_RT_MODE", ring_variable[] = "RUNNEL_RT_RING_SIZE",
-                  packet_variable[] = "RUNNEL_RT_PACKET_SIZE", rotate_variable[] = "RUNNEL_RT_ROTATE_SIZE";
+                  packet_variable[] = "RUNNEL_RT_PACKET_SIZE", rotate_variable[] = "RUNNEL_RT_ROTATE_SIZE",
+                  max_variable[] = "RUNNEL_RT_MAX_SIZE", events_variable[] = "RUNNEL_RT_EVENTS",
+                  exclude_variable[] = "RUNNEL_RT_EXCLUDE", level_variable[] = "RUNNEL_RT_LOG_LEVEL";
 
 static const char *const mode_names[] = {
     [RUNNEL_RT_DISCARD] = "discard",
@@ -52,12 +56,13 @@ uint64_t settings_parse_size(const char *name, const char *text, uint64_t most, 
 
 static bool copy_known(const runnel_rt_opts *given, runnel_rt_opts *settings, runnel_error *err)
 {
-    if (!given || given->size < sizeof *given)
+    if (!given || given->size < offsetof(runnel_rt_opts, max_bytes))
         return rt_fail(err, RUNNEL_USAGE, NULL, "the options must be given, with their `size` set");
     for (size_t i = sizeof *given; i < given->size; i++)
         if (((const char *)given)[i])
             return rt_fail(err, RUNNEL_UNSUPPORTED, NULL, "an option needs a newer librunnel-rt");
-    *settings = *given;
+    *settings = (runnel_rt_opts){ 0 };
+    memcpy(settings, given, given->size < sizeof *given ? given->size : sizeof *given);
     settings->size = sizeof *settings;
     return true;
 }
@@ -72,6 +77,8 @@ static bool complete_sizes(runnel_rt_opts *settings, bool is_sent, runnel_error 
     uint32_t packet = is_sent ? USUAL_SENT_PACKET_BYTES : USUAL_PACKET_BYTES;
     if (most > ring / LEAST_PACKETS_IN_RING)
         most = ring / LEAST_PACKETS_IN_RING;
+    if (settings->output && settings->max_bytes && packet > settings->max_bytes / USUAL_CHUNKS_KEPT)
+        packet = (uint32_t)(settings->max_bytes / USUAL_CHUNKS_KEPT);
     packet = settings->packet_bytes ? settings->packet_bytes : packet < most ? packet : most;
     if (packet < LEAST_PACKET_BYTES || packet > most)
         return rt_fail(err, RUNNEL_USAGE, NULL,
@@ -80,6 +87,25 @@ static bool complete_sizes(runnel_rt_opts *settings, bool is_sent, runnel_error 
                        packet, LEAST_PACKET_BYTES, most);
     settings->ring_bytes = ring;
     settings->packet_bytes = packet;
+    return true;
+}
+
+/* A recording is bounded by dropping chunks, so it needs room for two. */
+static bool complete_bound(runnel_rt_opts *settings, bool is_sent, runnel_error *err)
+{
+    const uint64_t most = settings->max_bytes;
+    if (!most)
+        return true;
+    if (is_sent)
+        return rt_fail(err, RUNNEL_USAGE, NULL, "only a recording into a folder can have a maximum size");
+    if (settings->output && !settings->rotate_bytes)
+        settings->rotate_bytes = most / USUAL_CHUNKS_KEPT;
+    if (most < LEAST_MAX_BYTES ||
+        (settings->output && (settings->rotate_bytes > most / 2 || settings->packet_bytes > most / 2)))
+        return rt_fail(err, RUNNEL_USAGE, NULL,
+                       "the maximum size is %" PRIu64
+                       "; expected at least 64k, and twice the size of a chunk and of a packet",
+                       most);
     return true;
 }
 
@@ -99,7 +125,9 @@ bool settings_complete(const runnel_rt_opts *given, runnel_rt_opts *settings, ru
         settings->mode = output ? RUNNEL_RT_DISCARD : RUNNEL_RT_OVERWRITE;
     if (settings->rotate_bytes && (!output || is_sent))
         return rt_fail(err, RUNNEL_USAGE, NULL, "only a recording into a folder can rotate");
-    return complete_sizes(settings, is_sent, err);
+    struct selection selection;
+    return complete_bound(settings, is_sent, err) && complete_sizes(settings, is_sent, err) &&
+           selection_set(&selection, settings, err);
 }
 
 /* A program with raised privileges must not write where its caller says. */
@@ -120,6 +148,9 @@ bool settings_from_environment(runnel_rt_opts *opts, runnel_error *err)
         .size = sizeof *opts,
         .output = variable(output_variable),
         .rings = variable(rings_variable),
+        .events = variable(events_variable),
+        .exclude = variable(exclude_variable),
+        .log_level = variable(level_variable),
     };
     if (!opts->output && !opts->rings)
         return true;
@@ -127,6 +158,7 @@ bool settings_from_environment(runnel_rt_opts *opts, runnel_error *err)
     opts->ring_bytes = (uint32_t)size_variable(ring_variable, UINT32_MAX, err);
     opts->packet_bytes = (uint32_t)size_variable(packet_variable, UINT32_MAX, err);
     opts->rotate_bytes = size_variable(rotate_variable, UINT64_MAX, err);
+    opts->max_bytes = size_variable(max_variable, UINT64_MAX, err);
     return err->code == RUNNEL_OK;
 }
 
@@ -137,10 +169,18 @@ static bool export_size(const char *name, uint32_t size)
     return setenv(name, text, true) == 0;
 }
 
+/* With no text, the variable stays as the user set it. */
+static bool export_text(const char *name, const char *text)
+{
+    return !text || setenv(name, text, true) == 0;
+}
+
 bool settings_export(const runnel_rt_opts *settings, const char *rings, runnel_error *err)
 {
     bool ok = unsetenv(output_variable) == 0 && unsetenv(rotate_variable) == 0 &&
-              setenv(rings_variable, rings, true) == 0 &&
+              unsetenv(max_variable) == 0 && export_text(events_variable, settings->events) &&
+              export_text(exclude_variable, settings->exclude) &&
+              export_text(level_variable, settings->log_level) && setenv(rings_variable, rings, true) == 0 &&
               setenv(mode_variable, mode_names[settings->mode], true) == 0 &&
               export_size(ring_variable, settings->ring_bytes) &&
               export_size(packet_variable, settings->packet_bytes);

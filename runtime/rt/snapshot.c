@@ -7,7 +7,7 @@ static bool renew_uuid(struct view *view, runnel_error *err)
     char uuid[UUID_CHARACTERS + 1];
     if (!random_uuid(uuid, err))
         return false;
-    char *at = view->metadata, *end = at + view->geometry.metadata_bytes;
+    char *at = view->metadata.bytes, *end = at + view->metadata.size;
     for (; (at = memmem(at, (size_t)(end - at), view->header.uuid, UUID_CHARACTERS)); at += UUID_CHARACTERS)
         memcpy(at, uuid, UUID_CHARACTERS);
     memcpy(view->header.uuid, uuid, UUID_CHARACTERS);
@@ -23,8 +23,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *ring_path, const char 
     trace_name(&view->header, snapshot->name);
     snapshot->store = (struct store){ .parent = folder,
                                       .name = snapshot->name,
-                                      .metadata = view->metadata,
-                                      .metadata_bytes = view->geometry.metadata_bytes,
+                                      .metadata = &view->metadata,
                                       .is_private = true, /* As the ring file is. */
                                       .err = err };
     return true;

@@ -29,27 +29,70 @@ static bool append(const struct store *store, const char *path, int flags, struc
     return (close(descriptor) == 0 || rt_fail_errno(err, "write", path)) && ok;
 }
 
+/* Readers see the old file or the new, and never a part of one. */
+static bool replace_file(const struct store *store, const char *folder, const char *name,
+                         struct iovec contents)
+{
+    char draft[PATH_MAX], path[PATH_MAX];
+    runnel_error *err = store->err;
+    return rt_path(draft, err, "%s/.%s.part", folder, name) && rt_path(path, err, "%s/%s", folder, name) &&
+           append(store, draft, O_TRUNC, &contents, 1) &&
+           (rename(draft, path) == 0 || rt_fail_errno(err, "write", path));
+}
+
+static bool store_metadata(struct store *store, const char *folder)
+{
+    if (!replace_file(store, folder, "metadata",
+                      (struct iovec){ store->metadata->bytes, store->metadata->size }))
+        return false;
+    store->metadata_bytes = store->metadata->size;
+    return true;
+}
+
+static struct closed_chunk last_chunk(const struct store *store)
+{
+    struct closed_chunk chunk = { .number = store->chunk_count,
+                                  .bytes = store->chunk_bytes + store->metadata_bytes,
+                                  .events = store->events };
+    snprintf(chunk.trace_name, sizeof chunk.trace_name, "%s", store->name);
+    return chunk;
+}
+
+static bool leave_to_quota(const struct store *store, const struct closed_chunk *chunk)
+{
+    return !store->quota || !chunk->number || quota_add_chunk(store->quota, chunk, store->err);
+}
+
+static bool charge(const struct store *store, uint64_t bytes)
+{
+    return !store->quota || quota_charge(store->quota, bytes, store->err);
+}
+
 static bool begin_chunk(struct store *store)
 {
-    char wanted[PATH_MAX], folder[PATH_MAX], draft[PATH_MAX], path[PATH_MAX];
-    struct iovec text = { (void *)store->metadata, store->metadata_bytes };
-    runnel_error *err = store->err;
-    if (!chunk_path(store, store->chunk_count + 1, wanted) || !rt_make_folder(wanted, folder, err) ||
-        !rt_path(draft, err, "%s/.metadata.part", folder) || !rt_path(path, err, "%s/metadata", folder) ||
-        !append(store, draft, O_TRUNC, &text, 1))
+    char wanted[PATH_MAX], folder[PATH_MAX];
+    const struct closed_chunk former = last_chunk(store);
+    if (!chunk_path(store, store->chunk_count + 1, wanted) || !rt_make_folder(wanted, folder, store->err))
         return false;
     if (store->is_private)
         chmod(folder, S_IRWXU);
-    if (rename(draft, path) != 0)
-        return rt_fail_errno(err, "write", path);
+    if (!store_metadata(store, folder))
+        return false;
     store->chunk_count++;
     store->chunk_bytes = 0;
-    return true;
+    store->events = (struct event_total){ 0 };
+    return leave_to_quota(store, &former) && charge(store, store->metadata_bytes);
 }
 
 bool store_begin(struct store *store)
 {
-    return store->chunk_count || begin_chunk(store);
+    char folder[PATH_MAX];
+    const size_t stored = store->metadata_bytes;
+    if (!store->chunk_count)
+        return begin_chunk(store);
+    return stored == store->metadata->size ||
+           (chunk_path(store, store->chunk_count, folder) && store_metadata(store, folder) &&
+            charge(store, store->metadata_bytes - stored));
 }
 
 bool store_append(struct store *store, uint32_t stream, struct iovec *parts, int count)
@@ -62,27 +105,65 @@ bool store_append(struct store *store, uint32_t stream, struct iovec *parts, int
         store->rotate_bytes && store->chunk_bytes && store->chunk_bytes + size > store->rotate_bytes;
     if (!(is_full ? begin_chunk(store) : store_begin(store)) ||
         !chunk_path(store, store->chunk_count, folder) ||
-        !rt_path(path, store->err, "%s/" STREAM_PREFIX "%" PRIu32, folder, stream) ||
-        !append(store, path, 0, parts, count))
+        !rt_path(path, store->err, "%s/" STREAM_PREFIX "%" PRIu32, folder, stream) || !charge(store, size))
         return false;
+    if (!append(store, path, 0, parts, count)) {
+        if (store->quota)
+            store->quota->bytes -= size;
+        return false;
+    }
     store->chunk_bytes += size;
     return true;
 }
 
-bool store_packet(void *store, const struct packet_head *head, const void *events, size_t size)
+bool store_packet(void *context, const struct packet_head *head, const void *events, size_t size)
 {
+    struct store *store = context;
     struct iovec parts[] = { { (void *)head, sizeof *head }, { (void *)events, size } };
-    return store_append(store, le32_get(&head->stream), parts, 2);
+    if (!store_append(store, le32_get(&head->stream), parts, 2))
+        return false;
+    store->events.count += le32_get(&head->event_count);
+    if (le64_get(&head->end_time) > store->events.end_time)
+        store->events.end_time = le64_get(&head->end_time);
+    return true;
 }
 
-void store_remove(const struct store *store)
+bool store_replace(struct store *store, uint32_t stream, const void *bytes, size_t size)
+{
+    char folder[PATH_MAX], name[NAME_MAX];
+    snprintf(name, sizeof name, STREAM_PREFIX "%" PRIu32, stream);
+    return store_begin(store) && chunk_path(store, store->chunk_count, folder) &&
+           replace_file(store, folder, name, (struct iovec){ (void *)bytes, size });
+}
+
+bool store_end(struct store *store, uint64_t lost_events)
+{
+    struct closed_chunk chunk = last_chunk(store);
+    chunk.lost_events = lost_events;
+    return leave_to_quota(store, &chunk);
+}
+
+bool store_has_chunk(const struct store *store, uint32_t chunk)
 {
     char path[PATH_MAX];
-    DIR *folder = chunk_path(store, 0, path) ? opendir(path) : NULL;
+    return chunk_path(store, chunk, path) && access(path, F_OK) == 0;
+}
+
+/* The folder is hidden first, so that no reader finds a part of it. */
+void store_remove(const struct store *store, uint32_t chunk)
+{
+    char path[PATH_MAX], hidden[PATH_MAX];
+    if (!chunk_path(store, chunk, path) ||
+        !rt_path(hidden, store->err, "%s/.%s.removed", store->parent, store->name))
+        return;
+    const char *doomed = rename(path, hidden) == 0 ? hidden : path;
+    DIR *folder = opendir(doomed);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
         unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
-    rmdir(path);
+    rmdir(doomed);
+    if (store->rotate_bytes && rt_path(path, store->err, "%s/%s", store->parent, store->name))
+        rmdir(path);
 }

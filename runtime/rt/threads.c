@@ -15,15 +15,7 @@ enum { MOST_DEPTH = 8 };
 #define LONGEST_ROOM_PAUSE (2 * MILLISECOND)
 #define COLLECTOR_CHECK_PERIOD (100 * MILLISECOND)
 
-/* Any other model may allocate at a thread's first access. Only glibc allows this one after dlopen(). */
-#ifdef __GLIBC__
-__attribute__((tls_model("initial-exec")))
-#endif
-static _Thread_local struct {
-    struct seat *volatile seats; /* Changed only with signals blocked. */
-    volatile uint32_t depth;     /* How many events have begun and not ended. */
-    bool is_exiting;             /* Nothing would free a seat later, so each event frees its own. */
-} self;
+RT_THREAD_LOCAL struct thread_state this_thread;
 
 static pthread_key_t exit_key;
 static uint32_t arriving; /* Threads that may hold a ring's address and no reference to it yet. */
@@ -46,7 +38,7 @@ void shelter_leave(const struct shelter *shelter)
 
 static void leave_seats(bool only_finished)
 {
-    for (struct seat *volatile *link = &self.seats, *seat; (seat = *link);) {
+    for (struct seat *volatile *link = &this_thread.seats, *seat; (seat = *link);) {
         if (only_finished && !le32_get(&seat->ring->header->is_finished)) {
             link = &seat->next;
             continue;
@@ -56,19 +48,19 @@ static void leave_seats(bool only_finished)
     }
 }
 
-static RARE void leave_for_good(void *unused)
+RARE void thread_leave_for_good(void *unused)
 {
     (void)unused;
     struct shelter shelter;
     shelter_enter(&shelter, true);
-    self.is_exiting = true;
+    this_thread.is_exiting = true;
     leave_seats(false);
     shelter_leave(&shelter);
 }
 
 bool threads_prepare(void)
 {
-    return pthread_key_create(&exit_key, leave_for_good) == 0;
+    return pthread_key_create(&exit_key, thread_leave_for_good) == 0;
 }
 
 struct ring *tracer_ring(const runnel_rt_tracer *tracer)
@@ -87,8 +79,8 @@ void tracer_set_ring(runnel_rt_tracer *tracer, struct ring *ring)
 bool threads_forget(void)
 {
     arriving = 0;
-    self.seats = NULL;
-    return self.depth;
+    this_thread.seats = NULL;
+    return this_thread.depth;
 }
 
 static struct seat *sit_down(struct ring *ring, uint32_t depth)
@@ -103,23 +95,14 @@ static struct seat *sit_down(struct ring *ring, uint32_t depth)
     prctl(PR_GET_NAME, seat->writer.thread_name);
     seat->ring_id = ring->id;
     seat->depth = depth;
-    seat->next = self.seats;
-    self.seats = seat;
-    if (!self.is_exiting)
+    seat->next = this_thread.seats;
+    this_thread.seats = seat;
+    if (!this_thread.is_exiting)
         pthread_setspecific(exit_key, &exit_key);
     return seat;
 }
 
-static inline struct seat *find_seat(uint32_t ring_id, uint32_t depth)
-{
-    struct seat *seat = self.seats;
-    while (seat && (seat->ring_id != ring_id || seat->depth != depth))
-        seat = seat->next;
-    return seat;
-}
-
-/* A thread's first event for this recording. */
-static RARE struct seat *arrive(const runnel_rt_tracer *tracer, uint32_t depth)
+RARE struct seat *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth)
 {
     struct shelter shelter;
     shelter_enter(&shelter, true);
@@ -127,7 +110,7 @@ static RARE struct seat *arrive(const runnel_rt_tracer *tracer, uint32_t depth)
         leave_seats(true);
     __atomic_add_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
     struct ring *ring = tracer_ring(tracer);
-    struct seat *seat = ring ? find_seat(ring->id, depth) : NULL;
+    struct seat *seat = ring ? thread_find_seat(ring->id, depth) : NULL;
     if (ring && !seat)
         seat = sit_down(ring, depth);
     __atomic_sub_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
@@ -135,28 +118,9 @@ static RARE struct seat *arrive(const runnel_rt_tracer *tracer, uint32_t depth)
     return seat;
 }
 
-static inline void end_event(void)
-{
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    uint32_t depth = self.depth - 1;
-    self.depth = depth;
-    if (self.is_exiting && !depth)
-        leave_for_good(NULL);
-}
-
 runnel_rt_room *runnel_rt_begin(runnel_rt_tracer *tracer)
 {
-    /* A handler that runs between this load and this store puts the depth back as it found it. */
-    uint32_t depth = self.depth + 1;
-    self.depth = depth;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    struct seat *seat = find_seat(__atomic_load_n(&tracer->recording, __ATOMIC_RELAXED), depth);
-    if (!seat && !(seat = arrive(tracer, depth))) {
-        end_event();
-        return NULL;
-    }
-    writer_set_time(&seat->writer, monotonic_now());
-    return &seat->writer.room;
+    return (runnel_rt_room *)thread_begin_event(tracer);
 }
 
 static RARE enum room_result wait_for_room(struct seat *seat, uint32_t bits)
@@ -192,7 +156,7 @@ bool runnel_rt_make_room(runnel_rt_room *room, uint32_t end)
     if (result == ROOM_MADE)
         return true;
     writer_discard(&seat->writer);
-    end_event();
+    thread_end_event();
     return false;
 }
 
@@ -203,5 +167,5 @@ void runnel_rt_commit(runnel_rt_room *room, uint32_t end)
         writer_commit(writer, end);
     else
         writer_discard(writer);
-    end_event();
+    thread_end_event();
 }

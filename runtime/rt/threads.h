@@ -6,6 +6,13 @@
 
 #include <signal.h>
 
+/* Any other model may allocate at a thread's first access. Only glibc allows this one after dlopen(). */
+#ifdef __GLIBC__
+#define RT_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+#else
+#define RT_THREAD_LOCAL _Thread_local
+#endif
+
 /* What a slow path must leave as it was, since it may run anywhere in the program. */
 struct shelter {
     int error_number, cancel_state;
@@ -25,5 +32,53 @@ void tracer_set_ring(runnel_rt_tracer *tracer, struct ring *ring);
 
 /* In the child of a fork: forgets the parent's lanes, and says whether the fork interrupted an event. */
 bool threads_forget(void);
+
+/* The rest is the path of every event. */
+
+struct thread_state {
+    struct seat *volatile seats; /* Changed only with signals blocked. */
+    volatile uint32_t depth;     /* How many events have begun and not ended. */
+    bool is_exiting;             /* Nothing would free a seat later, so each event frees its own. */
+};
+
+extern RT_THREAD_LOCAL struct thread_state this_thread;
+
+/* For a thread's first event of a recording. NULL if the event is not recorded. */
+__attribute__((cold)) struct seat *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth);
+
+__attribute__((cold)) void thread_leave_for_good(void *unused);
+
+static inline struct seat *thread_find_seat(uint32_t ring_id, uint32_t depth)
+{
+    struct seat *seat = this_thread.seats;
+    while (seat && (seat->ring_id != ring_id || seat->depth != depth))
+        seat = seat->next;
+    return seat;
+}
+
+static inline void thread_end_event(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    uint32_t depth = this_thread.depth - 1;
+    this_thread.depth = depth;
+    if (this_thread.is_exiting && !depth)
+        thread_leave_for_good(NULL);
+}
+
+/* NULL if the event is not recorded. Otherwise it must be ended. */
+static inline struct writer *thread_begin_event(const runnel_rt_tracer *tracer)
+{
+    /* A handler that runs between this load and this store puts the depth back as it found it. */
+    uint32_t depth = this_thread.depth + 1;
+    this_thread.depth = depth;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct seat *seat = thread_find_seat(__atomic_load_n(&tracer->recording, __ATOMIC_RELAXED), depth);
+    if (!seat && !(seat = thread_arrive(tracer, depth))) {
+        thread_end_event();
+        return NULL;
+    }
+    writer_set_time(&seat->writer, monotonic_now());
+    return &seat->writer;
+}
 
 #endif

@@ -71,7 +71,8 @@ static const char *header_fault(const struct view *view)
         return "ring size";
     if (packet < LEAST_PACKET_BYTES || packet > MOST_PACKET_BYTES || packet > ring / LEAST_PACKETS_IN_RING)
         return "packet size";
-    if (!geometry->metadata_bytes || geometry->metadata_bytes > MOST_METADATA_BYTES)
+    uint32_t metadata = le32_get(&view->header.metadata_bytes);
+    if (!metadata || metadata > geometry->metadata_room || metadata > MOST_METADATA_BYTES)
         return "metadata size";
     return NULL;
 }
@@ -83,17 +84,34 @@ static bool read_header(struct view *view, runnel_error *err)
     if (memcmp(header->magic, RING_MAGIC, sizeof header->magic) != 0)
         return rt_fail(err, RUNNEL_INVALID, view->path,
                        "this is not a ring file: it does not begin with \"" RING_MAGIC "\"");
-    if (le32_get(&header->version) != RING_VERSION)
+    if (le32_get(&header->version) < FIXED_RING_VERSION || le32_get(&header->version) > RING_VERSION)
         return rt_fail(err, RUNNEL_UNSUPPORTED, view->path,
-                       "the ring file has format version %" PRIu32 ", and this runnel reads version %d",
+                       "the ring file has format version %" PRIu32 ", and this runnel reads up to version %d",
                        le32_get(&header->version), RING_VERSION);
-    view->geometry = (struct geometry){ le32_get(&header->ring_bytes), le32_get(&header->packet_bytes),
-                                        le32_get(&header->metadata_bytes) };
+    view->geometry = geometry_of(header);
     const char *fault = header_fault(view);
     if (fault)
         return rt_fail(err, RUNNEL_INVALID, view->path, "the ring file's header has an impossible %s", fault);
-    if (view->geometry.metadata_bytes > view->file_bytes - sizeof *header)
+    /* The metadata may have grown since the file was mapped. */
+    const size_t end = sizeof *header + le32_get(&header->metadata_bytes);
+    if (end > view->file_bytes && (!map_file(view, err) || end > view->file_bytes))
         return rt_fail(err, RUNNEL_INVALID, view->path, "the ring file ends inside its metadata");
+    return true;
+}
+
+bool view_map(struct view *view, runnel_error *err)
+{
+    return map_file(view, err) && read_header(view, err);
+}
+
+static bool copy_metadata(struct view *view, size_t size, runnel_error *err)
+{
+    struct metadata_text *text = &view->metadata;
+    char *bytes = realloc(text->bytes, size);
+    if (!bytes)
+        return rt_fail_errno(err, "read", view->path);
+    memcpy(bytes + text->size, view->file + sizeof view->header + text->size, size - text->size);
+    *text = (struct metadata_text){ bytes, size };
     return true;
 }
 
@@ -102,13 +120,15 @@ bool view_open(struct view *view, const char *path, bool is_writable, runnel_err
     *view = (struct view){ .path = strdup(path), .is_writable = is_writable };
     if (!view->path)
         return rt_fail_errno(err, "open", path);
-    if (!map_file(view, err) || !read_header(view, err))
-        return false;
-    view->metadata = malloc(view->geometry.metadata_bytes);
-    if (!view->metadata)
-        return rt_fail_errno(err, "open", path);
-    memcpy(view->metadata, view->file + sizeof view->header, view->geometry.metadata_bytes);
-    return true;
+    return view_map(view, err) && copy_metadata(view, le32_get(&view->header.metadata_bytes), err);
+}
+
+/* Lanes come after the metadata's room, so a mapping that is too short for the text has no event either. */
+bool view_follow_metadata(struct view *view, runnel_error *err)
+{
+    const size_t size = le32_get(&view_live_header(view)->metadata_bytes);
+    return size <= view->metadata.size || size > view->geometry.metadata_room ||
+           size > view->file_bytes - sizeof view->header || copy_metadata(view, size, err);
 }
 
 static void count_lanes(struct view *view, uint32_t most)
@@ -137,7 +157,7 @@ void view_close(struct view *view)
 {
     if (view->file)
         munmap(view->file, view->file_bytes);
-    free(view->metadata);
+    free(view->metadata.bytes);
     free(view->path);
     *view = (struct view){ 0 };
 }

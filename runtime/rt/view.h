@@ -9,13 +9,18 @@
 
 enum { TRACE_NAME_BYTES = 64 };
 
+struct metadata_text {
+    char *bytes;
+    size_t size;
+};
+
 struct view {
     char *path;
     bool is_writable;
     ino_t inode;
     struct ring_header header; /* A copy, of which the part that never changes has been checked. */
     struct geometry geometry;
-    char *metadata; /* A copy too. */
+    struct metadata_text metadata; /* A copy too. */
     uint8_t *file;
     size_t file_bytes;
     uint32_t lane_count; /* Those that `file` holds. */
@@ -29,6 +34,12 @@ bool is_ring_name(const char *file_name);
 /* Whatever happens, pass the view to view_close(). It holds no descriptor. */
 bool view_open(struct view *view, const char *path, bool is_writable, runnel_error *err);
 void view_close(struct view *view);
+
+/* The part of view_open() that does not allocate: it maps the file at `path`, and checks its header. */
+bool view_map(struct view *view, runnel_error *err);
+
+/* Takes in the metadata that was added. That covers every event that was seen in a lane before the call. */
+bool view_follow_metadata(struct view *view, runnel_error *err);
 
 /* Takes in the lanes that were added, which may move all of them. If the file is cut short, it fails but
  * keeps the lanes that are whole. */

@@ -3,11 +3,15 @@
 
 #include "gen/types.h"
 #include "rt/layout.h"
+#include "rt/tsdl.h"
 
 /* No other text of the metadata is likely to hold these. */
 #define UUID_STAND_IN "7e57ab1e-b1a2-4c5d-9e0f-0badc0ffee42"
 #define SECONDS_STAND_IN "7315926048"
 #define NANOSECONDS_STAND_IN "862041739"
+#define PID_NAMESPACE_STAND_IN 5948260317
+#define QUOTE(number) #number
+#define TEXT_OF(number) QUOTE(number)
 #define HOSTNAME_STAND_IN "host_of_the_running_program_7315"
 
 static const char *const stand_ins[] = {
@@ -15,38 +19,10 @@ static const char *const stand_ins[] = {
     [BLANK_OFFSET_SECONDS] = SECONDS_STAND_IN,
     [BLANK_OFFSET_NANOSECONDS] = NANOSECONDS_STAND_IN,
     [BLANK_HOSTNAME] = HOSTNAME_STAND_IN,
+    [BLANK_PID_NAMESPACE] = TEXT_OF(PID_NAMESPACE_STAND_IN),
 };
 
-/* The packet header and context are `struct packet_head`. */
-static const char skeleton[] =
-    "/* CTF 1.8 */\n"
-    "typealias integer { size = 16; align = 8; } := u16;\n"
-    "typealias integer { size = 32; align = 8; } := u32;\n"
-    "typealias integer { size = 64; align = 8; } := u64;\n"
-    "trace {\n"
-    "    major = 1; minor = 8; byte_order = le; uuid = \"" UUID_STAND_IN "\";\n"
-    "    packet.header := struct { u32 magic; u32 stream_instance_id; };\n"
-    "};\n"
-    "clock {\n"
-    "    name = monotonic; description = \"CLOCK_MONOTONIC\"; freq = 1000000000; absolute = true;\n"
-    "    offset_s = " SECONDS_STAND_IN "; offset = " NANOSECONDS_STAND_IN ";\n"
-    "};\n"
-    "typealias integer { size = 32; align = 8; map = clock.monotonic.value; } := time32;\n"
-    "typealias integer { size = 64; align = 8; map = clock.monotonic.value; } := time64;\n"
-    "stream {\n"
-    "    packet.context := struct {\n"
-    "        u32 packet_size; u32 content_size; time64 timestamp_begin; time64 timestamp_end;\n"
-    "        u64 events_discarded; u64 packet_seq_num;\n"
-    "        u32 vpid; u32 vtid; integer { size = 8; align = 8; encoding = UTF8; } procname[16];\n"
-    "    } align(256);\n"
-    "    event.header := struct {\n"
-    "        enum : u16 { compact = 0 ... 65534, extended = 65535 } id;\n"
-    "        variant <id> {\n"
-    "            struct { time32 timestamp; } compact;\n"
-    "            struct { u64 id; time64 timestamp; } extended;\n"
-    "        } v;\n"
-    "    };\n"
-    "};\n";
+static const char skeleton[] = TSDL_PACKETS(UUID_STAND_IN, SECONDS_STAND_IN, NANOSECONDS_STAND_IN);
 
 static bool refuse_field(const struct model *given, const struct field_class *cls, const char *why,
                          runnel_error *err)
@@ -132,6 +108,7 @@ static void add_environment(struct model *model, const struct model *given, runn
         { .name = "hostname", .text = HOSTNAME_STAND_IN },
         { .name = "domain", .text = "user" },
         { .name = "tracer_name", .text = "runnel-rt" },
+        { .name = "pid_ns", .number = { .low = PID_NAMESPACE_STAND_IN } },
     };
     for (size_t i = 0; i < given->env_count + COUNT_OF(own) && !failed(err); i++)
         model_add_env(model, i < given->env_count ? &given->env[i] : &own[i - given->env_count], err);
@@ -166,7 +143,7 @@ struct model *runtime_model(const struct model *given, enum metadata_language la
 bool runtime_make_blanks(struct buffer *metadata, runnel_error *err)
 {
     for (size_t i = 0; i < metadata->size; i++)
-        if ((unsigned char)metadata->data[i] <= BLANK_HOSTNAME)
+        if ((unsigned char)metadata->data[i] <= LAST_BLANK)
             return fail(err, RUNNEL_UNSUPPORTED,
                         "--runtime cannot hold a control character in a name or a text");
     for (size_t blank = BLANK_UUID; blank < COUNT_OF(stand_ins); blank++) {

@@ -14,6 +14,7 @@ enum { WAIT_MILLISECONDS = 50 };
 struct received {
     struct received *next;
     struct store store;
+    struct metadata_text metadata; /* Its bytes are valid only while they are being stored. */
     char name[32];
 };
 
@@ -32,13 +33,21 @@ static bool begin_trace(struct reception *reception, const struct udp_item *item
     trace->next = reception->traces;
     item->sender->user = reception->traces = trace;
     snprintf(trace->name, sizeof trace->name, "sender-%" PRIu64, item->sender->number);
-    trace->store =
-        (struct store){ .parent = request->folder.path,
-                        .name = trace->name,
-                        .metadata = item->size ? (const char *)item->data : reception->plain_metadata.data,
-                        .metadata_bytes = item->size ? item->size : reception->plain_metadata.size,
-                        .err = err };
-    return store_begin(&trace->store); /* It has no chunks, so this is its only use of the text. */
+    trace->store = (struct store){
+        .parent = request->folder.path, .name = trace->name, .metadata = &trace->metadata, .err = err
+    };
+    return true;
+}
+
+static bool store_metadata(struct reception *reception, const struct udp_item *item, runnel_error *err)
+{
+    if (!item->sender->user && !begin_trace(reception, item, err))
+        return false;
+    struct received *trace = item->sender->user;
+    trace->metadata =
+        item->size ? (struct metadata_text){ (char *)item->data, item->size }
+                   : (struct metadata_text){ reception->plain_metadata.data, reception->plain_metadata.size };
+    return store_begin(&trace->store);
 }
 
 static void end_trace(struct reception *reception, struct received *trace)
@@ -55,7 +64,7 @@ static void store_item(struct reception *reception, const struct udp_item *item,
     struct received *trace = item->sender->user;
     struct iovec packet = { (void *)item->data, item->size };
     if (item->kind == UDP_METADATA)
-        begin_trace(reception, item, err);
+        store_metadata(reception, item, err);
     else if (item->kind == UDP_PACKET)
         store_append(&trace->store, item->stream, &packet, 1);
     else

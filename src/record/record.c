@@ -1,5 +1,6 @@
 #include "record/record.h"
 
+#include "record/preload.h"
 #include "result/result.h"
 #include "rt/address.h"
 #include "rt/settings.h"
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,6 +49,25 @@ static bool must_pass_on(const siginfo_t *info, pid_t child)
     return !is_from_key || getpgid(child) != getpgrp();
 }
 
+/* Also reaps the orphans that this process has adopted. */
+static bool has_ended(pid_t child, int *status)
+{
+    pid_t ended;
+    do
+        ended = waitpid(-1, status, WNOHANG);
+    while (ended > 0 && ended != child);
+    return ended == child;
+}
+
+static bool has_running_child(void)
+{
+    pid_t ended;
+    do
+        ended = waitpid(-1, NULL, WNOHANG);
+    while (ended > 0);
+    return ended == 0;
+}
+
 static int attend(struct collector *collector, const sigset_t *watched, pid_t child)
 {
     for (;;) {
@@ -57,7 +78,7 @@ static int attend(struct collector *collector, const sigset_t *watched, pid_t ch
             continue;
         if (must_pass_on(&info, child))
             kill(child, info.si_signo);
-        else if (waitpid(child, &status, WNOHANG) == child)
+        else if (has_ended(child, &status))
             return status;
     }
 }
@@ -69,10 +90,13 @@ static void run(char *const *command, struct collector *collector, struct record
     find_watched_signals(&watched);
     sigprocmask(SIG_BLOCK, &watched, &before);
     signal(SIGCHLD, SIG_DFL); /* If it was ignored, there would be no status to wait for. */
+    /* What the program leaves running then becomes a child of this process, and so can be seen. */
+    const bool sees_orphans = !has_running_child() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
     pid_t child;
     errno = outcome->start_errno = spawn(command, &before, &child);
     if (!outcome->start_errno || fail_errno(err, "run", command[0]))
         outcome->wait_status = attend(collector, &watched, child);
+    outcome->has_detached = sees_orphans && has_running_child();
 }
 
 static void collect(const struct record_request *request, const runnel_rt_opts *settings,
@@ -91,7 +115,8 @@ bool record_program(const struct record_request *request, struct record_outcome 
 {
     *outcome = (struct record_outcome){ 0 };
     runnel_rt_opts settings;
-    if (!settings_complete(&request->options, &settings, err))
+    if (!settings_complete(&request->options, &settings, err) ||
+        (request->traces_functions && !preload_function_hooks(err)))
         return false;
     const struct result_request folder = { .path = settings.output, .force = request->force };
     struct result result = { 0 };

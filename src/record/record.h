@@ -9,12 +9,14 @@
 struct record_request {
     runnel_rt_opts options; /* With an output. */
     bool force;
+    bool traces_functions;
     char *const *command; /* Ends with NULL. */
 };
 
 struct record_outcome {
     int start_errno; /* Why the program could not be started, or 0. */
     int wait_status;
+    bool has_detached; /* The program ended, and left processes of its own running. */
     struct collector_totals totals;
     char rings[PATH_MAX]; /* Where the ring files were, and any that are left still are. */
 };

@@ -28,8 +28,7 @@ static bool is_fault_of_input(const runnel_error *err)
 static bool check_metadata(const struct view *view, runnel_error *err)
 {
     runnel_error why = { 0 };
-    struct model *model =
-        metadata_parse(view->path, view->metadata, view->geometry.metadata_bytes, NULL, &why);
+    struct model *model = metadata_parse(view->path, view->metadata.bytes, view->metadata.size, NULL, &why);
     model_free(model);
     if (model || why.code == RUNNEL_NO_MEMORY)
         return model || fail_memory(err);
@@ -79,6 +78,7 @@ static void recover_ring(struct recovery *recovery, const char *path, struct sna
         collected_copy(collected, snapshot, fault);
     }
     drain_snapshot(&snapshot->drain, fault);
+    store_begin(&snapshot->store); /* The packets that were copied may need metadata that has come since. */
     drain_add_totals(&snapshot->drain, &recovery->totals->events, &recovery->totals->lost_events);
 }
 

@@ -1,6 +1,10 @@
 #include "system/loads.h"
 
-enum { MAPPED, OPENED, LOADED, UNLOADED, DUMP_STARTS, DUMPED_ID, OPENED_ID, LOADED_ID, KIND_COUNT };
+#include <stdlib.h>
+
+enum { MOST_BUILD_ID_BYTES = 64 };
+
+enum { MAPPED, OPENED, LOADED, UNLOADED, DUMP_STARTS, DUMPED_ID, OPENED_ID, LOADED_ID, IN_USE, KIND_COUNT };
 
 static const char *const load_event_names[] = {
     [MAPPED] = "lttng_ust_statedump:bin_info",
@@ -11,6 +15,7 @@ static const char *const load_event_names[] = {
     [DUMPED_ID] = "lttng_ust_statedump:build_id",
     [OPENED_ID] = "lttng_ust_dl:build_id",
     [LOADED_ID] = "lttng_ust_lib:build_id",
+    [IN_USE] = "runnel:binary",
 };
 
 /* A trace's UUID joins the folders of a rotated session. */
@@ -76,8 +81,9 @@ static struct address_space *process_of(struct loads *loads, const runnel_event 
 {
     struct value value;
     int64_t id;
-    if (!get(loads, event, SCOPE_COMMON_CONTEXT, "vpid", &value) || !field_is_integer(value.cls) ||
-        !value_i64(&value, &id))
+    if (!(get(loads, event, SCOPE_COMMON_CONTEXT, "vpid", &value) ||
+          get(loads, event, SCOPE_PACKET_CONTEXT, "vpid", &value)) ||
+        !field_is_integer(value.cls) || !value_i64(&value, &id))
         return NULL;
     const struct process_key key = key_of(event, id);
     struct address_space *process = map_get(&loads->processes, &key, sizeof key);
@@ -128,6 +134,53 @@ static void set_build_id(struct loads *loads, struct load *load, const runnel_ev
     load->build_id_size = (size_t)id.count;
 }
 
+/* Returns its size, which is 0 if the event has none. */
+static size_t read_hex_build_id(struct loads *loads, const runnel_event *event,
+                                uint8_t id[MOST_BUILD_ID_BYTES])
+{
+    struct value value;
+    size_t size = 0;
+    if (!get(loads, event, SCOPE_PAYLOAD, "build_id", &value) || !field_is_text(value.cls))
+        return 0;
+    const uint8_t *text = value_text(&value, &loads->access.scratch, &size);
+    size = MIN(size / 2, MOST_BUILD_ID_BYTES);
+    for (size_t i = 0; i < size; i++)
+        id[i] = (uint8_t)strtoul((const char[]){ (char)text[2 * i], (char)text[2 * i + 1], '\0' }, NULL, 16);
+    return size;
+}
+
+static bool has_path(struct loads *loads, const runnel_event *event, const char *path)
+{
+    struct value value;
+    size_t size;
+    if (!get(loads, event, SCOPE_PAYLOAD, "path", &value) || !field_is_text(value.cls))
+        return false;
+    const uint8_t *text = value_text(&value, &loads->access.scratch, &size);
+    return size == strlen(path) && memcmp(text, path, size) == 0;
+}
+
+/* librunnel-functions tells of a file again and again while it is in use, and never that it has gone. That
+ * shows when another file takes its addresses. */
+static void note_use(struct loads *loads, struct address_space *process, const runnel_event *event,
+                     uint64_t base, runnel_error *err)
+{
+    uint8_t id[MOST_BUILD_ID_BYTES];
+    const size_t id_size = read_hex_build_id(loads, event, id);
+    const struct load *known = current_at(process, base), *former = process->newest;
+    if (known && has_path(loads, event, known->path) && known->build_id_size == id_size &&
+        (!id_size || memcmp(known->build_id, id, id_size) == 0))
+        return;
+    add_load(loads, process, event, base, err);
+    struct load *added = process->newest;
+    if (added == former)
+        return;
+    added->build_id = id_size ? arena_copy(&loads->arena, id, id_size, err) : NULL;
+    added->build_id_size = added->build_id ? id_size : 0;
+    for (struct load *load = added->older; load; load = load->older)
+        if (load->base - base < added->size || base - load->base < load->size)
+            load->end = MIN(load->end, event->time);
+}
+
 void loads_observe(struct loads *loads, const runnel_event *event, runnel_error *err)
 {
     size_t kind = kind_of(event->plan->cls);
@@ -136,7 +189,9 @@ void loads_observe(struct loads *loads, const runnel_event *event, runnel_error 
         return;
     uint64_t base = number_or(loads, event, "baddr", 0);
     struct load *known = current_at(process, base);
-    if (kind <= LOADED && !known)
+    if (kind == IN_USE)
+        note_use(loads, process, event, base, err);
+    else if (kind <= LOADED && !known)
         add_load(loads, process, event, base, err);
     else if (kind == UNLOADED && known)
         known->end = event->time;

@@ -1,4 +1,5 @@
-/* Which file was loaded at which address of which process, and when, from LTTng-UST's events. */
+/* Which file was loaded at which address of which process, and when, from the events of LTTng-UST or of
+ * librunnel-functions. */
 #ifndef SYSTEM_LOADS_H
 #define SYSTEM_LOADS_H
 

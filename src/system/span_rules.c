@@ -111,6 +111,8 @@ static bool is_in_force(const struct span_matcher *matcher, const char *name, st
     spell(fit->end, fit->rule->end, fit);
     fit->partner = map_get_text(&matcher->classes_by_name, fit->is_end ? fit->begin : fit->end);
     const char *other = fit->partner ? name_of(fit->partner) : fit->is_end ? fit->begin : fit->end;
+    if (fit->rule->needs_key && !(fit->partner && event_field_at_path(fit->partner, fit->rule->keys[0])))
+        return false;
     return (fit->partner || (fit->is_end && !has_stem_on_both_sides(fit->rule))) &&
            !is_taken_by_user(matcher, fit->is_end ? other : name, fit->is_end ? name : other);
 }

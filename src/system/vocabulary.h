@@ -105,6 +105,7 @@ struct span_rule {
     enum span_naming naming;
     const char *label;
     const char *where; /* A filter that the begin must pass, or NULL. */
+    bool needs_key;    /* The rule is not for events of these names that lack its first key. */
     bool is_syscall;
     bool may_have_twin; /* The same call may be recorded by another such rule too. */
     bool end_has_where; /* An end that fails the filter is left out too, and not counted as unmatched. */

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["RUNNEL_PLAIN_BUILD"])
-HEADERS = {"runnel": sorted((ROOT / "include").rglob("*.h")), "runnel-rt": [ROOT / "runtime/runnel_rt.h"]}
+HEADERS = {"runnel": sorted((ROOT / "include").rglob("*.h")), "runnel-rt": sorted(ROOT.glob("runtime/*.h"))}
 
 
 def output(*command):

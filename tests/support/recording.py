@@ -14,6 +14,7 @@ from typing import Any
 RUNNEL = Path(os.environ["RUNNEL"])
 BUILD = Path(os.environ["RUNNEL_BUILD"])
 TRACED = BUILD / "tests/traced"
+TRACED_MACROS = BUILD / "tests/traced_macros"  # The same program, with runnel_trace.h for its tracer.
 HANDLER = 1000  # The worker whose steps are taken by a signal handler.
 SECONDS = 120  # Only a hang takes this long.
 

@@ -100,10 +100,20 @@ class Manual(TraceCase):
         self.assertEqual(self.events(self.top / "written", "fields")[0]["loads"], [0.5, 0.25])
 
     def test_recording(self):
-        shutil.copytree(ROOT / "examples/recording", self.top / "examples/recording")
-        code = blocks("recording.md", "sh")[0][1].replace("cc ", self.compiler() + " ", 1)
-        code = code.replace("$(pkg-config --cflags --libs runnel-rt)", f"{LINK} -lrunnel-rt -pthread")
-        self.assertEqual(self.shell(code).count("job_end"), 10)
+        for name in ("tracing", "recording"):
+            shutil.copytree(ROOT / "examples" / name, self.top / "examples" / name)
+
+        def output(*codes):
+            code = "".join(codes).replace("cc -O2", self.compiler() + " -O2")
+            return self.shell(
+                code.replace("$(pkg-config --cflags --libs runnel-rt)", f"{LINK} -lrunnel-rt -pthread")
+            )
+
+        macros, functions, choices, generated, *_ = (code for _, code in blocks("recording.md", "sh"))
+        self.assertEqual(output(macros, choices).count("primes in block"), 20)
+        if not os.environ["RUNNEL_SANITIZE"] and os.environ["RUNNEL_CC"].endswith(("cc", "gcc")):
+            output("cd examples/tracing\n", functions)
+        self.assertEqual(output(generated).count("job_end"), 10)
 
     def test_links(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

@@ -6,13 +6,13 @@ import time
 from collections import defaultdict
 
 from lttng_daemon import wait_until
-from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run, stored_count
+from recording import RUNNEL, SECONDS, TRACED, TRACED_MACROS, RecordingTest, Trace, run, stored_count
 
 WORKERS = 2
 LANES_AT, LANE_BYTES, SEGMENTS_AT = 65536, 65536, 768
 
 
-class Kills(RecordingTest):
+class KillingTest(RecordingTest):
     def kill_at_random(self, chance, command, **variables):
         """Returns the pid, and how many calls of each worker had returned."""
         progress = self.work / "progress"
@@ -37,10 +37,14 @@ class Kills(RecordingTest):
         self.assertEqual(numbers, list(range(taken - len(numbers), taken)))
         return taken
 
+
+class RandomKills(KillingTest):
+    program = TRACED
+
     def test_200_kills_of_a_flight_recorder(self):
         chance = random.Random(1)
         rings = self.work / "rings"
-        kills = [self.kill_at_random(chance, [TRACED], rings=rings, ring_size="4k") for _ in range(200)]
+        kills = [self.kill_at_random(chance, [self.program], rings=rings, ring_size="4k") for _ in range(200)]
         done = self.succeed(RUNNEL, "recover", rings, "-w", self.out)
         steps = self.steps_by_pid()
         taken = 0
@@ -59,7 +63,7 @@ class Kills(RecordingTest):
         recording = self.work / "recording"
         variables = {"output": recording, "mode": "block", "ring_size": "4k"}
         kills = [
-            self.kill_at_random(chance, [TRACED], **variables, rotate_size=chance.choice(["", "8k"]))
+            self.kill_at_random(chance, [self.program], **variables, rotate_size=chance.choice(["", "8k"]))
             for _ in range(30)
         ]
         self.succeed(RUNNEL, "recover", recording, "-w", self.out)
@@ -70,6 +74,12 @@ class Kills(RecordingTest):
                 self.assertEqual(self.check_end(numbers, returned[worker]), len(numbers))
         self.assertEqual(self.peer_counts(self.out)[1], 0)
 
+
+class RandomKillsWithMacros(RandomKills):
+    program = TRACED_MACROS
+
+
+class Kills(KillingTest):
     def test_a_packet_that_was_half_written_is_taken_from_the_ring(self):
         recording = self.work / "recording"
         process = self.start(TRACED, "prompted", 1, 5, output=recording)
@@ -128,7 +138,7 @@ class Damage(RecordingTest):
     def test_a_header_that_cannot_be_used(self):
         for offset, data, message in [
             (0, b"ELF", "not a ring file"),
-            (8, b"\2", "format version 2"),
+            (8, b"\3", "format version 3"),
             (12, b"\0", "impossible mode"),
             (16, b"\1", "impossible ring size"),
             (22, b"\1", "impossible packet size"),

@@ -1,10 +1,14 @@
 """What each release wrote still opens. tests/stored/RELEASE/ is never changed; a new release adds a folder."""
 
+import gzip
 import json
+import os
 import shutil
+import socket
 from pathlib import Path
 
 from handmade import TraceCase, runnel
+from recording import RUNNEL, RecordingTest
 
 STORED = Path(__file__).resolve().parents[1] / "stored/1.0"
 JOBS = [("job_begin", {"id": number, "kind": "odd" if number % 2 else "even"}) for number in (1, 2, 3, 4)]
@@ -64,3 +68,59 @@ class Release1_1(TraceCase):
             self.assertEqual(runnel("check", *options, folder / name).returncode, 0)
             events, said = self.read(folder / name, *options)
             self.assertEqual(([{key: event[key] for key in want[0]} for event in events], said), (want, ""))
+
+
+class Macros1_1(RecordingTest):
+    """examples/tracing/primes.c, stored in each way that a recording can be."""
+
+    folder = STORED.with_name("1.1") / "macros"
+
+    def assert_primes(self, trace):
+        self.succeed(RUNNEL, "check", trace)
+        lines = self.succeed(RUNNEL, "print", "--format=jsonl", trace).stdout.splitlines()
+        fields = [json.loads(line).get("fields", {}) for line in lines]
+        self.assertEqual((len(fields), fields[-1]), (85, {"total": 78498}))
+        self.assertEqual(
+            sum(each.get("message", "").endswith(" found 5133 primes in block 0") for each in fields), 1
+        )
+
+    def test_a_recording(self):
+        self.assert_primes(self.folder / "recording")
+
+    def test_a_ring_file(self):
+        """It is compressed, since most of it is a hole."""
+        (self.work / "primes.ring").write_bytes(
+            gzip.decompress((self.folder / "primes.ring.gz").read_bytes())
+        )
+        self.succeed(RUNNEL, "recover", self.work / "primes.ring", "-w", self.out)
+        self.assert_primes(self.out)
+
+    def test_datagrams(self):
+        receiver = self.start(RUNNEL, "recv", "udp://127.0.0.1:0", "--idle=0.5", "-w", self.out)
+        port = int(receiver.stderr.readline().rpartition(":")[2])
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+            for line in (self.folder / "datagrams.hex").read_text().splitlines():
+                sender.sendto(bytes.fromhex(line), ("127.0.0.1", port))
+        self.assertEqual(receiver.wait(60), 0)
+        self.assert_primes(self.out)
+
+
+class ProgramOf1_0(RecordingTest):
+    """examples/recording, with the tracer that 1.0 generated and with 1.0's header."""
+
+    def test_it_still_records(self):
+        for source in (STORED / "runtime-tracer").iterdir():
+            shutil.copy(source, self.work / source.stem)
+        root, jobs, plain = STORED.parents[2], self.work / "jobs", os.environ["RUNNEL_PLAIN_BUILD"]
+        sources = [root / "examples/recording/main.c", self.work / "jobs.c"]
+        library = [f"-L{plain}", "-lrunnel-rt", f"-Wl,-rpath,{plain}", "-pthread"]
+        self.succeed("cc", f"-I{self.work}", f"-I{root}/include", "-o", jobs, *sources, *library)
+        self.succeed(jobs, 4, self.work / "by-itself")
+        self.succeed(RUNNEL, "record", "-w", self.out, "--", jobs, 4)
+        chosen = self.succeed(RUNNEL, "record", "--event=job_end", "-w", self.work / "chosen", "--", jobs, 4)
+        self.assertIn("a tracer from runnel 1.0 records all its events", chosen.stderr)
+        for name in ("by-itself", "out", "chosen"):
+            lines = self.succeed(RUNNEL, "print", "--format=jsonl", self.work / name).stdout.splitlines()
+            self.assertCountEqual(
+                [(event["name"], event["fields"]) for event in map(json.loads, lines)], JOBS
+            )

@@ -396,13 +396,25 @@ static bool hide_missing_fields(struct decoder *decoder, const struct value *bit
     return members != NULL;
 }
 
+/* Only now are the arguments known to lie within the packet. */
+static void link_message(const struct value *payload)
+{
+    struct value *first = (struct value *)payload->children;
+    if (first && payload->count && first->cls->message_format && !first->count)
+        first->children = first + 1;
+}
+
 bool decoder_event_body(struct decoder *decoder, const struct event_class *cls)
 {
     if (!decoder_scope(decoder, cls->stream->common_context) ||
         !decoder_scope(decoder, cls->specific_context) || !decoder_scope(decoder, cls->payload))
         return false;
     const struct role_value *bitmap = decoder_role(decoder, ROLE_MISSING_FIELDS);
-    return !bitmap || hide_missing_fields(decoder, &bitmap->value);
+    if (bitmap)
+        return hide_missing_fields(decoder, &bitmap->value);
+    if (cls->emf_uri && cls->payload)
+        link_message(&decoder->scopes[SCOPE_PAYLOAD]);
+    return true;
 }
 
 /* In a structure of a fixed size, finds the first member that ends past the limit. */

@@ -30,7 +30,7 @@ static bool is_one_step(const struct field_class *cls)
 struct locator locator_for(const struct plan *plan, const struct field_class *cls)
 {
     struct locator locator = { cls, REACH_DECODER, plan_place(plan, cls) };
-    if (!is_always_present(cls))
+    if (!is_always_present(cls) || cls->message_format)
         return locator;
     if (cls->scope < SCOPE_EVENT_HEADER) {
         if (find_in_head(plan->cls, cls, &locator.place.offset))

@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 #include "base/utf8.h"
+#include "ctf/decode/message.h"
 
 #include <math.h>
 
@@ -166,12 +167,15 @@ static void convert_to_utf8(const struct value *value, struct buffer *out)
 const uint8_t *value_text(const struct value *value, struct buffer *scratch, size_t *size)
 {
     static const uint8_t nothing[READ_SLACK];
-    if (field_is_byte_string(value->cls)) {
+    if (field_is_byte_string(value->cls) && !value->children) {
         *size = text_length(value_bytes(value), (size_t)value->count, 1);
         return value_bytes(value);
     }
     scratch->size = 0;
-    if (value->cls->kind == FIELD_STRING)
+    if (value->cls->kind == FIELD_STRING && value->children)
+        message_format(scratch, value->cls->message_format, value->children,
+                       value->cls->parent->member_count - 1);
+    else if (value->cls->kind == FIELD_STRING)
         convert_to_utf8(value, scratch);
     else
         gather_characters(value, scratch);

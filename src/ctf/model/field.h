@@ -172,6 +172,9 @@ struct field_class {
 
     /* Instance. */
     bool is_target; /* It is the length or the selector of some field. */
+    /* Not NULL: a string that is stored empty, and shown as this format of printf makes it from the members
+     * that follow it. */
+    const char *message_format;
     enum scope scope;
     uint32_t index;        /* In preorder, and unique among all six scopes of an event. */
     uint32_t node_count;   /* Itself and all below it, which have the following indexes. */

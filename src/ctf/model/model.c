@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "ctf/model/instance.h"
+#include "rt/format.h"
 
 #include <inttypes.h>
 
@@ -119,6 +120,20 @@ static bool instantiate_event(struct model *model, struct event_class *event, ru
     return ok;
 }
 
+/* librunnel-rt describes a message in plain CTF, so that other readers see its format and its arguments. */
+static void mark_message(const struct event_class *event)
+{
+    const size_t prefix_size = strlen(MESSAGE_URI_PREFIX);
+    const struct field_class *payload = event->payload;
+    if (!event->emf_uri || strncmp(event->emf_uri, MESSAGE_URI_PREFIX, prefix_size) != 0 || !payload ||
+        payload->kind != FIELD_STRUCT || strnlen(event->emf_uri, MOST_FORMAT_BYTES) == MOST_FORMAT_BYTES)
+        return;
+    const struct member *first = field_member(payload, MESSAGE_FIELD);
+    if (first && first == payload->members && field_is_byte_string(first->cls) &&
+        first->cls->length_kind == LENGTH_TERMINATED)
+        first->cls->message_format = event->emf_uri + prefix_size;
+}
+
 const struct event_class *model_add_event(struct model *model, const struct stream_class *stream,
                                           const struct event_class *event, runnel_error *err)
 {
@@ -133,6 +148,8 @@ const struct event_class *model_add_event(struct model *model, const struct stre
         APPEND_POINTER(model, const struct event_class *, model->events, model->event_count, copy, err) &&
         APPEND_POINTER(model, const struct event_class *, owner->events, owner->event_count, copy, err) &&
         map_put(&owner->events_by_id, &model->arena, &copy->id, sizeof copy->id, copy, err);
+    if (ok)
+        mark_message(copy);
     return ok ? copy : NULL;
 }
 

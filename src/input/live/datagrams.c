@@ -37,7 +37,15 @@ static void begin_sender(struct listener *listener, const struct udp_item *item,
     item->sender->user = listener->senders = sender;
     sender->trace =
         listener->named_trace ? listener->named_trace : hub_add_trace(hub, item->sender->name, "", err);
-    if (listener->named_trace || !sender->trace)
+}
+
+static void take_metadata(struct listener *listener, const struct udp_item *item, runnel_error *err)
+{
+    struct hub *hub = listener->feed.hub;
+    if (!item->sender->user)
+        begin_sender(listener, item, err);
+    const struct live_sender *sender = item->sender->user;
+    if (listener->named_trace || !sender || !sender->trace)
         return;
     buffer_add(&sender->trace->text, item->data, item->size);
     sender->trace->is_stale = true;
@@ -92,7 +100,7 @@ static bool take_item(struct listener *listener, int milliseconds, runnel_error 
     if (!udp_next(listener->receiver, milliseconds, &item, err))
         return false;
     if (item.kind == UDP_METADATA)
-        begin_sender(listener, &item, err);
+        take_metadata(listener, &item, err);
     else if (item.kind == UDP_PACKET)
         add_packet(listener, &item, err);
     else if (item.kind == UDP_SENDER_ENDED)

@@ -107,6 +107,17 @@ void leftovers_note_removal(struct leftovers *leftovers, const struct live_strea
     }
 }
 
+/* The ring file may have event classes that no collector has stored, so its metadata counts from now on. */
+static bool take_metadata(struct hub *hub, struct growing_trace *trace, const struct view *view,
+                          runnel_error *err)
+{
+    trace->text.size = 0;
+    buffer_add(&trace->text, view->metadata.bytes, view->metadata.size);
+    trace->is_on_disk = false;
+    trace->is_stale = true;
+    return trace_refresh(hub, trace, err);
+}
+
 /* The latest trace that was stored from the ring file, or else a new one. NULL on failure. */
 static struct growing_trace *find_trace(struct hub *hub, const struct ring_file *ring,
                                         const struct view *view, runnel_error *err)
@@ -118,9 +129,7 @@ static struct growing_trace *find_trace(struct hub *hub, const struct ring_file 
     if (!trace)
         return NULL;
     trace->trace.below += ring->prefix_size;
-    buffer_add(&trace->text, view->metadata, view->geometry.metadata_bytes);
-    trace->is_stale = true;
-    return trace_refresh(hub, trace, err) ? trace : NULL;
+    return take_metadata(hub, trace, view, err) ? trace : NULL;
 }
 
 static void resume(const struct leftovers *leftovers, const struct hub *hub,
@@ -132,10 +141,10 @@ static void resume(const struct leftovers *leftovers, const struct hub *hub,
         tail_resume_after(tail, &removed->last, err);
     for (const struct live_stream *live_stream = hub->all_live_streams; live_stream;
          live_stream = live_stream->next) {
-        const struct stored_end end =
-            live_stream->file->folder->model == folder->model && is_stream_file(live_stream)
-                ? end_of(live_stream)
-                : (struct stored_end){ 0 };
+        const struct stored_end end = live_stream->file->folder->model && is_stream_file(live_stream) &&
+                                              trace_is_stored_from(live_stream->file->folder, &tail->view)
+                                          ? end_of(live_stream)
+                                          : (struct stored_end){ 0 };
         if (end.has_packet)
             tail_resume_after(tail, &end.last, err);
     }
@@ -183,6 +192,8 @@ static void take_ring(struct leftovers *leftovers, struct feed *feed, const stru
         notice.kind = RUNNEL_NOTICE_DAMAGE;
         resume(leftovers, hub, &trace->trace, &tail, err);
         tail_take(&tail, &notice.report);
+        if (tail.view.metadata.size > trace->trace.model->text.size)
+            take_metadata(hub, trace, &tail.view, err);
         trim_cut_files(hub, &trace->trace, &tail);
         add_live_streams(feed, trace, &tail, err);
     }

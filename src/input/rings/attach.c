@@ -37,7 +37,9 @@ struct attachment {
 bool trace_is_stored_from(const struct trace_folder *folder, const struct view *view)
 {
     const struct buffer *text = &folder->model->text;
-    return text->size == view->geometry.metadata_bytes && memcmp(text->data, view->metadata, text->size) == 0;
+    const bool may_be_start = ring_metadata_grows(&view->header) && text->size < view->metadata.size;
+    return (text->size == view->metadata.size || may_be_start) &&
+           memcmp(text->data, view->metadata.bytes, text->size) == 0;
 }
 
 /* 0 if the name is not a chunk's. */
@@ -173,6 +175,8 @@ static void attach(struct attachment *job, runnel_error *fault, runnel_error *er
     if (!resume_after_chunks(job, err) || job->has_later_chunk || !resume_after_files(job, err))
         return;
     tail_take(&job->tail, fault);
+    if (!catalog_extend_model(job->catalog, job->trace, &job->tail.view.metadata, job->path, fault))
+        return;
     for (size_t i = 0; i < job->cut_count; i++)
         if (is_collected || tail_completes(&job->tail, job->cuts[i].file->path))
             job->cuts[i].file->size = job->cuts[i].end.whole_bytes;
@@ -192,6 +196,7 @@ void ring_report_fault(const struct notice_sink *sink, runnel_notice *notice, ru
 
 bool rings_attach(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
+    catalog_catch_up(catalog, err);
     for (size_t i = 0; i < catalog->ring_count && !failed(err); i++) {
         struct attachment job = { .catalog = catalog, .request = request, .path = catalog->rings[i].path };
         runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
@@ -245,7 +250,8 @@ bool rings_attach_part(struct catalog *catalog, const struct discovery_request *
     job.path = arena_copy(&catalog->arena, path, (size_t)(place - path) - 1, err);
     if (job.path && parse_part(place, &head) && tail_open(&job.tail, job.path, err) &&
         tail_resume_after(&job.tail, &head, err)) {
-        if (tail_take(&job.tail, &damage) || damage.code != RUNNEL_NO_MEMORY || fail_memory(err))
+        if ((tail_take(&job.tail, &damage) || damage.code != RUNNEL_NO_MEMORY || fail_memory(err)) &&
+            catalog_extend_model(catalog, folder, &job.tail.view.metadata, job.path, err))
             add_stream(&job, le32_get(&head.stream), err);
     }
     tail_close(&job.tail);

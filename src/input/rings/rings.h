@@ -54,4 +54,15 @@ bool path_is_ring_part(const char *path);
 bool rings_attach_part(struct catalog *catalog, const struct discovery_request *request,
                        const struct trace_folder *folder, const char *path, runnel_error *err);
 
+/* From growth.c. A program that uses macros adds event classes as it runs, so the metadata that was loaded
+ * may lack some that the data has. Both calls may replace models, so nothing must have been compiled from
+ * them. */
+
+/* If `text` is the folder's metadata and more, its model replaces the folder's. `path` is for messages. */
+bool catalog_extend_model(struct catalog *catalog, const struct trace_folder *folder,
+                          const struct metadata_text *text, const char *path, runnel_error *err);
+
+/* Takes in what collectors added to metadata files while their folders were being listed. */
+bool catalog_catch_up(struct catalog *catalog, runnel_error *err);
+
 #endif

@@ -175,7 +175,7 @@ bool ring_read_metadata(const char *path, struct buffer *bytes, runnel_error *er
 {
     struct view view;
     if (view_open(&view, path, false, err))
-        buffer_add(bytes, view.metadata, view.geometry.metadata_bytes);
+        buffer_add(bytes, view.metadata.bytes, view.metadata.size);
     view_close(&view);
     return !failed(err) && buffer_check(bytes, err);
 }

@@ -18,6 +18,13 @@ static void lend(struct inbox *inbox, struct parcel *parcel, struct udp_item *it
     item->size = parcel->size;
 }
 
+static bool has_news_of_metadata(const struct sender *sender)
+{
+    return sender->has_metadata &&
+           (sender->stage == SENDER_NEW ||
+            (sender->stage == SENDER_KNOWN && sender->delivered_metadata_bytes < sender->metadata_bytes));
+}
+
 static bool announce(struct inbox *inbox, struct sender *sender, struct udp_item *item, runnel_error *err)
 {
     struct parcel *text = calloc(1, sizeof *text + sender->metadata_bytes + READ_SLACK);
@@ -29,8 +36,10 @@ static bool announce(struct inbox *inbox, struct sender *sender, struct udp_item
         free(piece);
     }
     text->size = sender->metadata_bytes;
+    sender->delivered_metadata_bytes = sender->metadata_bytes;
+    if (sender->stage == SENDER_NEW)
+        sender->shown.number = ++inbox->totals.senders;
     sender->stage = SENDER_KNOWN;
-    sender->shown.number = ++inbox->totals.senders;
     *item = (struct udp_item){ .kind = UDP_METADATA, .sender = &sender->shown };
     lend(inbox, text, item);
     return true;
@@ -55,9 +64,31 @@ static void report_gap(struct inbox *inbox, struct queue *queue, const struct pa
                   queue->has_begun ? "" : ", or came before listening began");
 }
 
+static bool lacks_metadata(const struct queue *queue)
+{
+    return queue->first->metadata_bytes > queue->sender->delivered_metadata_bytes;
+}
+
+/* A tally takes the packet's place, so that it is reported as missing even if it was the last. */
+static void give_up_packet(struct inbox *inbox, struct queue *queue)
+{
+    struct parcel *packet = inbox_unhold(inbox, queue);
+    const struct parcel tally = { .key = add_saturating(packet->key, 1),
+                                  .arrival = packet->arrival,
+                                  .events_before = packet->events_before + packet->event_count };
+    runnel_error ignored = { 0 };
+    free(packet);
+    if (!queue->first)
+        inbox_hold(inbox, queue, &tally, "", 0, &ignored);
+}
+
 /* Stops waiting for whatever precedes the first parcel. A packet becomes the item. */
 static void release(struct inbox *inbox, struct queue *queue, uint64_t now, struct udp_item *item)
 {
+    if (lacks_metadata(queue)) {
+        give_up_packet(inbox, queue);
+        return;
+    }
     if (margin_give_first(inbox, queue, item))
         return;
     struct parcel *parcel = inbox_unhold(inbox, queue);
@@ -81,11 +112,20 @@ static bool has_waited(uint64_t since, uint64_t now)
     return now >= since && now - since >= REORDER_WAIT;
 }
 
+static bool can_deliver(const struct queue *queue)
+{
+    return queue->sender->stage == SENDER_KNOWN && queue != &queue->sender->metadata;
+}
+
 static bool is_due(const struct queue *queue, uint64_t now)
 {
     const struct parcel *first = queue->first;
-    if (!first || queue->sender->stage != SENDER_KNOWN)
+    if (!first || !can_deliver(queue))
         return false;
+    /* The metadata is sent again and again, so it is worth waiting for until the sender ends. */
+    if (lacks_metadata(queue))
+        return queue->sender->must_end ||
+               (queue->sender->said_farewell && has_waited(queue->sender->last_heard, now));
     bool is_next = !queue->is_timed && first->key == queue->next_key;
     return is_next || queue->sender->must_end || has_waited(first->arrival, now);
 }
@@ -121,7 +161,7 @@ static struct queue *find_excess(const struct inbox *inbox)
 static void shed_excess(struct inbox *inbox, uint64_t now, struct udp_item *item)
 {
     for (struct queue *queue; !item->kind && (queue = find_excess(inbox));) {
-        if (queue->sender->stage == SENDER_KNOWN)
+        if (can_deliver(queue))
             release(inbox, queue, now, item);
         else
             free(inbox_unhold(inbox, queue));
@@ -189,7 +229,7 @@ bool inbox_take(struct inbox *inbox, uint64_t now, struct udp_item *item, runnel
     inbox->lent = NULL;
     *item = (struct udp_item){ .kind = UDP_NOTHING };
     for (struct sender *sender = inbox->senders; sender; sender = sender->next)
-        if (sender->stage == SENDER_NEW && sender->has_metadata)
+        if (has_news_of_metadata(sender))
             return announce(inbox, sender, item, err);
     release_due(inbox, now, item);
     shed_excess(inbox, now, item);

@@ -22,6 +22,7 @@ struct parcel {
     struct parcel *previous, *next;
     uint64_t key, arrival;
     uint64_t events_before, event_count;
+    uint32_t metadata_bytes; /* How much of its sender's metadata a packet needs. */
     size_t size;
     uint8_t data[];
 };
@@ -64,13 +65,13 @@ struct sender {
     struct sender *next;
     char key[SENDER_KEY_BYTES];
     enum sender_stage stage;
-    bool has_metadata;
+    bool has_metadata;  /* Every piece of it has come. */
     bool said_farewell; /* It ends once it has been quiet for a while. */
     bool must_end;
     uint64_t last_heard;
     uint64_t latest_time; /* Of the runtime's packets that have been delivered. */
     struct queue metadata, *streams;
-    uint32_t metadata_bytes, stream_count;
+    uint32_t metadata_bytes, delivered_metadata_bytes, stream_count;
     struct sighting_log *log; /* Of plain packets. */
 };
 

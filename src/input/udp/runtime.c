@@ -3,6 +3,8 @@
 
 #include "rt/drain.h"
 
+#include <stdlib.h>
+
 /* A datagram, after its head. */
 struct datagram_body {
     struct inbox *inbox;
@@ -10,6 +12,8 @@ struct datagram_body {
     struct sender *sender;
     const uint8_t *data;
     size_t size;
+    bool may_grow;           /* Its version lets the metadata grow. */
+    uint32_t metadata_bytes; /* That a packet needs. */
 };
 
 static bool is_sound_packet(const struct datagram_body *body)
@@ -30,6 +34,7 @@ static bool put_packet(const struct datagram_body *body, runnel_error *err)
                                    .arrival = body->datagram->arrival,
                                    .events_before = le64_get(&head.events_before),
                                    .event_count = le32_get(&head.event_count),
+                                   .metadata_bytes = body->metadata_bytes,
                                    .size = body->size };
     struct queue *queue =
         inbox_stream(body->inbox, body->datagram, body->sender, 0, le32_get(&head.stream), err);
@@ -53,11 +58,16 @@ static bool put_piece(const struct datagram_body *body, runnel_error *err)
     struct metadata_piece piece;
     memcpy(&piece, body->data, sizeof piece);
     uint32_t total = le32_get(&piece.total_bytes);
-    if (sender->metadata_bytes && total != sender->metadata_bytes) {
+    if (sender->metadata_bytes && total != sender->metadata_bytes && !body->may_grow) {
         inbox_refuse(body->inbox, body->datagram, "the size of its sender's metadata has changed");
         return true;
     }
-    if (sender->has_metadata)
+    if (total > sender->metadata_bytes) {
+        while (sender->metadata.first)
+            free(inbox_unhold(body->inbox, &sender->metadata));
+        sender->has_metadata = false;
+    }
+    if (sender->has_metadata || total < sender->metadata_bytes)
         return true;
     sender->metadata_bytes = total;
     const struct parcel parcel = { .key = le32_get(&piece.offset), .size = body->size - sizeof piece };
@@ -109,9 +119,18 @@ static const struct kind *read_head(struct datagram_body *body, struct datagram_
     memcpy(head, datagram->data, sizeof *head);
     body->data = datagram->data + sizeof *head;
     body->size = datagram->size - sizeof *head;
-    if (head->version != DATAGRAM_VERSION)
-        inbox_refuse(body->inbox, datagram, "it has format version %u, and this runnel reads version %d",
-                     head->version, DATAGRAM_VERSION);
+    body->may_grow = head->version != FIXED_DATAGRAM_VERSION;
+    le32 needed;
+    if (body->may_grow && head->kind == DATAGRAM_PACKET && body->size >= sizeof needed) {
+        memcpy(&needed, body->data, sizeof needed);
+        body->metadata_bytes = le32_get(&needed);
+        body->data += sizeof needed;
+        body->size -= sizeof needed;
+    }
+    if (head->version < FIXED_DATAGRAM_VERSION || head->version > DATAGRAM_VERSION)
+        inbox_refuse(body->inbox, datagram,
+                     "it has format version %u, and this runnel reads up to version %d", head->version,
+                     DATAGRAM_VERSION);
     else if (!head->kind || head->kind >= COUNT_OF(kinds) || !kinds[head->kind].is_sound(body))
         inbox_refuse(body->inbox, datagram, "it is malformed");
     else

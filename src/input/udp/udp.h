@@ -27,9 +27,11 @@ struct udp_sender {
 };
 
 enum udp_item_kind {
-    UDP_NOTHING,  /* The time is up, or a signal came. */
-    UDP_METADATA, /* A sender's first item. The text is untrusted. There is none for plain packets. */
-    UDP_PACKET,   /* Whole, with its padding; or an empty one that shows a loss at a stream's start or end. */
+    UDP_NOTHING, /* The time is up, or a signal came. */
+    /* A sender's first item, which comes again whenever the text has grown. The text is untrusted. There is
+     * none for plain packets. */
+    UDP_METADATA,
+    UDP_PACKET, /* Whole, with its padding; or an empty one that shows a loss at a stream's start or end. */
     UDP_SENDER_ENDED, /* A sender's last item. Each that began gets one before UDP_CLOSED. */
     UDP_CLOSED,       /* Everything has been delivered, after udp_stop(). */
 };

@@ -13,6 +13,7 @@
  *     sN  the sender from now on      pN  packet N, of ten events      mN  piece N of the metadata's two
  *     tN  a tally of N packets        eN  a last tally                 wN  N milliseconds pass
  *     xN  N bytes of noise            f0  the receiver stops
+ *     nN  piece N of the metadata once it has grown                    qN  packet N, which needs that
  * What comes out is written the same way, with M for metadata, E for an end, L for lost packets and their
  * events, U for what cannot be read, R for a refusal or a silence, B for a step back, and _N for an empty
  * packet that has the number N. */
@@ -55,7 +56,7 @@ static void take_all(struct run *run)
         else
             note(run, item.kind == UDP_METADATA ? "M%" PRIu64 : "E%" PRIu64, item.sender->number, 0);
         if (item.kind == UDP_METADATA && item.size)
-            CHECK("the pieces are in place", item.size == DATAGRAM_PIECE_BYTES + 1 && item.data[0] == 'a' &&
+            CHECK("the pieces are in place", item.size > DATAGRAM_PIECE_BYTES && item.data[0] == 'a' &&
                                                  item.data[DATAGRAM_PIECE_BYTES] == 'b');
         if (item.kind == UDP_PACKET && run->inbox.settings.model && item.size != 3)
             CHECK("the padding is restored", item.size == 16 && !item.data[15]);
@@ -64,6 +65,12 @@ static void take_all(struct run *run)
 
 static size_t make_body(char letter, unsigned number, uint8_t *body)
 {
+    if (letter == 'q') {
+        le32 needed;
+        le32_set(&needed, DATAGRAM_PIECE_BYTES + 2);
+        memcpy(body, &needed, sizeof needed);
+        return sizeof needed + make_body('p', number, body + sizeof needed);
+    }
     if (letter == 'p') {
         struct packet_head head = { 0 };
         le32_set(&head.magic, PACKET_HEAD_MAGIC);
@@ -76,13 +83,14 @@ static size_t make_body(char letter, unsigned number, uint8_t *body)
         body[sizeof head] = (uint8_t)number;
         return sizeof head + 1;
     }
-    if (letter == 'm') {
+    if (letter == 'm' || letter == 'n') {
+        const uint32_t rest = letter == 'm' ? 1 : 2;
         struct metadata_piece piece;
-        le32_set(&piece.total_bytes, DATAGRAM_PIECE_BYTES + 1);
+        le32_set(&piece.total_bytes, DATAGRAM_PIECE_BYTES + rest);
         le32_set(&piece.offset, number * DATAGRAM_PIECE_BYTES);
         memcpy(body, &piece, sizeof piece);
         body[sizeof piece] = (uint8_t)('a' + number);
-        return sizeof piece + (number ? 1 : DATAGRAM_PIECE_BYTES);
+        return sizeof piece + (number ? rest : DATAGRAM_PIECE_BYTES);
     }
     struct tally tally = { 0 };
     le64_set(&tally.packets, number);
@@ -93,7 +101,7 @@ static size_t make_body(char letter, unsigned number, uint8_t *body)
 
 static size_t make_datagram(const struct run *run, char letter, unsigned number, uint8_t *bytes)
 {
-    static const char letters[] = " pmte";
+    static const char letters[] = " pmteqn";
     if (letter == 'x')
         return number;
     if (run->inbox.settings.model) {
@@ -101,9 +109,12 @@ static size_t make_datagram(const struct run *run, char letter, unsigned number,
         memcpy(bytes, (uint8_t[]){ 128, 80, (uint8_t)number }, 3);
         return 10;
     }
-    struct datagram_head head = { .version = DATAGRAM_VERSION,
-                                  .kind = (uint8_t)(strchr(letters, letter) - letters),
-                                  .sender = { (uint8_t)run->sender } };
+    const ptrdiff_t place = strchr(letters, letter) - letters;
+    struct datagram_head head = {
+        .version = letter == 'p' ? FIXED_DATAGRAM_VERSION : DATAGRAM_VERSION,
+        .kind = (uint8_t)(place > DATAGRAM_LAST_TALLIES ? place - DATAGRAM_LAST_TALLIES : place),
+        .sender = { (uint8_t)run->sender }
+    };
     memcpy(head.magic, DATAGRAM_MAGIC, sizeof head.magic);
     memcpy(bytes, &head, sizeof head);
     return sizeof head + make_body(letter, number, bytes + sizeof head);
@@ -141,6 +152,11 @@ static void test_the_runtime_s_datagrams(void **state)
         size_t most_bytes;
     } rows[] = {
         { "in order, nothing waits", "m0 m1 p0 p1 e2 w200", "M1 p0 p1 E1", 0 },
+        { "the metadata grows", "m0 m1 p0 n1 m0 w500 n0 m1 q1", "M1 p0 M1 p1", 0 },
+        { "before its first text is whole", "m0 n1 m1 q0 n0", "M1 p0", 0 },
+        { "a packet waits for its metadata", "m0 m1 p0 q1 q2 w900 n0 n1", "M1 p0 M1 p1 p2", 0 },
+        { "which may never come", "m0 m1 p0 q1 q2 n0 e3 w200", "M1 p0 L2/20 _3 E1", 0 },
+        { "nor may a tally", "m0 m1 p0 q1 f0", "M1 p0 L1/10 _2 E1", 0 },
         { "reordering", "p2 m1 p1 m0 p0", "M1 p0 p1 p2", 0 },
         { "repeats", "m0 m0 m1 p0 p0 p2 p2 p1 m1 p1", "M1 p0 p1 p2", 0 },
         { "a gap is waited for", "m0 m1 p0 p3 w199", "M1 p0", 0 },
