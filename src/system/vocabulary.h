@@ -50,6 +50,17 @@ static inline bool sched_kind_is_switch(enum sched_kind kind)
     return kind == SCHED_SWITCH || kind == SCHED_SWITCH_IN || kind == SCHED_SWITCH_OUT;
 }
 
+/* What a trace's other events may say about how to take one of them. */
+enum trace_trait {
+    TRAIT_FOLLOWS_TASKS = 1 << 0, /* It tells when some threads take a CPU, and nothing of other threads. */
+    TRAIT_HAS_SCHED_SWITCH = 1 << 1, /* So perf's switch records tell again what that tracepoint has told. */
+};
+
+struct model;
+
+/* From tracers/perf_traits.c. */
+unsigned perf_trace_traits(const struct model *model);
+
 /* An event of a scheduler, with the names of its fields. It needs `tid`, or for a switch out `prev_tid`. The
  * others may be NULL, or missing from the event. */
 struct sched_rule {
@@ -59,6 +70,9 @@ struct sched_rule {
     const char *prev_tid, *prev_name, *prev_state;
     const char *local_tid, *local_pid, *pid_namespace;
     bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
+    bool is_exit;            /* A switch out that is the thread's last. */
+    unsigned needs,
+        unless; /* The row fits only a trace that has all the first traits, and none of the second. */
 };
 
 /* Who a begin and its end have in common. */

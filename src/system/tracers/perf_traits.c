@@ -1,0 +1,18 @@
+/* What kind of recording perf made, by the classes that it has. */
+#include "ctf/model/model.h"
+#include "system/vocabulary.h"
+
+unsigned perf_trace_traits(const struct model *model)
+{
+    unsigned traits = 0;
+    for (size_t i = 0; i < model->event_count; i++) {
+        const struct event_class *cls = model->events[i];
+        const char *name = cls->payload && cls->identity.name ? cls->identity.name : "";
+        if ((strcmp(name, "perf_switch_in") == 0 && !field_member(cls->payload, "prev_tid")) ||
+            (strcmp(name, "perf_switch_out") == 0 && !field_member(cls->payload, "next_tid")))
+            traits |= TRAIT_FOLLOWS_TASKS;
+        if (strcmp(name, "sched:sched_switch") == 0 && field_member(cls->payload, "prev_pid"))
+            traits |= TRAIT_HAS_SCHED_SWITCH;
+    }
+    return traits;
+}
