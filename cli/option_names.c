@@ -17,7 +17,6 @@ static const struct wording {
     { "the runtime option", "--runtime" },
     { "another folder for the metadata", "another --metadata-dir" },
     { "if clear data is allowed", "if clear data is allowed, with --allow-clear" },
-    { "no table has a name like that", "without -q, the tables are listed" },
     { "writing CTF 2 instead", "--to ctf2" },
 };
 

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-/* As a shell has them. */
+/* The statuses that a shell gives when it cannot run a program. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NO_PROGRAM = 127, EXIT_BY_SIGNAL = 128 };
 
 struct record_settings {

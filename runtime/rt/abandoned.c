@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A new folder is not locked for a moment, but it has no ring file by then. */
+/* A new folder is unlocked for a moment, but it has no ring file yet. So only a folder with one counts as
+ * abandoned. */
 static bool has_ring_file(DIR *folder)
 {
     for (const struct dirent *entry; (entry = readdir(folder));)

@@ -13,7 +13,7 @@ struct values {
 
 int64_t measure_epoch(void)
 {
-    /* The sample that took the least time was not interrupted. */
+    /* Of several samples, the quickest is the least likely to have been interrupted. */
     uint64_t least = UINT64_MAX, epoch = 0;
     for (unsigned i = 0; i < SAMPLES; i++) {
         uint64_t before = monotonic_now(), unix_time = nanoseconds_of(CLOCK_REALTIME);

@@ -16,7 +16,7 @@
 #define FLUSH_PERIOD (50 * MILLISECOND) /* How long an event may wait in an open segment. */
 #define REPEAT_PERIOD (500 * MILLISECOND)
 
-/* Nothing follows a sender's last datagrams to make up for their loss, so they go several times. */
+/* No later datagram can make up for the loss of a sender's last ones, so those are sent several times. */
 enum { FAREWELLS = 5 };
 
 struct source {
@@ -34,7 +34,7 @@ struct source {
 
 struct collector {
     char output[PATH_MAX], rings[PATH_MAX];
-    char link[PATH_MAX]; /* To `rings`, in the output; empty if there is none. */
+    char link[PATH_MAX]; /* The link to `rings` in the output folder; empty if there is none. */
     uint64_t rotate_bytes;
     struct quota quota; /* Unused if it has no `most_bytes`. */
     int lock, socket;   /* Or -1. */
@@ -224,7 +224,8 @@ static void free_source(struct collector *collector, struct source *source)
     free(source);
 }
 
-/* Sends one round of farewells, and forgets the sources that are done. True if more rounds are due. */
+/* Sends the final tallies once more, and forgets the sources that have sent them often enough. Returns
+ * whether more rounds are due. */
 static bool see_off(struct collector *collector)
 {
     bool has_more = false;
@@ -274,7 +275,7 @@ uint64_t collector_poll(struct collector *collector)
     return collector->pause;
 }
 
-/* A link to nothing would tell readers that events are missing, so it goes first. */
+/* A broken link would tell readers that events are missing, so the link is removed first. */
 static void remove_rings(struct collector *collector)
 {
     const bool has_link = *collector->link && unlink(collector->link) == 0;

@@ -33,7 +33,7 @@ static runnel_rt_tracer *next_tracer(const runnel_rt_tracer *tracer)
     return tracer->own[1];
 }
 
-/* For failures that no caller could be told of. */
+/* Prints a failure that there is no caller to return to. */
 static void complain(const runnel_error *err)
 {
     if (err->code != RUNNEL_OK)
@@ -96,7 +96,8 @@ static void *collect(void *collector)
     return NULL;
 }
 
-/* The thread inherits the lock's mask, and so takes none of the program's signals. */
+/* The thread starts while the lock blocks all signals. It inherits that mask, and so takes none of the
+ * program's signals. */
 static bool start_thread(runnel_error *err)
 {
     process.thread_must_end = false;
@@ -132,8 +133,8 @@ static bool start_collector(runnel_error *err)
     return false;
 }
 
-/* Signals wait meanwhile. A handler could call exit() or fork(), which take the lock too; and in a child it
- * could trace while the lanes are still the parent's. */
+/* Signals are blocked while the lock is held. A handler could call exit() or fork(), which take the lock too;
+ * and in a child it could trace while the lanes are still the parent's. */
 static void lock(void)
 {
     struct shelter shelter;

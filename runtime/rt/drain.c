@@ -56,7 +56,8 @@ static bool hand_over(const struct stream *stream, const struct run *run, uint64
     return true;
 }
 
-/* It follows the stream's last events or, if there were none, lies at the start of the recording. */
+/* An empty run, placed after the stream's last events or, if there were none, at the start of the
+ * recording. */
 static struct run empty_run(const struct stream *stream, uint64_t latest)
 {
     const struct progress *progress = stream->progress;
@@ -70,7 +71,8 @@ static void put_run(const struct stream *stream, const struct run *run)
     struct progress *progress = stream->progress;
     uint64_t discarded = progress->discarded + progress->skipped;
     const struct run empty = empty_run(stream, run->begin_time);
-    /* Readers count a loss as the difference between two packets, so the first must tell of none. */
+    /* Readers count a loss as the difference between two packets' counters, so a stream's first packet must
+     * report none. */
     bool is_begun = progress->sequence || !discarded || hand_over(stream, &empty, 0);
     if (is_begun && hand_over(stream, run, discarded))
         progress->events += run->count;
@@ -125,7 +127,8 @@ static void report_damage(const struct stream *stream, runnel_error *err)
                   ring_offset(&view->geometry, stream->progress->position);
 }
 
-/* Goes from the stream's position to the state's head. `collected`, if given, follows the position. */
+/* Makes packets from the stream's position up to the head in `state`. `collected`, if given, advances with
+ * the position. */
 static void put_lane(const struct stream *stream, const struct lane *lane, const struct lane_state *state,
                      le32 *collected, runnel_error *err)
 {
@@ -145,7 +148,7 @@ static void put_lane(const struct stream *stream, const struct lane *lane, const
         if (collected)
             le32_set(collected, progress->position);
     }
-    /* Its thread must not wait for room for ever. */
+    /* A damaged lane is marked as collected, or its thread could wait for room for ever. */
     if (progress->is_damaged && collected)
         le32_set(collected, state->head);
 }
@@ -187,7 +190,7 @@ bool drain_collect(struct drain *drain, enum reach reach, runnel_error *err)
         uint64_t sequence = stream.progress->sequence;
         found_any |= stream.progress->position != state.head && !stream.progress->is_damaged;
         put_lane(&stream, lane, &state, &lane->collected, err);
-        /* If events go on coming, the next packet tells of the losses, and also of when they were. */
+        /* If more events come, their packet reports the losses, and also shows when they happened. */
         if (reach == REACH_LAST || (reach == REACH_ALL && stream.progress->sequence == sequence))
             put_losses(&stream, state.discarded, state.discard_time);
     }
@@ -208,7 +211,8 @@ static void copy_positions(struct lane *copy, const struct lane *lane, const str
     }
 }
 
-/* What the thread overwrote during the copy is known afterwards, from `oldest`. False if that is all. */
+/* Copies a lane while its thread writes. Afterwards, `oldest` tells what the thread overwrote during the
+ * copy. False if it overwrote everything. */
 static bool copy_lane(struct lane *copy, const struct lane *lane, const struct geometry *geometry,
                       struct lane_state *state, uint32_t *oldest)
 {

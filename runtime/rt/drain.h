@@ -7,14 +7,15 @@
 /* Stores or sends a packet. If it cannot, its events are counted as discarded in the next one. */
 typedef bool packet_handler(void *context, const struct packet_head *head, const void *events, size_t size);
 
-/* How far one lane has been turned into packets. A stream's last packet tells all of it but `position`. */
+/* How far one lane has been turned into packets. All of it but `position` can be recovered from the stream's
+ * last packet. */
 struct progress {
-    uint32_t position;      /* Of the segment in hand. */
-    uint32_t segment_bytes; /* Done of it. */
+    uint32_t position;      /* The position of the current segment. */
+    uint32_t segment_bytes; /* How many of that segment's bytes are done. */
     uint64_t time;
     uint64_t sequence;
     uint64_t events, skipped; /* Of the lane's events, those put in packets and those passed over. */
-    uint64_t discarded;       /* By the lane's threads. */
+    uint64_t discarded;       /* The events that the lane's threads discarded. */
     uint64_t reported;        /* The last packet's count of discarded events. */
     bool is_damaged;
 };

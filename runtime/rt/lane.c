@@ -13,7 +13,7 @@ struct lane_state lane_observe(const struct lane *lane, bool wants_mark)
         state.bits = le32_get(&mark->bits);
         state.time = le64_get(&mark->time);
         state.discarded = le64_get(&lane->discarded);
-        /* The thread may be writing the mark after the one that its count names. */
+        /* The mark is valid unless the thread has since gone so far that it may be overwriting it. */
         state.has_mark =
             le32_get(&lane->count) - state.count < MARK_COUNT - 1 && le32_get(&lane->head) == state.head;
     }

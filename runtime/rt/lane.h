@@ -66,7 +66,8 @@ struct lane_state {
     uint64_t discard_time; /* No event that the mark leaves out is earlier. */
 };
 
-/* Asking for no mark leaves alone the cache lines that the thread writes for each event. */
+/* Reading the mark touches cache lines that the thread writes for each event, so ask for it only where it is
+ * needed. */
 struct lane_state lane_observe(const struct lane *lane, bool wants_mark);
 
 /* A segment, in plain numbers that have been checked. */

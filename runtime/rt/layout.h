@@ -59,7 +59,7 @@ struct ring_header {
     char program[28];           /* Padded with zeros. */
 
     /* These change. */
-    le64 laneless_time; /* Of the last of `laneless`. */
+    le64 laneless_time; /* The time of the last event that `laneless` counts. */
     le32 lane_count;
     le32 is_finished;
     le64 laneless; /* Events of threads that could get no lane. */
@@ -103,7 +103,7 @@ struct segment {
     le32 tid;
     char thread_name[THREAD_NAME_BYTES];
 
-    /* Only once it is no longer the head. */
+    /* These are valid only once the segment is no longer the head. */
     le32 size; /* To the next segment: a multiple of SEGMENT_ALIGNMENT. */
     le32 event_count;
     le32 bits;
@@ -133,7 +133,8 @@ struct packet_head {
 
 #define PACKET_HEAD_MAGIC UINT32_C(0xC1FC1FC1)
 
-enum { LANELESS_STREAM = MOST_LANES }; /* Has no events, only their count. */
+/* The stream for events that got no lane. It holds no events, only their count. */
+enum { LANELESS_STREAM = MOST_LANES };
 
 /* A datagram is a datagram_head and what its kind says. The versions go with those of the ring file. In
  * version 2 the metadata may grow, and a packet has a `le32` before it: how many bytes of metadata it needs.

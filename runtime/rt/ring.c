@@ -13,7 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A child must not keep its parent's file locked, nor write to it. */
+/* Maps memory that a forked child does not inherit. A child must not keep its parent's file locked, nor write
+ * to it. */
 static void *map_for_this_process(int descriptor, uint64_t offset, size_t size)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
@@ -64,7 +65,8 @@ static bool fill_header(struct ring_header *header, const runnel_rt_opts *settin
     return true;
 }
 
-/* The file gets its name only once it is whole and locked, so a collector never takes it for a dead one. */
+/* The file gets its name only once it is whole and locked, so a collector never takes it for that of a dead
+ * process. */
 static bool create_file(struct ring *ring, struct ring_header *header, char *metadata, runnel_error *err)
 {
     char name[TRACE_NAME_BYTES], draft[PATH_MAX];
@@ -206,7 +208,7 @@ static struct lane *map_lane(const struct ring *ring, uint32_t index)
         lane = map_for_this_process(descriptor, offset, size);
     give_back(ring, descriptor);
 #ifdef MADV_POPULATE_WRITE
-    if (lane) /* Spares later events the page faults. */
+    if (lane) /* Touching the pages now spares later events the page faults. */
         madvise(lane, size, MADV_POPULATE_WRITE);
 #endif
     return lane;

@@ -9,9 +9,10 @@
 
 enum { CACHE_LINE_PAIR = 128 };
 
-/* A lane, and the thread that has it for now. */
+/* A lane, with the state of the thread that is using it. */
 struct seat {
-    _Alignas(CACHE_LINE_PAIR) struct writer writer; /* First, so that each leads to the other. */
+    /* It comes first, so that a pointer to it is also a pointer to the seat. */
+    _Alignas(CACHE_LINE_PAIR) struct writer writer;
     struct ring *ring;
     bool is_taken;
 
@@ -24,7 +25,8 @@ struct ring {
     uint32_t id;         /* Not 0, and never used again in this process. */
     uint32_t references; /* One for the tracer, and one for each seat that is taken. */
     uint32_t mode;
-    bool has_no_collector; /* It is closed, or its collector has died: waiting for room is of no use. */
+    /* The ring is closed, or its collector has died, so waiting for room is of no use. */
+    bool has_no_collector;
     struct geometry geometry;
     struct ring_header *header;
     int descriptor;

@@ -130,7 +130,7 @@ bool settings_complete(const runnel_rt_opts *given, runnel_rt_opts *settings, ru
            selection_set(&selection, settings, err);
 }
 
-/* A program with raised privileges must not write where its caller says. */
+/* A set-user-id program ignores these variables, since its caller must not choose where it writes. */
 static const char *variable(const char *name)
 {
     const char *value = secure_getenv(name);

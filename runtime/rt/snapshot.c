@@ -24,7 +24,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *ring_path, const char 
     snapshot->store = (struct store){ .parent = folder,
                                       .name = snapshot->name,
                                       .metadata = &view->metadata,
-                                      .is_private = true, /* As the ring file is. */
+                                      .is_private = true, /* A snapshot is private, as the ring file is. */
                                       .err = err };
     return true;
 }

@@ -106,7 +106,8 @@ RARE struct seat *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth)
 {
     struct shelter shelter;
     shelter_enter(&shelter, true);
-    if (depth == 1) /* Otherwise the code that was interrupted may be using one. */
+    /* Only in an outermost event, since code that a signal interrupted may be using a seat. */
+    if (depth == 1)
         leave_seats(true);
     __atomic_add_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
     struct ring *ring = tracer_ring(tracer);

@@ -13,7 +13,7 @@
 #define RT_THREAD_LOCAL _Thread_local
 #endif
 
-/* What a slow path must leave as it was, since it may run anywhere in the program. */
+/* State that a slow path saves and restores, since it may run anywhere in the traced program. */
 struct shelter {
     int error_number, cancel_state;
     sigset_t signals;

@@ -72,7 +72,8 @@ static void begin_segment(struct writer *writer, struct extent space, uint64_t f
 
 enum room_result writer_advance(struct writer *writer, uint32_t bits)
 {
-    /* The lane, not the writer, says how the open segment ends: its thread may have been another. */
+    /* The end of the open segment is read from the lane and not from the writer, since another thread may
+     * have written it. */
     const struct lane_state state = lane_observe(writer->lane, true);
     struct segment_facts open;
     if (bits > 8 * segment_capacity(&writer->geometry) ||

@@ -7,7 +7,7 @@
 #include <runnel_rt.h>
 
 struct writer {
-    runnel_rt_room room; /* First, so that each leads to the other. */
+    runnel_rt_room room; /* It comes first, so that a pointer to it is also a pointer to the writer. */
     uint64_t last_time;
     struct lane *lane;
     struct geometry geometry;

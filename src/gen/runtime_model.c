@@ -29,7 +29,7 @@ static bool refuse_field(const struct model *given, const struct field_class *cl
 {
     struct buffer path = { 0 };
     field_print_path(&path, cls);
-    error_set(err, RUNNEL_UNSUPPORTED, "--runtime cannot write the %s field \"%s\": %s",
+    error_set(err, RUNNEL_UNSUPPORTED, "the runtime option cannot write the %s field \"%s\": %s",
               scope_name(cls->scope), buffer_text(&path), why);
     if (given->source.size)
         error_locate_in_text(err, &given->source, cls->source_offset);
@@ -58,11 +58,11 @@ static struct field_class *packed(struct model *model, const struct field_class 
 static bool check_replaced_scopes(const struct model *given, runnel_error *err)
 {
     if (given->stream_count != 1)
-        return fail(
-            err, RUNNEL_UNSUPPORTED,
-            "--runtime gives each thread one stream, so it needs one data stream type, not %zu; a program "
-            "may have several tracers",
-            given->stream_count);
+        return fail(err, RUNNEL_UNSUPPORTED,
+                    "the runtime option gives each thread one stream, so it needs one data stream type, not "
+                    "%zu; a program "
+                    "may have several tracers",
+                    given->stream_count);
     const struct field_class *roots[] = { given->packet_header, given->streams[0]->packet_context,
                                           given->streams[0]->event_header };
     for (size_t i = 0; i < COUNT_OF(roots); i++)
@@ -117,7 +117,7 @@ static void add_environment(struct model *model, const struct model *given, runn
 struct model *runtime_model(const struct model *given, enum metadata_language language, runnel_error *err)
 {
     if (language == METADATA_CTF2_PROP)
-        error_set(err, RUNNEL_USAGE, "--runtime writes ctf1 or ctf2");
+        error_set(err, RUNNEL_USAGE, "the runtime option writes ctf1 or ctf2");
     if (failed(err) || !check_replaced_scopes(given, err))
         return NULL;
     struct model *model = metadata_parse("", skeleton, sizeof skeleton - 1, NULL, err);
@@ -145,14 +145,15 @@ bool runtime_make_blanks(struct buffer *metadata, runnel_error *err)
     for (size_t i = 0; i < metadata->size; i++)
         if ((unsigned char)metadata->data[i] <= LAST_BLANK)
             return fail(err, RUNNEL_UNSUPPORTED,
-                        "--runtime cannot hold a control character in a name or a text");
+                        "the runtime option cannot hold a control character in a name or a text");
     for (size_t blank = BLANK_UUID; blank < COUNT_OF(stand_ins); blank++) {
         size_t size = strlen(stand_ins[blank]);
         char *found = strstr(buffer_text(metadata), stand_ins[blank]);
         if (!buffer_check(metadata, err))
             return false;
         if (!found || strstr(found + 1, stand_ins[blank]))
-            return fail(err, RUNNEL_UNSUPPORTED, "--runtime reserves the text \"%s\"", stand_ins[blank]);
+            return fail(err, RUNNEL_UNSUPPORTED, "the runtime option reserves the text \"%s\"",
+                        stand_ins[blank]);
         *found = (char)blank;
         memmove(found + 1, found + size, strlen(found + size));
         metadata->size -= size - 1;

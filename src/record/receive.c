@@ -10,7 +10,8 @@
 
 enum { WAIT_MILLISECONDS = 50 };
 
-/* A sender's trace. Its names are made of counts of our own, and of nothing that was received. */
+/* A sender's trace. Its folder and files are named by our own counters, never by anything that was
+ * received. */
 struct received {
     struct received *next;
     struct store store;

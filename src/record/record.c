@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Those of job control are left alone, so that both processes stop and go on together. */
+/* The signals of job control are not caught, so that both processes are suspended and resumed together. */
 static void find_watched_signals(sigset_t *set)
 {
     static const int usual[] = {
@@ -39,8 +39,8 @@ static int spawn(char *const *command, const sigset_t *mask, pid_t *child)
     return status;
 }
 
-/* A terminal's keys signal the whole process group, and the program must not get them twice. Only its hanging
- * up may reach this process alone. */
+/* A terminal sends the signals of its keys to the whole process group, so passing them on would deliver them
+ * twice. Only a hang-up may reach this process alone. */
 static bool must_pass_on(const siginfo_t *info, pid_t child)
 {
     if (info->si_signo == SIGCHLD || (info->si_code <= 0 && info->si_pid == child))
@@ -89,7 +89,7 @@ static void run(char *const *command, struct collector *collector, struct record
     sigset_t watched, before;
     find_watched_signals(&watched);
     sigprocmask(SIG_BLOCK, &watched, &before);
-    signal(SIGCHLD, SIG_DFL); /* If it was ignored, there would be no status to wait for. */
+    signal(SIGCHLD, SIG_DFL); /* With SIGCHLD ignored, the child's status could not be collected. */
     /* What the program leaves running then becomes a child of this process, and so can be seen. */
     const bool sees_orphans = !has_running_child() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
     pid_t child;

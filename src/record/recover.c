@@ -15,7 +15,7 @@ struct recovery {
     const struct notice_sink *sink;
     struct recover_totals *totals;
     uint64_t found;
-    bool is_recording; /* The input in hand has a collector's folder of rings. */
+    bool is_recording; /* The current input has a collector's folder of rings. */
     struct arena arena;
     struct map completed; /* The names of the traces that had a ring file. */
 };

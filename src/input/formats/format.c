@@ -40,10 +40,10 @@ static const struct format *open_source(struct source *source, const char *path,
         return NULL;
     const struct format *format = format_of_start(start);
     if (!format && strcmp(path, "-") == 0)
-        error_set(err, RUNNEL_USAGE, "data on standard input needs its metadata: pass --metadata FILE");
+        error_set(err, RUNNEL_USAGE, "data on standard input needs its metadata: pass the metadata option");
     else if (!format)
         error_set(err, RUNNEL_NOT_FOUND,
-                  "this is not a trace's folder; to read a bare data stream, pass --metadata FILE");
+                  "this is not a trace's folder; to read a bare data stream, pass the metadata option");
     return format && source_store(source, start, err) ? format : NULL;
 }
 

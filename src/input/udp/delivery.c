@@ -8,7 +8,7 @@
 
 enum { USUAL_MOST_BYTES = 64 << 20 };
 
-/* The runtime is heard twice a second for as long as it runs. */
+/* librunnel-rt sends something twice a second while it runs, so a longer silence means that it has died. */
 #define DEAD_SILENCE (900 * MILLISECOND)
 
 static void lend(struct inbox *inbox, struct parcel *parcel, struct udp_item *item)
@@ -143,7 +143,7 @@ static void release_due(struct inbox *inbox, uint64_t now, struct udp_item *item
     }
 }
 
-/* The queue that must give way: one that is too long or, if memory is short, the one that takes the most. */
+/* The queue that must release a parcel early: one that is too long or, if memory is short, the largest. */
 static struct queue *find_excess(const struct inbox *inbox)
 {
     struct queue *largest = inbox->waiting;

@@ -6,7 +6,8 @@
 
 enum { USUAL_MOST_SENDERS = 256 };
 
-/* The runtime is heard twice a second. When there is no room, one that has been quiet for this long goes. */
+/* librunnel-rt sends something twice a second. When there is no room, a sender that has been quiet for this
+ * long is dropped. */
 #define QUIET_ENOUGH_TO_EVICT (10 * SECOND)
 
 bool inbox_put(struct inbox *inbox, const struct datagram *datagram, runnel_error *err)
@@ -15,7 +16,8 @@ bool inbox_put(struct inbox *inbox, const struct datagram *datagram, runnel_erro
                                  : inbox_put_runtime(inbox, datagram, err);
 }
 
-/* Not under the sender's address, of which there is no end: a handler may keep a record for each file. */
+/* Refusals are not reported under the sender's address: anyone can make up addresses without end, and a
+ * handler may keep a record for each file. */
 #define REFUSALS_FILE "UDP"
 
 static bool is_new_reason(struct inbox *inbox, const char *format)
@@ -110,7 +112,7 @@ struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram
                             const char key[SENDER_KEY_BYTES], runnel_error *err)
 {
     struct sender *sender = inbox->senders;
-    /* One that was made to end, and speaks again, begins anew. */
+    /* A sender that was dropped, and then sends again, counts as a new one. */
     while (sender && (memcmp(sender->key, key, SENDER_KEY_BYTES) != 0 || sender->must_end))
         sender = sender->next;
     if (sender) {
@@ -176,7 +178,7 @@ static size_t cost_of(const struct parcel *parcel)
     return sizeof *parcel + parcel->size + READ_SLACK;
 }
 
-/* A tally comes before the packet with its key, since it speaks of those before. */
+/* A tally sorts before the packet with the same key, since it describes the packets before that. */
 static int compare(const struct parcel *a, const struct parcel *b)
 {
     if (a->key != b->key)

@@ -1,4 +1,5 @@
-/* Datagrams in, items out. It has no socket and no clock: times are nanoseconds from the caller. */
+/* Turns datagrams into items, in order. It has no socket and no clock: the caller gives the time, in
+ * nanoseconds. */
 #ifndef INPUT_UDP_INBOX_H
 #define INPUT_UDP_INBOX_H
 
@@ -17,7 +18,8 @@ enum {
     MOST_EMPTY_PACKET_BYTES = 1024,
 };
 
-/* A packet, a piece of metadata, or with no bytes a tally: word that the packets before `key` were sent. */
+/* What waits in a queue: a packet, a piece of metadata, or a tally. A tally has no bytes, and says that the
+ * packets before `key` were sent. */
 struct parcel {
     struct parcel *previous, *next;
     uint64_t key, arrival;
@@ -31,7 +33,7 @@ struct parcel {
 struct delivered {
     bool has_packet;
     bool is_renumbered;      /* An empty packet was put first, so each number is one higher than was sent. */
-    struct packet_head last; /* Of one of the runtime's. */
+    struct packet_head last; /* The last packet's header, if the sender is librunnel-rt. */
 };
 
 /* The parcels of one stream, or the pieces of one sender's metadata, by ascending key. */
@@ -66,7 +68,7 @@ struct sender {
     char key[SENDER_KEY_BYTES];
     enum sender_stage stage;
     bool has_metadata;  /* Every piece of it has come. */
-    bool said_farewell; /* It ends once it has been quiet for a while. */
+    bool said_farewell; /* The sender said that it is finished. It ends once it has been quiet for a while. */
     bool must_end;
     uint64_t last_heard;
     uint64_t latest_time; /* Of the runtime's packets that have been delivered. */

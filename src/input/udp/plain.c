@@ -7,7 +7,7 @@
 
 enum { LOG_SIZE = 1024, MOST_PADDED_BYTES = 1 << 20 };
 
-/* From one CPU's packet to another's, numbers that are further apart than this are not of one sequence. */
+/* Where the CPU changes, sequence numbers that are further apart than this are not of one sequence. */
 enum { FURTHEST_NEXT_NUMBER = 32 };
 
 /* The network is taken to hold a datagram no longer than this. */
@@ -56,7 +56,8 @@ static bool is_repeat(struct sighting_log *log, const struct plain_packet *packe
     return false;
 }
 
-/* A narrow number is the nearest one with those low bits. The first is put one wrap up, for room below. */
+/* Widens a narrow sequence number to the nearest one with those low bits. The first is placed one wrap up, to
+ * leave room for earlier packets that arrive late. */
 static uint64_t widen(const struct queue *queue, uint64_t number, uint64_t mask)
 {
     if (mask == UINT64_MAX)

@@ -113,7 +113,8 @@ static const struct kind *read_head(struct datagram_body *body, struct datagram_
 {
     const struct datagram *datagram = body->datagram;
     if (datagram->size < sizeof *head || memcmp(datagram->data, DATAGRAM_MAGIC, sizeof head->magic) != 0) {
-        inbox_refuse(body->inbox, datagram, "it is not from librunnel-rt; plain packets need --metadata");
+        inbox_refuse(body->inbox, datagram,
+                     "it is not from librunnel-rt; plain packets need the metadata option");
         return NULL;
     }
     memcpy(head, datagram->data, sizeof *head);
@@ -145,7 +146,7 @@ bool inbox_put_runtime(struct inbox *inbox, const struct datagram *datagram, run
     const struct kind *kind = read_head(&body, &head);
     if (!kind)
         return true;
-    /* By its UUID and not by its address, which a router on the way may change. */
+    /* A sender is known by its UUID and not by its address, which a router on the way may change. */
     char key[SENDER_KEY_BYTES] = { 0 };
     memcpy(key, head.sender, sizeof head.sender);
     body.sender = inbox_sender(inbox, datagram, key, err);

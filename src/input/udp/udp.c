@@ -15,7 +15,8 @@
 enum {
     MOST_DATAGRAM_BYTES = 65535,
     SOCKET_BUFFER_BYTES = 8 << 20, /* The system may grant less. */
-    MOST_AFTER_STOP = 1 << 16,     /* Datagrams, so that senders cannot put off the end. */
+    /* Datagrams read after the stop, so that senders cannot delay the end for ever. */
+    MOST_AFTER_STOP = 1 << 16,
     TICK_MILLISECONDS = 20,
 };
 
@@ -95,14 +96,15 @@ static bool read_datagram(struct udp_receiver *receiver, uint64_t now, runnel_er
     return inbox_put(&receiver->inbox, &datagram, err);
 }
 
-/* A missing packet may only be waiting in the socket, behind others. So the inbox's time stands still while
- * the socket is not empty, though not for long. */
+/* A missing packet may only be waiting in the socket, behind others. So the inbox's clock is held back while
+ * the socket is not empty, up to a limit. */
 static uint64_t inbox_time(const struct udp_receiver *receiver, uint64_t now)
 {
     return MAX(receiver->drained, now - MIN(now, 5 * REORDER_WAIT));
 }
 
-/* A loss shows as a gap only if packets are numbered and a later one arrives, so the socket is asked too. */
+/* A loss shows as a gap only if packets are numbered and a later one arrives. So the socket's own count of
+ * dropped datagrams is reported too. */
 static void report_overflow(struct udp_receiver *receiver)
 {
     uint32_t facts[SK_MEMINFO_VARS] = { 0 };
