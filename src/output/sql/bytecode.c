@@ -75,6 +75,22 @@ static const char *text_at(sqlite3_stmt *listing, int column)
     return text ? text : "";
 }
 
+/* Later releases of SQLite keep a constant of 64 bits in P1 and P3. This writes it in P4, as earlier ones do.
+ */
+static void move_constant(struct vm_instruction *in, struct arena *arena, runnel_error *err)
+{
+    uint64_t bits = (uint64_t)(uint32_t)in->p3 << 32 | (uint32_t)in->p1;
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    char text[64];
+    if (in->action == VM_INT64)
+        sqlite3_snprintf(sizeof text, text, "%lld", (long long)bits);
+    else
+        sqlite3_snprintf(sizeof text, text, "%.16g", real);
+    in->p4 = arena_strdup(arena, text, err);
+    in->p1 = in->p3 = 0;
+}
+
 static bool add_instruction(struct bytecode *code, sqlite3_stmt *listing, struct arena *arena,
                             runnel_error *err)
 {
@@ -92,6 +108,8 @@ static bool add_instruction(struct bytecode *code, sqlite3_stmt *listing, struct
         }
     if (sqlite3_errcode(sqlite3_db_handle(listing)) == SQLITE_NOMEM)
         return fail_memory(err);
+    if ((made.action == VM_INT64 || made.action == VM_REAL) && made.p4 && !*made.p4)
+        move_constant(&made, arena, err);
     return made.p4 && ARENA_PUSH(arena, code->instructions, code->count, made, err);
 }
 
