@@ -1,5 +1,6 @@
 #include "output/text/printer.h"
 
+#include "output/pipeline.h"
 #include "output/text/csv_late.h"
 #include "output/text/formatter.h"
 
@@ -7,130 +8,90 @@
 
 enum {
     JOB_EVENTS = 2048,
-    JOB_CHUNK_BYTES = 2 << 20, /* A job of few, large or sparse events is sent early. */
+    JOB_PINNED_BYTES = 2 << 20,
     JOBS_PER_THREAD = 3,
     MOST_JOBS = 24, /* One thread merges, and cannot keep more than a few others busy. */
 };
 
 struct text_job {
-    struct task task;
-    struct formatter *formatters;
+    struct pipeline_job job;
     struct last_time before;
-    struct chunk *chunks; /* No later job points into them. */
     struct buffer text;
-    runnel_error error;
-    size_t count;
-    runnel_event events[JOB_EVENTS + RUN_ROOM];
 };
 
-struct pipeline {
-    struct cursor *cursor;
-    struct sink *sink;
-    struct formatter *formatters;
-    struct text_job *jobs; /* A ring. */
-    size_t room, started, finished;
+struct printing {
+    struct formatter *formatters; /* One for each thread. */
     struct last_time last;
-    runnel_error write_error;
 };
 
-static void format_job(struct task *task, unsigned worker)
+/* A line may show the time since the event before it, which is in an earlier job. */
+static void pass_on_last_time(void *context, struct pipeline_job *job)
 {
-    struct text_job *job = (struct text_job *)task;
-    struct formatter *formatter = &job->formatters[worker];
-    const runnel_event *run[RUN_ROOM];
-    formatter_set_last(formatter, &job->before);
+    struct printing *printing = context;
+    const runnel_event *events = pipeline_job_events(job);
+    size_t timed = job->count;
+    ((struct text_job *)job)->before = printing->last;
+    while (timed && events[timed - 1].time == TIME_NONE)
+        timed--;
+    if (timed)
+        last_time_note(&printing->last, &events[timed - 1]);
+}
+
+static void format_job(void *context, struct pipeline_job *job, unsigned worker)
+{
+    struct text_job *own = (struct text_job *)job;
+    struct formatter *formatter = &((struct printing *)context)->formatters[worker];
+    const runnel_event *events = pipeline_job_events(job), *run[RUN_ROOM];
+    formatter_set_last(formatter, &own->before);
     for (size_t done = 0; done < job->count && !failed(&job->error); done += RUN_ROOM) {
         size_t count = MIN(job->count - done, (size_t)RUN_ROOM);
         for (size_t i = 0; i < count; i++)
-            run[i] = &job->events[done + i];
-        formatter_add(formatter, &job->text, run, count, &job->error);
+            run[i] = &events[done + i];
+        formatter_add(formatter, &own->text, run, count, &job->error);
     }
 }
 
-/* False once there is nothing more to read. */
-static bool fill_job(struct pipeline *pipeline, struct text_job *job, runnel_error *err)
+static void free_job(struct pipeline_job *job)
 {
-    struct cursor *cursor = pipeline->cursor;
-    const runnel_event *const *run;
-    size_t count = 1;
-    job->count = 0;
-    while (job->count < JOB_EVENTS && (cursor_pinned_bytes(cursor) < JOB_CHUNK_BYTES || !job->count) &&
-           (count = cursor_take(pipeline->cursor, &run, err)) != 0) {
-        runnel_event *to = job->events + job->count;
-        for (size_t i = 0; i < count; i++)
-            to[i] = *run[i];
-        job->count += count;
-    }
-    job->chunks = cursor_take_pinned(cursor);
-    job->before = pipeline->last;
-    size_t timed = job->count;
-    while (timed && job->events[timed - 1].time == TIME_NONE)
-        timed--;
-    if (timed)
-        last_time_note(&pipeline->last, &job->events[timed - 1]);
-    return count != 0;
+    buffer_free(&((struct text_job *)job)->text);
 }
 
-static bool is_writing(const struct pipeline *pipeline)
+static void write_jobs(struct pipeline *pipeline, struct sink *sink, runnel_error *err)
 {
-    return !failed(&pipeline->write_error) && !pipeline->sink->is_closed;
-}
-
-static void finish_job(struct pipeline *pipeline)
-{
-    struct text_job *job = &pipeline->jobs[pipeline->finished++ % pipeline->room];
-    pool_wait(cursor_pool(pipeline->cursor), &job->task);
-    cursor_release(pipeline->cursor, job->chunks);
-    if (failed(&job->error))
-        fail_with(&pipeline->write_error, &job->error);
-    if (is_writing(pipeline))
-        sink_write(pipeline->sink, &job->text, &pipeline->write_error);
-}
-
-static void run_pipeline(struct pipeline *pipeline, runnel_error *err)
-{
-    struct cursor *cursor = pipeline->cursor;
-    cursor_pin(cursor, true);
-    for (bool has_more = true; has_more && is_writing(pipeline);) {
-        struct text_job *job = &pipeline->jobs[pipeline->started++ % pipeline->room];
-        job->task.run = format_job;
-        job->formatters = pipeline->formatters;
-        has_more = fill_job(pipeline, job, err);
-        /* A trace of one job needs no thread. */
-        if (has_more || pipeline->started > 1)
-            pool_submit(cursor_pool(cursor), &job->task);
+    for (struct pipeline_job *job; !failed(err) && !sink->is_closed && (job = pipeline_next(pipeline, err));)
+        if (failed(&job->error))
+            fail_with(err, &job->error);
         else
-            format_job(&job->task, 0);
-        if (pipeline->started - pipeline->finished == pipeline->room)
-            finish_job(pipeline);
-    }
-    while (pipeline->finished < pipeline->started)
-        finish_job(pipeline);
-    cursor_pin(cursor, false);
-    if (failed(&pipeline->write_error))
-        fail_with(err, &pipeline->write_error);
+            sink_write(sink, &((struct text_job *)job)->text, err);
 }
 
 static void print_with_threads(struct cursor *cursor, const struct style *style, struct sink *sink,
                                runnel_error *err)
 {
     unsigned threads = pool_size(cursor_pool(cursor));
-    struct pipeline pipeline = { cursor, sink, .room = MIN(threads * JOBS_PER_THREAD, (unsigned)MOST_JOBS) };
-    pipeline.formatters = calloc(threads, sizeof *pipeline.formatters);
-    pipeline.jobs = calloc(pipeline.room, sizeof *pipeline.jobs);
-    if (pipeline.formatters && pipeline.jobs) {
-        for (unsigned i = 0; i < threads; i++)
-            formatter_init(&pipeline.formatters[i], style);
-        run_pipeline(&pipeline, err);
-        for (unsigned i = 0; i < threads; i++)
-            formatter_free(&pipeline.formatters[i]);
-        for (size_t i = 0; i < pipeline.room; i++)
-            buffer_free(&pipeline.jobs[i].text);
-    } else {
+    struct printing printing = { .formatters = calloc(threads, sizeof *printing.formatters) };
+    if (!printing.formatters) {
         fail_memory(err);
+        return;
     }
-    free(pipeline.formatters);
-    free(pipeline.jobs);
+    for (unsigned i = 0; i < threads; i++)
+        formatter_init(&printing.formatters[i], style);
+    const struct pipeline_def def = {
+        .job_size = sizeof(struct text_job),
+        .most_jobs = MIN(threads * JOBS_PER_THREAD, (unsigned)MOST_JOBS),
+        .most_events = JOB_EVENTS,
+        .most_pinned = JOB_PINNED_BYTES,
+        .context = &printing,
+        .prepare = pass_on_last_time,
+        .work = format_job,
+        .free_job = free_job,
+    };
+    struct pipeline *pipeline = pipeline_open(cursor, &def, err);
+    write_jobs(pipeline, sink, err);
+    pipeline_close(pipeline);
+    for (unsigned i = 0; i < threads; i++)
+        formatter_free(&printing.formatters[i]);
+    free(printing.formatters);
 }
 
 static void print_alone(struct cursor *cursor, const struct style *style, struct sink *sink,
