@@ -22,7 +22,8 @@ def runnel_frame() -> Work:
 
     def work() -> Callable[[], object]:
         frame = runnel.open(TRACE, threads=1).table(EVENT).to_pandas()
-        return lambda: [*frame.shape, int(frame[FIELD].sum()), frame["time"].iloc[-1].value]
+        shape = len(frame), len(frame.columns) - len(runnel.Thread._fields)  # bt2 has no thread's columns.
+        return lambda: [*shape, int(frame[FIELD].sum()), frame["time"].iloc[-1].value]
 
     return work
 

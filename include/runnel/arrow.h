@@ -1,4 +1,5 @@
-/* Events as typed columns, through Apache Arrow's C interface. docs/python.md lists the columns and types. */
+/* Events and answers as typed columns, through Apache Arrow's C interface. docs/python.md lists the columns
+ * and types. */
 #ifndef RUNNEL_ARROW_H
 #define RUNNEL_ARROW_H
 
@@ -62,7 +63,10 @@ typedef struct runnel_tables_opts {
 } runnel_tables_opts;
 
 /* Takes the events that `reader` selects, in order of time. `opts` may be NULL, and is not kept. The reader
- * must then be used for nothing but runnel_reader_losses(), and be closed after the result. */
+ * must then be used for nothing but runnel_reader_losses(), and be closed after the result.
+ *
+ * Threads are followed only if a column of the thread is wanted. A reader that has given events without
+ * runnel_reader_track_threads() has no such columns. */
 RUNNEL_API runnel_tables *runnel_tables_open(runnel_reader *reader, const runnel_tables_opts *opts,
                                              runnel_error *err);
 /* The same for spans, which make one table, and must outlast it too. */
@@ -72,8 +76,17 @@ RUNNEL_API runnel_tables *runnel_tables_open_spans(runnel_spans *spans, const ru
  * yet. docs/tables.md lists them. Fails with RUNNEL_NOT_FOUND if there is none of that name. */
 RUNNEL_API runnel_tables *runnel_tables_open_named(runnel_reader *reader, const char *name,
                                                    const runnel_tables_opts *opts, runnel_error *err);
+/* The same for the result of a query in SQL, as docs/sql.md describes it. Of several statements, the last
+ * that has columns counts. They run inside this call, and the result is held in memory. */
+RUNNEL_API runnel_tables *runnel_tables_open_sql(runnel_reader *reader, const char *statements,
+                                                 const runnel_tables_opts *opts, runnel_error *err);
 /* `tables` may be NULL. Schemas and batches stay valid until their own `release` is called, on any thread. */
 RUNNEL_API void runnel_tables_close(runnel_tables *tables);
+
+/* The name of each table of answers in turn, and of each column of the table of that index; NULL past the
+ * last. `about`, which may be NULL, gets a line of help. The strings last for ever. */
+RUNNEL_API const char *runnel_named_table(size_t index, const char **about);
+RUNNEL_API const char *runnel_named_table_column(size_t table, size_t index, const char **about);
 
 /* The event name of each table in turn, or "" for a table of all events; NULL past the last. */
 RUNNEL_API const char *runnel_tables_name(const runnel_tables *tables, size_t index);

@@ -45,6 +45,35 @@ RUNNEL_API const runnel_thread *runnel_event_thread(const runnel_event *event);
 RUNNEL_API bool runnel_reader_add_span_rule(runnel_reader *reader, const char *begin, const char *end,
                                             const char *key, runnel_error *err);
 
+/* For runnel_debug_info_opts.flags. */
+enum {
+    RUNNEL_DEBUG_INFO_FULL_PATHS = 1 << 0, /* And not only the names of files. */
+};
+
+/* It follows the rules of runnel_reader_opts. */
+typedef struct runnel_debug_info_opts {
+    size_t size;
+    const char *debug_folder;  /* Where separate debugging files are, in place of /usr/lib/debug. */
+    const char *target_prefix; /* Where the traced machine's root is. */
+    size_t flags;
+} runnel_debug_info_opts;
+
+/* Names the addresses of an LTTng-UST trace from its programs' files: for the spans of functions, and for the
+ * next call. It reads the trace for where those were loaded, and comes before the first event is taken.
+ * `opts` may be NULL, and is not kept. Fails with RUNNEL_UNSUPPORTED in a build without libdw. */
+RUNNEL_API bool runnel_reader_use_debug_info(runnel_reader *reader, const runnel_debug_info_opts *opts,
+                                             runnel_error *err);
+
+/* Each is "" if it is not known. The library makes these, and may append members. */
+typedef struct runnel_debug_info {
+    const char *bin, *func, *src; /* Like "app+0x18d7c", "main+0x19" and "app.c:25". */
+} runnel_debug_info;
+
+/* Where an event of the reader was recorded, by its context `ip`. The result lasts until the next call, and
+ * its strings as long as the reader. NULL with `err` set. */
+RUNNEL_API const runnel_debug_info *runnel_reader_debug_info(runnel_reader *reader, const runnel_event *event,
+                                                             runnel_error *err);
+
 typedef struct runnel_spans runnel_spans;
 
 /* A begin and its end. The library makes these, and may append members. */

@@ -4,7 +4,7 @@
 #include "value.h"
 
 /* After the members' values, a detached event keeps these. */
-enum { KEPT_TIME, KEPT_CYCLES, KEPT_STREAM, KEPT_COUNT };
+enum { KEPT_TIME, KEPT_CYCLES, KEPT_STREAM, KEPT_THREAD, KEPT_DEBUG_INFO, KEPT_COUNT };
 
 struct event {
     PyObject base;
@@ -96,6 +96,37 @@ static PyObject *decode_member(struct event *self, const struct outline_member *
     return value_to_object(runnel_value_child(scope, member->index), &self->reader->objects);
 }
 
+static PyObject *id_or_none(int64_t id)
+{
+    return id < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(id);
+}
+
+/* This and the next give a plain tuple, or None if the pass was not asked for it. No Python code may run
+ * while an event is being detached, so the named tuple is made later. */
+static PyObject *decode_thread(struct event *self)
+{
+    if (!self->reader->tracks_threads)
+        return Py_NewRef(Py_None);
+    const runnel_thread *who = runnel_event_thread(event_of(self));
+    struct memo *names = &self->reader->objects;
+    return Py_BuildValue("(NNONNNO)", id_or_none(who->tid), id_or_none(who->pid),
+                         who->name ? memo_name(names, who->name) : Py_None, id_or_none(who->cpu),
+                         id_or_none(who->utid), id_or_none(who->upid),
+                         who->host ? memo_name(names, who->host) : Py_None);
+}
+
+static PyObject *decode_debug_info(struct event *self)
+{
+    if (!self->reader->has_debug_info)
+        return Py_NewRef(Py_None);
+    runnel_error err;
+    err.code = RUNNEL_OK;
+    const runnel_debug_info *info = runnel_reader_debug_info(self->reader->handle, event_of(self), &err);
+    return info ? Py_BuildValue("(NNN)", text_or_none(info->bin), text_or_none(info->func),
+                                text_or_none(info->src))
+                : PyErr_NoMemory();
+}
+
 static PyObject *decode_extra(struct event *self, size_t which)
 {
     const runnel_event *event = event_of(self);
@@ -105,6 +136,10 @@ static PyObject *decode_extra(struct event *self, size_t which)
         return runnel_event_time(event, &time) ? PyLong_FromLongLong(time) : Py_NewRef(Py_None);
     if (which == KEPT_CYCLES)
         return runnel_event_cycles(event, &cycles) ? PyLong_FromUnsignedLongLong(cycles) : Py_NewRef(Py_None);
+    if (which == KEPT_THREAD)
+        return decode_thread(self);
+    if (which == KEPT_DEBUG_INFO)
+        return decode_debug_info(self);
     return Py_XNewRef(memo_name(&self->reader->objects, runnel_event_stream(event)));
 }
 
@@ -209,13 +244,30 @@ static PyObject *get_name(struct event *self, void *unused)
 static PyObject *get_extra(struct event *self, void *closure)
 {
     const size_t *which = closure;
-    if (self->reader && *which != KEPT_STREAM)
+    if (self->reader && (*which == KEPT_TIME || *which == KEPT_CYCLES))
         return decode_extra(self, *which);
     int was_collecting = PyGC_Disable();
     const struct outline *outline = outline_of(self);
     PyObject *value = outline ? value_at(self, outline, outline->count + *which) : NULL;
     resume_collector(was_collecting);
     return value;
+}
+
+static PyObject *get_named_tuple(struct event *self, void *closure)
+{
+    bool is_thread = *(const size_t *)closure == KEPT_THREAD;
+    PyObject *members = get_extra(self, closure), *result = NULL;
+    if (members == Py_None) {
+        runnel_error err = { .code = RUNNEL_USAGE, .offset = RUNNEL_NO_OFFSET };
+        snprintf(err.message, sizeof err.message, "%s",
+                 is_thread ? "an event has its thread only after trace.events(track_threads=True)"
+                           : "an event has debug_info only after runnel.open(debug_info=True)");
+        raise_error(&err);
+    } else if (members) {
+        result = PyObject_CallObject(is_thread ? globals.thread_type : globals.debug_info_type, members);
+    }
+    Py_XDECREF(members);
+    return result;
 }
 
 static PyObject *get_scope(struct event *self, void *closure)
@@ -236,7 +288,7 @@ static PyObject *get_scope(struct event *self, void *closure)
     return dict;
 }
 
-static size_t extras[] = { KEPT_TIME, KEPT_CYCLES, KEPT_STREAM };
+static size_t extras[] = { KEPT_TIME, KEPT_CYCLES, KEPT_STREAM, KEPT_THREAD, KEPT_DEBUG_INFO };
 static runnel_scope scopes[] = { RUNNEL_PAYLOAD, RUNNEL_COMMON_CONTEXT, RUNNEL_SPECIFIC_CONTEXT,
                                  RUNNEL_PACKET_CONTEXT };
 
@@ -257,6 +309,8 @@ static PyGetSetDef properties[] = {
     { "cycles", (getter)get_extra, NULL, "The value of its clock, or None.", &extras[1] },
     { "stream", (getter)get_extra, NULL, "The path of its file, below the path that was opened.",
       &extras[2] },
+    { "thread", (getter)get_named_tuple, NULL, "Who was running, and where.", &extras[3] },
+    { "debug_info", (getter)get_named_tuple, NULL, "Where in its program it was recorded.", &extras[4] },
     { "fields", (getter)get_scope, NULL, "The payload.", &scopes[0] },
     { "context", (getter)get_scope, NULL, "The context that its stream's events share.", &scopes[1] },
     { "event_context", (getter)get_scope, NULL, "The context of its class.", &scopes[2] },

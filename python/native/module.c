@@ -83,14 +83,40 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyObject **type)
     return *type && PyModule_AddType(module, (PyTypeObject *)*type) == 0;
 }
 
+static PyObject *columns_of(size_t table)
+{
+    PyObject *columns = PyList_New(0);
+    const char *name, *about;
+    for (size_t i = 0; columns && (name = runnel_named_table_column(table, i, &about)) != NULL; i++)
+        if (!append_new(columns, Py_BuildValue("(ss)", name, about)))
+            Py_CLEAR(columns);
+    return columns;
+}
+
+static PyObject *named_tables(PyObject *module, PyObject *unused)
+{
+    PyObject *tables = PyList_New(0);
+    const char *name, *about;
+    (void)module, (void)unused;
+    for (size_t i = 0; tables && (name = runnel_named_table(i, &about)) != NULL; i++)
+        if (!append_new(tables, Py_BuildValue("(ssN)", name, about, columns_of(i))))
+            Py_CLEAR(tables);
+    return tables;
+}
+
+static PyMethodDef functions[] = { { "named_tables", named_tables, METH_NOARGS, NULL }, { 0 } };
+
 PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "runnel._native", .m_size = -1 };
+    static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "runnel._native", .m_size = -1,
+                                      .m_methods = functions };
     PyObject *module = PyModule_Create(&definition);
     if (module && import_from("runnel._errors", "make_error", &globals.make_error) &&
         import_from("runnel._labelled", "Labelled", &globals.labelled_type) &&
+        import_from("runnel._origin", "Thread", &globals.thread_type) &&
+        import_from("runnel._origin", "DebugInfo", &globals.debug_info_type) &&
         add_type(module, &reader_spec, &globals.reader_type) &&
         add_type(module, &event_spec, &globals.event_type) &&
         add_type(module, &tables_spec, &globals.tables_type) &&

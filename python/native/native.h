@@ -12,7 +12,7 @@
 struct globals {
     PyObject *reader_type, *event_type, *tables_type, *writer_type;
     PyObject *make_error; /* From a report. */
-    PyObject *labelled_type;
+    PyObject *labelled_type, *thread_type, *debug_info_type;
 };
 
 extern struct globals globals;

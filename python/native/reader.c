@@ -140,6 +140,41 @@ static PyObject *select_time(struct reader *self, PyObject *args)
     return none_or_raise(&err);
 }
 
+static PyObject *add_span_rule(struct reader *self, PyObject *args)
+{
+    runnel_error err = { 0 };
+    const char *begin, *end, *key = NULL;
+    if (!PyArg_ParseTuple(args, "ss|z;a rule is (begin, end) or (begin, end, key)", &begin, &end, &key))
+        return NULL;
+    runnel_reader_add_span_rule(self->handle, begin, end, key, &err);
+    return none_or_raise(&err);
+}
+
+static PyObject *track_threads(struct reader *self, PyObject *unused)
+{
+    runnel_error err = { 0 };
+    (void)unused;
+    self->tracks_threads = runnel_reader_track_threads(self->handle, &err);
+    return none_or_raise(&err);
+}
+
+static PyObject *use_debug_info(struct reader *self, PyObject *args)
+{
+    runnel_error err = { 0 };
+    runnel_debug_info_opts opts = { .size = sizeof opts };
+    int has_full_paths;
+    if (!PyArg_ParseTuple(args, "yyp", &opts.debug_folder, &opts.target_prefix, &has_full_paths))
+        return NULL;
+    opts.debug_folder = *opts.debug_folder ? opts.debug_folder : NULL;
+    opts.target_prefix = *opts.target_prefix ? opts.target_prefix : NULL;
+    opts.flags = has_full_paths ? RUNNEL_DEBUG_INFO_FULL_PATHS : 0;
+    PyThreadState *thread = reader_enter(self);
+    if (!thread)
+        return NULL;
+    self->has_debug_info = runnel_reader_use_debug_info(self->handle, &opts, &err);
+    return reader_leave(self, thread, &err) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *count_events(struct reader *self, PyObject *unused)
 {
     runnel_error err = { 0 };
@@ -232,6 +267,9 @@ static PyMethodDef methods[] = {
     { "select_events", (PyCFunction)select_events, METH_VARARGS, NULL },
     { "select_where", (PyCFunction)select_where, METH_VARARGS, NULL },
     { "select_time", (PyCFunction)select_time, METH_VARARGS, NULL },
+    { "add_span_rule", (PyCFunction)add_span_rule, METH_VARARGS, NULL },
+    { "track_threads", (PyCFunction)track_threads, METH_NOARGS, NULL },
+    { "use_debug_info", (PyCFunction)use_debug_info, METH_VARARGS, NULL },
     { "count", (PyCFunction)count_events, METH_NOARGS, NULL },
     { "plan", (PyCFunction)plan_parts, METH_VARARGS, NULL },
     { "describe", (PyCFunction)describe, METH_NOARGS, NULL },

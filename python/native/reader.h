@@ -12,6 +12,7 @@ struct reader {
     PyObject *on_notice, *on_progress;
     PyObject *raised[3]; /* By a handler, or by a signal's: the type, the value and the traceback. */
     int64_t next_poll;
+    bool tracks_threads, has_debug_info;
     bool is_busy; /* Some thread is in the library. */
 
     /* The batch being iterated, and for each of its events the object that still points into it, or NULL. */

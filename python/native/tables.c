@@ -6,37 +6,30 @@
 struct tables {
     PyObject base;
     struct reader *reader;
-    runnel_spans *spans; /* NULL for events. */
     runnel_tables *handle;
     PyObject *last_error; /* Bytes, for a stream's consumer. */
 };
 
-static bool open_spans(struct tables *self, PyObject *rules)
+/* A table of answers if there is a name, the result of a query if there is one, and else events. */
+static runnel_tables *open_tables(runnel_reader *reader, const char *name, const char *query,
+                                  const runnel_tables_opts *opts, runnel_error *err)
 {
-    runnel_error err = { 0 };
-    self->spans = runnel_spans_open(self->reader->handle, &err);
-    for (Py_ssize_t i = 0; i < PyTuple_Size(rules); i++) {
-        const char *begin, *end, *key = NULL;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(rules, i), "ss|z;a rule is (begin, end) or (begin, end, key)",
-                              &begin, &end, &key))
-            return false;
-        runnel_spans_add_rule(self->spans, begin, end, key, &err);
-    }
-    if (err.code != RUNNEL_OK)
-        raise_error(&err);
-    return !PyErr_Occurred();
+    return name    ? runnel_tables_open_named(reader, name, opts, err)
+           : query ? runnel_tables_open_sql(reader, query, opts, err)
+                   : runnel_tables_open(reader, opts, err);
 }
 
 static PyObject *tables_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     runnel_error err = { 0 };
     runnel_tables_opts opts = { .size = sizeof opts };
-    PyObject *reader, *columns, *rules;
+    PyObject *reader, *columns;
+    const char *name = NULL, *query = NULL;
+    static char *words[] = { "", "", "", "for_each_name", "name", "query", NULL };
     Py_ssize_t batch_rows;
-    int for_each_name;
-    (void)keywords;
-    if (!PyArg_ParseTuple(args, "O!O!npO", globals.reader_type, &reader, &PyTuple_Type, &columns, &batch_rows,
-                          &for_each_name, &rules))
+    int for_each_name = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O!O!n|$pss", words, globals.reader_type, &reader,
+                                     &PyTuple_Type, &columns, &batch_rows, &for_each_name, &name, &query))
         return NULL;
     struct tables *self = (struct tables *)object_new((PyObject *)type);
     if (!self)
@@ -45,11 +38,9 @@ static PyObject *tables_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     opts.batch_rows = (size_t)batch_rows;
     opts.flags = for_each_name ? RUNNEL_TABLE_FOR_EACH_NAME : 0;
     opts.columns = strings_of(columns, &opts.column_count);
-    PyThreadState *thread =
-        opts.columns && (rules == Py_None || open_spans(self, rules)) ? reader_enter(self->reader) : NULL;
+    PyThreadState *thread = opts.columns ? reader_enter(self->reader) : NULL;
     if (thread)
-        self->handle = self->spans ? runnel_tables_open_spans(self->spans, &opts, &err)
-                                   : runnel_tables_open(self->reader->handle, &opts, &err);
+        self->handle = open_tables(self->reader->handle, name, query, &opts, &err);
     if (!thread || !reader_leave(self->reader, thread, &err))
         Py_CLEAR(self);
     PyMem_Free((void *)opts.columns);
@@ -67,7 +58,6 @@ static void tables_dealloc(struct tables *self)
 {
     PyObject_GC_UnTrack(self);
     runnel_tables_close(self->handle);
-    runnel_spans_close(self->spans);
     Py_DECREF(&self->reader->base);
     Py_XDECREF(self->last_error);
     traversed_object_free(&self->base);

@@ -6,12 +6,19 @@ import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import runnel
 from runnel._permissions import trace_files
 from runnel._result import result_folder
 from runnel._selection import parse_time
+from runnel._trace import SpanRule
+
+if TYPE_CHECKING:
+    import pyarrow
 
 PROGRAM = "python -m runnel"
 MOST_MESSAGES = 10
@@ -53,11 +60,20 @@ class Console:
                 self.say(f"and {count - MOST_MESSAGES} more notices of {kind.replace('-', ' ')}")
 
 
+def span_rule(text: str) -> SpanRule:
+    match text.split(","):
+        case [begin, end] if begin and end:
+            return begin, end
+        case [begin, end, key] if begin and end and key:
+            return begin, end, key
+    raise argparse.ArgumentTypeError("expected BEGIN,END or BEGIN,END,KEY")
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
     parser.add_argument("--version", action="version", version=f"runnel {runnel.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    about = "write one Parquet data set for each event name"
+    about = "write one Parquet data set for each event name, or for tables of answers"
     add = commands.add_parser("parquet", help=about, description=about).add_argument
     add("traces", nargs="+", metavar="TRACE", help="a folder, searched recursively")
     add("-w", "--output", required=True, type=Path, metavar="DIR", help="the folder to make")
@@ -67,6 +83,10 @@ def parse_arguments() -> argparse.Namespace:
     add("-b", "--begin", metavar="TIME", help="seconds from the clock's origin, or ISO 8601")
     add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
     add("--column", action="append", metavar="NAME", help="only these columns; may be repeated")
+    tables = list(runnel.answer_tables())
+    add("--table", action="append", choices=tables, help="this table in place of the events; may be repeated")
+    add("--span", action="append", type=span_rule, metavar="BEGIN,END[,KEY]", help="one more rule for spans")
+    add("--debug-info", action="store_true", help="name the functions of spans")
     add("--compress", default="zstd", choices=["zstd", "snappy", "gzip", "none"], help="the default is zstd")
     add("--metadata", metavar="FILE", help="each TRACE is bare data that this file describes")
     add("--key-file", metavar="FILE", help="the key of encrypted packets")
@@ -97,6 +117,27 @@ def check_output(output: Path, force: bool) -> None:
         raise runnel.UsageError(f"{output}: not replaced, as it holds more than runnel's Parquet data sets")
 
 
+def batches_wanted(
+    trace: runnel.Trace, options: argparse.Namespace
+) -> Iterator[tuple[str, "pyarrow.RecordBatch"]]:
+    """A table of answers with no rows gives an empty batch, so that its data set has the columns."""
+    import pyarrow
+
+    begin, end = parse_time(options.begin), parse_time(options.end)
+    choices = {"columns": options.column, "where": options.where, "begin": begin, "end": end}
+    if not options.table:
+        return trace.batches(options.event, **choices)
+    tables = {
+        name: trace.answers(name, options.event, rules=options.span or (), **choices)
+        for name in options.table
+    }
+    return (
+        (name, batch)
+        for name, table in tables.items()
+        for batch in chain([pyarrow.RecordBatch.from_pylist([], table.schema)], table.batches())
+    )
+
+
 def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
     try:
         from runnel._parquet import write_data_sets
@@ -110,12 +151,12 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
         allow_clear=options.allow_clear,
         strict=options.strict,
         resync=options.resync,
+        debug_info=options.debug_info,
         threads=options.jobs,
         on_notice=console.take_notice,
         on_progress=console.take_progress,
     )
-    begin, end = parse_time(options.begin), parse_time(options.end)
-    batches = trace.batches(options.event, columns=options.column, where=options.where, begin=begin, end=end)
+    batches = batches_wanted(trace, options)
     paths = filter(None, [*options.traces, options.metadata, options.key_file])
     inputs = (file for path in paths for file in trace_files(Path("/dev/stdin" if path == "-" else path)))
     with result_folder(output, inputs, lambda: check_output(output, options.force)) as work:
@@ -138,7 +179,8 @@ def main() -> int:
     except (runnel.Error, OSError) as error:
         console.say(f"error: {error}")
         return 1 if isinstance(error, runnel.TraceError) else 2
-    print(f"{sum(rows.values())} events in {len(rows)} data set{'' if len(rows) == 1 else 's'}")
+    unit = "rows" if options.table else "events"
+    print(f"{sum(rows.values())} {unit} in {len(rows)} data set{'' if len(rows) == 1 else 's'}")
     return int(console.has_errors)
 
 

@@ -60,6 +60,15 @@ class LossWarning(TraceWarning):
     __module__ = "runnel"
 
 
+class DoubtWarning(TraceWarning):
+    """An answer that is uncertain or unknown, though the trace is sound."""
+
+    __module__ = "runnel"
+
+
+_CATEGORIES = {"discarded-events": LossWarning, "lost-packets": LossWarning, "doubt": DoubtWarning}
+
+
 def _callers_level() -> int:
     """The stack level, as seen by our caller, of the first frame outside this package."""
     level, frame = 0, inspect.currentframe()
@@ -92,8 +101,7 @@ class NoticeSink:
             self._warn(notice)
 
     def _warn(self, notice: Notice) -> None:
-        is_loss = notice.kind in ("discarded-events", "lost-packets")
-        category = DamageWarning if notice.is_error else LossWarning if is_loss else TraceWarning
+        category = DamageWarning if notice.is_error else _CATEGORIES.get(notice.kind, TraceWarning)
         self._counts[category] += 1
         if self._counts[category] > _MOST_WARNINGS:
             return

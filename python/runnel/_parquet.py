@@ -53,7 +53,7 @@ class _DataSet:
                 column_encoding={"time": "DELTA_BINARY_PACKED"} if has_time else None,
             )
             self.files += 1
-        self.file.write_table(table, row_group_size=table.num_rows)
+        self.file.write_table(table, row_group_size=max(table.num_rows, 1))
         self.groups += 1
         if not stays_open or self.groups % GROUPS_IN_FILE == 0:
             self.close()

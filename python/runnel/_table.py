@@ -71,18 +71,22 @@ class Table:
         """The rows in bounded memory."""
         return (batch for _, batch in batches_of(self._take()))
 
-    def to_arrow(self) -> pyarrow.Table:
+    def _read(self) -> pyarrow.Table:
         import pyarrow
 
         tables = self._take()
         return pyarrow.Table.from_batches([batch for _, batch in batches_of(tables)], schema_of(tables, 0))
+
+    def to_arrow(self) -> pyarrow.Table:
+        """The batches of a column share one dictionary, which pyarrow needs for grouping and joining."""
+        return self._read().unify_dictionaries()
 
     def to_pandas(self, **options: Any) -> pandas.DataFrame:
         """Integer columns that have nulls stay exact. `options` go to pyarrow's Table.to_pandas()."""
         import pandas
         import pyarrow
 
-        table = self.to_arrow()
+        table = self._read()
         frame = table.to_pandas(**options)
         for name, column in zip(table.column_names, table.columns, strict=True):
             if column.null_count and pyarrow.types.is_integer(column.type) and "types_mapper" not in options:

@@ -6,8 +6,9 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from runnel._answers import answer_tables
 from runnel._errors import UsageError
 from runnel._native import Event, Reader, Tables
 from runnel._notices import Notice, NoticeSink
@@ -61,7 +62,9 @@ class Trace:
         new_reader: Callable[[NoticeSink], Reader],
         on_notice: Callable[[Notice], object] | None,
         has_pipe: bool,
+        debug_info: tuple[bytes, bytes, bool] | None = None,
     ):
+        self._debug_info = debug_info
         self._new_reader, self._on_notice, self._has_pipe = new_reader, on_notice, has_pipe
         first = new_reader(NoticeSink(on_notice))
         described = first.describe()
@@ -81,6 +84,22 @@ class Trace:
             sink.is_quiet = False
         return selection.apply(reader)
 
+    def _reader_with_names(self, selection: Selection, rules: Iterable[SpanRule] = ()) -> Reader:
+        """For a pass that shows functions or spans. Debugging information costs a reading of its own."""
+        reader = self._reader(selection)
+        for rule in rules:
+            reader.add_span_rule(*rule)
+        if self._debug_info:
+            reader.use_debug_info(*self._debug_info)
+        return reader
+
+    def _answers_named(self, events: Texts) -> str | None:
+        """As in SQL, an event keeps its name, and a table of answers is always there as runnel_NAME."""
+        if not isinstance(events, str) or events in self.event_names:
+            return None
+        name = events.removeprefix("runnel_")
+        return name if name in answer_tables() else None
+
     def __iter__(self) -> Iterator[Event]:
         return self.events()
 
@@ -91,9 +110,13 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        track_threads: bool = False,
     ) -> Iterator[Event]:
-        """The events in order of time."""
-        return self._reader(Selection.of(events, where, begin, end))
+        """The events in order of time. With `track_threads`, each has its `thread`."""
+        reader = self._reader_with_names(Selection.of(events, where, begin, end))
+        if track_threads:
+            reader.track_threads()
+        return reader
 
     def count(
         self,
@@ -115,10 +138,14 @@ class Trace:
         end: Time | None = None,
         batch_rows: int | None = None,
     ) -> Table:
-        """One row for each event, in order of time."""
+        """One row for each event, in order of time. The name of a table of answers gives that table."""
+        if name := self._answers_named(events):
+            return self.answers(
+                name, columns=columns, where=where, begin=begin, end=end, batch_rows=batch_rows
+            )
         selection = Selection.of(events, where, begin, end)
         names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
-        return Table(lambda: Tables(self._reader(selection), names, rows, False, None))
+        return Table(lambda: Tables(self._reader(selection), names, rows))
 
     def batches(
         self,
@@ -132,7 +159,9 @@ class Trace:
     ) -> Iterator[tuple[str, pyarrow.RecordBatch]]:
         """Batches of the table of each event name, with that name, in one pass and in bounded memory."""
         reader = self._reader(Selection.of(events, where, begin, end))
-        tables = Tables(reader, texts(columns, "columns"), _positive(batch_rows, "batch_rows"), True, None)
+        tables = Tables(
+            reader, texts(columns, "columns"), _positive(batch_rows, "batch_rows"), for_each_name=True
+        )
         names = tables.names()
         return ((names[index], batch) for index, batch in batches_of(tables) if batch.num_columns)
 
@@ -151,7 +180,26 @@ class Trace:
         by_name: dict[str, list[pyarrow.RecordBatch]] = {}
         for name, batch in self.batches(events, columns=columns, where=where, begin=begin, end=end):
             by_name.setdefault(name, []).append(batch)
-        return {name: pyarrow.Table.from_batches(by_name[name]) for name in sorted(by_name)}
+        return {
+            name: pyarrow.Table.from_batches(by_name[name]).unify_dictionaries() for name in sorted(by_name)
+        }
+
+    def answers(
+        self,
+        name: str,
+        events: Texts = None,
+        *,
+        rules: Iterable[SpanRule] = (),
+        columns: Texts = None,
+        where: Texts = None,
+        begin: Time | None = None,
+        end: Time | None = None,
+        batch_rows: int | None = None,
+    ) -> Table:
+        """One of answer_tables(). A rule adds spans: the patterns of a begin and an end, and maybe a key field."""
+        selection, pairs = Selection.of(events, where, begin, end), list(rules)
+        names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
+        return Table(lambda: Tables(self._reader_with_names(selection, pairs), names, rows, name=name))
 
     def spans(
         self,
@@ -164,11 +212,48 @@ class Trace:
         end: Time | None = None,
         batch_rows: int | None = None,
     ) -> Table:
-        """One row for each pair of a begin and an end. A rule is their patterns, and maybe a key field."""
-        selection = Selection.of(events, where, begin, end)
-        names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
-        pairs = tuple(tuple(rule) for rule in rules)
-        return Table(lambda: Tables(self._reader(selection), names, rows, False, pairs))
+        """One row for each pair of a begin and an end."""
+        return self.answers(
+            "spans",
+            events,
+            rules=rules,
+            columns=columns,
+            where=where,
+            begin=begin,
+            end=end,
+            batch_rows=batch_rows,
+        )
+
+    def cpu(
+        self,
+        by: Literal["thread", "process"] = "thread",
+        *,
+        columns: Texts = None,
+        where: Texts = None,
+        begin: Time | None = None,
+        end: Time | None = None,
+    ) -> Table:
+        """CPU time by thread or by process, the largest first."""
+        if by not in ("thread", "process"):
+            raise UsageError(f'by is "thread" or "process", not {by!r}')
+        name = "cpu_time" if by == "thread" else "process_cpu_time"
+        return self.answers(name, columns=columns, where=where, begin=begin, end=end)
+
+    def sql(
+        self,
+        query: str,
+        events: Texts = None,
+        *,
+        rules: Iterable[SpanRule] = (),
+        where: Texts = None,
+        begin: Time | None = None,
+        end: Time | None = None,
+        batch_rows: int | None = None,
+    ) -> Table:
+        """The result of a query in SQLite's dialect, over the selected events and the tables of answers."""
+        selection, pairs = Selection.of(events, where, begin, end), list(rules)
+        rows = _positive(batch_rows, "batch_rows")
+        return Table(lambda: Tables(self._reader_with_names(selection, pairs), (), rows, query=query))
 
     def parts(
         self,
@@ -200,6 +285,10 @@ def open(
     resync: bool = False,
     stream_intersection: bool = False,
     clock_offset_ns: int = 0,
+    debug_info: bool = False,
+    debug_info_dir: StrPath | None = None,
+    debug_info_target_prefix: StrPath | None = None,
+    debug_info_full_path: bool = False,
     threads: int | None = None,
     on_notice: Callable[[Notice], object] | None = None,
     on_progress: Callable[[int, int], object] | None = None,
@@ -221,8 +310,14 @@ def open(
         | _ALLOW_CLEAR * allow_clear
     )
     jobs, is_part = _positive(threads, "threads"), isinstance(path, Part)
+    symbols = (
+        os.fsencode(debug_info_dir or ""),
+        os.fsencode(debug_info_target_prefix or ""),
+        debug_info_full_path,
+    )
     return Trace(
         lambda sink: Reader(source, is_part, *files, flags, jobs, clock_offset_ns, sink, on_progress),
         on_notice,
         not is_part and any(map(_is_pipe, source)),
+        symbols if debug_info or any(symbols) else None,
     )

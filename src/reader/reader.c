@@ -63,6 +63,8 @@ void runnel_reader_close(runnel_reader *reader)
     if (!reader)
         return;
     cursor_close(reader->cursor);
+    symbol_finder_free(&reader->symbol_finder);
+    symbols_free(reader->symbol_finder.symbols);
     trace_close(reader->trace);
     reader_free_fields(reader);
     field_access_free(&reader->access);
@@ -91,6 +93,16 @@ struct arena *reader_arena(runnel_reader *reader)
 struct name_pool *reader_names(runnel_reader *reader)
 {
     return &reader->names;
+}
+
+bool reader_has_started(const runnel_reader *reader)
+{
+    return reader->cursor != NULL;
+}
+
+bool reader_tracks_threads(const runnel_reader *reader)
+{
+    return reader->follows_threads;
 }
 
 uint64_t reader_taken(const runnel_reader *reader)
@@ -207,7 +219,12 @@ size_t runnel_reader_next_batch(runnel_reader *reader, const runnel_event *const
     struct cursor *cursor = reader_cursor(reader, err);
     if (cursor && reader->access.texts.total)
         arena_reset(&reader->access.texts);
-    return cursor ? cursor_take(cursor, events, err) : 0;
+    size_t count = cursor ? cursor_take(cursor, events, err) : 0;
+    /* What can be read only once tells where its programs were loaded as it goes. */
+    struct symbols *symbols = count ? reader->symbol_finder.symbols : NULL;
+    if (symbols && trace_is_one_pass(reader->trace) && !symbols_observe(symbols, *events, count, err))
+        return 0;
+    return count;
 }
 
 static NEVER_INLINE const runnel_event *next_of_new_run(runnel_reader *reader, runnel_error *err)

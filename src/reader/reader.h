@@ -27,6 +27,10 @@ struct name_pool *reader_names(runnel_reader *reader);
  * is set, in which case `reader` may be NULL. */
 struct cursor *reader_cursor(runnel_reader *reader, runnel_error *err);
 
+/* Whether the selection is final. */
+bool reader_has_started(const runnel_reader *reader);
+bool reader_tracks_threads(const runnel_reader *reader);
+
 /* How many events it has given. */
 uint64_t reader_taken(const runnel_reader *reader);
 

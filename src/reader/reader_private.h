@@ -3,6 +3,9 @@
 #define READER_READER_PRIVATE_H
 
 #include "reader/reader.h"
+#include "system/symbols.h"
+
+#include <runnel/query.h>
 
 struct runnel_reader {
     const runnel_event *const *next, *const
@@ -16,6 +19,8 @@ struct runnel_reader {
     struct name_pool names;
     struct field_access access;
     struct runnel_field *fields;
+    struct symbol_finder symbol_finder; /* Its symbols are the reader's own, or NULL. */
+    runnel_debug_info debug_info;
 };
 
 /* From field.c. */

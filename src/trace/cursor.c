@@ -153,21 +153,10 @@ struct cursor *cursor_open(struct trace *trace, const struct query *query, const
     return NULL;
 }
 
-static void tell_progress(struct cursor *cursor)
-{
-    const struct trace *trace = cursor->trace;
-    uint64_t bytes = (uint64_t)atomic_load_explicit(trace->settings.kibibytes_read, memory_order_relaxed)
-                     << 10;
-    uint64_t total = trace->watch.total;
-    if (!failed(&cursor->failure) &&
-        !trace->watch.handler(trace->watch.context, total ? MIN(bytes, total) : bytes, total))
-        error_set(&cursor->failure, RUNNEL_STOPPED, "the reading was stopped");
-}
-
 bool cursor_check(struct cursor *cursor, runnel_error *err)
 {
-    if (cursor->trace->watch.handler)
-        tell_progress(cursor);
+    if (cursor->trace->watch.handler && !failed(&cursor->failure))
+        trace_tell_progress(cursor->trace, &cursor->failure);
     return failed(&cursor->failure) ? fail_with(err, &cursor->failure) : !failed(err);
 }
 

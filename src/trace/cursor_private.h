@@ -44,6 +44,7 @@ struct cursor {
     struct name_pool names;
     bool wants_history;          /* Its user does. */
     bool needs_history;          /* That, or an event's thread may depend on earlier events. */
+    unsigned hidden_parts;       /* Of threads, a bit for each: see hide_parts() in following.c. */
     notice_kinds recent_notices; /* Since the last batch. */
     int64_t pause_time;
     const runnel_event *held[RUN_ROOM]; /* Merged, but not followed because of a pause. */

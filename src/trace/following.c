@@ -3,6 +3,29 @@
  */
 #include "trace/cursor_private.h"
 
+/* The parts of a thread that an event's own fields do not tell. */
+static unsigned inferred_parts(struct conventions *conventions, runnel_error *err)
+{
+    unsigned parts = 0;
+    for (enum thread_part part = PART_TID; part <= PART_NAME; part++)
+        parts |= conventions_part_is_plain(conventions, part, err) ? 0 : 1U << part;
+    return parts;
+}
+
+/* A part of a trace lacks the other streams and the earlier packets, so what it infers of a thread may be
+ * stale. Its keys of threads would differ from those of the whole trace. */
+static void hide_parts(struct cursor *cursor, size_t count)
+{
+    const unsigned hidden = cursor->hidden_parts;
+    for (size_t i = 0; i < count; i++) {
+        runnel_thread *who = &cursor->threads[i].who;
+        who->tid = hidden & 1U << PART_TID ? -1 : who->tid;
+        who->pid = hidden & 1U << PART_PID ? -1 : who->pid;
+        who->name = hidden & 1U << PART_NAME ? NULL : who->name;
+        who->utid = who->upid = -1;
+    }
+}
+
 bool following_restart(struct cursor *cursor, runnel_error *err)
 {
     const struct catalog *catalog = &cursor->trace->catalog;
@@ -15,6 +38,7 @@ bool following_restart(struct cursor *cursor, runnel_error *err)
     cursor->filter.conventions = &cursor->system->conventions;
     cursor->needs_history =
         conventions_need_history(&cursor->system->conventions, err) || cursor->wants_history;
+    cursor->hidden_parts = catalog->is_part ? inferred_parts(&cursor->system->conventions, err) : 0;
     for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
         cursor->lanes[i].state = NULL;
     if (checkpoint) {
@@ -97,7 +121,7 @@ static ALWAYS_INLINE bool is_in_range(const struct cursor *cursor, const struct 
     return !range_is_bounded(&own) || range_holds(&own, event);
 }
 
-size_t following_select(struct cursor *cursor, size_t count, runnel_error *err)
+static size_t follow_and_select(struct cursor *cursor, size_t count, runnel_error *err)
 {
     struct class_filter *filter = &cursor->filter;
     struct time_range room;
@@ -123,6 +147,14 @@ size_t following_select(struct cursor *cursor, size_t count, runnel_error *err)
         cursor->threads[kept++] = *thread;
     }
     return !class_filter_check(filter, err) ? 0 : keeps_all ? count : kept;
+}
+
+size_t following_select(struct cursor *cursor, size_t count, runnel_error *err)
+{
+    count = follow_and_select(cursor, count, err);
+    if (cursor->trace->catalog.is_part && !cursor->opts.gives_unselected)
+        hide_parts(cursor, count);
+    return count;
 }
 
 struct system *cursor_system(const struct cursor *cursor)

@@ -141,3 +141,14 @@ void trace_watch(struct trace *trace, runnel_progress_handler *handler, void *co
     trace->watch.total = trace_size(trace);
     trace->settings.kibibytes_read = kibibytes_read ? kibibytes_read : &trace->watch.kibibytes_read;
 }
+
+bool trace_tell_progress(const struct trace *trace, runnel_error *err)
+{
+    const struct watch *watch = &trace->watch;
+    if (!watch->handler)
+        return true;
+    uint64_t bytes = (uint64_t)atomic_load_explicit(trace->settings.kibibytes_read, memory_order_relaxed)
+                     << 10;
+    return watch->handler(watch->context, watch->total ? MIN(bytes, watch->total) : bytes, watch->total) ||
+           fail(err, RUNNEL_STOPPED, "the reading was stopped");
+}

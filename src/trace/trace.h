@@ -75,4 +75,7 @@ void trace_excuse_names(struct trace *trace);
 void trace_watch(struct trace *trace, runnel_progress_handler *handler, void *context,
                  atomic_ulong *kibibytes_read);
 
+/* Calls that handler, if there is one. Fails with RUNNEL_STOPPED if it says so. */
+bool trace_tell_progress(const struct trace *trace, runnel_error *err);
+
 #endif

@@ -178,6 +178,20 @@ static void read_tables(const void *context, runnel_error *err)
     runnel_reader_close(reader);
 }
 
+#if RUNNEL_HAVE_SQLITE
+static void read_query(const void *context, runnel_error *err)
+{
+    runnel_reader *reader = open_trace(1, err);
+    runnel_tables *tables = runnel_tables_open_sql(reader, context, NULL, err);
+    for (struct ArrowArray batch; runnel_tables_next(tables, NULL, &batch, err); batch.release(&batch)) {
+        CHECK_U64("count", *(const int64_t *)batch.children[0]->buffers[1], FEW);
+        CHECK("text", has_text(batch.children[1], 0, "tick"));
+    }
+    runnel_tables_close(tables);
+    runnel_reader_close(reader);
+}
+#endif
+
 struct tally {
     runnel_error *err;
     uint64_t parts, events;
@@ -219,6 +233,9 @@ static void test_any_allocation_may_fail(void **state)
     write_trace(FEW);
     check_every_allocation("one table", read_tables, &(uint64_t){ 0 });
     check_every_allocation("for each name", read_tables, &(uint64_t){ RUNNEL_TABLE_FOR_EACH_NAME });
+#if RUNNEL_HAVE_SQLITE
+    check_every_allocation("a query", read_query, "select count(*), max(name) from events");
+#endif
     check_every_allocation("parts", read_parts, &(uint64_t){ FEW });
 }
 

@@ -109,6 +109,7 @@ def rows_of(table):
 
 
 def check_table(lines, table, may_misfit=False):
+    table = table.select(range(table.num_columns - len(runnel.Thread._fields)))  # See answers_test.py.
     for line, row in zip(lines, rows_of(table), strict=True):
         want = {"time": time_of(line), "stream": line["stream"]}
         assert row.pop("name", line["name"]) == line["name"]

@@ -34,6 +34,16 @@ class Parquet(Case):
         query = f"select sum(len(keys)) from '{self.work}/out/app-request_end/*.parquet'"
         self.assertEqual(duckdb.sql(query).fetchall(), [(self.REQUESTS * 3 // 2,)])
 
+    def test_tables_of_answers(self):
+        words = "--table=spans", "--table=open_spans", "--span=*_end,*_begin"
+        self.assertEqual(self.export(self.requests, *words).returncode, 0)
+        self.assertEqual(
+            self.export(self.requests, "--force", "--table=spans", "--table=open_spans").returncode, 0
+        )
+        want = runnel.open(self.requests).spans().to_arrow()
+        self.assertEqual((pq.read_table(self.work / "out/spans"), len(want)), (want, self.REQUESTS))
+        self.assertEqual(pq.read_table(self.work / "out/open_spans").shape, (0, want.num_columns))
+
     def test_only_an_earlier_result_is_replaced_and_only_by_force(self):
         self.export(self.requests)
         done = self.export(self.requests)

@@ -63,7 +63,7 @@ class Types(Case):
     def test_labels(self):
         table, folder = self.table([("e", {"c": COLOUR, "cs": pair(COLOUR)})], b"\0\1\1\0\0\2\2\3\0\0\0\0")
         self.assertEqual(
-            table.schema.types, [pa.uint8(), LABELS, pa.list_(pa.uint8()), pa.list_(pa.string())]
+            table.schema.types[:4], [pa.uint8(), LABELS, pa.list_(pa.uint8()), pa.list_(pa.string())]
         )
         self.assertEqual(table["c.labels"].to_pylist(), ["RED", "RED|WARM", None])
         self.assertEqual(table["cs.labels"].to_pylist(), [["RED", None], ["RED|WARM", "WARM"], [None, None]])
@@ -103,7 +103,7 @@ class Types(Case):
         members = {"time": integer(8), "fields.time": integer(8), "c": COLOUR, "c.labels": integer(8)}
         table, _ = self.table([("e", members)], b"\0\5\6\1\7")
         want = {"fields.time": 5, "fields.fields.time": 6, "c": 1, "c.labels": "RED", "c.labels_": 7}
-        self.assertEqual(table.to_pylist(), [want])
+        self.assertEqual(table.to_pylist(), [want | dict.fromkeys(runnel.Thread._fields)])
 
     def test_a_value_that_does_not_fit_is_null_with_a_warning(self):
         with self.assertWarnsRegex(runnel.TraceWarning, '"v" has nulls'):
@@ -127,7 +127,8 @@ class Tables(Case):
         want = {"time": pa.timestamp("ns", "UTC"), "stream": LABELS, "packet.cpu_id": pa.uint8()}
         want |= {"context.vtid": pa.int32(), "id": pa.uint64(), "method": pa.int32(), "method.labels": LABELS}
         schema = runnel.open(self.requests).table("*_begin").schema
-        self.assertEqual(schema, pa.schema({**want, "path": pa.string()}))
+        thread = dict.fromkeys(runnel.Thread._fields, pa.int64()) | {"procname": LABELS, "host": LABELS}
+        self.assertEqual(schema, pa.schema({**want, "path": pa.string(), **thread}))
 
     def test_selection(self):
         trace = runnel.open(self.requests)

@@ -120,6 +120,31 @@ static runnel_tables *open_answers(runnel_reader *reader, const char *name, runn
     return NULL;
 }
 
+static const struct table_def *table_at(size_t index)
+{
+    const struct table_def *const *def = table_defs;
+    while (*def && index--)
+        def++;
+    return *def;
+}
+
+const char *runnel_named_table(size_t index, const char **about)
+{
+    const struct table_def *def = table_at(index);
+    if (about)
+        *about = def ? def->about : NULL;
+    return def ? def->name : NULL;
+}
+
+const char *runnel_named_table_column(size_t table, size_t index, const char **about)
+{
+    const struct table_def *def = table_at(table);
+    const struct column_def *column = def && index < def->column_count ? &def->columns[index] : NULL;
+    if (about)
+        *about = column ? column->about : NULL;
+    return column ? column->name : NULL;
+}
+
 runnel_tables *runnel_tables_open_named(runnel_reader *reader, const char *name,
                                         const runnel_tables_opts *opts, runnel_error *err)
 {

@@ -70,6 +70,23 @@ static bool grow_zeroed(struct buffer *buffer, size_t size)
     return true;
 }
 
+static void set_bits(uint8_t *bytes, size_t first, size_t end)
+{
+    for (; first < end && first % 8; first++)
+        bytes[first / 8] |= (uint8_t)(1U << first % 8);
+    for (; first < end && end % 8; end--)
+        bytes[(end - 1) / 8] |= (uint8_t)(1U << (end - 1) % 8);
+    if (first < end)
+        memset(bytes + first / 8, 0xff, (end - first) / 8);
+}
+
+void column_set_null(struct column *column, size_t row)
+{
+    column->null_count++;
+    if (row / 8 < column->nulls.size || grow_zeroed(&column->nulls, (column->length + 7) / 8))
+        column->nulls.data[row / 8] = (char)(column->nulls.data[row / 8] | 1 << row % 8);
+}
+
 void column_pad(struct column *column, size_t length)
 {
     size_t first = column->length, count = length - first;
@@ -80,8 +97,7 @@ void column_pad(struct column *column, size_t length)
         !grow_zeroed(&column->nulls, (length + 7) / 8) ||
         !grow_zeroed(values, values->size + count * column->shape->width))
         return;
-    for (size_t row = first; row < length; row++)
-        ((uint8_t *)column->nulls.data)[row / 8] |= (uint8_t)(1U << row % 8);
+    set_bits((uint8_t *)column->nulls.data, first, length);
     uint32_t *ends = (uint32_t *)values->data;
     for (size_t row = first; has_offsets(column->shape) && row < length; row++)
         ends[row + 1] = ends[first];

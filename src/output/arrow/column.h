@@ -42,6 +42,9 @@ static inline struct column *column_child(struct column *column, const struct sh
 /* Adds nulls until it has `length` rows. */
 void column_pad(struct column *column, size_t length);
 
+/* Makes a row null that it already has. */
+void column_set_null(struct column *column, size_t row);
+
 /* Adds `count` rows from `row` on, and returns where their values go; NULL for lack of memory. */
 static inline void *column_extend(struct column *column, size_t row, size_t count)
 {

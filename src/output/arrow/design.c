@@ -70,10 +70,9 @@ static bool name_streams(struct design *design, const struct catalog *catalog, r
     return true;
 }
 
-bool design_add_events(struct design *design, const struct cursor *cursor, bool for_each_name,
-                       runnel_error *err)
+bool design_add_events(struct design *design, const struct catalog *catalog, const struct query *query,
+                       bool for_each_name, runnel_error *err)
 {
-    const struct catalog *catalog = trace_catalog(cursor_trace(cursor));
     struct class_design **entries = NULL, **slot;
     size_t count = 0;
     if (!for_each_name && !table_named(design, "", err))
@@ -81,7 +80,7 @@ bool design_add_events(struct design *design, const struct cursor *cursor, bool 
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
             const struct event_class *cls = catalog->models[i]->events[j];
-            if (!query_wants_class(cursor_query(cursor), cls))
+            if (!query_wants_class(query, cls))
                 continue;
             slot = ARENA_APPEND(&design->shaper.arena, struct class_design *, entries, count, err);
             if (!slot || !(*slot = add_class(design, cls, for_each_name, err)))
@@ -94,6 +93,23 @@ bool design_add_events(struct design *design, const struct cursor *cursor, bool 
         if (!design->tables[i]->time->kinds)
             design->tables[i]->time->kinds = 1U << SHAPE_TIME;
     return !failed(err) && (!design->table_count || name_streams(design, catalog, err));
+}
+
+bool design_add_threads(struct design *design, const struct catalog *catalog, runnel_error *err)
+{
+    for (size_t i = 0; i < design->table_count; i++)
+        if (!thread_shapes_add(&design->tables[i]->thread, &design->shaper, &design->tables[i]->root, catalog,
+                               err))
+            return false;
+    return true;
+}
+
+bool design_shows_threads(const struct design *design)
+{
+    for (size_t i = 0; i < design->table_count; i++)
+        if (thread_shapes_are_shown(&design->tables[i]->thread))
+            return true;
+    return false;
 }
 
 static struct shape *find_column(struct design *design, const struct table_design *table, const char *name)

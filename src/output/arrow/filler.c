@@ -245,10 +245,12 @@ static void fill_block(struct filler *filler, const struct class_binding *bindin
 }
 
 /* The events are of one table. */
-static bool fill_table(struct filler *filler, const runnel_event *const *events, size_t count,
-                       struct batches *done, runnel_error *err)
+static bool fill_table(struct filler *filler, const runnel_event *const *events,
+                       const runnel_thread *const *threads, size_t count, struct batches *done,
+                       runnel_error *err)
 {
     const size_t batch_rows = filler->design->batch_rows;
+    size_t threads_done = 0;
     for (size_t i = 0, end = 0; i < count; i = end) {
         const struct plan *plan = events[i]->plan;
         const struct class_binding *binding = binding_of(filler, plan, err);
@@ -261,6 +263,11 @@ static bool fill_table(struct filler *filler, const runnel_event *const *events,
         fill_block(filler, binding, events + i, end - i);
         if (filler->access.is_exhausted || filler->access.scratch.exhausted)
             return fail_memory(err);
+        /* Threads do not depend on the class, so they are filled for many blocks at once. */
+        if (threads && (end == count || root->length == batch_rows)) {
+            thread_columns_fill(&binding->table->thread, root, threads + threads_done, end - threads_done);
+            threads_done = end;
+        }
         bool is_full = root->length == batch_rows || (end == count && column_size(root) >= BATCH_BYTES);
         if (is_full && !batches_add(done, binding->table->index, root, err))
             return false;
@@ -268,13 +275,26 @@ static bool fill_table(struct filler *filler, const runnel_event *const *events,
     return true;
 }
 
-bool filler_add(struct filler *filler, const runnel_event *const *events, size_t count, struct batches *done,
-                runnel_error *err)
+/* Splits threads as their events were. `left` may be `threads` itself. */
+static void split_threads(const runnel_thread *const *threads, const bool *is_taken, size_t count,
+                          const runnel_thread **taken, const runnel_thread **left)
+{
+    for (size_t i = 0; i < count; i++) {
+        *taken = *left = threads[i];
+        taken += is_taken[i];
+        left += !is_taken[i];
+    }
+}
+
+bool filler_add(struct filler *filler, const runnel_event *const *events, const runnel_thread *const *threads,
+                size_t count, struct batches *done, runnel_error *err)
 {
     if (filler->design->table_count == 1)
-        return fill_table(filler, events, count, done, err);
+        return fill_table(filler, events, threads, count, done, err);
     /* Each pass takes out the events of one table, so that its blocks are long. */
     const runnel_event *taken[RUN_ROOM], *left[RUN_ROOM];
+    const runnel_thread *taken_threads[RUN_ROOM], *left_threads[RUN_ROOM];
+    bool is_taken[RUN_ROOM];
     while (count) {
         const struct table_design *table = NULL;
         size_t taken_count = 0, left_count = 0;
@@ -284,12 +304,16 @@ bool filler_add(struct filler *filler, const runnel_event *const *events, size_t
                 return false;
             table = table ? table : binding->table;
             taken[taken_count] = left[left_count] = events[i];
-            taken_count += binding->table == table;
-            left_count += binding->table != table;
+            is_taken[i] = binding->table == table;
+            taken_count += is_taken[i];
+            left_count += !is_taken[i];
         }
-        if (!fill_table(filler, taken, taken_count, done, err))
+        if (threads)
+            split_threads(threads, is_taken, count, taken_threads, left_threads);
+        if (!fill_table(filler, taken, threads ? taken_threads : NULL, taken_count, done, err))
             return false;
         events = left;
+        threads = threads ? left_threads : NULL;
         count = left_count;
     }
     return true;

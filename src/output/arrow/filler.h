@@ -15,9 +15,10 @@ struct filler {
     struct field_access access;
 };
 
-/* Takes up to RUN_ROOM events, and adds each batch that they complete to `done`. */
-bool filler_add(struct filler *filler, const runnel_event *const *events, size_t count, struct batches *done,
-                runnel_error *err);
+/* Takes up to RUN_ROOM events, and adds each batch that they complete to `done`. `threads` has one for each
+ * event, or is NULL if the design shows none. */
+bool filler_add(struct filler *filler, const runnel_event *const *events, const runnel_thread *const *threads,
+                size_t count, struct batches *done, runnel_error *err);
 
 /* Ends the batch of every table. */
 bool filler_flush(struct filler *filler, struct batches *done, runnel_error *err);

@@ -1,16 +1,27 @@
-/* Running statements, and writing their rows. */
+/* Running statements, and writing their rows or handing them over. */
 #include "output/sql/sql.h"
 
 #if RUNNEL_HAVE_SQLITE
-#include "base/number.h"
 #include "base/suggest.h"
 #include "output/grid.h"
+#include "output/sql/plain.h"
 #include "output/sql/session.h"
 #include "table/values.h"
 
-#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
 
-enum { GRID_ROWS = 1000 }; /* So many rows are aligned together. */
+enum {
+    GRID_ROWS = 1000,        /* So many rows are aligned together. */
+    PROGRESS_STEPS = 100000, /* Of SQLite's bytecode, between two calls of the progress handler. */
+};
+
+/* Where rows go: to the receiver if there is one, and else to the sink. */
+struct destination {
+    const struct sql_receiver *receiver;
+    struct sink *sink;
+    enum sql_format format;
+};
 
 struct answer {
     sqlite3_stmt *statement;
@@ -20,58 +31,43 @@ struct answer {
     struct grid grid;
 };
 
-static void add_real(struct buffer *out, double real, const char *quote)
+static struct sql_cell cell_of(sqlite3_stmt *statement, int column)
 {
-    char *to = isinf(real) ? NULL : buffer_reserve(out, FLOAT_ROOM);
-    if (to)
-        buffer_commit(out, put_double_shortest(to, real));
-    else
-        buffer_printf(out, "%s%sInfinity%s", quote, real < 0 ? "-" : "", quote);
-}
-
-/* Numbers, and the digits of a BLOB. */
-static void add_plain(struct buffer *out, sqlite3_stmt *statement, int column, int type, const char *quote)
-{
-    if (type == SQLITE_INTEGER) {
-        char *to = buffer_reserve(out, NUMBER_ROOM);
-        if (to)
-            buffer_commit(out, put_i64(to, sqlite3_column_int64(statement, column)));
-    } else if (type == SQLITE_FLOAT) {
-        add_real(out, sqlite3_column_double(statement, column), quote);
-    } else if (type == SQLITE_BLOB) {
-        const uint8_t *bytes = sqlite3_column_blob(statement, column);
-        const struct value blob = { .base = bytes,
-                                    .count = (uint64_t)sqlite3_column_bytes(statement, column) };
-        buffer_add_text(out, quote);
-        if (bytes)
-            add_hex_bytes(out, &blob, "");
-        buffer_add_text(out, quote);
-    }
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL)
+        return (struct sql_cell){ .type = SQL_NULL };
+    if (type == SQLITE_INTEGER)
+        return (struct sql_cell){ SQL_INTEGER, .integer = sqlite3_column_int64(statement, column) };
+    if (type == SQLITE_FLOAT)
+        return (struct sql_cell){ SQL_REAL, .real = sqlite3_column_double(statement, column) };
+    const void *bytes = type == SQLITE_TEXT ? (const void *)sqlite3_column_text(statement, column)
+                                            : sqlite3_column_blob(statement, column);
+    return (struct sql_cell){ type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB, .bytes = bytes ? bytes : "",
+                              .size = bytes ? (size_t)sqlite3_column_bytes(statement, column) : 0 };
 }
 
 static void add_cell(struct answer *answer, int column)
 {
     struct buffer *out = &answer->out;
-    int type = sqlite3_column_type(answer->statement, column);
-    const char *text =
-        type == SQLITE_TEXT ? (const char *)sqlite3_column_text(answer->statement, column) : NULL;
-    size_t size = text ? (size_t)sqlite3_column_bytes(answer->statement, column) : 0;
+    const struct sql_cell cell = cell_of(answer->statement, column);
+    const char *text = cell.type == SQL_TEXT ? cell.bytes : NULL;
+    size_t size = cell.size;
     const char *quote = answer->format == SQL_AS_JSONL ? "\"" : "";
-    if (answer->format == SQL_AS_TABLE && (text || type == SQLITE_NULL)) {
+    if (answer->format == SQL_AS_TABLE && (text || cell.type == SQL_NULL)) {
         grid_add_text(&answer->grid, text, size);
     } else if (answer->format == SQL_AS_TABLE) {
         answer->cell.size = 0;
-        add_plain(&answer->cell, answer->statement, column, type, "");
+        sql_add_plain(&answer->cell, &cell, "");
         out->exhausted |= answer->cell.exhausted;
         grid_add_number(&answer->grid, "%s", buffer_text(&answer->cell));
     } else if (text) {
         buffer_add_text(out, quote);
         escape_add(out, *quote ? ESCAPE_JSON : ESCAPE_CSV, text, size);
         buffer_add_text(out, quote);
-    } else if (type == SQLITE_NULL) {
+    } else if (cell.type == SQL_NULL) {
         buffer_add_text(out, *quote ? "null" : "");
     } else {
-        add_plain(out, answer->statement, column, type, quote);
+        sql_add_plain(out, &cell, quote);
     }
 }
 
@@ -133,6 +129,50 @@ static void write_rows(struct session *session, struct answer *answer, struct si
         fail_with(err, &write_error);
 }
 
+static enum sql_type declared_type(sqlite3_stmt *statement, int column)
+{
+    static const char *const names[] = {
+        [SQL_INTEGER] = "INTEGER", [SQL_REAL] = "REAL", [SQL_TEXT] = "TEXT", [SQL_BLOB] = "BLOB"
+    };
+    const char *declared = sqlite3_column_decltype(statement, column);
+    for (enum sql_type type = SQL_INTEGER; declared && type <= SQL_BLOB; type++)
+        if (strcasecmp(declared, names[type]) == 0)
+            return type;
+    return SQL_NULL;
+}
+
+static bool give_titles(struct answer *answer, int count, const struct sql_receiver *receiver,
+                        runnel_error *err)
+{
+    struct sql_title *titles = calloc((size_t)count, sizeof *titles);
+    if (!titles)
+        return fail_memory(err);
+    for (int i = 0; i < count; i++)
+        titles[i] = (struct sql_title){ title_of(answer, i), declared_type(answer->statement, i) };
+    bool ok =
+        buffer_check(&answer->out, err) && receiver->begin(receiver->context, titles, (size_t)count, err);
+    free(titles);
+    return ok;
+}
+
+static void give_rows(struct session *session, struct answer *answer, const struct sql_receiver *receiver,
+                      runnel_error *err)
+{
+    int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
+    struct sql_cell *cells = calloc((size_t)count + 1, sizeof *cells);
+    bool ok = (cells || fail_memory(err)) && sql_check(session->database, status, NULL, err) &&
+              (!count || give_titles(answer, count, receiver, err));
+    while (cells && ok && status == SQLITE_ROW) {
+        for (int i = 0; i < count; i++)
+            cells[i] = cell_of(answer->statement, i);
+        /* That is how SQLite tells that it could not give a value. */
+        ok = (sqlite3_errcode(session->database) != SQLITE_NOMEM || fail_memory(err)) &&
+             receiver->take_row(receiver->context, cells, err) &&
+             sql_check(session->database, status = sqlite3_step(answer->statement), NULL, err);
+    }
+    free(cells);
+}
+
 /* Columns are known only of the tables that the query has named. */
 static const char *hint_at_name(const struct schema *schema, const char *message,
                                 struct suggestion *suggestion)
@@ -157,7 +197,8 @@ static const char *hint_at_name(const struct schema *schema, const char *message
         for (size_t j = 0; !is_table && relation->is_named && j < relation->column_count; j++)
             suggest(suggestion, relation->columns[j].name);
     }
-    return *suggestion_hint(suggestion) ? suggestion_hint(suggestion) : "; without -q, the tables are listed";
+    return *suggestion_hint(suggestion) ? suggestion_hint(suggestion)
+                                        : "; the command \"runnel sql\" lists the tables";
 }
 
 static void refuse_statement(struct session *session, const char *statements, const char *start,
@@ -174,6 +215,13 @@ static void refuse_statement(struct session *session, const char *statements, co
         error_locate_in_text(err, &source, (size_t)(start - statements) + (size_t)offset);
 }
 
+/* A statement may compute for long without reading the trace, and must be stoppable then too. */
+static int tell_progress(void *context)
+{
+    const struct session *session = context;
+    return !failed(session->err) && !trace_tell_progress(session->input->trace, session->err);
+}
+
 static bool open_session(struct session *session, runnel_error *err)
 {
     const struct sql_input *input = session->input;
@@ -187,6 +235,7 @@ static bool open_session(struct session *session, runnel_error *err)
     buffer_add_text(&text, sql_temp_store(input));
     if (!sql_execute(session->database, &text, NULL, err))
         return false;
+    sqlite3_progress_handler(session->database, PROGRESS_STEPS, tell_progress, session);
     /* A mistyped name in double quotes would be taken for a string. */
     sqlite3_db_config(session->database, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
     return schema_build(&session->schema, trace_catalog(input->trace), err) &&
@@ -206,18 +255,22 @@ static bool prepare_exactly(struct session *session, struct answer *answer, cons
     return !failed(err);
 }
 
-bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
-             runnel_error *err)
+static bool run_statements(const struct sql_input *input, const char *statements, struct destination to,
+                           runnel_error *err)
 {
     struct session session = { .input = input, .err = err };
     const char *rest = failed(err) || !open_session(&session, err) ? "" : statements;
-    while (*rest && !failed(err) && !sink->is_closed) {
-        struct answer answer = { .format = format };
+    while (*rest && !failed(err) && !(to.sink && to.sink->is_closed)) {
+        struct answer answer = { .format = to.format };
         const char *start = rest;
         if (sqlite3_prepare_v2(session.database, start, -1, &answer.as_written, &rest) != SQLITE_OK)
             refuse_statement(&session, statements, start, err);
-        else if (answer.as_written && prepare_exactly(&session, &answer, statements, err))
-            write_rows(&session, &answer, sink, err);
+        bool is_ready =
+            !failed(err) && answer.as_written && prepare_exactly(&session, &answer, statements, err);
+        if (is_ready && to.receiver)
+            give_rows(&session, &answer, to.receiver, err);
+        else if (is_ready)
+            write_rows(&session, &answer, to.sink, err);
         if (answer.statement != answer.as_written)
             sqlite3_finalize(answer.statement);
         sqlite3_finalize(answer.as_written);
@@ -230,6 +283,18 @@ bool sql_run(const struct sql_input *input, const char *statements, enum sql_for
     arena_free(&session.guard.arena);
     schema_free(&session.schema);
     return !failed(err);
+}
+
+bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
+             runnel_error *err)
+{
+    return run_statements(input, statements, (struct destination){ .sink = sink, .format = format }, err);
+}
+
+bool sql_give_rows(const struct sql_input *input, const char *statements, const struct sql_receiver *receiver,
+                   runnel_error *err)
+{
+    return run_statements(input, statements, (struct destination){ .receiver = receiver }, err);
 }
 
 #endif

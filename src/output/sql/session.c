@@ -93,6 +93,13 @@ bool sql_run(const struct sql_input *input, const char *statements, enum sql_for
     return refuse(err);
 }
 
+bool sql_give_rows(const struct sql_input *input, const char *statements, const struct sql_receiver *receiver,
+                   runnel_error *err)
+{
+    (void)input, (void)statements, (void)receiver;
+    return refuse(err);
+}
+
 bool sql_export(const struct sql_input *input, const char *path, runnel_error *err)
 {
     (void)input, (void)path;
