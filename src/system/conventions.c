@@ -160,8 +160,11 @@ static void learn_environment(struct model_facts *facts)
     unsigned long major = release ? strtoul(release, &rest, 10) : 0;
     facts->is_kernel = domain && strcmp(domain, "kernel") == 0;
     facts->host->machine = machine ? machine : facts->host->machine;
-    if (major && *rest == '.')
-        facts->host->is_before_linux_4_14 = major < 4 || (major == 4 && strtoul(rest + 1, NULL, 10) < 14);
+    if (!major || *rest != '.')
+        return;
+    unsigned long minor = strtoul(rest + 1, NULL, 10);
+    facts->host->is_before_linux_4_14 = major < 4 || (major == 4 && minor < 14);
+    facts->host->is_before_linux_3_9 = major < 3 || (major == 3 && minor < 9);
 }
 
 static void learn_sched_rule(struct conventions *conventions, struct model_facts *facts,

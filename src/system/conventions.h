@@ -15,6 +15,7 @@ struct host {
     bool has_host_ids;   /* Its kernel names threads, so local ids have to be translated. */
     bool has_forks;
     bool is_before_linux_4_14; /* A switch then reports a dead thread with another number. */
+    bool is_before_linux_3_9;  /* The number of a parked thread then means a preempted one. */
     unsigned shared_parts;     /* Those that every class has, a bit for each. */
     unsigned told_parts;       /* Those that some event can tell. */
 };

@@ -33,6 +33,8 @@ struct stream_state {
     const struct cut *cut;  /* Of the folder that it is in; NULL if that is no cut. */
     uint64_t process_scope; /* Not 0 if its trace holds one process. */
     struct cpu *last_cpu;
+    struct loss *past_losses; /* In order, if it is of a trace that has switches. */
+    size_t past_loss_count;
     int64_t spare_cpu; /* A negative number for its CPU, where events name none. */
 
     /* Private. */

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "system/cut.h"
+#include "system/losses.h"
 
 #include <stdlib.h>
 
@@ -156,6 +157,7 @@ static bool reset_stream(struct system *system, struct stream_state *stream, not
             system->cpus[i]->switches = NULL;
         }
     stream_state_reset(stream);
+    stream->past_loss_count = 0;
     return true;
 }
 
@@ -199,11 +201,15 @@ bool system_add_batch(struct system *system, struct stream_state **state, notice
     stream->cut = cut;
     if (stream_state_is_reset_at(stream, events) && !reset_stream(system, stream, kinds, err))
         return false;
+    int64_t lost_from = MIN(stream->losses.doubt_from, stream->last_time);
     stream_state_add_batch(stream, kinds, events, count);
     if (events->time < system->ignores_losses_before)
         stream->losses.lost_until = before.lost_until;
     if (before.lost_until != stream->losses.lost_until || before.doubt_from != stream->losses.doubt_from)
         system_gather_losses(system);
+    if (before.lost_until != stream->losses.lost_until && stream->model->has_switches &&
+        !system_add_loss(system, stream, lost_from, stream->losses.lost_until, err))
+        return false;
     return note_traced_time(system, stream, events, count, err);
 }
 

@@ -1,0 +1,60 @@
+/* What the files of the thread states share. state_changes.c takes events, states.c has what happens before
+ * and after, and states_stored.c what checkpoints and cuts keep. */
+#ifndef ANALYSIS_STATES_PRIVATE_H
+#define ANALYSIS_STATES_PRIVATE_H
+
+#include "analysis/states.h"
+
+/* NULL for lack of memory. It lasts until the next call. */
+static ALWAYS_INLINE struct current_state *current_state_of(struct states *states,
+                                                            const struct thread *thread, runnel_error *err)
+{
+    struct current_state *current = ARRAY_AT(&states->by_thread, struct current_state, thread->index);
+    if (!current)
+        fail_memory(err);
+    return current;
+}
+
+static ALWAYS_INLINE void states_choose_host(struct states *states, const struct host *host)
+{
+    if (LIKELY(states->host == host))
+        return;
+    states->host = host;
+    states->range = pass_range(states->pass, host);
+    states->cut = pass_cut(states->pass, host);
+}
+
+/* From state_changes.c. */
+
+void states_take(void *states, const struct event_run *run, runnel_error *err);
+
+/* The time from which a thread's state may have changed unseen; INT64_MAX if there is none so far. */
+int64_t states_known_until(const struct states *states, const struct thread *thread,
+                           const struct current_state *current);
+
+/* Ends a thread's state where the reading ended, or its boot did. */
+void states_end_at_edge(struct states *states, struct thread *thread, runnel_error *err);
+
+/* Cuts an interval to the selected time, and gives what is left to the listener. It is at the edge if no
+ * event in that time ends its state. */
+void states_give(struct states *states, struct state_interval *interval, bool is_at_edge, runnel_error *err);
+
+bool states_set_holder(struct states *states, const struct cpu *cpu, struct thread *thread, runnel_error *err);
+
+/* From states_stored.c. */
+
+void states_save(void *states, enum save_moment moment, struct buffer *out, runnel_error *err);
+void states_load(void *states, const struct checkpoint *checkpoint, runnel_error *err);
+
+/* While a cut is planned: keeps an interval, not yet cut to the range, if the cut will need it. */
+void states_keep_for_cut(struct states *states, const struct state_interval *interval, bool is_at_edge,
+                         runnel_error *err);
+void states_keep_first_run(struct states *states, const struct state_interval *run, runnel_error *err);
+
+/* What the original knew of a wake-up in a cut. */
+struct wake_up states_stored_wake_up(struct states *states, const struct thread *thread, int64_t time);
+
+/* Gives the states that were current at the end of the cuts. */
+void states_give_stored(struct states *states, runnel_error *err);
+
+#endif

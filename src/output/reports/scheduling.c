@@ -1,0 +1,347 @@
+#include "output/reports/scheduling.h"
+
+#include "base/escape.h"
+#include "output/grid.h"
+#include "output/times.h"
+
+#include <inttypes.h>
+
+static const enum thread_state shown_states[] = { STATE_RUNNING,  STATE_RUNNABLE, STATE_PREEMPTED,
+                                                  STATE_SLEEPING, STATE_BLOCKED,  STATE_UNKNOWN };
+
+static size_t rows_shown(const struct timing_style *style, size_t count)
+{
+    return style->most_rows ? (size_t)MIN(style->most_rows, count) : count;
+}
+
+static runnel_thread describe(const struct thread *thread)
+{
+    runnel_thread who = thread_describe(thread, -1);
+    who.name = who.name ? who.name : thread->woken_name;
+    return who;
+}
+
+static void put_thread(struct json_writer *w, const runnel_thread *who)
+{
+    json_put_i64_or_null(w, "tid", who->tid, -1);
+    json_put_i64_or_null(w, "pid", who->pid, -1);
+    json_put_i64_or_null(w, "utid", who->utid, -1);
+    json_put_text_or_null(w, "host", who->host);
+    json_put_text_or_null(w, "procname", who->name);
+}
+
+static void open_row(struct json_writer *w)
+{
+    json_break_line(w);
+    json_open_object(w, NULL, JSON_ONE_LINE);
+}
+
+static void put_holder(struct json_writer *w, const struct holder *holder)
+{
+    json_open_object(w, NULL, JSON_ONE_LINE);
+    json_put_u64(w, "time", holder->time);
+    put_thread(w, &holder->who);
+    json_put_bool(w, "idle", holder->is_idle);
+    json_close_object(w);
+}
+
+static void put_latencies(struct json_writer *w, struct durations *latencies)
+{
+    bool has_any = latencies->count;
+    json_open_object(w, "latency", JSON_ONE_LINE);
+    json_put_u64(w, "count", latencies->count);
+    json_put_i64_or_null(w, "p50", has_any ? (int64_t)durations_percentile(latencies, 50) : -1, -1);
+    json_put_i64_or_null(w, "p99", has_any ? (int64_t)durations_percentile(latencies, 99) : -1, -1);
+    json_put_i64_or_null(w, "max", has_any ? (int64_t)latencies->most : -1, -1);
+    json_put_bool(w, "exact", !latencies->buckets);
+    json_close_object(w);
+}
+
+static void add_states_json(struct buffer *out, struct sched_summary *summary, const struct timing_style *style)
+{
+    struct json_writer w = json_result_writer(out);
+    json_open_object(&w, NULL, JSON_LINES);
+    put_latencies(&w, &summary->latencies);
+    json_open_array(&w, "threads", JSON_LINES);
+    for (size_t i = 0; i < rows_shown(style, summary->row_count); i++) {
+        struct sched_row *row = summary->rows[i];
+        open_row(&w);
+        put_thread(&w, &row->who);
+        for (size_t j = 0; j < COUNT_OF(shown_states); j++)
+            json_put_u64(&w, thread_state_name(shown_states[j]), row->times[shown_states[j]]);
+        put_latencies(&w, &row->latencies);
+        json_close_object(&w);
+    }
+    json_close_array(&w);
+    json_open_array(&w, "worst", JSON_LINES);
+    for (const struct long_wait *wait = summary->waits; wait && wait < summary->waits + summary->wait_count; wait++) {
+        open_row(&w);
+        json_put_i64(&w, "time", wait->begin);
+        json_put_u64(&w, "duration", wait->duration);
+        json_put_i64_or_null(&w, "cpu", wait->who.cpu, -1);
+        put_thread(&w, &wait->who);
+        json_open_array(&w, "holders", JSON_ONE_LINE);
+        for (size_t i = 0; i < wait->holder_count; i++)
+            put_holder(&w, &wait->holders[i]);
+        json_close_array(&w);
+        json_close_object(&w);
+    }
+    json_close_array(&w);
+    json_close_object(&w);
+    buffer_add_char(out, '\n');
+}
+
+static void add_thread_name(struct buffer *text, const runnel_thread *who, bool has_hosts)
+{
+    buffer_printf(text, "%s (%" PRId64 "%s%s)", who->name ? who->name : "?", who->tid,
+                  has_hosts && who->host ? " on " : "", has_hosts && who->host ? who->host : "");
+}
+
+/* Moves a text into the next cell. */
+static void add_cell(struct grid *grid, struct buffer *text)
+{
+    grid_add_text(grid, buffer_text(text), text->size);
+    text->size = 0;
+}
+
+static void finish_grid(struct buffer *out, struct grid *grid, struct buffer *text, size_t left_out)
+{
+    out->exhausted |= text->exhausted;
+    buffer_free(text);
+    grid_print(grid, out);
+    grid_free(grid);
+    if (left_out)
+        buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
+}
+
+static void add_time_or_dash(struct grid *grid, uint64_t time)
+{
+    if (time)
+        grid_add_duration(grid, time);
+    else
+        grid_add_number(grid, "-");
+}
+
+static void add_thread_rows(struct buffer *out, struct sched_summary *summary, const struct timing_style *style,
+                            bool has_hosts)
+{
+    struct grid grid = { 0 };
+    struct buffer text = { 0 };
+    size_t shown = rows_shown(style, summary->row_count);
+    bool has_unknown = false;
+    for (size_t i = 0; i < shown; i++)
+        has_unknown |= summary->rows[i]->times[STATE_UNKNOWN] != 0;
+    grid_add_titles(&grid, has_unknown
+                               ? "running runnable preempted sleeping blocked unknown wake-ups p50 p99 max thread"
+                               : "running runnable preempted sleeping blocked wake-ups p50 p99 max thread");
+    for (size_t i = 0; i < shown; i++) {
+        struct sched_row *row = summary->rows[i];
+        struct durations *latencies = &row->latencies;
+        for (size_t j = 0; j < COUNT_OF(shown_states) - !has_unknown; j++)
+            add_time_or_dash(&grid, row->times[shown_states[j]]);
+        grid_add_number(&grid, "%" PRIu64, latencies->count);
+        add_time_or_dash(&grid, latencies->count ? durations_percentile(latencies, 50) : 0);
+        add_time_or_dash(&grid, latencies->count ? durations_percentile(latencies, 99) : 0);
+        add_time_or_dash(&grid, latencies->most);
+        add_thread_name(&text, &row->who, has_hosts);
+        add_cell(&grid, &text);
+    }
+    finish_grid(out, &grid, &text, summary->row_count - shown);
+}
+
+static void add_holder(struct buffer *text, const struct holder *holder, bool is_first)
+{
+    buffer_add_text(text, is_first ? "" : ", ");
+    if (holder->is_idle)
+        buffer_add_text(text, "idle");
+    else
+        add_thread_name(text, &holder->who, false);
+    buffer_add_char(text, ' ');
+    duration_add(text, holder->time);
+}
+
+static void add_waits(struct buffer *out, const struct sched_summary *summary, const struct timing_style *style,
+                      bool has_hosts)
+{
+    struct grid grid = { 0 };
+    struct buffer text = { 0 };
+    buffer_add_char(out, '\n');
+    grid_add_titles(&grid, "worst woken cpu thread meanwhile");
+    for (size_t i = 0; i < summary->wait_count; i++) {
+        const struct long_wait *wait = &summary->waits[i];
+        grid_add_duration(&grid, wait->duration);
+        time_add_for_people(&text, style->in_utc, wait->begin);
+        add_cell(&grid, &text);
+        grid_add_id(&grid, wait->who.cpu);
+        add_thread_name(&text, &wait->who, has_hosts);
+        add_cell(&grid, &text);
+        for (size_t j = 0; j < wait->holder_count; j++)
+            add_holder(&text, &wait->holders[j], !j);
+        buffer_add_text(&text, wait->holder_count ? "" : "?");
+        add_cell(&grid, &text);
+    }
+    finish_grid(out, &grid, &text, 0);
+}
+
+static void add_clause(struct buffer *out, const char *text, uint64_t duration)
+{
+    buffer_add_text(out, text);
+    duration_add(out, duration);
+}
+
+void scheduling_add_states(struct buffer *out, struct sched_summary *summary, const struct timing_style *style)
+{
+    struct durations *latencies = &summary->latencies;
+    bool has_hosts = pass_system(summary->states.pass)->conventions.host_count > 1;
+    if (style->is_json) {
+        add_states_json(out, summary, style);
+        return;
+    }
+    if (!summary->row_count) {
+        buffer_add_text(out, "no selected thread has a state in the selected time\n");
+        return;
+    }
+    add_thread_rows(out, summary, style, has_hosts);
+    if (!latencies->count)
+        return;
+    buffer_printf(out, "\n%" PRIu64 " wake-up%s", latencies->count, plural(latencies->count));
+    add_clause(out, "; from each to running: p50 ", durations_percentile(latencies, 50));
+    add_clause(out, ", p99 ", durations_percentile(latencies, 99));
+    add_clause(out, ", max ", latencies->most);
+    buffer_add_char(out, '\n');
+    if (summary->wait_count)
+        add_waits(out, summary, style, has_hosts);
+}
+
+static struct holder describe_holder(const struct path_holder *holder)
+{
+    return (struct holder){ describe(holder->thread), holder->thread->is_idle, holder->time };
+}
+
+/* "syscall:read" is "read" in a sentence. */
+static const char *without_prefix(const char *span)
+{
+    const char *colon = strchr(span, ':');
+    return colon ? colon + 1 : span;
+}
+
+static void add_explanation(struct buffer *text, const struct path_share *share)
+{
+    buffer_add_text(text, share->state == STATE_RUNNABLE ? "waiting for a CPU" : thread_state_name(share->state));
+    if (share->syscall)
+        buffer_printf(text, " in %s", without_prefix(share->syscall));
+    if (share->cause)
+        buffer_printf(text, " until %s", share->cause);
+    buffer_add_text(text, !share->holder_count ? "" : share->state == STATE_PREEMPTED ? " by " : " behind ");
+    for (size_t i = 0; i < MIN(share->holder_count, MOST_HOLDERS); i++) {
+        const struct holder holder = describe_holder(share->holders[i]);
+        /* The rest are too small to act on. */
+        if (i && holder.time < share->time / 20)
+            break;
+        add_holder(text, &holder, !i);
+    }
+}
+
+static void add_heading(struct buffer *out, const struct critical_path *path, const char *span,
+                        const struct timing_style *style, bool has_hosts)
+{
+    struct grid grid = { .column_count = 1 };
+    struct buffer text = { 0 };
+    const runnel_thread who = describe(path->thread);
+    if (span)
+        buffer_printf(&text, "%s in ", span);
+    add_thread_name(&text, &who, has_hosts);
+    add_clause(&text, ": ", (uint64_t)path->end - (uint64_t)path->begin);
+    buffer_add_text(&text, " from ");
+    time_add_for_people(&text, style->in_utc, path->begin);
+    add_cell(&grid, &text);
+    finish_grid(out, &grid, &text, 0);
+    buffer_add_char(out, '\n');
+}
+
+void scheduling_add_path(struct buffer *out, const struct critical_path *path, const struct path_summary *summary,
+                         const char *span, const struct timing_style *style)
+{
+    struct grid grid = { 0 };
+    struct buffer text = { 0 };
+    bool has_hosts = pass_system(path->states.pass)->conventions.host_count > 1;
+    size_t shown = rows_shown(style, summary->count);
+    uint64_t length = (uint64_t)path->end - (uint64_t)path->begin, rest = length;
+    add_heading(out, path, span, style, has_hosts);
+    grid_add_titles(&grid, "share time count thread state");
+    for (size_t i = 0; i < shown; i++) {
+        const struct path_share *share = summary->shares[i];
+        const runnel_thread who = describe(share->thread);
+        grid_add_number(&grid, "%.1f%%", 100.0 * (double)share->time / (double)length);
+        grid_add_duration(&grid, share->time);
+        grid_add_number(&grid, "%" PRIu64, share->count);
+        add_thread_name(&text, &who, false);
+        add_cell(&grid, &text);
+        add_explanation(&text, share);
+        add_cell(&grid, &text);
+        rest -= share->time;
+    }
+    finish_grid(out, &grid, &text, 0);
+    if (shown == summary->count)
+        return;
+    buffer_printf(out, "and %zu more", summary->count - shown);
+    add_clause(out, ", of ", rest);
+    buffer_add_text(out, " in all; --top 0 shows them\n");
+}
+
+void scheduling_begin_path_json(struct json_writer *w)
+{
+    json_open_object(w, NULL, JSON_LINES);
+    json_open_array(w, "path", JSON_LINES);
+}
+
+static void put_state(struct json_writer *w, const struct thread *thread, enum thread_state state,
+                      const char *cause, const char *syscall)
+{
+    const runnel_thread who = describe(thread);
+    put_thread(w, &who);
+    json_put_text(w, "state", thread_state_name(state));
+    json_put_text_or_null(w, "cause", cause);
+    json_put_text_or_null(w, "syscall", syscall);
+}
+
+void scheduling_add_step_json(struct json_writer *w, const struct critical_step *step)
+{
+    open_row(w);
+    json_put_i64(w, "time", step->begin);
+    json_put_u64(w, "duration", (uint64_t)step->end - (uint64_t)step->begin);
+    put_state(w, step->thread, step->state, step->cause, step->syscall);
+    json_close_object(w);
+}
+
+static void put_share(struct json_writer *w, const struct path_share *share)
+{
+    open_row(w);
+    json_put_u64(w, "time", share->time);
+    json_put_u64(w, "count", share->count);
+    put_state(w, share->thread, share->state, share->cause, share->syscall);
+    json_open_array(w, "holders", JSON_ONE_LINE);
+    for (size_t i = 0; i < share->holder_count; i++) {
+        const struct holder holder = describe_holder(share->holders[i]);
+        put_holder(w, &holder);
+    }
+    json_close_array(w);
+    json_close_object(w);
+}
+
+void scheduling_end_path_json(struct json_writer *w, const struct critical_path *path,
+                              const struct path_summary *summary, const char *span)
+{
+    const runnel_thread who = describe(path->thread);
+    json_close_array(w);
+    json_open_array(w, "shares", JSON_LINES);
+    for (size_t i = 0; i < summary->count; i++)
+        put_share(w, summary->shares[i]);
+    json_close_array(w);
+    json_put_i64(w, "time", path->begin);
+    json_put_u64(w, "duration", (uint64_t)path->end - (uint64_t)path->begin);
+    put_thread(w, &who);
+    json_put_text_or_null(w, "span", span);
+    json_close_object(w);
+    buffer_add_char(w->out, '\n');
+}

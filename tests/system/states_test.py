@@ -1,0 +1,199 @@
+"""Thread states, `runnel sched` and `runnel why`, against a simulated host and made-up schedules."""
+
+import itertools
+import json
+import os
+import random
+from collections import Counter
+
+from bt2_answers import Questions, seconds
+from handmade import TraceCase, runnel
+from made_kernel import Layout
+from made_linux import Linux
+from made_recordings import is_of_program, lttng_kernel, perf, perf_event, write_traces
+from state_truth import States
+
+SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "2")))
+ALWAYS = (0, 2**62)
+ROWS = "SELECT time, duration, state, coalesce(waker_tid, -1) AS waker, coalesce(cause, '') AS cause"
+MS = 1_000_000
+
+
+def range_options(times):
+    return [] if times == ALWAYS else ["-b", seconds(times[0]), "-e", seconds(times[1])]
+
+
+class StateCase(Questions, TraceCase):
+    def select(self, trace, query, *options):
+        text = self.ask("sql", trace, "--format", "jsonl", "-q", query, *options)
+        return [tuple(json.loads(line).values()) for line in text.splitlines()]
+
+    def states(self, trace, *options):
+        return sorted(self.select(trace, f"{ROWS} FROM thread_states", *options))
+
+    def assert_same(self, found, wanted, about=None):
+        """unittest takes minutes to show how two long lists differ."""
+        for pair in itertools.zip_longest(found, wanted):
+            self.assertEqual(*pair, about)
+
+    def report(self, *words):
+        return json.loads(self.ask(*words, "--json"))
+
+
+class Simulated(StateCase):
+    def recordings(self):
+        for seed in SEEDS:
+            host = Linux(seed, 2500)
+            kernel = States(host, [f for f in host.facts if not is_of_program(f)])
+            yield host, kernel, write_traces(self.folder(), t=lttng_kernel(host, ("tid", "pid")))
+            yield host, States(host, list(filter(perf_event, host.facts))), write_traces(self.folder(), t=perf(host))
+
+    def ranges(self, host):
+        times = [fact.time for fact in host.facts]
+        return ALWAYS, (times[len(times) // 3] + 1, times[len(times) // 2] + 1)
+
+    def test_the_table_has_the_true_states(self):
+        for host, truth, trace in self.recordings():
+            for times in self.ranges(host):
+                self.assert_same(self.states(trace, *range_options(times)), truth.table(*times))
+
+    def test_sched_sums_the_table(self):
+        for _, truth, trace in self.recordings():
+            report, wanted = self.report("sched", trace), Counter()
+            for _, duration, state, *_ in truth.table(*ALWAYS):
+                wanted[state] += duration
+            self.assertEqual({name: sum(row[name] for row in report["threads"]) for name in wanted}, wanted)
+            waits = sorted((row[1] for row in truth.table(*ALWAYS) if row[2] == "runnable"), reverse=True)
+            self.assertEqual([wait["duration"] for wait in report["worst"]], waits[:5])
+            self.assertEqual((report["latency"]["count"], report["latency"]["max"]), (len(waits), waits[0]))
+
+    def test_why_gives_the_true_path(self):
+        for host, truth, trace in self.recordings():
+            # Each thread had a tid of its own when it began, and some have taken their leader's since.
+            tids = Counter(tid for tid, _ in {(fact.tid, fact.thread) for fact in host.facts})
+            moved = {fact.thread for fact in host.facts if fact.tid != fact.thread.tid}
+            for times in self.ranges(host):
+                named = [t for t in host.threads if truth.clipped(t, *times)]
+                busiest = sorted(named, key=lambda t: -len(truth.clipped(t, *times)))
+                for thread in [t for t in busiest if tids[t.tid] == 1 and t not in moved][:3]:
+                    rows = truth.clipped(thread, *times)
+                    path = self.report("why", trace, "--tid", thread.tid, *range_options(times))["path"]
+                    steps = [(s["time"], s["duration"], s["state"], s["cause"]) for s in path]
+                    self.assert_same(steps, truth.path(thread, rows[0][0], rows[-1][1]))
+
+    def test_losses_never_give_a_wrong_state(self):
+        for seed, channels in itertools.product(SEEDS, (1, 2)):
+            host, chance = Linux(seed, 2500), random.Random(seed)
+
+            def harm(stream, sequence, events, chance=chance):
+                return None if sequence and len(events) == 60 and (chance.random() < 0.06 or sequence == 5) else events
+
+            trace = write_traces(self.folder(), t=lttng_kernel(host, ("tid",), channels, harm))
+            true_states = [s for s in host.states if s.thread.tid]
+            found = runnel("sql", trace, "--format", "jsonl", "-q", f"{ROWS}, tid FROM thread_states").stdout
+            rows = [json.loads(line) for line in found.splitlines()]
+            known = [row for row in rows if row["state"] != "unknown"]
+            self.assertLess(len(known), len(rows))
+            self.assertGreater(len(known), len(rows) // 4)
+            for row in known:
+                self.assertTrue(any(self.covers(state, row) for state in true_states), row)
+
+    @staticmethod
+    def covers(state, row):
+        return (
+            state.state == row["state"]
+            and (state.begin or 0) <= row["time"] <= (state.end or 2**62) - row["duration"]
+            and row["waker"] in (-1, state.waker_tid)
+            and row["cause"] in ("", state.cause)
+        )
+
+
+class Schedule:
+    """One stream of a kernel, or of an RTOS, with times in milliseconds."""
+
+    def __init__(self, domain="kernel", **env):
+        self.layout, self.events = Layout(domain, env=env), []
+
+    def add(self, time, name, /, **fields):
+        self.events.append(self.layout.event(int(time * MS), name, **fields))
+        return self
+
+    def switch(self, time, old, new, state=1):
+        names = {"prev_comm": f"t{old}", "next_comm": f"t{new}"}
+        return self.add(time, "sched_switch", prev_tid=old, prev_state=state, next_tid=new, **names)
+
+    def wake(self, time, tid, name="sched_waking", target_cpu=0, flags=0):
+        return self.add(time, name, tid=tid, comm=f"t{tid}", target_cpu=target_cpu, common_flags=flags)
+
+    def write(self, folder):
+        data = self.layout.packet(self.events)
+        return write_traces(folder, t={"metadata": self.layout.metadata(), "channel_0": data})
+
+
+class MadeUp(StateCase):
+    def of(self, schedule, tid, columns="state"):
+        query = f"SELECT {columns} FROM thread_states WHERE tid = {tid} ORDER BY time"
+        return self.select(schedule.write(self.folder()), query)
+
+    def test_prev_state_in_each_version(self):
+        cases = {
+            "3.4.0": {0: "preempted", 512: "preempted", 130: "blocked", 4: "sleeping"},
+            "4.4.0": {2048: "preempted", 512: "sleeping", 1026: "sleeping", 2: "blocked"},
+            "6.1.0": {256: "preempted", 4096: "preempted", 128: "sleeping", 64: "sleeping", 258: "blocked"},
+        }
+        for release, states in cases.items():
+            for number, state in states.items():
+                schedule = Schedule(kernel_release=release).switch(1, 5, 0, number).switch(2, 0, 5, 0)
+                self.assertEqual(self.of(schedule, 5), [(state,)], (release, number))
+
+    def test_flags_tell_of_an_interrupt(self):
+        schedule = Schedule().switch(1, 5, 6).wake(2, 5, flags=8).switch(3, 6, 5, 0)
+        schedule.add(4, "syscall_entry_nanosleep").switch(5, 5, 6).wake(6, 5, flags=8).switch(7, 6, 5, 0)
+        rows = self.of(schedule.add(8, "syscall_exit_nanosleep"), 5, "state, waker_tid, cause, syscall")
+        sleeps = [row[1:] for row in rows if row[0] == "sleeping"]
+        self.assertEqual(sleeps, [(None, "irq", None), (None, "timer", "syscall:nanosleep")])
+
+    def test_the_waker_of_a_thread_that_had_not_left_yet(self):
+        schedule = Schedule().switch(1, 6, 5).add(2, "irq_handler_entry", irq=1, name="eth0").wake(3, 5)
+        schedule.add(4, "irq_handler_exit", irq=1).switch(5, 5, 7).wake(6, 5, "sched_wakeup").switch(7, 7, 5)
+        self.assertIn(("sleeping", None, "irq:eth0"), self.of(schedule, 5, "state, waker_tid, cause"))
+
+    def test_a_thread_on_a_cpu_that_was_not_recorded(self):
+        schedule = Schedule().switch(1, 5, 6).wake(2, 5).wake(3, 5, "sched_wakeup", 1).switch(90, 6, 5)
+        self.assertEqual({row[0] for row in self.of(schedule, 5)}, {"sleeping", "unknown"})
+
+    def test_an_rtos_tells_by_its_wake_ups(self):
+        schedule = Schedule("ust")
+        for time, name, tid in ((1, "in", 1), (2, "out", 1), (2, "in", 2), (3, "out", 2), (3, "in", 1)):
+            schedule.add(time, f"thread_switched_{name}", thread_id=tid, name=f"t{tid}")
+        schedule.add(4, "thread_ready", thread_id=2, name="t2").add(5, "thread_switched_out", thread_id=1, name="t1")
+        schedule.add(5, "thread_switched_in", thread_id=2, name="t2").add(6, "tick")
+        self.assertEqual(self.of(schedule, 1), [("running",), ("preempted",), ("running",), ("unknown",)])
+        wanted = [("running", None), ("sleeping", 1), ("runnable", None), ("running", None)]
+        self.assertEqual(self.of(schedule, 2, "state, waker_tid"), wanted)
+
+    def test_why_explains_the_slowest_span(self):
+        schedule = Schedule().switch(1, 6, 5).add(2, "syscall_entry_read").wake(3, 6).switch(4, 5, 6)
+        schedule.switch(5, 6, 7, 0).switch(15, 7, 6).wake(16, 5).switch(17, 6, 5).add(18, "syscall_exit_read")
+        trace = schedule.add(19, "syscall_entry_read").add(20, "syscall_exit_read").write(self.folder())
+        lines = self.ask("why", trace, "--name", "syscall:read").splitlines()
+        self.assertTrue(lines[0].startswith("syscall:read in t5 (5): 16.0 ms from "), lines)
+        self.assertEqual(" ".join(lines[3].split()), "62.5% 10.0 ms 1 t6 (6) preempted by t7 (7) 10.0 ms")
+
+    def test_a_long_sleep_goes_through_a_file(self):
+        schedule, rounds = Schedule().switch(1, 5, 6), 30_000
+        for turn in range(rounds):
+            old, new = (6, 7) if turn % 2 == 0 else (7, 6)
+            schedule.wake(2 + 2 * turn, new).switch(3 + 2 * turn, old, new)
+        trace = schedule.wake(2 + 2 * rounds, 5).switch(3 + 2 * rounds, 6, 5).write(self.folder())
+        path = self.report("why", trace, "--tid", 5)["path"]
+        self.assert_same([step["time"] for step in path], [*(t * MS for t in range(1, 2 + 2 * rounds) if t % 4 != 2), (2 + 2 * rounds) * MS])
+        self.assertEqual({step["state"] for step in path}, {"running", "runnable"})
+
+    def test_a_trace_without_a_scheduler_gets_the_commands_that_record_one(self):
+        trace = Schedule().add(1, "tick").write(self.folder())
+        for words in (["sched"], ["why", "--name", "*"], ["sql", "-q", "SELECT * FROM thread_states"]):
+            result = runnel(*words, trace)
+            self.assertEqual(result.returncode, 2)
+            if "--name" not in words:
+                self.assertRegex(result.stderr, b"lttng enable-event .* perf record")
