@@ -40,7 +40,7 @@ static bool read_section(struct perf_reading *perf, struct section section, stru
         return false;
     char *to = buffer_reserve(room, (size_t)section.size);
     *bytes = (struct byte_run){ (const uint8_t *)to, (size_t)section.size };
-    return buffer_check(room, perf->err) && source_read(source, section.offset, to, bytes->size, perf->err);
+    return to ? source_read(source, section.offset, to, bytes->size, perf->err) : fail_memory(perf->err);
 }
 
 static bool read_attribute(struct perf_reading *perf, struct section place, struct buffer *room)

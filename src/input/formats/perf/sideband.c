@@ -111,8 +111,10 @@ static bool spool_sideband(struct perf_reading *perf, enum sideband_kind kind, u
     const uint64_t *number = values->numbers;
     const char *const *text = values->texts;
     for (const struct sideband_field *field = sideband_classes[kind].fields; field->name; field++)
-        to = field->type == TEXT ? (uint8_t *)stpcpy((char *)to, *text++) + 1
-                                 : put_integer(to, *number++, integer_types[field->type].bytes);
+        if (field->type != TEXT)
+            to = put_integer(to, *number++, integer_types[field->type].bytes);
+        else if (*text)
+            to = (uint8_t *)stpcpy((char *)to, *text++) + 1;
     spool_end_event(stream, (uint32_t)(*cls)->id, time, to);
     /* simpleperf dates a mapping of compiled Java by when it was compiled, which may be days earlier. */
     if (kind != MMAP2 || !perf->is_of_simpleperf)
