@@ -86,13 +86,15 @@ static const struct vocabulary *vocabulary_at(const struct conventions *conventi
 }
 
 static const struct sched_rule *find_sched_rule(const struct conventions *conventions,
-                                                const struct event_class *cls, bool *is_of_linux)
+                                                const struct event_class *cls, unsigned traits,
+                                                bool *is_of_linux)
 {
     const char *name = cls->identity.name;
     const struct vocabulary *vocabulary;
     for (size_t i = 0; name && (vocabulary = vocabulary_at(conventions, i)) != NULL; i++)
         for (const struct sched_rule *rule = vocabulary->sched_rules; rule && rule->event; rule++)
             if (rule->event[0] == name[0] && rule->event[1] == name[1] && strcmp(rule->event, name) == 0 &&
+                (traits & (rule->needs | rule->unless)) == rule->needs &&
                 field_at_path(cls->payload, rule->tid ? rule->tid : rule->prev_tid)) {
                 *is_of_linux = vocabulary->is_of_linux;
                 return rule;
@@ -190,7 +192,7 @@ static void learn_stream(struct conventions *conventions, struct model_facts *fa
         const struct event_class *cls = stream->events[i];
         struct part_source parts[PART_COUNT];
         bool is_of_linux = false;
-        const struct sched_rule *rule = find_sched_rule(conventions, cls, &is_of_linux);
+        const struct sched_rule *rule = find_sched_rule(conventions, cls, facts->traits, &is_of_linux);
         memcpy(parts, of_stream, sizeof parts);
         find_parts(cls, BIT(IN_PAYLOAD) | (cls->specific_context ? BIT(IN_CONTEXT) : 0), parts);
         unsigned known = known_parts(parts);
@@ -213,7 +215,8 @@ static struct model_facts *learn_model(struct conventions *conventions, const st
     if (!host || !(facts = ARENA_NEW(&conventions->arena, struct model_facts, 1, err)))
         return NULL;
     unsigned told = 0;
-    *facts = (struct model_facts){ model, host, .shared_parts = ALL_PARTS };
+    *facts =
+        (struct model_facts){ model, host, .shared_parts = ALL_PARTS, .traits = perf_trace_traits(model) };
     learn_environment(facts);
     for (size_t i = 0; i < model->stream_count; i++)
         learn_stream(conventions, facts, model->streams[i], &told);
@@ -273,8 +276,10 @@ bool conventions_class(struct conventions *conventions, const struct event_class
                        struct class_facts *facts, runnel_error *err)
 {
     bool is_of_linux;
-    *facts = (struct class_facts){ .model = conventions_model(conventions, cls->stream->model, err),
-                                   .sched = find_sched_rule(conventions, cls, &is_of_linux) };
+    const struct model_facts *model = conventions_model(conventions, cls->stream->model, err);
+    *facts = (struct class_facts){
+        .model = model, .sched = model ? find_sched_rule(conventions, cls, model->traits, &is_of_linux) : NULL
+    };
     if (!facts->model)
         return false;
     find_parts(cls, PLAIN_PLACES, facts->parts);

@@ -26,6 +26,7 @@ struct model_facts {
     bool is_kernel;
     bool has_switches;
     unsigned shared_parts; /* Those that every class with a tid has. */
+    unsigned traits;
 };
 
 /* Where the events of a class hold a part of their thread. Both are NULL if they do not. */
