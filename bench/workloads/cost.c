@@ -1,9 +1,30 @@
-/* Threads trace one event in a loop, by LTTng-UST or, with WITH_RUNNEL, by librunnel-rt.
- * Usage: cost THREADS EVENTS FILE. The file gets a thread's CPU nanoseconds for an event and for a clock
- * reading. */
-#ifdef WITH_RUNNEL
+/* Threads trace in a loop, in the way that a definition chooses: by default, with a tracepoint of LTTng-UST.
+ * Usage: cost THREADS EVENTS FILE. The file gets a thread's CPU nanoseconds for one turn of the loop and for a
+ * clock reading. */
+#if defined(WITH_RUNNEL)
 #include "svc.h"
 #define TRACE svc_trace_request_end
+#elif defined(WITH_EVENT)
+#include <runnel_trace.h>
+#define TRACE(...) RUNNEL_EVENT("request_end", __VA_ARGS__)
+#elif defined(WITH_SCOPE)
+#include <runnel_trace.h>
+#define TRACE(...) \
+    do { \
+        RUNNEL_SCOPE("request", __VA_ARGS__); \
+    } while (0)
+#elif defined(WITH_LOG)
+#include <runnel_trace.h>
+#define TRACE(id, status, bytes, load) RUNNEL_LOG("sent %u bytes of %s: %d", bytes, "/index.html", status)
+#elif defined(WITH_TRACEF)
+#include <lttng/tracef.h>
+#define TRACE(id, status, bytes, load) lttng_ust_tracef("sent %u bytes of %s: %d", bytes, "/index.html", status)
+#elif defined(WITH_FUNCTION)
+__attribute__((noinline)) static void handle_request(void)
+{
+    __asm__ volatile("");
+}
+#define TRACE(...) handle_request()
 #else
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
@@ -12,6 +33,7 @@
 #endif
 
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
