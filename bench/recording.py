@@ -87,7 +87,8 @@ class Contest:
 
     def compare(self, mode: Mode, threads: int) -> None:
         runs = [
-            (self.run_ours(mode, threads, self.ours), self.run_theirs(mode, threads, self.theirs)) for _ in range(self.bench.runs)
+            (self.run_ours(mode, threads, self.ours), self.run_theirs(mode, threads, self.theirs))
+            for _ in range(self.bench.runs)
         ]
         ours, theirs = (min(run[side][0] for run in runs) for side in (0, 1))
         clock = min(costs[1] for run in runs for costs in run)
@@ -104,7 +105,9 @@ class Contest:
         """`events_in_turn` divides our cost, where one turn of the loop traces more events than the peer's."""
         runs = [(ours()[0] / events_in_turn, theirs()[0]) for _ in range(self.bench.runs)]
         own, other = (min(run[side] for run in runs) for side in (0, 1))
-        self.bench.figure(f"macros: {row}", own / other, f"of {peer} ({own:.1f} ns, {other:.1f} ns)", at_most=at_most)
+        self.bench.figure(
+            f"macros: {row}", own / other, f"of {peer} ({own:.1f} ns, {other:.1f} ns)", at_most=at_most
+        )
 
     def compare_macros(self) -> None:
         def ours(program: Path, *options: str) -> Measure:
@@ -115,14 +118,22 @@ class Contest:
 
         generated = "a generated tracer's event"
         self.compare_costs("an event", ours(self.build("EVENT")), generated, ours(self.ours), 1.15)
-        self.compare_costs("an end of a scope", ours(self.build("SCOPE")), generated, ours(self.ours), 1.15, 2)
+        self.compare_costs(
+            "an end of a scope", ours(self.build("SCOPE")), generated, ours(self.ours), 1.15, 2
+        )
         tracef = build_traced([WORKLOADS / "cost.c"], self.work / "tracef", "-O2", "-DWITH_TRACEF")
         self.compare_costs(
-            "a message", ours(self.build("LOG")), "lttng_ust_tracef", theirs(tracef, "lttng_ust_tracef:*"), 0.25
+            "a message",
+            ours(self.build("LOG")),
+            "lttng_ust_tracef",
+            theirs(tracef, "lttng_ust_tracef:*"),
+            0.25,
         )
         calls = self.build("FUNCTION", "-finstrument-functions")
         profiled = theirs(calls, "lttng_ust_cyg_profile:*", "LD_PRELOAD=liblttng-ust-cyg-profile.so.1")
-        self.compare_costs("a function", ours(calls, "--functions"), "liblttng-ust-cyg-profile", profiled, 0.333)
+        self.compare_costs(
+            "a function", ours(calls, "--functions"), "liblttng-ust-cyg-profile", profiled, 0.333
+        )
         subprocess.run(self.command(self.work / "event", 1), check=True)
         self.bench.figure("macros: switched off", self.costs()[0], "ns")
 

@@ -1,6 +1,6 @@
 /* Threads trace in a loop, in the way that a definition chooses: by default, with a tracepoint of LTTng-UST.
- * Usage: cost THREADS EVENTS FILE. The file gets a thread's CPU nanoseconds for one turn of the loop and for a
- * clock reading. */
+ * Usage: cost THREADS EVENTS FILE. The file gets a thread's CPU nanoseconds for one turn of the loop and for
+ * a clock reading. */
 #if defined(WITH_RUNNEL)
 #include "svc.h"
 #define TRACE svc_trace_request_end
@@ -9,16 +9,17 @@
 #define TRACE(...) RUNNEL_EVENT("request_end", __VA_ARGS__)
 #elif defined(WITH_SCOPE)
 #include <runnel_trace.h>
-#define TRACE(...) \
-    do { \
-        RUNNEL_SCOPE("request", __VA_ARGS__); \
+#define TRACE(...)                                                                                           \
+    do {                                                                                                     \
+        RUNNEL_SCOPE("request", __VA_ARGS__);                                                                \
     } while (0)
 #elif defined(WITH_LOG)
 #include <runnel_trace.h>
 #define TRACE(id, status, bytes, load) RUNNEL_LOG("sent %u bytes of %s: %d", bytes, "/index.html", status)
 #elif defined(WITH_TRACEF)
 #include <lttng/tracef.h>
-#define TRACE(id, status, bytes, load) lttng_ust_tracef("sent %u bytes of %s: %d", bytes, "/index.html", status)
+#define TRACE(id, status, bytes, load)                                                                       \
+    lttng_ust_tracef("sent %u bytes of %s: %d", bytes, "/index.html", status)
 #elif defined(WITH_FUNCTION)
 __attribute__((noinline)) static void handle_request(void)
 {

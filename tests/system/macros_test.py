@@ -136,6 +136,12 @@ class Messages(MacrosTest):
         for text in (long["huge"], long["again"]):
             self.assertRegex(text, r"^é{16000,}\.\.\.$")
 
+    def test_a_message_through_the_c_library(self):
+        self.record("--", HOSTING, "strings")
+        source = ROOT / "tests/runtime/macros/messages.c"
+        program = self.build(C[0], source, f"-L{PLAIN_BUILD}", "-lrunnel", f"-Wl,-rpath,{PLAIN_BUILD}")
+        self.assertEqual(self.succeed(program, self.out).stdout.splitlines(), self.messages(self.out))
+
     def test_a_hostile_format_is_only_text(self):
         self.record("--", HOSTING, "strings")
         (metadata,) = self.out.glob("*/metadata")
@@ -152,6 +158,18 @@ class Messages(MacrosTest):
             with self.subTest(why):
                 metadata.write_text(sound.replace("%.4s %.*s %s", form))
                 self.assertEqual(self.messages(self.out)[0], want)
+
+
+class Analyses(MacrosTest):
+    def test_scopes_are_spans_and_counters_are_counters(self):
+        self.record("--", HOSTING, "jobs")
+        query = "select name, count(*) from spans group by 1 order by 1"
+        rows = self.succeed(RUNNEL, "sql", "--format=csv", self.out, "-q", query).stdout
+        self.assertEqual(rows.splitlines()[1:], ["all,1", "job,2"])
+        self.succeed(RUNNEL, "export", self.out, "-w", self.work / "timeline.json")
+        records = json.loads((self.work / "timeline.json").read_text())["traceEvents"]
+        counters = [(each["ph"], each["args"]) for each in records if each["name"] == "open"]
+        self.assertEqual(counters, [("C", {"value": 2}), ("C", {"value": 1})])
 
 
 class Libraries(MacrosTest):

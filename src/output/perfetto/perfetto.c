@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "ctf/decode/plan_cache.h"
 #include "output/perfetto/tracks.h"
+#include "system/counters.h"
 #include "table/fields_json.h"
 #include "trace/field_check.h"
 
@@ -14,8 +15,8 @@
 #include <math.h>
 
 struct counter {
-    const char *name, *events, *path;
-    struct plan_cache probes; /* NULL, or where its class has the field. */
+    const char *name, *events, *path; /* All NULL for the counters that the trace itself has. */
+    struct plan_cache probes;         /* NULL, or where its class has the field. */
 };
 
 struct timeline_exporter {
@@ -26,6 +27,7 @@ struct timeline_exporter {
     struct arena arena;
     struct counter *counters;
     size_t counter_count;
+    struct counter own_counters;
     int64_t origin; /* TIME_NONE before the first event. */
     uint64_t async_count;
 };
@@ -184,30 +186,34 @@ static const struct probe *counter_probe(struct timeline_exporter *exporter, str
     }
     if (*slot)
         return *slot;
-    const struct probe probe = probe_for(plan, class_matches(plan->cls, counter->events)
-                                                   ? event_field_at_path(plan->cls, counter->path)
-                                                   : NULL);
+    const struct field_class *field = !counter->path ? class_counter_field(plan->cls)
+                                      : class_matches(plan->cls, counter->events)
+                                          ? event_field_at_path(plan->cls, counter->path)
+                                          : NULL;
+    const struct probe probe = probe_for(plan, field);
     return *slot = arena_copy(&exporter->arena, &probe, sizeof probe, err);
 }
 
-static void add_counters(struct timeline_exporter *exporter, const runnel_event *event,
-                         const struct event_thread *own, runnel_error *err)
+/* False if the event has no value for the counter. */
+static bool add_counter(struct timeline_exporter *exporter, struct counter *counter,
+                        const runnel_event *event, const struct event_thread *own, runnel_error *err)
 {
     struct value value;
     double number;
     char digits[FLOAT_ROOM];
-    for (size_t i = 0; i < exporter->counter_count; i++) {
-        const struct probe *probe = counter_probe(exporter, &exporter->counters[i], event->plan, err);
-        if (!probe || !probe_value(probe, &exporter->access, event, &value) ||
-            !value_as_double(&value, &number) || !isfinite(number))
-            continue;
-        open_record(exporter, "\"ph\":\"C\",\"cat\":\"counter\"", exporter->counters[i].name,
-                    tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
-        buffer_add_text(&exporter->out, ",\"args\":{\"value\":");
-        buffer_add(&exporter->out, digits, (size_t)(put_double_shortest(digits, number) - digits));
-        buffer_add_text(&exporter->out, "}}");
+    const struct probe *probe = counter_probe(exporter, counter, event->plan, err);
+    if (!probe || !probe_value(probe, &exporter->access, event, &value) ||
+        !value_as_double(&value, &number) || !isfinite(number)) {
+        exporter->out.exhausted |= exporter->access.is_exhausted;
+        return false;
     }
-    exporter->out.exhausted |= exporter->access.is_exhausted;
+    open_record(exporter, "\"ph\":\"C\",\"cat\":\"counter\"",
+                counter->name ? counter->name : runnel_event_name(event),
+                tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
+    buffer_add_text(&exporter->out, ",\"args\":{\"value\":");
+    buffer_add(&exporter->out, digits, (size_t)(put_double_shortest(digits, number) - digits));
+    buffer_add_text(&exporter->out, "}}");
+    return true;
 }
 
 static void write_event(void *context, const runnel_event *event, const struct event_thread *own,
@@ -219,8 +225,9 @@ static void write_event(void *context, const runnel_event *event, const struct e
     note_time(exporter, event->time);
     if (!own->is_selected)
         return;
-    add_counters(exporter, event, own, err);
-    if (is_in_span)
+    for (size_t i = 0; i < exporter->counter_count; i++)
+        add_counter(exporter, &exporter->counters[i], event, own, err);
+    if (add_counter(exporter, &exporter->own_counters, event, own, err) || is_in_span)
         return;
     open_instant(exporter, runnel_event_name(event),
                  tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
@@ -287,6 +294,7 @@ bool perfetto_write(struct trace *trace, const struct query *query, const struct
     pass_close(exporter.pass);
     for (size_t i = 0; i < exporter.counter_count; i++)
         plan_cache_free(&exporter.counters[i].probes);
+    plan_cache_free(&exporter.own_counters.probes);
     tracks_free(&exporter.tracks);
     field_access_free(&exporter.access);
     buffer_free(&exporter.out);
