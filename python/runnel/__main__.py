@@ -34,6 +34,10 @@ class Console:
         self._start = self._last = time.monotonic()
 
     def say(self, text: str) -> None:
+        """The library's words for an option become this program's spelling of it."""
+        text = re.sub(
+            r"the (metadata|key file|resync) option", lambda it: "--" + it[1].replace(" ", "-"), text
+        )
         print("\r\x1b[K" * self._has_line + text, file=sys.stderr)
         self._has_line = False
 

@@ -55,7 +55,7 @@ static struct column *root_of(struct filler *filler, const struct table_design *
     if (!filler->roots)
         filler->roots = ARENA_NEW(&filler->arena, struct column, filler->design->table_count, err);
     if (!filler->marks)
-        filler->marks = ARENA_NEW(&filler->arena, struct mark, BLOCK_EVENTS * PLAN_MOST_MARKS, err);
+        filler->marks = ARENA_NEW(&filler->arena, struct mark, (size_t)BLOCK_EVENTS * PLAN_MOST_MARKS, err);
     if (failed(err))
         return NULL;
     struct column *root = &filler->roots[table->index];
