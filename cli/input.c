@@ -50,6 +50,9 @@ static const struct cli_option options_table[] = {
     { 0, "metadata", "FILE",
       "the metadata of TRACE, which is then a data stream, a folder of them, a pipe or -", take_text,
       AT(metadata_path) },
+    { 0, "rules", "FILE",
+      "what the tracer calls its threads, spans and counters, in YAML; by default, the trace's .runnel.yaml",
+      take_text, AT(rules_path) },
     { 0, "key-file", "FILE", "the key of encrypted packets", take_text, AT(key_path) },
     { 0, "allow-clear", NULL, "with a key, also read what is not encrypted, which anyone could have written",
       take_flag, AT(allows_clear) },
@@ -74,6 +77,8 @@ void input_options_free(struct input_options *options)
 
 static bool select_events(runnel_reader *reader, const struct input_options *options, runnel_error *err)
 {
+    if (trace_hub(reader_trace(reader)) && !failed(err))
+        trace_check_rules(reader_trace(reader), err);
     for (size_t i = 0; options->span_rules && i < options->span_rules->count; i++)
         span_rule_apply(options->span_rules->words[i], reader, err);
     for (size_t i = 0; i < options->events.count; i++)
@@ -95,6 +100,7 @@ static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error 
         .size = sizeof *opts,
         .metadata_path = options->metadata_path,
         .key_path = options->key_path,
+        .rules_path = options->rules_path,
         .on_notice = report_notice,
         .notice_context = &call->report,
         .flags = (options->is_strict ? RUNNEL_STRICT : 0U) | (options->validates ? RUNNEL_VALIDATE : 0U) |

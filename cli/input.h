@@ -15,7 +15,7 @@ struct input_options {
     struct live_options live;
     struct filter_options filters;
     struct optional_count limit;
-    const char *metadata_path, *key_path;
+    const char *metadata_path, *key_path, *rules_path;
     int64_t offset_seconds, offset_nanoseconds;
     uint64_t jobs;
     bool in_utc, intersects, is_strict, resyncs, is_verbose, allows_clear;

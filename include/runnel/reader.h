@@ -36,6 +36,7 @@ typedef struct runnel_reader_opts {
     int64_t clock_offset_ns; /* Added to every time. */
     uint32_t baud;           /* Of a serial device. By default its speed is left as it is. */
     uint32_t order_wait_ms;  /* How long an event of a growing source waits for idle streams. */
+    const char *rules_path; /* A file of rules, in place of those that the traces carry; see docs/rules.md. */
 } runnel_reader_opts;
 
 /* Opens the traces under `path`: a folder, searched recursively, a file named "metadata", or a net:// or

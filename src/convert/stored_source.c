@@ -52,11 +52,8 @@ runnel_reader *stored_source_open(struct stored_source *stored, const runnel_rea
     own.notice_context = &stored->notices;
     own.flags &= ~(uint32_t)RUNNEL_STRICT;
     const char *path = stored->path;
-    const struct live_settings settings = { .copy_key = stored->key };
-    runnel_reader *reader = reader_open_tuned(&path, 1, &own, &settings, err);
-    if (reader)
-        trace_excuse_names(reader_trace(reader));
-    return reader;
+    const struct live_settings settings = { .copy_key = stored->key, .is_copy = true };
+    return reader_open_tuned(&path, 1, &own, &settings, err);
 }
 
 void stored_source_remove(const struct stored_source *stored)

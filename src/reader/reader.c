@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "input/live/hub.h"
 #include "trace/part.h"
+#include "trace/rules/rules.h"
 #include "trace/scan.h"
 
 #include <runnel/query.h>
@@ -20,10 +21,12 @@ static runnel_reader *open_reader(struct trace_request *request, runnel_error *e
     reader->seek_time = WIDE_MIN;
     request->access = &reader->access;
     reader->trace = trace_open(request, err);
-    if (reader->trace)
-        return reader;
-    runnel_reader_close(reader);
-    return NULL;
+    if (!reader->trace) {
+        runnel_reader_close(reader);
+        return NULL;
+    }
+    reader->query.rules = trace_rules(reader->trace)->vocabulary;
+    return reader;
 }
 
 runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const runnel_reader_opts *opts,

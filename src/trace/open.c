@@ -109,9 +109,14 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         .access = wanted->access,
         .sink = cursor->reading.sink,
     };
+    trace->excuses_names = wanted->live && wanted->live->is_copy;
+    trace->catalog.is_part = wanted->part != NULL;
+    if (opts->rules_path && !rules_load_named(&trace->rules, opts->rules_path, err))
+        return false;
     if (!live_open(cursor, &request, opts, wanted->live, err) || cursor->live)
         return !failed(err);
-    if (!catalog_find(&trace->catalog, &request, err) || !catalog_load(&trace->catalog, &request, err))
+    if (!catalog_find(&trace->catalog, &request, err) || !catalog_load(&trace->catalog, &request, err) ||
+        !rules_load_carried(&trace->rules, &trace->catalog, &request, err) || !trace_check_rules(trace, err))
         return false;
     size_buffers(trace);
     cursor->reading.settings = trace->settings;
@@ -119,6 +124,16 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
            cuts_load(&trace->catalog, &request, err) &&
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(trace, &cursor->reading, err)) &&
            (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));
+}
+
+const struct rules *trace_rules(const struct trace *trace)
+{
+    return &trace->rules;
+}
+
+bool trace_check_rules(struct trace *trace, runnel_error *err)
+{
+    return rules_check(&trace->rules, &trace->catalog, err) || trace_excuse(trace, err);
 }
 
 struct trace *trace_open(const struct trace_request *request, runnel_error *err)
@@ -147,6 +162,7 @@ void trace_close(struct trace *trace)
     cursor_free(trace->idle_cursor);
     layouts_free(&trace->layouts);
     catalog_free(&trace->catalog);
+    rules_free(&trace->rules);
     packet_key_free(trace->key);
     arena_free(&trace->notice_arena);
     pthread_mutex_destroy(&trace->lock);

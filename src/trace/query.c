@@ -58,7 +58,7 @@ static bool add_filter(struct query *query, struct arena *arena, struct trace *t
     const struct source_text source = { "filter", text, strlen(text) };
     const struct expression *expression = expression_parse(arena, &source, err);
     if (!expression || (kind == FILTER_WHERE &&
-                        !filter_check(expression, trace_catalog(trace), &query->rules, &source, err) &&
+                        !filter_check(expression, trace_catalog(trace), NULL, &query->rules, &source, err) &&
                         !trace_excuse(trace, err)))
         return false;
     expression =
@@ -109,9 +109,12 @@ static bool check_span_side(struct trace *trace, const char *pattern, const char
     return !failed(err) || trace_excuse(trace, err);
 }
 
-static bool has_same_key(const struct span_rule *rule, const char *key)
+/* A rule of a file may say more than these do, and then has spans of its own. */
+static bool is_same_rule(const struct span_rule *rule, const char *begin, const char *end, const char *key)
 {
-    return rule->keys[0] && key ? strcmp(rule->keys[0], key) == 0 : rule->keys[0] == key;
+    bool has_same_key = rule->keys[0] && key ? strcmp(rule->keys[0], key) == 0 : rule->keys[0] == key;
+    return strcmp(rule->begin, begin) == 0 && strcmp(rule->end, end) == 0 && has_same_key && !rule->keys[1] &&
+           !rule->name && !rule->where && rule->owner == (key ? OWNED_BY_KEY : OWNED_BY_THREAD);
 }
 
 bool query_add_span_rule(struct query *query, struct arena *arena, struct trace *trace, const char *begin,
@@ -124,8 +127,7 @@ bool query_add_span_rule(struct query *query, struct arena *arena, struct trace 
     if (!check_span_side(trace, begin, key, err) || !check_span_side(trace, end, key, err))
         return false;
     for (; old && old[count].begin; count++)
-        if (strcmp(old[count].begin, begin) == 0 && strcmp(old[count].end, end) == 0 &&
-            has_same_key(&old[count], key))
+        if (is_same_rule(&old[count], begin, end, key))
             return true;
     struct span_rule *rules = ARENA_NEW(arena, struct span_rule, count + 2, err);
     if (!rules)

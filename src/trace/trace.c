@@ -128,11 +128,6 @@ bool trace_excuse(struct trace *trace, runnel_error *err)
     return true;
 }
 
-void trace_excuse_names(struct trace *trace)
-{
-    trace->excuses_names = true;
-}
-
 void trace_watch(struct trace *trace, runnel_progress_handler *handler, void *context,
                  atomic_ulong *kibibytes_read)
 {

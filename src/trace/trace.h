@@ -11,6 +11,7 @@
 
 struct hub;
 struct live_settings;
+struct rules;
 struct trace;
 
 struct trace_request {
@@ -31,6 +32,12 @@ void trace_close(struct trace *trace);
 const struct catalog *trace_catalog(const struct trace *trace);
 const struct layouts *trace_layouts(const struct trace *trace);
 const struct packet_key *trace_key(const struct trace *trace);
+
+/* The user's rules: from the file in the options, or else from those that its folders carry. */
+const struct rules *trace_rules(const struct trace *trace);
+
+/* Opening checks the names in the user's file, except for a source that grows, which has no classes yet. */
+bool trace_check_rules(struct trace *trace, runnel_error *err);
 
 /* How many threads a job on it may use. */
 unsigned trace_threads(const struct trace *trace);
@@ -66,9 +73,6 @@ void trace_notify_once(struct trace *trace);
 /* On a source that grows, a name that is not known may yet come. So this turns RUNNEL_NOT_FOUND into a
  * warning, and returns whether it did. */
 bool trace_excuse(struct trace *trace, runnel_error *err);
-
-/* Makes trace_excuse() do so for the stored copy of such a source too. */
-void trace_excuse_names(struct trace *trace);
 
 /* Before a cursor starts: has it call the handler, which may be NULL, and add the KiB that it reads to a
  * counter. With a NULL counter, the trace has one of its own. */

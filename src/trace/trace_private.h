@@ -2,6 +2,7 @@
 #ifndef TRACE_TRACE_PRIVATE_H
 #define TRACE_TRACE_PRIVATE_H
 
+#include "trace/rules/rules.h"
 #include "trace/trace.h"
 
 #include <pthread.h>
@@ -16,6 +17,7 @@ struct watch {
 struct trace {
     struct catalog catalog;
     struct layouts layouts;
+    struct rules rules;
     struct packet_key *key;
     struct hub *hub;
     struct time_range *intersections; /* By folder; NULL unless they were asked for. */

@@ -21,6 +21,7 @@ struct live_settings {
     bool session_is_optional;          /* A relay that lacks the session is an empty source. */
     const char *copy_folder;           /* If set, what is read is also stored there, as finished traces. */
     const struct packet_key *copy_key; /* If set, the copy's data files are encrypted with it. */
+    bool is_copy; /* The paths hold such a copy, which may lack names that the source would have had later. */
 };
 
 struct feed;

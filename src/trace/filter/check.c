@@ -1,6 +1,7 @@
 /* Finding the mistakes in an expression that would otherwise select nothing in silence. */
 #include "trace/filter/filter.h"
 
+#include "base/pattern.h"
 #include "base/suggest.h"
 
 /* What a part of an expression is in at least one class. */
@@ -8,6 +9,7 @@ enum { AS_INTEGER = 1, AS_REAL = 2, AS_TEXT = 4, AS_LABELLED = 8, AS_COMPOUND = 
 
 struct checker {
     const struct catalog *catalog;
+    const char *events;
     const struct vocabulary *user_rules;
     const struct source_text *source;
     runnel_error *err;
@@ -99,8 +101,12 @@ static void survey_catalog(struct path_findings *survey, const struct checker *c
     const struct catalog *catalog = checker->catalog;
     enum thread_part part = part_of(survey->field);
     for (size_t i = 0; i < catalog->model_count; i++)
-        for (size_t j = 0; j < catalog->models[i]->event_count; j++)
-            survey_class(survey, catalog->models[i]->events[j], suggests);
+        for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
+            const struct event_class *cls = catalog->models[i]->events[j];
+            if (!checker->events ||
+                name_matches(cls->identity.name ? cls->identity.name : "", checker->events))
+                survey_class(survey, cls, suggests);
+        }
     if (part != PART_COUNT && catalog_tells(catalog, checker->user_rules, part, checker->err))
         survey->types |= part == PART_NAME ? AS_TEXT : AS_INTEGER;
 }
@@ -120,8 +126,9 @@ static unsigned check_field(struct checker *checker, const struct expression *fi
         return survey.types;
     survey_catalog(&survey, checker, true);
     return fail_in_filter(checker->err, RUNNEL_NOT_FOUND, checker->source, field->offset,
-                          "no event has a field \"%.*s\"%s", (int)MIN(field->end - field->offset, 200),
-                          checker->source->text + field->offset, suggestion_hint(&survey.name));
+                          "no %sevent has a field \"%.*s\"%s", checker->events ? "such " : "",
+                          (int)MIN(field->end - field->offset, 200), checker->source->text + field->offset,
+                          suggestion_hint(&survey.name));
 }
 
 static bool check_label(struct checker *checker, const struct expression *field,
@@ -177,10 +184,10 @@ static unsigned check(struct checker *checker, const struct expression *node)
     return operation == DO_PLUS || operation == DO_NEGATE ? AS_NUMBER : AS_INTEGER;
 }
 
-bool filter_check(const struct expression *expression, const struct catalog *catalog,
+bool filter_check(const struct expression *expression, const struct catalog *catalog, const char *events,
                   const struct vocabulary *user_rules, const struct source_text *source, runnel_error *err)
 {
-    struct checker checker = { catalog, user_rules, source, err };
+    struct checker checker = { catalog, events, user_rules, source, err };
     return catalog->is_part || check_operand(&checker, expression, AS_NUMBER);
 }
 

@@ -89,8 +89,9 @@ static ALWAYS_INLINE bool filter_holds(const struct filter *filter, struct evalu
 
 /* The rest is from check.c. */
 
-/* Fails where no class has a field or a label, or where no types could fit. */
-bool filter_check(const struct expression *expression, const struct catalog *catalog,
+/* Fails where no class has a field or a label, or where no types could fit. Only the classes that match
+ * `events` count, unless that is NULL. */
+bool filter_check(const struct expression *expression, const struct catalog *catalog, const char *events,
                   const struct vocabulary *user_rules, const struct source_text *source, runnel_error *err);
 
 /* The parts of a thread that it asks for, a bit for each. It may be NULL. */

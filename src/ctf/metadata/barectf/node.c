@@ -4,8 +4,9 @@
 
 enum { SMALL_MAPPING = 12, LONGEST_WORD = 63 };
 
-static size_t offset_of(const struct node_place *place)
+size_t node_offset(const struct node *node)
 {
+    const struct node_place *place = &node->place;
     const struct source_text *source = place->source;
     size_t at = 0;
     for (uint32_t line = 0; line < place->line && at < source->size; at++)
@@ -20,7 +21,7 @@ void node_locate(runnel_error *err, const struct node *node)
 {
     if (failed(err) && !err->file[0] && node && node->place.source) {
         err->line = 0;
-        error_locate_in_text(err, node->place.source, offset_of(&node->place));
+        error_locate_in_text(err, node->place.source, node_offset(node));
     }
 }
 

@@ -42,6 +42,9 @@ struct config {
 /* Fails at the node's place, and returns NULL. */
 void *node_fail(struct config *c, const struct node *node, const char *format, ...) PRINTF_LIKE(3);
 
+/* Where the node starts in its source, in bytes. */
+size_t node_offset(const struct node *node);
+
 /* Gives a failure the node's place, if it has none. */
 void node_locate(runnel_error *err, const struct node *node);
 

@@ -1,0 +1,154 @@
+/* Finding the files of rules, and joining them into one vocabulary. */
+#include "trace/rules/rules.h"
+
+#include "base/path.h"
+#include "trace/rules/file.h"
+
+enum { MOST_FILE_BYTES = 256 << 10 };
+
+static struct rules_file *find_text(const struct rules *rules, struct buffer *bytes)
+{
+    for (size_t i = 0; i < rules->file_count; i++) {
+        const struct source_text *saved = &rules->files[i]->saved;
+        if (saved->size == bytes->size && memcmp(saved->text, buffer_text(bytes), bytes->size) == 0)
+            return rules->files[i];
+    }
+    return NULL;
+}
+
+static struct rules_file *add_text(struct rules *rules, const char *path, struct buffer *bytes,
+                                   runnel_error *err)
+{
+    struct rules_file *file = ARENA_NEW(&rules->arena, struct rules_file, 1, err);
+    if (!file || !ARENA_PUSH(&rules->arena, rules->files, rules->file_count, file, err))
+        return NULL;
+    file->saved =
+        (struct source_text){ arena_strdup(&rules->arena, path, err),
+                              arena_copy(&rules->arena, buffer_text(bytes), bytes->size, err), bytes->size };
+    return !failed(err) && rules_file_parse(file, err) ? file : NULL;
+}
+
+/* The chunks of a session repeat their rules, so this may give a file that was read before. */
+static struct rules_file *read_file(struct rules *rules, const char *path, runnel_error *err)
+{
+    struct buffer bytes = { 0 };
+    struct rules_file *file = NULL;
+    if (metadata_file_read(path, &bytes, err) && bytes.size > MOST_FILE_BYTES)
+        error_set(err, RUNNEL_LIMIT, "the rules are larger than the limit of %d KiB", MOST_FILE_BYTES >> 10);
+    if (!failed(err) && !(file = find_text(rules, &bytes)))
+        file = add_text(rules, path, &bytes, err);
+    error_locate(err, path, RUNNEL_NO_OFFSET);
+    buffer_free(&bytes);
+    return file;
+}
+
+/* Gives a list that ends in a zeroed row, with the rows of `old` and then `count` more. */
+static const void *join_rows(struct arena *arena, const void *old, size_t *old_count, const void *rows,
+                             size_t count, size_t row_size, runnel_error *err)
+{
+    char *joined = count ? arena_alloc(arena, *old_count + count + 1, row_size, err) : NULL;
+    if (!joined)
+        return old;
+    if (old)
+        memcpy(joined, old, *old_count * row_size);
+    memcpy(joined + *old_count * row_size, rows, count * row_size);
+    *old_count += count;
+    return joined;
+}
+
+static bool join_files(struct rules *rules, runnel_error *err)
+{
+    struct vocabulary all = { 0 };
+    size_t sched_count = 0, span_count = 0, idle_count = 0;
+    for (size_t i = 0; i < rules->file_count; i++) {
+        const struct rules_file *file = rules->files[i];
+        if (file->is_left_out)
+            continue;
+        all.sched_rules = join_rows(&rules->arena, all.sched_rules, &sched_count, file->sched_rules,
+                                    file->sched_rule_count, sizeof *file->sched_rules, err);
+        all.span_rules = join_rows(&rules->arena, all.span_rules, &span_count, file->span_rules,
+                                   file->span_rule_count, sizeof *file->span_rules, err);
+        all.idle_names = (const char *const *)join_rows(&rules->arena, (const void *)all.idle_names,
+                                                        &idle_count, (const void *)file->idle_names,
+                                                        file->idle_name_count, sizeof *file->idle_names, err);
+    }
+    rules->vocabulary = all;
+    return !failed(err);
+}
+
+bool rules_load_named(struct rules *rules, const char *path, runnel_error *err)
+{
+    rules->named = read_file(rules, path, err);
+    /* A mistake in the file is the caller's, as one in a filter is. */
+    if (err->code == RUNNEL_INVALID)
+        err->code = RUNNEL_USAGE;
+    return rules->named && join_files(rules, err);
+}
+
+bool rules_check(const struct rules *rules, const struct catalog *catalog, runnel_error *err)
+{
+    return !rules->named || rules_file_check(rules->named, catalog, &rules->vocabulary, NULL, err);
+}
+
+static bool leave_out(struct rules_file *file, const struct notice_sink *sink, const runnel_error *mistake,
+                      runnel_error *err)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    if (mistake->code == RUNNEL_NO_MEMORY)
+        return fail_with(err, mistake);
+    if (file)
+        file->is_left_out = true;
+    notice.report = *mistake;
+    notice.report.code = RUNNEL_INVALID;
+    snprintf(notice.report.message, sizeof notice.report.message, "the rules are not used: %.220s",
+             mistake->message);
+    notice_send(sink, &notice, GRAVITY_ERROR);
+    return true;
+}
+
+static bool load_beside(struct rules *rules, const struct trace_folder *folder,
+                        const struct discovery_request *request, runnel_error *err)
+{
+    const char *parent = path_folder(&rules->arena, folder->metadata_path, err);
+    const char *path = parent ? path_join(&rules->arena, parent, RULES_FILE_NAME, err) : NULL;
+    const size_t known = rules->file_count;
+    runnel_error mistake = { 0 };
+    struct entry entry;
+    if (!path || !entry_examine(path, &entry, NULL) || entry.kind != ENTRY_FILE)
+        return !failed(err);
+    if (request->key && !request->allows_clear) {
+        runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+        notice_report(&request->sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
+                      "not used: the key does not cover it, so anyone could have written it; to use it, name "
+                      "it as the rules");
+        return true;
+    }
+    return read_file(rules, path, &mistake) ||
+           leave_out(rules->file_count > known ? rules->files[known] : NULL, &request->sink, &mistake, err);
+}
+
+bool rules_load_carried(struct rules *rules, const struct catalog *catalog,
+                        const struct discovery_request *request, runnel_error *err)
+{
+    if (rules->named)
+        return true;
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        if (!load_beside(rules, catalog->folders[i], request, err))
+            return false;
+    join_files(rules, err);
+    for (size_t i = 0; i < rules->file_count && !failed(err); i++) {
+        struct rules_file *file = rules->files[i];
+        runnel_error mistake = { 0 };
+        if (!file->is_left_out &&
+            !rules_file_check(file, catalog, &rules->vocabulary, &request->sink, &mistake))
+            leave_out(file, &request->sink, &mistake, err);
+    }
+    return join_files(rules, err);
+}
+
+void rules_free(struct rules *rules)
+{
+    for (size_t i = 0; i < rules->file_count; i++)
+        arena_free(&rules->files[i]->yaml.arena);
+    arena_free(&rules->arena);
+}
