@@ -1,22 +1,37 @@
 #include "filters.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
+/* An RTOS's thread goes by its address, which is shown in hexadecimal. */
+static bool parse_id(int64_t *id, const char *text, runnel_error *err)
+{
+    if (text[0] != '0' || (text[1] != 'x' && text[1] != 'X'))
+        return take_i64(id, text, err);
+    char *end;
+    errno = 0;
+    *id = strtoll(text, &end, 16);
+    return (!*end && !errno) ||
+           fail(err, RUNNEL_USAGE, "expected a hexadecimal number of up to 63 bits and found \"%s\"", text);
+}
+
 static bool check_id(void *unused, const char *text, runnel_error *err)
 {
     int64_t id;
     (void)unused;
-    return take_i64(&id, text, err);
+    return parse_id(&id, text, err);
 }
 
 static bool select_tid(void *reader, const char *text, runnel_error *err)
 {
     int64_t id;
-    return take_i64(&id, text, err) && runnel_reader_select_tid(reader, id, err);
+    return parse_id(&id, text, err) && runnel_reader_select_tid(reader, id, err);
 }
 
 static bool select_pid(void *reader, const char *text, runnel_error *err)
 {
     int64_t id;
-    return take_i64(&id, text, err) && runnel_reader_select_pid(reader, id, err);
+    return parse_id(&id, text, err) && runnel_reader_select_pid(reader, id, err);
 }
 
 bool take_ids(void *target, const char *text, runnel_error *err)
