@@ -4,6 +4,7 @@
 #include "progress.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static const struct cli_option options_table[] = {
@@ -74,6 +75,13 @@ void output_end(struct output *output, runnel_error *err)
         result_end(&output->result, err);
     if (output->catcher.temporary_path)
         stop_release(&output->catcher);
+}
+
+size_t output_line_width(const struct call *call)
+{
+    struct winsize size;
+    bool is_stdout = !call->output.path || strcmp(call->output.path, "-") == 0;
+    return is_stdout && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 static void write_whole(const struct call *call, enum terminal_content content, struct buffer *bytes,

@@ -35,6 +35,9 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
 /* A file takes its name only if `err` is clear. */
 void output_end(struct output *output, runnel_error *err);
 
+/* The width of the terminal that the result goes to; 0 if it goes anywhere else. */
+size_t output_line_width(const struct call *call);
+
 /* Both of those, for a result that is all in memory. */
 void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err);
 

@@ -30,6 +30,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct timing_style style = {
         .is_json = settings->as_json,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
+        .line_width = output_line_width(call),
     };
     struct cpu_usage usage = { .is_by_process = settings->by_process };
     struct buffer text = { 0 };

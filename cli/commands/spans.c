@@ -32,6 +32,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .has_own_rules = settings->rules.count,
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
+        .line_width = output_line_width(call),
     };
     struct latency latency = {
         .patterns = settings->names.words,

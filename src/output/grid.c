@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 enum { MOST_WIDTH = 60 }; /* A longer cell pushes the rest of its own row aside. */
+enum { LEAST_CUT_WIDTH = 24, DOTS = 3 };
 
 struct grid_column {
     size_t width;
@@ -98,9 +99,25 @@ void grid_add_titles(struct grid *grid, const char *titles)
     } while (*titles++);
 }
 
+static const char *skip_characters(const char *text, size_t count)
+{
+    for (; *text && (count || (*text & 0xC0) == 0x80); text++)
+        count -= (*text & 0xC0) != 0x80;
+    return text;
+}
+
+/* The end stays, as that is where a C++ name has its function, and where equal names are told apart. */
+static void add_cut(struct buffer *out, const char *cell, size_t width, size_t room)
+{
+    size_t tail = (room - DOTS) / 2;
+    buffer_add(out, cell, (size_t)(skip_characters(cell, room - DOTS - tail) - cell));
+    buffer_printf(out, "...%s", skip_characters(cell, width - tail));
+}
+
 void grid_print(struct grid *grid, struct buffer *out)
 {
     const char *cell = grid->cells.data;
+    size_t used = 0; /* Of the line. */
     size_t owed = 0; /* Spaces are written only before something else. */
     out->exhausted |= grid->cells.exhausted;
     for (size_t i = 0; i < grid->cell_count && !out->exhausted; i++, cell += strlen(cell) + 1) {
@@ -108,12 +125,18 @@ void grid_print(struct grid *grid, struct buffer *out)
             (const struct grid_column *)grid->columns.items + i % grid->column_count;
         size_t width = width_of(cell), padding = column->width - MIN(column->width, width);
         owed += column->is_numeric ? padding : 0;
+        bool is_last = (i + 1) % grid->column_count == 0;
+        size_t room = MAX(grid->line_width - MIN(grid->line_width, used + owed), (size_t)LEAST_CUT_WIDTH);
+        bool is_cut = is_last && grid->line_width && width > room;
         if (*cell)
-            buffer_printf(out, "%*s%s", (int)owed, "", cell);
+            buffer_printf(out, "%*s%s", (int)owed, "", is_cut ? "" : cell);
+        if (is_cut)
+            add_cut(out, cell, width, room);
+        used += *cell ? owed + width : 0;
         owed = (*cell ? 0 : owed) + (column->is_numeric ? 0 : padding) + 2;
-        if ((i + 1) % grid->column_count == 0) {
+        if (is_last) {
             buffer_add_char(out, '\n');
-            owed = 0;
+            used = owed = 0;
         }
     }
     grid->cells.size = grid->cell_count = 0;

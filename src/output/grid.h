@@ -8,6 +8,7 @@
 /* Zeroed but for `column_count`, it is ready. A failed allocation shows in what it is printed to. */
 struct grid {
     size_t column_count;
+    size_t line_width; /* If not 0, a long text in the last column loses its middle to make its line fit. */
 
     /* Private. */
     struct buffer cells; /* Each ends in a null byte. */
@@ -29,6 +30,12 @@ static inline void grid_add_name(struct grid *grid, const char *name)
 
 /* Adds a row of titles, with spaces between them, and sets `column_count`. */
 void grid_add_titles(struct grid *grid, const char *titles);
+
+/* Whether it has rows below its titles. */
+static inline bool grid_has_rows(const struct grid *grid)
+{
+    return grid->cell_count > grid->column_count || grid->cells.exhausted;
+}
 
 /* Appends the rows so far, and forgets them. Columns never become narrower. */
 void grid_print(struct grid *grid, struct buffer *out);

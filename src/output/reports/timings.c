@@ -92,7 +92,7 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
         add_cpu_json(out, usage, style);
         return;
     }
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     size_t shown = rows_shown(style, usage->count);
     grid_add_titles(&grid, usage->is_by_process ? "time cpu runs pid name" : "time cpu runs pid tid name");
     for (size_t i = 0; i < shown; i++)
@@ -183,7 +183,7 @@ static void add_spans_json(struct buffer *out, struct latency *latency, const st
 
 static void add_rows(struct buffer *out, struct latency *latency, const struct timing_style *style)
 {
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     size_t shown = rows_shown(style, latency->row_count);
     grid_add_titles(&grid, "count total self p50 p99 max name");
     for (size_t i = 0; i < shown; i++) {
@@ -224,7 +224,7 @@ static void add_histogram(struct buffer *out, const struct durations *durations)
 static void add_longest(struct buffer *out, const char *titles, const struct longest_spans *longest,
                         const struct timing_style *style)
 {
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     struct buffer time = { 0 };
     buffer_add_char(out, '\n');
     grid_add_titles(&grid, titles);

@@ -9,6 +9,7 @@ struct timing_style {
     bool is_json, in_utc;
     bool has_own_rules; /* For spans. */
     uint64_t most_rows; /* 0 for all. */
+    size_t line_width;  /* Long names are cut to it, unless it is 0. */
 };
 
 void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const struct timing_style *style);
