@@ -51,9 +51,9 @@ static void unresolve(const struct module *module)
         __atomic_store_n(&site->state, RUNNEL_RT_UNRESOLVED, __ATOMIC_RELAXED);
 }
 
-void sites_add_module(runnel_rt_module *public)
+void sites_add_module(runnel_rt_module *handle)
 {
-    struct module *module = (struct module *)public;
+    struct module *module = (struct module *)handle;
     pthread_mutex_lock(&sites.mutex);
     if (!module->source_files++) {
         module->next = sites.modules;
@@ -63,9 +63,9 @@ void sites_add_module(runnel_rt_module *public)
     pthread_mutex_unlock(&sites.mutex);
 }
 
-void sites_remove_module(runnel_rt_module *public)
+void sites_remove_module(runnel_rt_module *handle)
 {
-    struct module *module = (struct module *)public;
+    struct module *module = (struct module *)handle;
     pthread_mutex_lock(&sites.mutex);
     if (module->source_files && !--module->source_files) {
         struct module **link = &sites.modules;

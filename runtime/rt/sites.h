@@ -10,8 +10,8 @@
 /* All the macros of a process are one tracer. */
 extern runnel_rt_tracer macro_tracer;
 
-void sites_add_module(runnel_rt_module *module);
-void sites_remove_module(runnel_rt_module *module);
+void sites_add_module(runnel_rt_module *handle);
+void sites_remove_module(runnel_rt_module *handle);
 
 /* Gives the ring the classes that are known, and from now on each new one. The selection is kept. */
 bool sites_attach(struct ring *ring, const struct selection *selection, runnel_error *err);

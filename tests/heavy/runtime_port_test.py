@@ -1,5 +1,6 @@
 """librunnel-rt on a 32-bit big-endian host with no 64-bit atomic operations, under qemu-user."""
 
+import json
 import shutil
 import signal
 from pathlib import Path
@@ -11,10 +12,11 @@ COMPILER, EMULATOR = "powerpc-linux-gnu-gcc", "qemu-ppc"
 
 
 class PowerPc(RecordingTest):
-    def test_the_host_collects_and_recovers_its_rings(self):
+    def build(self, folder, *own_sources):
+        """Returns the command that runs the program. `folder` has more headers."""
         if not (shutil.which(COMPILER) and shutil.which(EMULATOR)):
             self.skipTest(f"{COMPILER} or {EMULATOR} is not installed")
-        tracer, program = BUILD / "traced_tracer_generated", self.work / "traced"
+        program = self.work / "program"
         flags = [
             "-O1",
             "-Wall",
@@ -24,12 +26,33 @@ class PowerPc(RecordingTest):
             "-D_FILE_OFFSET_BITS=64",
             "-pthread",
         ]
-        includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "runtime", tracer)]
-        sources = [*ROOT.glob("runtime/rt/*.c"), ROOT / "tests/runtime/traced/traced.c", tracer / "app.c"]
+        includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "runtime", folder)]
+        sources = [*ROOT.glob("runtime/rt/*.c"), *own_sources]
         self.succeed(
             COMPILER, *flags, *includes, "-o", program, *sources, "-latomic"
         )  # For the program alone.
-        emulated = [EMULATOR, "-L", "/usr/powerpc-linux-gnu", program]
+        return [EMULATOR, "-L", "/usr/powerpc-linux-gnu", program]
+
+    def test_macros_give_the_same_events_as_on_the_host(self):
+        folder = ROOT / "tests/runtime/macros"
+        printed = self.succeed(*self.build(folder, folder / "types.c"), output=self.out).stdout
+        self.succeed(BUILD / "tests/macro_types", output=self.work / "host")
+        own, host = (
+            [
+                json.loads(line)
+                for line in self.succeed(RUNNEL, "print", "--format=jsonl", path).stdout.splitlines()
+            ]
+            for path in (self.out, self.work / "host")
+        )
+        messages = [event["fields"]["message"] for event in own if event["name"] == "log"]
+        self.assertEqual(messages, printed.split("\0")[:-1])
+        self.assertEqual(
+            *([event.get("fields") for event in events if event["name"] != "log"] for events in (own, host))
+        )
+
+    def test_the_host_collects_and_recovers_its_rings(self):
+        tracer = BUILD / "traced_tracer_generated"
+        emulated = self.build(tracer, ROOT / "tests/runtime/traced/traced.c", tracer / "app.c")
         whole = {worker: list(range(2000)) for worker in range(3)}
 
         options = ["--mode=block", "--ring-size=4k"]

@@ -142,6 +142,13 @@ class Messages(MacrosTest):
         program = self.build(C[0], source, f"-L{PLAIN_BUILD}", "-lrunnel", f"-Wl,-rpath,{PLAIN_BUILD}")
         self.assertEqual(self.succeed(program, self.out).stdout.splitlines(), self.messages(self.out))
 
+    def test_events_of_a_class_that_cannot_be_stored_are_counted(self):
+        program = self.work / "many.c"
+        formats = [f'RUNNEL_LOG("{number}{"x" * 60000}");' for number in range(80)]
+        program.write_text(f"#include <runnel_trace.h>\nint main(void) {{ {''.join(formats)} }}\n")
+        self.record("--", self.build(C[0], program, "-Wno-overlength-strings", *LIBRARY))
+        self.assertEqual(self.peer_counts(self.out), (69, 11))
+
     def test_a_hostile_format_is_only_text(self):
         self.record("--", HOSTING, "strings")
         (metadata,) = self.out.glob("*/metadata")

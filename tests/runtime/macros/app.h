@@ -8,15 +8,26 @@
 #define STEP(bits)                                                                                           \
     case bits:                                                                                               \
         RUNNEL_EVENT("step" #bits, worker, text, number, low);                                               \
-        break;
+        break
 
 static inline void app_trace_step(uint32_t worker, const char *text, uint64_t number, uint8_t low)
 {
     switch (63 - __builtin_clzll(number | 1)) {
-        STEP(0)
-        STEP(1)
-        STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7) STEP(8) STEP(9) STEP(10) STEP(11) STEP(12) STEP(13)
-            STEP(14) STEP(15) STEP(16) default : RUNNEL_EVENT("step", worker, text, number, low);
+        STEP(0);
+        STEP(1);
+        STEP(2);
+        STEP(3);
+        STEP(4);
+        STEP(5);
+        STEP(6);
+        STEP(7);
+        STEP(8);
+        STEP(9);
+        STEP(10);
+        STEP(11);
+        STEP(12);
+    default:
+        RUNNEL_EVENT("step", worker, text, number, low);
     }
 }
 
