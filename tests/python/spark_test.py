@@ -63,7 +63,8 @@ class Cluster(Case):
         got = got.drop_columns(["time", "partition"])
         want = runnel.open(self.work).table(where=where).to_arrow()
         self.assertEqual(got.column_names[1:], [name.replace(".", "_") for name in want.column_names[1:]])
-        self.assertEqual(got.rename_columns(want.column_names).to_pylist(), rows_of(want))
+        in_parts = [row | {"utid": None, "upid": None} for row in rows_of(want)]
+        self.assertEqual(got.rename_columns(want.column_names).to_pylist(), in_parts)
 
     def test_a_filter_on_time_keeps_packets_from_being_read(self):
         folder = write_requests(self.work / "t", self.REQUESTS, packet_bytes=4096)
