@@ -11,7 +11,7 @@ LAYERS = ["include", "runtime"]
 LAYERS += ["src/base", *(f"src/ctf/{name}" for name in ("model", "packet", "metadata", "decode", "encode"))]
 LAYERS += [f"src/{name}" for name in ("input", "system", "trace", "reader", "table", "analysis", "output")]
 LAYERS += [f"src/{name}" for name in ("result", "convert", "record", "gen")]
-LAYERS += ["cli"]
+LAYERS += ["src/view/index", "src/view/server", "cli"]
 
 # These folders still have a circle of more than two modules.
 WITH_CIRCLES = ["src/input", "src/input/formats", "src/output/sql", "src/system", "src/trace"]
