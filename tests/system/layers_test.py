@@ -91,6 +91,16 @@ class Layers(unittest.TestCase):
     def test_circles_are_seen(self):
         self.assertEqual(circles({1: {2}, 2: {3}, 3: {1, 4}, 4: {5}, 6: {1}}), [[1, 2, 3]])
 
+    def test_private_headers_stay_in_their_folder(self):
+        wrong = [
+            f"{source.relative_to(ROOT)} includes {name}"
+            for folder in LAYERS + USERS
+            for source in files(folder, "*.[ch]")
+            for name, path in included_files(source)
+            if path.name.endswith("_private.h") and not source.is_relative_to(path.parent)
+        ]
+        self.assertEqual(wrong, [])
+
     def test_users_include_only_public_headers(self):
         for folder in USERS:
             with self.subTest(folder):
