@@ -32,6 +32,7 @@ class Attribute:
     config: int = 0
     read_format: int = 0
     clock: int | None = None
+    has_switches: bool = False
     size: int = 128
 
 
@@ -67,8 +68,8 @@ class Recording:
 
     def attribute(self, a):
         flags = bytearray(8)
-        for bit in (18,) if a.clock is None else (18, 25):
-            flags[bit // 8] |= 1 << bit % 8 if self.order == "<" else 0x80 >> bit % 8
+        for bit, is_set in {18: True, 25: a.clock is not None, 26: a.has_switches}.items():
+            flags[bit // 8] |= is_set << (bit % 8 if self.order == "<" else 7 - bit % 8)
         start = self.pack("IIQQQQ", a.type, a.size, a.config, 1, a.sampled, a.read_format) + flags
         return (start + bytes(32) + self.pack("QIi", 0b101, 0, a.clock or 0)).ljust(a.size, b"\0")[: a.size]
 
