@@ -20,7 +20,7 @@ void kernel_calls_init(struct kernel_calls *calls, struct pass *pass)
 void kernel_calls_free(struct kernel_calls *calls)
 {
     span_actions_free(&calls->actions);
-    array_free(&calls->classes);
+    plan_cache_free(&calls->classes);
     array_free(&calls->interrupts);
     array_free(&calls->syscalls);
 }
@@ -59,7 +59,7 @@ bool kernel_calls_want(struct kernel_calls *calls, const struct event_class *cls
 static NEVER_INLINE const struct call_class *bind_class(struct kernel_calls *calls, const struct plan *plan,
                                                         runnel_error *err)
 {
-    struct call_class *own = ARRAY_AT(&calls->classes, struct call_class, plan->number);
+    struct call_class *own = PLAN_CACHE_ADD(&calls->classes, struct call_class, plan);
     const struct class_actions *actions = own ? span_actions_of(&calls->actions, plan, err) : NULL;
     if (!actions) {
         fail_memory(err);
@@ -68,7 +68,8 @@ static NEVER_INLINE const struct call_class *bind_class(struct kernel_calls *cal
     own->kind = CALL_NONE;
     for (const struct span_action *action = actions->first; action && own->kind == CALL_NONE;
          action = action->next)
-        *own = (struct call_class){ kind_of_family(calls, &action->family), action->is_end, .action = action };
+        *own =
+            (struct call_class){ kind_of_family(calls, &action->family), action->is_end, .action = action };
     if (own->kind == CALL_NONE && actions->first)
         *own = class_of_other_interrupt(plan->cls);
     return own;
@@ -126,11 +127,11 @@ static void set_syscall(struct kernel_calls *calls, const struct thread *thread,
 void kernel_calls_take(struct kernel_calls *calls, const runnel_event *event,
                        const struct event_thread *thread, runnel_error *err)
 {
-    const struct call_class *classes = calls->classes.items;
-    size_t number = event->plan->number;
-    const struct call_class *cls = LIKELY(number < calls->classes.capacity && classes[number].kind)
-                                       ? &classes[number]
-                                       : bind_class(calls, event->plan, err);
+    const struct call_class *cls = plan_cache_has(&calls->classes, event->plan)
+                                       ? PLAN_CACHE_GET(&calls->classes, struct call_class, event->plan)
+                                       : NULL;
+    if (UNLIKELY(!cls || !cls->kind))
+        cls = bind_class(calls, event->plan, err);
     if (cls && cls->kind == CALL_INTERRUPT)
         take_interrupt(calls, cls, event, thread, err);
     else if (cls && cls->kind == CALL_SYSCALL && thread->thread)
@@ -157,7 +158,8 @@ void kernel_calls_forget(struct kernel_calls *calls, const struct thread *thread
 static void describe_interrupts(struct section *section, struct kernel_calls *calls)
 {
     for (size_t i = 0;; i++) {
-        bool has_more = section_is_saving(section) && i < MIN(calls->system->cpu_count, calls->interrupts.capacity);
+        bool has_more =
+            section_is_saving(section) && i < MIN(calls->system->cpu_count, calls->interrupts.capacity);
         const struct cpu *cpu = has_more ? calls->system->cpus[i] : NULL;
         section_cpu(section, &cpu);
         struct interrupt_stack *stack =

@@ -29,7 +29,7 @@ struct kernel_calls {
     /* Private. */
     struct system *system;
     struct span_actions actions;
-    struct array classes;    /* By plan number. */
+    struct plan_cache classes;
     struct array interrupts; /* By CPU. */
     struct array syscalls;   /* By thread. */
 };

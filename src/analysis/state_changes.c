@@ -20,14 +20,16 @@ struct change {
 static NEVER_INLINE const struct sched_class *bind_class(struct states *states, const struct plan *plan,
                                                          runnel_error *err)
 {
-    struct sched_class *cls = ARRAY_AT(&states->classes, struct sched_class, plan->number);
+    struct sched_class *cls = PLAN_CACHE_ADD(&states->classes, struct sched_class, plan);
     struct class_facts facts;
     if (!cls || !conventions_class(&states->system->conventions, plan->cls, &facts, err)) {
         fail_memory(err);
         return NULL;
     }
-    *cls = (struct sched_class){ true, linux_event_completes_wake_up(facts.sched->event), probe_for_payload(plan, facts.sched->prev_state),
-                                 probe_for_payload(plan, LINUX_FLAGS_FIELD), probe_for_payload(plan, LINUX_TARGET_FIELD) };
+    *cls = (struct sched_class){ true, linux_event_completes_wake_up(facts.sched->event),
+                                 probe_for_payload(plan, facts.sched->prev_state),
+                                 probe_for_payload(plan, LINUX_FLAGS_FIELD),
+                                 probe_for_payload(plan, LINUX_TARGET_FIELD) };
     states->has_interrupt_flags |= probe_exists(&cls->flags);
     return cls;
 }
@@ -35,10 +37,10 @@ static NEVER_INLINE const struct sched_class *bind_class(struct states *states, 
 static ALWAYS_INLINE const struct sched_class *class_of(struct states *states, const struct plan *plan,
                                                         runnel_error *err)
 {
-    const struct sched_class *classes = states->classes.items;
-    return LIKELY(plan->number < states->classes.capacity && classes[plan->number].is_bound)
-               ? &classes[plan->number]
-               : bind_class(states, plan, err);
+    const struct sched_class *cls = plan_cache_has(&states->classes, plan)
+                                        ? PLAN_CACHE_GET(&states->classes, struct sched_class, plan)
+                                        : NULL;
+    return LIKELY(cls && cls->is_bound) ? cls : bind_class(states, plan, err);
 }
 
 static ALWAYS_INLINE bool has_all_switches(const struct states *states, const struct thread *thread)
@@ -103,14 +105,17 @@ struct ending {
     bool is_at_edge;
 };
 
-static ALWAYS_INLINE void end_state(struct states *states, struct thread *thread, struct current_state *current,
-                                    const struct ending *ending, runnel_error *err)
+static ALWAYS_INLINE void end_state(struct states *states, struct thread *thread,
+                                    struct current_state *current, const struct ending *ending,
+                                    runnel_error *err)
 {
     const char *name = current->name ? current->name : thread->name ? thread->name : thread->woken_name;
     int64_t known = MAX(current->since, MIN(ending->known_until, ending->time));
-    bool is_whole = known >= ending->time, is_at_edge = ending->is_at_edge || ending->time > states->range.end;
-    struct state_interval interval = { thread,        name,        current->since, known,
-                                       ending->state, ending->cpu, .syscall = current->syscall };
+    bool is_whole = known >= ending->time,
+         is_at_edge = ending->is_at_edge || ending->time > states->range.end;
+    struct state_interval interval = {
+        thread, name, current->since, known, ending->state, ending->cpu, .syscall = current->syscall
+    };
     if (is_whole)
         interval.wake_up = ending->wake_up;
     if (ending->state != STATE_UNKNOWN)
@@ -183,7 +188,8 @@ bool states_set_holder(struct states *states, const struct cpu *cpu, struct thre
 
 static ALWAYS_INLINE struct thread *holder_of(const struct states *states, const struct cpu *cpu)
 {
-    return cpu->index < states->holders.capacity ? ((struct thread **)states->holders.items)[cpu->index] : NULL;
+    return cpu->index < states->holders.capacity ? ((struct thread **)states->holders.items)[cpu->index]
+                                                 : NULL;
 }
 
 /* For a state whose end the trace lacks. It is known up to a loss that explains that, and else not at all. */
@@ -229,8 +235,8 @@ static NEVER_INLINE void begin_first_run(const struct change *change, struct thr
     current->syscall = NULL;
     states_set_holder(change->states, own->cpu, thread, change->err);
     if (change->states->planned_cut)
-        states_keep_first_run(change->states,
-                              &(struct state_interval){ thread, .begin = begin, .cpu = own->cpu }, change->err);
+        states_keep_first_run(
+            change->states, &(struct state_interval){ thread, .begin = begin, .cpu = own->cpu }, change->err);
 }
 
 static ALWAYS_INLINE enum thread_state state_after_switch(const struct change *change)
@@ -239,7 +245,9 @@ static ALWAYS_INLINE enum thread_state state_after_switch(const struct change *c
     if (!probe_bits(&change->cls->prev_state, &change->states->access, change->event, &bits))
         return STATE_OFF_CPU;
     enum linux_sleep sleep = linux_sleep_of(change->own->cpu->host, bits);
-    return sleep == LINUX_AWAKE ? STATE_PREEMPTED : sleep == LINUX_INTERRUPTIBLE ? STATE_SLEEPING : STATE_BLOCKED;
+    return sleep == LINUX_AWAKE           ? STATE_PREEMPTED
+           : sleep == LINUX_INTERRUPTIBLE ? STATE_SLEEPING
+                                          : STATE_BLOCKED;
 }
 
 static ALWAYS_INLINE void switch_out(const struct change *change, struct thread *thread)
@@ -258,9 +266,10 @@ static ALWAYS_INLINE void switch_out(const struct change *change, struct thread 
     if (own->thread == thread)
         current->name = own->who.name;
     if (LIKELY(is_running))
-        end_state(states, thread, current,
-                  &(struct ending){ time, known_until(states, thread, current), STATE_RUNNING, .cpu = own->cpu },
-                  change->err);
+        end_state(
+            states, thread, current,
+            &(struct ending){ time, known_until(states, thread, current), STATE_RUNNING, .cpu = own->cpu },
+            change->err);
     else if (current->state)
         end_unseen(change, thread, current, time);
     begin_state(change, current, state_after_switch(change));
@@ -283,7 +292,7 @@ static ALWAYS_INLINE void switch_in(const struct change *change, struct thread *
         if (current->state == STATE_OFF_CPU)
             ending.state = states->has_wake_ups ? STATE_PREEMPTED : STATE_UNKNOWN;
         ending.known_until = known_until(states, thread, current);
-        ending.cpu = ending.state == STATE_PREEMPTED ? current->cpu
+        ending.cpu = ending.state == STATE_PREEMPTED                                       ? current->cpu
                      : ending.state == STATE_RUNNABLE && ending.known_until >= ending.time ? change->own->cpu
                                                                                            : NULL;
         end_state(states, thread, current, &ending, change->err);
@@ -328,7 +337,8 @@ static NEVER_INLINE const char *unnamed_cause(const struct change *change, const
     return change->cls->completes_wake_up || !change->own->cpu->host->is_linux ? NULL : UNNAMED_INTERRUPT;
 }
 
-static ALWAYS_INLINE struct wake_up find_wake_up(const struct change *change, const struct current_state *woken)
+static ALWAYS_INLINE struct wake_up find_wake_up(const struct change *change,
+                                                 const struct current_state *woken)
 {
     struct states *states = change->states;
     const struct event_thread *own = change->own;
@@ -343,7 +353,8 @@ static ALWAYS_INLINE struct wake_up find_wake_up(const struct change *change, co
         return (struct wake_up){ .cause = is_named ? interrupt : unnamed_cause(change, woken, false) };
     }
     if (UNLIKELY(is_hard || flags & LINUX_IN_SOFT_IRQ || (own->thread && own->thread->is_idle)))
-        return (struct wake_up){ .cause = unnamed_cause(change, woken, !is_hard && flags & LINUX_IN_SOFT_IRQ) };
+        return (struct wake_up){ .cause =
+                                     unnamed_cause(change, woken, !is_hard && flags & LINUX_IN_SOFT_IRQ) };
     /* Only an interrupt can wake the thread that it runs on top of. */
     if (!own->thread || own->thread == own->subject)
         return (struct wake_up){ 0 };
@@ -360,7 +371,8 @@ static ALWAYS_INLINE void note_waker_runs(const struct change *change, struct th
     struct current_state *current = find_state(change, waker);
     bool has_switched = own->cpu->has_switched && own->cpu->since <= change->event->time;
     if (current && !current->state && !has_switched && !stream->cut && waker->begin == TIME_NONE &&
-        own->cpu->host->is_linux && !loss_window_overlaps(&stream->losses, stream->begin, change->event->time))
+        own->cpu->host->is_linux &&
+        !loss_window_overlaps(&stream->losses, stream->begin, change->event->time))
         begin_first_run(change, waker, current);
 }
 
@@ -505,7 +517,8 @@ int64_t states_running_since(const struct states *states, const struct thread *t
 {
     if (thread->index >= states->by_thread.capacity || !has_all_switches(states, thread))
         return INT64_MAX;
-    const struct current_state *current = (const struct current_state *)states->by_thread.items + thread->index;
+    const struct current_state *current =
+        (const struct current_state *)states->by_thread.items + thread->index;
     return current->state == STATE_RUNNING && known_until(states, thread, current) >= states->now
                ? current->since
                : INT64_MAX;

@@ -14,7 +14,8 @@ const char *thread_state_name(enum thread_state state)
 
 runnel_thread state_interval_who(const struct state_interval *interval)
 {
-    runnel_thread who = thread_describe(interval->thread, interval->cpu ? MAX(interval->cpu->number, -1) : -1);
+    runnel_thread who =
+        thread_describe(interval->thread, interval->cpu ? MAX(interval->cpu->number, -1) : -1);
     who.name = interval->name;
     return who;
 }
@@ -42,7 +43,8 @@ static enum class_use use_of(void *context, const struct event_class *cls)
 
 static bool is_awaited(struct states *states, struct thread *thread)
 {
-    const struct current_state *current = (const struct current_state *)states->by_thread.items + thread->index;
+    const struct current_state *current =
+        (const struct current_state *)states->by_thread.items + thread->index;
     if (!current->state || current->since >= pass_range(states->pass, thread->key.host).end)
         return false;
     if (states->listener.awaits)
@@ -99,16 +101,18 @@ static void tell_doubts(struct states *states)
                                  "a thread that is not running is unknown");
     if (states->has_wakers && is_linux && !states->has_interrupt_flags &&
         !(states->calls.has_interrupts && states->calls.has_timers))
-        pass_doubt(states->pass,
-                   "this trace lacks the events of interrupts or of timers, so their wake-ups may be taken for "
-                   "those of the thread that they interrupted; record them with: lttng enable-event -k "
-                   "'irq_*,timer_hrtimer_expire_*'");
+        pass_doubt(
+            states->pass,
+            "this trace lacks the events of interrupts or of timers, so their wake-ups may be taken for "
+            "those of the thread that they interrupted; record them with: lttng enable-event -k "
+            "'irq_*,timer_hrtimer_expire_*'");
 }
 
 static bool fail_without_switches(runnel_error *err)
 {
-    return fail(err, RUNNEL_NOT_FOUND, "this trace has no scheduler's events; " HOW_TO_RECORD(
-                        "'sched_*,irq_*,timer_hrtimer_expire_*'", "'sched:sched_switch,sched:sched_wak*'"));
+    return fail(err, RUNNEL_NOT_FOUND,
+                "this trace has no scheduler's events; " HOW_TO_RECORD(
+                    "'sched_*,irq_*,timer_hrtimer_expire_*'", "'sched:sched_switch,sched:sched_wak*'"));
 }
 
 static void finish(void *context, runnel_error *err)
@@ -137,7 +141,8 @@ bool states_begin(struct states *states, struct pass *pass, const struct state_l
     kernel_calls_init(&states->calls, pass);
     if (!conventions_have_switches(&states->system->conventions, err) && !trace_hub(pass_trace(pass)))
         return !failed(err) && (listener->is_optional || fail_without_switches(err));
-    const struct observer observer = { states, use_of,      states_take, finish, wants_more, .needs_history = true,
+    const struct observer observer = { states,      use_of,     states_take,
+                                       finish,      wants_more, .needs_history = true,
                                        states_save, states_load };
     return pass_add(pass, &observer, err);
 }
@@ -156,6 +161,6 @@ void states_free(struct states *states)
     field_access_free(&states->access);
     array_free(&states->by_thread);
     array_free(&states->holders);
-    array_free(&states->classes);
+    plan_cache_free(&states->classes);
     arena_free(&states->arena);
 }

@@ -14,7 +14,8 @@ enum thread_state {
     STATE_SLEEPING,
     STATE_BLOCKED,
     STATE_UNKNOWN,
-    STATE_OFF_CPU, /* An RTOS's thread, until a wake-up or its next run tells why it left. No interval has it. */
+    STATE_OFF_CPU, /* An RTOS's thread, until a wake-up or its next run tells why it left. No interval has it.
+                    */
     STATE_COUNT,
 };
 
@@ -33,8 +34,8 @@ static inline bool thread_state_is_asleep(enum thread_state state)
 /* What ended a sleep. Both are NULL if that is not known. */
 struct wake_up {
     struct thread *waker; /* If a cut stored it, it is none of the system's, and has the index SIZE_MAX. */
-    const char *cause; /* An interrupt. */
-    int64_t waker_tid; /* At that time, if there is a waker. */
+    const char *cause;    /* An interrupt. */
+    int64_t waker_tid;    /* At that time, if there is a waker. */
 };
 
 /* It is cut to the selected time, and is not empty. Its texts last as long as the states do. */
@@ -88,7 +89,8 @@ struct states {
     struct kernel_calls calls;
     struct field_access access;
     struct arena arena;
-    struct array by_thread, holders, classes;
+    struct array by_thread, holders;
+    struct plan_cache classes;
     const struct host *host; /* Of the last interval, with its selected time and its cut. */
     struct traced_time range;
     const struct cut *cut;

@@ -46,7 +46,11 @@ class Simulated(StateCase):
             host = Linux(seed, 2500)
             kernel = States(host, [f for f in host.facts if not is_of_program(f)])
             yield host, kernel, write_traces(self.folder(), t=lttng_kernel(host, ("tid", "pid")))
-            yield host, States(host, list(filter(perf_event, host.facts))), write_traces(self.folder(), t=perf(host))
+            yield (
+                host,
+                States(host, list(filter(perf_event, host.facts))),
+                write_traces(self.folder(), t=perf(host)),
+            )
 
     def ranges(self, host):
         times = [fact.time for fact in host.facts]
@@ -86,7 +90,11 @@ class Simulated(StateCase):
             host, chance = Linux(seed, 2500), random.Random(seed)
 
             def harm(stream, sequence, events, chance=chance):
-                return None if sequence and len(events) == 60 and (chance.random() < 0.06 or sequence == 5) else events
+                return (
+                    None
+                    if sequence and len(events) == 60 and (chance.random() < 0.06 or sequence == 5)
+                    else events
+                )
 
             trace = write_traces(self.folder(), t=lttng_kernel(host, ("tid",), channels, harm))
             true_states = [s for s in host.states if s.thread.tid]
@@ -166,7 +174,9 @@ class MadeUp(StateCase):
         schedule = Schedule("ust")
         for time, name, tid in ((1, "in", 1), (2, "out", 1), (2, "in", 2), (3, "out", 2), (3, "in", 1)):
             schedule.add(time, f"thread_switched_{name}", thread_id=tid, name=f"t{tid}")
-        schedule.add(4, "thread_ready", thread_id=2, name="t2").add(5, "thread_switched_out", thread_id=1, name="t1")
+        schedule.add(4, "thread_ready", thread_id=2, name="t2").add(
+            5, "thread_switched_out", thread_id=1, name="t1"
+        )
         schedule.add(5, "thread_switched_in", thread_id=2, name="t2").add(6, "tick")
         self.assertEqual(self.of(schedule, 1), [("running",), ("preempted",), ("running",), ("unknown",)])
         wanted = [("running", None), ("sleeping", 1), ("runnable", None), ("running", None)]
@@ -180,6 +190,17 @@ class MadeUp(StateCase):
         self.assertTrue(lines[0].startswith("syscall:read in t5 (5): 16.0 ms from "), lines)
         self.assertEqual(" ".join(lines[3].split()), "62.5% 10.0 ms 1 t6 (6) preempted by t7 (7) 10.0 ms")
 
+    def test_the_timeline_has_states_and_arrows(self):
+        schedule = Schedule().switch(1, 5, 6).wake(3, 5).switch(4, 6, 5, 0).switch(6, 5, 6)
+        records = json.loads(self.ask("export", schedule.write(self.folder()), "-w", "-"))["traceEvents"]
+        names = {r["tid"]: r["args"]["name"] for r in records if r["name"] == "thread_name"}
+        drawn = [(r["ph"], names[r["tid"]], r["ts"], r["name"]) for r in records if r.get("cat") == "wake-up"]
+        self.assertEqual(
+            drawn, [("s", "t6 6: state", 2000, "wake-up"), ("f", "t5 5: state", 2000, "wake-up")]
+        )
+        own = [(r["name"], r["dur"]) for r in records if r["ph"] == "X" and names[r["tid"]] == "t5 5: state"]
+        self.assertEqual(own, [("sleeping", 2000), ("runnable", 1000), ("running", 2000)])
+
     def test_a_long_sleep_goes_through_a_file(self):
         schedule, rounds = Schedule().switch(1, 5, 6), 30_000
         for turn in range(rounds):
@@ -187,7 +208,10 @@ class MadeUp(StateCase):
             schedule.wake(2 + 2 * turn, new).switch(3 + 2 * turn, old, new)
         trace = schedule.wake(2 + 2 * rounds, 5).switch(3 + 2 * rounds, 6, 5).write(self.folder())
         path = self.report("why", trace, "--tid", 5)["path"]
-        self.assert_same([step["time"] for step in path], [*(t * MS for t in range(1, 2 + 2 * rounds) if t % 4 != 2), (2 + 2 * rounds) * MS])
+        self.assert_same(
+            [step["time"] for step in path],
+            [*(t * MS for t in range(1, 2 + 2 * rounds) if t % 4 != 2), (2 + 2 * rounds) * MS],
+        )
         self.assertEqual({step["state"] for step in path}, {"running", "runnable"})
 
     def test_a_trace_without_a_scheduler_gets_the_commands_that_record_one(self):

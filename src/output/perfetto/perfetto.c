@@ -1,12 +1,9 @@
-/* Times are microseconds with three decimals. They count from the first event, since viewers read them as
- * doubles, which cannot hold the nanoseconds since 1970. */
 #include "output/perfetto/perfetto.h"
 
-#include "analysis/cpu_runs.h"
 #include "analysis/pairer.h"
 #include "base/number.h"
 #include "ctf/decode/plan_cache.h"
-#include "output/perfetto/tracks.h"
+#include "output/perfetto/schedule.h"
 #include "system/counters.h"
 #include "table/fields_json.h"
 #include "trace/field_check.h"
@@ -21,74 +18,32 @@ struct counter {
 
 struct timeline_exporter {
     struct pass *pass;
-    struct buffer out;
+    struct timeline timeline;
     struct field_access access;
-    struct timeline_tracks tracks;
     struct arena arena;
     struct counter *counters;
     size_t counter_count;
     struct counter own_counters;
-    int64_t origin; /* TIME_NONE before the first event. */
     uint64_t async_count;
 };
-
-static char *put_microseconds(char *to, uint64_t nanoseconds)
-{
-    unsigned rest = (unsigned)(nanoseconds % 1000);
-    to = put_u64(to, nanoseconds / 1000);
-    *to++ = '.';
-    for (unsigned unit = 100; unit; unit /= 10)
-        *to++ = (char)('0' + rest / unit % 10);
-    return to;
-}
-
-static void note_time(struct timeline_exporter *exporter, int64_t time)
-{
-    if (exporter->origin == TIME_NONE)
-        exporter->origin = time;
-}
-
-/* `kind` holds the members that say what sort of record it is. */
-static void open_record(struct timeline_exporter *exporter, const char *kind, const char *name,
-                        struct timeline_track track, int64_t time)
-{
-    struct buffer *out = &exporter->out;
-    char *to = buffer_reserve(out, strlen(kind) + 64 + 3 * (size_t)NUMBER_ROOM);
-    if (!to)
-        return;
-    bool is_early = time < exporter->origin;
-    uint64_t since = (uint64_t)time - (uint64_t)exporter->origin;
-    to = put_i64(stpcpy(stpcpy(stpcpy(to, ",\n{"), kind), ",\"pid\":"), track.pid);
-    to = put_i64(stpcpy(to, ",\"tid\":"), track.tid);
-    to = put_microseconds(stpcpy(to, is_early ? ",\"ts\":-" : ",\"ts\":"), is_early ? 0 - since : since);
-    buffer_commit(out, stpcpy(to, ",\"name\":"));
-    json_add_string(out, name ? name : "?");
-}
-
-static void add_duration(struct buffer *out, int64_t begin, int64_t end)
-{
-    char *to = buffer_reserve(out, 16 + NUMBER_ROOM);
-    if (to)
-        buffer_commit(out, put_microseconds(stpcpy(to, ",\"dur\":"), (uint64_t)end - (uint64_t)begin));
-}
 
 static struct timeline_track track_of_span(struct timeline_exporter *exporter, const struct open_span *span,
                                            runnel_error *err)
 {
     return span->action->family.owner == OWNED_BY_CPU
-               ? tracks_of_cpu(&exporter->tracks, span->cpu, TRACK_CPU, err)
-               : tracks_of_thread(&exporter->tracks, span->thread, &span->who, span->cpu, err);
+               ? tracks_of_cpu(&exporter->timeline.tracks, span->cpu, TRACK_CPU, err)
+               : tracks_of_thread(&exporter->timeline.tracks, span->thread, &span->who, span->cpu, err);
 }
 
 static void add_async_id(struct timeline_exporter *exporter)
 {
-    buffer_printf(&exporter->out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", exporter->async_count);
+    buffer_printf(&exporter->timeline.out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", exporter->async_count);
 }
 
 static void add_span_arguments(struct timeline_exporter *exporter, const struct open_span *span,
                                const struct span_end *end)
 {
-    struct buffer *out = &exporter->out;
+    struct buffer *out = &exporter->timeline.out;
     buffer_add_text(out, ",\"args\":{\"begin\":");
     buffer_add_text(out, span->fields ? span->fields : "{}");
     if (end->event) {
@@ -108,21 +63,26 @@ static void write_span(void *context, const struct open_span *span, const struct
 {
     struct timeline_exporter *exporter = context;
     const struct timeline_track track = track_of_span(exporter, span, err);
-    struct buffer *out = &exporter->out;
-    note_time(exporter,
-              end->event ? end->time : MAX(span->begin, pass_range(exporter->pass, span->cpu->host).begin));
-    int64_t begin = span->is_early ? MIN(MAX(span->begin, exporter->origin), end->time) : span->begin;
+    struct buffer *out = &exporter->timeline.out;
+    timeline_note_time(&exporter->timeline,
+                       end->event ? end->time
+                                  : MAX(span->begin, pass_range(exporter->pass, span->cpu->host).begin));
+    int64_t begin =
+        span->is_early ? MIN(MAX(span->begin, exporter->timeline.origin), end->time) : span->begin;
     if (end->is_nested) {
-        open_record(exporter, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track, begin);
-        add_duration(out, begin, end->time);
+        timeline_open_record(&exporter->timeline, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track,
+                             begin);
+        timeline_add_duration(out, begin, end->time);
         add_span_arguments(exporter, span, end);
         return;
     }
     exporter->async_count++;
-    open_record(exporter, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track, begin);
+    timeline_open_record(&exporter->timeline, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track,
+                         begin);
     add_async_id(exporter);
     add_span_arguments(exporter, span, end);
-    open_record(exporter, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track, end->time);
+    timeline_open_record(&exporter->timeline, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track,
+                         end->time);
     add_async_id(exporter);
     buffer_add_char(out, '}');
 }
@@ -130,8 +90,9 @@ static void write_span(void *context, const struct open_span *span, const struct
 static void open_instant(struct timeline_exporter *exporter, const char *name, struct timeline_track track,
                          int64_t time)
 {
-    open_record(exporter, "\"ph\":\"i\",\"s\":\"t\",\"cat\":\"event\"", name, track, time);
-    buffer_add_text(&exporter->out, ",\"args\":");
+    timeline_open_record(&exporter->timeline, "\"ph\":\"i\",\"s\":\"t\",\"cat\":\"event\"", name, track,
+                         time);
+    buffer_add_text(&exporter->timeline.out, ",\"args\":");
 }
 
 static void write_lone_begin(void *context, const struct open_span *span, runnel_error *err)
@@ -140,8 +101,8 @@ static void write_lone_begin(void *context, const struct open_span *span, runnel
     if (span->is_early)
         return;
     open_instant(exporter, span->action->event_name, track_of_span(exporter, span, err), span->begin);
-    buffer_add_text(&exporter->out, span->fields ? span->fields : "{}");
-    buffer_add_char(&exporter->out, '}');
+    buffer_add_text(&exporter->timeline.out, span->fields ? span->fields : "{}");
+    buffer_add_char(&exporter->timeline.out, '}');
 }
 
 static void write_open_span(void *context, const struct open_span *span, const struct span_end *end,
@@ -151,28 +112,6 @@ static void write_open_span(void *context, const struct open_span *span, const s
         write_lone_begin(context, span, err);
     else
         write_span(context, span, end, err);
-}
-
-static double microseconds(int64_t time, int64_t since)
-{
-    return (double)((uint64_t)time - (uint64_t)since) / 1000;
-}
-
-static void write_run(void *context, const struct cpu_run *run, runnel_error *err)
-{
-    struct timeline_exporter *exporter = context;
-    note_time(exporter, run->begin);
-    int64_t end = run->end, begin = MIN(MAX(run->begin, exporter->origin), end);
-    if (!run->is_selected || run->thread->is_idle || end < exporter->origin)
-        return;
-    open_record(exporter, "\"ph\":\"X\",\"cat\":\"sched\"", run->who.name,
-                tracks_of_cpu(&exporter->tracks, run->cpu, TRACK_RUNNING, err), begin);
-    /* Chromium adds doubles, and hides a slice if the sum before it comes out a hair too late. A tenth of a
-     * nanosecond less prevents that, and rounds to the same time. */
-    bool is_late = end > begin && microseconds(begin, exporter->origin) + microseconds(end, begin) >
-                                      microseconds(end, exporter->origin);
-    add_duration(&exporter->out, begin, end - is_late);
-    buffer_printf(&exporter->out, "%s,\"args\":{\"tid\":%" PRId64 "}}", is_late ? "9" : "", run->who.tid);
 }
 
 /* NULL for lack of memory. */
@@ -204,15 +143,16 @@ static bool add_counter(struct timeline_exporter *exporter, struct counter *coun
     const struct probe *probe = counter_probe(exporter, counter, event->plan, err);
     if (!probe || !probe_value(probe, &exporter->access, event, &value) ||
         !value_as_double(&value, &number) || !isfinite(number)) {
-        exporter->out.exhausted |= exporter->access.is_exhausted;
+        exporter->timeline.out.exhausted |= exporter->access.is_exhausted;
         return false;
     }
-    open_record(exporter, "\"ph\":\"C\",\"cat\":\"counter\"",
-                counter->name ? counter->name : runnel_event_name(event),
-                tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
-    buffer_add_text(&exporter->out, ",\"args\":{\"value\":");
-    buffer_add(&exporter->out, digits, (size_t)(put_double_shortest(digits, number) - digits));
-    buffer_add_text(&exporter->out, "}}");
+    timeline_open_record(&exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"",
+                         counter->name ? counter->name : runnel_event_name(event),
+                         tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err),
+                         event->time);
+    buffer_add_text(&exporter->timeline.out, ",\"args\":{\"value\":");
+    buffer_add(&exporter->timeline.out, digits, (size_t)(put_double_shortest(digits, number) - digits));
+    buffer_add_text(&exporter->timeline.out, "}}");
     return true;
 }
 
@@ -222,7 +162,7 @@ static void write_event(void *context, const runnel_event *event, const struct e
     struct timeline_exporter *exporter = context;
     if (!event_has_time(event) || (!event->cycles && event_is_made_up(event)))
         return;
-    note_time(exporter, event->time);
+    timeline_note_time(&exporter->timeline, event->time);
     if (!own->is_selected)
         return;
     for (size_t i = 0; i < exporter->counter_count; i++)
@@ -230,9 +170,10 @@ static void write_event(void *context, const runnel_event *event, const struct e
     if (add_counter(exporter, &exporter->own_counters, event, own, err) || is_in_span)
         return;
     open_instant(exporter, runnel_event_name(event),
-                 tracks_of_thread(&exporter->tracks, own->thread, &own->who, own->cpu, err), event->time);
-    fields_add_json(&exporter->out, &exporter->access, event);
-    buffer_add_char(&exporter->out, '}');
+                 tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err),
+                 event->time);
+    fields_add_json(&exporter->timeline.out, &exporter->access, event);
+    buffer_add_char(&exporter->timeline.out, '}');
 }
 
 static bool find_counters(struct timeline_exporter *exporter, struct trace *trace,
@@ -256,7 +197,7 @@ static bool find_counters(struct timeline_exporter *exporter, struct trace *trac
 
 static void write_all(struct timeline_exporter *exporter, struct sink *sink, runnel_error *err)
 {
-    struct buffer *out = &exporter->out;
+    struct buffer *out = &exporter->timeline.out;
     /* Every other record starts with a comma. */
     buffer_add_text(
         out,
@@ -268,36 +209,38 @@ static void write_all(struct timeline_exporter *exporter, struct sink *sink, run
             return;
     if (failed(err))
         return;
-    tracks_add_names(&exporter->tracks);
+    tracks_add_names(&exporter->timeline.tracks);
     buffer_printf(out, "\n],\"otherData\":{\"origin_ns\":\"%" PRId64 "\"}}\n",
-                  exporter->origin == TIME_NONE ? 0 : exporter->origin);
+                  exporter->timeline.origin == TIME_NONE ? 0 : exporter->timeline.origin);
     sink_write(sink, out, err);
 }
 
 bool perfetto_write(struct trace *trace, const struct query *query, const struct perfetto_request *request,
                     struct sink *sink, runnel_error *err)
 {
-    struct timeline_exporter exporter = { .tracks.out = &exporter.out, .origin = TIME_NONE };
+    struct timeline_exporter exporter = { .timeline = { .tracks.out = &exporter.timeline.out,
+                                                        .origin = TIME_NONE } };
     const struct span_listener listener = { &exporter,          write_span,  write_open_span,
                                             write_lone_begin,   write_event, .wants_fields = true,
                                             .needs_times = true };
     struct pairer pairer = { 0 };
-    struct cpu_runs runs = { &exporter, .take = write_run };
+    struct schedule_writer schedule = { 0 };
     if (!failed(err) && !trace_has_times(trace))
         error_set(err, RUNNEL_USAGE, "the events of this trace have no time to show them at");
     exporter.pass = pass_open(trace, query, NULL, err);
     if (exporter.pass && find_counters(&exporter, trace, request, err) &&
-        pairer_begin(&pairer, exporter.pass, &listener, err) && cpu_runs_begin(&runs, exporter.pass, err))
+        pairer_begin(&pairer, exporter.pass, &listener, err) &&
+        schedule_writer_begin(&schedule, &exporter.timeline, exporter.pass, err))
         write_all(&exporter, sink, err);
-    cpu_runs_free(&runs);
+    schedule_writer_free(&schedule);
     pairer_free(&pairer);
     pass_close(exporter.pass);
     for (size_t i = 0; i < exporter.counter_count; i++)
         plan_cache_free(&exporter.counters[i].probes);
     plan_cache_free(&exporter.own_counters.probes);
-    tracks_free(&exporter.tracks);
+    tracks_free(&exporter.timeline.tracks);
     field_access_free(&exporter.access);
-    buffer_free(&exporter.out);
+    buffer_free(&exporter.timeline.out);
     arena_free(&exporter.arena);
     return !failed(err);
 }

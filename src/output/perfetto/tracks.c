@@ -11,6 +11,7 @@ enum { HOST_SHIFT = 22, FIRST_SPARE = 0x60000000, CPUS_PID = 0x7F000000, ORDERED
 struct named_track {
     int64_t number, id; /* In the timeline, and in the trace. */
     int64_t unique_id;
+    int64_t states_number; /* Of a thread's second track; 0 until it has one. */
     const char *name;
     struct named_track *process;
 };
@@ -95,24 +96,44 @@ static struct named_track *add_thread(struct timeline_tracks *tracks, const stru
     return track;
 }
 
-struct timeline_track tracks_of_thread(struct timeline_tracks *tracks, const struct thread *thread,
-                                       const runnel_thread *who, const struct cpu *cpu, runnel_error *err)
+/* NULL for lack of memory. */
+static struct named_track *find_thread(struct timeline_tracks *tracks, const struct thread *thread,
+                                       const runnel_thread *who, runnel_error *err)
 {
-    if (!thread || (thread->is_idle && cpu->host->is_linux))
-        return tracks_of_cpu(tracks, cpu, thread ? TRACK_IDLE : TRACK_CPU, err);
     struct named_track **slot = ARRAY_AT(&tracks->by_thread, struct named_track *, thread->index);
     bool has_other_process = slot && *slot && who->upid >= 0 && (*slot)->process->unique_id != who->upid;
     if (slot && (!*slot || has_other_process))
-        *slot = add_thread(tracks, cpu->host, who, err);
+        *slot = add_thread(tracks, thread->key.host, who, err);
     if (!slot || !*slot) {
         fail_memory(err);
-        return (struct timeline_track){ 0, 0 };
+        return NULL;
     }
     struct named_track *track = *slot;
     track->name = thread->name ? thread->name : who->name;
     if (track->id == track->process->id || !track->process->name)
         track->process->name = track->name;
-    return (struct timeline_track){ track->process->number, track->number };
+    return track;
+}
+
+struct timeline_track tracks_of_thread(struct timeline_tracks *tracks, const struct thread *thread,
+                                       const runnel_thread *who, const struct cpu *cpu, runnel_error *err)
+{
+    if (!thread || (thread->is_idle && cpu->host->is_linux))
+        return tracks_of_cpu(tracks, cpu, thread ? TRACK_IDLE : TRACK_CPU, err);
+    const struct named_track *track = find_thread(tracks, thread, who, err);
+    return track ? (struct timeline_track){ track->process->number, track->number }
+                 : (struct timeline_track){ 0, 0 };
+}
+
+struct timeline_track tracks_of_states(struct timeline_tracks *tracks, const struct thread *thread,
+                                       const runnel_thread *who, runnel_error *err)
+{
+    struct named_track *track = find_thread(tracks, thread, who, err);
+    if (!track)
+        return (struct timeline_track){ 0, 0 };
+    if (!track->states_number)
+        track->states_number = FIRST_SPARE + tracks->spare_numbers++;
+    return (struct timeline_track){ track->process->number, track->states_number };
 }
 
 static void add_track_name(struct timeline_tracks *tracks, const char *kind, const struct named_track *track,
@@ -125,6 +146,12 @@ static void add_track_name(struct timeline_tracks *tracks, const char *kind, con
     if (track->number >= FIRST_SPARE)
         buffer_printf(&name, " (%s %" PRId64 ")", word, track->id);
     add_name(tracks->out, kind, ids, buffer_text(&name));
+    if (track->states_number) {
+        name.size = 0;
+        buffer_printf(&name, "%s %" PRId64 ": state", track->name ? track->name : word, track->id);
+        add_name(tracks->out, kind, (struct timeline_track){ ids.pid, track->states_number },
+                 buffer_text(&name));
+    }
     tracks->out->exhausted |= name.exhausted;
     buffer_free(&name);
 }

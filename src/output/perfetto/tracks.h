@@ -33,6 +33,10 @@ struct timeline_track tracks_of_cpu(struct timeline_tracks *tracks, const struct
 struct timeline_track tracks_of_thread(struct timeline_tracks *tracks, const struct thread *thread,
                                        const runnel_thread *who, const struct cpu *cpu, runnel_error *err);
 
+/* A second track of a thread that is not idle, in the same process. */
+struct timeline_track tracks_of_states(struct timeline_tracks *tracks, const struct thread *thread,
+                                       const runnel_thread *who, runnel_error *err);
+
 /* Writes the last name of each process and thread. */
 void tracks_add_names(struct timeline_tracks *tracks);
 
