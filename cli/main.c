@@ -107,7 +107,7 @@ static int finish(struct call *call, runnel_error *err)
 {
     progress_stop();
     live_finish(&call->input.live);
-    symbols_free(call->symbols);
+    call_end_symbols(call, err);
     runnel_reader_close(call->reader);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         fail_errno(err, "write", "standard output");

@@ -169,6 +169,16 @@ static struct style make_style(const struct call *call, const struct print_setti
     return style;
 }
 
+static void warn_of_no_addresses(const struct symbols *symbols, struct trace *trace)
+{
+    const struct catalog *catalog = trace_catalog(trace);
+    for (size_t i = 0; i < catalog->model_count; i++)
+        for (size_t j = 0; j < catalog->models[i]->event_count; j++)
+            if (symbols_cover_class(symbols, catalog->models[i]->events[j]))
+                return;
+    trace_doubt(trace, "no event has an address to name; record with `lttng add-context -u -t ip -t vpid`");
+}
+
 static void print_events(struct call *call, const struct print_settings *settings, runnel_error *err)
 {
     struct output output;
@@ -184,6 +194,8 @@ static void print_events(struct call *call, const struct print_settings *setting
         else if (*style.colours.reset)
             output.sink.content = TERMINAL_COLOURED;
         printer_run(cursor, &style, &output.sink, err);
+        if (symbols && !failed(err))
+            warn_of_no_addresses(symbols, reader_trace(reader));
     }
     output_end(&output, err);
 }

@@ -1,5 +1,6 @@
 /* Setting the pairer up, and what is still open at the end. */
 #include "analysis/pairer_private.h"
+#include "trace/learn_symbols.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -63,31 +64,50 @@ static bool cut_may_lack_end(const struct open_span *span)
                                   (span->action->family.is_users || !cut->is_usable)));
 }
 
+/* Until when a span is known to have been open; TIME_NONE if it may have ended at any time. */
+static int64_t find_open_end(const struct pairer *pairer, const struct open_span *span, runnel_error *err)
+{
+    int64_t until = find_edge(pairer, span, err);
+    const struct loss_window *losses = losses_for(pairer, span, until);
+    bool is_known =
+        span->begin >= losses->lost_until && span->begin < losses->doubt_from && !cut_may_lack_end(span);
+    return !is_known ? TIME_NONE : losses->doubt_from <= until ? losses->doubt_from - 1 : until;
+}
+
 /* `open_child` is when the next span of its stack began, if that is open too; else INT64_MAX. */
 static void report_open(struct finishing *finishing, const struct open_span *span, int64_t open_child)
 {
     struct pairer *pairer = finishing->pairer;
-    int64_t until = find_edge(pairer, span, finishing->err);
-    const struct loss_window *losses = losses_for(pairer, span, until);
-    bool is_known =
-        span->begin >= losses->lost_until && span->begin < losses->doubt_from && !cut_may_lack_end(span);
-    if (is_known && losses->doubt_from <= until)
-        until = losses->doubt_from - 1;
+    const int64_t until = find_open_end(pairer, span, finishing->err);
+    bool is_known = until != TIME_NONE;
     pairer->unmatched_begins += span->is_selected && !span->is_early;
     if (!span->is_selected || !pairer->listener.open || failed(finishing->err) ||
         (is_known && until < pass_range(pairer->pass, span->cpu->host).begin))
         return;
     uint64_t own_time = (uint64_t)MAX(MIN(until, open_child), span->begin) - (uint64_t)span->begin;
-    const struct span_end end = { NULL, is_known ? until : TIME_NONE,
-                                  own_time - MIN(span->child_time, own_time),
+    const struct span_end end = { NULL, until, own_time - MIN(span->child_time, own_time),
                                   span->action->family.owner == OWNED_BY_THREAD ||
                                       span->action->family.owner == OWNED_BY_CPU };
     finishing->doubted_count += !is_known;
     pairer->listener.open(pairer->listener.context, span, &end, finishing->err);
 }
 
-static void report_stack(void *finishing, struct span_stack *stack)
+static void report_last_change(const struct finishing *finishing, struct span_stack *stack)
 {
+    const struct pairer *pairer = finishing->pairer;
+    struct stack_change change = { find_open_end(pairer, &stack->items[stack->count - 1], finishing->err),
+                                   stack->count, NULL };
+    while (change.first_certain &&
+           find_open_end(pairer, &stack->items[change.first_certain - 1], finishing->err) != TIME_NONE)
+        change.first_certain--;
+    pairer->listener.changing(pairer->listener.context, stack, &change, finishing->err);
+}
+
+static void report_stack(void *context, struct span_stack *stack)
+{
+    struct finishing *finishing = context;
+    if (stack->count && finishing->pairer->listener.changing)
+        report_last_change(finishing, stack);
     for (uint32_t i = 0; i < stack->count; i++)
         report_open(finishing, &stack->items[i],
                     i + 1 < stack->count ? stack->items[i + 1].begin : INT64_MAX);
@@ -96,6 +116,8 @@ static void report_stack(void *finishing, struct span_stack *stack)
 static void tell_doubts(const struct pairer *pairer, uint64_t doubted_count)
 {
     struct pass *pass = pairer->pass;
+    if (pass_query(pass)->symbols)
+        symbols_tell_gaps(pass_query(pass)->symbols, pass_trace(pass));
     if (pairer->has_guessed_threads)
         pass_doubt(
             pass,
@@ -179,6 +201,12 @@ bool pairer_begin(struct pairer *pairer, struct pass *pass, const struct span_li
         pairer, use_of, pairer_take, finish, .needs_history = pairer->pairs_early, .save = save, .load = load
     };
     return pass_add(pass, &observer, err);
+}
+
+struct span_stack *pairer_thread_stack(const struct pairer *pairer, const struct thread *thread)
+{
+    struct span_stack *stacks = pairer->thread_stacks.items;
+    return thread->index < pairer->thread_stacks.capacity ? &stacks[thread->index] : NULL;
 }
 
 struct span_search {

@@ -13,6 +13,13 @@ struct span_end {
     bool is_nested;            /* It lies wholly inside or outside every other nested span of its owner. */
 };
 
+/* A moment up to which the spans of a stack have been open: one of them ends, or the range does. */
+struct stack_change {
+    int64_t time;
+    uint32_t first_certain;           /* The spans below this one may have ended while events were lost. */
+    const struct open_span *selected; /* The span that ends, if its end is selected; else NULL. */
+};
+
 /* Each selected span goes to one of the first three, any of which may be NULL. */
 struct span_listener {
     void *context;
@@ -29,7 +36,12 @@ struct span_listener {
     /* After the last of the calls above. */
     void (*finish)(void *context, runnel_error *err);
 
+    /* Before any span of a thread's or a CPU's stack ends, selected or not, and for each stack at the end. */
+    void (*changing)(void *context, struct span_stack *stack, const struct stack_change *change,
+                     runnel_error *err);
+
     bool wants_fields; /* Of begins. */
+    bool sees_history; /* `saw` gets the events that are read outside the range too. */
     bool needs_times;  /* Of every event that it sees, and not only of begins and ends. */
     /* Whole spans are right without the events before the range, but for their depth, and unless the pairer
      * sets `has_missed_history`. */
@@ -62,6 +74,9 @@ bool pairer_begin(struct pairer *pairer, struct pass *pass, const struct span_li
 
 /* It may be zeroed. */
 void pairer_free(struct pairer *pairer);
+
+/* The spans that a thread has open now; it may be NULL if there are none. */
+struct span_stack *pairer_thread_stack(const struct pairer *pairer, const struct thread *thread);
 
 /* Whether some open span began in these times. */
 bool pairer_has_open_span(const struct pairer *pairer, int64_t begin, int64_t end);

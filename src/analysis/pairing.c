@@ -153,6 +153,23 @@ static ALWAYS_INLINE bool report_end(const struct pairing *pairing, const struct
     return !span->is_early;
 }
 
+static NEVER_INLINE void report_change(const struct pairing *pairing, struct span_stack *stack,
+                                       uint32_t index)
+{
+    const struct span_listener *listener = &pairing->pairer->listener;
+    const struct open_span *lowest = stack->items;
+    struct stack_change change = { pairing->event->time, 0,
+                                   pairing->own->is_selected ? &stack->items[index] : NULL };
+    if (UNLIKELY(loss_window_overlaps(&pairing->pairer->system->all_losses, lowest->begin, change.time) ||
+                 lowest->boot != lowest->stream->boot)) {
+        change.first_certain = stack->count;
+        while (change.first_certain > lowest_searched(stack) &&
+               can_pair(pairing, &stack->items[change.first_certain - 1]))
+            change.first_certain--;
+    }
+    listener->changing(listener->context, stack, &change, pairing->err);
+}
+
 static ALWAYS_INLINE bool end_at(const struct pairing *pairing, struct span_stack *stack, uint32_t index)
 {
     struct open_span *span = &stack->items[index];
@@ -161,6 +178,8 @@ static ALWAYS_INLINE bool end_at(const struct pairing *pairing, struct span_stac
         discard_at(pairing, stack, index);
         return false;
     }
+    if (pairing->pairer->listener.changing)
+        report_change(pairing, stack, index);
     uint64_t child_time = span->child_time, duration = (uint64_t)pairing->event->time - (uint64_t)span->begin;
     for (uint32_t i = index + 1; i < stack->count; i++)
         child_time += stack->items[i].child_time;
@@ -421,7 +440,7 @@ static ALWAYS_INLINE void take_event(const struct pairing *pairing)
         for (const struct span_action *action = actions->first; action; action = action->next)
             is_in_span |= act(pairing, action);
     }
-    if (pairer->listener.saw && is_in_range)
+    if (pairer->listener.saw && (is_in_range || pairer->listener.sees_history))
         pairer->listener.saw(pairer->listener.context, event, pairing->own, is_in_span, pairing->err);
 }
 

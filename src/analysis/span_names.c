@@ -125,14 +125,46 @@ static void add_number(struct buffer *out, enum span_naming naming, const struct
         buffer_printf(out, "%" PRId64, (int64_t)number);
 }
 
-/* NULL if it has no name, or with `err` set. */
-static const struct symbol *find_function(struct span_names *names, const runnel_event *event,
-                                          uint64_t address, runnel_error *err)
+static bool names_functions(const struct span_names *names, enum span_naming naming)
 {
-    if (!names->finder.symbols)
+    return names->finder.symbols && (naming == NAME_FUNCTION || naming == NAME_CALL);
+}
+
+/* NULL if it has no name, or with `err` set. */
+static const struct function *find_function(struct span_names *names, enum span_naming naming,
+                                            const struct address_space *space, uint64_t address,
+                                            runnel_error *err)
+{
+    const struct function *function = naming == NAME_CALL
+                                          ? function_find_by_start(&names->finder, space, address)
+                                          : function_find(&names->finder, space, address);
+    return (function || fail_memory(err)) && function->name ? function : NULL;
+}
+
+static const struct span_name *name_function(struct span_names *names, const struct function *function,
+                                             runnel_error *err)
+{
+    const struct span_name **known = ARRAY_AT(&names->by_function, const struct span_name *, function->index);
+    if (!known) {
+        fail_memory(err);
         return NULL;
-    const struct symbol *symbol = symbol_find(&names->finder, &names->access, event, &address);
-    return (symbol || fail_memory(err)) && *symbol->function ? symbol : NULL;
+    }
+    if (!*known) {
+        set_text(names, function->name);
+        *known = claim(names, function, function->place, err);
+    }
+    return *known;
+}
+
+const struct span_name *span_name_of_restored_function(struct span_names *names, enum span_naming naming,
+                                                       const struct thread *thread, int64_t time,
+                                                       uint64_t address, runnel_error *err)
+{
+    if (!names_functions(names, naming))
+        return NULL;
+    const struct address_space space = address_space_of_thread(&names->finder, thread, time);
+    const struct function *function = find_function(names, naming, &space, address, err);
+    return function ? name_function(names, function, err) : NULL;
 }
 
 const struct span_name *span_name_of_event(struct span_names *names, enum span_naming naming,
@@ -152,12 +184,18 @@ const struct span_name *span_name_of_event(struct span_names *names, enum span_n
     if (!probe_bits(naming == NAME_TEXT ? fallback : label, &names->access, event, &number))
         return !names->access.is_exhausted || fail_memory(err) ? base : NULL;
     /* An address may be another function's in another process, or once a library has been unloaded. */
-    const struct symbol *function = naming == NAME_FUNCTION ? find_function(names, event, number, err) : NULL;
+    if (names_functions(names, naming)) {
+        struct address_space space;
+        const struct function *function =
+            address_space_of_event(&names->finder, &names->access, event, thread->thread, &space) ||
+                    fail_memory(err)
+                ? find_function(names, naming, &space, number, err)
+                : NULL;
+        if (function)
+            return name_function(names, function, err);
+    }
     const struct number_key key = { naming, host->index, naming == NAME_CALLBACK ? thread->who.upid : 0,
-                                    number,
-                                    function                  ? (uintptr_t)function
-                                    : naming == NAME_CALLBACK ? 0
-                                                              : base->index };
+                                    number, naming == NAME_CALLBACK ? 0 : base->index };
     struct named_number *entry = find_number(names, &key, err);
     if (!entry || entry->name)
         return entry ? entry->name : NULL;
@@ -168,10 +206,9 @@ const struct span_name *span_name_of_event(struct span_names *names, enum span_n
                    ? name_callback(names, entry, thread->who.pid, err)
                    : NULL;
     }
-    set_text(names, function ? function->function : base->text);
-    if (!function)
-        add_number(&names->text, naming, host, number);
-    return entry->name = claim(names, function, function ? function->parts[SYMBOL_FILE] : "events", err);
+    set_text(names, base->text);
+    add_number(&names->text, naming, host, number);
+    return entry->name = claim(names, NULL, "events", err);
 }
 
 static void give_name(struct span_names *names, const struct named_number *told, int64_t pid,
@@ -257,6 +294,7 @@ void span_names_describe_final(struct section *section, void *context)
 
 void span_names_free(struct span_names *names)
 {
+    array_free(&names->by_function);
     symbol_finder_free(&names->finder);
     field_access_free(&names->access);
     buffer_free(&names->text);

@@ -22,6 +22,7 @@ struct span_names {
     /* Private. */
     struct arena arena;
     struct map by_text, by_number;
+    struct array by_function;
     struct named_number **given; /* The callbacks, in the order that they came. */
     size_t given_count;
     struct buffer text;
@@ -41,6 +42,12 @@ const struct span_name *span_name_of_event(struct span_names *names, enum span_n
 
 /* The name of a span that a checkpoint holds. */
 const struct span_name *span_name_restored(struct span_names *names, const char *text, runnel_error *err);
+
+/* The same for a function, which whoever saved the span may have had no symbols for. NULL if it has no name,
+ * or with `err` set. */
+const struct span_name *span_name_of_restored_function(struct span_names *names, enum span_naming naming,
+                                                       const struct thread *thread, int64_t time,
+                                                       uint64_t address, runnel_error *err);
 
 /* Takes an event that names the spans of an address. */
 void span_names_learn(struct span_names *names, const struct span_name_rule *rule, const runnel_event *event,

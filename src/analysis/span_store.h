@@ -19,7 +19,8 @@ struct open_span {
     struct thread *thread;
     const struct cpu *cpu;
     const struct stream_state *stream;
-    char *fields; /* The begin's payload as JSON, if that is wanted; the span owns it. */
+    char *fields;            /* The begin's payload as JSON, if that is wanted; the span owns it. */
+    struct stack_node *node; /* For a listener that builds stacks; see `steady_count`. */
     uint32_t depth, boot;
     bool has_key;
     bool is_selected; /* Its begin passes the query's patterns and filters. */
@@ -32,6 +33,11 @@ struct span_stack {
     struct open_span *items;
     uint32_t count, capacity;
     bool awaits_twin_end; /* The second record of an end that has just come. */
+
+    /* For a listener that builds stacks, which sets them. */
+    bool has_changed;
+    uint32_t steady_count; /* So many of the lowest spans have not moved since it gave them their nodes. */
+    int64_t last_change;
 };
 
 bool span_stack_grow(struct span_stack *stack);
@@ -45,6 +51,7 @@ static inline struct open_span *span_stack_push(struct span_stack *stack)
 static inline void span_stack_remove(struct span_stack *stack, uint32_t first, uint32_t count)
 {
     stack->count -= count;
+    stack->steady_count = MIN(stack->steady_count, first);
     if (first < stack->count)
         memmove(stack->items + first, stack->items + first + count,
                 (stack->count - first) * sizeof *stack->items);

@@ -35,7 +35,7 @@ const runnel_debug_info *runnel_reader_debug_info(runnel_reader *reader, const r
     if (!failed(err) && !reader->symbol_finder.symbols)
         error_set(err, RUNNEL_USAGE, "the reader does not use debugging information");
     const struct symbol *symbol =
-        failed(err) ? NULL : symbol_find(&reader->symbol_finder, &reader->access, event, NULL);
+        failed(err) ? NULL : symbol_find(&reader->symbol_finder, &reader->access, event);
     if (!symbol) {
         fail_memory(err);
         return NULL;

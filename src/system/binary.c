@@ -7,20 +7,24 @@
 #include "base/path.h"
 #include "ctf/packet/schemes.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_DEBUG_FILE_BYTES = 1 << 30 };
+enum { MOST_DEBUG_FILE_BYTES = 1 << 30, PAGE_BYTES = 4096 };
 
 struct binary {
     const struct binary_request *request;
     Dwfl *session;
     Dwfl_Module *module;
-    bool has_searched;
+    Elf *elf;
+    size_t segment_count;
+    bool has_searched, is_for_arm;
 };
 
 bool binary_check_support(runnel_error *err)
@@ -106,10 +110,22 @@ static bool is_same_build(const struct binary *binary)
                                   memcmp(id, request->build_id, request->build_id_size) == 0);
 }
 
-struct binary *binary_open(const struct binary_request *request)
+static bool read_header(struct binary *binary)
+{
+    GElf_Addr bias;
+    GElf_Ehdr header;
+    binary->elf = dwfl_module_getelf(binary->module, &bias);
+    if (!binary->elf || !gelf_getehdr(binary->elf, &header))
+        return false;
+    binary->is_for_arm = header.e_machine == EM_ARM;
+    return elf_getphdrnum(binary->elf, &binary->segment_count) == 0;
+}
+
+struct binary *binary_open(const struct binary_request *request, enum binary_fault *fault)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
     struct binary *binary = calloc(1, sizeof *binary);
+    *fault = BINARY_UNREADABLE;
     if (!binary)
         return NULL;
     binary->request = request;
@@ -119,7 +135,9 @@ struct binary *binary_open(const struct binary_request *request)
         binary->module = dwfl_report_elf(binary->session, request->path, request->path, descriptor, 0, true);
     if (descriptor >= 0 && !binary->module)
         close(descriptor);
-    if (!binary->module || dwfl_report_end(binary->session, NULL, NULL) != 0 || !is_same_build(binary)) {
+    if (binary->module && dwfl_report_end(binary->session, NULL, NULL) == 0 && read_header(binary))
+        *fault = is_same_build(binary) ? BINARY_SOUND : BINARY_OTHER_BUILD;
+    if (*fault) {
         binary_close(binary);
         return NULL;
     }
@@ -127,6 +145,83 @@ struct binary *binary_open(const struct binary_request *request)
     dwfl_module_info(binary->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = binary;
     return binary;
+}
+
+static bool get_loaded_segment(const struct binary *binary, size_t index, GElf_Phdr *segment)
+{
+    return gelf_getphdr(binary->elf, (int)index, segment) && segment->p_type == PT_LOAD;
+}
+
+bool binary_address_of_offset(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+    for (size_t i = 0; i < binary->segment_count; i++)
+        if (get_loaded_segment(binary, i, &segment) && offset - segment.p_offset < segment.p_filesz) {
+            *address = offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    return false;
+}
+
+bool binary_code_segment(struct binary *binary, uint64_t *offset, uint64_t *size)
+{
+    GElf_Phdr segment, code = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < binary->segment_count; i++)
+        if (get_loaded_segment(binary, i, &segment) && segment.p_flags & PF_X) {
+            code = segment;
+            count++;
+        }
+    *offset = code.p_offset - code.p_offset % PAGE_BYTES;
+    *size = code.p_filesz + code.p_offset % PAGE_BYTES;
+    return count == 1;
+}
+
+uint64_t binary_code_address(const struct binary *binary, uint64_t address)
+{
+    return binary->is_for_arm ? address & ~UINT64_C(1) : address;
+}
+
+bool binary_list_functions(struct binary *binary, struct function_table *table, runnel_error *err)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count && !failed(err); i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(binary->module, i, &symbol, &address, &section, NULL, NULL);
+        if (name && *name && section != SHN_UNDEF &&
+            (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC))
+            function_table_add(
+                table,
+                &(struct function_entry){ binary_code_address(binary, address), symbol.st_size, name,
+                                          .is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL },
+                err);
+    }
+    return !failed(err);
+}
+
+static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+
+/* The C++ library is large, so it is loaded only when a name needs it. */
+static void load_demangler(void)
+{
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+    void *address = library ? dlsym(library, "__cxa_demangle") : NULL;
+    memcpy((void *)&demangle, (void *)&address, sizeof demangle);
+}
+
+const char *binary_demangle(struct arena *arena, const char *name, runnel_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const char *mangled = arena_copy(arena, name, strcspn(name, "@"), err);
+    if (!mangled || strncmp(mangled, "_Z", 2) != 0 || pthread_once(&once, load_demangler) != 0 || !demangle)
+        return mangled;
+    int status;
+    char *plain = demangle(mangled, NULL, NULL, &status);
+    const char *kept = plain ? arena_strdup(arena, plain, err) : mangled;
+    free(plain);
+    return kept;
 }
 
 static bool find_child(Dwarf_Die *parent, int tag, Dwarf_Addr address, Dwarf_Die *child)
@@ -226,10 +321,42 @@ bool binary_check_support(runnel_error *err)
                 "debugging information needs libdw, which this build of runnel lacks");
 }
 
-struct binary *binary_open(const struct binary_request *request)
+struct binary *binary_open(const struct binary_request *request, enum binary_fault *fault)
 {
     (void)request;
+    *fault = BINARY_UNREADABLE;
     return NULL;
+}
+
+bool binary_address_of_offset(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    (void)binary;
+    *address = offset;
+    return false;
+}
+
+bool binary_code_segment(struct binary *binary, uint64_t *offset, uint64_t *size)
+{
+    (void)binary;
+    *offset = *size = 0;
+    return false;
+}
+
+uint64_t binary_code_address(const struct binary *binary, uint64_t address)
+{
+    (void)binary;
+    return address;
+}
+
+bool binary_list_functions(struct binary *binary, struct function_table *table, runnel_error *err)
+{
+    (void)binary, (void)table;
+    return !failed(err);
+}
+
+const char *binary_demangle(struct arena *arena, const char *name, runnel_error *err)
+{
+    return arena_strdup(arena, name, err);
 }
 
 struct binary_place binary_find(struct binary *binary, uint64_t address)

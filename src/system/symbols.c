@@ -1,90 +1,62 @@
-#include "system/symbols.h"
-
 #include "base/path.h"
 #include "system/binary.h"
+#include "system/kallsyms.h"
+#include "system/symbols_private.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { RECENT_SYMBOLS = 1024 };
-
 /* One build of one file, which many processes may have loaded. */
 struct image {
     struct image *next;
     struct binary_request request;
-    struct binary *binary; /* NULL if it cannot be read. */
-    struct map symbols;    /* By address. */
+    struct binary *binary; /* NULL if it cannot be read, or has not been opened. */
+    enum binary_fault fault;
+    bool is_opened, is_measured, is_listed, has_named_some, has_missed_some;
+    uint64_t code_offset, code_size;
+    struct function_table functions;
+    struct function unnamed;
+    struct map symbols; /* By address. */
 };
 
 struct symbols {
     struct symbol_settings settings;
-    pthread_mutex_t lock; /* Over all but `loads`, which does not change while threads ask. */
-    struct loads loads;
+    struct address_maps maps;
+    struct load elf; /* Its path is NULL if the settings name no such file. */
+    struct kallsyms kallsyms;
+
+    pthread_mutex_t lock; /* Over the rest, and the functions of the kernel. */
     struct arena arena;
     struct map images_by_key;
     struct image *images;
     struct buffer key;
+    struct function unknown, unnamed_kernel;
+    size_t function_count;
+    bool has_unmapped_address, has_unnamed_kernel;
 };
 
-struct class_fields {
-    bool is_known;
-    struct locator ip, vpid;
-};
+static const struct symbol unknown_symbol = { { "", "", "" } };
 
-struct recent_symbol {
-    const struct load *load;
-    const struct model *model;
-    int64_t process;
-    uint64_t address;
-    const struct symbol *symbol;
-};
-
-static const struct symbol unknown = { { "", "", "" }, "" };
-
-struct symbols *symbols_new(const struct symbol_settings *settings, runnel_error *err)
+/* perf lists memory that is no file's too, as "[vdso]" or "//anon". */
+static bool is_file(const char *path)
 {
-    if (!binary_check_support(err))
-        return NULL;
-    struct symbols *symbols = calloc(1, sizeof *symbols);
-    if (!symbols) {
-        fail_memory(err);
-        return NULL;
-    }
-    symbols->settings = *settings;
-    pthread_mutex_init(&symbols->lock, NULL);
-    return symbols;
+    return path[0] != '[' && strncmp(path, "//", 2) != 0;
 }
 
-void symbols_free(struct symbols *symbols)
+static const char *shown_path(const struct symbols *symbols, const char *path)
 {
-    if (!symbols)
-        return;
-    for (struct image *image = symbols->images; image; image = image->next)
-        binary_close(image->binary);
-    pthread_mutex_destroy(&symbols->lock);
-    loads_free(&symbols->loads);
-    buffer_free(&symbols->key);
-    arena_free(&symbols->arena);
-    free(symbols);
-}
-
-bool symbols_observe(struct symbols *symbols, const runnel_event *const *events, size_t count,
-                     runnel_error *err)
-{
-    for (size_t i = 0; i < count && !failed(err); i++)
-        loads_observe(&symbols->loads, events[i], err);
-    return !failed(err);
+    return symbols->settings.has_full_paths ? path : path_base_name(path);
 }
 
 static struct image *image_of(struct symbols *symbols, const struct load *load, runnel_error *err)
 {
     const struct symbol_settings *settings = &symbols->settings;
+    const char *prefix = load != &symbols->elf && is_file(load->path) ? settings->target_prefix : NULL;
     struct buffer *key = &symbols->key;
     key->size = 0;
-    buffer_printf(key, "%s%s%s", settings->target_prefix ? settings->target_prefix : "",
-                  settings->target_prefix && load->path[0] != '/' ? "/" : "", load->path);
-    buffer_add(key, (const char[]){ 0, load->is_position_independent }, 2);
+    buffer_printf(key, "%s%s%s", prefix ? prefix : "", prefix && load->path[0] != '/' ? "/" : "", load->path);
+    buffer_add(key, (const char[]){ 0, (char)load->layout }, 2);
     buffer_add(key, load->build_id, load->build_id_size);
     struct image *image =
         buffer_check(key, err) ? map_get(&symbols->images_by_key, key->data, key->size) : NULL;
@@ -97,38 +69,182 @@ static struct image *image_of(struct symbols *symbols, const struct load *load, 
     image->request =
         (struct binary_request){ path, settings->debug_folder ? settings->debug_folder : "/usr/lib/debug",
                                  load->build_id, load->build_id_size };
-    image->binary = binary_open(&image->request);
+    image->unnamed =
+        (struct function){ .file = shown_path(symbols, path), .index = symbols->function_count++ };
+    image->is_opened = image->is_measured = load != &symbols->elf && !is_file(load->path);
     image->next = symbols->images;
     return symbols->images = image;
 }
 
-static const char *shown_path(const struct symbols *symbols, const char *path)
+static struct image *open_image(struct symbols *symbols, const struct load *load, runnel_error *err)
 {
-    return symbols->settings.has_full_paths ? path : path_base_name(path);
+    struct image *image = image_of(symbols, load, err);
+    if (image && !image->is_opened) {
+        image->binary = binary_open(&image->request, &image->fault);
+        image->is_opened = true;
+    }
+    return image;
 }
 
-static const struct symbol *resolve(struct symbols *symbols, const struct load *load, uint64_t address,
-                                    runnel_error *err)
+/* Most files that are mapped are never asked about, so this leaves none open. */
+static void measure(void *context, struct load *load, runnel_error *err)
+{
+    struct image *image = image_of(context, load, err);
+    if (!image)
+        return;
+    if (!image->is_measured) {
+        struct binary *binary = binary_open(&image->request, &image->fault);
+        if (!binary || !binary_code_segment(binary, &image->code_offset, &image->code_size))
+            image->code_size = 0;
+        binary_close(binary);
+        image->is_measured = true;
+    }
+    load->offset = image->code_offset;
+    load->size = image->code_size;
+}
+
+static bool open_elf(struct symbols *symbols, runnel_error *err)
+{
+    const struct image *image = symbols->elf.path ? open_image(symbols, &symbols->elf, err) : NULL;
+    return image && !image->binary
+               ? fail(err, RUNNEL_USAGE, "%s is missing, or is not an ELF file", symbols->elf.path)
+               : !failed(err);
+}
+
+struct symbols *symbols_new(const struct symbol_settings *settings, runnel_error *err)
+{
+    if (!settings->is_optional && !binary_check_support(err))
+        return NULL;
+    struct symbols *symbols = calloc(1, sizeof *symbols);
+    if (!symbols) {
+        fail_memory(err);
+        return NULL;
+    }
+    *symbols = (struct symbols){
+        .settings = *settings,
+        .maps = { .measure = measure, .context = symbols },
+        .elf = { settings->elf_path, .layout = LAYOUT_ABSOLUTE },
+        .unknown = { .index = 0 },
+        .unnamed_kernel = { .file = "kernel", .index = 1, .is_in_kernel = true },
+        .function_count = 2,
+    };
+    pthread_mutex_init(&symbols->lock, NULL);
+    if (open_elf(symbols, err) &&
+        (!settings->kallsyms_path || kallsyms_read(&symbols->kallsyms, settings->kallsyms_path, err)))
+        return symbols;
+    symbols_free(symbols);
+    return NULL;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    for (struct image *image = symbols->images; image; image = image->next) {
+        function_table_free(&image->functions);
+        binary_close(image->binary);
+    }
+    pthread_mutex_destroy(&symbols->lock);
+    address_maps_free(&symbols->maps);
+    kallsyms_free(&symbols->kallsyms);
+    buffer_free(&symbols->key);
+    arena_free(&symbols->arena);
+    free(symbols);
+}
+
+struct address_maps *symbols_maps(struct symbols *symbols)
+{
+    return &symbols->maps;
+}
+
+bool symbols_observe(struct symbols *symbols, const runnel_event *const *events, size_t count,
+                     runnel_error *err)
+{
+    return load_events_observe(&symbols->maps, events, count, err);
+}
+
+bool symbols_lack_programs(const struct symbols *symbols)
+{
+    return !symbols->maps.count && !symbols->elf.path;
+}
+
+bool symbols_cover_class(const struct symbols *symbols, const struct event_class *cls)
+{
+    const struct field_class *ip = field_at_path(cls->stream->common_context, "ip");
+    const struct field_class *vpid = field_at_path(cls->stream->common_context, "vpid");
+    return ip && ip->kind == FIELD_INTEGER && !ip->is_signed && ip->bits <= 64 &&
+           (symbols->elf.path || (vpid && vpid->kind == FIELD_INTEGER && vpid->bits <= 32));
+}
+
+struct symbol_gaps symbols_take_gaps(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    struct symbol_gaps gaps = { .has_unmapped_address = symbols->has_unmapped_address,
+                                .has_unnamed_kernel = symbols->has_unnamed_kernel };
+    for (struct image *image = symbols->images; image; image = image->next) {
+        /* A file that could not be measured may hold any of the addresses that no file is known to. */
+        bool is_missed = image->has_missed_some || (image->fault && symbols->has_unmapped_address);
+        struct file_gap *gap = image->fault == BINARY_UNREADABLE    ? &gaps.unreadable
+                               : image->fault == BINARY_OTHER_BUILD ? &gaps.rebuilt
+                                                                    : &gaps.stripped;
+        gaps.has_named_some |= image->has_named_some;
+        if (is_missed && (image->fault || image->binary))
+            *gap = (struct file_gap){ image->request.path, gap->count + 1 };
+        image->has_missed_some = false;
+    }
+    symbols->has_unmapped_address = symbols->has_unnamed_kernel = false;
+    pthread_mutex_unlock(&symbols->lock);
+    return gaps;
+}
+
+/* Opens the file that holds an address, and makes that the file's own address. NULL if no file is known, or
+ * with `err` set. */
+static struct image *locate(struct symbols *symbols, const struct load *load, uint64_t *address,
+                            runnel_error *err)
+{
+    load = load || !symbols->elf.path ? load : &symbols->elf;
+    symbols->has_unmapped_address |= !load;
+    struct image *image = load ? open_image(symbols, load, err) : NULL;
+    if (!image)
+        return NULL;
+    if (load->layout != LAYOUT_ABSOLUTE)
+        *address -= load->base;
+    if (!image->binary)
+        return image;
+    if ((load->layout == LAYOUT_FILE_OFFSET || load->layout == LAYOUT_CODE_SEGMENT) &&
+        !binary_address_of_offset(image->binary, *address + load->offset, address))
+        *address = UINT64_MAX;
+    *address = binary_code_address(image->binary, *address);
+    return image;
+}
+
+static const char *format_place(struct symbols *symbols, const struct image *image, const struct load *load,
+                                uint64_t address, runnel_error *err)
+{
+    return arena_printf(&symbols->arena, err, "%s%c%#" PRIx64, image->unnamed.file,
+                        load && load->layout != LAYOUT_ABSOLUTE ? '+' : '@', address);
+}
+
+static const struct symbol *describe(struct symbols *symbols, const struct load *load, uint64_t address,
+                                     runnel_error *err)
 {
     struct arena *arena = &symbols->arena;
-    struct image *image = image_of(symbols, load, err);
-    address -= load->is_position_independent ? load->base : 0;
-    const struct symbol *known = image ? map_get(&image->symbols, &address, sizeof address) : NULL;
-    if (!image || known)
+    struct image *image = locate(symbols, load, &address, err);
+    if (!image)
+        return &unknown_symbol;
+    const struct symbol *known = map_get(&image->symbols, &address, sizeof address);
+    if (known)
         return known;
-    if (!image->binary && load->build_id)
-        return &unknown;
     const struct binary_place place =
         image->binary ? binary_find(image->binary, address) : (struct binary_place){ 0 };
-    struct symbol symbol = unknown;
-    symbol.parts[SYMBOL_FILE] =
-        arena_printf(arena, err, "%s%c%#" PRIx64, shown_path(symbols, image->request.path),
-                     load->is_position_independent ? '+' : '@', address);
-    if (place.function) {
-        symbol.function = place.function;
+    *(place.function ? &image->has_named_some : &image->has_missed_some) = true;
+    if (!image->binary && image->request.build_id)
+        return &unknown_symbol;
+    struct symbol symbol = unknown_symbol;
+    symbol.parts[SYMBOL_FILE] = format_place(symbols, image, load, address, err);
+    if (place.function)
         symbol.parts[SYMBOL_FUNCTION] =
             arena_printf(arena, err, "%s+%#" PRIx64, place.function, place.function_offset);
-    }
     if (place.source_path)
         symbol.parts[SYMBOL_SOURCE] =
             arena_printf(arena, err, "%s:%" PRIu64, shown_path(symbols, place.source_path), place.line);
@@ -137,61 +253,88 @@ static const struct symbol *resolve(struct symbols *symbols, const struct load *
     return !failed(err) && map_put(&image->symbols, arena, key, sizeof address, copy, err) ? copy : NULL;
 }
 
-static const struct symbol *find_at(struct symbol_finder *finder, const runnel_event *event, int64_t process,
-                                    uint64_t address)
+const struct symbol *symbols_describe(struct symbols *symbols, const struct load *load, uint64_t address)
 {
-    struct symbols *symbols = finder->symbols;
-    const struct model *model = event->packet->origin->model;
-    if (!finder->recent && !(finder->recent = calloc(RECENT_SYMBOLS, sizeof *finder->recent)))
-        return NULL;
-    struct recent_symbol *recent =
-        &finder->recent[(address ^ address >> 10 ^ (uint64_t)process) % RECENT_SYMBOLS];
-    if (recent->symbol && recent->address == address && recent->process == process &&
-        recent->model == model && event->time >= recent->load->begin && event->time < recent->load->end)
-        return recent->symbol;
-    const struct load *load = loads_find(&symbols->loads, event, process, address);
-    if (!load)
-        return &unknown;
     runnel_error err = { 0 };
     pthread_mutex_lock(&symbols->lock);
-    *recent = (struct recent_symbol){ load, model, process, address, resolve(symbols, load, address, &err) };
+    const struct symbol *symbol = describe(symbols, load, address, &err);
     pthread_mutex_unlock(&symbols->lock);
-    return recent->symbol;
+    return failed(&err) ? NULL : symbol;
 }
 
-static void locate(struct class_fields *fields, const struct plan *plan)
+/* `unnamed` is the function that stands for the rest of its file. */
+static void add_function(struct symbols *symbols, struct function_entry *entry,
+                         const struct function *unnamed, const char *place, runnel_error *err)
 {
-    const struct field_class *ip = field_at_path(plan->cls->stream->common_context, "ip");
-    const struct field_class *vpid = field_at_path(plan->cls->stream->common_context, "vpid");
-    fields->is_known = true;
-    if (ip && field_is_integer(ip))
-        fields->ip = locator_for(plan, ip);
-    if (vpid && field_is_integer(vpid))
-        fields->vpid = locator_for(plan, vpid);
+    struct function function = *unnamed;
+    function.name = binary_demangle(&symbols->arena, entry->name, err);
+    function.place = place;
+    function.index = symbols->function_count++;
+    entry->function = failed(err) ? NULL : arena_copy(&symbols->arena, &function, sizeof function, err);
 }
 
-const struct symbol *symbol_find(struct symbol_finder *finder, struct field_access *access,
-                                 const runnel_event *event, const uint64_t *address)
+static const struct function *find_function(struct symbols *symbols, const struct load *load,
+                                            uint64_t address, bool must_be_start, runnel_error *err)
 {
-    struct class_fields *fields = ARRAY_AT(&finder->classes, struct class_fields, event->plan->number);
-    struct value value;
-    uint64_t ip = 0;
-    int64_t process;
-    if (!fields)
-        return NULL;
-    if (!fields->is_known)
-        locate(fields, event->plan);
-    if (!fields->vpid.cls || !field_access_get(access, event, &fields->vpid, &value) ||
-        !value_i64(&value, &process))
-        return &unknown;
-    if (!address &&
-        !(fields->ip.cls && field_access_get(access, event, &fields->ip, &value) && value_u64(&value, &ip)))
-        return &unknown;
-    return find_at(finder, event, process, address ? *address : ip);
+    struct image *image = locate(symbols, load, &address, err);
+    if (!image)
+        return &symbols->unknown;
+    if (image->binary && !image->is_listed) {
+        image->is_listed = binary_list_functions(image->binary, &image->functions, err);
+        function_table_sort(&image->functions);
+    }
+    struct function_entry *entry = function_table_find(&image->functions, address);
+    if (!entry || (must_be_start && entry->start != address)) {
+        image->has_missed_some = true;
+        return load ? &image->unnamed : &symbols->unknown;
+    }
+    image->has_named_some = true;
+    if (!entry->function)
+        add_function(symbols, entry, &image->unnamed, format_place(symbols, image, load, entry->start, err),
+                     err);
+    return entry->function;
 }
 
-void symbol_finder_free(struct symbol_finder *finder)
+const struct function *symbols_function(struct symbols *symbols, const struct load *load, uint64_t address,
+                                        bool must_be_start)
 {
-    array_free(&finder->classes);
-    free(finder->recent);
+    runnel_error err = { 0 };
+    pthread_mutex_lock(&symbols->lock);
+    const struct function *function = find_function(symbols, load, address, must_be_start, &err);
+    pthread_mutex_unlock(&symbols->lock);
+    return failed(&err) ? NULL : function;
+}
+
+/* Each boot puts the kernel somewhere else. perf records where, in a mapping that is named after a symbol.
+ * Returns what to add to a traced address. */
+static uint64_t find_kernel_shift(const struct kallsyms *kallsyms, const struct address_map *map)
+{
+    for (size_t i = 0; map && i < map->load_count; i++) {
+        const struct load *load = map->loads[i];
+        const uint64_t traced = load->layout == LAYOUT_FILE_OFFSET ? load->offset : load->base;
+        const uint64_t listed = !strcmp(load->path, "[kernel.kallsyms]_text")    ? kallsyms->text
+                                : !strcmp(load->path, "[kernel.kallsyms]_stext") ? kallsyms->stext
+                                                                                 : 0;
+        if (traced && listed)
+            return listed - traced;
+    }
+    return 0;
+}
+
+const struct function *symbols_kernel_function(struct symbols *symbols, const struct address_map *map,
+                                               uint64_t address)
+{
+    const struct kallsyms *kallsyms = &symbols->kallsyms;
+    const uint64_t shift = find_kernel_shift(kallsyms, map), listed = address + shift;
+    /* Modules do not move with the kernel. */
+    bool can_name = !shift || (listed >= kallsyms->stext && listed < kallsyms->etext);
+    struct function_entry *entry = can_name ? function_table_find(&kallsyms->functions, listed) : NULL;
+    runnel_error err = { 0 };
+    pthread_mutex_lock(&symbols->lock);
+    symbols->has_unnamed_kernel |= !kallsyms->functions.count;
+    if (entry && !entry->function)
+        add_function(symbols, entry, &symbols->unnamed_kernel, "kernel", &err);
+    const struct function *function = entry ? entry->function : &symbols->unnamed_kernel;
+    pthread_mutex_unlock(&symbols->lock);
+    return function;
 }

@@ -103,6 +103,7 @@ enum span_naming {
     NAME_SYSCALL,
     NAME_SOFTIRQ,
     NAME_FUNCTION,
+    NAME_CALL, /* The function that begins at that address, or else the number. */
     NAME_CALLBACK,
 };
 
@@ -132,12 +133,46 @@ struct span_name_rule {
     const char *address, *name;
 };
 
+enum load_kind {
+    LOAD_FILE,        /* A whole file is at `base`. If one is there already, the event repeats that. */
+    LOAD_FILE_IN_USE, /* The same, from a tracer that tells of no unloading: another file there has gone. */
+    LOAD_MAPPING,     /* A part of a file is at `base`, over whatever was there. */
+    LOAD_BUILD_ID,    /* Of the file at `base`. */
+    LOAD_UNLOAD,      /* The file at `base` has gone. */
+    LOAD_RESET,       /* Every file has gone, or will be told again. */
+    LOAD_FORK,        /* The process is a copy of its parent. */
+};
+
+/* An event that tells where a process has its code, with the names of its fields. Any may be NULL, or missing
+ * from the event. With no `pid` it is about the event's own process. */
+struct load_rule {
+    const char *event;
+    enum load_kind kind;
+    const char *base, *size, *offset, *path;
+    const char *build_id; /* Bytes, or hexadecimal text. */
+    const char *is_pic;   /* Whether the file is position-independent, as it is by default. */
+    const char *pid, *parent_pid;
+    const char *condition; /* If set, the event counts only where this field is not 0. */
+};
+
+/* The arrays of addresses that hold an event's call chain, the innermost first. Any may be NULL. */
+struct chain_rule {
+    enum field_place place;
+    const char *kernel, *user;
+    const char *marked; /* Both in one, with perf's marks between them. */
+    const char *ip;     /* In the payload. It stands in for an empty chain. */
+};
+
 /* Each list may be NULL, and ends with a zeroed row. The first row that fits counts. */
 struct vocabulary {
     const struct thread_field *thread_fields;
     const struct sched_rule *sched_rules;
     const struct span_rule *span_rules;
     const struct span_name_rule *span_name_rules;
+    const struct load_rule *load_rules;
+    const struct chain_rule *chain_rule; /* Just one. */
+    /* A thread makes this event as it gets a CPU, even where the switch itself is not recorded. */
+    const char *return_event;
     const char *const *idle_names; /* Patterns. Linux's idle threads are known by their tid, 0. */
     bool is_of_linux;              /* Its scheduler is. */
 };

@@ -6,7 +6,11 @@
 #include "system/symbols.h"
 #include "trace/trace.h"
 
-/* Does nothing for a trace that can be read only once. */
+/* These take the maps that a cut has kept, and then read the trace, unless it can be read only once. */
+bool address_maps_learn(struct address_maps *maps, struct trace *trace, runnel_error *err);
 bool symbols_learn(struct symbols *symbols, struct trace *trace, runnel_error *err);
+
+/* Warns of what has kept addresses from being named since the last call. */
+void symbols_tell_gaps(struct symbols *symbols, struct trace *trace);
 
 #endif

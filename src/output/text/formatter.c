@@ -250,7 +250,7 @@ static NEVER_INLINE char *put_title(const struct line *line, char *to)
 static NEVER_INLINE char *put_symbol(const struct line *line, char *to, const struct op *op)
 {
     struct formatter *formatter = line->formatter;
-    const struct symbol *symbol = symbol_find(&formatter->finder, &formatter->access, line->event, NULL);
+    const struct symbol *symbol = symbol_find(&formatter->finder, &formatter->access, line->event);
     if (!symbol)
         return NULL;
     buffer_commit(line->out, to);

@@ -39,7 +39,8 @@ const char symbol_member_name[] = "debug_info", *const symbol_part_names[SYMBOL_
 bool builder_wants_symbol(const struct builder *builder, const struct field_class *cls)
 {
     return builder->pen.style->symbols && cls == builder->plan->cls->stream->common_context &&
-           class_has_address(builder->plan->cls) && !field_member(cls, symbol_member_name);
+           symbols_cover_class(builder->pen.style->symbols, builder->plan->cls) &&
+           !field_member(cls, symbol_member_name);
 }
 
 void builder_add_symbol(struct builder *builder, unsigned part)

@@ -59,4 +59,25 @@ static const struct span_rule span_rules[] = {
     { 0 },
 };
 
-const struct vocabulary lttng_vocabulary = { thread_fields, sched_rules, span_rules, .is_of_linux = true };
+#define LOADED_FILE LOAD_FILE, .base = "baddr", .size = "memsz", .path = "path", .is_pic = "is_pic"
+#define BUILD_ID_OF_FILE LOAD_BUILD_ID, .base = "baddr", .build_id = "build_id"
+
+static const struct load_rule load_rules[] = {
+    { "lttng_ust_statedump:start", .kind = LOAD_RESET },
+    { "lttng_ust_statedump:bin_info", LOADED_FILE },
+    { "lttng_ust_statedump:build_id", BUILD_ID_OF_FILE },
+    { "lttng_ust_dl:dlopen", LOADED_FILE },
+    { "lttng_ust_dl:build_id", BUILD_ID_OF_FILE },
+    { "lttng_ust_lib:load", LOADED_FILE },
+    { "lttng_ust_lib:build_id", BUILD_ID_OF_FILE },
+    { "lttng_ust_lib:unload", LOAD_UNLOAD, .base = "baddr" },
+    { 0 },
+};
+
+static const struct chain_rule chain_rule = { IN_CONTEXT, .kernel = "callstack_kernel",
+                                              .user = "callstack_user" };
+
+const struct vocabulary lttng_vocabulary = {
+    thread_fields,      sched_rules, span_rules, .load_rules = load_rules, .chain_rule = &chain_rule,
+    .is_of_linux = true
+};

@@ -39,4 +39,25 @@ static const struct span_rule span_rules[] = {
     { 0 },
 };
 
-const struct vocabulary perf_vocabulary = { thread_fields, sched_rules, span_rules, .is_of_linux = true };
+/* What `perf data convert` writes has no length, offset, build id or `exec`. */
+#define MAPPING                                                                                              \
+    LOAD_MAPPING, .base = "start", .size = "length", .offset = "offset", .path = "filename",                 \
+                  .build_id = "build_id", .pid = "pid"
+
+static const struct load_rule load_rules[] = {
+    { "perf_mmap", MAPPING },
+    { "perf_mmap2", MAPPING },
+    { "perf_fork", LOAD_FORK, .pid = "pid", .parent_pid = "ppid" },
+    { "perf_comm", LOAD_RESET, .pid = "pid", .condition = "exec" },
+    { 0 },
+};
+
+static const struct chain_rule chain_rule = { IN_PAYLOAD, .marked = "perf_callchain", .ip = "perf_ip" };
+
+const struct vocabulary perf_vocabulary = { thread_fields,
+                                            sched_rules,
+                                            span_rules,
+                                            .load_rules = load_rules,
+                                            .chain_rule = &chain_rule,
+                                            .return_event = "perf_switch_in",
+                                            .is_of_linux = true };

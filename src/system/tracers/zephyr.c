@@ -11,7 +11,7 @@ static const struct sched_rule sched_rules[] = {
 
 static const struct span_rule span_rules[] = {
     { "isr_enter", "isr_exit*", .name = "isr", .owner = OWNED_BY_CPU, .order = SPANS_NEST },
-    { "start_call", "end_call", .name = "call:", .order = SPANS_NEST, .keys = { "id" }, .naming = NAME_NUMBER,
+    { "start_call", "end_call", .name = "call:", .order = SPANS_NEST, .keys = { "id" }, .naming = NAME_CALL,
       .label = "id" },
     { 0 },
 };

@@ -1,0 +1,160 @@
+"""Names for addresses, in made-up traces of real ELF files."""
+
+import shutil
+import subprocess
+import unittest
+
+from bt2_answers import Questions
+from handmade import TraceCase, runnel
+from made_kernel import Layout
+from made_perf import KERNEL, USER
+from made_programs import Program, Samples, UserTrace, folded
+
+BASE = 0x550000000000
+TEXT = 0xFFFFFFFF81000000
+
+
+class Symbols(Questions, TraceCase):
+    def setUp(self):
+        self.top = self.folder()
+        self.one = Program.of_functions(self.top / "one.so", "outer", "inner")
+        self.two = Program.of_functions(self.top / "two.so", "first", "second")
+
+    def names(self, trace, *options):
+        query = "SELECT name FROM spans ORDER BY time"
+        return [name for (name,) in self.rows(trace, query, "--debug-info", *options)]
+
+    def flame(self, trace, *options, warning=None):
+        done = runnel("flame", trace, *options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertRegex(done.stderr.decode(), warning or r"\A\Z")
+        return folded(done.stdout.decode())
+
+    def cut(self, trace, *options):
+        path = self.folder() / "cut"
+        self.ask("convert", trace, "-w", path, *options)
+        return path
+
+
+class Spans(Symbols):
+    @unittest.skipUnless(shutil.which("g++"), "g++ is not installed")
+    def test_cxx_names_are_qualified(self):
+        source = "namespace io { struct Disk { void run(); void run(int); }; void Disk::run() {} void Disk::run(int) {} }"
+        program = Program(self.top / "x.so", source, "-shared", "-fPIC", compiler="g++", language="c++")
+        made = UserTrace()
+        made.load(program, BASE)
+        made.call(BASE + program.at["_ZN2io4Disk3runEv"], BASE + program.at["_ZN2io4Disk3runEi"])
+        self.assertEqual(self.names(made.write(self)), ["io::Disk::run()", "io::Disk::run(int)"])
+
+    def test_containers_have_maps_of_their_own(self):
+        made = UserTrace()
+        made.load(self.one, BASE, pid_ns=1)
+        made.load(self.two, BASE, pid_ns=2)
+        made.call(BASE + self.one.at["outer"], pid_ns=1)
+        made.call(BASE + self.two.at["first"], pid_ns=2)
+        made.call(BASE + self.two.at["first"], pid_ns=3)
+        self.assertEqual(self.names(made.write(self)), ["outer", "first", hex(BASE + self.two.at["first"])])
+
+    def test_another_file_takes_the_place_of_one_that_was_unloaded(self):
+        made, address = UserTrace(), BASE + self.one.at["outer"]
+        made.load(self.one, BASE)
+        made.call(address)
+        made.add("lttng_ust_lib:unload", {"baddr": BASE})
+        made.call(address)
+        made.load(self.two, BASE)
+        made.call(address)
+        self.assertEqual(self.names(made.write(self)), ["outer", hex(address), "first"])
+
+    def test_each_failure_has_its_warning(self):
+        made = UserTrace()
+        made.call(BASE + self.one.at["outer"])
+        self.flame(made.write(self), "--debug-info", warning=r"lttng_ust_statedump:\* and the context vpid")
+        self.assertIn(b"-t ip", runnel("print", "--debug-info", made.write(self)).stderr)
+        made.load(self.one, BASE)
+        made.call(BASE + 1)
+        trace = made.write(self)
+        self.flame(trace, warning="one.so have no names: no symbol")
+        self.one.path.unlink()
+        self.flame(trace, warning="one.so have no names: the file cannot be read")
+
+    @unittest.skipUnless(shutil.which("arm-none-eabi-gcc"), "arm-none-eabi-gcc is not installed")
+    def test_firmware(self):
+        flags = ("-mthumb", "-mcpu=cortex-m3", "-nostdlib", "-Wl,-e,poll")
+        source = "void poll(void) {} void send(void) {}"
+        program = Program(self.top / "zephyr.elf", source, *flags, compiler="arm-none-eabi-gcc")
+        self.assertEqual(program.at["poll"] & 1, 1)
+        layout, ids = (
+            Layout("", has_tids=True),
+            [program.at["poll"], program.at["send"] - 1, program.at["poll"] + 2],
+        )
+        calls = [(name, id) for id in ids for name in ("start_call", "end_call")]
+        events = [layout.event(time, name, id=id) for time, (name, id) in enumerate(calls, 1)]
+        trace = self.trace(layout.metadata(), stream=layout.packet(events))
+        self.assertEqual(self.names(trace, "--elf", program.path), ["poll", "send", f"call:{ids[2]}"])
+        self.assertIn("not an ELF file", self.ask("spans", trace, "--elf", trace / "metadata", status=2))
+
+
+class Chains(Symbols):
+    def test_maps_follow_forks_and_execs(self):
+        for order in "<>":
+            made = Samples(order=order)
+            chain = (BASE + self.one.at["inner"], BASE + self.one.at["outer"] + 1)
+            made.name(1, "parent")
+            made.map(1, self.one.path, BASE + 0x1000, offset=0x1000)
+            made.fork(2, 1)
+            made.name(2, "child")
+            made.map(1, self.two.path, BASE)
+            made.chain(1, *chain)
+            made.chain(2, *chain)
+            made.name(2, "other", is_exec=True)
+            made.chain(2, *chain)
+            trace = made.write(self)
+            wanted = {"parent;first;second": 1, "child;outer;inner": 1, "other;[unknown]": 1}
+            self.assertEqual(self.flame(trace), wanted)
+
+    def test_a_call_may_be_the_last_instruction_of_a_function(self):
+        made = Samples()
+        made.map(1, self.one.path, BASE)
+        made.chain(1, BASE + self.one.at["inner"], BASE + self.one.at["inner"])
+        self.assertEqual(self.flame(made.write(self)), {"pid 1;outer;inner": 1})
+
+    def test_another_build_gives_no_names(self):
+        made = Samples()
+        made.map(1, self.one.path, BASE, build_id=bytes(20 * [7]))
+        made.chain(1, BASE + self.one.at["inner"], BASE + self.one.at["outer"] + 1)
+        self.assertEqual(self.flame(made.write(self), warning="another build"), {"pid 1;[one.so]": 1})
+
+    def test_a_stripped_file_has_a_separate_one(self):
+        program = Program(
+            self.top / "app", "static void hidden(void) {} int main(void) { hidden(); }", "-pie"
+        )
+        debug_file = self.top / ".build-id/01" / (bytes(range(2, 21)).hex() + ".debug")
+        debug_file.parent.mkdir(parents=True)
+        subprocess.run(["objcopy", "--only-keep-debug", program.path, debug_file], check=True)
+        subprocess.run(["strip", program.path], check=True)
+        made = Samples()
+        made.map(1, program.path, BASE)
+        made.chain(1, BASE + program.at["hidden"])
+        self.assertEqual(self.flame(made.write(self), warning="stripped"), {"pid 1;[app]": 1})
+        self.assertEqual(self.flame(made.write(self), "--debug-info-dir", self.top), {"pid 1;hidden": 1})
+
+    def test_the_kernel(self):
+        made, path = Samples(), self.top / "kallsyms"
+        made.map(2**32 - 1, "[kernel.kallsyms]_text", TEXT, offset=TEXT)
+        made.map(1, self.one.path, BASE)
+        made.chain(1, KERNEL, TEXT + 0x9010, TEXT + 0x210, TEXT + 0x110, USER, BASE + self.one.at["outer"])
+        trace = made.write(self)
+        self.assertEqual(self.flame(trace, warning="/proc/kallsyms"), {"pid 1;outer;[kernel]": 1})
+        symbols = {
+            0: "T _text",
+            0x100: "T entry",
+            0x200: "t work",
+            0x300: "T _etext",
+            0x9000: "t probe\t[usb]",
+        }
+        for shift, last in ((0, "probe"), (0x200000, "[kernel]")):
+            path.write_text("".join(f"{TEXT + shift + at:x} {name}\n" for at, name in symbols.items()))
+            self.assertEqual(self.flame(trace, "--kallsyms", path), {f"pid 1;outer;entry;work;{last}": 1})
+        for text, message in (("0000 T entry\n", "only root"), ("ff T a\nnonsense\n", "line 2 of")):
+            path.write_text(text)
+            self.assertIn(message, self.ask("flame", trace, "--kallsyms", path, status=2))
