@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "ctf/decode/locator.h"
+#include "system/linux_sched.h"
 
 #include <stdlib.h>
 
@@ -198,7 +199,7 @@ static void learn_stream(struct conventions *conventions, struct model_facts *fa
         unsigned known = known_parts(parts);
         if (rule)
             learn_sched_rule(conventions, facts, rule, is_of_linux);
-        if (!rule || !rule->has_only_local_ids)
+        if (!linux_event_is_side_band(cls->identity.name))
             facts->host->shared_parts &= known;
         facts->shared_parts &= known & TID_PARTS ? known : ALL_PARTS;
         *told |= known;

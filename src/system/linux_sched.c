@@ -7,6 +7,11 @@ bool linux_event_completes_wake_up(const char *name)
     return name_matches(name, "*sched_wakeup");
 }
 
+bool linux_event_is_side_band(const char *name)
+{
+    return name && !strchr(name, ':') && (name_matches(name, "perf_*") || name_matches(name, "ftrace_*"));
+}
+
 const struct linux_interrupt *linux_interrupt_of(const char *name, bool *is_end)
 {
     static const struct linux_interrupt interrupts[] = {

@@ -28,6 +28,9 @@ static ALWAYS_INLINE enum linux_sleep linux_sleep_of(const struct host *host, ui
  * to. */
 bool linux_event_completes_wake_up(const char *name);
 
+/* Whether it is one of the records that perf and ftrace add of their own, about names, mappings or forks. */
+bool linux_event_is_side_band(const char *name);
+
 /* An event of an interrupt that is neither a device's handler nor a softirq. */
 struct linux_interrupt {
     const char *begin, *end; /* Patterns. */
