@@ -45,6 +45,7 @@ foreach(source ${test_sources})
     endif()
     add_dependencies(${folder}_tests ${target})
 endforeach()
+target_compile_definitions(test_analysis_checkpoints PRIVATE STORED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 target_compile_definitions(test_input_rings PRIVATE STORED_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 target_compile_definitions(test_input_perf PRIVATE SEEDS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 

@@ -25,8 +25,19 @@ static void add_run(void *context, const struct cpu_run *run, runnel_error *err)
     share->time = add_saturating(share->time, time);
 }
 
+/* Reading goes on past the range, for the runs that it cuts, and a process may get another name there. */
+static void note_process_names(void *context, runnel_error *err)
+{
+    struct cpu_usage *usage = context;
+    const struct threads *threads = &pass_system(usage->pass)->threads;
+    usage->leader_names = ARENA_NEW(&usage->arena, const char *, threads->process_count + 1, err);
+    for (size_t i = 0; usage->leader_names && i < threads->process_count; i++)
+        usage->leader_names[usage->leader_name_count++] = threads->processes[i]->leader->name;
+}
+
 /* Returns whether the share is now part of another. */
-static bool join_process(struct array *by_process, struct cpu_share *share, runnel_error *err)
+static bool join_process(const struct cpu_usage *usage, struct array *by_process, struct cpu_share *share,
+                         runnel_error *err)
 {
     const struct process *process = share->thread->process;
     struct cpu_share **first = ARRAY_AT(by_process, struct cpu_share *, process->index);
@@ -39,8 +50,8 @@ static bool join_process(struct array *by_process, struct cpu_share *share, runn
     }
     *first = share;
     share->who.tid = share->who.utid = -1;
-    share->who.name =
-        process->leader->name && process->leader != share->thread ? process->leader->name : share->who.name;
+    if (process->index < usage->leader_name_count && usage->leader_names[process->index])
+        share->who.name = usage->leader_names[process->index];
     return false;
 }
 
@@ -87,7 +98,7 @@ static void list_shares(struct cpu_usage *usage, runnel_error *err)
             share->who.upid = process->upid;
         }
         share->who.cpu = -1;
-        if (!usage->is_by_process || !process || !join_process(&by_process, share, err))
+        if (!usage->is_by_process || !process || !join_process(usage, &by_process, share, err))
             usage->shares[usage->count++] = share;
     }
     array_free(&by_process);
@@ -158,8 +169,8 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
                                                             "sched_switch with LTTng, or sched:sched_switch "
                                                             "with perf");
     usage->runs = (struct cpu_runs){ usage, add_run, .finish = finish };
-    return cpu_runs_begin(&usage->runs, pass, err) &&
-           pass_add(pass, &(struct observer){ usage, .save = save }, err);
+    return pass_add(pass, &(struct observer){ usage, .finish = note_process_names, .save = save }, err) &&
+           cpu_runs_begin(&usage->runs, pass, err);
 }
 
 void cpu_usage_free(struct cpu_usage *usage)

@@ -31,6 +31,8 @@ struct cpu_usage {
     struct cpu_runs runs;
     struct pass *pass;
     struct array by_thread;
+    const char **leader_names; /* By process, at the end of the range. */
+    size_t leader_name_count;
     struct arena arena;
 };
 

@@ -37,12 +37,16 @@ static void describe_span(struct section *section, struct saved_span *saved)
 
 static void save_span(struct section *section, const struct open_span *span, const void *key, size_t key_size)
 {
-    /* Another thread's span may be ended by one of the cut's, if it is not paired by thread. */
-    if (span->action->family.owner == OWNED_BY_THREAD && span->thread && !span->thread->is_saved)
+    const struct cut *cut = section->system->cut_being_saved;
+    enum span_owner owner = span->action->family.owner;
+    /* The cut would lack the end of another thread's span, unless that is paired by a key. */
+    if ((owner == OWNED_BY_THREAD && span->thread && !span->thread->is_saved) ||
+        (owner == OWNED_BY_CPU && cut && cut_selects_threads(cut) && !span->is_selected))
         return;
+    /* The fields of an event that a filter leaves out must not reach the result this way. */
+    const char *fields = cut && cut->lacks_events && !span->is_selected ? NULL : span->fields;
     struct saved_span saved = {
-        *span,   span->action->event_name, span->action->family.id, span->name->text, span->fields, key,
-        key_size
+        *span, span->action->event_name, span->action->family.id, span->name->text, fields, key, key_size
     };
     section_more(section, true);
     describe_span(section, &saved);
@@ -83,15 +87,15 @@ static bool is_selected(struct pairer *pairer, const struct saved_span *saved, r
 }
 
 /* The text goes into results as it is. */
-static bool is_json_object(const char *text)
+static bool is_json_object(const char *text, runnel_error *err)
 {
     struct arena arena = { 0 };
-    runnel_error err = { 0 };
+    runnel_error cause = { 0 };
     const struct source_text source = { "", text, strlen(text) };
-    const struct json *value = json_parse(&source, 0, source.size, JSON_STRICT, &arena, &err);
-    bool is_object = value ? value->kind == JSON_OBJECT : err.code == RUNNEL_NO_MEMORY;
+    const struct json *value = json_parse(&source, 0, source.size, JSON_STRICT, &arena, &cause);
+    bool is_object = value && value->kind == JSON_OBJECT;
     arena_free(&arena);
-    return is_object;
+    return cause.code == RUNNEL_NO_MEMORY ? fail_memory(err) : is_object;
 }
 
 static void load_span(struct section *section, struct pairer *pairer)
@@ -102,7 +106,7 @@ static void load_span(struct section *section, struct pairer *pairer)
     describe_span(section, &saved);
     section->serializer.is_bad |= !saved.event_name || !saved.family_id || !saved.name || !span->cpu ||
                                   !span->stream || span->begin == TIME_NONE ||
-                                  (saved.fields && !is_json_object(saved.fields));
+                                  (saved.fields && !is_json_object(saved.fields, err));
     if (section->serializer.is_bad || failed(err) ||
         !(span->action = span_actions_find_begin(&pairer->actions, saved.event_name, saved.family_id, err)))
         return;

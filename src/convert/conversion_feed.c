@@ -260,10 +260,10 @@ static bool feed_merged_event(struct conversion_feed *feed, size_t *lanes_by_fil
 }
 
 static bool is_kept(struct conversion_feed *feed, const runnel_event *event,
-                    const struct event_thread *thread)
+                    const struct event_thread *thread, runnel_error *err)
 {
     feed->left -= thread->is_in_range && thread->is_selected;
-    return thread->is_in_range && (thread->is_selected || cutting_keeps(&feed->job->cutting, event, thread));
+    return thread->is_in_range && cutting_keeps(&feed->job->cutting, event, thread, err);
 }
 
 static void feed_merged(struct conversion_feed *feed, runnel_error *err)
@@ -275,7 +275,7 @@ static void feed_merged(struct conversion_feed *feed, runnel_error *err)
     for (size_t count; feed->left && (count = cursor_take(cursor, &run, err)) != 0 && may_go_on(feed, err);) {
         const struct event_thread *threads = feed->job->adds_events ? cursor_threads(cursor, run) : NULL;
         for (size_t i = 0; i < count && feed->left && !failed(err); i++)
-            if (!threads || is_kept(feed, run[i], &threads[i]))
+            if (!threads || is_kept(feed, run[i], &threads[i], err))
                 feed_merged_event(feed, lanes_by_file, run[i], err);
     }
     for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count; i++) {

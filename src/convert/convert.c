@@ -120,8 +120,7 @@ static bool prepare(struct conversion *job, runnel_error *err)
     job->folders = ARENA_NEW(&job->arena, const char *, catalog->folder_count, err);
     job->translations = ARENA_NEW(&job->arena, struct translation *, catalog->folder_count, err);
     if (failed(err) || !choose_options(job, &options, err) ||
-        !cutting_plan(&job->cutting, job->trace, job->query, schemes_of(&options).encryption, err) ||
-        !open_cursor(job, err))
+        !cutting_plan(&job->cutting, job->trace, job->query, err) || !open_cursor(job, err))
         return false;
     job->rewriting.sink = (struct sink){
         .pool = cursor_pool(job->cursor),
@@ -155,9 +154,12 @@ static void write_traces(struct conversion *job, runnel_error *err)
 {
     conversion_feed(job, err);
     sink_drain(&job->rewriting.sink, err);
-    for (size_t i = 0; i < trace_catalog(job->trace)->folder_count && !failed(err); i++)
-        if (cutting_write(&job->cutting, trace_catalog(job->trace)->folders[i], job->folders[i], err))
+    const struct catalog *catalog = trace_catalog(job->trace);
+    for (size_t i = 0; i < catalog->folder_count && !failed(err); i++) {
+        struct sealer *sealer = sealer_of(job, job->folders[i], err);
+        if (sealer && cutting_write(&job->cutting, catalog->folders[i], job->folders[i], sealer, err))
             write_metadata(job, i, err);
+    }
 }
 
 static struct result_request request_for_result(const struct conversion *job)

@@ -3,6 +3,7 @@
 #include "analysis/cpu.h"
 #include "analysis/pairer.h"
 #include "base/file.h"
+#include "ctf/packet/protection.h"
 
 static const char is_selected_thread, is_only_leader;
 
@@ -20,6 +21,23 @@ static void add_key(struct cutting *cutting, struct map *map, uint64_t key, cons
     const void *copy = arena_copy(&cutting->arena, &key, sizeof key, err);
     if (copy)
         map_put(map, &cutting->arena, copy, sizeof key, value, err);
+}
+
+static uint64_t packed_tid(const struct thread *thread)
+{
+    return ((uint64_t)thread->key.host->index << 32) + (uint64_t)thread->key.tid;
+}
+
+static bool is_named(const struct cutting *cutting, const struct thread *thread)
+{
+    uint64_t key = packed_tid(thread);
+    return map_get(&cutting->named_tids, &key, sizeof key) != NULL;
+}
+
+static void note_named(struct cutting *cutting, const struct thread *thread, runnel_error *err)
+{
+    if (thread && !is_named(cutting, thread))
+        add_key(cutting, &cutting->named_tids, packed_tid(thread), cutting, err);
 }
 
 static void note_partners(void *context, const struct open_span *span, const struct span_end *end,
@@ -50,6 +68,8 @@ static void note_threads(struct cutting *cutting, const struct system *system, r
         bool is_selected = cut_may_have_thread(&cutting->cut, of_host) &&
                            (of_host->process || !cutting->cut.pids.is_limited);
         bool leads = thread->led_process && thread->led_process->is_saved;
+        if (thread->is_saved && thread->begin < cutting->cut.begin)
+            note_named(cutting, thread, err);
         if (is_selected || leads)
             add_key(cutting, &cutting->threads, (uint64_t)thread->utid,
                     is_selected ? &is_selected_thread : &is_only_leader, err);
@@ -135,8 +155,7 @@ static bool has_state_to_keep(struct trace *trace, const struct query *query, ru
             (range_is_bounded(&query->range) || query_selects_threads(query) || query->limit != UINT64_MAX));
 }
 
-bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct query *query, bool is_secret,
-                  runnel_error *err)
+bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct query *query, runnel_error *err)
 {
     const struct catalog *catalog = trace_catalog(trace);
     const struct cut *earlier = common_cut(catalog);
@@ -154,7 +173,7 @@ bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct que
         *cut = (struct cut){ INT64_MIN, INT64_MAX, .lacks_events = true };
         return !failed(err);
     }
-    if (is_secret || trace_is_one_pass(trace) || (catalog->cut_count && !(earlier && earlier->is_usable))) {
+    if (trace_is_one_pass(trace) || (catalog->cut_count && !(earlier && earlier->is_usable))) {
         cut->lacks_switches |= cut->lacks_events && !cut_selects_threads(cut);
         return true;
     }
@@ -177,23 +196,35 @@ static const void *role_of(const struct cutting *cutting, const struct thread *t
     return map_get(&cutting->threads, &thread->utid, sizeof thread->utid);
 }
 
-bool cutting_keeps(const struct cutting *cutting, const runnel_event *event,
-                   const struct event_thread *thread)
+static bool needs_sched_event(const struct cutting *cutting, const struct event_thread *thread)
 {
     enum sched_kind kind = thread->sched_kind;
-    if (kind == SCHED_NONE) {
-        uint64_t place = cutting->partners.count ? event_place(event) : 0;
-        return map_get(&cutting->partners, &place, sizeof place) != NULL;
-    }
     const void *subject = role_of(cutting, thread->subject);
     if (subject == &is_selected_thread || role_of(cutting, thread->leaving) == &is_selected_thread)
         return true;
-    /* These name a process. */
-    return subject && (kind == SCHED_FORK || kind == SCHED_EXEC || kind == SCHED_DESCRIBE);
+    /* These name a process. They also keep a tid that the cut has shown from being taken for its last thread.
+     */
+    if (kind == SCHED_FORK || kind == SCHED_EXEC)
+        return subject || (thread->subject && is_named(cutting, thread->subject));
+    return subject && kind == SCHED_DESCRIBE;
+}
+
+bool cutting_keeps(struct cutting *cutting, const runnel_event *event, const struct event_thread *thread,
+                   runnel_error *err)
+{
+    if (thread->sched_kind == SCHED_NONE) {
+        uint64_t place = cutting->partners.count ? event_place(event) : 0;
+        return thread->is_selected || map_get(&cutting->partners, &place, sizeof place) != NULL;
+    }
+    if (!thread->is_selected && !needs_sched_event(cutting, thread))
+        return false;
+    note_named(cutting, thread->thread, err);
+    note_named(cutting, thread->subject, err);
+    return true;
 }
 
 bool cutting_write(const struct cutting *cutting, const struct trace_folder *original, const char *folder,
-                   runnel_error *err)
+                   struct sealer *sealer, runnel_error *err)
 {
     struct buffer bytes = { 0 }, path = { 0 };
     struct arena arena = { 0 };
@@ -203,6 +234,9 @@ bool cutting_write(const struct cutting *cutting, const struct trace_folder *ori
     if (original->cut)
         add_earlier_cut(&cut, original->cut, &arena, err);
     cut_encode(&cut, &bytes);
+    sealer->has_cut = true;
+    if (sealer->key && !failed(err) && buffer_check(&bytes, err))
+        seal_encrypt_cut(sealer->key, sealer->trace_id, &bytes, err);
     buffer_printf(&path, "%s/%s", folder, CUT_FILE_NAME);
     if (!failed(err) && buffer_check(&bytes, err) && buffer_check(&path, err))
         file_replace(buffer_text(&path), bytes.data, bytes.size, err);

@@ -1,6 +1,6 @@
 /* A reference names what it refers to, and is no index, since a cut may be read together with other traces.
  */
-#include "system/checkpoint.h"
+#include "system/cut.h"
 
 bool checkpoint_save(struct buffer *out, const char *name, struct system *system,
                      section_serializer *describe, void *context, runnel_error *err)
@@ -66,6 +66,12 @@ void section_thread(struct section *section, struct thread **thread)
         return;
     struct thread_key key = is_saving ? (*thread)->key : (struct thread_key){ 0 };
     uint32_t generation = is_saving ? (*thread)->generation : 0;
+    const struct cut *cut = is_saving ? section->system->cut_being_saved : NULL;
+    /* Reading goes on past a cut's end, but the cut knows a thread by the tid that it had until then. */
+    if (cut && (*thread)->tid_since > cut->end) {
+        key.tid = (*thread)->first_tid;
+        generation = (*thread)->first_generation;
+    }
     section_host(section, &key.host);
     serialize_u64(&section->serializer, &key.scope);
     serialize_i64(&section->serializer, &key.tid);

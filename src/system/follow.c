@@ -132,7 +132,8 @@ static ALWAYS_INLINE struct thread *by_host_ids(const struct event_context *cont
     struct thread *thread = known;
     if (!known && fields->id_use == IDS_OF_HOST) {
         int64_t tid = read_id(context, &fields->parts[PART_TID]);
-        thread = tid < 0 || (running && running->key.tid == tid) ? running : host_thread(context, tid);
+        bool is_running = running && (running->key.tid == tid || has_become_leader(context, running, tid));
+        thread = tid < 0 || is_running ? running : host_thread(context, tid);
     } else if (!known) {
         const struct local_ids ids = read_local_ids(context);
         bool is_running = running && running->local_tid == ids.tid && running->process &&
@@ -186,8 +187,11 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
     if (!cpu)
         return false;
     struct thread *running = cpu_running_at(cpu, context->event->time);
-    if (UNLIKELY(context->stream->cut) && running && !cut_has_switches_of(context->stream->cut, running))
+    const struct thread *doubted = NULL;
+    if (UNLIKELY(context->stream->cut) && running && !cut_has_switches_of(context->stream->cut, running)) {
+        doubted = running;
         running = NULL;
+    }
     struct thread *thread = running, *switched = NULL;
     int64_t since = cpu->since;
     result->sched_kind = SCHED_NONE;
@@ -199,6 +203,10 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
         thread = by_local_ids(context);
     else if (fields->id_use == IDS_OF_HOST || fields->id_use == IDS_TRANSLATED)
         thread = by_host_ids(context, thread, switched);
+    /* A switch may be the first event to tell that its thread is of a process that the cut has. */
+    if (UNLIKELY(doubted) && switched && result->leaving == doubted &&
+        cut_has_switches_of(context->stream->cut, doubted))
+        result->ran_since = since;
     result->thread = thread;
     result->cpu = cpu;
     result->stream = context->stream;

@@ -85,6 +85,10 @@ static ALWAYS_INLINE struct thread *host_thread(const struct event_context *cont
 struct thread *follow_sched_event(const struct event_context *context, struct thread *running,
                                   struct event_thread *result);
 
+/* execve() takes the tid of its process's leader some time before it reports that. If this is why an event of
+ * the running thread has another tid, gives the thread that one. */
+bool has_become_leader(const struct event_context *context, struct thread *running, int64_t tid);
+
 /* The rest is from local_ids.c. */
 
 /* A thread's ids as it sees them. Each is -1 if the event lacks it. */

@@ -52,7 +52,12 @@ static struct thread *host_thread_of(const struct event_context *context, struct
 {
     const struct thread *local = threads_get(&context->system->threads, key);
     struct thread *thread = local && !local->has_ended && !local->is_ambiguous ? local->host_thread : NULL;
-    return thread && !thread->has_ended && thread->local_tid == key.tid ? thread : NULL;
+    if (!thread || thread->local_tid != key.tid)
+        return NULL;
+    /* A thread that calls execve() takes over its leader's ids in every namespace. */
+    if (thread->has_ended && thread->led_process)
+        thread = thread->led_process->leader;
+    return thread->has_ended ? NULL : thread;
 }
 
 static struct thread *link_local_thread(const struct event_context *context, struct thread *thread,
@@ -61,9 +66,9 @@ static struct thread *link_local_thread(const struct event_context *context, str
     struct thread *local = threads_latest(&context->system->threads, key, context->err);
     if (!local)
         return NULL;
-    local->is_ambiguous = local->host_thread && local->host_thread != thread &&
-                          !local->host_thread->has_ended &&
-                          key.scope == key_in_namespace(key.host, UNKNOWN_NAMESPACE, 0).scope;
+    local->is_ambiguous |= local->host_thread && local->host_thread != thread &&
+                           !local->host_thread->has_ended &&
+                           key.scope == key_in_namespace(key.host, UNKNOWN_NAMESPACE, 0).scope;
     local->host_thread = thread;
     return local;
 }
@@ -182,6 +187,19 @@ static bool is_of_running(const struct event_context *context, const struct thre
     return context->fields->model->is_kernel || !is_of_namesake(context, running, ids);
 }
 
+/* Whether some thread in a container is known to have that tid, and could have made the event. */
+static bool could_be_in_container(const struct event_context *context, struct local_ids ids)
+{
+    const struct thread_key key = local_key(context, ids);
+    const struct thread *local = threads_get(&context->system->threads, key);
+    const struct thread *known = host_thread_of(context, key);
+    if (!known)
+        return local && local->is_ambiguous;
+    const struct thread *leader = known->process ? known->process->leader : NULL;
+    return compare_name(context, known) != UNLIKE &&
+           (ids.pid <= 0 || !leader || leader->local_tid < 0 || leader->local_tid == ids.pid);
+}
+
 /* The scheduler cannot tell, so the id is taken for the host's unless something speaks against that. */
 static struct thread *find_without_scheduler(const struct event_context *context, struct local_ids ids)
 {
@@ -191,8 +209,13 @@ static struct thread *find_without_scheduler(const struct event_context *context
     struct thread *known = host_thread_of(context, key);
     bool has_namespace = namespace_of(context, ids) != UNKNOWN_NAMESPACE;
     bool could_be_namesake = !namesake || namesake->has_ended || could_have_ids(context, namesake, ids);
-    if (known && (has_namespace || !could_be_namesake || !namesake || namesake->local_tid < 0))
+    if (known && has_namespace)
         return known;
+    if (!has_namespace && could_be_in_container(context, ids)) {
+        bool has_rival = namesake && !namesake->has_ended && could_be_namesake;
+        bool is_named_so = has_rival && compare_name(context, namesake) == ALIKE;
+        return known && !has_rival ? known : !known && is_named_so ? host_thread(context, ids.tid) : NULL;
+    }
     bool is_in_container =
         context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_CONTAINER : has_namespace;
     if (!is_in_container && could_be_namesake)
@@ -215,16 +238,25 @@ static struct thread *find_for_zero(const struct event_context *context, struct 
     return running || !is_idle ? running : host_thread(context, 0);
 }
 
+static bool has_ids_of_leader(const struct event_context *context, struct thread *running,
+                              struct local_ids ids)
+{
+    const struct thread *leader = running && running->process ? running->process->leader : NULL;
+    return leader && leader != running && leader->local_tid == ids.tid && context->fields->model->is_kernel &&
+           has_become_leader(context, running, leader->key.tid);
+}
+
 struct thread *translate_local_ids(const struct event_context *context, struct thread *running,
                                    struct local_ids ids)
 {
     if (ids.tid <= 0 || ids.tid >= INT32_MAX)
         return ids.tid ? running : find_for_zero(context, running);
-    struct thread *thread =
-        is_of_running(context, running, ids) && (running->key.tid == ids.tid || !are_host_ids(context, ids))
-            ? running
-        : are_host_ids(context, ids) ? host_thread(context, ids.tid)
-                                     : NULL;
+    bool is_running = has_ids_of_leader(context, running, ids) ||
+                      (is_of_running(context, running, ids) &&
+                       (running->key.tid == ids.tid || !are_host_ids(context, ids)));
+    struct thread *thread = is_running                   ? running
+                            : are_host_ids(context, ids) ? host_thread(context, ids.tid)
+                                                         : NULL;
     if (thread) {
         learn_local_ids(context, thread, ids);
         return thread;

@@ -42,20 +42,40 @@ static NEVER_INLINE bool is_dead_state(const struct thread *thread, int64_t stat
            (state == STATE_TASK_DEAD && thread->is_exiting);
 }
 
-/* execve() takes the leader's tid before it reports that, and the thread may be switched out meanwhile. */
-static NEVER_INLINE bool has_become_leader(const struct event_context *context, struct thread *running,
-                                           int64_t tid)
+/* Where processes are not known, it is enough that nothing else can have brought the tid back. */
+static bool could_succeed(const struct event_context *context, const struct thread *running,
+                          const struct thread *leader)
 {
-    const struct process *process = running->process;
-    return process && process->pid == tid && process->leader->is_exiting &&
-           threads_make_leader(&context->system->threads, running, tid, context->event->time, context->err);
+    const struct system *system = context->system;
+    if (running->process)
+        return running->process->pid == leader->key.tid;
+    return leader->key.host->has_forks && !system_lacks_switches(system) &&
+           !loss_window_overlaps(&system->all_losses, leader->end, context->event->time);
+}
+
+bool has_become_leader(const struct event_context *context, struct thread *running, int64_t tid)
+{
+    struct threads *threads = &context->system->threads;
+    const struct thread *leader = threads_get(threads, (struct thread_key){ running->key.host, 0, tid });
+    return leader && (leader->is_exiting || leader->has_ended) && running->key.host->is_linux &&
+           !running->is_idle && !running->is_exiting && could_succeed(context, running, leader) &&
+           threads_make_leader(threads, running, tid, context->event->time, context->err);
+}
+
+/* The two threads swap their tids, so a leader that is still on its way out leaves under the other's. */
+static NEVER_INLINE bool has_changed_tid(const struct event_context *context, struct thread *running,
+                                         int64_t tid)
+{
+    if (running->is_exiting && running->led_process)
+        return is_dead_state(running, read_id(context, &context->fields->prev_state));
+    return has_become_leader(context, running, tid);
 }
 
 static ALWAYS_INLINE struct thread *find_leaving(const struct event_context *context, struct thread *running)
 {
     const struct class_fields *fields = context->fields;
     int64_t tid = read_id(context, &fields->prev_tid);
-    bool is_running = running && (running->key.tid == tid || has_become_leader(context, running, tid));
+    bool is_running = running && (running->key.tid == tid || has_changed_tid(context, running, tid));
     struct thread *leaving = is_running ? running : host_thread(context, tid);
     if (!leaving)
         return NULL;

@@ -238,13 +238,13 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
     if (!keep_last_runs(system, stream, end, err))
         return false;
     stream->has_ended = true;
-    stream->end =
-        stream->cut && stream->cut->is_usable && !notice_kinds_tell_loss(kinds) ? stream->cut->end : end;
+    bool is_end_stored = stream->cut && stream->cut->is_usable && !notice_kinds_tell_loss(kinds);
+    stream->end = is_end_stored ? MIN(stream->end, stream->cut->end) : end;
     if (notice_kinds_tell_loss(kinds) && stream->last_time != TIME_NONE) {
         stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
         system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
     }
-    if (stream->model->has_switches)
+    if (stream->model->has_switches && !is_end_stored)
         limit_to_last_stream(system, stream->model->host);
     return true;
 }

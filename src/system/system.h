@@ -75,6 +75,8 @@ struct system {
         unexplained_switch_count;  /* Those that do not follow from the one before, with no loss between. */
     int64_t ignores_losses_before; /* A checkpoint knows of those already. */
 
+    const struct cut *cut_being_saved; /* Set by system_choose_saved(); NULL for a whole checkpoint. */
+
     /* Private to this folder. */
     struct arena arena;
     struct field_access access;

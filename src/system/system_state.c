@@ -5,6 +5,7 @@ void system_choose_saved(struct system *system, const struct cut *cut)
 {
     const struct threads *threads = &system->threads;
     bool saves_all = !cut || !cut_selects_threads(cut);
+    system->cut_being_saved = cut;
     for (size_t i = 0; i < threads->process_count; i++)
         threads->processes[i]->is_saved =
             saves_all || (!cut->tids.is_limited && id_set_has(&cut->pids, threads->processes[i]->pid));
@@ -111,6 +112,18 @@ static void describe_streams(struct section *section, int64_t time)
     }
 }
 
+/* Threads and CPUs refer to each other, so the CPUs are listed first to keep their order. */
+static void describe_cpu_order(struct section *section)
+{
+    const struct system *system = section->system;
+    const struct cpu *cpu;
+    size_t i = 0;
+    do {
+        cpu = section_is_saving(section) && i < system->cpu_count ? system->cpus[i++] : NULL;
+        section_cpu(section, &cpu);
+    } while (cpu);
+}
+
 static void describe_cpus(struct section *section)
 {
     struct system *system = section->system;
@@ -168,6 +181,7 @@ static void describe_namespace_use(struct section *section)
 
 static void describe_system(struct section *section, void *time)
 {
+    describe_cpu_order(section);
     describe_threads(section);
     describe_processes(section);
     describe_streams(section, *(const int64_t *)time);
@@ -195,6 +209,19 @@ static void describe_times(struct section *section, void *unused)
     }
 }
 
+/* The packets of a cut do not tell for how long their streams were recorded. */
+static void describe_stream_ends(struct section *section, void *unused)
+{
+    (void)unused;
+    for (struct stream_state *stream = section->system->streams;; stream = stream->next) {
+        const struct stream_state *named = stream;
+        section_stream(section, &named);
+        if (!named || !(stream = system_stream(section->system, named->id, section->err)))
+            return;
+        serialize_i64(&section->serializer, &stream->end);
+    }
+}
+
 bool system_save(struct system *system, int64_t time, struct buffer *out, runnel_error *err)
 {
     return checkpoint_save(out, "threads", system, describe_system, &time, err);
@@ -202,13 +229,15 @@ bool system_save(struct system *system, int64_t time, struct buffer *out, runnel
 
 bool system_save_times(struct system *system, struct buffer *out, runnel_error *err)
 {
-    return checkpoint_save(out, "times", system, describe_times, NULL, err);
+    return checkpoint_save(out, "times", system, describe_times, NULL, err) &&
+           checkpoint_save(out, "ends of streams", system, describe_stream_ends, NULL, err);
 }
 
 bool system_load(struct system *system, const struct checkpoint *checkpoint, runnel_error *err)
 {
     int64_t time = checkpoint->time;
     checkpoint_load(checkpoint, "threads", system, describe_system, &time, err);
+    checkpoint_load(checkpoint, "ends of streams", system, describe_stream_ends, NULL, err);
     system_gather_losses(system);
     return checkpoint_load(checkpoint, "times", system, describe_times, NULL, err);
 }

@@ -94,7 +94,7 @@ static struct thread *new_thread(struct threads *threads, struct thread_key key,
     thread->generation = thread->first_generation = generation;
     thread->utid = thread_unique_id(key, thread->generation);
     thread->local_tid = -1;
-    thread->begin = thread->end = TIME_NONE;
+    thread->begin = thread->end = thread->tid_since = TIME_NONE;
     thread->older = older;
     thread->index = threads->count;
     threads->list[threads->count++] = thread;
@@ -169,6 +169,7 @@ bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t
     thread->has_ended = false;
     thread->end = TIME_NONE;
     thread->key = key;
+    thread->tid_since = time;
     thread->local_tid = -1;
     thread->older = leader;
     thread->generation = leader->generation + 1;
@@ -206,6 +207,8 @@ bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid
 
 const char *process_name(const struct process *process)
 {
+    if (!process->pid && process->leader->key.host->is_linux)
+        return "swapper";
     return process->leader->name ? process->leader->name : process->name;
 }
 

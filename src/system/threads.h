@@ -54,6 +54,7 @@ struct thread {
     uint32_t generation;  /* Counts the threads of its key. */
     int64_t first_tid;    /* With the next, what its utid was made from. */
     uint32_t first_generation;
+    int64_t tid_since; /* When execve() changed its tid, or TIME_NONE. */
 };
 
 enum { RECENT_THREADS = 256 };

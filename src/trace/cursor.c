@@ -202,6 +202,7 @@ static size_t take_run(struct cursor *cursor, runnel_error *err)
 {
     size_t room = (size_t)MIN((uint64_t)RUN_ROOM, cursor->query.limit - cursor->taken);
     size_t merged, count;
+    room = cursor->most_in_run ? (size_t)MIN(room, cursor->most_in_run) : room;
     if (!room || !cursor_start(cursor, err))
         return 0;
     do {
@@ -224,6 +225,11 @@ size_t cursor_take(struct cursor *cursor, const runnel_event *const **run, runne
     if (failed(err))
         fail_with(&cursor->failure, err);
     return failed(err) ? 0 : count;
+}
+
+void cursor_bound_runs(struct cursor *cursor, uint64_t count)
+{
+    cursor->most_in_run = count;
 }
 
 void cursor_put_back(struct cursor *cursor, size_t count)

@@ -38,6 +38,10 @@ size_t cursor_take(struct cursor *cursor, const runnel_event *const **run, runne
 /* Makes the next call give the last `count` events of the last run again. */
 void cursor_put_back(struct cursor *cursor, size_t count);
 
+/* From now on, no run is longer than this, so that the system does not learn of events that will not be
+ * shown. */
+void cursor_bound_runs(struct cursor *cursor, uint64_t count);
+
 /* Goes to the first selected event at or after `time`. A trace that is read once can only go forward. */
 void cursor_seek(struct cursor *cursor, struct wide time);
 

@@ -20,6 +20,7 @@ struct lane {
 struct cursor {
     const runnel_event *run[RUN_ROOM];
     size_t run_count, put_back_count, last_asked;
+    uint64_t most_in_run;         /* 0 for no bound. */
     struct event_thread *threads; /* One for each of `run`. */
 
     struct trace *trace;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "ctf/packet/protection.h"
 #include "system/cut.h"
 #include "trace/time_range.h"
 
@@ -28,17 +29,45 @@ static void apply_shift(struct cut *cut, struct wide shift)
         cut->end = time_clamp(wide_add(wide_from_i64(cut->end), shift));
 }
 
+/* With a key, a state that is not encrypted could be anyone's. */
+static bool read_cut(const char *path, const struct seal *seal, const struct discovery_request *request,
+                     struct buffer *bytes, runnel_error *err)
+{
+    if (!seal && request->key && !request->allows_clear)
+        return fail(err, RUNNEL_INVALID, "it is not encrypted");
+    return file_read(path, MOST_CUT_BYTES, bytes, err) &&
+           (!seal || seal_decrypt_cut(request->key, seal->trace_id, bytes, err));
+}
+
+/* A seal says whether its trace is a cut, so that the file can be neither removed nor added unnoticed. */
+static bool has_cut(const char *path, const struct seal *seal, const struct discovery_request *request)
+{
+    struct entry entry;
+    bool exists = entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE;
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
+    if (seal && request->key && exists && !seal->has_cut)
+        notice_report(&request->sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
+                      "this file is not part of the sealed trace, and is ignored");
+    return seal ? request->key && !request->copy_key && seal->has_cut : exists;
+}
+
 /* The folders of one conversion have files of the same content, and share a cut. */
 static struct cut *load_cut(struct catalog *catalog, struct map *by_content, const char *path,
-                            const struct discovery_request *request, runnel_error *err)
+                            const struct seal *seal, const struct discovery_request *request,
+                            runnel_error *err)
 {
     struct buffer bytes = { 0 };
     runnel_error cause = { 0 };
-    file_read(path, MOST_CUT_BYTES, &bytes, &cause);
+    if (!read_cut(path, seal, request, &bytes, &cause))
+        bytes.size = 0;
     struct cut *cut = failed(&cause) ? NULL : map_get(by_content, buffer_text(&bytes), bytes.size);
     const void *copy = cut ? NULL : arena_copy(&catalog->arena, buffer_text(&bytes), bytes.size, err);
     if (copy && (cut = ARENA_NEW(&catalog->arena, struct cut, 1, err)) != NULL) {
-        if (failed(&cause) || !cut_decode(cut, &catalog->arena, copy, bytes.size, &cause))
+        if (!failed(&cause))
+            cut_decode(cut, &catalog->arena, copy, bytes.size, &cause);
+        if (cause.code == RUNNEL_NO_MEMORY)
+            fail_memory(err);
+        else if (failed(&cause))
             distrust(cut, path, &cause, &request->sink);
         apply_shift(cut, request->clock_shift);
         ARENA_PUSH(&catalog->arena, catalog->cuts, catalog->cut_count, cut, err);
@@ -75,9 +104,9 @@ bool cuts_load(struct catalog *catalog, const struct discovery_request *request,
         buffer_add(&path, folder->metadata_path,
                    (size_t)(path_base_name(folder->metadata_path) - folder->metadata_path));
         buffer_add(&path, CUT_FILE_NAME, sizeof CUT_FILE_NAME);
-        struct entry entry;
-        if (buffer_check(&path, err) && entry_examine(path.data, &entry, NULL) && entry.kind == ENTRY_FILE)
-            folder->cut = load_cut(catalog, &by_content, path.data, request, err);
+        const struct seal *seal = folder->model->seal;
+        if (buffer_check(&path, err) && has_cut(path.data, seal, request))
+            folder->cut = load_cut(catalog, &by_content, path.data, seal, request, err);
     }
     buffer_free(&path);
     if (catalog->cut_count)

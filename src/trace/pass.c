@@ -1,5 +1,7 @@
 #include "trace/pass.h"
 
+#include "system/process_ends.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -188,6 +190,7 @@ static bool finish_observers(struct pass *pass, bool is_at_end, runnel_error *er
 static bool show_run(struct pass *pass, runnel_error *err)
 {
     struct event_run run = { 0 };
+    cursor_bound_runs(pass->cursor, pass->left);
     run.count = pass->left ? cursor_take(pass->cursor, &run.events, err) : 0;
     if (!run.count)
         return false;
@@ -244,7 +247,9 @@ bool pass_save_at(struct pass *pass, int64_t time, const struct cut *cut, struct
 bool pass_save_summary(struct pass *pass, const struct cut *cut, struct buffer *out, runnel_error *err)
 {
     system_choose_saved(pass_system(pass), cut);
-    return system_save_times(pass_system(pass), out, err) && save_observers(pass, SAVE_SUMMARY, out, err);
+    return system_save_times(pass_system(pass), out, err) &&
+           (!cut_selects_threads(cut) || process_ends_save(pass_system(pass), out, err)) &&
+           save_observers(pass, SAVE_SUMMARY, out, err);
 }
 
 void pass_stop(struct pass *pass)

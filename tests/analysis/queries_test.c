@@ -1,11 +1,15 @@
 /* The public calls of query.h, and every question under failing allocations. */
+#include "convert/convert.h"
 #include "reader/reader.h"
 #include "support/allocation.h"
 #include "support/scratch.h"
 
+#include "analysis/tables.h"
+#include "base/tree.h"
 #include "output/perfetto/perfetto.h"
 #include "output/reports/timings.h"
 #include "output/sql/sql.h"
+#include "table/table_reader.h"
 
 #include <fcntl.h>
 #include <runnel.h>
@@ -178,12 +182,53 @@ static void test_every_allocation(void **state)
     }
 }
 
+static void read_every_table(const void *path, runnel_error *err)
+{
+    const runnel_reader_opts opts = { .size = sizeof opts, .threads = 1 };
+    runnel_reader *reader = runnel_reader_open(path, &opts, err);
+    for (const struct table_def *const *def = table_defs; *def && !failed(err); def++) {
+        const struct query query = reader_query(reader);
+        struct table_request request = WHOLE_TABLE;
+        request.is_optional = true;
+        struct table_reader *table =
+            table_reader_open(*def, reader_trace(reader), &query, &request, NULL, err);
+        while (table && table_reader_next(table, err))
+            continue;
+        table_reader_close(table);
+    }
+    runnel_reader_close(reader);
+}
+
+static void cut_by_time_and_thread(const void *path, runnel_error *err)
+{
+    const runnel_reader_opts opts = { .size = sizeof opts, .threads = 1 };
+    runnel_reader *reader = runnel_reader_open("t", &opts, err);
+    tree_remove(path);
+    if (runnel_reader_select_tid(reader, A, err)) {
+        struct query query = reader_query(reader);
+        query.range = range_between('D', 'I');
+        convert_traces(reader_trace(reader), &query, &(struct convert_request){ .result.path = path }, err);
+    }
+    runnel_reader_close(reader);
+}
+
+static void test_every_allocation_of_cuts_and_tables(void **state)
+{
+    (void)state;
+    write_trace();
+    check_every_allocation("the tables", read_every_table, "t");
+    check_every_allocation("cutting", cut_by_time_and_thread, "cut");
+    CHECK_HOLDS("it has a state", scratch_list("cut"), CUT_FILE_NAME);
+    check_every_allocation("the tables of a cut", read_every_table, "cut");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_threads_survive_seeking),
         SCRATCH_TEST(test_spans_one_by_one),
         SCRATCH_TEST(test_every_allocation),
+        SCRATCH_TEST(test_every_allocation_of_cuts_and_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

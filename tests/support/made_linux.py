@@ -45,8 +45,11 @@ class Thread:
     state: "State" = field(default=None, repr=False)
     stack: list = field(default_factory=list, repr=False)
 
+    def is_exiting_at(self, time):
+        return self.exit is not None and self.exit <= time and (self.end is None or time < self.end)
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, repr=False)
 class Fact:
     """An event as LTTng names it, with the ids and the name that its thread had then."""
 
@@ -59,6 +62,10 @@ class Fact:
     procname: str
     fields: dict
     subject: Thread | None  # The thread that it switches in, wakes, forks or describes.
+    old_tid: int | None  # If its thread has a new tid, which an event without ids may come too early to show.
+
+    def __repr__(self):
+        return f"{self.time} {self.name} {self.fields} by {self.tid} on {self.cpu}"
 
 
 @dataclass(eq=False)
@@ -82,24 +89,29 @@ class Span:
     parent: "Span | None" = field(default=None, repr=False)
     end: Fact | None = None
 
+    def outermost(self):
+        return self.parent.outermost() if self.parent else self
+
 
 class Linux:
     """`facts` are in the order of their times, which differ even between hosts of different `number`s."""
 
     CPUS, MOST_THREADS, IDS = 3, 14, range(2, 24)
 
-    def __init__(self, seed, steps, name="box", number=0, containers=2):
+    def __init__(self, seed, steps, name="box", number=0, containers=2, interrupts=tuple(INTERRUPTS)):
         self.random, self.name, self.now = random.Random(seed), name, 1_000_000 + number
         self.facts, self.threads, self.processes, self.states, self.spans = [], [], [], [], []
         self.namespaces = [ROOT_NAMESPACE, *range(0xF0000100, 0xF0000100 + containers)]
         self.last_ids, self.programs = dict.fromkeys(self.namespaces, 1), 0
         idle = Process(0, 0, ROOT_NAMESPACE, None)
         self.idle = [Thread(0, 0, f"swapper/{cpu}", idle) for cpu in range(self.CPUS + 1)]
-        self.interrupts = [None] * len(self.idle)
+        self.interrupt_names, self.interrupts = interrupts, [None] * len(self.idle)
         self.boot()
         for step in range(steps):
             self.step(self.random.randrange(self.CPUS))
             if step == steps // 2:
+                if self.interrupts[self.CPUS]:
+                    self.interrupt(self.CPUS)
                 self.switch(self.CPUS, "preempted", self.hogs[1])
             elif step % 97 == 0:
                 self.interrupt(self.CPUS)
@@ -154,7 +166,9 @@ class Linux:
     def add(self, cpu, name, subject=None, /, **fields):
         self.now += 4 * self.random.randint(1, 30_000)
         own = self.running[cpu]
-        self.facts.append(Fact(self.now, name, cpu, own, own.tid, own.vtid, own.name, fields, subject))
+        self.facts.append(
+            Fact(self.now, name, cpu, own, own.tid, own.vtid, own.name, fields, subject, own.old_tid)
+        )
         return self.facts[-1]
 
     def enter(self, thread, state, time, cpu=None):
@@ -203,7 +217,7 @@ class Linux:
             event, _, fields = INTERRUPTS[span.name]
             span.end, self.interrupts[cpu] = self.add(cpu, f"{event}_exit", **fields), None
             return
-        name = self.random.choice(list(INTERRUPTS))
+        name = self.random.choice(self.interrupt_names)
         event, fields, _ = INTERRUPTS[name]
         self.interrupts[cpu] = Span(name, self.add(cpu, f"{event}_entry", **fields))
         self.spans.append(self.interrupts[cpu])

@@ -46,6 +46,8 @@ def lttng(host, domain, facts, contexts, channels, harm):
         stream = fact.cpu + cpus * (channels > 1 and not fact.name.startswith("sched_"))
         event = layout.event_with(fact.time, fact.name, context_of(fact), fact.fields)
         streams.setdefault(stream, []).append(event)
+    for call in SYSCALLS if domain == "kernel" else ():
+        layout.event_with(0, f"syscall_exit_{call}", example, {"ret": 0})
     return files_of(layout, streams, cpus, host.now + 1, harm)
 
 

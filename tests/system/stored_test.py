@@ -69,6 +69,27 @@ class Release1_1(TraceCase):
             events, said = self.read(folder / name, *options)
             self.assertEqual(([{key: event[key] for key in want[0]} for event in events], said), (want, ""))
 
+    def test_a_cut(self):
+        folder = STORED.with_name("1.1")
+        options = [
+            "--key-file",
+            folder / "key",
+            "--allow-clear",
+            "-b",
+            "0.029",
+            "--pid",
+            "2",
+            "--format",
+            "csv",
+        ]
+        for table in ("spans", "open_spans", "cpu_time"):
+            query = ["-q", f"SELECT duration, tid, pid, procname FROM {table} WHERE tid ORDER BY 1, 2"]
+            wanted = runnel("sql", folder / "uncut", *options, *query).stdout
+            self.assertGreater(len(wanted.splitlines()), 1)
+            for name in ("cut", "sealed-cut"):
+                done = runnel("sql", folder / name, *options, *query)
+                self.assertEqual((done.returncode, done.stdout), (0, wanted), name)
+
 
 class Macros1_1(RecordingTest):
     """examples/tracing/primes.c, stored in each way that a recording can be."""

@@ -1,5 +1,6 @@
 /* The table `processes`. */
 #include "analysis/presence.h"
+#include "system/process_ends.h"
 #include "table/table_def.h"
 
 struct process_row {
@@ -30,17 +31,14 @@ struct processes_state {
 
 /* What the threads of one process say of it. */
 struct process_summary {
-    int64_t listed_count, end;
-    bool has_threads, has_living_thread;
+    int64_t listed_count;
+    bool has_threads;
 };
 
 static void add_thread(struct process_summary *summary, const struct presence *presence,
                        const struct thread *thread, runnel_error *err)
 {
-    int64_t end = presence_thread_end(presence, thread);
     summary->listed_count += presence_has_thread(presence, thread, err);
-    summary->has_living_thread |= end == TIME_NONE;
-    summary->end = summary->has_threads ? MAX(summary->end, end) : end;
     summary->has_threads = true;
 }
 
@@ -60,18 +58,19 @@ static void add_rows(struct presence *presence, runnel_error *err)
     struct arena arena = { 0 };
     struct process_summary *summaries =
         ARENA_NEW(&arena, struct process_summary, threads->process_count + 1, err);
-    for (size_t i = 0; summaries && i < threads->count; i++) {
+    const int64_t *ends = summaries ? process_ends(pass_system(presence->pass), &arena, err) : NULL;
+    for (size_t i = 0; ends && i < threads->count; i++) {
         const struct thread *thread = threads->list[i];
         if (thread->process && !thread->is_hidden)
             add_thread(&summaries[thread->process->index], presence, thread, err);
     }
-    for (size_t i = 0; summaries && i < threads->process_count && !failed(err); i++) {
+    for (size_t i = 0; ends && i < threads->process_count && !failed(err); i++) {
         const struct process *process = threads->processes[i];
         const struct thread *leader = process->leader;
         const struct process_summary *summary = &summaries[i];
         struct process_row *row =
             is_listed(presence, process, summary, err) ? ROWS_ADD(rows, struct process_row, err) : NULL;
-        bool has_ended = summary->has_threads && !summary->has_living_thread && leader->end != TIME_NONE;
+        bool has_ended = summary->has_threads && ends[i] <= pass_range(presence->pass, leader->key.host).end;
         if (row)
             *row = (struct process_row){ process->upid,
                                          process->pid,
@@ -79,7 +78,7 @@ static void add_rows(struct presence *presence, runnel_error *err)
                                          leader->key.host->name,
                                          process_name(process),
                                          process->begin,
-                                         has_ended ? summary->end : TIME_NONE,
+                                         has_ended ? ends[i] : TIME_NONE,
                                          summary->listed_count };
     }
     arena_free(&arena);

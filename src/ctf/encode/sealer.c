@@ -47,7 +47,7 @@ bool sealer_seal(const struct sealer *sealer, bool is_finished, struct buffer *m
 {
     if (!sealer->key)
         return true;
-    struct seal seal = { .is_finished = is_finished };
+    struct seal seal = { .is_finished = is_finished, .has_cut = sealer->has_cut };
     memcpy(seal.trace_id, sealer->trace_id, sizeof seal.trace_id);
     bool ok = (!is_finished || list_streams(sealer, &seal, err)) &&
               metadata_add_seal(metadata, &seal, sealer->key, err);

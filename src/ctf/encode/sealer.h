@@ -12,6 +12,7 @@ struct sealer {
     uint8_t trace_id[SEAL_TRACE_ID_BYTES];
     struct stream_file **files;
     size_t file_count;
+    bool has_cut; /* Set by whoever writes that file. */
 };
 
 /* `key` may be NULL. The sealer must not move in memory afterwards. */

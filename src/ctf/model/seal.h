@@ -16,6 +16,7 @@ struct sealed_stream {
 struct seal {
     uint8_t trace_id[SEAL_TRACE_ID_BYTES]; /* Random. */
     bool is_finished;                      /* The writer closed the trace. Streams are listed only then. */
+    bool has_cut;                          /* A file beside the metadata has the state of a cut. */
     struct sealed_stream *streams;         /* Those that are not empty. */
     size_t stream_count;
     struct map streams_by_id;

@@ -66,6 +66,12 @@ bool seal_name_stream(const struct packet_key *key, const uint8_t *trace_id, con
 bool seal_tag_metadata(const struct packet_key *key, const void *bytes, size_t size, uint8_t *tag,
                        runnel_error *err);
 
+/* These replace the state of a sealed trace's cut with its encrypted form, and back. */
+bool seal_encrypt_cut(const struct packet_key *key, const uint8_t *trace_id, struct buffer *bytes,
+                      runnel_error *err);
+bool seal_decrypt_cut(const struct packet_key *key, const uint8_t *trace_id, struct buffer *bytes,
+                      runnel_error *err);
+
 /* Takes the same time wherever they differ. */
 bool seal_tags_match(const void *a, const void *b, size_t size);
 

@@ -6,7 +6,7 @@
 
 enum { KEY_BYTES = 32, NONCE_BYTES = 12, TAG_BYTES = 16, LONGEST_DIGEST = 20 };
 
-enum key_use { KEY_FOR_PACKETS, KEY_FOR_METADATA, KEY_FOR_NAMES, KEY_USES };
+enum key_use { KEY_FOR_PACKETS, KEY_FOR_METADATA, KEY_FOR_NAMES, KEY_FOR_CUTS, KEY_USES };
 
 struct packet_key {
     uint8_t bytes[KEY_BYTES]; /* Version 1 encrypts with these. */

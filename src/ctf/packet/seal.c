@@ -8,6 +8,7 @@ bool packet_key_derive(struct packet_key *key, runnel_error *err)
         [KEY_FOR_PACKETS] = "runnel 2 packets",
         [KEY_FOR_METADATA] = "runnel 2 metadata",
         [KEY_FOR_NAMES] = "runnel 2 names",
+        [KEY_FOR_CUTS] = "runnel 2 cuts",
     };
     for (size_t use = 0; use < KEY_USES; use++)
         if (!keyed_digest(key->bytes, labels[use], strlen(labels[use]), key->derived[use], err))
@@ -34,4 +35,33 @@ bool seal_name_stream(const struct packet_key *key, const uint8_t *trace_id, con
         memcpy(stream_id, digest, SEAL_STREAM_ID_BYTES);
     buffer_free(&text);
     return ok;
+}
+
+bool seal_encrypt_cut(const struct packet_key *key, const uint8_t *trace_id, struct buffer *bytes,
+                      runnel_error *err)
+{
+    const struct cipher_job job = { key->derived[KEY_FOR_CUTS], trace_id, SEAL_TRACE_ID_BYTES, bytes->size };
+    if (!buffer_reserve(bytes, NONCE_BYTES + TAG_BYTES))
+        return fail_memory(err);
+    memmove(bytes->data + NONCE_BYTES, bytes->data, job.size);
+    bytes->size += NONCE_BYTES + TAG_BYTES;
+    return cipher_seal(&job, (uint8_t *)bytes->data, err);
+}
+
+bool seal_decrypt_cut(const struct packet_key *key, const uint8_t *trace_id, struct buffer *bytes,
+                      runnel_error *err)
+{
+    if (bytes->size <= NONCE_BYTES + TAG_BYTES)
+        return fail(err, RUNNEL_INVALID, "it is too short to be encrypted");
+    const struct cipher_job job = { key->derived[KEY_FOR_CUTS], trace_id, SEAL_TRACE_ID_BYTES,
+                                    bytes->size - NONCE_BYTES - TAG_BYTES };
+    uint8_t *sealed = (uint8_t *)bytes->data;
+    runnel_error cause = { 0 };
+    if (!cipher_open(&job, sealed, sealed + NONCE_BYTES, &cause))
+        return cause.code == RUNNEL_INVALID
+                   ? fail(err, RUNNEL_INVALID, "it was altered, or is of another trace")
+                   : fail_with(err, &cause);
+    memmove(sealed, sealed + NONCE_BYTES, job.size);
+    bytes->size = job.size;
+    return true;
 }

@@ -71,6 +71,7 @@ bool ctf2_read_seal(struct json_reader *r, struct json *fragment, struct json *a
     static const struct prop props[] = {
         { "trace-id", REQUIRED, read_trace_id, offsetof(struct seal, trace_id) },
         { "streams", OPTIONAL, read_streams, WHOLE },
+        { "cut", OPTIONAL, read_flag, offsetof(struct seal, has_cut) },
         { 0 },
     };
     (void)attributes;
@@ -112,6 +113,8 @@ bool metadata_add_seal(struct buffer *text, const struct seal *seal, const struc
     put_hex_text(&w, "trace-id", seal->trace_id, sizeof seal->trace_id);
     if (seal->is_finished)
         put_streams(&w, seal);
+    if (seal->has_cut)
+        json_put_bool(&w, "cut", true);
     put_hex_text(&w, "tag", tag, sizeof tag);
     json_close_object(&w);
     buffer_add_char(text, '\n');

@@ -1,0 +1,66 @@
+#include "system/process_ends.h"
+
+static const char section_title[] = "ends of processes";
+
+/* A cut lacks forks, and so counts the threads of one tid differently. The time of the fork is the same. */
+static const struct process *find_process(const struct threads *threads, struct thread_key key, int64_t begin)
+{
+    for (const struct thread *thread = threads_get(threads, key); thread; thread = thread->older)
+        if (thread->led_process && thread->led_process->begin == begin)
+            return thread->led_process;
+    return NULL;
+}
+
+static void describe_ends(struct section *section, void *context)
+{
+    const struct threads *threads = &section->system->threads;
+    bool is_saving = section_is_saving(section);
+    int64_t *ends = context;
+    for (size_t i = 0;; i++) {
+        const struct process *process =
+            is_saving && i < threads->process_count ? threads->processes[i] : NULL;
+        if (process && !process->is_saved)
+            continue;
+        if (!section_more(section, process != NULL))
+            return;
+        struct thread_key key = process ? process->leader->key : (struct thread_key){ 0 };
+        int64_t begin = process ? process->begin : 0, end = process ? ends[i] : 0;
+        section_host(section, &key.host);
+        serialize_u64(&section->serializer, &key.scope);
+        serialize_i64(&section->serializer, &key.tid);
+        serialize_i64(&section->serializer, &begin);
+        serialize_i64(&section->serializer, &end);
+        if (!is_saving && key.host && (process = find_process(threads, key, begin)) != NULL)
+            ends[process->index] = end;
+    }
+}
+
+int64_t *process_ends(struct system *system, struct arena *arena, runnel_error *err)
+{
+    const struct threads *threads = &system->threads;
+    const struct catalog *catalog = system->conventions.spans.catalog;
+    int64_t *ends = ARENA_NEW(arena, int64_t, threads->process_count + 1, err);
+    if (!ends)
+        return NULL;
+    for (size_t i = 0; i < threads->process_count; i++)
+        ends[i] = threads->processes[i]->leader->end;
+    for (size_t i = 0; i < threads->count; i++) {
+        const struct thread *thread = threads->list[i];
+        int64_t *end = thread->process && !thread->is_hidden ? &ends[thread->process->index] : NULL;
+        if (end && *end != TIME_NONE)
+            *end = thread->end == TIME_NONE ? TIME_NONE : MAX(*end, thread->end);
+    }
+    for (size_t i = 0; i < catalog->cut_count; i++)
+        if (catalog->cuts[i]->is_usable)
+            checkpoint_load(&catalog->cuts[i]->state, section_title, system, describe_ends, ends, err);
+    return failed(err) ? NULL : ends;
+}
+
+bool process_ends_save(struct system *system, struct buffer *out, runnel_error *err)
+{
+    struct arena arena = { 0 };
+    int64_t *ends = process_ends(system, &arena, err);
+    bool ok = ends && checkpoint_save(out, section_title, system, describe_ends, ends, err);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,259 @@
+"""Every table against the truth of simulated hosts with containers, forks, exits, execs and reused ids."""
+
+import json
+import os
+from collections import Counter
+
+from linux_truth import ALWAYS, EVERY_CONTEXT, PerfRecording, Recording, TruthCase, range_options, simulate
+from made_recordings import PACKET_EVENTS, is_of_program
+
+SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
+
+
+class Identities:
+    """Checks that runnel's numbers and the simulation's objects map one to one."""
+
+    def __init__(self, case):
+        self.case, self.objects, self.numbers = case, {}, {}
+
+    def meet(self, number, item, row):
+        self.case.assertIs(self.objects.setdefault(number, item), item, row)
+        self.case.assertEqual(self.numbers.setdefault(item, number), number, row)
+
+
+class Tables(TruthCase):
+    def check(self, *recordings, knows_pids=True):
+        self.knows_pids, self.recordings = knows_pids, recordings
+        self.facts = {fact.time: (fact, r) for r in recordings for fact in r.facts}
+        self.utids, self.upids = Identities(self), Identities(self)
+        trace, times = self.write(*recordings), sorted(self.facts)
+        third = len(times) // 3
+        for selected in (ALWAYS, (times[third] + 2, times[2 * third] + 2), (times[third], times[third + 40])):
+            options = range_options(selected)
+            self.check_events(self.table(trace, "events", *options), selected)
+            self.check_threads(self.table(trace, "threads", *options), selected)
+            self.check_processes(self.table(trace, "processes", *options), selected)
+            for name in ("spans", "open_spans"):
+                self.check_spans(self.table(trace, name, *options), selected, name == "spans")
+            self.check_cpu(trace, options, selected)
+        self.check_conditions(trace, times[third], times[third + 200])
+
+    def check_who(self, row, fact, recording):
+        self.assertEqual((row["host"], row["cpu"]), (recording.host.name, fact.cpu), row)
+        if row["utid"] is None and not recording.must_know(fact):
+            return
+        if recording.names_threads or fact.name == "sched_switch" or fact.old_tid != row["tid"]:
+            self.assertEqual(row["tid"], fact.tid, (row, fact))
+        self.utids.meet(row["utid"], fact.thread, row)
+        if row["pid"] is not None or (self.knows_pids and fact.time > recording.facts[20].time):
+            self.assertEqual(row["pid"], fact.thread.process.pid, (row, fact))
+            self.upids.meet(row["upid"], fact.thread.process, row)
+        if row["procname"] is not None or fact.time > recording.first_switch[fact.cpu]:
+            self.assertEqual(row["procname"], fact.procname, (row, fact))
+
+    def check_events(self, rows, times):
+        wanted = [time for time in sorted(self.facts) if times[0] <= time <= times[1]]
+        self.assert_same_list([row["time"] for row in rows], wanted)
+        for row in rows:
+            self.check_who(row, *self.facts[row["time"]])
+
+    def alive(self, times):
+        threads = [thread for recording in self.recordings for thread in recording.host.threads]
+        return {t for t in threads if (t.begin or 0) <= times[1] and (t.end or times[0]) >= times[0]}
+
+    def check_threads(self, rows, times):
+        self.assertEqual(len({row["utid"] for row in rows}), len(rows))
+        listed = {
+            self.utids.objects[r["utid"]]: r for r in rows if r["tid"] and r["utid"] in self.utids.objects
+        }
+        unseen = [row for row in rows if row["tid"] and row["utid"] not in self.utids.objects]
+        self.assertLessEqual(set(listed), self.alive(times))
+        self.assertLessEqual(len(listed) + len(unseen), len(self.alive(times)), unseen)
+        shown = {fact.thread for fact, _ in self.facts.values() if fact.time <= times[1]}
+        self.assertLessEqual(self.alive(times) & shown & set(self.utids.numbers), set(listed))
+        for thread, row in listed.items():
+            ends = [time for time in (thread.exit, thread.end) if time and time <= times[1]]
+            self.assertEqual((row["begin"], row["end"]), (thread.begin, ends[-1] if ends else None), row)
+            if row["upid"] is not None:
+                self.upids.meet(row["upid"], thread.process, row)
+            if times == ALWAYS and thread.old_tid is None:
+                self.assertEqual((row["tid"], row["procname"]), (thread.tid, thread.name))
+
+    def check_processes(self, rows, times):
+        self.assertEqual(len({row["upid"] for row in rows}), len(rows))
+        alive = Counter(thread.process for thread in self.alive(times))
+        if self.knows_pids:
+            self.assertEqual(len([row for row in rows if row["pid"]]), len(alive))
+        for row in rows:
+            if row["pid"] and (process := self.upids.objects.get(row["upid"])):
+                self.assertEqual((row["pid"], row["begin"]), (process.pid, process.begin), row)
+                ends = [t.end or t.exit or ALWAYS[1] + 1 for t in process.threads]
+                if times == ALWAYS and self.knows_pids:
+                    self.assertEqual(row["end"], max(ends) if max(ends) <= times[1] else None, row)
+                if self.knows_pids:
+                    self.assertEqual(row["threads"], alive[process], row)
+
+    def check_spans(self, rows, times, are_whole):
+        got = {row["time"]: row for row in rows}
+        self.assertEqual(len(got), len(rows))
+        for recording in self.recordings:
+            for span, duration, depth, own, is_whole in recording.spans(times):
+                if is_whole != are_whole:
+                    continue
+                row, is_told = got.pop(span.begin.time, None), recording.must_know(span.begin)
+                self.assertTrue(row or not is_told, span)
+                if not row:
+                    continue
+                self.check_who(row, span.begin, recording)
+                self.assertEqual(row["name"], span.name)
+                if span.begin.thread.is_exiting_at(times[1]):
+                    continue
+                self.assertEqual(row["duration"], duration, span)
+                if recording.must_know(span.outermost().begin):
+                    self.assertEqual((row["depth"], row["self"]), (depth, own), (row, span))
+                self.assertLessEqual(span.begin.fields.items(), json.loads(row["begin_fields"]).items())
+        self.assertEqual(got, {})
+
+    def check_cpu(self, trace, options, times):
+        totals, whole = Counter(), 0
+        for recording in self.recordings:
+            own, elapsed = recording.cpu_times(times)
+            totals += own
+            whole += len(recording.host.idle) * max(elapsed, 0)
+        idle = sum(time for thread, time in totals.items() if not thread.tid)
+        rows = self.table(trace, "cpu_time", *options)
+        got = {
+            self.utids.objects.get(r["utid"], r["tid"]): r["duration"]
+            for r in rows
+            if r["kind"] == "thread" and r["duration"]
+        }
+        known = {t if t in self.utids.numbers else t.tid: time for t, time in totals.items() if t.tid}
+        self.assertEqual(got, known)
+        self.assertEqual(sum(row["duration"] for row in rows if row["kind"] == "idle"), idle)
+        if len(self.recordings) == 1:
+            self.assertEqual(sum(row["duration"] for row in rows), whole)
+        by_process = Counter()
+        for thread, time in totals.items():
+            by_process[self.upids.numbers.get(thread.process)] += time if thread.tid else 0
+        rows = self.table(trace, "process_cpu_time", *options)
+        if self.knows_pids:
+            got = Counter()
+            for row in rows:
+                got[row["upid"] if row["upid"] in self.upids.objects else None] += row["duration"] * (
+                    row["kind"] == "process"
+                )
+            self.assertEqual(+got, +by_process)
+
+    def check_conditions(self, trace, begin, end):
+        """A condition on time seeks, and must give the rows that a scan does."""
+        for name in ("events", "spans", "open_spans"):
+            wanted = [row for row in self.table(trace, name) if begin <= row["time"] <= end]
+            self.assert_same_list(self.table(trace, name, where=f"time BETWEEN {begin} AND {end}"), wanted)
+        query = "SELECT time, duration, name, self, utid, tid, pid, procname FROM spans"
+        wanted = [row for row in self.rows(trace, query) if begin <= row[0] <= end]
+        self.assert_same_list(self.rows(trace, f"{query} WHERE time BETWEEN {begin} AND {end}"), wanted)
+
+    def each_host(self, check):
+        for seed in SEEDS:
+            with self.subTest(seed=seed):
+                check(simulate(seed))
+
+    def test_a_kernel_with_no_contexts(self):
+        self.each_host(lambda host: self.check(Recording(host)))
+
+    def test_a_kernel_in_two_channels_with_local_ids(self):
+        self.each_host(lambda host: self.check(Recording(host, ("vtid", "vpid"), channels=2)))
+
+    def test_a_kernel_with_every_context(self):
+        self.each_host(lambda host: self.check(Recording(host, EVERY_CONTEXT)))
+
+    def test_programs_beside_their_kernel(self):
+        self.each_host(lambda host: self.check(Recording(host, programs=("vtid", "vpid", "procname"))))
+
+    def test_programs_that_name_their_namespace(self):
+        self.each_host(lambda host: self.check(Recording(host, programs=("vtid", "pid_ns"))))
+
+    def test_programs_with_only_a_vtid(self):
+        self.each_host(lambda host: self.check(Recording(host, programs=("vtid",))))
+
+    def test_programs_with_no_context(self):
+        self.each_host(lambda host: self.check(Recording(host, ("tid",), programs=())))
+
+    def test_perf(self):
+        self.each_host(lambda host: self.check(PerfRecording(host), knows_pids=False))
+
+    def test_perf_in_a_container(self):
+        self.each_host(lambda host: self.check(PerfRecording(host, namespace=1), knows_pids=False))
+
+    def test_several_hosts(self):
+        def check(host):
+            other = Recording(simulate(100, number=1), programs=("vtid", "vpid"))
+            self.check(Recording(host, programs=("vtid", "pid_ns")), other)
+
+        self.each_host(check)
+
+
+class Losses(TruthCase):
+    """What is lost makes answers unknown, and never wrong."""
+
+    @staticmethod
+    def harms(seed):
+        def lose_packets(stream, sequence, events):
+            return None if (sequence + stream + seed) % 5 == 2 and len(events) == PACKET_EVENTS else events
+
+        def discard_events(stream, sequence, events):
+            return events[:-5] + events[-2:] if (sequence + seed) % 4 == 2 and len(events) > 20 else events
+
+        return lose_packets, discard_events
+
+    def check(self, recording):
+        trace, facts = self.write(recording), {fact.time: fact for fact in recording.facts}
+        events, threads = self.table(trace, "events"), {}
+        kept, confused = {row["time"] for row in events}, set()
+        lost = [fact for fact in recording.facts if fact.time not in kept]
+        unannounced = {f.subject for f in lost if f.name in ("sched_process_fork", "sched_process_exec")}
+        known = [row for row in events if row["tid"] is not None]
+        self.assertGreater(len(known), 0.5 * len(events))
+        for row in known:
+            fact = facts[row["time"]]
+            if fact.thread in unannounced:
+                # Nothing tells it from the thread that had its ids before.
+                self.assertTrue(row["tid"] in (fact.tid, fact.old_tid) or is_of_program(fact), (row, fact))
+                confused.add(row["utid"])
+                continue
+            self.assertIn(row["tid"], (fact.tid, fact.old_tid), (row, fact))
+            self.assertIn(row["pid"], (None, fact.thread.process.pid), (row, fact))
+            self.assertIn(row["procname"], (None, fact.procname), (row, fact))
+            self.assertIs(threads.setdefault(row["utid"], fact.thread), fact.thread, (row, fact))
+        truth = {span.begin.time: (span, duration) for span, duration, *_ in recording.spans(ALWAYS)}
+        spans = self.table(trace, "spans")
+        self.assertGreater(len(spans), 0.2 * len(truth))
+        for row in spans:
+            span, duration = truth[row["time"]]
+            self.assertEqual((row["name"], row["duration"]), (span.name, duration), row)
+        for row in self.table(trace, "open_spans", where="tid IS NOT NULL"):
+            self.assertLessEqual(row["duration"] or 0, truth[row["time"]][1], row)
+        totals, rows = recording.cpu_times(ALWAYS)[0], self.table(trace, "cpu_time")
+        for row in rows:
+            if row["utid"] in threads and row["utid"] not in confused:
+                self.assertLessEqual(row["duration"], totals[threads[row["utid"]]], row)
+        times = [row["time"] for row in events if not is_of_program(facts[row["time"]])]
+        self.assertEqual(sum(row["duration"] for row in rows), 4 * (times[-1] - times[0]))
+
+    def each_loss(self, record):
+        for seed in SEEDS:
+            for harm in self.harms(seed):
+                with self.subTest(seed=seed, harm=harm.__name__):
+                    self.check(record(simulate(seed), harm))
+
+    def test_a_kernel_with_no_contexts(self):
+        self.each_loss(lambda host, harm: Recording(host, harm=harm))
+
+    def test_a_kernel_in_two_channels_with_every_context(self):
+        self.each_loss(lambda host, harm: Recording(host, EVERY_CONTEXT, channels=2, harm=harm))
+
+    def test_programs_that_name_their_namespace(self):
+        self.each_loss(lambda host, harm: Recording(host, programs=("vtid", "pid_ns"), harm=harm))
+
+    def test_programs_with_only_a_vtid(self):
+        self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))

@@ -1,0 +1,184 @@
+"""A trace that `convert` has cut answers as the original does under the same selection."""
+
+import itertools
+import os
+from collections import Counter
+
+from bt2_answers import seconds
+from handmade import runnel
+from linux_truth import EVERY_CONTEXT, PerfRecording, Recording, TruthCase, simulate
+from sealed import KEY
+
+SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
+TABLES = ("events", "threads", "processes", "spans", "open_spans", "cpu_time", "process_cpu_time")
+
+
+def selections(recording):
+    facts = recording.facts
+    begin, end = (
+        ["-b", seconds(facts[len(facts) // 3].time + 2)],
+        ["-e", seconds(facts[len(facts) // 2].time)],
+    )
+    late = [fact for fact in facts[len(facts) // 3 : len(facts) // 2] if fact.tid]
+    (tid, _), (other, _) = Counter(fact.tid for fact in late).most_common(2)
+    pid = Counter(fact.thread.process.pid for fact in late).most_common(1)[0][0]
+    executed = next(f for f in facts if f.name == "sched_process_exec" and f.fields["old_tid"] != f.tid)
+    return {
+        "from": begin,
+        "until": end,
+        "time": begin + end,
+        "thread": ["--tid", tid],
+        "threads and time": ["--tid", f"{tid},{other}", *begin, *end],
+        "process": ["--pid", pid],
+        "process and time": ["--pid", pid, *begin],
+        "tid before exec": ["--tid", executed.fields["old_tid"]],
+        "tid after exec": ["--tid", executed.tid],
+        "hog": ["--tid", recording.host.hogs[0].tid, *begin],
+        "limit": ["--limit", 500, *begin],
+    }
+
+
+class CutCase(TruthCase):
+    def cut(self, trace, *options):
+        self.ask("convert", trace, "-w", result := self.folder() / "cut", *options)
+        return result
+
+    def answers(self, trace, *options):
+        """Ids that are unique within a run stand for the first row that has them."""
+        tables = {name: self.table(trace, name, *options) for name in TABLES}
+        for name in ("threads", "processes", "open_spans", "cpu_time", "process_cpu_time"):
+            tables[name].sort(key=lambda row: str([v for k, v in row.items() if k not in ("utid", "upid")]))
+        # execve() may begin under one tid and end under another, of which a cut by tid has only one.
+        for name in ("spans", "open_spans"):
+            tables[name] = [
+                row for row in tables[name] if row["name"] != "syscall:execve" or "--tid" not in options
+            ]
+        numbers = {}
+        for row in (row for rows in tables.values() for row in rows):
+            row.pop("stream", None)
+            for key in ("utid", "upid"):
+                if row.get(key) is not None:
+                    row[key] = numbers.setdefault((key, row[key]), len(numbers))
+        return tables
+
+    def assert_same_answers(self, got, wanted):
+        for name in TABLES:
+            extra, missing = (
+                [r for r in a[name] if r not in b[name]][:2] if a[name] != b[name] else []
+                for a, b in ((got, wanted), (wanted, got))
+            )
+            self.assertTrue(got[name] == wanted[name], f"{name} has {extra}, and lacks {missing}")
+
+
+class Cuts(CutCase):
+    def assert_blames_no_other(self, cut, recording):
+        facts = {fact.time: fact for fact in recording.facts}
+        for row in self.table(cut, "events"):
+            fact = facts[row["time"]]
+            self.assertIn(row["tid"], (None, fact.tid, fact.old_tid), (row, fact))
+            self.assertIn(row["pid"], (None, fact.thread.process.pid), (row, fact))
+        truth = {span.begin.time: (span, duration) for span, duration, *_ in recording.spans((0, 2**62))}
+        for row in self.table(cut, "spans"):
+            self.assertEqual(row["duration"], truth[row["time"]][1], row)
+        totals = Counter()
+        for thread, time in recording.cpu_times((0, 2**62))[0].items():
+            for tid in {fact.tid for fact in recording.facts if fact.thread is thread} | {thread.tid}:
+                totals[tid] += time
+        for row in self.table(cut, "cpu_time"):
+            if row["kind"] == "thread":
+                self.assertLessEqual(row["duration"], totals[row["tid"]], row)
+
+    def check(self, record):
+        for seed in SEEDS:
+            recording = record(simulate(seed))
+            trace = self.write(recording)
+            for name, options in selections(recording).items():
+                with self.subTest(name, seed=seed, options=options):
+                    cut = self.cut(trace, *options)
+                    self.assert_same_answers(self.answers(cut, *options), self.answers(trace, *options))
+                    self.assert_blames_no_other(cut, recording)
+
+    def test_a_kernel_with_no_contexts(self):
+        self.check(Recording)
+
+    def test_a_kernel_in_two_channels_with_every_context(self):
+        self.check(lambda host: Recording(host, EVERY_CONTEXT, channels=2))
+
+    def test_programs_beside_their_kernel(self):
+        self.check(lambda host: Recording(host, programs=("vtid", "vpid")))
+
+    def test_perf(self):
+        self.check(PerfRecording)
+
+    def test_cuts_of_cuts_and_copies(self):
+        recording = Recording(simulate(0), programs=("vtid", "pid_ns"))
+        trace, chosen = self.write(recording), selections(recording)
+        rows = [
+            ("from", "until"),
+            ("from", "thread"),
+            ("thread", "time"),
+            ("process", "from"),
+            ("time", None),
+        ]
+        for first, second in [*rows, ("thread", None), ("process and time", None)]:
+            with self.subTest(first=first, second=second):
+                options = chosen[first] + chosen.get(second, [])
+                cut = self.cut(self.cut(trace, *chosen[first]), *chosen.get(second, []))
+                got, wanted = self.answers(cut, *options), self.answers(trace, *options)
+                if second and first in ("thread", "process"):
+                    # The first cut lacks the switches that tell how much of a shorter time was idle.
+                    for answers, name in itertools.product((got, wanted), ("cpu_time", "process_cpu_time")):
+                        answers[name] = [row for row in answers[name] if row["runs"]]
+                self.assert_same_answers(got, wanted)
+                self.assert_blames_no_other(cut, recording)
+
+    def test_the_fields_of_events_that_a_filter_left_out_stay_out(self):
+        recording = Recording(simulate(0))
+        trace, begin = self.write(recording), selections(recording)["from"]
+        for options, has_fields in (([], True), (["--event", "sched_*"], False)):
+            state = next(self.cut(trace, *begin, *options).rglob(".runnel-cut")).read_bytes()
+            self.assertEqual(b'"fd"' in state, has_fields)
+
+
+class Sealed(CutCase):
+    def setUp(self):
+        recording = Recording(simulate(0), programs=("vtid", "vpid"))
+        self.original, self.options = self.write(recording), selections(recording)["process and time"]
+        (key := self.folder() / "key").write_text(KEY.hex())
+        self.key = ["--key-file", key]
+        self.sealed = self.cut(self.original, "--encrypt", *self.key, *self.options)
+        self.state = next(self.sealed.rglob("kernel/.runnel-cut"))
+
+    def complaint(self, trace):
+        done = runnel("cpu", trace, *self.key)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        return done.stderr.decode()
+
+    def test_it_answers_as_the_original_does_and_so_do_its_copies(self):
+        wanted = self.answers(self.original, *self.options)
+        for trace in (self.sealed, self.cut(self.sealed, *self.key)):
+            self.assert_same_answers(self.answers(trace, *self.key, *self.options), wanted)
+        self.assert_same_answers(
+            self.answers(self.cut(self.sealed, *self.key, "--decrypt"), *self.options), wanted
+        )
+
+    def test_its_state_is_secret(self):
+        clear = next(self.cut(self.original, *self.options).rglob(".runnel-cut")).read_bytes()
+        for text in (b"runnel cut", b"host0", b"syscall"):
+            self.assertIn(text, clear)
+            self.assertNotIn(text, self.state.read_bytes())
+
+    def test_its_state_cannot_be_changed_replaced_or_removed(self):
+        own = self.state.read_bytes()
+        clear = next(self.cut(self.original, *self.options).rglob(".runnel-cut")).read_bytes()
+        other = next(self.sealed.rglob("ust/.runnel-cut")).read_bytes()
+        for content in (own[:40] + bytes([own[40] ^ 1]) + own[41:], own[:-1], b"", clear, other):
+            self.state.write_bytes(content)
+            self.assertIn("when this trace was cut cannot be used", self.complaint(self.sealed))
+        self.state.unlink()
+        self.assertIn("when this trace was cut cannot be used", self.complaint(self.sealed))
+
+    def test_a_state_cannot_be_added(self):
+        whole = self.cut(self.original, "--encrypt", *self.key)
+        (whole / self.state.relative_to(self.sealed)).write_bytes(self.state.read_bytes())
+        self.assertIn("not part of the sealed trace", self.complaint(whole))
