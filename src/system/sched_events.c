@@ -119,6 +119,68 @@ static ALWAYS_INLINE int64_t find_run_begin(const struct event_context *context,
     return is_whole ? stream->begin : TIME_NONE;
 }
 
+static ALWAYS_INLINE void apply_switch(const struct event_context *context, const struct thread *running,
+                                       struct thread *leaving, struct thread *entering,
+                                       struct event_thread *result)
+{
+    struct cpu *cpu = context->cpu;
+    result->leaving = leaving;
+    result->subject = entering;
+    result->ran_since = find_run_begin(context, running, leaving);
+    result->is_first_switch = !cpu->switches;
+    context->system->switch_count++;
+    cpu->running = entering;
+    cpu->since = context->event->time;
+    cpu->switches = context->stream;
+    cpu->has_switched = true;
+}
+
+/* In a container, the local id of a thread that has just begun to run may not yet be tied to the host's. */
+static ALWAYS_INLINE bool is_known_only_locally(const struct thread *thread)
+{
+    return thread && thread->key.scope && !thread->is_idle;
+}
+
+/* `running` may be NULL. perf gives -1 for a thread that has exited. */
+static struct thread *thread_of_record(const struct event_context *context, struct thread *running,
+                                       int64_t tid, int64_t pid)
+{
+    if (tid < 0)
+        return running;
+    if (context->fields->host->has_host_ids)
+        return translate_local_ids(context, running, (struct local_ids){ tid, pid, -1 });
+    struct thread *thread = host_thread(context, tid);
+    if (thread && pid > 0 && !thread->process)
+        threads_set_pid(&context->system->threads, thread, pid, context->err);
+    return thread;
+}
+
+/* perf's own records of switches, whose ids are local. */
+static NEVER_INLINE struct thread *follow_switch_record(const struct event_context *context,
+                                                        struct thread *running, struct event_thread *result)
+{
+    const struct class_fields *fields = context->fields;
+    const enum sched_kind kind = result->sched_kind;
+    struct thread *leaving = NULL, *entering = NULL;
+    if (kind != SCHED_SWITCH_IN)
+        leaving = thread_of_record(context, running, read_id(context, &fields->prev_tid),
+                                   read_local_ids(context).pid);
+    if (kind != SCHED_SWITCH_OUT)
+        entering = thread_of_record(context, NULL, read_id(context, &fields->subject_tid),
+                                    read_id(context, &fields->subject_pid));
+    if (leaving && is_known_only_locally(running) && leaving->local_thread == running)
+        running = leaving;
+    /* If the records name no CPU, those of threads that ran at the same time are mixed. */
+    context->system->unexplained_switch_count += kind == SCHED_SWITCH_IN && running && !context->stream->cut;
+    apply_switch(context, running, leaving, entering, result);
+    if (leaving && fields->sched->is_exit) {
+        leaving->is_exiting = true;
+        thread_end(leaving, context->event->time);
+    }
+    struct thread *own = kind == SCHED_SWITCH_IN ? entering : leaving;
+    return is_known_only_locally(own) ? NULL : own;
+}
+
 static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *context, struct thread *running,
                                                   struct event_thread *result)
 {
@@ -129,15 +191,9 @@ static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *co
     /* Where leaving is an event of its own, a thread that is replaced without one left at an unknown time. */
     if (kind == SCHED_SWITCH_IN && (!cpu->host->has_switch_out || entering == running))
         leaving = running;
-    result->leaving = leaving;
-    result->subject = entering;
-    result->ran_since = find_run_begin(context, running, leaving);
-    result->is_first_switch = !cpu->switches;
-    context->system->switch_count++;
-    cpu->running = entering;
-    cpu->since = context->event->time;
-    cpu->switches = context->stream;
-    cpu->has_switched = true;
+    if (kind == SCHED_SWITCH_OUT && leaving && is_known_only_locally(running))
+        running = leaving;
+    apply_switch(context, running, leaving, entering, result);
     return kind == SCHED_SWITCH_IN ? entering : leaving;
 }
 
@@ -289,7 +345,9 @@ struct thread *follow_sched_event(const struct event_context *context, struct th
     enum sched_kind kind = context->fields->sched->kind;
     result->sched_kind = (uint8_t)kind;
     if (LIKELY(sched_kind_is_switch(kind)))
-        return follow_switch(context, running, result);
+        return UNLIKELY(context->fields->sched->has_only_local_ids)
+                   ? follow_switch_record(context, running, result)
+                   : follow_switch(context, running, result);
     result->leaving = NULL;
     if (kind != SCHED_WAKE)
         return follow_life_event(context, running, result);
