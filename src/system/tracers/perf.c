@@ -10,6 +10,20 @@ static const struct thread_field thread_fields[] = {
 };
 
 static const struct sched_rule sched_rules[] = {
+    /* Where tasks are followed, a run lasts from a thread's switch record to its next switch or its exit. The
+     * thread that a tracepoint names as the next may be one that is not followed, and is then never seen to
+     * leave. */
+    { "perf_switch_in", SCHED_SWITCH_IN, .tid = "perf_tid", .pid = "perf_pid", .has_only_local_ids = true,
+      .needs = TRAIT_FOLLOWS_TASKS },
+    { "sched:sched_switch", SCHED_SWITCH_OUT, .prev_tid = "prev_pid", .prev_name = "prev_comm",
+      .prev_state = "prev_state", .needs = TRAIT_FOLLOWS_TASKS },
+    { "perf_switch_out", SCHED_SWITCH_OUT, .prev_tid = "perf_tid", .has_only_local_ids = true,
+      .needs = TRAIT_FOLLOWS_TASKS, .unless = TRAIT_HAS_SCHED_SWITCH },
+    { "perf_exit", SCHED_SWITCH_OUT, .prev_tid = "tid", .has_only_local_ids = true, .is_exit = true,
+      .needs = TRAIT_FOLLOWS_TASKS },
+
+    { "perf_switch_out", SCHED_SWITCH, .tid = "next_tid", .pid = "next_pid", .prev_tid = "perf_tid",
+      .has_only_local_ids = true, .unless = TRAIT_HAS_SCHED_SWITCH },
     { "sched:sched_switch", SCHED_SWITCH, .tid = "next_pid", .name = "next_comm", .prev_tid = "prev_pid",
       .prev_name = "prev_comm", .prev_state = "prev_state" },
     { "sched:sched_waking", SCHED_WAKE, .tid = "pid", .name = "comm" },
