@@ -59,7 +59,7 @@ const struct command ros2_command = {
     .summary = "show a ROS 2 system's callbacks, timers and message latencies",
     .details = "Shows how long callbacks ran, by node and owner; how far timers strayed from their\n"
                "periods; and the time from each publication to the callback that took the message.\n"
-               "Record with \"ros2 trace start SESSION\" before the nodes start.",
+               "Record with \"ros2 trace -s SESSION\" before the nodes start.",
     .options = options,
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct ros2_settings),

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import warnings
@@ -16,6 +17,7 @@ from kit import START, Case
 import runnel
 from lttng_daemon import Lttng, build_traced
 from made_kernel import Layout, Machine
+from made_ros2 import Robot
 from python_package import ROOT
 from workloads import record_service
 
@@ -80,30 +82,34 @@ class KernelCase(Case):
 
 class Answers(KernelCase):
     def test_each_table_is_the_same_everywhere(self):
-        self.assertEqual(command("export", self.kernel, "-w", self.work / "all.db").returncode, 0)
-        trace, filled = runnel.open(self.kernel, on_notice=print), set()
+        both = Robot(1, 10).store(self.work / "both")
+        shutil.copytree(self.kernel, both / "kernel")
+        self.assertEqual(command("export", both, "-w", self.work / "all.db").returncode, 0)
+        trace, filled = runnel.open(both, on_notice=print), set()
         database = self.enterContext(closing(sqlite3.connect(self.work / "all.db")))
         database.row_factory = sqlite3.Row
         for name, described in runnel.answer_tables().items():
             with self.subTest(name):
                 query = f"select * from {name}"
-                want = by_command(self.kernel, query)
+                want = by_command(both, query)
                 self.assertEqual([dict(row) for row in database.execute(query)], want)
                 self.assertEqual(trace.answers(name).schema.names, list(described.columns))
                 self.assertEqual(rows(trace.answers(name, batch_rows=100)), want)
                 self.assertEqual(rows(trace.table(name)), want)
                 self.assertEqual(rows(trace.sql(query, batch_rows=100)), want)
-                self.assertEqual(by_library(self.kernel, "runnel_tables_open_named", name), want)
-                self.assertEqual(by_library(self.kernel, "runnel_tables_open_sql", query), want)
+                self.assertEqual(by_library(both, "runnel_tables_open_named", name), want)
+                self.assertEqual(by_library(both, "runnel_tables_open_sql", query), want)
                 filled |= {name} if want else set()
-        self.assertLessEqual({"processes", "threads", "spans", "open_spans", "cpu_time"}, filled)
+        self.assertLessEqual(
+            {"processes", "threads", "spans", "open_spans", "cpu_time", "ros2_messages"}, filled
+        )
 
     def test_a_selection_and_rules_apply_as_in_the_command(self):
         begin, end = self.machine.facts[500].time, self.machine.facts[900].time
         words = f"-b0.{begin:09}", f"-e0.{end:09}", "--span=syscall_exit_read,syscall_entry_write"
         choices = {"begin": begin, "end": end, "rules": [("syscall_exit_read", "syscall_entry_write")]}
         trace = runnel.open(self.kernel, on_notice=print)
-        for name in runnel.answer_tables():
+        for name in (name for name in runnel.answer_tables() if not name.startswith("ros2_")):
             want = by_command(self.kernel, f"select * from {name}", *words)
             self.assertEqual(rows(trace.answers(name, **choices)), want, name)
             self.assertEqual(rows(trace.sql(f"select * from {name}", **choices)), want, name)

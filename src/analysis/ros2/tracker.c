@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define HOW_TO_RECORD "run \"ros2 trace start SESSION\" before the nodes start"
+#define HOW_TO_RECORD "run \"ros2 trace -s SESSION\" before the nodes start"
 
 static ros2_handler start_callback, end_callback;
 
@@ -236,7 +236,7 @@ static void tell_doubts(const struct ros2_tracker *tracker)
         pass_doubt(pass,
                    "the latency of messages between processes is not known; it takes ros2:rcl_publish, "
                    "ros2:rmw_take, and a timestamp in ros2:rmw_publish (from Jazzy on) or dds:write; record "
-                   "them with \"ros2 trace start SESSION -u 'ros2:*' 'dds:*'\"");
+                   "them with \"ros2 trace -s SESSION -u 'ros2:*' 'dds:*'\"");
 }
 
 static void finish(void *context, runnel_error *err)
