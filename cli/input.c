@@ -32,12 +32,15 @@ static const struct cli_option options_table[] = {
     { 'e', "end", "TIME", "only events at or before TIME", take_bound, AT(end) },
     { 't', "timerange", "BEGIN,END", "both of those", take_range, 0 },
     { 0, "event", "GLOB", "only events whose name matches; may be repeated", take_texts, AT(events) },
+    { 0, "exclude", "GLOB", "leave out events whose name matches; may be repeated", take_texts,
+      AT(excluded) },
     { 0, "where", "EXPR",
       "only events for which this is true, in LTTng's filter syntax: size > 1024 && $ctx.procname == "
       "\"nginx*\"; may be repeated",
       take_texts, AT(filters.expressions) },
-    { 0, "tid", "N[,N...]", "only events of these threads, by a context or by the scheduler's events",
-      take_ids, AT(filters.tids) },
+    { 0, "tid", "N[,N...]",
+      "only events of these threads, by a context or by the scheduler's events; N may be 0x...", take_ids,
+      AT(filters.tids) },
     { 0, "pid", "N[,N...]", "only events of these processes", take_ids, AT(filters.pids) },
     { 0, "limit", "N", "stop after N events", take_optional_count, AT(limit) },
     { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
@@ -71,6 +74,7 @@ struct option_group input_option_group(struct input_options *options)
 void input_options_free(struct input_options *options)
 {
     word_list_free(&options->events);
+    word_list_free(&options->excluded);
     filter_options_free(&options->filters);
     stored_source_free(&options->live.stored);
 }
@@ -83,6 +87,8 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
         span_rule_apply(options->span_rules->words[i], reader, err);
     for (size_t i = 0; i < options->events.count; i++)
         runnel_reader_select_events(reader, options->events.words[i], err);
+    for (size_t i = 0; i < options->excluded.count; i++)
+        runnel_reader_exclude_events(reader, options->excluded.words[i], err);
     filter_options_apply(&options->filters, reader, err);
     struct query *query = reader_edit_query(reader, err);
     if (query && options->limit.is_given)

@@ -11,7 +11,7 @@ struct call;
 
 struct input_options {
     struct time_bound begin, end;
-    struct word_list events;
+    struct word_list events, excluded;
     struct live_options live;
     struct filter_options filters;
     struct optional_count limit;

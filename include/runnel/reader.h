@@ -59,6 +59,10 @@ RUNNEL_API const runnel_metadata *runnel_reader_metadata(const runnel_reader *re
  * shell. Fails with RUNNEL_NOT_FOUND if no class matches. */
 RUNNEL_API bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err);
 
+/* Leaves out the events whose name matches this pattern, even if runnel_reader_select_events() names them. It
+ * fails as that does. */
+RUNNEL_API bool runnel_reader_exclude_events(runnel_reader *reader, const char *pattern, runnel_error *err);
+
 /* Keeps the events from `begin` to `end`, inclusive, in nanoseconds. INT64_MIN and INT64_MAX leave a side
  * open. It replaces an earlier range. */
 RUNNEL_API bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end,

@@ -114,9 +114,10 @@ static PyObject *select_events(struct reader *self, PyObject *args)
 {
     runnel_error err = { 0 };
     const char *pattern;
-    if (!PyArg_ParseTuple(args, "y", &pattern))
+    int excludes;
+    if (!PyArg_ParseTuple(args, "yp", &pattern, &excludes))
         return NULL;
-    runnel_reader_select_events(self->handle, pattern, &err);
+    (excludes ? runnel_reader_exclude_events : runnel_reader_select_events)(self->handle, pattern, &err);
     return none_or_raise(&err);
 }
 

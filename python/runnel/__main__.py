@@ -83,6 +83,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-w", "--output", required=True, type=Path, metavar="DIR", help="the folder to make")
     add("--force", action="store_true", help="replace an earlier result")
     add("--event", action="append", metavar="GLOB", help="only these events; may be repeated")
+    add("--exclude", action="append", metavar="GLOB", help="leave out these events; may be repeated")
     add("--where", action="append", metavar="EXPR", help="only events that pass this filter; may be repeated")
     add("-b", "--begin", metavar="TIME", help="seconds from the clock's origin, or ISO 8601")
     add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
@@ -128,7 +129,13 @@ def batches_wanted(
     import pyarrow
 
     begin, end = parse_time(options.begin), parse_time(options.end)
-    choices = {"columns": options.column, "where": options.where, "begin": begin, "end": end}
+    choices = {
+        "columns": options.column,
+        "exclude": options.exclude,
+        "where": options.where,
+        "begin": begin,
+        "end": end,
+    }
     if not options.table:
         return trace.batches(options.event, **choices)
     tables = {

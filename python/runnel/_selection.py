@@ -42,11 +42,15 @@ def parse_time(text: str | None) -> int | None:
         ) from None
 
 
-def texts(given: Texts, what: str) -> tuple[bytes, ...]:
+def encoded(given: Texts) -> tuple[bytes, ...]:
     if given is None:
         return ()
-    found = tuple(str.encode(text) for text in ([given] if isinstance(given, str) else given))
-    if not found:
+    return tuple(str.encode(text) for text in ([given] if isinstance(given, str) else given))
+
+
+def texts(given: Texts, what: str) -> tuple[bytes, ...]:
+    found = encoded(given)
+    if given is not None and not found:
         raise UsageError(f"the list of {what} is empty; pass None for all")
     return found
 
@@ -54,19 +58,22 @@ def texts(given: Texts, what: str) -> tuple[bytes, ...]:
 @dataclass(frozen=True)
 class Selection:
     patterns: tuple[bytes, ...]
+    excluded: tuple[bytes, ...]
     filters: tuple[bytes, ...]
     begin: int
     end: int
 
     @staticmethod
-    def of(events: Texts, where: Texts, begin: Time | None, end: Time | None) -> "Selection":
+    def of(events: Texts, exclude: Texts, where: Texts, begin: Time | None, end: Time | None) -> "Selection":
         first = EARLIEST if begin is None else min(max(nanoseconds(begin), EARLIEST), LATEST)
         last = LATEST if end is None else min(max(nanoseconds(end), EARLIEST), LATEST)
-        return Selection(texts(events, "events"), texts(where, "filters"), first, last)
+        return Selection(texts(events, "events"), encoded(exclude), texts(where, "filters"), first, last)
 
     def apply(self, reader: Reader) -> Reader:
         for pattern in self.patterns:
-            reader.select_events(pattern)
+            reader.select_events(pattern, False)
+        for pattern in self.excluded:
+            reader.select_events(pattern, True)
         for expression in self.filters:
             reader.select_where(expression)
         reader.select_time(self.begin, self.end)

@@ -51,8 +51,8 @@ def _is_pipe(path: bytes | int) -> bool:
 class Trace:
     """The traces under some paths. Each call is a pass of its own, and several threads may make calls.
 
-    `events` is a pattern of names or several, `where` an expression in LTTng's filter syntax or several that
-    must all hold, and `begin` and `end` are inclusive.
+    `events` is a pattern of names or several, and `exclude` the same for those to leave out. `where` is an
+    expression in LTTng's filter syntax or several that must all hold. `begin` and `end` are inclusive.
     """
 
     __module__ = "runnel"
@@ -107,13 +107,14 @@ class Trace:
         self,
         events: Texts = None,
         *,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         track_threads: bool = False,
     ) -> Iterator[Event]:
         """The events in order of time. With `track_threads`, each has its `thread`."""
-        reader = self._reader_with_names(Selection.of(events, where, begin, end))
+        reader = self._reader_with_names(Selection.of(events, exclude, where, begin, end))
         if track_threads:
             reader.track_threads()
         return reader
@@ -122,17 +123,19 @@ class Trace:
         self,
         events: Texts = None,
         *,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
     ) -> int:
-        return self._reader(Selection.of(events, where, begin, end)).count()
+        return self._reader(Selection.of(events, exclude, where, begin, end)).count()
 
     def table(
         self,
         events: Texts = None,
         *,
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
@@ -141,9 +144,15 @@ class Trace:
         """One row for each event, in order of time. The name of a table of answers gives that table."""
         if name := self._answers_named(events):
             return self.answers(
-                name, columns=columns, where=where, begin=begin, end=end, batch_rows=batch_rows
+                name,
+                columns=columns,
+                exclude=exclude,
+                where=where,
+                begin=begin,
+                end=end,
+                batch_rows=batch_rows,
             )
-        selection = Selection.of(events, where, begin, end)
+        selection = Selection.of(events, exclude, where, begin, end)
         names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader(selection), names, rows))
 
@@ -152,13 +161,14 @@ class Trace:
         events: Texts = None,
         *,
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
     ) -> Iterator[tuple[str, pyarrow.RecordBatch]]:
         """Batches of the table of each event name, with that name, in one pass and in bounded memory."""
-        reader = self._reader(Selection.of(events, where, begin, end))
+        reader = self._reader(Selection.of(events, exclude, where, begin, end))
         tables = Tables(
             reader, texts(columns, "columns"), _positive(batch_rows, "batch_rows"), for_each_name=True
         )
@@ -170,6 +180,7 @@ class Trace:
         events: Texts = None,
         *,
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
@@ -178,7 +189,9 @@ class Trace:
         import pyarrow
 
         by_name: dict[str, list[pyarrow.RecordBatch]] = {}
-        for name, batch in self.batches(events, columns=columns, where=where, begin=begin, end=end):
+        for name, batch in self.batches(
+            events, columns=columns, exclude=exclude, where=where, begin=begin, end=end
+        ):
             by_name.setdefault(name, []).append(batch)
         return {
             name: pyarrow.Table.from_batches(by_name[name]).unify_dictionaries() for name in sorted(by_name)
@@ -191,13 +204,14 @@ class Trace:
         *,
         rules: Iterable[SpanRule] = (),
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """One of answer_tables(). A rule adds spans: the patterns of a begin and an end, and maybe a key field."""
-        selection, pairs = Selection.of(events, where, begin, end), list(rules)
+        selection, pairs = Selection.of(events, exclude, where, begin, end), list(rules)
         names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader_with_names(selection, pairs), names, rows, name=name))
 
@@ -207,6 +221,7 @@ class Trace:
         *,
         rules: Iterable[SpanRule] = (),
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
@@ -218,6 +233,7 @@ class Trace:
             events,
             rules=rules,
             columns=columns,
+            exclude=exclude,
             where=where,
             begin=begin,
             end=end,
@@ -229,6 +245,7 @@ class Trace:
         by: Literal["thread", "process"] = "thread",
         *,
         columns: Texts = None,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
@@ -237,7 +254,7 @@ class Trace:
         if by not in ("thread", "process"):
             raise UsageError(f'by is "thread" or "process", not {by!r}')
         name = "cpu_time" if by == "thread" else "process_cpu_time"
-        return self.answers(name, columns=columns, where=where, begin=begin, end=end)
+        return self.answers(name, columns=columns, exclude=exclude, where=where, begin=begin, end=end)
 
     def sql(
         self,
@@ -245,13 +262,14 @@ class Trace:
         events: Texts = None,
         *,
         rules: Iterable[SpanRule] = (),
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """The result of a query in SQLite's dialect, over the selected events and the tables of answers."""
-        selection, pairs = Selection.of(events, where, begin, end), list(rules)
+        selection, pairs = Selection.of(events, exclude, where, begin, end), list(rules)
         rows = _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader_with_names(selection, pairs), (), rows, query=query))
 
@@ -260,6 +278,7 @@ class Trace:
         events: Texts = None,
         *,
         size: int = 128 << 20,
+        exclude: Texts = None,
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
@@ -267,7 +286,7 @@ class Trace:
         """Parts of about `size` bytes that hold the selected events, planned from indexes or packet headers."""
         if size < 1:
             raise UsageError(f"the size of a part must be positive, not {size}")
-        planned = self._reader(Selection.of(events, where, begin, end)).plan(min(size, 2**63))
+        planned = self._reader(Selection.of(events, exclude, where, begin, end)).plan(min(size, 2**63))
         return [
             Part(os.path.abspath(metadata), os.path.abspath(path), stream, start, stop, lead_in)
             for metadata, path, stream, start, stop, lead_in in planned

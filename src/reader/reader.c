@@ -149,7 +149,15 @@ struct query *reader_edit_query(runnel_reader *reader, runnel_error *err)
 bool runnel_reader_select_events(runnel_reader *reader, const char *pattern, runnel_error *err)
 {
     struct query *query = reader_edit_query(reader, err);
-    return query && query_add_pattern(query, &reader->arena, reader->trace, pattern, err);
+    return query && query_add_pattern(query, &reader->arena, reader->trace,
+                                      (struct name_pattern){ pattern, false }, err);
+}
+
+bool runnel_reader_exclude_events(runnel_reader *reader, const char *pattern, runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    return query && query_add_pattern(query, &reader->arena, reader->trace,
+                                      (struct name_pattern){ pattern, true }, err);
 }
 
 bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end, runnel_error *err)

@@ -35,21 +35,27 @@ bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_er
     return fail(err, RUNNEL_NOT_FOUND, "no event is named \"%s\"%s", pattern, suggestion_hint(&suggestion));
 }
 
-bool query_add_pattern(struct query *query, struct arena *arena, struct trace *trace, const char *pattern,
-                       runnel_error *err)
+bool query_add_pattern(struct query *query, struct arena *arena, struct trace *trace,
+                       struct name_pattern pattern, runnel_error *err)
 {
-    if (!pattern_check(trace_catalog(trace), pattern, err) && !trace_excuse(trace, err))
+    if (!pattern_check(trace_catalog(trace), pattern.text, err) && !trace_excuse(trace, err))
         return false;
-    const char *copy = arena_strdup(arena, pattern, err);
-    return copy && ARENA_PUSH(arena, query->patterns, query->pattern_count, copy, err);
+    pattern.text = arena_strdup(arena, pattern.text, err);
+    return pattern.text && ARENA_PUSH(arena, query->patterns, query->pattern_count, pattern, err);
 }
 
 bool query_wants_class(const struct query *query, const struct event_class *cls)
 {
-    for (size_t i = 0; i < query->pattern_count; i++)
-        if (class_matches(cls, query->patterns[i]))
-            return true;
-    return !query->pattern_count;
+    bool is_included = false, must_be_included = false;
+    for (size_t i = 0; i < query->pattern_count; i++) {
+        const struct name_pattern *pattern = &query->patterns[i];
+        bool matches = class_matches(cls, pattern->text);
+        if (matches && pattern->excludes)
+            return false;
+        is_included |= matches;
+        must_be_included |= !pattern->excludes;
+    }
+    return is_included || !must_be_included;
 }
 
 static bool add_filter(struct query *query, struct arena *arena, struct trace *trace, enum filter_kind kind,

@@ -9,9 +9,14 @@
 /* An event must pass the filters of all kinds. Of those of tids, or of pids, one is enough. */
 enum filter_kind { FILTER_WHERE, FILTER_TID, FILTER_PID, FILTER_KINDS };
 
+struct name_pattern {
+    const char *text;
+    bool excludes; /* It leaves out what it matches, whatever the other patterns say. */
+};
+
 struct query {
     struct time_range range;
-    const char **patterns; /* Of event names; with none, every class is wanted. */
+    struct name_pattern *patterns; /* Of event names. If none includes, every class is a candidate. */
     size_t pattern_count;
     const struct expression *filters[FILTER_KINDS];
     struct id_set tids, pids; /* What the filters of those kinds ask for. */
@@ -24,8 +29,8 @@ struct query {
 #define QUERY_ALL ((struct query){ .range = ALL_TIME, .limit = UINT64_MAX })
 
 /* These check what they are given against the trace, and keep a copy of it in the arena. */
-bool query_add_pattern(struct query *query, struct arena *arena, struct trace *trace, const char *pattern,
-                       runnel_error *err);
+bool query_add_pattern(struct query *query, struct arena *arena, struct trace *trace,
+                       struct name_pattern pattern, runnel_error *err);
 bool query_add_filter(struct query *query, struct arena *arena, struct trace *trace, const char *text,
                       runnel_error *err);
 bool query_add_id(struct query *query, struct arena *arena, struct trace *trace, enum filter_kind kind,

@@ -32,6 +32,13 @@ class Events(Case):
         self.assertRaises(KeyError, lambda: event["load"])
         self.assertRaises(TypeError, lambda: event[0])
 
+    def test_exclude(self):
+        trace = runnel.open(self.requests)
+        self.assertEqual({event.name for event in trace.events(exclude="*_begin")}, {"app:request_end"})
+        self.assertEqual(list(trace.tables("app:*", exclude=["*_end"])), ["app:request_begin"])
+        self.assertEqual((trace.count(exclude=[]), trace.count(exclude="*")), (2 * self.REQUESTS, 0))
+        self.assertRaises(runnel.Error, trace.count, exclude="nothing")
+
     def test_events_outlast_the_loop_the_trace_and_its_files(self):
         folder = write_requests(self.work / "t", 2000)
         lines, trace = printed(folder), runnel.open(folder)
