@@ -104,3 +104,32 @@ class Recordings(TraceCase):
         said = self.read(path, "--verbose")[1]
         self.assertGreater(placed, 0)
         self.assertEqual(sum(map(int, re.findall(r"the tracer discarded (\d+)", said))), max(placed, total))
+
+    def test_cpu_time_comes_from_switch_records(self):
+        container = ("--pid", "--fork", "--mount-proc")
+        variants = (
+            (["-e", "cpu-clock", "--sample-cpu"], ()),
+            (["-e", "cpu-clock"], ()),
+            (["-e", "sched:sched_switch"], ()),
+            (["-e", "sched:sched_process_exec"], ()),
+            (["-e", "cpu-clock", "-C", CPU], ()),
+            (["-e", "sched:sched_switch", "-C", CPU], ()),
+            (["-e", "sched:sched_switch"], container),
+            (["-e", "cpu-clock", "--sample-cpu"], container),
+        )
+        for options, namespaces in variants:
+            with self.subTest(options=options, namespaces=namespaces):
+                path = self.record(*options, "--switch-events", namespaces=namespaces)
+                truth = dict(
+                    map(int, line.split()) for line in (path.parent / "truth").read_text().splitlines()
+                )
+                done = runnel(
+                    "sql", path, "--format", "jsonl", "-q", "SELECT tid, duration FROM cpu_time WHERE tid > 0"
+                )
+                self.assertEqual((done.returncode, done.stderr), (0, b""))
+                found = {row["tid"]: row["duration"] for row in map(json.loads, done.stdout.splitlines())}
+                if namespaces:
+                    found = dict(zip(sorted(truth), [found[tid] for tid in sorted(found)[-3:]], strict=True))
+                # The kernel's account leaves out what interrupts and a hypervisor took. A missed run is a third.
+                for tid, time in truth.items():
+                    self.assertTrue(0.9 < found[tid] / time < 1.5, (found, truth))

@@ -218,6 +218,30 @@ class Losses(PerfCase):
             self.assertEqual(said.count("the tracer discarded"), 2, said)
 
 
+class CpuTime(PerfCase):
+    def rows(self, made):
+        query = "SELECT tid, pid, duration, runs FROM cpu_time WHERE tid > 0 ORDER BY tid"
+        done = runnel("sql", self.stored(made.file()), "--format", "jsonl", "-q", query)
+        self.assertEqual((done.returncode, done.stderr), (0, b""))
+        return [tuple(json.loads(line).values()) for line in done.stdout.splitlines()]
+
+    def test_followed_threads_run_from_their_switch_in_to_their_switch_out_or_exit(self):
+        made, out = Recording(Attribute(has_switches=True)).sample(100), 1 << 13
+        made.sideband(14, b"", 110, misc=out).sideband(14, b"", 200, tid=6).sideband(
+            14, b"", 230, tid=6, misc=out
+        )
+        made.sideband(14, b"", 300).sideband(4, made.pack("IIIIQ", 4, 1, 5, 1, 307), 307)
+        made.sideband(14, b"", 400, tid=6).sideband(14, b"", 450, tid=6, misc=out)
+        self.assertEqual(self.rows(made), [(5, 4, 17, 2), (6, 4, 80, 2)])
+
+    def test_the_two_records_of_a_whole_cpu_are_one_switch(self):
+        made = Recording(Attribute(has_switches=True)).sample(100)
+        for time, leaving, entering in ((110, 5, 6), (150, 6, 5), (157, 5, 6)):
+            made.sideband(15, made.pack("II", 4, entering), time, tid=leaving, misc=1 << 13)
+            made.sideband(15, made.pack("II", 4, leaving), time + 1, tid=entering)
+        self.assertEqual(self.rows(made), [(5, 4, 17, 2), (6, 4, 41, 2)])
+
+
 class Sources(PerfCase):
     def piped(self, data, *words):
         done = subprocess.run(
