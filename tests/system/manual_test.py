@@ -112,7 +112,7 @@ class Manual(TraceCase):
         macros, functions, choices, generated, *_ = (code for _, code in blocks("recording.md", "sh"))
         self.assertEqual(output(macros, choices).count("primes in block"), 20)
         if not os.environ["RUNNEL_SANITIZE"] and os.environ["RUNNEL_CC"].endswith(("cc", "gcc")):
-            output("cd examples/tracing\n", functions)
+            self.assertIn("count_primes", output("cd examples/tracing\n", functions))
         self.assertEqual(output(generated).count("job_end"), 10)
 
     def test_links(self):
