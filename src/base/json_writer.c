@@ -1,7 +1,6 @@
 #include "base/json_writer.h"
 
 #include "base/escape.h"
-#include "base/number.h"
 #include "base/utf8.h"
 
 static void add_metadata_text(struct buffer *out, const char *text, size_t size)
@@ -20,7 +19,7 @@ static void add_metadata_text(struct buffer *out, const char *text, size_t size)
     }
 }
 
-static void add_string(struct json_writer *w, const char *text, size_t size)
+void json_add_quoted(struct json_writer *w, const char *text, size_t size)
 {
     buffer_add_char(w->out, '"');
     if (w->is_result)
@@ -58,7 +57,7 @@ void json_break_line(struct json_writer *w)
 void json_put_key(struct json_writer *w, const char *key, size_t size)
 {
     separate(w);
-    add_string(w, key, size);
+    json_add_quoted(w, key, size);
     buffer_add_text(w->out, w->is_terse ? ":" : ": ");
     w->after_key = true;
 }
@@ -119,7 +118,7 @@ void json_close_array(struct json_writer *w)
 void json_put_sized_text(struct json_writer *w, const char *key, const char *text, size_t size)
 {
     json_begin_value(w, key);
-    add_string(w, text, size);
+    json_add_quoted(w, text, size);
 }
 
 void json_put_text(struct json_writer *w, const char *key, const char *text)
@@ -128,39 +127,9 @@ void json_put_text(struct json_writer *w, const char *key, const char *text)
         json_put_sized_text(w, key, text, strlen(text));
 }
 
-void json_put_text_or_null(struct json_writer *w, const char *key, const char *text)
-{
-    if (text)
-        json_put_text(w, key, text);
-    else
-        json_put_null(w, key);
-}
-
 void json_put_integer(struct json_writer *w, const char *key, const struct integer *value)
 {
     integer_print(json_begin_value(w, key), value);
-}
-
-void json_put_u64(struct json_writer *w, const char *key, uint64_t value)
-{
-    char *to = buffer_reserve(json_begin_value(w, key), NUMBER_ROOM);
-    if (to)
-        buffer_commit(w->out, put_u64(to, value));
-}
-
-void json_put_i64(struct json_writer *w, const char *key, int64_t value)
-{
-    char *to = buffer_reserve(json_begin_value(w, key), NUMBER_ROOM);
-    if (to)
-        buffer_commit(w->out, put_i64(to, value));
-}
-
-void json_put_i64_or_null(struct json_writer *w, const char *key, int64_t value, int64_t absent)
-{
-    if (value == absent)
-        json_put_null(w, key);
-    else
-        json_put_i64(w, key, value);
 }
 
 void json_put_bool(struct json_writer *w, const char *key, bool value)
