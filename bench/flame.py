@@ -12,7 +12,13 @@ from bench.harness.session import ROOT
 def recording(bench: Bench, rounds: int) -> Path:
     """A round takes some 25 ms, and is sampled every 10 microseconds if the kernel allows it."""
     folder = bench.folder()
-    build = ["cc", "-O0", "-fno-omit-frame-pointer", "-pthread", str(ROOT / "tests/support/workload.c")]
+    build = [
+        "cc",
+        "-O0",
+        "-fno-omit-frame-pointer",
+        "-pthread",
+        str(ROOT / "tests/system/producers/workload.c"),
+    ]
     record = ["perf", "record", "-q", "-N", "-g", "-m", "64M", "-e", "cpu-clock:u", "-c", "10000"]
     for words in (build, [*record, "./a.out", "stacks", str(rounds)]):
         subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL, check=True)

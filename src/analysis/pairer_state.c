@@ -110,7 +110,10 @@ static void load_span(struct section *section, struct pairer *pairer)
     if (section->serializer.is_bad || failed(err) ||
         !(span->action = span_actions_find_begin(&pairer->actions, saved.event_name, saved.family_id, err)))
         return;
-    span->name = span_name_restored(&pairer->actions.names, saved.name, err);
+    struct span_names *names = &pairer->actions.names;
+    span->name = span_name_of_restored_function(names, span->action->rule->naming, span->thread, span->begin,
+                                                span->key, err);
+    span->name = span->name ? span->name : span_name_restored(names, saved.name, err);
     span->is_early = true;
     span->is_selected = is_selected(pairer, &saved, err);
     bool has_fields = saved.fields && pairer->listener.wants_fields;

@@ -38,7 +38,8 @@ static void put_in_bucket(struct stack_tree *tree, struct stack_node *node)
 static bool grow(struct stack_tree *tree, runnel_error *err)
 {
     const size_t old_count = tree->bucket_count, count = MAX(2 * old_count, (size_t)FIRST_BUCKETS);
-    struct stack_node **old = tree->buckets, **buckets = (struct stack_node **)calloc(count, sizeof *buckets);
+    struct stack_node **old = tree->buckets,
+                      **buckets = (struct stack_node **)calloc(count, sizeof(struct stack_node *));
     if (!buckets)
         return fail_memory(err);
     tree->buckets = buckets;

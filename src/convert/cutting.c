@@ -1,9 +1,10 @@
 #include "convert/cutting.h"
 
 #include "analysis/cpu.h"
-#include "analysis/pairer.h"
+#include "analysis/stacks.h"
 #include "base/file.h"
 #include "ctf/packet/protection.h"
+#include "trace/learn_symbols.h"
 
 static const char is_selected_thread, is_only_leader;
 
@@ -76,6 +77,22 @@ static void note_threads(struct cutting *cutting, const struct system *system, r
     }
 }
 
+/* Following the events that hold addresses shows which processes the selected threads are of. */
+static enum class_use use_of_addresses(void *unused, const struct event_class *cls)
+{
+    (void)unused;
+    return class_has_call_chain(cls) || context_member(cls, "ip") ? USE_IN_RANGE : USE_NEVER;
+}
+
+static bool save_address_maps(struct cutting *cutting, struct pass *pass, runnel_error *err)
+{
+    struct address_maps maps = { 0 };
+    if (address_maps_learn(&maps, pass_trace(pass), err))
+        address_maps_save(&maps, pass_system(pass), &cutting->cut, &cutting->state, err);
+    address_maps_free(&maps);
+    return !failed(err);
+}
+
 static bool has_clock_reset(const struct system *system)
 {
     for (size_t i = 0; i < system->boot_count; i++)
@@ -97,10 +114,12 @@ static void read_state(struct planning *planning, runnel_error *err)
         !cpu_usage_begin(&planning->usage, pass, err) ||
         (!cut_selects_threads(cut) &&
          !pass_add(pass, &(struct observer){ planning, .take = note_dropped_switches }, err)) ||
+        (cut_selects_threads(cut) &&
+         !pass_add(pass, &(struct observer){ .use_of = use_of_addresses }, err)) ||
         !pass_save_at(pass, cut->begin, cut, &cutting->state, err) || !pass_run(pass, err))
         return;
     cut->end = MIN(cut->end, pass_end(pass));
-    if (!pass_save_summary(pass, cut, &cutting->state, err))
+    if (!pass_save_summary(pass, cut, &cutting->state, err) || !save_address_maps(cutting, pass, err))
         return;
     note_threads(cutting, pass_system(pass), err);
     if (!has_clock_reset(pass_system(pass)))
@@ -150,7 +169,7 @@ static bool has_state_to_keep(struct trace *trace, const struct query *query, ru
             has_spans = span_roles_of(&conventions.spans, catalog->models[i]->events[j], err) != NULL;
     bool has_history = has_spans || conventions_need_history(&conventions, err);
     conventions_free(&conventions);
-    return has_switches || catalog->cut_count ||
+    return has_switches || catalog->cut_count || catalog_tells_loads(catalog) ||
            (has_history &&
             (range_is_bounded(&query->range) || query_selects_threads(query) || query->limit != UINT64_MAX));
 }

@@ -75,7 +75,7 @@ struct address_map *address_maps_begin(struct address_maps *maps, struct mapped_
 
 /* Copies the load, with its path and its build id. */
 struct load *address_maps_add_load(struct address_maps *maps, struct address_map *map,
-                                   const struct load *load, runnel_error *err);
+                                   const struct load *told, runnel_error *err);
 
 bool address_maps_set_build_id(struct address_maps *maps, struct load *load, const uint8_t *id, size_t size,
                                runnel_error *err);

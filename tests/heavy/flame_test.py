@@ -35,7 +35,7 @@ class Recorded(TraceCase):
 
     def record(self, options, work, flags=""):
         self.shell(
-            f"cc -O0 -g -fno-omit-frame-pointer -pthread {flags} {ROOT}/tests/support/workload.c -o workload"
+            f"cc -O0 -g -fno-omit-frame-pointer -pthread {flags} {ROOT}/tests/system/producers/workload.c -o workload"
         )
         self.shell(f"perf record -q --no-bpf-event {options} ./workload {work} >truth.json")
 

@@ -65,6 +65,22 @@ class Spans(Symbols):
         made.call(address)
         self.assertEqual(self.names(made.write(self)), ["outer", hex(address), "first"])
 
+    def test_a_cut_keeps_the_maps_that_it_needs(self):
+        made = UserTrace()
+        made.load(self.one, BASE, vtid=9)
+        made.load(self.two, BASE, vpid=2, vtid=2)
+        made.call(BASE + self.one.at["outer"], BASE + self.one.at["inner"])
+        made.call(BASE + self.two.at["first"], vpid=2, vtid=2)
+        trace = made.write(self)
+        late = ("--begin", "0.000000035")
+        self.assertEqual(self.flame(trace, *late), {"app;outer": 15, "app;outer;inner": 10, "app;first": 10})
+        for options in (late, ("--event", "*func_*"), ("--tid", "1")):
+            with self.subTest(options):
+                cut = self.cut(trace, *options)
+                self.assertEqual(self.flame(cut), self.flame(trace, *options))
+                self.assertEqual(self.flame(self.cut(cut, *late)), self.flame(trace, *options, *late))
+        self.assertNotIn(b"two.so", (cut / ".runnel-cut").read_bytes())
+
     def test_each_failure_has_its_warning(self):
         made = UserTrace()
         made.call(BASE + self.one.at["outer"])
@@ -111,6 +127,8 @@ class Chains(Symbols):
             trace = made.write(self)
             wanted = {"parent;first;second": 1, "child;outer;inner": 1, "other;[unknown]": 1}
             self.assertEqual(self.flame(trace), wanted)
+            for options in (("--begin", "0.000000065"), ("--pid", "2")):
+                self.assertEqual(self.flame(self.cut(trace, *options)), self.flame(trace, *options))
 
     def test_a_call_may_be_the_last_instruction_of_a_function(self):
         made = Samples()

@@ -229,7 +229,7 @@ bool flame_write_svg(struct sink *sink, const struct stack_source *source, bool 
                      const char *subject, runnel_error *err)
 {
     struct drawing drawing = { sink, .source = source, .is_off_cpu = is_off_cpu, .err = err };
-    for (const struct stack_node *node = &source->root; node; node = stack_node_next(node))
+    for (const struct stack_node *node = source->root.first_child; node; node = stack_node_next(node))
         drawing.depth = is_drawn(&drawing, node) ? MAX(drawing.depth, node->depth) : drawing.depth;
     add_head(&drawing, subject, HEAD_HEIGHT + (drawing.depth + 1) * ROW_HEIGHT + FOOT_HEIGHT);
     if (source->root.total)

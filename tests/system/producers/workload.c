@@ -11,7 +11,9 @@
  * "Runs" is CPU time, so it holds on a busy machine. Standard output is the truth as trace-event JSON on
  * CLOCK_MONOTONIC: a slice for each step, and a "totals" event with the kernel's own accounts of each thread.
  * If $MARKER names a trace_marker file, the steps also go there in systrace's notation. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -25,7 +27,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa)) static void
+#define FRAME __attribute__((noinline)) static void
 #define MUST(ok) ((ok) ? (void)0 : (perror(#ok), exit(1)))
 
 static int rounds, marker = -1, to_first[2], to_second[2], to_hog[2];
@@ -158,8 +160,11 @@ static void *start(void *arg)
 
     long long waited = -1; /* runnable but not running; unknown without CONFIG_SCHED_INFO */
     FILE *file = fopen("/proc/thread-self/schedstat", "r");
-    if (file != NULL)
-        MUST(fscanf(file, "%*d %lld", &waited) == 1 && fclose(file) == 0);
+    if (file != NULL) {
+        char line[128];
+        MUST(fgets(line, sizeof line, file) != NULL && fclose(file) == 0);
+        waited = strtoll(line + strcspn(line, " "), NULL, 10);
+    }
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     printf(
@@ -174,9 +179,10 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return fputs("usage: workload chain|stacks|flood N\n", stderr), 2;
-    rounds = atoi(argv[2]);
-    if (getenv("MARKER") != NULL)
-        MUST((marker = open(getenv("MARKER"), O_WRONLY)) >= 0);
+    rounds = (int)strtol(argv[2], NULL, 10);
+    const char *marker_path = getenv("MARKER");
+    if (marker_path != NULL)
+        MUST((marker = open(marker_path, O_WRONLY)) >= 0);
     MUST(pipe(to_first) == 0 && pipe(to_second) == 0 && pipe(to_hog) == 0);
     cpu_set_t one = { 0 };
     CPU_SET(sched_getcpu(), &one);
