@@ -55,12 +55,17 @@ static void describe_thread(struct section *section, struct thread *thread)
         thread->first_generation);
 }
 
-/* Links come after all the threads, so that those keep their order. */
 static void describe_threads(struct section *section)
 {
     struct thread *thread;
     for (size_t i = 0; (thread = next_thread(section, &i)) != NULL;)
         describe_thread(section, thread);
+}
+
+/* Links come after all the threads and processes, so that those keep their order. */
+static void describe_links(struct section *section)
+{
+    struct thread *thread;
     for (size_t i = 0; (thread = next_thread(section, &i)) != NULL;) {
         section_process(section, &thread->process);
         section_thread(section, &thread->host_thread);
@@ -184,6 +189,7 @@ static void describe_system(struct section *section, void *time)
     describe_cpu_order(section);
     describe_threads(section);
     describe_processes(section);
+    describe_links(section);
     describe_streams(section, *(const int64_t *)time);
     describe_cpus(section);
     describe_last_runs(section);
