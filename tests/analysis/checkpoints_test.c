@@ -118,6 +118,12 @@ static size_t check_table(struct trace *trace, const struct table_def *def, int6
     return size;
 }
 
+/* These save no state of their own, and are always read from the start. */
+static bool is_resumable(const struct table_def *def)
+{
+    return !strstr(def->name, "stacks") && !strstr(def->name, "ros2_");
+}
+
 static void test_any_checkpoint(void **state)
 {
     runnel_error err = { 0 };
@@ -135,7 +141,7 @@ static void test_any_checkpoint(void **state)
         const struct time_range range = range_between(begin, i % 3 ? INT64_MAX : begin + (last - begin) / 2);
         compared += check_table(reader_trace(reader), NULL, time, range);
         for (const struct table_def *const *def = table_defs; *def; def++)
-            compared += check_table(reader_trace(reader), *def, time, range);
+            compared += is_resumable(*def) ? check_table(reader_trace(reader), *def, time, range) : 0;
     }
     CHECK("there were rows", compared > 0);
     runnel_reader_close(reader);

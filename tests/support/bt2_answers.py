@@ -76,14 +76,17 @@ def add_threads(events):
 
 
 def cpu_time(events, begin=-math.inf, end=math.inf):
-    """Nanoseconds by tid."""
+    """Nanoseconds by tid. A CPU's first thread has run since the CPU's first event, and its last runs on."""
     last, times = {}, Counter()
     for event in events:
+        tid, since = last.setdefault(event.cpu, (None, event.time))
         if switch := switch_of(event):
-            tid, since = last.get(event.cpu, (None, 0))
-            if tid == switch[0]:
-                times[tid] += max(min(event.time, end) - max(since, begin), 0)
+            if tid in (None, switch[0]):
+                times[switch[0]] += max(min(event.time, end) - max(since, begin), 0)
             last[event.cpu] = switch[1], event.time
+    for tid, since in last.values():
+        if tid is not None:
+            times[tid] += max(min(events[-1].time, end) - max(since, begin), 0)
     return +times
 
 
@@ -103,6 +106,9 @@ def role_of(event, callbacks):
         return found[1] == "entry", ("code", event.tid), fields["addr"], hex(fields["addr"])
     if found := re.fullmatch(r"ros2:callback_(start|end)", name):
         symbol = callbacks[event.pid, fields["callback"]]
+        # Of the callbacks that share a symbol, the first to run has it as it is.
+        if callbacks.setdefault(symbol, (event.pid, fields["callback"])) != (event.pid, fields["callback"]):
+            symbol += f" (pid {event.pid}, {hex(fields['callback'])})"
         return found[1] == "start", ("ros", event.tid), fields["callback"], f"callback:{symbol}"
     if found := re.fullmatch(r"(svc:request|lttng_statedump)_(begin|start|end)", name):
         return found[2] != "end", ("suffix", event.tid), None, found[1]
@@ -168,8 +174,17 @@ class Questions(TestCase):
                 self.assertEqual(self.count(trace, option, number, "-b", seconds(middle)), count)
 
     def assert_cpu(self, trace, events):
-        begin, end = events[len(events) // 3].time + 1, events[len(events) // 2].time + 1
-        for bounds, options in (((), ()), ((begin, end), ("-b", seconds(begin), "-e", seconds(end)))):
+        """Packets may tell more than events of when streams began and ended, so those edges are left out."""
+        lasts = {event.cpu: event.time for event in events}
+        first = max({event.cpu: event.time for event in reversed(events)}.values())
+        last = min(time for time in lasts.values() if time > first)
+        whole = self.report("cpu", trace)
+        self.assertEqual(
+            whole["idle"] + whole["unknown"] + sum(row["time"] for row in whole["threads"]),
+            len({event.cpu for event in events}) * (events[-1].time - events[0].time),
+        )
+        for bounds in ((first, last), ((2 * first + last) // 3, last - 1)):
+            options = ("-b", seconds(bounds[0]), "-e", seconds(bounds[1]))
             report = self.report("cpu", trace, *options)
             got = Counter({0: report["idle"]})
             for row in report["threads"]:
