@@ -91,7 +91,7 @@ bool ros2_overview_measure(struct ros2_overview *overview, struct pass *pass, ru
            overview->callbacks[overview->callback_count].callback)
         overview->callback_count++;
     if (overview->routes)
-        qsort((void *)overview->routes, overview->route_count, sizeof *overview->routes, by_topic);
+        qsort((void *)overview->routes, overview->route_count, sizeof(struct route_row *), by_topic);
     return true;
 }
 
