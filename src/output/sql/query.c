@@ -222,6 +222,16 @@ static int tell_progress(void *context)
     return !failed(session->err) && !trace_tell_progress(session->input->trace, session->err);
 }
 
+/* A PRAGMA acts as soon as it is prepared, so it cannot be refused later with the statements that write. */
+static int authorize(void *context, int action, const char *first, const char *second, const char *database,
+                     const char *trigger)
+{
+    (void)context, (void)first, (void)database, (void)trigger;
+    const bool runs_foreign_code = action == SQLITE_FUNCTION && (strcasecmp(second, "load_extension") == 0 ||
+                                                                 strcasecmp(second, "fts3_tokenizer") == 0);
+    return action == SQLITE_ATTACH || action == SQLITE_PRAGMA || runs_foreign_code ? SQLITE_DENY : SQLITE_OK;
+}
+
 static bool open_session(struct session *session, runnel_error *err)
 {
     const struct sql_input *input = session->input;
@@ -236,6 +246,8 @@ static bool open_session(struct session *session, runnel_error *err)
     if (!sql_execute(session->database, &text, NULL, err))
         return false;
     sqlite3_progress_handler(session->database, PROGRESS_STEPS, tell_progress, session);
+    if (input->is_read_only)
+        sqlite3_set_authorizer(session->database, authorize, NULL);
     /* A mistyped name in double quotes would be taken for a string. */
     sqlite3_db_config(session->database, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
     return schema_build(&session->schema, trace_catalog(input->trace), err) &&
@@ -263,7 +275,11 @@ static bool run_statements(const struct sql_input *input, const char *statements
     while (*rest && !failed(err) && !(to.sink && to.sink->is_closed)) {
         struct answer answer = { .format = to.format };
         const char *start = rest;
-        if (sqlite3_prepare_v2(session.database, start, -1, &answer.as_written, &rest) != SQLITE_OK)
+        int status = sqlite3_prepare_v2(session.database, start, -1, &answer.as_written, &rest);
+        if (input->is_read_only && (status == SQLITE_AUTH || !sqlite3_stmt_readonly(answer.as_written)))
+            error_set(err, RUNNEL_USAGE,
+                      "only queries may be run here, and no statement that changes anything");
+        else if (status != SQLITE_OK)
             refuse_statement(&session, statements, start, err);
         bool is_ready =
             !failed(err) && answer.as_written && prepare_exactly(&session, &answer, statements, err);

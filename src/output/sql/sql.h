@@ -11,6 +11,7 @@ enum sql_format { SQL_AS_TABLE, SQL_AS_CSV, SQL_AS_JSONL };
 struct sql_input {
     struct trace *trace;
     struct query query;
+    bool is_read_only; /* Statements may only query: they change nothing, and open no file. */
 };
 
 /* Runs the statements in turn, and writes their rows. */
