@@ -92,13 +92,15 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
     const struct hub *hub = reader ? trace_hub(reader_trace(reader)) : NULL;
     if (!hub)
         return reader;
-    if (call->input.needs_finished && !begin_store(call, reader, err))
+    if ((call->input.needs_finished || options->on_storing) && !begin_store(call, reader, err))
         return reader;
     catcher.reader = reader;
     stop_catch(&catcher);
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next)
         if (feed->address)
             fprintf(stderr, "listening on %s\n", feed->address);
+    if (options->on_storing)
+        options->on_storing(options->context);
     struct wide first;
     trace_start_time(reader_trace(reader), &first, err);
     return reader;

@@ -13,6 +13,10 @@ struct live_options {
     bool follows;
     uint32_t baud, order_wait_ms;
     bool makes_folder; /* Set by a command: -w names a folder. */
+    /* Set by a command that reads the copy while the source grows: called before the first event is awaited.
+     */
+    void (*on_storing)(void *context);
+    void *context;
     struct stored_source stored;
 };
 

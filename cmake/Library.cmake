@@ -1,6 +1,7 @@
 # librunnel, shared and static, and runnel_internal: the same code with its internal symbols still visible,
 # for the command and the tests.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/view/server/[^/]+$") # See Viewer.cmake.
 
 # tables.inc holds a line TABLE(NAME) for each src/analysis/tables/NAME.c.
 set(table_lines "")
