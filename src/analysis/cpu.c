@@ -141,6 +141,42 @@ static void use_stored_totals(struct cpu_usage *usage, uint64_t rest, runnel_err
     usage->unselected_time = rest - stored.idle_time - stored.unknown_time;
 }
 
+static enum class_use use_of_interrupts(void *context, const struct event_class *cls)
+{
+    struct cpu_usage *usage = context;
+    return kernel_calls_want(&usage->calls, cls, &usage->failure) ? USE_ALWAYS : USE_NEVER;
+}
+
+static void add_interrupt(void *context, const struct event_thread *thread, int64_t begin, int64_t end)
+{
+    struct cpu_usage *usage = context;
+    const struct traced_time time =
+        pass_clip(usage->pass, thread->cpu->host, (struct traced_time){ begin, end });
+    uint64_t length = time.begin < time.end ? (uint64_t)time.end - (uint64_t)time.begin : 0;
+    usage->interrupt_time += (int64_t)MIN(length, (uint64_t)(INT64_MAX - usage->interrupt_time));
+}
+
+static void take_interrupts(void *context, const struct event_run *run, runnel_error *err)
+{
+    struct cpu_usage *usage = context;
+    for (size_t i = 0; usage->calls.has_interrupts && i < run->count; i++)
+        if (sched_kind_is_switch(run->threads[i].sched_kind))
+            kernel_calls_take_switch(&usage->calls, run->threads[i].cpu);
+        else if (event_has_time(run->events[i]))
+            kernel_calls_take(&usage->calls, run->events[i], &run->threads[i], err);
+    if (failed(&usage->failure))
+        fail_with(err, &usage->failure);
+}
+
+static bool knows_interrupts(const struct cpu_usage *usage)
+{
+    const struct catalog *catalog = trace_catalog(pass_trace(usage->pass));
+    for (size_t i = 0; i < catalog->cut_count; i++)
+        if (catalog->cuts[i]->lacks_events || cut_selects_threads(catalog->cuts[i]))
+            return false;
+    return usage->calls.has_interrupts && !query_selects_threads(pass_query(usage->pass));
+}
+
 static void finish(void *context, const struct scheduled_time *time, runnel_error *err)
 {
     struct cpu_usage *usage = context;
@@ -153,6 +189,8 @@ static void finish(void *context, const struct scheduled_time *time, runnel_erro
         rest -= MIN(rest, usage->shares[i]->time);
     usage->unknown_time = rest - MIN(rest, add_saturating(usage->idle_time, usage->unselected_time));
     use_stored_totals(usage, rest, err);
+    if (!knows_interrupts(usage))
+        usage->interrupt_time = -1;
     if (usage->finish && !failed(err))
         usage->finish(usage, err);
 }
@@ -169,6 +207,10 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
                                                             "sched_switch with LTTng, or sched:sched_switch "
                                                             "with perf");
     usage->runs = (struct cpu_runs){ usage, add_run, .finish = finish };
+    usage->calls = (struct kernel_calls){ .context = usage, .interrupted = add_interrupt };
+    kernel_calls_init(&usage->calls, pass);
+    if (usage->counts_interrupts)
+        pass_add(pass, &(struct observer){ usage, use_of_interrupts, .take = take_interrupts }, err);
     return pass_add(pass, &(struct observer){ usage, .finish = note_process_names, .save = save }, err) &&
            cpu_runs_begin(&usage->runs, pass, err);
 }
@@ -176,6 +218,7 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
 void cpu_usage_free(struct cpu_usage *usage)
 {
     cpu_runs_free(&usage->runs);
+    kernel_calls_free(&usage->calls);
     free((void *)usage->shares);
     array_free(&usage->by_thread);
     arena_free(&usage->arena);

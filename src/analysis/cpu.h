@@ -4,6 +4,7 @@
 #define ANALYSIS_CPU_H
 
 #include "analysis/cpu_runs.h"
+#include "analysis/kernel_calls.h"
 
 /* Of a process, `who` has no tid. A thread whose process is not known stands alone. */
 struct cpu_share {
@@ -15,7 +16,7 @@ struct cpu_share {
 
 struct cpu_usage {
     /* The caller sets these in a zeroed structure. */
-    bool is_by_process;
+    bool is_by_process, counts_interrupts;
     bool is_optional;                                           /* A trace with no scheduler is no error. */
     void (*finish)(struct cpu_usage *usage, runnel_error *err); /* May be NULL. */
 
@@ -26,9 +27,14 @@ struct cpu_usage {
     uint64_t idle_time;
     uint64_t unselected_time; /* Of threads that the query leaves out. */
     uint64_t unknown_time;    /* The trace does not tell who ran. */
+    /* Whatever thread they interrupted, in whose time it counts too. -1 if the trace has no interrupts, or
+     * only some threads are selected. */
+    int64_t interrupt_time;
 
     /* Private. */
     struct cpu_runs runs;
+    struct kernel_calls calls;
+    runnel_error failure;
     struct pass *pass;
     struct array by_thread;
     const char **leader_names; /* By process, at the end of the range. */

@@ -113,7 +113,8 @@ static ALWAYS_INLINE int64_t find_run_begin(const struct event_context *context,
     const struct stream_state *stream = context->stream;
     if (LIKELY(leaving && leaving == running))
         return context->cpu->since;
-    context->system->unexplained_switch_count += running && leaving && !stream->cut;
+    if (running && leaving && !stream->cut)
+        system_note_unexplained_switch(context->system, running);
     bool is_whole = leaving && !context->cpu->switches && !stream->cut &&
                     !loss_window_overlaps(&stream->losses, stream->begin, context->event->time);
     return is_whole ? stream->begin : TIME_NONE;

@@ -249,6 +249,16 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
     return true;
 }
 
+/* Followed threads that switch among themselves make the missing switches a small share. But other threads
+ * are then never seen to leave, and a few of those settle it. */
+void system_note_unexplained_switch(struct system *system, const struct thread *running)
+{
+    enum { ENOUGH_UNFOLLOWED = 4 };
+    system->unfollowed_count += !running->left_cpu && !running->is_idle;
+    system->unexplained_switch_count =
+        system->unfollowed_count >= ENOUGH_UNFOLLOWED ? INT64_MAX : system->unexplained_switch_count + 1;
+}
+
 /* A recording of whole CPUs lacks a few too: some kernels do not trace every switch from idle. */
 bool system_lacks_switches(const struct system *system)
 {

@@ -83,6 +83,7 @@ struct system {
     struct map cpus_by_key, streams_by_id, boots_by_key;
     struct plan_cache class_fields;
     struct array streams_by_file; /* The stream that last read from each. */
+    unsigned unfollowed_count;    /* How often a thread vanished that has never been seen to leave a CPU. */
     struct array namespace_use; /* By host: whether perf's ids have been seen to differ from the kernel's. */
 };
 
@@ -122,6 +123,9 @@ static ALWAYS_INLINE struct thread *cpu_running_at(const struct cpu *cpu, int64_
                ? cpu->running
                : NULL;
 }
+
+/* For a switch that takes another thread off a CPU than the one that was known to run there. */
+void system_note_unexplained_switch(struct system *system, const struct thread *running);
 
 /* Whether so many switches are missing that the recording must have followed tasks, and not CPUs. */
 bool system_lacks_switches(const struct system *system);

@@ -170,6 +170,14 @@ class MadeUp(StateCase):
         schedule = Schedule().switch(1, 5, 6).wake(2, 5).wake(3, 5, "sched_wakeup", 1).switch(90, 6, 5)
         self.assertEqual({row[0] for row in self.of(schedule, 5)}, {"sleeping", "unknown"})
 
+    def test_threads_that_a_recording_does_not_follow(self):
+        schedule = Schedule()
+        for turn in range(100):
+            schedule.switch(3 * turn + 1, 5, 6, 0).switch(3 * turn + 2, 6, 5 if turn % 20 else 100 + turn, 0)
+        trace = schedule.switch(400, 5, 9).add(900, "tick").write(self.folder())
+        self.assertEqual(self.of(schedule, 9), [("unknown",)])
+        self.assertEqual({row["tid"] for row in self.report("cpu", trace)["threads"]}, {5, 6})
+
     def test_an_rtos_tells_by_its_wake_ups(self):
         schedule = Schedule("ust")
         for time, name, tid in ((1, "in", 1), (2, "out", 1), (2, "in", 2), (3, "out", 2), (3, "in", 1)):
