@@ -95,7 +95,8 @@ def role_of(event, callbacks):
     name, fields = event.name, event.fields
     calls = event.tid is not None and ("calls", event.tid)
     if found := re.fullmatch(r"syscall_(entry|exit)_(.*)", name):
-        return found[1] == "entry", calls, found[2], f"syscall:{found[2]}"
+        call = fields["id"] if found[2] == "unknown" else found[2]
+        return found[1] == "entry", calls, found[2], f"syscall:{call}"
     if found := re.fullmatch(r"raw_syscalls:sys_(enter|exit)", name):
         return found[1] == "enter", calls, fields["id"], f"syscall:{fields['id']}"
     if found := re.fullmatch(r"irq_handler_(entry|exit)", name):

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static void call(void)
@@ -14,13 +15,12 @@ static void call(void)
 static void *work(void *count)
 {
     char path[64] = "";
-    int pid, tid;
     for (long left = strtol(count, NULL, 10); left > 0; left--)
         call();
-    if (readlinkat(STDIN_FILENO, "thread-self", path, sizeof path - 1) < 0 ||
-        sscanf(path, "%d/task/%d", &pid, &tid) != 2)
+    if (readlinkat(STDIN_FILENO, "thread-self", path, sizeof path - 1) < 0)
         abort();
-    printf("%d %d %d\n", gettid(), pid, tid);
+    /* The link is PID/task/TID. */
+    printf("%d %ld %s\n", gettid(), strtol(path, NULL, 10), strrchr(path, '/') + 1);
     return NULL;
 }
 
