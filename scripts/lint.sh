@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Formatters and linters. Every check runs even if an earlier one fails, so one run shows all findings.
 
-# Sorts the given files, or all of the project's, into c_files, shell_files and python_files.
+# Sorts the given files, or all of the project's, into c_files, shell_files, python_files and web_files.
 select_files() {
     local file files=()
     if (($#)); then
@@ -9,18 +9,19 @@ select_files() {
     else
         mapfile -t files < <(git ls-files --cached --others --exclude-standard)
     fi
-    c_files=() shell_files=() python_files=()
+    c_files=() shell_files=() python_files=() web_files=()
     for file in "${files[@]}"; do
         [[ -f $file ]] || { (($# == 0)) && continue; } || die "$file is not a file"
         case $file in
         tests/fuzz/seeds/*) ;;
         *.[ch]) c_files+=("$file") ;;
         *.py | *.pyi) python_files+=("$file") ;;
+        *.js | web/*.css | web/*.html) web_files+=("$file") ;;
         *.sh | *.bash) shell_files+=("$file") ;;
         *) if [[ -x $file ]] && head -n 1 "$file" | grep -q '^#!.*sh$'; then shell_files+=("$file"); fi ;;
         esac
     done
-    PATH=$root/build/conda/lint/bin:$PATH
+    PATH=$root/build/conda/lint/bin:$root/node_modules/.bin:$PATH
 }
 
 # on_files COMMAND... -- FILE...: does nothing if there is no file.
@@ -68,6 +69,18 @@ check_types() {
     on_files mypy --cache-dir build/mypy -- "${sources[@]}"
 }
 
+check_scripts() {
+    local file scripts=() status=0
+    for file in "${web_files[@]}"; do
+        [[ $file != *.js ]] || scripts+=("$file")
+    done
+    ((${#scripts[@]})) || return 0
+    eslint -- "${scripts[@]}" || status=1
+    # The page's modules import one another, so their types are checked together.
+    tsc --project tsconfig.json || status=1
+    return $status
+}
+
 dev_lint() {
     local failed=()
     dev_install build test lint
@@ -77,6 +90,9 @@ dev_lint() {
     on_files ruff format --quiet --no-cache --diff -- "${python_files[@]}" || failed+=("ruff format")
     on_files ruff check --quiet --no-cache -- "${python_files[@]}" || failed+=("ruff check")
     check_types || failed+=(mypy)
+    ((${#web_files[@]} == 0)) || install_npm
+    on_files prettier --log-level warn --check -- "${web_files[@]}" || failed+=(prettier)
+    check_scripts || failed+=("ESLint or tsc")
     if (($#)); then
         configure build -DRUNNEL_TESTS=ON
     else
@@ -93,4 +109,6 @@ dev_format() {
     on_files clang-format -i -- "${c_files[@]}"
     on_files ruff check --quiet --no-cache --select I --fix -- "${python_files[@]}"
     on_files ruff format --quiet --no-cache -- "${python_files[@]}"
+    ((${#web_files[@]} == 0)) || install_npm
+    on_files prettier --log-level warn --write -- "${web_files[@]}"
 }

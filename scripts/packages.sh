@@ -56,6 +56,20 @@ install_conda() {
     echo "${wanted[*]}" >"$prefix/wanted"
 }
 
+# The tools of package.json go in node_modules/, which is remade when the lock file changes.
+install_npm() {
+    local wanted
+    wanted=$(sha256sum <package-lock.json)
+    is_current node_modules "$wanted" && return
+    if ! command -v npm >/dev/null; then
+        echo "There is no npm. Checking and testing the viewer's page needs it, with Node.js 20 or later."
+        return
+    fi
+    echo "Installing from npm: the tools of package.json"
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+    echo "$wanted" >node_modules/wanted
+}
+
 # apt gets lists of its own, so the system never learns of these architectures.
 unpack_foreign() {
     local wanted architecture folder package
@@ -91,5 +105,6 @@ dev_install() {
     local conda=$!
     install_debian "$@"
     unpack_foreign "$@"
+    [[ " $* " != *" heavy "* ]] || install_npm
     wait "$conda"
 }

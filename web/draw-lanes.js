@@ -1,0 +1,195 @@
+// Draws one lane from its tiles.
+
+import { contextOf, extentOf, fitText } from "./canvas.js";
+import { LEVELS, paintOfName, paintOfState, theme } from "./colors.js";
+import { clamp } from "./dom.js";
+import { formatNumber } from "./format.js";
+import { frontier, state } from "./state.js";
+import { piecesOf } from "./tiles.js";
+import { toX } from "./viewport.js";
+
+/** @import {Context} from "./canvas.js" */
+/** @import {Paint} from "./colors.js" */
+/** @import {Interval} from "./state.js" */
+/** @import {Piece} from "./tiles.js" */
+/** @import {LaneRow} from "./track-list.js" */
+
+// A rectangle for each column would be too slow. A lane's items are written into an image that is LEVELS
+// pixels high, which is then stretched over the lane.
+const strip = contextOf(document.createElement("canvas"), { willReadFrequently: true });
+let image = new ImageData(1, LEVELS);
+let pixels = new Uint32Array(image.data.buffer);
+const IS_LITTLE_ENDIAN = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1;
+
+/** @param {number} width */
+function clearStrip(width) {
+    if (image.width === width) return void pixels.fill(0);
+    Object.assign(strip.canvas, { width, height: LEVELS });
+    image = new ImageData(width, LEVELS);
+    pixels = new Uint32Array(image.data.buffer);
+}
+
+/**
+ * @param {Paint} paint
+ * @param {number} opacity
+ */
+function pixelOf({ pixel }, opacity) {
+    const alpha = Math.round(opacity * 255);
+    if (IS_LITTLE_ENDIAN) return pixel | (alpha << 24);
+    return (pixel << 24) | ((pixel & 0xff00) << 8) | ((pixel >> 8) & 0xff00) | alpha;
+}
+
+/**
+ * @param {Interval} item
+ * @param {Piece} piece
+ * @param {Paint} paint
+ * @param {number} opacity
+ */
+function fillStrip(item, piece, paint, opacity, leastWidth = 1) {
+    if (item.end < piece.begin || item.begin >= piece.end) return;
+    const scale = image.width / state.width;
+    const left = Math.round(toX(Math.max(item.begin, piece.begin)) * scale);
+    let right = Math.max(left + leastWidth, Math.round(toX(Math.min(item.end, piece.end)) * scale));
+    // A gap sets wide neighbours of the same name apart.
+    if (item.end <= piece.end && right - left > 4 * scale) right--;
+    const from = clamp(left, 0, image.width);
+    const to = clamp(right, 0, image.width);
+    for (let row = 0; row < LEVELS; row++) {
+        const pixel = pixelOf(paint, row < LEVELS - paint.level ? opacity * 0.28 : opacity);
+        pixels.fill(pixel, row * image.width + from, row * image.width + to);
+    }
+}
+
+/**
+ * @param {LaneRow} row
+ * @returns {(name: number) => Paint}
+ */
+function painterOf({ lane, track }) {
+    if (lane.kind === "activity") return () => paintOfName(track.label);
+    const paintOf = lane.kind === "states" ? paintOfState : paintOfName;
+    return (name) => paintOf(state.names[name] ?? "");
+}
+
+/**
+ * @param {Context} context
+ * @param {LaneRow} row
+ * @param {Piece[]} pieces
+ */
+function drawItems(context, row, pieces) {
+    const paintOf = painterOf(row);
+    const isInstant = row.lane.kind === "instants";
+    const leastWidth = isInstant ? Math.round(2 * devicePixelRatio) : 1;
+    clearStrip(context.canvas.width);
+    for (const piece of pieces) {
+        for (const column of piece.tile.columns) {
+            // An instant has no width, however far the view is zoomed in.
+            const item = isInstant ? { begin: column.begin, end: column.begin } : column;
+            fillStrip(item, piece, paintOf(column.name), isInstant ? 1 : 0.5 + column.busy / 2, leastWidth);
+        }
+        for (const slice of piece.tile.slices) fillStrip(slice, piece, paintOf(slice.name), 1);
+    }
+    strip.putImageData(image, 0, 0);
+    context.drawImage(strip.canvas, 0, row.top, state.width, row.height - 1);
+}
+
+/**
+ * Names the slices that have room, and ends open ones in an arrow.
+ * @param {Context} context
+ * @param {LaneRow} row
+ * @param {Piece[]} pieces
+ */
+function drawNames(context, { lane, top, height }, pieces) {
+    const middle = top + height / 2;
+    let previous = NaN;
+    for (const slice of pieces.flatMap((piece) => piece.tile.slices)) {
+        // A slice is in every tile that it overlaps.
+        if (slice.begin === previous) continue;
+        previous = slice.begin;
+        const left = Math.max(0, toX(slice.begin));
+        const right = Math.min(state.width, toX(slice.end));
+        if (right - left < 28) continue;
+        const name = state.names[slice.name] ?? "";
+        context.fillStyle = lane.kind === "states" && name === "sleeping" ? theme.faint : theme.text;
+        const hasArrow = slice.isOpen && lane.kind === "spans";
+        if (hasArrow) context.fillText("→", right - 13, middle);
+        fitText(context, name, left + 4, middle, right - left - (hasArrow ? 20 : 7));
+    }
+}
+
+/**
+ * The least and the most that a counter's lane must have room for.
+ * @param {LaneRow} row
+ * @param {Piece[]} pieces
+ */
+function rangeOf({ lane }, pieces) {
+    let least = Math.min(0, lane.min ?? 0);
+    let most = Math.max(0, lane.max ?? 0);
+    // A live counter may have outgrown what the tree says.
+    for (const column of pieces.flatMap((piece) => piece.tile.columns)) {
+        if (Number.isFinite(column.least)) least = Math.min(least, column.least);
+        if (Number.isFinite(column.most)) most = Math.max(most, column.most);
+    }
+    return { least, most };
+}
+
+/**
+ * @param {Context} context
+ * @param {LaneRow} row
+ * @param {Piece[]} pieces
+ */
+function drawCounter(context, row, pieces) {
+    const { least, most } = rangeOf(row, pieces);
+    /** @param {number} value */
+    const toY = (value) =>
+        Math.round(row.top + (row.height - 2) * clamp((most - value) / (most - least || 1), 0, 1));
+    const area = new Path2D();
+    const line = new Path2D();
+    /**
+     * @param {number} begin
+     * @param {number} end
+     * @param {number} value
+     */
+    const hold = (begin, end, value) => {
+        if (Number.isNaN(value) || end <= begin) return;
+        const { left, width } = extentOf({ begin, end });
+        area.rect(left, Math.min(toY(value), toY(0)), width, Math.abs(toY(0) - toY(value)) + 1);
+        line.rect(left, toY(value), width, 1);
+    };
+    for (const piece of pieces) {
+        let value = piece.tile.valueBefore;
+        let since = piece.begin;
+        for (const column of piece.tile.columns) {
+            if (column.begin >= piece.end) break;
+            if (column.begin >= piece.begin) {
+                const ends = [value, column.least, column.most].filter((end) => !Number.isNaN(end)).map(toY);
+                const top = Math.min(...ends);
+                hold(since, column.begin, value);
+                line.rect(extentOf(column).left, top, 1, Math.max(...ends) - top + 1);
+                since = column.begin;
+            }
+            value = column.last;
+        }
+        hold(since, Math.min(piece.end, state.length, frontier()), value);
+    }
+    context.fillStyle = paintOfName(row.track.label).css;
+    context.globalAlpha = 0.35;
+    context.fill(area);
+    context.globalAlpha = 1;
+    context.fill(line);
+    const scale = `${formatNumber(least)} to ${formatNumber(most)}`;
+    context.fillStyle = theme.ground;
+    context.fillRect(0, row.top, context.measureText(scale).width + 8, 14);
+    context.fillStyle = theme.faint;
+    context.fillText(scale, 4, row.top + 7);
+}
+
+/**
+ * @param {Context} context
+ * @param {LaneRow} row
+ */
+export function drawLane(context, row) {
+    const pieces = piecesOf(row.lane.id);
+    if (row.lane.kind === "counter") return drawCounter(context, row, pieces);
+    drawItems(context, row, pieces);
+    if (row.lane.kind !== "activity") drawNames(context, row, pieces);
+}

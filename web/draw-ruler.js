@@ -1,0 +1,37 @@
+// The ruler, and the grid under the lanes.
+
+import { drawMatches } from "./canvas.js";
+import { theme } from "./colors.js";
+import { byId } from "./dom.js";
+import { formatDuration, formatTime } from "./format.js";
+import { state, toTime } from "./state.js";
+import { span, toX } from "./viewport.js";
+
+/** @import {Context} from "./canvas.js" */
+
+export const RULER_HEIGHT = 26;
+const LEAST_TICK_PIXELS = 90;
+
+/**
+ * The first tick's time stands beside the ruler, and the others count from it.
+ * @param {Context} context
+ * @param {number} height
+ */
+export function drawRuler(context, height) {
+    const least = Math.max(1, (span() / state.width) * LEAST_TICK_PIXELS);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    const first = Math.max(0, Math.ceil(state.view.begin / step) * step);
+    const count = Math.floor((state.view.end - first) / step);
+    for (let i = 0; i <= count; i++) {
+        const x = Math.round(toX(first + i * step));
+        context.fillStyle = theme.grid;
+        context.fillRect(x, RULER_HEIGHT, 1, height);
+        context.fillStyle = theme.line;
+        context.fillRect(x, 5, 1, RULER_HEIGHT - 5);
+        context.fillStyle = theme.faint;
+        context.fillText(i ? `+${formatDuration(i * step)}` : "+0", x + 4, RULER_HEIGHT / 2);
+    }
+    drawMatches(context, RULER_HEIGHT - 7);
+    byId("view-start").textContent = `From ${formatTime(toTime(first))}`;
+}

@@ -1,0 +1,62 @@
+// The panels that sum up the selected time: span statistics, CPU time and the flame graph.
+
+import { debounced } from "./dom.js";
+import { isShowing } from "./drawer.js";
+import { makeFlameGraph } from "./flame-graph.js";
+import { formatDuration, formatTime } from "./format.js";
+import { JobView } from "./job-view.js";
+import { selectedTrack } from "./selection.js";
+import { on, state } from "./state.js";
+
+/** @import {Table} from "./api.js" */
+/** @import {Panel} from "./drawer.js" */
+
+/**
+ * The selected time and track as a job's parameters, and in words. Without a range, it is the whole trace.
+ */
+export function scope() {
+    const { selection } = state;
+    if (!selection || selection.begin === selection.end)
+        return { parameters: {}, caption: "The whole trace" };
+    const { begin, end } = selection;
+    const track = selectedTrack("thread", "process");
+    return {
+        parameters: { begin, end, track: track?.id },
+        caption: `${formatDuration(Number(end - begin))} from ${formatTime(begin)}, ${track?.label ?? "all threads"}`,
+    };
+}
+
+/**
+ * @param {string} kind
+ * @param {string} title
+ * @param {string} empty
+ * @param {(table: Table) => Node} [render]
+ * @returns {Panel}
+ */
+function statisticsPanel(kind, title, empty, render) {
+    const view = new JobView("");
+    let shown = "";
+    const update = () => {
+        if (!isShowing(kind)) {
+            // What nobody looks at is not worth reading the trace for.
+            if (view.isBusy) {
+                view.say("");
+                shown = "";
+            }
+            return;
+        }
+        const { parameters, caption } = scope();
+        if (shown === caption || !state.status) return;
+        shown = caption;
+        view.run({ kind, ...parameters }, { caption, empty, render });
+    };
+    on(["selection"], debounced(200, update));
+    on(["drawer"], update);
+    return { id: kind, job: kind, title, parts: [view.root] };
+}
+
+export const statisticsPanels = () => [
+    statisticsPanel("spans", "Spans", "No span lies in this time."),
+    statisticsPanel("cpu", "CPU time", "CPU time needs the scheduler's events, and this time has none."),
+    statisticsPanel("flame", "Flame graph", "No span lies in this time.", makeFlameGraph),
+];
