@@ -46,8 +46,10 @@ static const struct cli_option options_table[] = {
     { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
       AT(intersects) },
     { 0, "clock-gmt", NULL, "read and show times in UTC, not in the local zone", take_flag, AT(in_utc) },
-    { 0, "clock-offset", "SECONDS", "add to every time", take_i64, AT(offset_seconds) },
-    { 0, "clock-offset-ns", "NS", "the same in nanoseconds", take_i64, AT(offset_nanoseconds) },
+    { 0, "clock-offset", "[TRACE=]SECONDS",
+      "add to every time, or to those of one TRACE: a host's name, or a path; may be repeated",
+      take_offset_seconds, AT(clock) },
+    { 0, "clock-offset-ns", "[TRACE=]NS", "the same in nanoseconds", take_offset_nanoseconds, AT(clock) },
     { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",
       take_nothing, 0 },
     { 0, "metadata", "FILE",
@@ -74,6 +76,7 @@ struct option_group input_option_group(struct input_options *options)
 void input_options_free(struct input_options *options)
 {
     word_list_free(&options->events);
+    clock_options_free(&options->clock);
     word_list_free(&options->excluded);
     filter_options_free(&options->filters);
     stored_source_free(&options->live.stored);
@@ -82,7 +85,7 @@ void input_options_free(struct input_options *options)
 static bool select_events(runnel_reader *reader, const struct input_options *options, runnel_error *err)
 {
     if (trace_hub(reader_trace(reader)) && !failed(err))
-        trace_check_rules(reader_trace(reader), err);
+        trace_check_names(reader_trace(reader), err);
     for (size_t i = 0; options->span_rules && i < options->span_rules->count; i++)
         span_rule_apply(options->span_rules->words[i], reader, err);
     for (size_t i = 0; i < options->events.count; i++)
@@ -100,8 +103,6 @@ static bool select_events(runnel_reader *reader, const struct input_options *opt
 static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error *err)
 {
     const struct input_options *options = &call->input;
-    struct wide shift = wide_add(wide_scale(wide_from_i64(options->offset_seconds), NS_PER_SECOND),
-                                 wide_from_i64(options->offset_nanoseconds));
     *opts = (runnel_reader_opts){
         .size = sizeof *opts,
         .metadata_path = options->metadata_path,
@@ -113,9 +114,8 @@ static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error 
                  (options->resyncs ? RUNNEL_RESYNC : 0U) | (options->allows_clear ? RUNNEL_ALLOW_CLEAR : 0U) |
                  (options->intersects ? RUNNEL_STREAM_INTERSECTION : 0U),
         .threads = (uint32_t)MIN(options->jobs, UINT32_MAX),
-        .clock_offset_ns = (int64_t)shift.low,
     };
-    return wide_fits_i64(shift) || fail(err, RUNNEL_USAGE, "the clock offset is more than 292 years");
+    return clock_options_apply(&options->clock, opts, err);
 }
 
 runnel_reader *call_open_reader(struct call *call, runnel_error *err)

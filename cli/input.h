@@ -2,6 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
+#include "clock_options.h"
 #include "filters.h"
 #include "live.h"
 #include "reader/reader.h"
@@ -16,7 +17,7 @@ struct input_options {
     struct filter_options filters;
     struct optional_count limit;
     const char *metadata_path, *key_path, *rules_path;
-    int64_t offset_seconds, offset_nanoseconds;
+    struct clock_options clock;
     uint64_t jobs;
     bool in_utc, intersects, is_strict, resyncs, is_verbose, allows_clear;
     const struct word_list *span_rules; /* Set by a command, like the rest. May be NULL. */

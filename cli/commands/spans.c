@@ -27,9 +27,8 @@ static const struct cli_option options[] = {
 static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct spans_settings *settings = own;
-    const struct timing_style style = {
+    struct timing_style style = {
         .is_json = settings->as_json,
-        .has_own_rules = settings->rules.count,
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
         .line_width = output_line_width(call),
@@ -44,6 +43,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct query query;
     call->input.span_rules = &settings->rules;
     struct trace *trace = call_open_query(call, &query, err);
+    style.has_own_rules = query.rules.span_rules != NULL;
     struct pass *pass = pass_open(trace, &query, NULL, err);
     if (pass && latency_measure(&latency, pass, err))
         timings_add_spans(&text, &latency, &style);

@@ -22,6 +22,12 @@ enum {
     RUNNEL_ALLOW_CLEAR = 1 << 5, /* With a key, also read traces and packets that are not encrypted. */
 };
 
+/* Added to the times of some traces, as when the clocks of two hosts disagree. */
+typedef struct runnel_trace_offset {
+    const char *trace; /* The name of their host, or the path that they lie under. */
+    int64_t nanoseconds;
+} runnel_trace_offset;
+
 /* Write `runnel_reader_opts o = { .size = sizeof o, ... };`. Zero always means the default. Members are only
  * appended, leaving no padding. One that this version does not know must be zero, or the call fails. */
 typedef struct runnel_reader_opts {
@@ -37,6 +43,7 @@ typedef struct runnel_reader_opts {
     uint32_t baud;           /* Of a serial device. By default its speed is left as it is. */
     uint32_t order_wait_ms;  /* How long an event of a growing source waits for idle streams. */
     const char *rules_path; /* A file of rules, in place of those that the traces carry; see docs/rules.md. */
+    const runnel_trace_offset *clock_offsets; /* A list that ends with a NULL `trace`. */
 } runnel_reader_opts;
 
 /* Opens the traces under `path`: a folder, searched recursively, a file named "metadata", or a net:// or

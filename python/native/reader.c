@@ -31,15 +31,34 @@ static bool open_part(struct reader *self, PyObject *tuple, const runnel_reader_
     return reader_leave(self, thread, &err);
 }
 
+/* The list borrows its names from the tuple, whose items are pairs of bytes and an integer. */
+static runnel_trace_offset *clock_offsets_of(PyObject *tuple)
+{
+    Py_ssize_t count = PyTuple_Size(tuple);
+    runnel_trace_offset *offsets = PyMem_Calloc((size_t)count + 1, sizeof *offsets);
+    if (!offsets)
+        PyErr_NoMemory();
+    for (Py_ssize_t i = 0; offsets && i < count; i++) {
+        long long nanoseconds;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "yL", &offsets[i].trace, &nanoseconds)) {
+            PyMem_Free(offsets);
+            return NULL;
+        }
+        offsets[i].nanoseconds = nanoseconds;
+    }
+    return offsets;
+}
+
 static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     runnel_reader_opts opts = { .size = sizeof opts, .on_notice = reader_take_notice };
-    PyObject *source, *on_notice, *on_progress;
+    PyObject *source, *offset_pairs, *on_notice, *on_progress;
     long long offset;
     int is_part;
     (void)keywords;
-    if (!PyArg_ParseTuple(args, "O!pyyIILOO", &PyTuple_Type, &source, &is_part, &opts.metadata_path,
-                          &opts.key_path, &opts.flags, &opts.threads, &offset, &on_notice, &on_progress))
+    if (!PyArg_ParseTuple(args, "O!pyyyIILO!OO", &PyTuple_Type, &source, &is_part, &opts.metadata_path,
+                          &opts.key_path, &opts.rules_path, &opts.flags, &opts.threads, &offset,
+                          &PyTuple_Type, &offset_pairs, &on_notice, &on_progress))
         return NULL;
     struct reader *self = (struct reader *)object_new((PyObject *)type);
     if (!self)
@@ -48,9 +67,14 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     self->on_progress = Py_NewRef(on_progress);
     opts.metadata_path = *opts.metadata_path ? opts.metadata_path : NULL;
     opts.key_path = *opts.key_path ? opts.key_path : NULL;
+    opts.rules_path = *opts.rules_path ? opts.rules_path : NULL;
     opts.clock_offset_ns = offset;
     opts.notice_context = self;
-    if (!(is_part ? open_part : open_paths)(self, source, &opts)) {
+    runnel_trace_offset *offsets = clock_offsets_of(offset_pairs);
+    opts.clock_offsets = offsets;
+    bool is_open = offsets && (is_part ? open_part : open_paths)(self, source, &opts);
+    PyMem_Free(offsets);
+    if (!is_open) {
         Py_DECREF(&self->base);
         return NULL;
     }

@@ -95,6 +95,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--compress", default="zstd", choices=["zstd", "snappy", "gzip", "none"], help="the default is zstd")
     add("--metadata", metavar="FILE", help="each TRACE is bare data that this file describes")
     add("--key-file", metavar="FILE", help="the key of encrypted packets")
+    add("--rules", metavar="FILE", help="what the tracer calls its threads, spans and counters")
     add("--allow-clear", action="store_true", help="with a key, also read what is not encrypted")
     add("--strict", action="store_true", help="stop at the first damage")
     add("--resync", action="store_true", help="in a stream with no packets, search past damage")
@@ -159,6 +160,7 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
         options.traces,
         metadata=options.metadata,
         key_file=options.key_file,
+        rules=options.rules,
         allow_clear=options.allow_clear,
         strict=options.strict,
         resync=options.resync,
@@ -168,7 +170,7 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
         on_progress=console.take_progress,
     )
     batches = batches_wanted(trace, options)
-    paths = filter(None, [*options.traces, options.metadata, options.key_file])
+    paths = filter(None, [*options.traces, options.metadata, options.key_file, options.rules])
     inputs = (file for path in paths for file in trace_files(Path("/dev/stdin" if path == "-" else path)))
     with result_folder(output, inputs, lambda: check_output(output, options.force)) as work:
         return write_data_sets(batches, work, options.compress, options.jobs or len(os.sched_getaffinity(0)))

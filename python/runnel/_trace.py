@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -298,12 +298,13 @@ def open(
     *,
     metadata: StrPath | None = None,
     key_file: StrPath | None = None,
+    rules: StrPath | None = None,
     allow_clear: bool = False,
     follow: bool = False,
     strict: bool = False,
     resync: bool = False,
     stream_intersection: bool = False,
-    clock_offset_ns: int = 0,
+    clock_offset_ns: int | Mapping[StrPath, int] = 0,
     debug_info: bool = False,
     debug_info_dir: StrPath | None = None,
     debug_info_target_prefix: StrPath | None = None,
@@ -320,7 +321,12 @@ def open(
         source = tuple(map(os.fsencode, [path] if isinstance(path, str | bytes | os.PathLike) else path))
     if not source:
         raise UsageError("the list of paths is empty")
-    files = os.fsencode(metadata or ""), os.fsencode(key_file or "")
+    files = os.fsencode(metadata or ""), os.fsencode(key_file or ""), os.fsencode(rules or "")
+    shift, offsets = (
+        (0, tuple((os.fsencode(trace), offset) for trace, offset in clock_offset_ns.items()))
+        if isinstance(clock_offset_ns, Mapping)
+        else (clock_offset_ns, ())
+    )
     flags = (
         _STRICT * strict
         | _RESYNC * resync
@@ -335,7 +341,7 @@ def open(
         debug_info_full_path,
     )
     return Trace(
-        lambda sink: Reader(source, is_part, *files, flags, jobs, clock_offset_ns, sink, on_progress),
+        lambda sink: Reader(source, is_part, *files, flags, jobs, shift, offsets, sink, on_progress),
         on_notice,
         not is_part and any(map(_is_pipe, source)),
         symbols if debug_info or any(symbols) else None,

@@ -151,6 +151,24 @@ static void finish(void *context, runnel_error *err)
         pairer->listener.finish(pairer->listener.context, err);
 }
 
+/* Lists the user's rules. The context points to the first of them, and loading moves it past those that the
+ * checkpoint was made with too. */
+static void describe_own_rules(struct section *section, void *context)
+{
+    const struct span_rule **rule = context;
+    bool is_saving = section_is_saving(section);
+    while (section_more(section, is_saving && *rule && (*rule)->begin)) {
+        const char *own = *rule && (*rule)->begin
+                              ? span_matcher_user_id(&section->system->conventions.spans, *rule, section->err)
+                              : NULL;
+        const char *saved = own;
+        serialize_text(&section->serializer, &saved);
+        if (failed(section->err))
+            return;
+        *rule += own && saved && strcmp(own, saved) == 0;
+    }
+}
+
 static void save(void *context, enum save_moment moment, struct buffer *out, runnel_error *err)
 {
     struct pairer *pairer = context;
@@ -158,6 +176,9 @@ static void save(void *context, enum save_moment moment, struct buffer *out, run
     if (moment == SAVE_STATE) {
         checkpoint_save(out, "span names", pairer->system, span_names_describe, names, err);
         checkpoint_save(out, "open spans", pairer->system, pairer_describe, pairer, err);
+        const struct span_rule *rule = pass_query(pairer->pass)->rules.span_rules;
+        if (rule)
+            checkpoint_save(out, "own rules", pairer->system, describe_own_rules, (void *)&rule, err);
     } else if (query_selects_threads(pass_query(pairer->pass)) || names->final_names.count) {
         checkpoint_save(out, "final span names", pairer->system, span_names_describe_final, names, err);
     }
@@ -171,8 +192,11 @@ static void load(void *context, const struct checkpoint *checkpoint, runnel_erro
     checkpoint_load(checkpoint, "span names", pairer->system, span_names_describe, &pairer->actions.names,
                     err);
     checkpoint_load(checkpoint, "open spans", pairer->system, pairer_describe, pairer, err);
-    if (pass_query(pairer->pass)->rules.span_rules && pairer->listener.open &&
-        checkpoint->time != INT64_MIN && trace_catalog(pass_trace(pairer->pass))->cut_count)
+    const struct span_rule *new_rule = pass_query(pairer->pass)->rules.span_rules;
+    if (new_rule)
+        checkpoint_load(checkpoint, "own rules", pairer->system, describe_own_rules, (void *)&new_rule, err);
+    if (new_rule && new_rule->begin && pairer->listener.open && checkpoint->time != INT64_MIN &&
+        trace_catalog(pass_trace(pairer->pass))->cut_count)
         pass_doubt(pairer->pass,
                    "spans of your own rules that began before this trace was cut are not known");
 }

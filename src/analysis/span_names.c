@@ -1,6 +1,7 @@
 #include "analysis/span_names.h"
 
 #include "ctf/decode/probe.h"
+#include "system/field_names.h"
 #include "system/syscalls.h"
 
 #include <inttypes.h>
@@ -176,6 +177,13 @@ const struct span_name *span_name_of_event(struct span_names *names, enum span_n
     const char *text;
     size_t size;
     uint64_t number;
+    if (naming == NAME_VALUE) {
+        set_text(names, base->text);
+        return field_add_as_name(&names->text, label, &names->access, event)
+                   ? claim(names, NULL, "events", err)
+               : !names->access.is_exhausted || fail_memory(err) ? base
+                                                                 : NULL;
+    }
     if (naming == NAME_TEXT && probe_text(label, &names->access, event, &text, &size)) {
         set_text(names, base->text);
         buffer_add(&names->text, text, size);

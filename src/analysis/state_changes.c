@@ -6,6 +6,7 @@
 struct sched_class {
     bool is_bound, completes_wake_up;
     struct probe prev_state, flags, target_cpu;
+    const struct sched_rule *rule;
 };
 
 /* One event being taken. */
@@ -26,10 +27,12 @@ static NEVER_INLINE const struct sched_class *bind_class(struct states *states, 
         fail_memory(err);
         return NULL;
     }
-    *cls = (struct sched_class){ true, linux_event_completes_wake_up(facts.sched->event),
+    *cls = (struct sched_class){ true,
+                                 linux_event_completes_wake_up(facts.sched->event),
                                  probe_for_payload(plan, facts.sched->prev_state),
                                  probe_for_payload(plan, LINUX_FLAGS_FIELD),
-                                 probe_for_payload(plan, LINUX_TARGET_FIELD) };
+                                 probe_for_payload(plan, LINUX_TARGET_FIELD),
+                                 facts.sched };
     states->has_interrupt_flags |= probe_exists(&cls->flags);
     return cls;
 }
@@ -244,6 +247,13 @@ static ALWAYS_INLINE enum thread_state state_after_switch(const struct change *c
     uint64_t bits;
     if (!probe_bits(&change->cls->prev_state, &change->states->access, change->event, &bits))
         return STATE_OFF_CPU;
+    const struct sched_rule *rule = change->cls->rule;
+    if (UNLIKELY(rule->preempted_states | rule->blocked_states)) {
+        uint64_t bit = bits < 64 ? UINT64_C(1) << bits : 0;
+        return rule->preempted_states & bit ? STATE_PREEMPTED
+               : rule->blocked_states & bit ? STATE_BLOCKED
+                                            : STATE_SLEEPING;
+    }
     enum linux_sleep sleep = linux_sleep_of(change->own->cpu->host, bits);
     return sleep == LINUX_AWAKE           ? STATE_PREEMPTED
            : sleep == LINUX_INTERRUPTIBLE ? STATE_SLEEPING

@@ -17,7 +17,7 @@ struct conversion {
     const struct convert_request *request;
     struct arena arena;
     const char **folders;              /* By trace. */
-    struct translation **translations; /* By trace; those with one model share one. */
+    struct translation **translations; /* By trace; those with one model and clock offset share one. */
     struct map translations_by_model, sealers_by_folder;
     size_t file_count, next_suffix;
 };

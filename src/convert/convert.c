@@ -1,10 +1,12 @@
 /* The traces, folders and metadata of a conversion. conversion_feed.c has its events. */
 #include "convert/conversion.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/tree.h"
 #include "convert/folder_names.h"
 #include "input/seal_files.h"
+#include "trace/rules/rules.h"
 
 enum { MOST_ADDED_FILES = 16384 };
 
@@ -71,10 +73,9 @@ static bool choose_options(const struct conversion *job, struct translation_opti
 {
     const struct convert_request *request = job->request;
     const struct trace_format *format = &request->format;
-    const struct catalog *catalog = trace_catalog(job->trace);
     *options = (struct translation_options){
         .language = format->has_language ? format->language : METADATA_CTF2,
-        .clock_shift = catalog->file_count ? catalog->files[0]->origin.shift : wide_from_u64(0),
+        .clock_shift = trace_clock_shift(job->trace),
         .warn = request->hooks.warn,
         .warn_context = request->hooks.context,
     };
@@ -86,18 +87,19 @@ static bool choose_options(const struct conversion *job, struct translation_opti
 static bool translate_trace(struct conversion *job, const struct trace_folder *folder,
                             struct translation_options options, runnel_error *err)
 {
-    const size_t key_size = sizeof(const struct model *);
+    const uint64_t key[] = { (uintptr_t)folder->model, folder->clock_offset.high, folder->clock_offset.low };
     struct translation **slot = &job->translations[folder->index];
-    *slot = map_get(&job->translations_by_model, (const void *)&folder->model, key_size);
+    *slot = map_get(&job->translations_by_model, key, sizeof key);
     if (*slot)
         return true;
+    const void *kept_key = arena_copy(&job->arena, key, sizeof key, err);
+    options.clock_shift = wide_add(options.clock_shift, folder->clock_offset);
     if (!job->request->format.has_language && !translation_needs_ctf2(&options) &&
         folder->model->major_version == 1)
         options.language = METADATA_CTF1;
     *slot = ARENA_NEW(&job->arena, struct translation, 1, err);
-    if (*slot && translation_start(*slot, folder->model, &options, err))
-        return map_put(&job->translations_by_model, &job->arena, (const void *)&folder->model, key_size,
-                       *slot, err);
+    if (kept_key && *slot && translation_start(*slot, folder->model, &options, err))
+        return map_put(&job->translations_by_model, &job->arena, kept_key, sizeof key, *slot, err);
     error_locate(err, folder->metadata_path, RUNNEL_NO_OFFSET);
     return false;
 }
@@ -150,6 +152,24 @@ static bool write_metadata(struct conversion *job, size_t index, runnel_error *e
     return ok;
 }
 
+/* A result that is encrypted holds nothing in the clear, and its reader would not trust the file anyway. */
+static bool write_rules(struct conversion *job, size_t index, runnel_error *err)
+{
+    const struct source_text *rules =
+        rules_to_keep(trace_rules(job->trace), trace_catalog(job->trace)->folders[index]);
+    if (rules && job->rewriting.sink.schemes.encryption) {
+        runnel_error warning = { 0 };
+        error_set(&warning, RUNNEL_UNSUPPORTED,
+                  "an encrypted trace carries no rules; name this file when reading it");
+        error_locate(&warning, rules->file, RUNNEL_NO_OFFSET);
+        if (job->request->hooks.warn)
+            job->request->hooks.warn(job->request->hooks.context, &warning);
+        return true;
+    }
+    const char *path = rules ? path_join(&job->arena, job->folders[index], RULES_FILE_NAME, err) : NULL;
+    return path ? file_replace(path, rules->text, rules->size, err) : !failed(err);
+}
+
 static void write_traces(struct conversion *job, runnel_error *err)
 {
     conversion_feed(job, err);
@@ -157,7 +177,8 @@ static void write_traces(struct conversion *job, runnel_error *err)
     const struct catalog *catalog = trace_catalog(job->trace);
     for (size_t i = 0; i < catalog->folder_count && !failed(err); i++) {
         struct sealer *sealer = sealer_of(job, job->folders[i], err);
-        if (sealer && cutting_write(&job->cutting, catalog->folders[i], job->folders[i], sealer, err))
+        if (sealer && cutting_write(&job->cutting, catalog->folders[i], job->folders[i], sealer, err) &&
+            write_rules(job, i, err))
             write_metadata(job, i, err);
     }
 }
@@ -185,7 +206,7 @@ static void convert_into_one_result(struct conversion *job, runnel_error *err)
  * same. */
 static bool are_joined(const struct trace_folder *a, const struct trace_folder *b)
 {
-    return a == b || (a->model == b->model && folder_uid(a));
+    return a == b || (a->model == b->model && folder_uid(a) && a->clock_offset.low == b->clock_offset.low);
 }
 
 static size_t first_joined(const struct catalog *catalog, size_t index)

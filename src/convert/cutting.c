@@ -161,7 +161,7 @@ static const struct cut *common_cut(const struct catalog *catalog)
 static bool has_state_to_keep(struct trace *trace, const struct query *query, runnel_error *err)
 {
     const struct catalog *catalog = trace_catalog(trace);
-    struct conventions conventions = conventions_of(catalog, NULL);
+    struct conventions conventions = conventions_of(catalog, &query->rules);
     bool has_switches = conventions_have_switches(&conventions, err);
     bool has_spans = false;
     for (size_t i = 0; i < catalog->model_count && !has_spans && !has_switches; i++)

@@ -1,5 +1,7 @@
 #include "convert/stored_source.h"
 
+#include "trace/rules/rules.h"
+
 #include <stdlib.h>
 
 bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, runnel_error *err)
@@ -9,6 +11,8 @@ bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, ru
     parent = parent && *parent ? parent : "/tmp";
     if (hub->request.key && !(hub->settings.copy_key = stored->key = packet_key_random(err)))
         return false;
+    const char *rules = rules_named_path(trace_rules(reader_trace(reader)));
+    snprintf(stored->rules_path, sizeof stored->rules_path, "%s", rules ? rules : "");
     temporary_sweep(parent);
     if (!temporary_make(&stored->folder, parent))
         return fail_errno(err, "make a temporary folder", parent);
@@ -47,6 +51,7 @@ runnel_reader *stored_source_open(struct stored_source *stored, const runnel_rea
 {
     runnel_reader_opts own = *opts;
     own.metadata_path = NULL;
+    own.rules_path = *stored->rules_path ? stored->rules_path : NULL;
     stored->notices = (struct notice_sink){ opts->on_notice, opts->notice_context, false };
     own.on_notice = pass_on_doubt;
     own.notice_context = &stored->notices;

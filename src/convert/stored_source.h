@@ -13,6 +13,7 @@ struct stored_source {
     struct packet_key *key;     /* Encrypts the copy, if the source was opened with a key. */
     char copy_folder[PATH_MAX]; /* In `folder`. */
     char path[PATH_MAX];        /* The path to open in place of the source, once that has ended. */
+    char rules_path[PATH_MAX];  /* The source's rules, which the copy lacks; empty if it has none. */
 };
 
 /* Makes a live reader store all that it reads. Call it before the first event is awaited. */

@@ -6,6 +6,12 @@
 #include "input/notice.h"
 #include "input/trace_folder.h"
 
+/* Applies what the user says of a trace's time to its folder and its model, before its events are read. */
+struct folder_preparer {
+    bool (*prepare)(void *context, struct trace_folder *folder, runnel_error *err);
+    void *context;
+};
+
 struct discovery_request {
     const char *const *paths;
     size_t path_count;
@@ -16,6 +22,7 @@ struct discovery_request {
      * files are encrypted with this key, and may have other names than they had. */
     const struct packet_key *copy_key;
     struct wide clock_shift;
+    struct folder_preparer preparer; /* A source that grows calls it whenever a trace gains metadata. */
     struct field_access *access;
     struct notice_sink sink;
 };

@@ -29,8 +29,9 @@ struct trace_folder {
     struct magic magic;
     struct quirks quirks;
     size_t index;
-    const struct cut *cut; /* What it knows of the trace that it was cut out of; NULL if it is no cut. */
-    bool is_recording;     /* `metadata_path` is a file of another format, which holds the events too. */
+    struct wide clock_offset; /* The nanoseconds that the user adds to this trace's clock alone. */
+    const struct cut *cut;    /* What it knows of the trace that it was cut out of; NULL if it is no cut. */
+    bool is_recording;        /* `metadata_path` is a file of another format, which holds the events too. */
     struct recording *recording; /* Once that is loaded. */
     bool has_traces_below;       /* Its metadata may then be only a copy, with no data of its own. */
     bool has_skipped_file;       /* One was passed over when its folder was listed. */

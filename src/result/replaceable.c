@@ -6,6 +6,7 @@
 #include "rt/collector.h"
 #include "rt/view.h"
 #include "system/cut.h"
+#include "trace/rules/rules.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -68,7 +69,8 @@ static bool is_trace_file(struct folder_contents *contents, const char *path, co
         return name[0] == '.' || is_ring_name(name);
     if (strcmp(name, "metadata") == 0)
         return contents->trace.streams != STREAMS_NONE;
-    if (strcmp(name, ".metadata.part") == 0 || strcmp(name, CUT_FILE_NAME) == 0)
+    if (strcmp(name, ".metadata.part") == 0 || strcmp(name, CUT_FILE_NAME) == 0 ||
+        strcmp(name, RULES_FILE_NAME) == 0)
         return true;
     /* If nearly any bytes would decode under this metadata, there is no telling which of two files is the
      * stream. */

@@ -228,11 +228,28 @@ static const struct event_class *first_class_like(const struct model *model, con
     return NULL;
 }
 
+/* A cut stores the id with its open spans, and may be read with other rules. So it holds all that the rule
+ * says. */
+const char *span_matcher_user_id(struct span_matcher *matcher, const struct span_rule *rule,
+                                 runnel_error *err)
+{
+    const char *const words[] = { rule->begin, rule->end, rule->name, rule->label, rule->where };
+    struct buffer id = { 0 };
+    buffer_printf(&id, "rule %td %d", rule - user_rules_of(matcher), (int)rule->owner);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        buffer_printf(&id, "\n%s", words[i] ? words[i] : "");
+    for (size_t i = 0; i < MOST_SPAN_KEYS && rule->keys[i]; i++)
+        buffer_printf(&id, "\n%s %s", rule->keys[i], rule->end_keys[i] ? rule->end_keys[i] : rule->keys[i]);
+    const char *copy = buffer_check(&id, err) ? arena_copy(&matcher->arena, id.data, id.size, err) : NULL;
+    buffer_free(&id);
+    return copy;
+}
+
 static struct span_role role_by_user(struct span_matcher *matcher, const struct event_class *cls,
                                      const struct span_rule *rule, bool is_end, runnel_error *err)
 {
     const struct span_family family = {
-        .id = arena_printf(&matcher->arena, err, "rule %td", rule - user_rules_of(matcher)),
+        .id = span_matcher_user_id(matcher, rule, err),
         .owner = rule->owner,
         .order = rule->order,
         .is_users = true,
@@ -242,7 +259,7 @@ static struct span_role role_by_user(struct span_matcher *matcher, const struct 
         .family = find_family(matcher, &family, err),
         .partner = first_class_like(cls->stream->model, is_end ? rule->begin : rule->end),
         .name = name_by_user(matcher, rule, err),
-        .keys = rule->keys,
+        .keys = is_end && rule->end_keys[0] ? rule->end_keys : rule->keys,
         .is_end = is_end,
     };
 }

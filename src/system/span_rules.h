@@ -45,6 +45,10 @@ const struct span_role *span_roles_of(struct span_matcher *matcher, const struct
 const struct event_class *span_matcher_class(struct span_matcher *matcher, const char *name,
                                              runnel_error *err);
 
+/* The id of the family of one of the user's rules. NULL with `err` set. */
+const char *span_matcher_user_id(struct span_matcher *matcher, const struct span_rule *rule,
+                                 runnel_error *err);
+
 const struct span_name_rule *span_name_rule_of(const struct event_class *cls);
 
 void span_matcher_free(struct span_matcher *matcher);

@@ -69,6 +69,9 @@ struct sched_rule {
     const char *tid, *pid, *name;
     const char *prev_tid, *prev_name, *prev_state;
     const char *local_tid, *local_pid, *pid_namespace;
+    /* The values of `prev_state` that mean each, a bit for each value. Other values mean a sleep. With no bit
+     * in either, the values are Linux's. */
+    uint64_t preempted_states, blocked_states;
     bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
     bool is_exit;            /* A switch out that is the thread's last. */
     unsigned needs,
@@ -100,6 +103,7 @@ enum span_naming {
     NAME_PLAIN,
     NAME_TEXT,
     NAME_NUMBER,
+    NAME_VALUE, /* Its text, its enumeration's label, or else its number. */
     NAME_SYSCALL,
     NAME_SOFTIRQ,
     NAME_FUNCTION,
@@ -116,7 +120,8 @@ struct span_rule {
     const char *name;
     enum span_owner owner;
     enum span_order order;
-    const char *keys[MOST_SPAN_KEYS]; /* Fields that must be equal. A thread or a CPU has at most one. */
+    const char *keys[MOST_SPAN_KEYS];     /* Fields that must be equal. A thread or a CPU has at most one. */
+    const char *end_keys[MOST_SPAN_KEYS]; /* Those of the end, if it has other names for them. */
     enum span_naming naming;
     const char *label;
     const char *where; /* A filter that the begin must pass, or NULL. */
@@ -163,12 +168,21 @@ struct chain_rule {
     const char *ip;     /* In the payload. It stands in for an empty chain. */
 };
 
+/* Events that give the value of a counter, which is named after them. */
+struct counter_rule {
+    const char *event; /* A pattern. */
+    const char *value;
+    const char *by;   /* If set, there is a counter for each value of this field. */
+    const char *name; /* May be NULL. */
+};
+
 /* Each list may be NULL, and ends with a zeroed row. The first row that fits counts. */
 struct vocabulary {
     const struct thread_field *thread_fields;
     const struct sched_rule *sched_rules;
     const struct span_rule *span_rules;
     const struct span_name_rule *span_name_rules;
+    const struct counter_rule *counter_rules;
     const struct load_rule *load_rules;
     const struct chain_rule *chain_rule; /* Just one. */
     /* A thread makes this event as it gets a CPU, even where the switch itself is not recorded. */

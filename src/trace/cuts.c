@@ -51,25 +51,30 @@ static bool has_cut(const char *path, const struct seal *seal, const struct disc
     return seal ? request->key && !request->copy_key && seal->has_cut : exists;
 }
 
-/* The folders of one conversion have files of the same content, and share a cut. */
+/* The folders of one conversion have files of the same content, and share a cut unless their clocks have
+ * different offsets. */
 static struct cut *load_cut(struct catalog *catalog, struct map *by_content, const char *path,
-                            const struct seal *seal, const struct discovery_request *request,
+                            const struct trace_folder *folder, const struct discovery_request *request,
                             runnel_error *err)
 {
     struct buffer bytes = { 0 };
     runnel_error cause = { 0 };
-    if (!read_cut(path, seal, request, &bytes, &cause))
+    if (!read_cut(path, folder->model->seal, request, &bytes, &cause))
         bytes.size = 0;
+    const size_t size = bytes.size;
+    buffer_add(&bytes, &folder->clock_offset, sizeof folder->clock_offset);
+    if (bytes.exhausted)
+        fail_memory(&cause);
     struct cut *cut = failed(&cause) ? NULL : map_get(by_content, buffer_text(&bytes), bytes.size);
     const void *copy = cut ? NULL : arena_copy(&catalog->arena, buffer_text(&bytes), bytes.size, err);
     if (copy && (cut = ARENA_NEW(&catalog->arena, struct cut, 1, err)) != NULL) {
         if (!failed(&cause))
-            cut_decode(cut, &catalog->arena, copy, bytes.size, &cause);
+            cut_decode(cut, &catalog->arena, copy, size, &cause);
         if (cause.code == RUNNEL_NO_MEMORY)
             fail_memory(err);
         else if (failed(&cause))
             distrust(cut, path, &cause, &request->sink);
-        apply_shift(cut, request->clock_shift);
+        apply_shift(cut, wide_add(request->clock_shift, folder->clock_offset));
         ARENA_PUSH(&catalog->arena, catalog->cuts, catalog->cut_count, cut, err);
         map_put(by_content, &catalog->arena, copy, bytes.size, cut, err);
     }
@@ -94,6 +99,16 @@ static void check_hosts(struct catalog *catalog, runnel_error *err)
     }
 }
 
+/* A state is of all the hosts that were cut together, so an offset for one of them spoils it for the rest. */
+static void check_offsets(struct catalog *catalog)
+{
+    bool has_offset = false;
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        has_offset |= catalog->folders[i]->cut && catalog->folders[i]->clock_offset.low;
+    for (size_t i = 0; i < catalog->cut_count; i++)
+        catalog->cuts[i]->is_usable &= !has_offset;
+}
+
 bool cuts_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct map by_content = { 0 };
@@ -106,10 +121,11 @@ bool cuts_load(struct catalog *catalog, const struct discovery_request *request,
         buffer_add(&path, CUT_FILE_NAME, sizeof CUT_FILE_NAME);
         const struct seal *seal = folder->model->seal;
         if (buffer_check(&path, err) && has_cut(path.data, seal, request))
-            folder->cut = load_cut(catalog, &by_content, path.data, seal, request, err);
+            folder->cut = load_cut(catalog, &by_content, path.data, folder, request, err);
     }
     buffer_free(&path);
     if (catalog->cut_count)
         check_hosts(catalog, err);
+    check_offsets(catalog);
     return !failed(err);
 }

@@ -42,7 +42,7 @@ bool live_open(struct cursor *cursor, const struct discovery_request *request, c
     live->hub.catalog = &cursor->trace->catalog;
     live->hub.reading = &cursor->reading;
     cursor->reading.settings.window_bytes = WINDOW_BYTES;
-    return hub_open(&live->hub, request, err);
+    return rules_load_for_growing(&cursor->trace->rules, request, err) && hub_open(&live->hub, request, err);
 }
 
 void live_close(struct cursor *cursor)

@@ -1,4 +1,5 @@
 /* Opening and closing a trace. It is opened with its first cursor, which then waits to be used. */
+#include "trace/clock_offsets.h"
 #include "trace/cuts_private.h"
 #include "trace/live_private.h"
 #include "trace/part.h"
@@ -44,6 +45,8 @@ static bool configure(struct trace *trace, const runnel_reader_opts *opts, runne
     size_t most = LIMIT_EVENT_BYTES;
     trace->threads = MIN(opts->threads ? opts->threads : pool_default_size(), (unsigned)MOST_THREADS);
     trace->flags = opts->flags;
+    trace->clock_shift = wide_from_i64(opts->clock_offset_ns);
+    trace->clock_offsets = clock_offsets_copy(opts->clock_offsets, &trace->catalog.arena, err);
     trace->on_notice = opts->on_notice;
     trace->notice_context = opts->notice_context;
     trace->key = opts->key_path ? packet_key_load(opts->key_path, err) : NULL;
@@ -94,6 +97,26 @@ static bool intersect_streams(struct trace *trace, struct read_context *reading,
     return true;
 }
 
+static bool prepare_folder(void *context, struct trace_folder *folder, runnel_error *err)
+{
+    const struct trace *trace = context;
+    folder->clock_offset = clock_offset_of(trace->clock_offsets, folder);
+    return rules_apply_time(&trace->rules, folder, err);
+}
+
+static bool prepare_folders(struct trace *trace, runnel_error *err)
+{
+    struct catalog *catalog = &trace->catalog;
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        if (!prepare_folder(trace, catalog->folders[i], err))
+            return false;
+    for (size_t i = 0; i < catalog->file_count; i++) {
+        struct data_file *file = catalog->files[i];
+        file->origin.shift = wide_add(file->origin.shift, file->folder->clock_offset);
+    }
+    return true;
+}
+
 static bool load(struct trace *trace, struct cursor *cursor, const struct trace_request *wanted,
                  runnel_error *err)
 {
@@ -105,7 +128,8 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         .key = trace->key,
         .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
         .copy_key = wanted->live ? wanted->live->copy_key : NULL,
-        .clock_shift = wide_from_i64(opts->clock_offset_ns),
+        .clock_shift = trace->clock_shift,
+        .preparer = { prepare_folder, trace },
         .access = wanted->access,
         .sink = cursor->reading.sink,
     };
@@ -116,7 +140,8 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
     if (!live_open(cursor, &request, opts, wanted->live, err) || cursor->live)
         return !failed(err);
     if (!catalog_find(&trace->catalog, &request, err) || !catalog_load(&trace->catalog, &request, err) ||
-        !rules_load_carried(&trace->rules, &trace->catalog, &request, err) || !trace_check_rules(trace, err))
+        !rules_load_carried(&trace->rules, &trace->catalog, &request, err) ||
+        !trace_check_names(trace, err) || !prepare_folders(trace, err))
         return false;
     size_buffers(trace);
     cursor->reading.settings = trace->settings;
@@ -126,14 +151,20 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
            (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));
 }
 
+struct wide trace_clock_shift(const struct trace *trace)
+{
+    return trace->clock_shift;
+}
+
 const struct rules *trace_rules(const struct trace *trace)
 {
     return &trace->rules;
 }
 
-bool trace_check_rules(struct trace *trace, runnel_error *err)
+bool trace_check_names(struct trace *trace, runnel_error *err)
 {
-    return rules_check(&trace->rules, &trace->catalog, err) || trace_excuse(trace, err);
+    return (rules_check(&trace->rules, &trace->catalog, err) || trace_excuse(trace, err)) &&
+           (clock_offsets_check(trace->clock_offsets, &trace->catalog, err) || trace_excuse(trace, err));
 }
 
 struct trace *trace_open(const struct trace_request *request, runnel_error *err)

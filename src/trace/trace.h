@@ -33,11 +33,15 @@ const struct catalog *trace_catalog(const struct trace *trace);
 const struct layouts *trace_layouts(const struct trace *trace);
 const struct packet_key *trace_key(const struct trace *trace);
 
+/* What the user adds to every time. A folder may have an offset of its own besides. */
+struct wide trace_clock_shift(const struct trace *trace);
+
 /* The user's rules: from the file in the options, or else from those that its folders carry. */
 const struct rules *trace_rules(const struct trace *trace);
 
-/* Opening checks the names in the user's file, except for a source that grows, which has no classes yet. */
-bool trace_check_rules(struct trace *trace, runnel_error *err);
+/* Opening checks the names in the user's rules and clock offsets, except for a source that grows, which has
+ * no classes yet. */
+bool trace_check_names(struct trace *trace, runnel_error *err);
 
 /* How many threads a job on it may use. */
 unsigned trace_threads(const struct trace *trace);

@@ -18,6 +18,8 @@ struct trace {
     struct catalog catalog;
     struct layouts layouts;
     struct rules rules;
+    struct wide clock_shift;
+    const runnel_trace_offset *clock_offsets;
     struct packet_key *key;
     struct hub *hub;
     struct time_range *intersections; /* By folder; NULL unless they were asked for. */

@@ -73,7 +73,8 @@ struct plan {
     size_t number;
     bool is_general; /* The class has something that only the general decoder handles. */
     bool may_be_empty;
-    uint64_t align_mask; /* Of the first field. */
+    const struct field_class *time_field; /* Of the payload; NULL unless the user's rules name one. */
+    uint64_t align_mask;                  /* Of the first field. */
     struct block block;
     uint32_t first_index;
     struct place *places; /* By field index, from `first_index`. */

@@ -1,6 +1,7 @@
 #include "ctf/decode/stream_plan.h"
 
 #include "ctf/decode/clock.h"
+#include "ctf/decode/payload_time.h"
 
 enum { DENSE_IDS = 1 << 16 };
 
@@ -37,7 +38,8 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
  * doubt. */
 static void find_longest_step(struct stream_plan *plan)
 {
-    unsigned bits = clock_field_bits(plan->cls->event_header, ROLE_TIMESTAMP);
+    unsigned bits = plan->cls->payload_time ? payload_time_bits(plan->cls)
+                                            : clock_field_bits(plan->cls->event_header, ROLE_TIMESTAMP);
     bool may_mislead = bits >= 32 && bits < 64;
     plan->stamp_mask = may_mislead ? low_mask(bits) : UINT64_MAX;
     plan->longest_step = plan->stamp_mask - (may_mislead ? plan->stamp_mask >> 10 : 0);
@@ -108,9 +110,10 @@ const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *ar
     if (!plan || !map_put(&stream->plans, arena, &cls->id, sizeof cls->id, plan, err))
         return NULL;
     plan->number = (*plan_count)++;
+    plan->time_field = payload_time_field(cls);
     const struct field_class *header = cls->stream->event_header;
     bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);
-    if (!plan->is_general && !may_take_no_bits && entry_index(cls) < stream->entry_count)
+    if (!plan->is_general && !plan->time_field && !may_take_no_bits && entry_index(cls) < stream->entry_count)
         enter(stream, entry_index(cls), plan);
     stream->is_packed &= plan->align_mask <= 7;
     return plan;

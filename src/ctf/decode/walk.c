@@ -240,6 +240,16 @@ static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t ro
     return done;
 }
 
+static COLD void take_payload_time(struct decoder *decoder, runnel_event *event)
+{
+    struct value value;
+    uint64_t stamp;
+    if (decoder_value(decoder, event->plan->time_field, &value) && value_is_whole_number(&value) &&
+        (value_u64(&value, &stamp) || (value_width(&value) < 64 && value_i64(&value, (int64_t *)&stamp))))
+        event->cycles = decoder->clock =
+            clock_advance(decoder->clock, stamp & value_mask(&value), value_mask(&value));
+}
+
 static bool decode_event(struct walker *walker, struct walk *walk, runnel_event *event)
 {
     struct decoder *decoder = &walker->decoder;
@@ -265,9 +275,12 @@ static bool decode_event(struct walker *walker, struct walk *walk, runnel_event 
         .start = walk->position,
         .body = align_up(decoder->position, plan->align_mask + 1),
     };
-    return decoder_event_body(decoder, cls) &&
-           (decoder->position > walk->position ||
-            fail(&decoder->error, RUNNEL_INVALID, "it takes no bits, so the packet would never end"));
+    if (!decoder_event_body(decoder, cls))
+        return false;
+    if (UNLIKELY(plan->time_field))
+        take_payload_time(decoder, event);
+    return decoder->position > walk->position ||
+           fail(&decoder->error, RUNNEL_INVALID, "it takes no bits, so the packet would never end");
 }
 
 /* By how many cycles the low bits of `to` are just below those of `from`; 0 if they are not. */

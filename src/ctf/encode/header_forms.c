@@ -193,6 +193,9 @@ bool header_can_stay(struct mapper *mapper)
     const struct stream_class *from = mapper->stream;
     struct stream_translation trial = { 0 };
     struct way way = { .count = 0 };
+    /* Times that the payloads hold go into new headers, so that every reader finds them. */
+    if (from->payload_time)
+        return false;
     if (!header_is_plain(from->event_header, from->clock) || !walk(mapper, &trial, &way, from->event_header))
         return false;
     for (size_t i = 0; i < from->event_count; i++)

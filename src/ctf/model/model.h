@@ -68,6 +68,8 @@ struct stream_class {
     const struct event_class **events;
     size_t event_count;
     struct map events_by_id;
+
+    const struct payload_time *payload_time; /* Only by the user's rules; see decode/payload_time.h. */
 };
 
 struct env_entry {

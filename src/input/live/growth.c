@@ -98,7 +98,9 @@ static bool adopt(struct hub *hub, struct growing_trace *trace, struct shared_mo
         unlist(catalog, trace->shared);
     trace->shared = shared;
     folder_set_model(&trace->trace, shared->model);
-    return folder_set_title(&trace->trace, arena, err);
+    const struct folder_preparer *preparer = &hub->request.preparer;
+    return folder_set_title(&trace->trace, arena, err) &&
+           (!preparer->prepare || preparer->prepare(preparer->context, &trace->trace, err));
 }
 
 /* A file that has gone keeps its last text. */

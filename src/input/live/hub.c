@@ -79,6 +79,7 @@ bool hub_open(struct hub *hub, const struct discovery_request *request, runnel_e
         .key = request->key,
         .allows_clear = request->allows_clear,
         .clock_shift = request->clock_shift,
+        .preparer = request->preparer,
         .access = request->access,
         .sink = request->sink,
     };

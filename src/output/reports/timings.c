@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { BAR_WIDTH = 48, USUAL_ROW_BYTES = 144 };
+enum { BAR_WIDTH = 48, USUAL_ROW_BYTES = 144, TITLES_BYTES = 64 };
 
 static size_t rows_shown(const struct timing_style *style, size_t count)
 {
@@ -66,11 +66,19 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     buffer_add_char(out, '\n');
 }
 
+/* A thread's number says little without its host, once there are several. */
+static bool has_hosts(struct pass *pass)
+{
+    return pass_system(pass)->conventions.host_count > 1;
+}
+
 static void add_share(struct grid *grid, const struct cpu_share *share, const struct cpu_usage *usage)
 {
     grid_add_duration(grid, share->time);
     grid_add_number(grid, "%.1f%%", 100.0 * (double)share->time / (double)MAX(usage->time.elapsed, 1));
     grid_add_number(grid, "%" PRIu64, share->runs);
+    if (has_hosts(usage->pass))
+        grid_add_name(grid, share->who.host);
     if (usage->is_by_process && share->who.pid < 0)
         grid_add_number(grid, "tid %" PRId64, share->who.tid);
     else
@@ -94,7 +102,10 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
     }
     struct grid grid = { .line_width = style->line_width };
     size_t shown = rows_shown(style, usage->count);
-    grid_add_titles(&grid, usage->is_by_process ? "time cpu runs pid name" : "time cpu runs pid tid name");
+    char titles[TITLES_BYTES];
+    snprintf(titles, sizeof titles, "time cpu runs%s pid%s name", has_hosts(usage->pass) ? " host" : "",
+             usage->is_by_process ? "" : " tid");
+    grid_add_titles(&grid, titles);
     for (size_t i = 0; i < shown; i++)
         add_share(&grid, usage->shares[i], usage);
     add_grid(out, &grid, usage->count - shown);
@@ -221,12 +232,14 @@ static void add_histogram(struct buffer *out, const struct durations *durations)
     add_grid(out, &grid, 0);
 }
 
-static void add_longest(struct buffer *out, const char *titles, const struct longest_spans *longest,
-                        const struct timing_style *style)
+static void add_longest(struct buffer *out, const char *title, const struct longest_spans *longest,
+                        bool shows_host, const struct timing_style *style)
 {
     struct grid grid = { .line_width = style->line_width };
     struct buffer time = { 0 };
     buffer_add_char(out, '\n');
+    char titles[TITLES_BYTES];
+    snprintf(titles, sizeof titles, "%s began%s tid thread name", title, shows_host ? " host" : "");
     grid_add_titles(&grid, titles);
     for (size_t i = 0; i < longest->count; i++) {
         const struct slow_span *span = &longest->items[i];
@@ -234,6 +247,8 @@ static void add_longest(struct buffer *out, const char *titles, const struct lon
         time_add_for_people(&time, style->in_utc, span->begin);
         grid_add_duration(&grid, span->duration);
         grid_add_name(&grid, buffer_text(&time));
+        if (shows_host)
+            grid_add_name(&grid, span->who.host);
         grid_add_id(&grid, span->who.tid);
         grid_add_name(&grid, span->who.name);
         grid_add_name(&grid, span->name);
@@ -259,9 +274,9 @@ void timings_add_spans(struct buffer *out, struct latency *latency, const struct
     if (latency->row_count == 1)
         add_histogram(out, &latency->rows->durations);
     if (latency->slowest.count)
-        add_longest(out, "slowest began tid thread name", &latency->slowest, style);
+        add_longest(out, "slowest", &latency->slowest, has_hosts(pairer->pass), style);
     if (latency->longest_open.count)
-        add_longest(out, "open began tid thread name", &latency->longest_open, style);
+        add_longest(out, "open", &latency->longest_open, has_hosts(pairer->pass), style);
     if (latency->open_count > latency->longest_open.count && latency->most_slowest)
         buffer_printf(out, "%s%" PRIu64 " open in all; the table open_spans has them\n",
                       latency->longest_open.count ? "" : "\n", latency->open_count);

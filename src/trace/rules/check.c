@@ -88,3 +88,19 @@ bool rules_file_check(const struct rules_file *file, const struct catalog *catal
     }
     return true;
 }
+
+static bool has_what_is_named(const struct event_class *cls, const struct reference *reference)
+{
+    return reference->events
+               ? class_matches(cls, reference->events) && event_field_at_path(cls, reference->word->text)
+               : class_matches(cls, reference->word->text);
+}
+
+bool rules_file_concerns(const struct rules_file *file, const struct model *model)
+{
+    for (size_t i = 0; i < file->reference_count; i++)
+        for (size_t j = 0; j < model->event_count; j++)
+            if (has_what_is_named(model->events[j], &file->references[i]))
+                return true;
+    return !file->reference_count;
+}

@@ -2,6 +2,7 @@
 #ifndef TRACE_RULES_FILE_H
 #define TRACE_RULES_FILE_H
 
+#include "ctf/decode/payload_time.h"
 #include "ctf/metadata/barectf/node.h"
 #include "input/discover.h"
 #include "system/vocabulary.h"
@@ -34,6 +35,7 @@ struct rules_file {
     size_t span_rule_count;
     const char **idle_names;
     size_t idle_name_count;
+    struct payload_time time; /* Its field is NULL if the file has no such rule. */
     struct reference *references;
     size_t reference_count;
     bool is_left_out; /* It has a mistake, which was reported. */
@@ -45,6 +47,9 @@ bool rules_file_parse(struct rules_file *file, runnel_error *err);
 /* An event that the traces lack is a failure, or with a sink only a warning. */
 bool rules_file_check(const struct rules_file *file, const struct catalog *catalog,
                       const struct vocabulary *vocabulary, const struct notice_sink *sink, runnel_error *err);
+
+/* False if it speaks of events, and the model has none of them. */
+bool rules_file_concerns(const struct rules_file *file, const struct model *model);
 
 /* Fails with what `cause` says of the filter that is the node's text, at its place in the file. */
 bool rules_fail_in_filter(runnel_error *err, const struct node *filter, const runnel_error *cause);

@@ -68,9 +68,9 @@ static const struct sched_form {
     enum sched_kind kind;
     const char *keys;
 } sched_forms[] = {
-    { "switch", SCHED_SWITCH, "event tid name prev-tid prev-name state" },
+    { "switch", SCHED_SWITCH, "event tid name prev-tid prev-name state preempted blocked" },
     { "switch-in", SCHED_SWITCH_IN, "event tid name" },
-    { "switch-out", SCHED_SWITCH_OUT, "event tid name state" },
+    { "switch-out", SCHED_SWITCH_OUT, "event tid name state preempted blocked" },
     { "create", SCHED_FORK, "event tid name" },
     { "ready", SCHED_WAKE, "event tid name" },
     { "name", SCHED_DESCRIBE, "event tid name" },
@@ -95,6 +95,27 @@ static void add_sched_rule(struct rules_file *file, const struct node *node, con
     ARENA_PUSH(&file->yaml.arena, file->sched_rules, file->sched_rule_count, *rule, file->yaml.err);
 }
 
+static uint64_t read_state_values(struct rules_file *file, const struct node *list)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < item_count(file, list); i++)
+        bits |= UINT64_C(1) << node_number(&file->yaml, item_at(list, i), 0, 63, 0);
+    return bits;
+}
+
+static void read_state(struct rules_file *file, const struct node *node, struct sched_rule *rule)
+{
+    const struct node *preempted = node_get(node, "preempted"), *blocked = node_get(node, "blocked");
+    rule->prev_state = refer_to_optional(file, REFERS_TO_PAYLOAD_INTEGER, node, "state", rule->event);
+    if (preempted || blocked)
+        node_require(&file->yaml, node, "state");
+    rule->blocked_states = read_state_values(file, blocked);
+    rule->preempted_states =
+        preempted ? read_state_values(file, preempted) : blocked && !(rule->blocked_states & 1);
+    if (rule->preempted_states & rule->blocked_states)
+        node_fail(&file->yaml, blocked, "a state is both \"preempted\" and \"blocked\"");
+}
+
 static void read_sched_rule(struct rules_file *file, const struct sched_form *form, const struct node *node)
 {
     node = node_object(&file->yaml, node, form->keys);
@@ -110,7 +131,7 @@ static void read_sched_rule(struct rules_file *file, const struct sched_form *fo
     }
     if (form->kind == SCHED_DESCRIBE)
         node_require(&file->yaml, node, "name");
-    rule.prev_state = refer_to_optional(file, REFERS_TO_PAYLOAD_INTEGER, node, "state", event);
+    read_state(file, node, &rule);
     if (!failed(file->yaml.err))
         add_sched_rule(file, node, &rule);
 }
@@ -146,12 +167,15 @@ static void read_keys(struct rules_file *file, const struct node *list, const st
 static void read_pairing(struct rules_file *file, const struct node *node, struct span_rule *rule)
 {
     static const enum span_owner owners[] = { OWNED_BY_THREAD, OWNED_BY_CPU };
-    const struct node *keys = optional_value(node, "key");
+    const struct node *keys = optional_value(node, "key"), *end_keys = optional_value(node, "end-key");
     const struct node *per = optional_value(node, "per");
     int owner = per ? node_choice(&file->yaml, per, "thread|cpu", "owner") : -1;
     rule->owner = owner >= 0 ? owners[owner] : item_count(file, keys) ? OWNED_BY_KEY : OWNED_BY_THREAD;
+    if (end_keys && item_count(file, end_keys) != item_count(file, keys))
+        node_fail(&file->yaml, end_keys, "\"end-key\" must have as many fields as \"key\", which has %zu",
+                  item_count(file, keys));
     read_keys(file, keys, rule, rule->begin, rule->keys);
-    read_keys(file, keys, rule, rule->end, rule->keys);
+    read_keys(file, end_keys ? end_keys : keys, rule, rule->end, rule->end_keys);
 }
 
 static void read_naming(struct rules_file *file, const struct node *node, struct span_rule *rule)
@@ -161,7 +185,7 @@ static void read_naming(struct rules_file *file, const struct node *node, struct
     rule->label = refer_to_optional(file, REFERS_TO_PAYLOAD_LABEL, node, "name-by", rule->begin);
     if (!rule->label)
         return;
-    rule->naming = NAME_TEXT;
+    rule->naming = NAME_VALUE;
     rule->name = name ? arena_printf(&file->yaml.arena, file->yaml.err, "%s:", name->text) : "";
 }
 
@@ -190,7 +214,7 @@ static void read_condition(struct rules_file *file, const struct node *node, str
 static void read_span_rule(struct rules_file *file, const struct node *node)
 {
     struct span_rule rule = { 0 };
-    node = node_object(&file->yaml, node, "begin end key per name name-by where");
+    node = node_object(&file->yaml, node, "begin end key end-key per name name-by where");
     rule.begin = refer_to_required(file, REFERS_TO_EVENTS, node, "begin", NULL);
     rule.end = refer_to_required(file, REFERS_TO_EVENTS, node, "end", NULL);
     read_pairing(file, node, &rule);
@@ -200,11 +224,22 @@ static void read_span_rule(struct rules_file *file, const struct node *node)
         ARENA_PUSH(&file->yaml.arena, file->span_rules, file->span_rule_count, rule, file->yaml.err);
 }
 
+static void read_time(struct rules_file *file, const struct node *node)
+{
+    node = node_object(&file->yaml, node, "event field frequency");
+    const char *events = refer_to_optional(file, REFERS_TO_EVENTS, node, "event", NULL);
+    file->time.events = events ? events : "*";
+    file->time.field = refer_to_required(file, REFERS_TO_PAYLOAD_INTEGER, node, "field", file->time.events);
+    file->time.frequency =
+        node_number(&file->yaml, node_require(&file->yaml, node, "frequency"), 1, INT64_MAX, 0);
+}
+
 bool rules_file_parse(struct rules_file *file, runnel_error *err)
 {
     file->yaml.err = err;
     const struct node *root =
-        node_object(&file->yaml, yaml_read(&file->yaml, &file->saved, NULL), "threads spans");
+        node_object(&file->yaml, yaml_read(&file->yaml, &file->saved, NULL), "threads spans time");
+    read_time(file, node_get(root, "time"));
     read_threads(file, node_get(root, "threads"));
     const struct node *spans = node_get(root, "spans");
     for (size_t i = 0; i < item_count(file, spans); i++)

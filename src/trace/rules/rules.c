@@ -106,25 +106,39 @@ static bool leave_out(struct rules_file *file, const struct notice_sink *sink, c
     return true;
 }
 
+/* The path of the rules in a folder. NULL if it has none, or with `err` set. */
+static const char *find_in(struct rules *rules, const char *folder, runnel_error *err)
+{
+    const char *path = folder ? path_join(&rules->arena, folder, RULES_FILE_NAME, err) : NULL;
+    struct entry entry;
+    return path && entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE ? path : NULL;
+}
+
+/* Rules can change every time and every answer, and no seal covers them. */
+static bool is_trusted(const char *path, const struct discovery_request *request)
+{
+    runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
+    if (!request->key || request->allows_clear)
+        return true;
+    notice_report(
+        &request->sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
+        "not used: the key does not cover it, so anyone could have written it; to use it, name it as "
+        "the rules");
+    return false;
+}
+
 static bool load_beside(struct rules *rules, const struct trace_folder *folder,
                         const struct discovery_request *request, runnel_error *err)
 {
-    const char *parent = path_folder(&rules->arena, folder->metadata_path, err);
-    const char *path = parent ? path_join(&rules->arena, parent, RULES_FILE_NAME, err) : NULL;
+    const char *path = find_in(rules, path_folder(&rules->arena, folder->metadata_path, err), err);
     const size_t known = rules->file_count;
     runnel_error mistake = { 0 };
-    struct entry entry;
-    if (!path || !entry_examine(path, &entry, NULL) || entry.kind != ENTRY_FILE)
+    if (!path || !is_trusted(path, request))
         return !failed(err);
-    if (request->key && !request->allows_clear) {
-        runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
-        notice_report(&request->sink, &notice, GRAVITY_WARNING, path, RUNNEL_NO_OFFSET,
-                      "not used: the key does not cover it, so anyone could have written it; to use it, name "
-                      "it as the rules");
-        return true;
-    }
-    return read_file(rules, path, &mistake) ||
-           leave_out(rules->file_count > known ? rules->files[known] : NULL, &request->sink, &mistake, err);
+    struct rules_file *file = read_file(rules, path, &mistake);
+    file = file || rules->file_count == known ? file : rules->files[known];
+    rules->carried[folder->index] = file;
+    return !failed(&mistake) || leave_out(file, &request->sink, &mistake, err);
 }
 
 bool rules_load_carried(struct rules *rules, const struct catalog *catalog,
@@ -132,6 +146,9 @@ bool rules_load_carried(struct rules *rules, const struct catalog *catalog,
 {
     if (rules->named)
         return true;
+    rules->carried = ARENA_NEW(&rules->arena, const struct rules_file *, catalog->folder_count + 1, err);
+    if (!rules->carried)
+        return false;
     for (size_t i = 0; i < catalog->folder_count; i++)
         if (!load_beside(rules, catalog->folders[i], request, err))
             return false;
@@ -144,6 +161,41 @@ bool rules_load_carried(struct rules *rules, const struct catalog *catalog,
             leave_out(file, &request->sink, &mistake, err);
     }
     return join_files(rules, err);
+}
+
+bool rules_load_for_growing(struct rules *rules, const struct discovery_request *request, runnel_error *err)
+{
+    const char *path = request->metadata_path
+                           ? find_in(rules, path_folder(&rules->arena, request->metadata_path, err), err)
+                           : NULL;
+    for (size_t i = 0; !path && i < request->path_count; i++)
+        path = find_in(rules, request->paths[i], err);
+    return rules->named || !path || !is_trusted(path, request) ? !failed(err)
+                                                               : rules_load_named(rules, path, err);
+}
+
+static const struct rules_file *file_of(const struct rules *rules, const struct trace_folder *folder)
+{
+    return rules->named ? rules->named : rules->carried ? rules->carried[folder->index] : NULL;
+}
+
+const char *rules_named_path(const struct rules *rules)
+{
+    return rules->named ? rules->named->saved.file : NULL;
+}
+
+/* The user's file may be about only some of the traces that are read with it. */
+const struct source_text *rules_to_keep(const struct rules *rules, const struct trace_folder *folder)
+{
+    const struct rules_file *file = file_of(rules, folder);
+    return file && (!rules->named || rules_file_concerns(file, folder->model)) ? &file->saved : NULL;
+}
+
+bool rules_apply_time(const struct rules *rules, const struct trace_folder *folder, runnel_error *err)
+{
+    const struct rules_file *file = file_of(rules, folder);
+    return !file || file->is_left_out || !file->time.field ||
+           model_take_payload_time((struct model *)folder->model, &file->time, err);
 }
 
 void rules_free(struct rules *rules)

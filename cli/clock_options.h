@@ -1,0 +1,24 @@
+/* The options that shift clocks: those of all traces, or of some. */
+#ifndef CLI_CLOCK_OPTIONS_H
+#define CLI_CLOCK_OPTIONS_H
+
+#include "base/arena.h"
+#include "options.h"
+
+#include <runnel/reader.h>
+
+struct clock_options {
+    int64_t seconds, nanoseconds; /* For every trace. */
+    runnel_trace_offset *offsets; /* NULL, or a list that ends with a zeroed one. */
+    size_t offset_count;          /* With that one. */
+    struct arena arena;
+};
+
+/* The target of each is a struct clock_options. */
+option_taker take_offset_seconds, take_offset_nanoseconds;
+
+/* The reader's options then point into `options`. */
+bool clock_options_apply(const struct clock_options *options, runnel_reader_opts *opts, runnel_error *err);
+void clock_options_free(struct clock_options *options);
+
+#endif
