@@ -57,6 +57,19 @@ class Rules(Questions, TraceCase):
         trace = self.make("sys_open", "sys_read", "exit_syscall", "exit_syscall", domain="kernel")
         self.check(trace, [("syscall:read", 20, 30, 0)], (1, 1))
 
+    def test_perfs_two_records_of_a_call_must_have_one_number(self):
+        def raw(side, number):
+            return f"raw_syscalls:sys_{side}", {"id": number, "perf_tid": 5}
+
+        def named(side):
+            return f"syscalls:sys_{side}_read", {"_syscall_nr": 0, "perf_tid": 5}
+
+        # The first call never returns, so the read after it is another call.
+        events = [raw("enter", 1), named("enter"), named("exit")]
+        events += [raw("enter", 0), named("enter"), raw("exit", 0), named("exit")]
+        trace = self.make(*events, domain="kernel", has_tids=False, env={"tracer_name": "perf"})
+        self.check(trace, [("syscall:read", 20, 30, 0), ("syscall:read", 40, 60, 0)], (1, 0))
+
     def test_interrupts_belong_to_the_cpu(self):
         events = [("softirq_entry", {"vec": 3}), ("irq_handler_entry", {"irq": 9, "name": "eth0"})]
         events += [("irq_handler_exit", {"irq": 9}), ("softirq_exit", {"vec": 3})]

@@ -43,7 +43,7 @@ static const struct sched_rule sched_rules[] = {
 
 static const struct span_rule span_rules[] = {
     { "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", NUMBERED_SYSCALL_SPAN, .may_have_twin = true },
-    { "syscalls:sys_enter_*", "syscalls:sys_exit_*", SYSCALL_SPAN, .keys = { "__syscall_nr" },
+    { "syscalls:sys_enter_*", "syscalls:sys_exit_*", SYSCALL_SPAN, .keys = { "_syscall_nr" },
       .may_have_twin = true },
     { "irq:irq_handler_entry", "irq:irq_handler_exit", IRQ_SPAN },
     { "irq:softirq_entry", "irq:softirq_exit", SOFTIRQ_SPAN },
