@@ -34,11 +34,11 @@ static bool read_part(struct time_scanner *scanner, int most_digits, int least, 
     return has_digits && *part >= least && *part <= most;
 }
 
-/* In billionths. */
-static bool read_fraction(struct time_scanner *scanner, struct wide *fraction)
+/* In billionths. ISO 8601 allows a decimal comma; elsewhere a comma might be meant to group digits. */
+static bool read_fraction(struct time_scanner *scanner, bool allows_comma, struct wide *fraction)
 {
     *fraction = wide_from_u64(0);
-    if (!skip(scanner, "."))
+    if (!skip(scanner, ".") && !(allows_comma && skip(scanner, ",")))
         return true;
     int count = read_digits(scanner, 9, fraction);
     for (int i = count; i < 9; i++)
@@ -49,7 +49,7 @@ static bool read_fraction(struct time_scanner *scanner, struct wide *fraction)
 static bool read_seconds(struct time_scanner *scanner, struct wide *nanoseconds)
 {
     struct wide whole, fraction;
-    if (!read_digits(scanner, MOST_SECOND_DIGITS, &whole) || !read_fraction(scanner, &fraction))
+    if (!read_digits(scanner, MOST_SECOND_DIGITS, &whole) || !read_fraction(scanner, false, &fraction))
         return false;
     *nanoseconds = wide_add(wide_scale(whole, NS_PER_SECOND), fraction);
     return true;
@@ -90,43 +90,89 @@ static bool read_zone(struct time_scanner *scanner, struct time_bound *bound)
     return true;
 }
 
+/* In ISO 8601's basic form nothing separates the parts, so each has all of its digits. */
+static bool read_full_part(struct time_scanner *scanner, int digits, int least, int most, int *part)
+{
+    const char *start = scanner->next;
+    return read_part(scanner, digits, least, most, part) && scanner->next - start == digits;
+}
+
+static size_t digits_ahead(const struct time_scanner *scanner)
+{
+    const char *at = scanner->next;
+    while (at < scanner->end && digit_value(*at) < 10)
+        at++;
+    return (size_t)(at - scanner->next);
+}
+
 static bool read_time_of_day(struct time_scanner *scanner, struct time_bound *bound)
 {
     struct tm *parts = &bound->parts;
-    if (!read_part(scanner, 2, 0, 23, &parts->tm_hour) || !skip(scanner, ":") ||
-        !read_part(scanner, 2, 0, 59, &parts->tm_min))
+    size_t digits = digits_ahead(scanner);
+    bool is_basic = bound->kind == BOUND_DATE && (digits == 4 || digits == 6);
+    if (!read_part(scanner, 2, 0, 23, &parts->tm_hour))
         return false;
-    if (skip(scanner, ":") &&
-        !(read_part(scanner, 2, 0, 60, &parts->tm_sec) && read_fraction(scanner, &bound->nanoseconds)))
+    if ((is_basic || skip(scanner, ":")) && !read_part(scanner, 2, 0, 59, &parts->tm_min))
+        return false;
+    if ((is_basic ? digits == 6 : skip(scanner, ":")) &&
+        !(read_part(scanner, 2, 0, 60, &parts->tm_sec) && read_fraction(scanner, true, &bound->nanoseconds)))
         return false;
     return read_zone(scanner, bound);
+}
+
+static bool read_month_and_day(struct time_scanner *scanner, bool is_basic, struct tm *parts)
+{
+    if (is_basic ? !read_full_part(scanner, 2, 1, 12, &parts->tm_mon) ||
+                       !read_full_part(scanner, 2, 1, 31, &parts->tm_mday)
+                 : !read_part(scanner, 2, 1, 12, &parts->tm_mon) || !skip(scanner, "-") ||
+                       !read_part(scanner, 2, 1, 31, &parts->tm_mday))
+        return false;
+    parts->tm_mon -= 1;
+    struct tm normal = *parts;
+    timegm(&normal);
+    return normal.tm_mday == parts->tm_mday;
+}
+
+/* Weeks begin on Monday. The first is that of 4 January, and each belongs to the year of its Thursday. */
+static bool read_week_and_day(struct time_scanner *scanner, bool is_basic, struct tm *parts)
+{
+    int week, day = 1;
+    if (!read_full_part(scanner, 2, 1, 53, &week) ||
+        ((is_basic ? digits_ahead(scanner) != 0 : skip(scanner, "-")) && !read_part(scanner, 1, 1, 7, &day)))
+        return false;
+    struct tm known = { .tm_year = parts->tm_year, .tm_mday = 4 };
+    timegm(&known);
+    int monday = 4 - (known.tm_wday + 6) % 7 + 7 * (week - 1);
+    parts->tm_mday = monday + day - 1; /* Of January; mktime() and timegm() carry the excess. */
+    known.tm_mday = monday + 3;
+    timegm(&known);
+    return known.tm_year == parts->tm_year;
 }
 
 static bool read_date(struct time_scanner *scanner, struct time_bound *bound)
 {
     struct tm *parts = &bound->parts;
-    if (!read_part(scanner, 4, 1, 9999, &parts->tm_year) || !skip(scanner, "-") ||
-        !read_part(scanner, 2, 1, 12, &parts->tm_mon) || !skip(scanner, "-") ||
-        !read_part(scanner, 2, 1, 31, &parts->tm_mday))
+    if (!read_part(scanner, 4, 1, 9999, &parts->tm_year))
         return false;
     parts->tm_year -= 1900;
-    parts->tm_mon -= 1;
-    struct tm normal = *parts;
-    timegm(&normal);
-    return normal.tm_mday == parts->tm_mday &&
+    bool is_basic = !skip(scanner, "-");
+    return (skip(scanner, "W") ? read_week_and_day : read_month_and_day)(scanner, is_basic, parts) &&
            (!(skip(scanner, " ") || skip(scanner, "T")) || read_time_of_day(scanner, bound));
+}
+
+/* Digits alone are seconds, even if they could be a date in the basic form. */
+static enum bound_kind kind_ahead(const struct time_scanner *scanner)
+{
+    size_t digits = digits_ahead(scanner);
+    const char *after = scanner->next + digits;
+    if (!digits || after == scanner->end || *after == '.')
+        return BOUND_SECONDS;
+    return *after == ':' ? BOUND_TIME_OF_DAY : BOUND_DATE;
 }
 
 static bool read_bound(struct time_scanner *scanner, struct time_bound *bound)
 {
-    const char *after_digits = scanner->next;
-    while (after_digits < scanner->end && digit_value(*after_digits) < 10)
-        after_digits++;
-    bool has_parts = after_digits != scanner->next && after_digits != scanner->end;
-    bound->kind = skip(scanner, "+")                  ? BOUND_FROM_START
-                  : has_parts && *after_digits == '-' ? BOUND_DATE
-                  : has_parts && *after_digits == ':' ? BOUND_TIME_OF_DAY
-                                                      : BOUND_SECONDS;
+    bound->kind = skip(scanner, "+") ? BOUND_FROM_START : kind_ahead(scanner);
     if (bound->kind == BOUND_FROM_START)
         return read_duration(scanner, &bound->nanoseconds);
     if (bound->kind != BOUND_SECONDS)

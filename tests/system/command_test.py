@@ -39,11 +39,19 @@ class Selecting(Case):
             "2024-05-31T14:30:01.5Z",
             "2024-05-31T20:15:01.5+05:45",
             "2024-05-31T09:30:01.5-0500",
+            "2024-05-31T14:30:01,5Z",
+            "20240531T143001.5",
+            "20240531T093001.5-05",
+            "2024-W22-5T14:30:01.5",
+            "2024W225T143001.5Z",
         ):
             with self.subTest(text):
                 events, _ = self.read(self.ticks, "--clock-gmt", "--begin", text, "--end=+2s")
                 self.assertEqual(serials(events), [6, 7, 8])
-        for text in ("yesterday", "2024-02-30", "25:00", "1.5s", "+1.5 days", "1.", ""):
+        for text in ("2024-05-31T14", "20240531T1430", "2024-W22", "2020-W53-7"):
+            self.assertEqual(self.out("count", "--clock-gmt", "-b", text, self.ticks), "24\n")
+        dates = ("2024-02-30", "20240230T1430", "2024531T1430", "20240531T143", "2024-W53")
+        for text in ("yesterday", *dates, "25:00", "1430:01", "1.5s", "+1,500ms", "+1.5 days", "1.", ""):
             self.assertIn("is not a time", self.refusal("-b", text, self.ticks))
         self.assertIn("begins after", self.refusal("-t", "+2s,+1s", self.ticks))
 
