@@ -46,6 +46,7 @@ bool section_more(struct section *section, bool has_more)
 
 void section_host(struct section *section, const struct host **host)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is set when saving */
     const char *name = section_is_saving(section) ? (*host)->name : NULL;
     serialize_text(&section->serializer, &name);
     if (!section_is_saving(section))
@@ -64,6 +65,7 @@ void section_thread(struct section *section, struct thread **thread)
     *thread = is_saving ? *thread : NULL;
     if (!has_reference(section, *thread))
         return;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is set when saving */
     struct thread_key key = is_saving ? (*thread)->key : (struct thread_key){ 0 };
     uint32_t generation = is_saving ? (*thread)->generation : 0;
     const struct cut *cut = is_saving ? section->system->cut_being_saved : NULL;

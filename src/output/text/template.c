@@ -110,7 +110,7 @@ struct template *template_compile(struct arena *arena, const struct style *style
     };
     if (!builder.template)
         return NULL;
-    builder.template->room = 2 * LITERAL_STEP;
+    builder.template->room = 2 * (size_t)LITERAL_STEP;
     format->compile(&builder);
     builder_add_text(&builder, "\n");
     builder_add_op(&builder, OP_END, NULL, NULL);
