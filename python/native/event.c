@@ -108,7 +108,7 @@ static PyObject *decode_thread(struct event *self)
     if (!self->reader->tracks_threads)
         return Py_NewRef(Py_None);
     const runnel_thread *who = runnel_event_thread(event_of(self));
-    struct memo *names = &self->reader->objects;
+    struct object_memo *names = &self->reader->objects;
     return Py_BuildValue("(NNONNNO)", id_or_none(who->tid), id_or_none(who->pid),
                          who->name ? memo_name(names, who->name) : Py_None, id_or_none(who->cpu),
                          id_or_none(who->utid), id_or_none(who->upid),

@@ -1,6 +1,6 @@
 #include "memo.h"
 
-PyObject *memo_find(struct memo *memo, struct memo_entry *entry, const void *key, memo_maker *make)
+PyObject *memo_find(struct object_memo *memo, struct memo_entry *entry, const void *key, memo_maker *make)
 {
     if (!memo->by_address && !(memo->by_address = PyDict_New()))
         return NULL;
@@ -22,7 +22,7 @@ static PyObject *make_name(const void *name)
     return text_or_none(name);
 }
 
-PyObject *memo_name(struct memo *memo, const char *name)
+PyObject *memo_name(struct object_memo *memo, const char *name)
 {
     return memo_get(memo, name, make_name);
 }

@@ -7,7 +7,7 @@
 enum { MEMO_RECENT_BITS = 7 };
 
 /* Zeroed, it is empty. */
-struct memo {
+struct object_memo {
     PyObject *by_address;
     struct memo_entry {
         const void *key;
@@ -17,10 +17,10 @@ struct memo {
 
 typedef PyObject *memo_maker(const void *key);
 
-PyObject *memo_find(struct memo *memo, struct memo_entry *entry, const void *key, memo_maker *make);
+PyObject *memo_find(struct object_memo *memo, struct memo_entry *entry, const void *key, memo_maker *make);
 
 /* A borrowed reference; NULL if `make` failed. `key` is not NULL. */
-static inline PyObject *memo_get(struct memo *memo, const void *key, memo_maker *make)
+static inline PyObject *memo_get(struct object_memo *memo, const void *key, memo_maker *make)
 {
     struct memo_entry *entry =
         &memo->recent[(uintptr_t)key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - MEMO_RECENT_BITS)];
@@ -28,6 +28,6 @@ static inline PyObject *memo_get(struct memo *memo, const void *key, memo_maker 
 }
 
 /* The same for the str of a name. */
-PyObject *memo_name(struct memo *memo, const char *name);
+PyObject *memo_name(struct object_memo *memo, const char *name);
 
 #endif

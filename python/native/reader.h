@@ -19,7 +19,7 @@ struct reader {
     const runnel_event *const *batch;
     struct event **attached;
     size_t next, count, room;
-    struct memo objects, outlines;
+    struct object_memo objects, outlines;
 };
 
 /* Releases the GIL; NULL, with an exception raised, if another thread is using the reader. */

@@ -34,7 +34,7 @@ static PyObject *whole_number(runnel_value value)
     return runnel_value_u64(value, &large) ? PyLong_FromUnsignedLongLong(large) : wide_number(value);
 }
 
-static PyObject *labels_of(runnel_value value, struct memo *memo)
+static PyObject *labels_of(runnel_value value, struct object_memo *memo)
 {
     PyObject *list = PyList_New(0);
     const char *label;
@@ -52,7 +52,7 @@ static PyObject *make_dict(const void *key)
     return PyDict_New();
 }
 
-static PyObject *labelled(runnel_value value, PyObject *number, struct memo *memo)
+static PyObject *labelled(runnel_value value, PyObject *number, struct object_memo *memo)
 {
     PyObject *known = memo_get(memo, runnel_value_class(value), make_dict);
     PyObject *object = known ? PyDict_GetItem(known, number) : NULL;
@@ -67,7 +67,7 @@ static PyObject *labelled(runnel_value value, PyObject *number, struct memo *mem
     return object;
 }
 
-static PyObject *integer(runnel_value value, struct memo *memo)
+static PyObject *integer(runnel_value value, struct object_memo *memo)
 {
     PyObject *number = whole_number(value);
     if (!number || !runnel_field_class_label(runnel_value_class(value), 0))
@@ -77,7 +77,7 @@ static PyObject *integer(runnel_value value, struct memo *memo)
     return object;
 }
 
-static PyObject *members(runnel_value value, struct memo *memo)
+static PyObject *members(runnel_value value, struct object_memo *memo)
 {
     PyObject *dict = PyDict_New();
     const runnel_field_class *cls = runnel_value_class(value), *child;
@@ -94,7 +94,7 @@ static PyObject *members(runnel_value value, struct memo *memo)
     return dict;
 }
 
-static PyObject *elements(runnel_value value, struct memo *memo)
+static PyObject *elements(runnel_value value, struct object_memo *memo)
 {
     uint64_t count = runnel_value_count(value);
     PyObject *list = count <= PY_SSIZE_T_MAX ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
@@ -106,7 +106,7 @@ static PyObject *elements(runnel_value value, struct memo *memo)
     return list;
 }
 
-PyObject *value_to_object(runnel_value value, struct memo *memo)
+PyObject *value_to_object(runnel_value value, struct object_memo *memo)
 {
     uint64_t bits;
     double real = 0;

@@ -2,7 +2,7 @@
  * itself. The GIL is held throughout, and is the writer's lock. */
 #include "datum.h"
 
-struct writer {
+struct writer_object {
     PyObject base;
     runnel_writer *handle; /* NULL once it is closed. */
 };
@@ -23,14 +23,14 @@ static PyObject *writer_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     opts.metadata_size = (size_t)metadata_size;
     opts.key_path = *opts.key_path ? opts.key_path : NULL;
     opts.packet_bytes = (size_t)packet_bytes;
-    struct writer *self = (struct writer *)object_new((PyObject *)type);
+    struct writer_object *self = (struct writer_object *)object_new((PyObject *)type);
     if (!self || (self->handle = runnel_writer_open(folder, &opts, &err)) != NULL)
         return (PyObject *)self;
     Py_DECREF(&self->base);
     return raise_error(&err);
 }
 
-static void writer_dealloc(struct writer *self)
+static void writer_dealloc(struct writer_object *self)
 {
     runnel_error err = { 0 };
     /* The last events are lost, and there is no caller to tell. Python prints such an error. */
@@ -44,7 +44,7 @@ static void writer_dealloc(struct writer *self)
     object_free(&self->base);
 }
 
-static PyObject *writer_close(struct writer *self, PyObject *unused)
+static PyObject *writer_close(struct writer_object *self, PyObject *unused)
 {
     runnel_error err = { 0 };
     runnel_writer *handle = self->handle;
@@ -56,7 +56,7 @@ static PyObject *writer_close(struct writer *self, PyObject *unused)
     return none_or_raise(&err);
 }
 
-static bool is_open(const struct writer *self)
+static bool is_open(const struct writer_object *self)
 {
     if (!self->handle)
         PyErr_SetString(PyExc_ValueError, "the writer is closed");
@@ -95,7 +95,7 @@ static PyObject *capsule_or_raise(const void *pointer, const char *name, const r
 
 /* Returns what keeps the datum valid. Converting may run code that closes the writer, so that is seen last.
  */
-static PyObject *convert(const struct writer *self, PyObject *object, runnel_datum *datum)
+static PyObject *convert(const struct writer_object *self, PyObject *object, runnel_datum *datum)
 {
     PyObject *kept = PyList_New(0);
     if (kept && !(datum_from_object(object, datum, kept) && is_open(self)))
@@ -109,7 +109,7 @@ static PyObject *finish_call(PyObject *kept, const runnel_error *err)
     return kept ? none_or_raise(err) : NULL;
 }
 
-static PyObject *add_env(struct writer *self, PyObject *args)
+static PyObject *add_env(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_datum value;
@@ -121,14 +121,14 @@ static PyObject *add_env(struct writer *self, PyObject *args)
     return finish_call(kept, &err);
 }
 
-static PyObject *new_layout(struct writer *self, PyObject *unused)
+static PyObject *new_layout(struct writer_object *self, PyObject *unused)
 {
     runnel_error err = { 0 };
     (void)unused;
     return is_open(self) ? capsule_or_raise(runnel_layout_new(self->handle, &err), layout_name, &err) : NULL;
 }
 
-static PyObject *add_field(struct writer *self, PyObject *args)
+static PyObject *add_field(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_layout_opts opts = { .size = sizeof opts };
@@ -141,7 +141,7 @@ static PyObject *add_field(struct writer *self, PyObject *args)
                             &err);
 }
 
-static PyObject *add_label(struct writer *self, PyObject *args)
+static PyObject *add_label(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_datum value;
@@ -155,7 +155,7 @@ static PyObject *add_label(struct writer *self, PyObject *args)
     return finish_call(kept, &err);
 }
 
-static PyObject *add_stream_class(struct writer *self, PyObject *args)
+static PyObject *add_stream_class(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_stream_class_opts opts = { .size = sizeof opts };
@@ -170,7 +170,7 @@ static PyObject *add_stream_class(struct writer *self, PyObject *args)
     return none_or_raise(&err);
 }
 
-static PyObject *add_event_class(struct writer *self, PyObject *args)
+static PyObject *add_event_class(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_event_class_opts opts = { .size = sizeof opts };
@@ -183,7 +183,7 @@ static PyObject *add_event_class(struct writer *self, PyObject *args)
                             class_name, &err);
 }
 
-static PyObject *event_classes(struct writer *self, PyObject *unused)
+static PyObject *event_classes(struct writer_object *self, PyObject *unused)
 {
     PyObject *list = is_open(self) ? PyList_New(0) : NULL;
     const runnel_metadata *metadata = list ? runnel_writer_metadata(self->handle) : NULL;
@@ -197,7 +197,7 @@ static PyObject *event_classes(struct writer *self, PyObject *unused)
     return list;
 }
 
-static PyObject *add_stream(struct writer *self, PyObject *args)
+static PyObject *add_stream(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     const char *name;
@@ -207,7 +207,7 @@ static PyObject *add_stream(struct writer *self, PyObject *args)
     return capsule_or_raise(runnel_writer_add_stream(self->handle, name, class_id, &err), stream_name, &err);
 }
 
-static PyObject *set_packet(struct writer *self, PyObject *args)
+static PyObject *set_packet(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     runnel_datum members;
@@ -220,7 +220,7 @@ static PyObject *set_packet(struct writer *self, PyObject *args)
     return finish_call(kept, &err);
 }
 
-static PyObject *write_event(struct writer *self, PyObject *args)
+static PyObject *write_event(struct writer_object *self, PyObject *args)
 {
     runnel_error err;
     runnel_datum scopes;
@@ -238,7 +238,7 @@ static PyObject *write_event(struct writer *self, PyObject *args)
     return finish_call(kept, &err);
 }
 
-static PyObject *discard(struct writer *self, PyObject *args)
+static PyObject *discard(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     void *stream;
@@ -249,7 +249,7 @@ static PyObject *discard(struct writer *self, PyObject *args)
     return none_or_raise(&err);
 }
 
-static PyObject *flush(struct writer *self, PyObject *args)
+static PyObject *flush(struct writer_object *self, PyObject *args)
 {
     runnel_error err = { 0 };
     void *stream;
@@ -283,4 +283,5 @@ static PyType_Slot slots[] = {
     { 0 },
 };
 
-PyType_Spec writer_spec = { "runnel._native.Writer", sizeof(struct writer), 0, Py_TPFLAGS_DEFAULT, slots };
+PyType_Spec writer_spec = { "runnel._native.Writer", sizeof(struct writer_object), 0, Py_TPFLAGS_DEFAULT,
+                            slots };

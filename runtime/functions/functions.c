@@ -21,14 +21,14 @@ enum {
     MOST_BUILD_ID_BYTES = 64,
 };
 
-struct range {
+struct address_range {
     uintptr_t start, size;
 };
 
 /* The files that this thread has told of. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     uint32_t generation, calls_left, count;
-    struct range known[MOST_KNOWN];
+    struct address_range known[MOST_KNOWN];
 } self;
 
 /* Counts the changes after which what the threads have told is no longer so, or is in another trace. */
@@ -56,7 +56,7 @@ RUNNEL_API int dlclose(void *handle)
     return status;
 }
 
-static struct range range_of(const struct dl_phdr_info *file)
+static struct address_range range_of(const struct dl_phdr_info *file)
 {
     uintptr_t low = UINTPTR_MAX, high = 0;
     for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++) {
@@ -65,7 +65,7 @@ static struct range range_of(const struct dl_phdr_info *file)
         low = part->p_vaddr < low ? part->p_vaddr : low;
         high = part->p_vaddr + part->p_memsz > high ? part->p_vaddr + part->p_memsz : high;
     }
-    return (struct range){ file->dlpi_addr + low, high > low ? high - low : 0 };
+    return (struct address_range){ file->dlpi_addr + low, high > low ? high - low : 0 };
 }
 
 static size_t padded(size_t size, size_t alignment)
@@ -114,7 +114,7 @@ static const char *absolute_path(const char *name)
 static int tell_if_it_holds(struct dl_phdr_info *file, size_t size, void *address)
 {
     (void)size;
-    const struct range range = range_of(file);
+    const struct address_range range = range_of(file);
     if ((uintptr_t)address - range.start >= range.size)
         return false;
     char build_id[2 * MOST_BUILD_ID_BYTES + 1] = "";

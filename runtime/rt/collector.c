@@ -19,15 +19,15 @@
 /* No later datagram can make up for the loss of a sender's last ones, so those are sent several times. */
 enum { FAREWELLS = 5 };
 
-struct source {
-    struct source *next;
+struct collected_ring {
+    struct collected_ring *next;
     enum { SOURCE_LIVE, SOURCE_ENDING, SOURCE_UNUSABLE } stage;
     unsigned farewells;
     char name[TRACE_NAME_BYTES];
     char file_name[NAME_MAX + 1];
     struct view view;
     struct drain drain;
-    struct store store;
+    struct trace_store store;
     struct sender sender;
     runnel_error error;
 };
@@ -39,7 +39,7 @@ struct collector {
     struct quota quota; /* Unused if it has no `most_bytes`. */
     int lock, socket;   /* Or -1. */
     struct address to;
-    struct source *sources;
+    struct collected_ring *sources;
     uint64_t pause, next_search, next_flush, next_repeat;
     struct collector_totals totals;
     runnel_error error;
@@ -125,7 +125,7 @@ const char *collector_rings(const struct collector *collector)
     return collector->rings;
 }
 
-static void connect_source(struct collector *collector, struct source *source)
+static void connect_source(struct collector *collector, struct collected_ring *source)
 {
     const struct view *view = &source->view;
     bool is_sent = collector->socket >= 0;
@@ -133,12 +133,12 @@ static void connect_source(struct collector *collector, struct source *source)
     source->drain = (struct drain){ .view = &source->view,
                                     .handler = is_sent ? sender_packet : store_packet,
                                     .context = is_sent ? (void *)&source->sender : &source->store };
-    source->store = (struct store){ .parent = collector->output,
-                                    .name = source->name,
-                                    .metadata = &view->metadata,
-                                    .rotate_bytes = collector->rotate_bytes,
-                                    .quota = collector->quota.most_bytes ? &collector->quota : NULL,
-                                    .err = &source->error };
+    source->store = (struct trace_store){ .parent = collector->output,
+                                          .name = source->name,
+                                          .metadata = &view->metadata,
+                                          .rotate_bytes = collector->rotate_bytes,
+                                          .quota = collector->quota.most_bytes ? &collector->quota : NULL,
+                                          .err = &source->error };
     source->sender = (struct sender){ .socket = collector->socket,
                                       .to = &collector->to,
                                       .url = collector->output,
@@ -149,10 +149,10 @@ static void connect_source(struct collector *collector, struct source *source)
 static void add_source(struct collector *collector, const char *file_name)
 {
     char path[PATH_MAX];
-    for (const struct source *known = collector->sources; known; known = known->next)
+    for (const struct collected_ring *known = collector->sources; known; known = known->next)
         if (!strcmp(known->file_name, file_name))
             return;
-    struct source *source = calloc(1, sizeof *source);
+    struct collected_ring *source = calloc(1, sizeof *source);
     if (!source) {
         rt_fail(&collector->error, RUNNEL_NO_MEMORY, NULL, "out of memory");
         return;
@@ -184,18 +184,18 @@ static void search(struct collector *collector)
     closedir(folder);
 }
 
-static bool overwrites(const struct source *source)
+static bool overwrites(const struct collected_ring *source)
 {
     return le32_get(&source->view.header.mode) == RUNNEL_RT_OVERWRITE;
 }
 
-static bool has_ended(const struct source *source)
+static bool has_ended(const struct collected_ring *source)
 {
     return le32_get(&view_live_header(&source->view)->is_finished) || !is_locked(source->view.path);
 }
 
 /* The ring file stays for `runnel recover` unless all of it is safe in the output. */
-static void end_source(struct collector *collector, struct source *source, bool is_over)
+static void end_source(struct collector *collector, struct collected_ring *source, bool is_over)
 {
     /* The chunk that last told of a quiet thread's losses may be dropped. */
     if (source->store.quota)
@@ -214,7 +214,7 @@ static void end_source(struct collector *collector, struct source *source, bool 
     source->stage = is_kept ? SOURCE_UNUSABLE : SOURCE_ENDING;
 }
 
-static void free_source(struct collector *collector, struct source *source)
+static void free_source(struct collector *collector, struct collected_ring *source)
 {
     if (collector->error.code == RUNNEL_OK)
         collector->error = source->error;
@@ -229,7 +229,7 @@ static void free_source(struct collector *collector, struct source *source)
 static bool see_off(struct collector *collector)
 {
     bool has_more = false;
-    for (struct source **link = &collector->sources, *source; (source = *link);) {
+    for (struct collected_ring **link = &collector->sources, *source; (source = *link);) {
         if (source->farewells) {
             sender_repeat(&source->sender, true);
             has_more |= --source->farewells > 0;
@@ -261,7 +261,7 @@ uint64_t collector_poll(struct collector *collector)
         see_off(collector);
         search(collector);
     }
-    for (struct source *source = collector->sources; source; source = source->next) {
+    for (struct collected_ring *source = collector->sources; source; source = source->next) {
         if (source->stage == SOURCE_LIVE && flushes && has_ended(source))
             end_source(collector, source, true);
         if (source->stage != SOURCE_LIVE || overwrites(source))
@@ -286,12 +286,12 @@ static void remove_rings(struct collector *collector)
 bool collector_close(struct collector *collector, struct collector_totals *totals, runnel_error *err)
 {
     search(collector);
-    for (struct source *source = collector->sources; source; source = source->next)
+    for (struct collected_ring *source = collector->sources; source; source = source->next)
         if (source->stage == SOURCE_LIVE)
             end_source(collector, source, has_ended(source));
     while (see_off(collector))
         pause_for(MOST_PAUSE);
-    for (struct source *source; (source = collector->sources);) {
+    for (struct collected_ring *source; (source = collector->sources);) {
         collector->sources = source->next;
         free_source(collector, source);
     }

@@ -14,7 +14,7 @@
 
 static struct {
     pthread_mutex_t mutex;
-    struct shelter shelter; /* Of the thread that has the mutex. */
+    struct saved_state saved; /* Of the thread that has the mutex. */
     bool is_prepared, has_read_environment, has_macros, is_recording;
     runnel_rt_tracer *tracers;
     runnel_rt_opts settings; /* Its `rings` is the one below, and it has no other text. */
@@ -137,17 +137,17 @@ static bool start_collector(runnel_error *err)
  * and in a child it could trace while the lanes are still the parent's. */
 static void lock(void)
 {
-    struct shelter shelter;
-    shelter_enter(&shelter, true);
+    struct saved_state saved;
+    save_thread_state(&saved, true);
     pthread_mutex_lock(&process.mutex);
-    process.shelter = shelter;
+    process.saved = saved;
 }
 
 static void unlock(void)
 {
-    const struct shelter shelter = process.shelter;
+    const struct saved_state saved = process.saved;
     pthread_mutex_unlock(&process.mutex);
-    shelter_leave(&shelter);
+    restore_thread_state(&saved);
 }
 
 static void before_fork(void)

@@ -7,7 +7,7 @@
 enum { MOST_COPIES = 100 };
 
 /* One stream of a drain. */
-struct stream {
+struct drain_stream {
     const struct drain *drain;
     uint32_t index;
     struct progress *progress;
@@ -25,7 +25,7 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-static bool hand_over(const struct stream *stream, const struct run *run, uint64_t discarded)
+static bool hand_over(const struct drain_stream *stream, const struct run *run, uint64_t discarded)
 {
     struct progress *progress = stream->progress;
     const struct drain *drain = stream->drain;
@@ -58,7 +58,7 @@ static bool hand_over(const struct stream *stream, const struct run *run, uint64
 
 /* An empty run, placed after the stream's last events or, if there were none, at the start of the
  * recording. */
-static struct run empty_run(const struct stream *stream, uint64_t latest)
+static struct run empty_run(const struct drain_stream *stream, uint64_t latest)
 {
     const struct progress *progress = stream->progress;
     uint64_t start = le64_get(&stream->drain->view->header.start_time);
@@ -66,7 +66,7 @@ static struct run empty_run(const struct stream *stream, uint64_t latest)
     return (struct run){ NULL, progress->segment_bytes, 8 * progress->segment_bytes, 0, time, time };
 }
 
-static void put_run(const struct stream *stream, const struct run *run)
+static void put_run(const struct drain_stream *stream, const struct run *run)
 {
     struct progress *progress = stream->progress;
     uint64_t discarded = progress->discarded + progress->skipped;
@@ -82,7 +82,7 @@ static void put_run(const struct stream *stream, const struct run *run)
     progress->time = run->end_time;
 }
 
-static void put_losses(const struct stream *stream, uint64_t discarded, uint64_t time)
+static void put_losses(const struct drain_stream *stream, uint64_t discarded, uint64_t time)
 {
     struct progress *progress = stream->progress;
     struct run empty = empty_run(stream, UINT64_MAX);
@@ -93,7 +93,7 @@ static void put_losses(const struct stream *stream, uint64_t discarded, uint64_t
 }
 
 /* Puts the segment's events that are new. False if they do not follow from what came before. */
-static bool put_segment(const struct stream *stream, const struct segment_facts *facts)
+static bool put_segment(const struct drain_stream *stream, const struct segment_facts *facts)
 {
     struct progress *progress = stream->progress;
     uint64_t done = progress->events + progress->skipped, end = facts->first_event + facts->event_count;
@@ -115,7 +115,7 @@ static bool put_segment(const struct stream *stream, const struct segment_facts 
     return true;
 }
 
-static void report_damage(const struct stream *stream, runnel_error *err)
+static void report_damage(const struct drain_stream *stream, runnel_error *err)
 {
     const struct view *view = stream->drain->view;
     stream->progress->is_damaged = true;
@@ -129,8 +129,8 @@ static void report_damage(const struct stream *stream, runnel_error *err)
 
 /* Makes packets from the stream's position up to the head in `state`. `collected`, if given, advances with
  * the position. */
-static void put_lane(const struct stream *stream, const struct lane *lane, const struct lane_state *state,
-                     le32 *collected, runnel_error *err)
+static void put_lane(const struct drain_stream *stream, const struct lane *lane,
+                     const struct lane_state *state, le32 *collected, runnel_error *err)
 {
     struct progress *progress = stream->progress;
     if (!view_follow_metadata(stream->drain->view, err))
@@ -175,7 +175,7 @@ static uint32_t find_lanes(struct drain *drain, runnel_error *err)
 
 static void put_laneless(struct drain *drain)
 {
-    const struct stream stream = { drain, LANELESS_STREAM, &drain->laneless };
+    const struct drain_stream stream = { drain, LANELESS_STREAM, &drain->laneless };
     const struct ring_header *header = view_live_header(drain->view);
     put_losses(&stream, le64_get(&header->laneless), le64_get(&header->laneless_time));
 }
@@ -184,7 +184,7 @@ bool drain_collect(struct drain *drain, enum reach reach, runnel_error *err)
 {
     bool found_any = false;
     for (uint32_t i = 0, count = find_lanes(drain, err); i < count; i++) {
-        const struct stream stream = { drain, i, &drain->lanes[i] };
+        const struct drain_stream stream = { drain, i, &drain->lanes[i] };
         struct lane *lane = view_lane(drain->view, i);
         const struct lane_state state = lane_observe(lane, reach != REACH_ENDED_SEGMENTS);
         uint64_t sequence = stream.progress->sequence;
@@ -238,7 +238,7 @@ void drain_snapshot(struct drain *drain, runnel_error *err)
         return;
     }
     for (uint32_t i = 0; i < count; i++) {
-        const struct stream stream = { drain, i, &drain->lanes[i] };
+        const struct drain_stream stream = { drain, i, &drain->lanes[i] };
         struct lane_state state;
         for (unsigned tries = 0; tries < MOST_COPIES; tries++)
             if (copy_lane(copy, view_lane(drain->view, i), geometry, &state, &stream.progress->position) ||

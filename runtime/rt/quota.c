@@ -39,7 +39,7 @@ static bool store_dropped_count(struct quota *quota, runnel_error *err)
     if (!metadata.bytes)
         return false;
     snprintf(name, sizeof name, DROPPED_PREFIX "%.8s", quota->uuid);
-    struct store store = { .parent = quota->output, .name = name, .metadata = &metadata, .err = err };
+    struct trace_store store = { .parent = quota->output, .name = name, .metadata = &metadata, .err = err };
     const struct packet_head packets[] = { empty_packet(0, quota->start_time, (struct event_total){ 0 }),
                                            empty_packet(1, quota->start_time, quota->dropped) };
     bool ok = store_replace(&store, LANELESS_STREAM, packets, sizeof packets);
@@ -52,7 +52,7 @@ static bool store_dropped_count(struct quota *quota, runnel_error *err)
 static bool drop_oldest(struct quota *quota, runnel_error *err)
 {
     struct closed_chunk *chunk = quota->oldest;
-    const struct store store = {
+    const struct trace_store store = {
         .parent = quota->output, .name = chunk->trace_name, .rotate_bytes = quota->most_bytes, .err = err
     };
     if (store_has_chunk(&store, chunk->number)) {

@@ -42,8 +42,8 @@ static void drop_reference(struct ring *ring)
     if (__atomic_sub_fetch(&ring->references, 1, __ATOMIC_ACQ_REL))
         return;
     for (uint32_t i = 0, count = le32_get(&ring->header->lane_count); i < count && i < MOST_LANES; i++)
-        if (ring->seats[i].writer.lane)
-            munmap(ring->seats[i].writer.lane, lane_bytes(&ring->geometry));
+        if (ring->slots[i].writer.lane)
+            munmap(ring->slots[i].writer.lane, lane_bytes(&ring->geometry));
     munmap(ring->header, sizeof *ring->header);
     munmap(ring, sizeof *ring);
 }
@@ -150,8 +150,8 @@ void ring_disown(struct ring *ring, bool is_in_event)
     }
     ring->has_no_collector = true;
     for (size_t i = 0; i < MOST_LANES; i++)
-        if (ring->seats[i].writer.lane)
-            (void)mmap(ring->seats[i].writer.lane, lane_bytes(&ring->geometry), PROT_READ | PROT_WRITE,
+        if (ring->slots[i].writer.lane)
+            (void)mmap(ring->slots[i].writer.lane, lane_bytes(&ring->geometry), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
@@ -214,43 +214,43 @@ static struct lane *map_lane(const struct ring *ring, uint32_t index)
     return lane;
 }
 
-static bool build_seat(struct ring *ring, uint32_t index)
+static bool build_slot(struct ring *ring, uint32_t index)
 {
-    struct seat *seat = &ring->seats[index];
-    seat->ring = ring;
-    seat->writer = (struct writer){
+    struct writer_slot *slot = &ring->slots[index];
+    slot->ring = ring;
+    slot->writer = (struct writer){
         .lane = map_lane(ring, index),
         .geometry = ring->geometry,
         .overwrites = ring->mode == RUNNEL_RT_OVERWRITE,
     };
-    if (!seat->writer.lane)
+    if (!slot->writer.lane)
         return false;
     for (uint32_t count; (count = le32_get(&ring->header->lane_count)) <= index;)
         le32_replace(&ring->header->lane_count, count, index + 1);
     return true;
 }
 
-struct seat *ring_take_seat(struct ring *ring)
+struct writer_slot *ring_take_slot(struct ring *ring)
 {
     for (uint32_t i = 0; i < MOST_LANES; i++) {
-        struct seat *seat = &ring->seats[i];
-        if (__atomic_load_n(&seat->is_taken, __ATOMIC_RELAXED) ||
-            __atomic_exchange_n(&seat->is_taken, true, __ATOMIC_ACQUIRE))
+        struct writer_slot *slot = &ring->slots[i];
+        if (__atomic_load_n(&slot->is_taken, __ATOMIC_RELAXED) ||
+            __atomic_exchange_n(&slot->is_taken, true, __ATOMIC_ACQUIRE))
             continue;
-        if (!seat->writer.lane && !build_seat(ring, i)) {
-            __atomic_store_n(&seat->is_taken, false, __ATOMIC_RELEASE);
+        if (!slot->writer.lane && !build_slot(ring, i)) {
+            __atomic_store_n(&slot->is_taken, false, __ATOMIC_RELEASE);
             return NULL;
         }
         __atomic_add_fetch(&ring->references, 1, __ATOMIC_RELAXED);
-        seat->writer.room = (runnel_rt_room){ 0 }; /* The first event begins a segment. */
-        return seat;
+        slot->writer.room = (runnel_rt_room){ 0 }; /* The first event begins a segment. */
+        return slot;
     }
     return NULL;
 }
 
-void ring_leave_seat(struct seat *seat)
+void ring_leave_slot(struct writer_slot *slot)
 {
-    struct ring *ring = seat->ring;
-    __atomic_store_n(&seat->is_taken, false, __ATOMIC_RELEASE);
+    struct ring *ring = slot->ring;
+    __atomic_store_n(&slot->is_taken, false, __ATOMIC_RELEASE);
     drop_reference(ring);
 }

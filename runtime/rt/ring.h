@@ -10,20 +10,20 @@
 enum { CACHE_LINE_PAIR = 128 };
 
 /* A lane, with the state of the thread that is using it. */
-struct seat {
-    /* It comes first, so that a pointer to it is also a pointer to the seat. */
+struct writer_slot {
+    /* It comes first, so that a pointer to it is also a pointer to the slot. */
     _Alignas(CACHE_LINE_PAIR) struct writer writer;
     struct ring *ring;
     bool is_taken;
 
     /* The thread's. */
     uint32_t ring_id, depth;
-    struct seat *next;
+    struct writer_slot *next;
 };
 
 struct ring {
     uint32_t id;         /* Not 0, and never used again in this process. */
-    uint32_t references; /* One for the tracer, and one for each seat that is taken. */
+    uint32_t references; /* One for the tracer, and one for each slot that is taken. */
     uint32_t mode;
     /* The ring is closed, or its collector has died, so waiting for room is of no use. */
     bool has_no_collector;
@@ -33,7 +33,7 @@ struct ring {
     dev_t device;
     ino_t inode;
     char folder[PATH_MAX], path[PATH_MAX];
-    struct seat seats[MOST_LANES];
+    struct writer_slot slots[MOST_LANES];
 };
 
 /* `settings->rings` must be an absolute path. `epoch` is the Unix time, in nanoseconds, of the clock's 0. */
@@ -50,8 +50,8 @@ void ring_disown(struct ring *ring, bool is_in_event);
  * failure, errno says why. */
 bool ring_add_metadata(struct ring *ring, const char *text, size_t size);
 
-/* These two are safe in a signal handler. A seat is NULL if there is no lane to be had. */
-struct seat *ring_take_seat(struct ring *ring);
-void ring_leave_seat(struct seat *seat);
+/* These two are safe in a signal handler. A slot is NULL if there is no lane to be had. */
+struct writer_slot *ring_take_slot(struct ring *ring);
+void ring_leave_slot(struct writer_slot *slot);
 
 #endif

@@ -145,9 +145,9 @@ uint32_t runnel_rt_resolve(runnel_rt_site *site, const runnel_rt_description *de
 {
     if (is_forking)
         return RUNNEL_RT_OFF;
-    struct shelter shelter;
+    struct saved_state saved;
     struct module *module = (struct module *)description->module;
-    shelter_enter(&shelter, true);
+    save_thread_state(&saved, true);
     pthread_mutex_lock(&sites.mutex);
     if (!site->is_listed) {
         site->is_listed = true;
@@ -157,6 +157,6 @@ uint32_t runnel_rt_resolve(runnel_rt_site *site, const runnel_rt_description *de
     uint32_t state = find_state(description);
     __atomic_store_n(&site->state, state, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&sites.mutex);
-    shelter_leave(&shelter);
+    restore_thread_state(&saved);
     return state;
 }

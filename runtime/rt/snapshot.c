@@ -21,11 +21,12 @@ bool snapshot_open(struct snapshot *snapshot, const char *ring_path, const char 
     if (!view_open(view, ring_path, false, err) || !renew_uuid(view, err))
         return false;
     trace_name(&view->header, snapshot->name);
-    snapshot->store = (struct store){ .parent = folder,
-                                      .name = snapshot->name,
-                                      .metadata = &view->metadata,
-                                      .is_private = true, /* A snapshot is private, as the ring file is. */
-                                      .err = err };
+    snapshot->store =
+        (struct trace_store){ .parent = folder,
+                              .name = snapshot->name,
+                              .metadata = &view->metadata,
+                              .is_private = true, /* A snapshot is private, as the ring file is. */
+                              .err = err };
     return true;
 }
 

@@ -9,7 +9,7 @@
 struct snapshot {
     struct view view;
     char name[TRACE_NAME_BYTES];
-    struct store store;
+    struct trace_store store;
     struct drain drain;
 };
 

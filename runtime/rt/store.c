@@ -8,14 +8,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool chunk_path(const struct store *store, uint32_t chunk, char path[PATH_MAX])
+static bool chunk_path(const struct trace_store *store, uint32_t chunk, char path[PATH_MAX])
 {
     if (!store->rotate_bytes)
         return rt_path(path, store->err, "%s/%s", store->parent, store->name);
     return rt_path(path, store->err, "%s/%s/" CHUNK_PREFIX "%06" PRIu32, store->parent, store->name, chunk);
 }
 
-static bool append(const struct store *store, const char *path, int flags, struct iovec *parts, int count)
+static bool append(const struct trace_store *store, const char *path, int flags, struct iovec *parts,
+                   int count)
 {
     runnel_error *err = store->err;
     mode_t mode = store->is_private ? S_IRUSR | S_IWUSR : 0666;
@@ -30,7 +31,7 @@ static bool append(const struct store *store, const char *path, int flags, struc
 }
 
 /* Readers see the old file or the new, and never a part of one. */
-static bool replace_file(const struct store *store, const char *folder, const char *name,
+static bool replace_file(const struct trace_store *store, const char *folder, const char *name,
                          struct iovec contents)
 {
     char draft[PATH_MAX], path[PATH_MAX];
@@ -40,7 +41,7 @@ static bool replace_file(const struct store *store, const char *folder, const ch
            (rename(draft, path) == 0 || rt_fail_errno(err, "write", path));
 }
 
-static bool store_metadata(struct store *store, const char *folder)
+static bool store_metadata(struct trace_store *store, const char *folder)
 {
     if (!replace_file(store, folder, "metadata",
                       (struct iovec){ store->metadata->bytes, store->metadata->size }))
@@ -49,7 +50,7 @@ static bool store_metadata(struct store *store, const char *folder)
     return true;
 }
 
-static struct closed_chunk last_chunk(const struct store *store)
+static struct closed_chunk last_chunk(const struct trace_store *store)
 {
     struct closed_chunk chunk = { .number = store->chunk_count,
                                   .bytes = store->chunk_bytes + store->metadata_bytes,
@@ -58,17 +59,17 @@ static struct closed_chunk last_chunk(const struct store *store)
     return chunk;
 }
 
-static bool leave_to_quota(const struct store *store, const struct closed_chunk *chunk)
+static bool leave_to_quota(const struct trace_store *store, const struct closed_chunk *chunk)
 {
     return !store->quota || !chunk->number || quota_add_chunk(store->quota, chunk, store->err);
 }
 
-static bool charge(const struct store *store, uint64_t bytes)
+static bool charge(const struct trace_store *store, uint64_t bytes)
 {
     return !store->quota || quota_charge(store->quota, bytes, store->err);
 }
 
-static bool begin_chunk(struct store *store)
+static bool begin_chunk(struct trace_store *store)
 {
     char wanted[PATH_MAX], folder[PATH_MAX];
     const struct closed_chunk former = last_chunk(store);
@@ -84,7 +85,7 @@ static bool begin_chunk(struct store *store)
     return leave_to_quota(store, &former) && charge(store, store->metadata_bytes);
 }
 
-bool store_begin(struct store *store)
+bool store_begin(struct trace_store *store)
 {
     char folder[PATH_MAX];
     const size_t stored = store->metadata_bytes;
@@ -95,7 +96,7 @@ bool store_begin(struct store *store)
             charge(store, store->metadata_bytes - stored));
 }
 
-bool store_append(struct store *store, uint32_t stream, struct iovec *parts, int count)
+bool store_append(struct trace_store *store, uint32_t stream, struct iovec *parts, int count)
 {
     char folder[PATH_MAX], path[PATH_MAX];
     uint64_t size = 0;
@@ -118,7 +119,7 @@ bool store_append(struct store *store, uint32_t stream, struct iovec *parts, int
 
 bool store_packet(void *context, const struct packet_head *head, const void *events, size_t size)
 {
-    struct store *store = context;
+    struct trace_store *store = context;
     struct iovec parts[] = { { (void *)head, sizeof *head }, { (void *)events, size } };
     if (!store_append(store, le32_get(&head->stream), parts, 2))
         return false;
@@ -128,7 +129,7 @@ bool store_packet(void *context, const struct packet_head *head, const void *eve
     return true;
 }
 
-bool store_replace(struct store *store, uint32_t stream, const void *bytes, size_t size)
+bool store_replace(struct trace_store *store, uint32_t stream, const void *bytes, size_t size)
 {
     char folder[PATH_MAX], name[NAME_MAX];
     snprintf(name, sizeof name, STREAM_PREFIX "%" PRIu32, stream);
@@ -136,21 +137,21 @@ bool store_replace(struct store *store, uint32_t stream, const void *bytes, size
            replace_file(store, folder, name, (struct iovec){ (void *)bytes, size });
 }
 
-bool store_end(struct store *store, uint64_t lost_events)
+bool store_end(struct trace_store *store, uint64_t lost_events)
 {
     struct closed_chunk chunk = last_chunk(store);
     chunk.lost_events = lost_events;
     return leave_to_quota(store, &chunk);
 }
 
-bool store_has_chunk(const struct store *store, uint32_t chunk)
+bool store_has_chunk(const struct trace_store *store, uint32_t chunk)
 {
     char path[PATH_MAX];
     return chunk_path(store, chunk, path) && access(path, F_OK) == 0;
 }
 
 /* The folder is hidden first, so that no reader finds a part of it. */
-void store_remove(const struct store *store, uint32_t chunk)
+void store_remove(const struct trace_store *store, uint32_t chunk)
 {
     char path[PATH_MAX], hidden[PATH_MAX];
     if (!chunk_path(store, chunk, path) ||

@@ -5,7 +5,7 @@
 #include "rt/quota.h"
 
 /* Fill in the members up to `err`, and zero the rest. It holds no descriptor, and needs no freeing. */
-struct store {
+struct trace_store {
     const char *parent, *name;
     const struct metadata_text *metadata; /* It may grow, and is then stored again before the next packet. */
     uint64_t rotate_bytes; /* Not 0: the folder holds chunks, each a trace of about this size. */
@@ -26,24 +26,24 @@ struct store {
 #define STREAM_PREFIX "stream-"
 
 /* Appends to a stream's file, all or nothing. */
-bool store_append(struct store *store, uint32_t stream, struct iovec *parts, int count);
+bool store_append(struct trace_store *store, uint32_t stream, struct iovec *parts, int count);
 
 /* A packet_handler, whose context is a store. */
 bool store_packet(void *store, const struct packet_head *head, const void *events, size_t size);
 
 /* Makes the folder, and brings its metadata up to date. */
-bool store_begin(struct store *store);
+bool store_begin(struct trace_store *store);
 
 /* Gives a stream's file new contents, all at once. */
-bool store_replace(struct store *store, uint32_t stream, const void *bytes, size_t size);
+bool store_replace(struct trace_store *store, uint32_t stream, const void *bytes, size_t size);
 
 /* Leaves the last chunk to the quota, if there is one. The count of the trace's lost events goes with it. */
-bool store_end(struct store *store, uint64_t lost_events);
+bool store_end(struct trace_store *store, uint64_t lost_events);
 
-bool store_has_chunk(const struct store *store, uint32_t chunk);
+bool store_has_chunk(const struct trace_store *store, uint32_t chunk);
 
 /* Removes a chunk, and the trace's folder with its last one. If the store has no chunks, `chunk` is ignored.
  */
-void store_remove(const struct store *store, uint32_t chunk);
+void store_remove(const struct trace_store *store, uint32_t chunk);
 
 #endif

@@ -20,42 +20,42 @@ RT_THREAD_LOCAL struct thread_state this_thread;
 static pthread_key_t exit_key;
 static uint32_t arriving; /* Threads that may hold a ring's address and no reference to it yet. */
 
-void shelter_enter(struct shelter *shelter, bool blocks_signals)
+void save_thread_state(struct saved_state *saved, bool blocks_signals)
 {
     sigset_t all;
-    shelter->error_number = errno;
+    saved->error_number = errno;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, blocks_signals ? &all : NULL, &shelter->signals);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter->cancel_state);
+    pthread_sigmask(SIG_BLOCK, blocks_signals ? &all : NULL, &saved->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
 }
 
-void shelter_leave(const struct shelter *shelter)
+void restore_thread_state(const struct saved_state *saved)
 {
-    pthread_setcancelstate(shelter->cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
-    errno = shelter->error_number;
+    pthread_setcancelstate(saved->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved->signals, NULL);
+    errno = saved->error_number;
 }
 
-static void leave_seats(bool only_finished)
+static void leave_slots(bool only_finished)
 {
-    for (struct seat *volatile *link = &this_thread.seats, *seat; (seat = *link);) {
-        if (only_finished && !le32_get(&seat->ring->header->is_finished)) {
-            link = &seat->next;
+    for (struct writer_slot *volatile *link = &this_thread.slots, *slot; (slot = *link);) {
+        if (only_finished && !le32_get(&slot->ring->header->is_finished)) {
+            link = &slot->next;
             continue;
         }
-        *link = seat->next;
-        ring_leave_seat(seat);
+        *link = slot->next;
+        ring_leave_slot(slot);
     }
 }
 
 RARE void thread_leave_for_good(void *unused)
 {
     (void)unused;
-    struct shelter shelter;
-    shelter_enter(&shelter, true);
+    struct saved_state saved;
+    save_thread_state(&saved, true);
     this_thread.is_exiting = true;
-    leave_seats(false);
-    shelter_leave(&shelter);
+    leave_slots(false);
+    restore_thread_state(&saved);
 }
 
 bool threads_prepare(void)
@@ -79,44 +79,44 @@ void tracer_set_ring(runnel_rt_tracer *tracer, struct ring *ring)
 bool threads_forget(void)
 {
     arriving = 0;
-    this_thread.seats = NULL;
+    this_thread.slots = NULL;
     return this_thread.depth;
 }
 
-static struct seat *sit_down(struct ring *ring, uint32_t depth)
+static struct writer_slot *take_slot(struct ring *ring, uint32_t depth)
 {
-    struct seat *seat = depth <= MOST_DEPTH ? ring_take_seat(ring) : NULL;
-    if (!seat) {
+    struct writer_slot *slot = depth <= MOST_DEPTH ? ring_take_slot(ring) : NULL;
+    if (!slot) {
         le64_increment(&ring->header->laneless);
         le64_set(&ring->header->laneless_time, monotonic_now());
         return NULL;
     }
-    seat->writer.tid = (uint32_t)syscall(SYS_gettid);
-    prctl(PR_GET_NAME, seat->writer.thread_name);
-    seat->ring_id = ring->id;
-    seat->depth = depth;
-    seat->next = this_thread.seats;
-    this_thread.seats = seat;
+    slot->writer.tid = (uint32_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, slot->writer.thread_name);
+    slot->ring_id = ring->id;
+    slot->depth = depth;
+    slot->next = this_thread.slots;
+    this_thread.slots = slot;
     if (!this_thread.is_exiting)
         pthread_setspecific(exit_key, &exit_key);
-    return seat;
+    return slot;
 }
 
-RARE struct seat *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth)
+RARE struct writer_slot *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth)
 {
-    struct shelter shelter;
-    shelter_enter(&shelter, true);
-    /* Only in an outermost event, since code that a signal interrupted may be using a seat. */
+    struct saved_state saved;
+    save_thread_state(&saved, true);
+    /* Only in an outermost event, since code that a signal interrupted may be using a slot. */
     if (depth == 1)
-        leave_seats(true);
+        leave_slots(true);
     __atomic_add_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
     struct ring *ring = tracer_ring(tracer);
-    struct seat *seat = ring ? thread_find_seat(ring->id, depth) : NULL;
-    if (ring && !seat)
-        seat = sit_down(ring, depth);
+    struct writer_slot *slot = ring ? thread_find_slot(ring->id, depth) : NULL;
+    if (ring && !slot)
+        slot = take_slot(ring, depth);
     __atomic_sub_fetch(&arriving, 1, __ATOMIC_SEQ_CST);
-    shelter_leave(&shelter);
-    return seat;
+    restore_thread_state(&saved);
+    return slot;
 }
 
 runnel_rt_room *runnel_rt_begin(runnel_rt_tracer *tracer)
@@ -124,12 +124,12 @@ runnel_rt_room *runnel_rt_begin(runnel_rt_tracer *tracer)
     return (runnel_rt_room *)thread_begin_event(tracer);
 }
 
-static RARE enum room_result wait_for_room(struct seat *seat, uint32_t bits)
+static RARE enum room_result wait_for_room(struct writer_slot *slot, uint32_t bits)
 {
-    struct ring *ring = seat->ring;
-    struct shelter shelter;
+    struct ring *ring = slot->ring;
+    struct saved_state saved;
     enum room_result result = ROOM_LATER;
-    shelter_enter(&shelter, false);
+    save_thread_state(&saved, false);
     for (uint64_t checked = monotonic_now(), pause = ROOM_PAUSE;
          result == ROOM_LATER && !__atomic_load_n(&ring->has_no_collector, __ATOMIC_RELAXED);) {
         pause_for(pause);
@@ -139,24 +139,24 @@ static RARE enum room_result wait_for_room(struct seat *seat, uint32_t bits)
             if (!is_locked(ring->folder))
                 __atomic_store_n(&ring->has_no_collector, true, __ATOMIC_RELAXED);
         }
-        result = writer_advance(&seat->writer, bits);
+        result = writer_advance(&slot->writer, bits);
     }
-    shelter_leave(&shelter);
+    restore_thread_state(&saved);
     return result;
 }
 
 bool runnel_rt_make_room(runnel_rt_room *room, uint32_t end)
 {
-    struct seat *seat = (struct seat *)room;
-    const struct ring *ring = seat->ring;
+    struct writer_slot *slot = (struct writer_slot *)room;
+    const struct ring *ring = slot->ring;
     uint32_t bits = end - room->at;
-    enum room_result result = writer_advance(&seat->writer, bits);
+    enum room_result result = writer_advance(&slot->writer, bits);
     if (result == ROOM_LATER && ring->mode == RUNNEL_RT_BLOCK &&
         !__atomic_load_n(&ring->has_no_collector, __ATOMIC_RELAXED))
-        result = wait_for_room(seat, bits);
+        result = wait_for_room(slot, bits);
     if (result == ROOM_MADE)
         return true;
-    writer_discard(&seat->writer);
+    writer_discard(&slot->writer);
     thread_end_event();
     return false;
 }

@@ -14,13 +14,13 @@
 #endif
 
 /* State that a slow path saves and restores, since it may run anywhere in the traced program. */
-struct shelter {
+struct saved_state {
     int error_number, cancel_state;
     sigset_t signals;
 };
 
-void shelter_enter(struct shelter *shelter, bool blocks_signals);
-void shelter_leave(const struct shelter *shelter);
+void save_thread_state(struct saved_state *saved, bool blocks_signals);
+void restore_thread_state(const struct saved_state *saved);
 
 /* Call it once, before any tracer has a ring. */
 bool threads_prepare(void);
@@ -36,24 +36,24 @@ bool threads_forget(void);
 /* The rest is the path of every event. */
 
 struct thread_state {
-    struct seat *volatile seats; /* Changed only with signals blocked. */
-    volatile uint32_t depth;     /* How many events have begun and not ended. */
-    bool is_exiting;             /* Nothing would free a seat later, so each event frees its own. */
+    struct writer_slot *volatile slots; /* Changed only with signals blocked. */
+    volatile uint32_t depth;            /* How many events have begun and not ended. */
+    bool is_exiting;                    /* Nothing would free a slot later, so each event frees its own. */
 };
 
 extern RT_THREAD_LOCAL struct thread_state this_thread;
 
 /* For a thread's first event of a recording. NULL if the event is not recorded. */
-__attribute__((cold)) struct seat *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth);
+__attribute__((cold)) struct writer_slot *thread_arrive(const runnel_rt_tracer *tracer, uint32_t depth);
 
 __attribute__((cold)) void thread_leave_for_good(void *unused);
 
-static inline struct seat *thread_find_seat(uint32_t ring_id, uint32_t depth)
+static inline struct writer_slot *thread_find_slot(uint32_t ring_id, uint32_t depth)
 {
-    struct seat *seat = this_thread.seats;
-    while (seat && (seat->ring_id != ring_id || seat->depth != depth))
-        seat = seat->next;
-    return seat;
+    struct writer_slot *slot = this_thread.slots;
+    while (slot && (slot->ring_id != ring_id || slot->depth != depth))
+        slot = slot->next;
+    return slot;
 }
 
 static inline void thread_end_event(void)
@@ -72,13 +72,13 @@ static inline struct writer *thread_begin_event(const runnel_rt_tracer *tracer)
     uint32_t depth = this_thread.depth + 1;
     this_thread.depth = depth;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    struct seat *seat = thread_find_seat(__atomic_load_n(&tracer->recording, __ATOMIC_RELAXED), depth);
-    if (!seat && !(seat = thread_arrive(tracer, depth))) {
+    struct writer_slot *slot = thread_find_slot(__atomic_load_n(&tracer->recording, __ATOMIC_RELAXED), depth);
+    if (!slot && !(slot = thread_arrive(tracer, depth))) {
         thread_end_event();
         return NULL;
     }
-    writer_set_time(&seat->writer, monotonic_now());
-    return &seat->writer;
+    writer_set_time(&slot->writer, monotonic_now());
+    return &slot->writer;
 }
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct extent {
+struct free_space {
     uint32_t start, size;
 };
 
@@ -17,7 +17,7 @@ static uint32_t segment_bytes(uint32_t bits)
 }
 
 /* The most that a segment of at least `wanted` bytes may take, at `start` or else at the ring's beginning. */
-static struct extent find_space(const struct writer *writer, uint32_t start, uint32_t wanted)
+static struct free_space find_space(const struct writer *writer, uint32_t start, uint32_t wanted)
 {
     const struct geometry *geometry = &writer->geometry;
     uint32_t to_end = geometry->ring_bytes - ring_offset(geometry, start);
@@ -27,10 +27,10 @@ static struct extent find_space(const struct writer *writer, uint32_t start, uin
     }
     uint32_t size = smaller(to_end, segment_bytes(8 * segment_capacity(geometry)));
     if (writer->overwrites)
-        return (struct extent){ start, size };
+        return (struct free_space){ start, size };
     uint32_t waiting = start - le32_get(&writer->lane->collected);
-    return (struct extent){ start,
-                            smaller(size, geometry->ring_bytes - smaller(waiting, geometry->ring_bytes)) };
+    return (struct free_space){ start, smaller(size, geometry->ring_bytes -
+                                                         smaller(waiting, geometry->ring_bytes)) };
 }
 
 /* Gives up the segments that writing as far as `end` will overwrite. The open one is never among them. */
@@ -55,7 +55,7 @@ static void end_segment(const struct segment_facts *open, uint32_t size)
     le64_set(&segment->end_time, open->end_time);
 }
 
-static void begin_segment(struct writer *writer, struct extent space, uint64_t first_event)
+static void begin_segment(struct writer *writer, struct free_space space, uint64_t first_event)
 {
     struct segment *segment = segment_at(writer->lane, &writer->geometry, space.start);
     le64_set(&segment->begin_time, writer->room.time);
@@ -80,7 +80,7 @@ enum room_result writer_advance(struct writer *writer, uint32_t bits)
         !segment_read(writer->lane, &writer->geometry, &state, state.head, &open))
         return ROOM_NEVER;
     uint32_t wanted = segment_bytes(bits);
-    struct extent space = find_space(writer, state.head + segment_bytes(open.bits), wanted);
+    struct free_space space = find_space(writer, state.head + segment_bytes(open.bits), wanted);
     if (space.size < wanted)
         return ROOM_LATER;
     evict(writer, &state, space.start + space.size);

@@ -7,7 +7,7 @@
 enum { LONGEST_MARK = 4 };
 
 /* The mark of UTF-32LE starts with that of UTF-16LE, so it comes first. */
-static const struct mark {
+static const struct byte_order_mark {
     const char *bytes;
     size_t size, unit_bytes;
     const char *encoding;
@@ -17,7 +17,7 @@ static const struct mark {
     { "\xEF\xBB\xBF", 3, 0, "UTF-8" },
 };
 
-static const struct mark *find_mark(const void *bytes, size_t size)
+static const struct byte_order_mark *find_mark(const void *bytes, size_t size)
 {
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (size >= marks[i].size && memcmp(bytes, marks[i].bytes, marks[i].size) == 0)
@@ -25,7 +25,8 @@ static const struct mark *find_mark(const void *bytes, size_t size)
     return NULL;
 }
 
-static bool open_converter(struct text_decoder *decoder, const struct mark *mark, runnel_error *err)
+static bool open_converter(struct text_decoder *decoder, const struct byte_order_mark *mark,
+                           runnel_error *err)
 {
     decoder->converter = iconv_open("UTF-8", mark->encoding);
     if ((intptr_t)decoder->converter != -1) {
@@ -65,7 +66,7 @@ size_t text_decoder_add(struct text_decoder *decoder, const void *bytes, size_t 
 {
     if (!size || (!decoder->has_started && size < LONGEST_MARK && !is_last))
         return 0;
-    const struct mark *mark = decoder->has_started ? NULL : find_mark(bytes, size);
+    const struct byte_order_mark *mark = decoder->has_started ? NULL : find_mark(bytes, size);
     decoder->has_started = true;
     if (mark && mark->unit_bytes && !open_converter(decoder, mark, err))
         return 0;

@@ -14,7 +14,7 @@ enum { WAIT_MILLISECONDS = 50 };
  * received. */
 struct received {
     struct received *next;
-    struct store store;
+    struct trace_store store;
     struct metadata_text metadata; /* Its bytes are valid only while they are being stored. */
     char name[32];
 };
@@ -34,7 +34,7 @@ static bool begin_trace(struct reception *reception, const struct udp_item *item
     trace->next = reception->traces;
     item->sender->user = reception->traces = trace;
     snprintf(trace->name, sizeof trace->name, "sender-%" PRIu64, item->sender->number);
-    trace->store = (struct store){
+    trace->store = (struct trace_store){
         .parent = request->folder.path, .name = trace->name, .metadata = &trace->metadata, .err = err
     };
     return true;

@@ -183,14 +183,14 @@ bool result_begin_additions(struct result *result, const struct result_request *
     return access(result->path, F_OK) == 0 ? begin_in(result, result->path, err) : begin_beside(result, err);
 }
 
-struct finishing {
+struct result_finishing {
     const struct permissions *permissions;
     bool syncs;
 };
 
 static bool finish_entry(void *context, const char *path, const char *name, runnel_error *err)
 {
-    const struct finishing *finishing = context;
+    const struct result_finishing *finishing = context;
     struct stat status;
     if (is_temporary_name(name))
         return true;
@@ -205,7 +205,7 @@ static bool finish_entry(void *context, const char *path, const char *name, runn
  * than the job, so it is done only where an older result is about to go. */
 static bool finish(const struct result *result, const char *path, bool syncs, runnel_error *err)
 {
-    return finish_entry(&(struct finishing){ &result->permissions, syncs }, path, "", err);
+    return finish_entry(&(struct result_finishing){ &result->permissions, syncs }, path, "", err);
 }
 
 static bool make_parents(struct result *result, const char *path, runnel_error *err)
@@ -294,7 +294,8 @@ static void end_recording(const struct result *result, runnel_error *err)
             rmdir(result->path);
         return;
     }
-    if (tree_visit(result->path, finish_entry, &(struct finishing){ &result->permissions, replaces }, err) &&
+    if (tree_visit(result->path, finish_entry, &(struct result_finishing){ &result->permissions, replaces },
+                   err) &&
         replaces)
         swap_commit(result->temporary.path, err);
 }

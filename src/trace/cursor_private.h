@@ -9,7 +9,7 @@
 #include "trace/trace_private.h"
 
 /* One stream of the merge. */
-struct lane {
+struct merge_lane {
     struct stream stream;
     struct time_range range;
     runnel_event *batch;
@@ -36,8 +36,8 @@ struct cursor {
     struct class_filter filter;
     struct live *live;
 
-    struct lane *lanes;     /* One for each layout. */
-    struct layout *layouts; /* Copies, made for seeking; one with no spans has not been needed yet. */
+    struct merge_lane *lanes; /* One for each layout. */
+    struct layout *layouts;   /* Copies, made for seeking; one with no spans has not been needed yet. */
     bool learns_order;
     struct merge merge;
 

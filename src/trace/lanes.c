@@ -77,7 +77,7 @@ bool lanes_make(struct cursor *cursor, runnel_error *err)
     return fail_memory(err);
 }
 
-static void close_lane(struct lane *lane)
+static void close_lane(struct merge_lane *lane)
 {
     stream_close(&lane->stream);
     free(lane->batch);
@@ -96,7 +96,7 @@ void lanes_close(struct cursor *cursor)
 static bool open_lane(struct cursor *cursor, size_t index, const struct layout *layout, struct extent extent,
                       runnel_error *err)
 {
-    struct lane *lane = &cursor->lanes[index];
+    struct merge_lane *lane = &cursor->lanes[index];
     stream_open(&lane->stream, &cursor->reading, layout, extent);
     cursor->merge.heads[index] = (struct merge_head){ 0 };
     lane->is_open = true;
@@ -104,14 +104,14 @@ static bool open_lane(struct cursor *cursor, size_t index, const struct layout *
     return lane->batch || fail_memory(err);
 }
 
-static size_t read_batch(struct cursor *cursor, struct lane *lane, runnel_error *err)
+static size_t read_batch(struct cursor *cursor, struct merge_lane *lane, runnel_error *err)
 {
     size_t count = lane->batch ? stream_read(&lane->stream, lane->batch, cursor->trace->batch_room, err) : 0;
     return cursor_check(cursor, err) ? count : 0;
 }
 
 /* A count of 0 says that the stream has ended. */
-static size_t keep(struct cursor *cursor, struct lane *lane, runnel_event *events, size_t count,
+static size_t keep(struct cursor *cursor, struct merge_lane *lane, runnel_event *events, size_t count,
                    runnel_error *err)
 {
     return cursor->system ? following_keep(cursor, &lane->state, &lane->range, events, count, err)
@@ -120,7 +120,7 @@ static size_t keep(struct cursor *cursor, struct lane *lane, runnel_event *event
 
 static void refill(struct cursor *cursor, size_t index, runnel_error *err)
 {
-    struct lane *lane = &cursor->lanes[index];
+    struct merge_lane *lane = &cursor->lanes[index];
     size_t count, kept;
     do {
         count = read_batch(cursor, lane, err);
@@ -142,7 +142,7 @@ static bool is_pipe(const struct cursor *cursor, size_t index)
 /* A pipe cannot start again, so it goes on with what is left of its batch. */
 static void resume_lane(struct cursor *cursor, size_t index, runnel_error *err)
 {
-    struct lane *lane = &cursor->lanes[index];
+    struct merge_lane *lane = &cursor->lanes[index];
     struct merge_head *head = &cursor->merge.heads[index];
     size_t kept = 0;
     if (head->next != head->end) {
@@ -160,7 +160,7 @@ bool lanes_start(struct cursor *cursor, runnel_error *err)
     if (!lanes_make(cursor, err))
         return false;
     for (size_t i = 0; i < layouts->count && !failed(err); i++) {
-        struct lane *lane = &cursor->lanes[i];
+        struct merge_lane *lane = &cursor->lanes[i];
         struct extent extent;
         lane->range = cursor_range(cursor, layout_folder(&layouts->items[i]));
         if (lane->is_open && is_pipe(cursor, i)) {
@@ -205,7 +205,7 @@ static struct wide first_time_in_pipe(struct cursor *cursor, size_t index, runne
 {
     if (!lanes_make(cursor, err))
         return WIDE_MIN;
-    struct lane *lane = &cursor->lanes[index];
+    struct merge_lane *lane = &cursor->lanes[index];
     struct merge_head *head = &cursor->merge.heads[index];
     if (!lane->is_open &&
         open_lane(cursor, index, &cursor->trace->layouts.items[index], (struct extent){ 0, 1 }, err))

@@ -12,7 +12,7 @@ enum { MAGIC_BYTES = 4, IDENTITY_AT = 4, VERSION_AT = 35, HEADER_SIZE_AT = 40 };
 
 /* Where things are in a header, in bytes. The packet's size follows its content's; the schemes of
  * compression, encryption and checksum are a byte each. */
-static const struct layout {
+static const struct metadata_layout {
     size_t header_bytes, identity_bytes, checksum_at, sizes_at, schemes_at;
     unsigned size_unit_bits;
 } layouts[] = {
@@ -26,7 +26,7 @@ struct text_joiner {
     size_t size;
     const struct packet_key *key;
     const struct framing *framing;
-    const struct layout *layout;
+    const struct metadata_layout *layout;
     struct buffer restored;
     runnel_error *err;
 };
@@ -34,7 +34,7 @@ struct text_joiner {
 /* Both drafts have the magic of data packets. Where RFC 1.1 has its sizes, proposal 1.6 has a UUID. */
 static enum framing_kind detect_draft(const uint8_t *bytes, size_t size, bool big_endian)
 {
-    const struct layout *layout = &layouts[FRAMING_RFC_1_1];
+    const struct metadata_layout *layout = &layouts[FRAMING_RFC_1_1];
     if (size < layout->header_bytes)
         return FRAMING_RFC_1_1;
     uint32_t content = load_u32(bytes + layout->sizes_at, big_endian);
@@ -93,7 +93,7 @@ static uint64_t size_in_bits(const struct text_joiner *joiner, size_t at, enum s
 
 static bool read_sizes(const struct text_joiner *joiner, size_t at, size_t *content, size_t *total)
 {
-    const struct layout *layout = joiner->layout;
+    const struct metadata_layout *layout = joiner->layout;
     uint64_t content_bits = size_in_bits(joiner, at, CONTENT_SIZE);
     uint64_t total_bits = size_in_bits(joiner, at, PACKET_SIZE);
     const char *fault = content_bits % 8 || total_bits % 8        ? "are not whole bytes"
@@ -113,7 +113,7 @@ static bool read_sizes(const struct text_joiner *joiner, size_t at, size_t *cont
 
 static bool restore(struct text_joiner *joiner, const uint8_t **packet, size_t *size)
 {
-    const struct layout *layout = joiner->layout;
+    const struct metadata_layout *layout = joiner->layout;
     const uint8_t *schemes = *packet + layout->schemes_at;
     struct protection protection = { .compression = schemes[0],
                                      .encryption = schemes[1],
@@ -170,7 +170,7 @@ static bool starts_like_packet(const struct text_joiner *joiner, size_t at)
  * protected. */
 static bool add_cut_packet(const struct text_joiner *joiner, size_t at, struct buffer *text)
 {
-    const struct layout *layout = joiner->layout;
+    const struct metadata_layout *layout = joiner->layout;
     const uint8_t *packet = joiner->bytes + at;
     size_t size = joiner->size - at;
     if (size < layout->header_bytes)

@@ -11,27 +11,28 @@ enum { USUAL_MOST_BYTES = 64 << 20 };
 /* librunnel-rt sends something twice a second while it runs, so a longer silence means that it has died. */
 #define DEAD_SILENCE (900 * MILLISECOND)
 
-static void lend(struct inbox *inbox, struct parcel *parcel, struct udp_item *item)
+static void lend(struct inbox *inbox, struct queue_entry *entry, struct udp_item *item)
 {
-    inbox->lent = parcel;
-    item->data = parcel->data;
-    item->size = parcel->size;
+    inbox->lent = entry;
+    item->data = entry->data;
+    item->size = entry->size;
 }
 
-static bool has_news_of_metadata(const struct sender *sender)
+static bool has_news_of_metadata(const struct remote_sender *sender)
 {
     return sender->has_metadata &&
            (sender->stage == SENDER_NEW ||
             (sender->stage == SENDER_KNOWN && sender->delivered_metadata_bytes < sender->metadata_bytes));
 }
 
-static bool announce(struct inbox *inbox, struct sender *sender, struct udp_item *item, runnel_error *err)
+static bool announce(struct inbox *inbox, struct remote_sender *sender, struct udp_item *item,
+                     runnel_error *err)
 {
-    struct parcel *text = calloc(1, sizeof *text + sender->metadata_bytes + READ_SLACK);
+    struct queue_entry *text = calloc(1, sizeof *text + sender->metadata_bytes + READ_SLACK);
     if (!text)
         return fail_memory(err);
     while (sender->metadata.first) {
-        struct parcel *piece = inbox_unhold(inbox, &sender->metadata);
+        struct queue_entry *piece = inbox_unhold(inbox, &sender->metadata);
         memcpy(text->data + piece->key, piece->data, piece->size);
         free(piece);
     }
@@ -45,7 +46,7 @@ static bool announce(struct inbox *inbox, struct sender *sender, struct udp_item
     return true;
 }
 
-static void report_gap(struct inbox *inbox, struct queue *queue, const struct parcel *next, uint64_t now)
+static void report_gap(struct inbox *inbox, struct queue *queue, const struct queue_entry *next, uint64_t now)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_LOST_PACKETS);
     notice.packets = queue->has_begun ? next->key - queue->next_key : next->key & queue->key_mask;
@@ -72,17 +73,17 @@ static bool lacks_metadata(const struct queue *queue)
 /* A tally takes the packet's place, so that it is reported as missing even if it was the last. */
 static void give_up_packet(struct inbox *inbox, struct queue *queue)
 {
-    struct parcel *packet = inbox_unhold(inbox, queue);
-    const struct parcel tally = { .key = add_saturating(packet->key, 1),
-                                  .arrival = packet->arrival,
-                                  .events_before = packet->events_before + packet->event_count };
+    struct queue_entry *packet = inbox_unhold(inbox, queue);
+    const struct queue_entry tally = { .key = add_saturating(packet->key, 1),
+                                       .arrival = packet->arrival,
+                                       .events_before = packet->events_before + packet->event_count };
     runnel_error ignored = { 0 };
     free(packet);
     if (!queue->first)
         inbox_hold(inbox, queue, &tally, "", 0, &ignored);
 }
 
-/* Stops waiting for whatever precedes the first parcel. A packet becomes the item. */
+/* Stops waiting for whatever precedes the first entry. A packet becomes the item. */
 static void release(struct inbox *inbox, struct queue *queue, uint64_t now, struct udp_item *item)
 {
     if (lacks_metadata(queue)) {
@@ -91,20 +92,20 @@ static void release(struct inbox *inbox, struct queue *queue, uint64_t now, stru
     }
     if (margin_give_first(inbox, queue, item))
         return;
-    struct parcel *parcel = inbox_unhold(inbox, queue);
+    struct queue_entry *entry = inbox_unhold(inbox, queue);
     if (!queue->is_timed)
-        report_gap(inbox, queue, parcel, now);
+        report_gap(inbox, queue, entry, now);
     queue->has_begun = true;
-    queue->next_key = add_saturating(parcel->key, parcel->size && !queue->is_timed);
-    queue->events = parcel->events_before + parcel->event_count;
-    if (!parcel->size) {
-        free(parcel);
+    queue->next_key = add_saturating(entry->key, entry->size && !queue->is_timed);
+    queue->events = entry->events_before + entry->event_count;
+    if (!entry->size) {
+        free(entry);
         return;
     }
     inbox->totals.packets++;
-    margin_note_packet(inbox, queue, parcel);
+    margin_note_packet(inbox, queue, entry);
     *item = (struct udp_item){ .kind = UDP_PACKET, .sender = &queue->sender->shown, .stream = queue->number };
-    lend(inbox, parcel, item);
+    lend(inbox, entry, item);
 }
 
 static bool has_waited(uint64_t since, uint64_t now)
@@ -119,7 +120,7 @@ static bool can_deliver(const struct queue *queue)
 
 static bool is_due(const struct queue *queue, uint64_t now)
 {
-    const struct parcel *first = queue->first;
+    const struct queue_entry *first = queue->first;
     if (!first || !can_deliver(queue))
         return false;
     /* The metadata is sent again and again, so it is worth waiting for until the sender ends. */
@@ -143,7 +144,7 @@ static void release_due(struct inbox *inbox, uint64_t now, struct udp_item *item
     }
 }
 
-/* The queue that must release a parcel early: one that is too long or, if memory is short, the largest. */
+/* The queue that must release an entry early: one that is too long or, if memory is short, the largest. */
 static struct queue *find_excess(const struct inbox *inbox)
 {
     struct queue *largest = inbox->waiting;
@@ -168,11 +169,11 @@ static void shed_excess(struct inbox *inbox, uint64_t now, struct udp_item *item
     }
 }
 
-static void report_unreadable(struct inbox *inbox, const struct sender *sender)
+static void report_unreadable(struct inbox *inbox, const struct remote_sender *sender)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     for (const struct queue *queue = sender->streams; queue; queue = queue->next_of_sender) {
-        const struct parcel *last = queue->last;
+        const struct queue_entry *last = queue->last;
         if (last) {
             notice.packets = add_saturating(notice.packets, add_saturating(last->key, last->size != 0));
             notice.events = add_saturating(notice.events, last->events_before + last->event_count);
@@ -187,7 +188,7 @@ static void report_unreadable(struct inbox *inbox, const struct sender *sender)
                       notice.packets, plural(notice.packets));
 }
 
-static void report_silence(struct inbox *inbox, const struct sender *sender, uint64_t now)
+static void report_silence(struct inbox *inbox, const struct remote_sender *sender, uint64_t now)
 {
     runnel_notice notice = notice_of(RUNNEL_NOTICE_IRREGULAR);
     if (!inbox->settings.model && !sender->said_farewell && now > sender->last_heard + DEAD_SILENCE)
@@ -197,7 +198,7 @@ static void report_silence(struct inbox *inbox, const struct sender *sender, uin
             "ring files under $TMPDIR/" TEMPORARY_RINGS_PREFIX "*");
 }
 
-static bool give_last_margin(struct inbox *inbox, struct sender *sender, struct udp_item *item)
+static bool give_last_margin(struct inbox *inbox, struct remote_sender *sender, struct udp_item *item)
 {
     for (struct queue *queue = sender->streams; queue; queue = queue->next_of_sender)
         if (margin_give_last(inbox, queue, item))
@@ -208,7 +209,7 @@ static bool give_last_margin(struct inbox *inbox, struct sender *sender, struct 
 /* Call it only when no packet is due: a sender that must end then holds none that can be delivered. */
 static void end_senders(struct inbox *inbox, uint64_t now, struct udp_item *item)
 {
-    for (struct sender *sender = inbox->senders; sender && !item->kind; sender = sender->next) {
+    for (struct remote_sender *sender = inbox->senders; sender && !item->kind; sender = sender->next) {
         bool is_over = sender->must_end || (sender->said_farewell && has_waited(sender->last_heard, now));
         if (sender->stage == SENDER_GONE || !is_over)
             continue;
@@ -228,7 +229,7 @@ bool inbox_take(struct inbox *inbox, uint64_t now, struct udp_item *item, runnel
     free(inbox->lent);
     inbox->lent = NULL;
     *item = (struct udp_item){ .kind = UDP_NOTHING };
-    for (struct sender *sender = inbox->senders; sender; sender = sender->next)
+    for (struct remote_sender *sender = inbox->senders; sender; sender = sender->next)
         if (has_news_of_metadata(sender))
             return announce(inbox, sender, item, err);
     release_due(inbox, now, item);

@@ -1,4 +1,4 @@
-/* Keeping senders, streams and parcels within their bounds. */
+/* Keeping senders, streams and entries within their bounds. */
 #include "input/udp/inbox.h"
 
 #include <inttypes.h>
@@ -79,8 +79,8 @@ static size_t most_senders(const struct inbox *inbox)
 
 static bool make_way(struct inbox *inbox, uint64_t now)
 {
-    struct sender *quietest = NULL;
-    for (struct sender *sender = inbox->senders; sender; sender = sender->next) {
+    struct remote_sender *quietest = NULL;
+    for (struct remote_sender *sender = inbox->senders; sender; sender = sender->next) {
         if (sender->stage == SENDER_GONE)
             continue;
         if (sender->must_end)
@@ -96,22 +96,22 @@ static bool make_way(struct inbox *inbox, uint64_t now)
 
 static void forget_oldest_gone(struct inbox *inbox)
 {
-    struct sender **oldest = NULL;
-    for (struct sender **link = &inbox->senders; *link; link = &(*link)->next)
+    struct remote_sender **oldest = NULL;
+    for (struct remote_sender **link = &inbox->senders; *link; link = &(*link)->next)
         if ((*link)->stage == SENDER_GONE)
             oldest = link;
     if (!oldest)
         return;
-    struct sender *sender = *oldest;
+    struct remote_sender *sender = *oldest;
     *oldest = sender->next;
     inbox->gone_count--;
     free(sender);
 }
 
-struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
-                            const char key[SENDER_KEY_BYTES], runnel_error *err)
+struct remote_sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
+                                   const char key[SENDER_KEY_BYTES], runnel_error *err)
 {
-    struct sender *sender = inbox->senders;
+    struct remote_sender *sender = inbox->senders;
     /* A sender that was dropped, and then sends again, counts as a new one. */
     while (sender && (memcmp(sender->key, key, SENDER_KEY_BYTES) != 0 || sender->must_end))
         sender = sender->next;
@@ -140,7 +140,7 @@ struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram
     return sender;
 }
 
-struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
+struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct remote_sender *sender,
                            uint64_t class_id, uint64_t id, runnel_error *err)
 {
     for (struct queue *queue = sender->streams; queue; queue = queue->next_of_sender)
@@ -149,8 +149,9 @@ struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram,
     return inbox_add_stream(inbox, datagram, sender, class_id, id, err);
 }
 
-struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
-                               uint64_t class_id, uint64_t id, runnel_error *err)
+struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram,
+                               struct remote_sender *sender, uint64_t class_id, uint64_t id,
+                               runnel_error *err)
 {
     if (inbox->stream_count >= MOST_STREAMS || sender->stream_count > MOST_LANES) {
         inbox_lose(inbox, datagram, "the limit of %d streams, or %d of one sender, is reached", MOST_STREAMS,
@@ -173,23 +174,23 @@ struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datag
     return queue;
 }
 
-static size_t cost_of(const struct parcel *parcel)
+static size_t cost_of(const struct queue_entry *entry)
 {
-    return sizeof *parcel + parcel->size + READ_SLACK;
+    return sizeof *entry + entry->size + READ_SLACK;
 }
 
 /* A tally sorts before the packet with the same key, since it describes the packets before that. */
-static int compare(const struct parcel *a, const struct parcel *b)
+static int compare(const struct queue_entry *a, const struct queue_entry *b)
 {
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return (a->size != 0) - (b->size != 0);
 }
 
-bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *like, const void *data,
+bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct queue_entry *like, const void *data,
                 size_t size, runnel_error *err)
 {
-    struct parcel *before = queue->last;
+    struct queue_entry *before = queue->last;
     while (before && compare(before, like) > 0)
         before = before->previous;
     bool is_held = before && !compare(before, like) && !queue->is_timed;
@@ -197,19 +198,19 @@ bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *l
         inbox->totals.repeated += like->size && queue != &queue->sender->metadata;
         return true;
     }
-    struct parcel *parcel = malloc(cost_of(like));
-    if (!parcel)
+    struct queue_entry *entry = malloc(cost_of(like));
+    if (!entry)
         return fail_memory(err);
-    *parcel = *like;
-    memcpy(parcel->data, data, size);
-    memset(parcel->data + size, 0, parcel->size - size + READ_SLACK);
-    parcel->previous = before;
-    parcel->next = before ? before->next : queue->first;
-    *(before ? &before->next : &queue->first) = parcel;
-    *(parcel->next ? &parcel->next->previous : &queue->last) = parcel;
+    *entry = *like;
+    memcpy(entry->data, data, size);
+    memset(entry->data + size, 0, entry->size - size + READ_SLACK);
+    entry->previous = before;
+    entry->next = before ? before->next : queue->first;
+    *(before ? &before->next : &queue->first) = entry;
+    *(entry->next ? &entry->next->previous : &queue->last) = entry;
     queue->count++;
-    queue->bytes += cost_of(parcel);
-    inbox->bytes += cost_of(parcel);
+    queue->bytes += cost_of(entry);
+    inbox->bytes += cost_of(entry);
     if (!queue->is_waiting) {
         queue->is_waiting = true;
         queue->next_waiting = inbox->waiting;
@@ -218,18 +219,18 @@ bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *l
     return true;
 }
 
-struct parcel *inbox_unhold(struct inbox *inbox, struct queue *queue)
+struct queue_entry *inbox_unhold(struct inbox *inbox, struct queue *queue)
 {
-    struct parcel *parcel = queue->first;
-    queue->first = parcel->next;
-    *(parcel->next ? &parcel->next->previous : &queue->last) = NULL;
+    struct queue_entry *entry = queue->first;
+    queue->first = entry->next;
+    *(entry->next ? &entry->next->previous : &queue->last) = NULL;
     queue->count--;
-    queue->bytes -= cost_of(parcel);
-    inbox->bytes -= cost_of(parcel);
-    return parcel;
+    queue->bytes -= cost_of(entry);
+    inbox->bytes -= cost_of(entry);
+    return entry;
 }
 
-void inbox_dismiss(struct inbox *inbox, struct sender *sender)
+void inbox_dismiss(struct inbox *inbox, struct remote_sender *sender)
 {
     for (struct queue **link = &inbox->waiting, *queue; (queue = *link);) {
         if (queue->sender != sender) {
@@ -253,13 +254,13 @@ void inbox_dismiss(struct inbox *inbox, struct sender *sender)
 void inbox_flush(struct inbox *inbox)
 {
     tell_further_refusals(inbox);
-    for (struct sender *sender = inbox->senders; sender; sender = sender->next)
+    for (struct remote_sender *sender = inbox->senders; sender; sender = sender->next)
         sender->must_end = true;
 }
 
 void inbox_free(struct inbox *inbox)
 {
-    for (struct sender *sender; (sender = inbox->senders); free(sender)) {
+    for (struct remote_sender *sender; (sender = inbox->senders); free(sender)) {
         if (sender->stage != SENDER_GONE)
             inbox_dismiss(inbox, sender);
         inbox->senders = sender->next;

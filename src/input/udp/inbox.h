@@ -20,8 +20,8 @@ enum {
 
 /* What waits in a queue: a packet, a piece of metadata, or a tally. A tally has no bytes, and says that the
  * packets before `key` were sent. */
-struct parcel {
-    struct parcel *previous, *next;
+struct queue_entry {
+    struct queue_entry *previous, *next;
     uint64_t key, arrival;
     uint64_t events_before, event_count;
     uint32_t metadata_bytes; /* How much of its sender's metadata a packet needs. */
@@ -36,12 +36,12 @@ struct delivered {
     struct packet_head last; /* The last packet's header, if the sender is librunnel-rt. */
 };
 
-/* The parcels of one stream, or the pieces of one sender's metadata, by ascending key. */
+/* The entries of one stream, or the pieces of one sender's metadata, by ascending key. */
 struct queue {
-    struct sender *sender;
+    struct remote_sender *sender;
     struct queue *next_of_sender, *next_waiting;
     bool is_waiting; /* In the inbox's list. */
-    struct parcel *first, *last;
+    struct queue_entry *first, *last;
     size_t count, bytes;
 
     uint64_t class_id, id;
@@ -62,9 +62,9 @@ enum sender_stage {
     SENDER_GONE,  /* Remembered only so that its last repeats are not taken for a new sender. */
 };
 
-struct sender {
+struct remote_sender {
     struct udp_sender shown;
-    struct sender *next;
+    struct remote_sender *next;
     char key[SENDER_KEY_BYTES];
     enum sender_stage stage;
     bool has_metadata;  /* Every piece of it has come. */
@@ -81,11 +81,11 @@ struct sender {
 struct inbox {
     struct udp_settings settings;
     struct udp_totals totals;
-    struct sender *senders; /* The newest first. */
+    struct remote_sender *senders; /* The newest first. */
     size_t sender_count, gone_count, stream_count, bytes;
     struct queue *waiting;
     struct decoder decoder;
-    struct parcel *lent;
+    struct queue_entry *lent;
     uint8_t empty_packet[MOST_EMPTY_PACKET_BYTES + READ_SLACK];
     const char *reasons[MOST_REASONS]; /* The formats of the refusals that have been told. */
     size_t reason_count;
@@ -125,21 +125,22 @@ COLD bool inbox_lose(struct inbox *inbox, const struct datagram *datagram, const
     PRINTF_LIKE(3);
 
 /* Each finds or adds one. NULL if a bound refuses the datagram, or with `err` set. */
-struct sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
-                            const char key[SENDER_KEY_BYTES], runnel_error *err);
-struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
+struct remote_sender *inbox_sender(struct inbox *inbox, const struct datagram *datagram,
+                                   const char key[SENDER_KEY_BYTES], runnel_error *err);
+struct queue *inbox_stream(struct inbox *inbox, const struct datagram *datagram, struct remote_sender *sender,
                            uint64_t class_id, uint64_t id, runnel_error *err);
 
 /* The same, but always a new one. */
-struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram, struct sender *sender,
-                               uint64_t class_id, uint64_t id, runnel_error *err);
+struct queue *inbox_add_stream(struct inbox *inbox, const struct datagram *datagram,
+                               struct remote_sender *sender, uint64_t class_id, uint64_t id,
+                               runnel_error *err);
 
-/* Queues a parcel like `like`, of the `size` bytes at `data` and then zeros, unless it is a repeat. */
-bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct parcel *like, const void *data,
+/* Queues an entry like `like`, of the `size` bytes at `data` and then zeros, unless it is a repeat. */
+bool inbox_hold(struct inbox *inbox, struct queue *queue, const struct queue_entry *like, const void *data,
                 size_t size, runnel_error *err);
 
-/* Unlinks the first parcel, which is then the caller's to free. */
-struct parcel *inbox_unhold(struct inbox *inbox, struct queue *queue);
+/* Unlinks the first entry, which is then the caller's to free. */
+struct queue_entry *inbox_unhold(struct inbox *inbox, struct queue *queue);
 
 /* From margins.c. Readers see a loss only as a gap between two packets' numbers. So where the first or the
  * last packets of a stream are known to be missing, an empty packet is delivered in front of the gap or
@@ -148,9 +149,9 @@ bool margin_give_first(struct inbox *inbox, struct queue *queue, struct udp_item
 bool margin_give_last(struct inbox *inbox, struct queue *queue, struct udp_item *item);
 
 /* Call it for each packet that is delivered. It may change its number. */
-void margin_note_packet(struct inbox *inbox, struct queue *queue, struct parcel *packet);
+void margin_note_packet(struct inbox *inbox, struct queue *queue, struct queue_entry *packet);
 
 /* Frees all that the sender holds, and leaves it SENDER_GONE. */
-void inbox_dismiss(struct inbox *inbox, struct sender *sender);
+void inbox_dismiss(struct inbox *inbox, struct remote_sender *sender);
 
 #endif

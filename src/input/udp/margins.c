@@ -4,7 +4,7 @@
 #include "ctf/decode/packet.h"
 #include "rt/words.h"
 
-static struct packet_head head_of(const struct parcel *packet)
+static struct packet_head head_of(const struct queue_entry *packet)
 {
     struct packet_head head;
     memcpy(&head, packet->data, sizeof head);
@@ -53,7 +53,7 @@ static void set_role(const struct decoder *decoder, enum role role, uint8_t *pac
 }
 
 /* False if the packet's header cannot be changed in place. */
-static bool decode_plain(struct inbox *inbox, const struct parcel *packet, struct packet_facts *facts)
+static bool decode_plain(struct inbox *inbox, const struct queue_entry *packet, struct packet_facts *facts)
 {
     const uint32_t changed = ROLE_SEQUENCE | ROLE_TOTAL_LENGTH | ROLE_CONTENT_LENGTH | ROLE_DISCARDED |
                              ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP;
@@ -92,7 +92,7 @@ static bool give_plain_opening(struct inbox *inbox, struct queue *queue, struct 
 
 bool margin_give_first(struct inbox *inbox, struct queue *queue, struct udp_item *item)
 {
-    const struct parcel *first = queue->first;
+    const struct queue_entry *first = queue->first;
     if (queue->delivered.has_packet || !first->size || !first->key)
         return false;
     if (inbox->settings.model)
@@ -119,7 +119,7 @@ bool margin_give_last(struct inbox *inbox, struct queue *queue, struct udp_item 
     return true;
 }
 
-void margin_note_packet(struct inbox *inbox, struct queue *queue, struct parcel *packet)
+void margin_note_packet(struct inbox *inbox, struct queue *queue, struct queue_entry *packet)
 {
     struct delivered *delivered = &queue->delivered;
     struct packet_facts facts;

@@ -83,11 +83,12 @@ static uint64_t key_of(struct queue *queue, const struct packet_facts *facts)
     return queue->last ? queue->last->key + 1 : queue->next_key;
 }
 
-static struct sender *sender_of(struct inbox *inbox, const struct datagram *datagram, runnel_error *err)
+static struct remote_sender *sender_of(struct inbox *inbox, const struct datagram *datagram,
+                                       runnel_error *err)
 {
     char key[SENDER_KEY_BYTES] = { 0 };
     snprintf(key, sizeof key, "%s", datagram->from);
-    struct sender *sender = inbox_sender(inbox, datagram, key, err);
+    struct remote_sender *sender = inbox_sender(inbox, datagram, key, err);
     if (!sender || sender->log)
         return sender;
     sender->log = calloc(1, sizeof *sender->log);
@@ -100,7 +101,7 @@ static bool is_taken(const struct queue *queue, uint64_t key, const struct plain
 {
     if (key < queue->next_key)
         return !queue->gap_time || packet->datagram->arrival > queue->gap_time + LONGEST_DELAY;
-    const struct parcel *held = queue->last;
+    const struct queue_entry *held = queue->last;
     while (held && held->key > key)
         held = held->previous;
     return held && held->key == key && !queue->is_timed &&
@@ -109,8 +110,8 @@ static bool is_taken(const struct queue *queue, uint64_t key, const struct plain
 
 /* CPUs that share a link may each number their own packets, or one writer may move between them. A CPU gets
  * its own queue once a packet of its does not fit after another CPU's. */
-static struct queue *queue_of(struct inbox *inbox, struct sender *sender, const struct plain_packet *packet,
-                              runnel_error *err)
+static struct queue *queue_of(struct inbox *inbox, struct remote_sender *sender,
+                              const struct plain_packet *packet, runnel_error *err)
 {
     const struct packet_facts *facts = &packet->facts;
     for (struct queue *own = sender->streams; own; own = own->next_of_sender)
@@ -138,7 +139,7 @@ static bool put_packet(struct inbox *inbox, const struct plain_packet *packet, r
 {
     const struct datagram *datagram = packet->datagram;
     const struct packet_facts *facts = &packet->facts;
-    struct sender *sender = sender_of(inbox, datagram, err);
+    struct remote_sender *sender = sender_of(inbox, datagram, err);
     if (!sender)
         return false;
     if (is_repeat(sender->log, packet)) {
@@ -148,11 +149,11 @@ static bool put_packet(struct inbox *inbox, const struct plain_packet *packet, r
     struct queue *queue = queue_of(inbox, sender, packet, err);
     if (!queue)
         return false;
-    const struct parcel parcel = { .key = key_of(queue, facts),
-                                   .arrival = datagram->arrival,
-                                   .size = (size_t)facts->total_bytes };
-    if (!is_taken(queue, parcel.key, packet))
-        return inbox_hold(inbox, queue, &parcel, packet->data, packet->size, err);
+    const struct queue_entry entry = { .key = key_of(queue, facts),
+                                       .arrival = datagram->arrival,
+                                       .size = (size_t)facts->total_bytes };
+    if (!is_taken(queue, entry.key, packet))
+        return inbox_hold(inbox, queue, &entry, packet->data, packet->size, err);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_TIME);
     notice_report(&inbox->settings.sink, &notice, GRAVITY_WARNING, datagram->from, RUNNEL_NO_OFFSET,
                   "a packet steps back, as after a restart; it begins a new trace");

@@ -9,7 +9,7 @@
 struct datagram_body {
     struct inbox *inbox;
     const struct datagram *datagram;
-    struct sender *sender;
+    struct remote_sender *sender;
     const uint8_t *data;
     size_t size;
     bool may_grow;           /* Its version lets the metadata grow. */
@@ -30,15 +30,15 @@ static bool put_packet(const struct datagram_body *body, runnel_error *err)
 {
     struct packet_head head;
     memcpy(&head, body->data, sizeof head);
-    const struct parcel parcel = { .key = le64_get(&head.sequence),
-                                   .arrival = body->datagram->arrival,
-                                   .events_before = le64_get(&head.events_before),
-                                   .event_count = le32_get(&head.event_count),
-                                   .metadata_bytes = body->metadata_bytes,
-                                   .size = body->size };
+    const struct queue_entry entry = { .key = le64_get(&head.sequence),
+                                       .arrival = body->datagram->arrival,
+                                       .events_before = le64_get(&head.events_before),
+                                       .event_count = le32_get(&head.event_count),
+                                       .metadata_bytes = body->metadata_bytes,
+                                       .size = body->size };
     struct queue *queue =
         inbox_stream(body->inbox, body->datagram, body->sender, 0, le32_get(&head.stream), err);
-    return queue && inbox_hold(body->inbox, queue, &parcel, body->data, body->size, err);
+    return queue && inbox_hold(body->inbox, queue, &entry, body->data, body->size, err);
 }
 
 static bool is_sound_piece(const struct datagram_body *body)
@@ -54,7 +54,7 @@ static bool is_sound_piece(const struct datagram_body *body)
 
 static bool put_piece(const struct datagram_body *body, runnel_error *err)
 {
-    struct sender *sender = body->sender;
+    struct remote_sender *sender = body->sender;
     struct metadata_piece piece;
     memcpy(&piece, body->data, sizeof piece);
     uint32_t total = le32_get(&piece.total_bytes);
@@ -70,8 +70,8 @@ static bool put_piece(const struct datagram_body *body, runnel_error *err)
     if (sender->has_metadata || total < sender->metadata_bytes)
         return true;
     sender->metadata_bytes = total;
-    const struct parcel parcel = { .key = le32_get(&piece.offset), .size = body->size - sizeof piece };
-    if (!inbox_hold(body->inbox, &sender->metadata, &parcel, body->data + sizeof piece, parcel.size, err))
+    const struct queue_entry entry = { .key = le32_get(&piece.offset), .size = body->size - sizeof piece };
+    if (!inbox_hold(body->inbox, &sender->metadata, &entry, body->data + sizeof piece, entry.size, err))
         return false;
     sender->has_metadata = sender->metadata.count * DATAGRAM_PIECE_BYTES >= total;
     return true;
@@ -87,12 +87,12 @@ static bool put_tallies(const struct datagram_body *body, runnel_error *err)
     for (size_t at = 0; at < body->size; at += sizeof(struct tally)) {
         struct tally tally;
         memcpy(&tally, body->data + at, sizeof tally);
-        const struct parcel parcel = { .key = le64_get(&tally.packets),
-                                       .arrival = body->datagram->arrival,
-                                       .events_before = le64_get(&tally.events) };
+        const struct queue_entry entry = { .key = le64_get(&tally.packets),
+                                           .arrival = body->datagram->arrival,
+                                           .events_before = le64_get(&tally.events) };
         struct queue *queue =
             inbox_stream(body->inbox, body->datagram, body->sender, 0, le32_get(&tally.stream), err);
-        if (!queue || !inbox_hold(body->inbox, queue, &parcel, "", 0, err))
+        if (!queue || !inbox_hold(body->inbox, queue, &entry, "", 0, err))
             return false;
     }
     return true;

@@ -26,7 +26,7 @@ struct class_binding {
 };
 
 /* Events of one class, and their marks. */
-struct rows {
+struct event_rows {
     const runnel_event *const *events;
     size_t count, first;
     const struct mark *marks;
@@ -97,12 +97,12 @@ static const struct class_binding *binding_of(struct filler *filler, const struc
     return bind(filler, plan, err);
 }
 
-static ALWAYS_INLINE const uint8_t *base_in(const struct rows *rows, size_t i, enum reach reach)
+static ALWAYS_INLINE const uint8_t *base_in(const struct event_rows *rows, size_t i, enum reach reach)
 {
     return reach == REACH_HEAD ? rows->events[i]->packet->head : rows->events[i]->packet->base;
 }
 
-static ALWAYS_INLINE uint64_t position_in(const struct rows *rows, size_t i, enum reach reach,
+static ALWAYS_INLINE uint64_t position_in(const struct event_rows *rows, size_t i, enum reach reach,
                                           struct place place)
 {
     return place.offset + (reach == REACH_HEAD     ? 0
@@ -110,7 +110,8 @@ static ALWAYS_INLINE uint64_t position_in(const struct rows *rows, size_t i, enu
                                                    : rows->marks[i * rows->mark_count + place.mark].end);
 }
 
-static ALWAYS_INLINE struct value value_in(const struct rows *rows, size_t i, const struct locator *locator)
+static ALWAYS_INLINE struct value value_in(const struct event_rows *rows, size_t i,
+                                           const struct locator *locator)
 {
     const uint8_t *base = base_in(rows, i, locator->reach);
     if (locator->reach == REACH_STEP)
@@ -119,7 +120,7 @@ static ALWAYS_INLINE struct value value_in(const struct rows *rows, size_t i, co
 }
 
 static ALWAYS_INLINE void copy_words(void *to, unsigned width, const struct arrow_cell *cell,
-                                     struct rows rows, enum reach reach)
+                                     struct event_rows rows, enum reach reach)
 {
     const struct word_form form = word_form_of(cell->locator.cls);
     const struct place place = cell->locator.place;
@@ -129,7 +130,7 @@ static ALWAYS_INLINE void copy_words(void *to, unsigned width, const struct arro
 }
 
 /* The commonest reach gets a loop for each width. */
-static void fill_words(const struct arrow_cell *cell, const struct rows *rows)
+static void fill_words(const struct arrow_cell *cell, const struct event_rows *rows)
 {
     void *to = column_extend(cell->column, rows->first, rows->count);
     unsigned width = cell->column->shape->width;
@@ -147,7 +148,7 @@ static void fill_words(const struct arrow_cell *cell, const struct rows *rows)
         copy_words(to, width, cell, *rows, REACH_OFFSET);
 }
 
-static void fill_texts(const struct arrow_cell *cell, const struct rows *rows)
+static void fill_texts(const struct arrow_cell *cell, const struct event_rows *rows)
 {
     uint32_t *ends = column_extend(cell->column, rows->first, rows->count);
     struct buffer *bytes = &cell->column->bytes;
@@ -158,7 +159,7 @@ static void fill_texts(const struct arrow_cell *cell, const struct rows *rows)
     }
 }
 
-static void fill_values(const struct arrow_cell *cell, const struct rows *rows, struct buffer *scratch)
+static void fill_values(const struct arrow_cell *cell, const struct event_rows *rows, struct buffer *scratch)
 {
     for (size_t i = 0; i < rows->count; i++) {
         const struct value value = value_in(rows, i, &cell->locator);
@@ -166,7 +167,7 @@ static void fill_values(const struct arrow_cell *cell, const struct rows *rows, 
     }
 }
 
-static void fill_times(struct column *column, const struct rows *rows)
+static void fill_times(struct column *column, const struct event_rows *rows)
 {
     bool all_fit = true;
     for (size_t i = 0; i < rows->count; i++)
@@ -181,7 +182,7 @@ static void fill_times(struct column *column, const struct rows *rows)
             column->misfits += rows->events[i]->time != TIME_NONE;
 }
 
-static void fill_streams(struct column *column, const struct rows *rows)
+static void fill_streams(struct column *column, const struct event_rows *rows)
 {
     for (size_t i = 0, end = 0; i < rows->count; i = end) {
         const struct packet_origin *origin = rows->events[i]->packet->origin;
@@ -192,7 +193,7 @@ static void fill_streams(struct column *column, const struct rows *rows)
 }
 
 /* An event's later marks spill into the room of the next, which is filled afterwards. */
-static bool mark_events(struct mark *marks, const struct rows *rows)
+static bool mark_events(struct mark *marks, const struct event_rows *rows)
 {
     for (size_t i = 0; rows->mark_count && i < rows->count; i++) {
         const runnel_event *event = rows->events[i];
@@ -206,7 +207,7 @@ static bool mark_events(struct mark *marks, const struct rows *rows)
 
 /* The cells that a plan cannot find, or all of them, an event at a time. */
 static void decode_cells(struct field_access *access, const struct class_binding *binding,
-                         const struct rows *rows, bool takes_all)
+                         const struct event_rows *rows, bool takes_all)
 {
     struct value value;
     for (size_t i = 0; i < rows->count; i++)
@@ -220,7 +221,8 @@ static void decode_cells(struct field_access *access, const struct class_binding
 static void fill_block(struct filler *filler, const struct class_binding *binding,
                        const runnel_event *const *events, size_t count)
 {
-    const struct rows rows = { events, count, binding->root->length, filler->marks, binding->mark_count };
+    const struct event_rows rows = { events, count, binding->root->length, filler->marks,
+                                     binding->mark_count };
     binding->root->length += count;
     if (binding->time)
         fill_times(binding->time, &rows);

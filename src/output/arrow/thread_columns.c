@@ -5,12 +5,12 @@
 
 #include <strings.h>
 
-struct thread_row {
+struct thread_values {
     runnel_thread who;
 };
 
-static const struct column_def columns[THREAD_COLUMN_COUNT] = { THREAD_COLUMNS(struct thread_row),
-                                                                IDENTITY_COLUMNS(struct thread_row) };
+static const struct column_def columns[THREAD_COLUMN_COUNT] = { THREAD_COLUMNS(struct thread_values),
+                                                                IDENTITY_COLUMNS(struct thread_values) };
 
 /* SQL, DuckDB and Spark ignore the case of names. */
 static bool is_taken(const struct shape *root, const char *name)
@@ -50,7 +50,7 @@ bool thread_shapes_add(struct thread_shapes *shapes, struct shaper *shaper, stru
         enum shape_kind kind = column_holds_text(&columns[i]) ? SHAPE_DICTIONARY : SHAPE_INTEGER;
         if (!name || !(shapes->shapes[i] = shape_plain_member(shaper, root, name, kind, err)))
             return false;
-        if (columns[i].offset == offsetof(struct thread_row, who.host))
+        if (columns[i].offset == offsetof(struct thread_values, who.host))
             name_hosts(shapes->shapes[i], &shaper->arena, catalog, err);
     }
     return !failed(err);

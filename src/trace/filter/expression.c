@@ -17,7 +17,7 @@ struct expression_parser {
 };
 
 /* Longer spellings come first. Unlike in C, bit operations bind more tightly than comparisons. */
-static const struct binary {
+static const struct binary_operator {
     const char *spelling;
     enum operation operation;
     unsigned strength;
@@ -246,7 +246,7 @@ static const struct expression *parse_operand(struct expression_parser *parser)
     return failed(parser->err) ? NULL : operand;
 }
 
-static const struct binary *next_binary(struct expression_parser *parser)
+static const struct binary_operator *next_binary(struct expression_parser *parser)
 {
     char first = peek(parser);
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
@@ -262,7 +262,7 @@ static const struct binary *next_binary(struct expression_parser *parser)
 static const struct expression *parse_binary(struct expression_parser *parser, unsigned least_strength)
 {
     const struct expression *left = parse_operand(parser);
-    for (const struct binary *binary;
+    for (const struct binary_operator *binary;
          left && (binary = next_binary(parser)) != NULL && binary->strength >= least_strength;) {
         struct expression *node = new_node(parser, binary->operation);
         parser->at += strlen(binary->spelling);

@@ -6,7 +6,7 @@
 #define EVENTS_3 STREAMS_3 "event-record-types/*/"
 
 /* Where things are in each version. Paths are from the object that holds the aliases. */
-static const struct layout {
+static const struct config_layout {
     const char *owner, *type_aliases, *level_aliases, *dropped, *levels;
     const char *type_keys;      /* Those of every class of field type. */
     const char *types[12];      /* The outermost field types. */
@@ -37,7 +37,7 @@ static const struct layout {
 };
 
 struct expansion {
-    const struct layout *layout;
+    const struct config_layout *layout;
     const struct node *aliases;
     const struct node *alias; /* The one being expanded, if any. */
     const struct expansion *outer;
@@ -104,7 +104,7 @@ static const struct node *expand_level(struct config *c, const struct node *node
 
 static const struct node *expand_owner(struct config *c, const struct node *owner, const void *context)
 {
-    const struct layout *layout = context;
+    const struct config_layout *layout = context;
     const struct expansion top = { layout, node_expect(c, node_get(owner, layout->type_aliases), NODE_MAP), 0,
                                    0, 0 };
     const struct node *levels = node_get(owner, layout->level_aliases);
@@ -125,7 +125,7 @@ static const struct node *expand_owner(struct config *c, const struct node *owne
 
 const struct node *expand_aliases(struct config *c, const struct node *root)
 {
-    const struct layout *layout = &layouts[c->version - 2];
+    const struct config_layout *layout = &layouts[c->version - 2];
     root = node_rewrite(c, root, layout->owner, expand_owner, layout);
     return failed(c->err) ? NULL : root;
 }

@@ -32,7 +32,7 @@ static bool build_header(struct rfc11 *draft, const struct tsdl_value *value, st
         return false;
     choice.extended = choice.compact;
     for (int word = 0; choice.compact && word < WORD_COUNT; word++) {
-        const struct type *type = heritage_build_named(draft, draft_word_name(word), value->offset);
+        const struct type *type = type_spec_build_named(draft, draft_word_name(word), value->offset);
         if (!type)
             return false;
         choice.alignments[word] = MAX(type->cls.alignment, 1);
@@ -49,7 +49,7 @@ static bool add_payload_size(struct rfc11 *draft, struct field_class **context, 
         return false;
     if (*context && field_member(*context, "payload_size"))
         return true;
-    struct type *size = heritage_build_named(draft, "uint16_t", offset);
+    struct type *size = type_spec_build_named(draft, "uint16_t", offset);
     struct type *longer = type_new(p, FIELD_STRUCT, offset);
     struct member *members = ARENA_NEW(p->arena, struct member, count + 1, p->err);
     if (!size || !longer || !members)

@@ -4,8 +4,8 @@
 
 struct block_body {
     struct attributes *block;
-    struct heritage *heritage; /* NULL unless it is a type's. */
-    struct heritage *parent;
+    struct type_spec *spec; /* NULL unless it is a type's. */
+    struct type_spec *parent;
 };
 
 static bool parse_body(struct rfc11 *draft, const struct block_body *body);
@@ -21,17 +21,17 @@ static bool starts_list(const struct parser *p)
 }
 
 /* `name` may be NULL. A built-in class may be declared again, with no parent, to give it attributes. */
-static bool parse_heritage(struct rfc11 *draft, const struct declared_name *name, uint32_t offset,
-                           struct heritage *heritage)
+static bool parse_type_spec(struct rfc11 *draft, const struct declared_name *name, uint32_t offset,
+                            struct type_spec *spec)
 {
-    *heritage = (struct heritage){ .offset = offset };
-    struct attributes block = heritage_attributes(heritage);
-    struct heritage parent = { 0 };
-    if (!parse_body(draft, &(struct block_body){ &block, heritage, &parent }))
+    *spec = (struct type_spec){ .offset = offset };
+    struct attributes block = type_spec_attributes(spec);
+    struct type_spec parent = { 0 };
+    if (!parse_body(draft, &(struct block_body){ &block, spec, &parent }))
         return false;
-    if (name && heritage->values[RFC_PARENT].kind == VALUE_ABSENT)
-        heritage_find(draft, name->text, offset, &parent);
-    heritage_inherit(heritage, &parent);
+    if (name && spec->values[RFC_PARENT].kind == VALUE_ABSENT)
+        type_spec_find(draft, name->text, offset, &parent);
+    type_spec_inherit(spec, &parent);
     return true;
 }
 
@@ -45,22 +45,22 @@ static struct type *parse_type(struct rfc11 *draft)
     struct parser *p = &draft->parser;
     uint32_t offset = p->token.offset;
     if (accept_nameless(p)) {
-        struct heritage heritage;
-        return parse_heritage(draft, NULL, offset, &heritage) ? heritage_build(p, &heritage) : NULL;
+        struct type_spec spec;
+        return parse_type_spec(draft, NULL, offset, &spec) ? type_spec_build(p, &spec) : NULL;
     }
     const struct declared_name *name = token_expect_name(p, "a type");
-    return name ? heritage_build_named(draft, name->text, offset) : NULL;
+    return name ? type_spec_build_named(draft, name->text, offset) : NULL;
 }
 
-static bool parse_parent(struct rfc11 *draft, struct heritage *parent)
+static bool parse_parent(struct rfc11 *draft, struct type_spec *parent)
 {
     struct parser *p = &draft->parser;
     uint32_t offset = p->token.offset;
     if (accept_nameless(p))
-        return parse_heritage(draft, NULL, offset, parent);
+        return parse_type_spec(draft, NULL, offset, parent);
     const struct declared_name *name = token_expect_name(p, "a type");
-    if (name && !heritage_find(draft, name->text, offset, parent))
-        heritage_report_unknown(draft, name->text, offset);
+    if (name && !type_spec_find(draft, name->text, offset, parent))
+        type_spec_report_unknown(draft, name->text, offset);
     return !failed(p->err);
 }
 
@@ -88,10 +88,10 @@ static struct type *parse_fields(struct parser *p)
     return open_list(p) ? compound_parse(p, FIELD_STRUCT, offset, parse_field) : NULL;
 }
 
-static bool parse_label(struct parser *p, struct heritage *heritage)
+static bool parse_label(struct parser *p, struct type_spec *spec)
 {
     struct rfc_label *label =
-        ARENA_APPEND(&p->scratch, struct rfc_label, heritage->labels, heritage->label_count, p->err);
+        ARENA_APPEND(&p->scratch, struct rfc_label, spec->labels, spec->label_count, p->err);
     if (!label || !open_list(p) || !value_parse(p, "value", &label->value))
         return false;
     token_accept(p, ',');
@@ -99,11 +99,11 @@ static bool parse_label(struct parser *p, struct heritage *heritage)
     return value_parse(p, "label", &text) && value_name_or_string(p, &text, &label->text) && close_pair(p);
 }
 
-static bool parse_map(struct parser *p, struct heritage *heritage)
+static bool parse_map(struct parser *p, struct type_spec *spec)
 {
     bool parsed = open_list(p);
     while (parsed && !token_accept(p, '}'))
-        parsed = parse_label(p, heritage);
+        parsed = parse_label(p, spec);
     return parsed;
 }
 
@@ -127,12 +127,12 @@ static bool parse_value(struct rfc11 *draft, const struct block_body *body, cons
     struct parser *p = &draft->parser;
     size_t index = attribute_index(body->block, key);
     *value = (struct tsdl_value){ .kind = VALUE_OTHER, .key = key, .offset = p->token.offset };
-    if (body->heritage && index == RFC_PARENT)
+    if (body->spec && index == RFC_PARENT)
         return parse_parent(draft, body->parent);
-    if (body->heritage && index == RFC_MAP)
-        return parse_map(p, body->heritage);
+    if (body->spec && index == RFC_MAP)
+        return parse_map(p, body->spec);
     bool is_fields = strcmp(key, "fields") == 0;
-    if (is_fields || (body->heritage && (index == RFC_LENGTH_TYPE || index == RFC_ELEM_TYPE))) {
+    if (is_fields || (body->spec && (index == RFC_LENGTH_TYPE || index == RFC_ELEM_TYPE))) {
         value->kind = VALUE_TYPE;
         value->type = is_fields && starts_list(p) ? parse_fields(p) : parse_type(draft);
         return value->type != NULL;
@@ -150,7 +150,7 @@ static bool parse_item(struct rfc11 *draft, const struct block_body *body)
     const struct declared_name *key = token_expect_name(p, "an attribute or \"}\"");
     if (!key)
         return false;
-    if (!body->heritage && p->token.kind == '{')
+    if (!body->spec && p->token.kind == '{')
         return rfc11_parse_block(draft, body->block);
     if (!token_expect(p, '='))
         return false;
@@ -190,18 +190,18 @@ bool rfc11_parse_declaration(struct rfc11 *draft, uint32_t block_offset)
     uint32_t offset = p->token.offset;
     lexer_advance(p);
     const struct declared_name *name = token_expect_name(p, "the new type's name");
-    struct heritage *heritage = name ? ARENA_NEW(&p->scratch, struct heritage, 1, p->err) : NULL;
-    if (!heritage)
+    struct type_spec *spec = name ? ARENA_NEW(&p->scratch, struct type_spec, 1, p->err) : NULL;
+    if (!spec)
         return false;
-    const struct heritage *earlier = map_get_text(&draft->heritages, name->text);
+    const struct type_spec *earlier = map_get_text(&draft->type_specs, name->text);
     if (earlier && earlier->block_offset == block_offset)
         return parser_fail(p, offset, "the type \"%s\" is already declared here", name->text);
-    if (!parse_heritage(draft, name, offset, heritage))
+    if (!parse_type_spec(draft, name, offset, spec))
         return false;
     token_accept(p, ';');
-    heritage->block_offset = block_offset;
-    bool is_structure = heritage->class == RFC_STRUCT && heritage->values[RFC_FIELDS].kind != VALUE_ABSENT;
+    spec->block_offset = block_offset;
+    bool is_structure = spec->class == RFC_STRUCT && spec->values[RFC_FIELDS].kind != VALUE_ABSENT;
     if (block_offset && is_structure && !draft_is_header_name(name->text))
-        draft->last_structure = heritage_build(p, heritage);
-    return !failed(p->err) && map_put_text(&draft->heritages, &p->scratch, name->text, heritage, p->err);
+        draft->last_structure = type_spec_build(p, spec);
+    return !failed(p->err) && map_put_text(&draft->type_specs, &p->scratch, name->text, spec, p->err);
 }

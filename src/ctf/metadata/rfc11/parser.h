@@ -34,7 +34,7 @@ struct rfc_label {
 };
 
 /* A type's own attributes and those it inherits. They need to be complete only once a field has the type. */
-struct heritage {
+struct type_spec {
     enum rfc_class class;
     struct tsdl_value values[RFC_KEYS];
     struct rfc_label *labels; /* The value of "map". */
@@ -46,8 +46,8 @@ struct heritage {
 
 struct rfc11 {
     struct parser parser;
-    struct map heritages; /* By name. */
-    struct map sections;  /* From a name to the id that it is given. */
+    struct map type_specs; /* By name. */
+    struct map sections;   /* From a name to the id that it is given. */
 
     struct type *last_structure; /* Declared in the open section. */
 };
@@ -57,18 +57,18 @@ static inline struct rfc11 *rfc11_of(struct parser *p)
     return (struct rfc11 *)p;
 }
 
-/* heritage.c */
+/* type_spec.c */
 
 /* Copies the type of that name, be it declared, predefined or a built-in class. False if there is none. */
-bool heritage_find(const struct rfc11 *draft, const char *name, uint32_t offset, struct heritage *heritage);
-COLD void heritage_report_unknown(struct rfc11 *draft, const char *name, uint32_t offset);
+bool type_spec_find(const struct rfc11 *draft, const char *name, uint32_t offset, struct type_spec *spec);
+COLD void type_spec_report_unknown(struct rfc11 *draft, const char *name, uint32_t offset);
 
 /* Fills in what the child does not say itself. */
-void heritage_inherit(struct heritage *child, const struct heritage *parent);
+void type_spec_inherit(struct type_spec *child, const struct type_spec *parent);
 
-struct attributes heritage_attributes(struct heritage *heritage);
-struct type *heritage_build(struct parser *p, struct heritage *heritage);
-struct type *heritage_build_named(struct rfc11 *draft, const char *name, uint32_t offset);
+struct attributes type_spec_attributes(struct type_spec *spec);
+struct type *type_spec_build(struct parser *p, struct type_spec *spec);
+struct type *type_spec_build_named(struct rfc11 *draft, const char *name, uint32_t offset);
 
 /* bodies.c */
 

@@ -204,16 +204,17 @@ static bool read_version_6(const struct dat_reader *reader, runnel_error *err)
 
 /* Version 7. */
 
-struct section {
+struct dat_section {
     unsigned id;
     bool is_compressed;
     uint64_t start, size; /* Of what follows its header. */
 };
 
-static struct section load_section_header(const struct dat_reader *reader, uint64_t offset, runnel_error *err)
+static struct dat_section load_section_header(const struct dat_reader *reader, uint64_t offset,
+                                              runnel_error *err)
 {
     struct byte_cursor header = load(reader, &offset, SECTION_HEADER_BYTES, err);
-    struct section section = { .id = (unsigned)take_number(&header, 2), .start = offset };
+    struct dat_section section = { .id = (unsigned)take_number(&header, 2), .start = offset };
     section.is_compressed = take_number(&header, 2) & SECTION_IS_COMPRESSED;
     (void)take_number(&header, 4);
     section.size = take_number(&header, 8);
@@ -223,7 +224,7 @@ static struct section load_section_header(const struct dat_reader *reader, uint6
 static struct byte_cursor load_section(const struct dat_reader *reader, uint64_t offset, unsigned id,
                                        runnel_error *err)
 {
-    struct section section = load_section_header(reader, offset, err);
+    struct dat_section section = load_section_header(reader, offset, err);
     if (section.id != id)
         error_set(err, RUNNEL_INVALID, "a section of type %u is where one of type %u should be", section.id,
                   id);
@@ -240,7 +241,7 @@ static struct byte_cursor load_section(const struct dat_reader *reader, uint64_t
 
 static bool read_buffer_option(const struct dat_reader *reader, struct byte_cursor *data, runnel_error *err)
 {
-    const struct section section = load_section_header(reader, take_number(data, 8), err);
+    const struct dat_section section = load_section_header(reader, take_number(data, 8), err);
     struct dat_buffer *buffer = add_buffer(reader->file, take_string(data), err);
     if (!buffer)
         return false;
@@ -287,7 +288,7 @@ static bool read_options(struct dat_reader *reader, uint64_t *offset, runnel_err
 
 /* Each CPU's data starts on a page. Compressed data shows where it ends, and the CPUs come in the order of
  * their statistics. Plain pages show neither. */
-static bool salvage_buffer(const struct dat_reader *reader, struct section section, bool is_top,
+static bool salvage_buffer(const struct dat_reader *reader, struct dat_section section, bool is_top,
                            runnel_error *err)
 {
     struct dat_file *file = reader->file;
@@ -323,7 +324,7 @@ static bool salvage_sections(struct dat_reader *reader, uint64_t offset, runnel_
     size_t found = 0;
     for (unsigned i = 0; i < LIMIT_DAT_SECTIONS && source_holds(reader->source, offset, SECTION_HEADER_BYTES);
          i++) {
-        const struct section section = load_section_header(reader, offset, err);
+        const struct dat_section section = load_section_header(reader, offset, err);
         if (section.id >= ID_HEADERS && section.id < ID_TEXT_BUFFER && !reader->sections[section.id])
             reader->sections[section.id] = offset;
         if (section.id == ID_BUFFER && found++ >= known)

@@ -15,7 +15,7 @@ struct message {
     struct buffer *out;
 };
 
-struct conversion {
+struct printk_conversion {
     char flags[8];
     int width, precision;
     unsigned size;
@@ -40,9 +40,9 @@ static int read_width(struct message *message)
     return (int)MAX(-WIDEST_FIELD, MIN(width, WIDEST_FIELD));
 }
 
-static struct conversion read_conversion(struct message *message)
+static struct printk_conversion read_conversion(struct message *message)
 {
-    struct conversion conversion = { .precision = -1, .size = 4 };
+    struct printk_conversion conversion = { .precision = -1, .size = 4 };
     const size_t flag_count = strspn(message->at, "-+ #0");
     memcpy(conversion.flags, message->at, MIN(flag_count, sizeof conversion.flags - 1));
     message->at += flag_count;
@@ -62,7 +62,7 @@ static struct conversion read_conversion(struct message *message)
     return conversion;
 }
 
-static void add_integer(struct message *message, const struct conversion *conversion, char letter)
+static void add_integer(struct message *message, const struct printk_conversion *conversion, char letter)
 {
     uint64_t value = take_argument(message, conversion->size);
     if (letter == 'd' || letter == 'i')
@@ -75,7 +75,7 @@ static void add_integer(struct message *message, const struct conversion *conver
 #pragma GCC diagnostic pop
 }
 
-static void add_padded(struct message *message, const struct conversion *conversion, const char *text)
+static void add_padded(struct message *message, const struct printk_conversion *conversion, const char *text)
 {
     const int width = strchr(conversion->flags, '-') ? -abs(conversion->width) : conversion->width;
     const int precision = conversion->precision < 0 ? LIMIT_KERNEL_TEXT_BYTES : conversion->precision;
@@ -92,7 +92,7 @@ static bool is_stored_as_text(struct byte_cursor arguments)
     return *text;
 }
 
-static void add_pointer(struct message *message, const struct conversion *conversion)
+static void add_pointer(struct message *message, const struct printk_conversion *conversion)
 {
     const char *kind = message->at;
     message->at += strspn(kind, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
@@ -109,7 +109,7 @@ static void add_pointer(struct message *message, const struct conversion *conver
 /* False at a conversion that the kernel does not know, where it stops too. */
 static bool add_conversion(struct message *message)
 {
-    const struct conversion conversion = read_conversion(message);
+    const struct printk_conversion conversion = read_conversion(message);
     const char letter = *message->at;
     if (!letter || !strchr("%cspdiuxXo", letter))
         return false;

@@ -8,7 +8,7 @@ enum { LONGEST_NAME = 255, MOST_TASKS = 1 << 18, NAME_EVENT_ID = 1 << 16 /* Past
 bool tasks_load(struct tasks *tasks, struct byte_run text, struct arena *arena, runnel_error *err)
 {
     for (size_t at = 0; at < text.size && tasks->count < MOST_TASKS; at++) {
-        struct task task = { 0 };
+        struct ftrace_task task = { 0 };
         for (; at < text.size && digit_value((char)text.data[at]) < 10; at++)
             task.tid = task.tid * 10 + digit_value((char)text.data[at]);
         const size_t space = at;
@@ -48,7 +48,7 @@ bool tasks_spool(const struct tasks *tasks, struct model *model, const struct st
 {
     struct spool_stream *stream = NULL;
     for (size_t i = 0; i < tasks->count; i++) {
-        const struct task *task = &tasks->items[i];
+        const struct ftrace_task *task = &tasks->items[i];
         if (task->clock != cls->clock || task->is_named_by_events)
             continue;
         stream = stream ? stream : add_stream(model, cls, spool, err);

@@ -8,7 +8,7 @@
 #include "input/formats/spool.h"
 #include "input/formats/tracing_data.h"
 
-struct task {
+struct ftrace_task {
     uint32_t tid;
     struct byte_run name;
     const struct clock_class *clock; /* Of its first event; NULL if it has none. */
@@ -17,11 +17,11 @@ struct task {
 };
 
 struct tasks {
-    struct task *items;
+    struct ftrace_task *items;
     size_t count;
     struct map by_tid;
     uint32_t last_tid;
-    struct task *last; /* NULL if that thread has no saved name. */
+    struct ftrace_task *last; /* NULL if that thread has no saved name. */
 };
 
 bool tasks_load(struct tasks *tasks, struct byte_run text, struct arena *arena, runnel_error *err);
@@ -33,7 +33,7 @@ static inline void tasks_see(struct tasks *tasks, uint32_t tid, const struct clo
         tasks->last_tid = tid;
         tasks->last = map_get(&tasks->by_tid, &tid, sizeof tid);
     }
-    struct task *task = tasks->last;
+    struct ftrace_task *task = tasks->last;
     if (!task)
         return;
     task->is_named_by_events |= is_named;

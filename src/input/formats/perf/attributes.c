@@ -57,10 +57,10 @@ bool perf_add_id(struct perf_reading *perf, struct attribute *attribute, uint64_
                     PERF_MOST_IDS);
     if (perf_counter(perf, id))
         return true;
-    struct counter *counter = ARENA_NEW(&perf->arena, struct counter, 1, perf->err);
+    struct perf_counter *counter = ARENA_NEW(&perf->arena, struct perf_counter, 1, perf->err);
     if (!counter)
         return false;
-    *counter = (struct counter){ .id = id, .attribute = attribute, .cpu = SPOOL_NO_CPU };
+    *counter = (struct perf_counter){ .id = id, .attribute = attribute, .cpu = SPOOL_NO_CPU };
     return map_put(&perf->counters, &perf->arena, &counter->id, sizeof id, counter, perf->err);
 }
 

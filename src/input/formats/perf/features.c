@@ -88,7 +88,7 @@ static bool take_event_names(struct perf_reading *perf, struct byte_cursor *curs
         const struct byte_run name = take_counted(cursor), ids = take_bytes(cursor, 8 * id_count);
         if (cursor->is_short)
             return false;
-        const struct counter *counter = id_count ? perf_counter(perf, perf_u64(perf, ids.data)) : NULL;
+        const struct perf_counter *counter = id_count ? perf_counter(perf, perf_u64(perf, ids.data)) : NULL;
         struct attribute *attribute = counter                          ? counter->attribute
                                       : count == perf->attribute_count ? perf->attributes[i]
                                                                        : NULL;
@@ -212,7 +212,7 @@ static bool take_attribute(struct perf_reading *perf, struct byte_cursor *cursor
 static bool take_id_index(struct perf_reading *perf, struct byte_cursor *cursor)
 {
     for (uint64_t left = take_number(cursor, 8); left && !cursor->is_short; left--) {
-        struct counter *counter = perf_counter(perf, take_number(cursor, 8));
+        struct perf_counter *counter = perf_counter(perf, take_number(cursor, 8));
         take_number(cursor, 8); /* The buffer's index. */
         const uint64_t cpu = take_number(cursor, 8);
         take_number(cursor, 8); /* The thread. */
@@ -225,7 +225,7 @@ static bool take_id_index(struct perf_reading *perf, struct byte_cursor *cursor)
 static bool take_update(struct perf_reading *perf, struct byte_cursor *cursor)
 {
     const uint64_t kind = take_number(cursor, 8);
-    const struct counter *counter = perf_counter(perf, take_number(cursor, 8));
+    const struct perf_counter *counter = perf_counter(perf, take_number(cursor, 8));
     return kind != UPDATE_NAME || !counter || perf_name_attribute(perf, counter->attribute, cursor->rest);
 }
 
@@ -242,7 +242,7 @@ static bool take_later_ids(struct perf_reading *perf, struct byte_cursor *cursor
 }
 
 /* Of the long records that simpleperf splits, only that of the formats is needed. */
-static bool take_split(struct perf_reading *perf, const struct record *record)
+static bool take_split(struct perf_reading *perf, const struct perf_record *record)
 {
     struct buffer *whole = &perf->split;
     const uint32_t type = whole->size >= RECORD_HEADER_BYTES ? load_u32(whole->data, perf->big_endian) : 0;
@@ -258,7 +258,8 @@ static bool take_split(struct perf_reading *perf, const struct record *record)
                             perf_take_feature(perf, FEATURE_TRACING_DATA, take_counted(&cursor)));
 }
 
-static bool take_by_type(struct perf_reading *perf, const struct record *record, struct byte_cursor *cursor)
+static bool take_by_type(struct perf_reading *perf, const struct perf_record *record,
+                         struct byte_cursor *cursor)
 {
     switch (record->type) {
     case RECORD_ATTRIBUTE:
@@ -288,7 +289,7 @@ static bool take_by_type(struct perf_reading *perf, const struct record *record,
     }
 }
 
-bool perf_take_description(struct perf_reading *perf, const struct record *record)
+bool perf_take_description(struct perf_reading *perf, const struct perf_record *record)
 {
     struct byte_cursor cursor = perf_cursor(perf, record->body, record->size);
     return take_by_type(perf, record, &cursor) && !cursor.is_short;

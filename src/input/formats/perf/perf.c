@@ -10,13 +10,13 @@
 
 enum { PIPE_HEADER_BYTES = 16, OLD_HEADER_BYTES = 72, HEADER_BYTES = 104, SECTION_BYTES = 16 };
 
-struct section {
+struct perf_section {
     uint64_t offset, size;
 };
 
 struct file_header {
     uint64_t attribute_bytes; /* With the section of its ids. */
-    struct section attributes, records, event_types;
+    struct perf_section attributes, records, event_types;
     const uint8_t *features; /* A bit for each. */
 };
 
@@ -26,13 +26,13 @@ static bool matches(const uint8_t *start)
            memcmp(start, "PERFFILE", 8) == 0;
 }
 
-static struct section section_at(const struct perf_reading *perf, const uint8_t *at)
+static struct perf_section section_at(const struct perf_reading *perf, const uint8_t *at)
 {
-    return (struct section){ perf_u64(perf, at), perf_u64(perf, at + 8) };
+    return (struct perf_section){ perf_u64(perf, at), perf_u64(perf, at + 8) };
 }
 
 /* The bytes last until `room` is used again. False if the file does not hold them, or with `err` set. */
-static bool read_section(struct perf_reading *perf, struct section section, struct buffer *room,
+static bool read_section(struct perf_reading *perf, struct perf_section section, struct buffer *room,
                          struct byte_run *bytes)
 {
     const struct source *source = &perf->recording->source;
@@ -43,13 +43,13 @@ static bool read_section(struct perf_reading *perf, struct section section, stru
     return to ? source_read(source, section.offset, to, bytes->size, perf->err) : fail_memory(perf->err);
 }
 
-static bool read_attribute(struct perf_reading *perf, struct section place, struct buffer *room)
+static bool read_attribute(struct perf_reading *perf, struct perf_section place, struct buffer *room)
 {
     struct byte_run bytes;
     if (!read_section(perf, place, room, &bytes))
         return false;
     bytes.size -= SECTION_BYTES;
-    const struct section ids = section_at(perf, bytes.data + bytes.size);
+    const struct perf_section ids = section_at(perf, bytes.data + bytes.size);
     struct attribute *attribute = perf_add_attribute(perf, bytes);
     return attribute && read_section(perf, ids, room, &bytes) && perf_add_ids(perf, attribute, bytes);
 }
@@ -57,7 +57,7 @@ static bool read_attribute(struct perf_reading *perf, struct section place, stru
 static bool read_attributes(struct perf_reading *perf, const struct file_header *header, struct buffer *room)
 {
     const uint64_t step = header->attribute_bytes;
-    struct section place = { header->attributes.offset, step };
+    struct perf_section place = { header->attributes.offset, step };
     uint64_t left = step > SECTION_BYTES ? header->attributes.size / step : 0;
     for (; left && read_attribute(perf, place, room); left--)
         place.offset += step;
@@ -83,13 +83,13 @@ static bool has_feature(const struct perf_reading *perf, const uint8_t *bits, un
 static bool read_features(struct perf_reading *perf, const struct file_header *header, struct buffer *room)
 {
     const struct source *source = &perf->recording->source;
-    struct section entry = { header->records.offset + header->records.size, SECTION_BYTES };
+    struct perf_section entry = { header->records.offset + header->records.size, SECTION_BYTES };
     uint64_t end = 0;
     for (unsigned feature = 0; feature < FEATURE_COUNT && !failed(perf->err); feature++) {
         struct byte_run bytes;
         if (!has_feature(perf, header->features, feature))
             continue;
-        const struct section place =
+        const struct perf_section place =
             read_section(perf, entry, room, &bytes) ? section_at(perf, bytes.data) : entry;
         entry.offset += SECTION_BYTES;
         end = MAX(end, add_saturating(place.offset, place.size));
@@ -111,7 +111,7 @@ static bool read_features(struct perf_reading *perf, const struct file_header *h
 static bool read_file(struct perf_reading *perf, const struct file_header *header, struct buffer *room)
 {
     const struct source *source = &perf->recording->source;
-    const struct section records = header->records;
+    const struct perf_section records = header->records;
     const bool is_whole = source_holds(source, records.offset, records.size);
     struct byte_run names;
     if (!read_attributes(perf, header, room) ||

@@ -36,13 +36,13 @@ struct attribute {
 };
 
 /* One attribute, as it was opened on one CPU or thread. */
-struct counter {
+struct perf_counter {
     uint64_t id;
     struct attribute *attribute;
     uint32_t cpu; /* Or SPOOL_NO_CPU. */
 };
 
-struct record {
+struct perf_record {
     uint32_t type, misc;
     const uint8_t *body; /* After the header. */
     size_t size;         /* Of the body. */
@@ -81,7 +81,7 @@ struct perf_reading {
     struct map counters; /* By id. */
     size_t id_count;
     size_t id_offset; /* In every sample. */
-    struct counter *id_cache[ID_CACHE_SIZE];
+    struct perf_counter *id_cache[ID_CACHE_SIZE];
     struct map counts; /* What each counter last read. */
 
     size_t feature_bytes;
@@ -131,9 +131,9 @@ bool perf_name_attribute(struct perf_reading *perf, struct attribute *attribute,
 const char *perf_default_name(struct perf_reading *perf, const struct attribute *attribute);
 
 /* NULL if the id is unknown. */
-static ALWAYS_INLINE struct counter *perf_counter(struct perf_reading *perf, uint64_t id)
+static ALWAYS_INLINE struct perf_counter *perf_counter(struct perf_reading *perf, uint64_t id)
 {
-    struct counter **cached = &perf->id_cache[id % ID_CACHE_SIZE];
+    struct perf_counter **cached = &perf->id_cache[id % ID_CACHE_SIZE];
     if (UNLIKELY(!*cached || (*cached)->id != id))
         *cached = map_get(&perf->counters, &id, sizeof id);
     return *cached;
@@ -144,7 +144,7 @@ static ALWAYS_INLINE struct counter *perf_counter(struct perf_reading *perf, uin
 bool perf_wants_feature(uint64_t feature);
 bool perf_take_feature(struct perf_reading *perf, uint64_t feature, struct byte_run bytes);
 bool perf_take_event_types(struct perf_reading *perf, struct byte_run bytes);
-bool perf_take_description(struct perf_reading *perf, const struct record *record);
+bool perf_take_description(struct perf_reading *perf, const struct perf_record *record);
 
 /* Counts memory against PERF_MOST_FEATURE_BYTES. */
 bool perf_admit_feature_bytes(struct perf_reading *perf, uint64_t size);
@@ -161,8 +161,8 @@ COLD void perf_report_damage(struct perf_reading *perf, const char *path, uint64
 
 /* samples.c */
 
-bool perf_take_sample(struct perf_reading *perf, const struct record *record);
-bool perf_take_deferred_chain(struct perf_reading *perf, const struct record *record);
+bool perf_take_sample(struct perf_reading *perf, const struct perf_record *record);
+bool perf_take_deferred_chain(struct perf_reading *perf, const struct perf_record *record);
 bool perf_release_deferred_samples(struct perf_reading *perf);
 
 /* sample_classes.c */
@@ -171,7 +171,7 @@ bool perf_declare_sample(struct perf_reading *perf, struct attribute *attribute)
 
 /* sideband.c: the kernel's other records. */
 
-bool perf_take_sideband(struct perf_reading *perf, const struct record *record);
+bool perf_take_sideband(struct perf_reading *perf, const struct perf_record *record);
 
 /* streams.c */
 

@@ -58,12 +58,12 @@ static void end_search(const struct record_reader *reader, struct record_feed *f
 }
 
 static ALWAYS_INLINE bool read_header(const struct perf_reading *perf, const uint8_t *at,
-                                      struct record *record)
+                                      struct perf_record *record)
 {
     const uint32_t type = load_u32(at, perf->big_endian), rest = load_u32(at + 4, perf->big_endian);
     const size_t size = perf->big_endian ? rest & 0xFFFF : rest >> 16;
-    *record = (struct record){ type, perf->big_endian ? rest >> 16 : rest & 0xFFFF, at + RECORD_HEADER_BYTES,
-                               size - RECORD_HEADER_BYTES };
+    *record = (struct perf_record){ type, perf->big_endian ? rest >> 16 : rest & 0xFFFF,
+                                    at + RECORD_HEADER_BYTES, size - RECORD_HEADER_BYTES };
     return size >= RECORD_HEADER_BYTES &&
            ((type && type < RECORD_KERNEL_END) || (type >= RECORD_ATTRIBUTE && type < RECORD_PERF_END) ||
             (type >= RECORD_SIMPLEPERF_FIRST && type < RECORD_SIMPLEPERF_END));
@@ -73,7 +73,7 @@ static ALWAYS_INLINE bool read_header(const struct perf_reading *perf, const uin
 static bool records_start_at(const struct perf_reading *perf, const uint8_t *at, size_t size)
 {
     for (int i = 0; i < PROVING_RECORDS && size; i++) {
-        struct record record;
+        struct perf_record record;
         if (size < RECORD_HEADER_BYTES || !read_header(perf, at, &record) ||
             record.size > size - RECORD_HEADER_BYTES || (record.type < RECORD_KERNEL_END && record.size % 8))
             return false;
@@ -83,9 +83,10 @@ static bool records_start_at(const struct perf_reading *perf, const uint8_t *at,
     return true;
 }
 
-static bool take_compressed(struct record_reader *reader, const struct record *record);
+static bool take_compressed(struct record_reader *reader, const struct perf_record *record);
 
-static bool take_other(struct record_reader *reader, struct record_feed *feed, const struct record *record)
+static bool take_other(struct record_reader *reader, struct record_feed *feed,
+                       const struct perf_record *record)
 {
     struct perf_reading *perf = reader->perf;
     struct byte_cursor body = perf_cursor(perf, record->body, record->size);
@@ -137,7 +138,7 @@ static bool take_records(struct record_reader *reader, struct record_feed *feed,
     uint8_t *const start = (uint8_t *)feed->bytes.data;
     size_t done = 0;
     for (size_t left; (left = feed->bytes.size - done) != 0 && !failed(perf->err);) {
-        struct record record;
+        struct perf_record record;
         if (UNLIKELY(feed->payload_left)) {
             done += take_payload(reader, feed, start + done, left);
             continue;
@@ -242,7 +243,7 @@ static void free_inflater(struct record_reader *reader)
 
 #endif
 
-static bool take_compressed(struct record_reader *reader, const struct record *record)
+static bool take_compressed(struct record_reader *reader, const struct perf_record *record)
 {
     struct byte_cursor body = perf_cursor(reader->perf, record->body, record->size);
     const struct byte_run piece =

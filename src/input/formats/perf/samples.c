@@ -4,19 +4,19 @@
 /* The fields of a fixed size that sample_classes.c declares, and the counts of its arrays. */
 enum { FIXED_FIELD_BYTES = 80 };
 
-struct sample {
+struct perf_sample {
     const struct attribute *attribute;
     struct stamp stamp;
     uint64_t ip, id, stream_id, period, weight, data_source, transaction;
     struct byte_run counts, chain, user_chain, raw;
 };
 
-struct words {
+struct sample_words {
     const uint8_t *at, *end;
     bool big_endian, is_short;
 };
 
-static ALWAYS_INLINE struct byte_run take_run(struct words *words, uint64_t count, size_t unit)
+static ALWAYS_INLINE struct byte_run take_run(struct sample_words *words, uint64_t count, size_t unit)
 {
     const bool fits = count <= MOST_RECORD_BYTES && count * unit <= (size_t)(words->end - words->at);
     const struct byte_run run = { words->at, fits ? (size_t)count * unit : 0 };
@@ -26,7 +26,7 @@ static ALWAYS_INLINE struct byte_run take_run(struct words *words, uint64_t coun
 }
 
 /* For the head, whose size was checked. 0 if the field was not sampled. */
-static ALWAYS_INLINE uint64_t head_word(struct words *words, bool is_sampled)
+static ALWAYS_INLINE uint64_t head_word(struct sample_words *words, bool is_sampled)
 {
     if (!is_sampled)
         return 0;
@@ -34,7 +34,7 @@ static ALWAYS_INLINE uint64_t head_word(struct words *words, bool is_sampled)
     return words->big_endian ? load_be64(words->at - 8) : load_le64(words->at - 8);
 }
 
-static ALWAYS_INLINE uint64_t take_word(struct words *words)
+static ALWAYS_INLINE uint64_t take_word(struct sample_words *words)
 {
     words->is_short |= words->end - words->at < 8;
     return head_word(words, !words->is_short);
@@ -46,7 +46,7 @@ static ALWAYS_INLINE uint32_t half_of(uint64_t word, bool is_second, bool big_en
     return (uint32_t)(is_second == big_endian ? word : word >> 32);
 }
 
-static ALWAYS_INLINE void take_head(struct words *words, uint64_t sampled, struct sample *sample)
+static ALWAYS_INLINE void take_head(struct sample_words *words, uint64_t sampled, struct perf_sample *sample)
 {
     const uint64_t identifier = head_word(words, sampled & SAMPLE_IDENTIFIER);
     sample->ip = head_word(words, sampled & SAMPLE_IP);
@@ -79,7 +79,8 @@ static size_t count_bytes(const struct attribute *attribute)
            8 * (size_t)__builtin_popcountll(attribute->read_format & (READ_ID | READ_LOST));
 }
 
-static ALWAYS_INLINE struct byte_run take_counts(struct words *words, const struct attribute *attribute)
+static ALWAYS_INLINE struct byte_run take_counts(struct sample_words *words,
+                                                 const struct attribute *attribute)
 {
     const bool is_group = attribute->read_format & READ_GROUP;
     const uint64_t count = is_group ? take_word(words) : 1;
@@ -88,7 +89,7 @@ static ALWAYS_INLINE struct byte_run take_counts(struct words *words, const stru
 }
 
 /* What comes after the payload. Returns whether it is all there. */
-static bool take_tail(struct perf_reading *perf, struct words words, struct sample *sample)
+static bool take_tail(struct perf_reading *perf, struct sample_words words, struct perf_sample *sample)
 {
     const struct attribute *attribute = sample->attribute;
     const uint64_t sampled = attribute->sample_type;
@@ -111,22 +112,23 @@ static bool take_tail(struct perf_reading *perf, struct words words, struct samp
 }
 
 /* Every attribute has the id in the same place, if there are several. */
-static ALWAYS_INLINE struct attribute *find_attribute(struct perf_reading *perf, const struct record *record)
+static ALWAYS_INLINE struct attribute *find_attribute(struct perf_reading *perf,
+                                                      const struct perf_record *record)
 {
     if (perf->attribute_count <= 1)
         return perf->attribute_count ? perf->attributes[0] : NULL;
     if (record->size < perf->id_offset + 8)
         return NULL;
     const uint64_t id = perf_u64(perf, record->body + perf->id_offset);
-    const struct counter *counter = perf_counter(perf, id);
+    const struct perf_counter *counter = perf_counter(perf, id);
     return counter ? counter->attribute : id ? NULL : perf->attributes[0];
 }
 
 static ALWAYS_INLINE bool parse_sample(struct perf_reading *perf, const struct attribute *attribute,
-                                       const struct record *record, struct sample *sample)
+                                       const struct perf_record *record, struct perf_sample *sample)
 {
     const uint64_t sampled = attribute->sample_type;
-    struct words words = { record->body, record->body + record->size, perf->big_endian, false };
+    struct sample_words words = { record->body, record->body + record->size, perf->big_endian, false };
     if (record->size < attribute->head_bytes)
         return false;
     sample->attribute = attribute;
@@ -161,7 +163,8 @@ static ALWAYS_INLINE uint8_t *put_bytes(uint8_t *to, struct byte_run bytes)
 }
 
 /* The mark and the cookie that end a deferred chain make way for the user's part, if that came. */
-static uint8_t *put_deferred_chain(const struct perf_reading *perf, uint8_t *to, const struct sample *sample)
+static uint8_t *put_deferred_chain(const struct perf_reading *perf, uint8_t *to,
+                                   const struct perf_sample *sample)
 {
     const struct byte_run kernel = { sample->chain.data, sample->chain.size - 16 };
     const size_t user_count = sample->user_chain.size / 8;
@@ -177,7 +180,8 @@ static ALWAYS_INLINE bool is_deferred(const struct perf_reading *perf, struct by
     return chain.size >= 16 && perf_u64(perf, chain.data + chain.size - 16) == CONTEXT_USER_DEFERRED;
 }
 
-static ALWAYS_INLINE uint8_t *put_fixed_fields(uint8_t *to, uint64_t sampled, const struct sample *sample)
+static ALWAYS_INLINE uint8_t *put_fixed_fields(uint8_t *to, uint64_t sampled,
+                                               const struct perf_sample *sample)
 {
     if (sampled & SAMPLE_IP)
         to = put_integer(to, sample->ip, 8);
@@ -200,7 +204,7 @@ static ALWAYS_INLINE uint8_t *put_fixed_fields(uint8_t *to, uint64_t sampled, co
 
 /* `attribute` is the sample's own, or that of a member of its group. */
 static ALWAYS_INLINE bool spool_sample(struct perf_reading *perf, struct attribute *attribute,
-                                       const struct sample *sample)
+                                       const struct perf_sample *sample)
 {
     const uint64_t sampled = attribute->sample_type;
     if (((sampled & SAMPLE_CPU) != 0) != (sample->stamp.cpu != SPOOL_NO_CPU) ||
@@ -233,7 +237,7 @@ static ALWAYS_INLINE bool spool_sample(struct perf_reading *perf, struct attribu
 }
 
 /* What a counter read last. One that threads inherit counts for each of them apart. NULL with `err` set. */
-static uint64_t *last_count(struct perf_reading *perf, const struct counter *counter, uint32_t tid)
+static uint64_t *last_count(struct perf_reading *perf, const struct perf_counter *counter, uint32_t tid)
 {
     const uint64_t key[] = { counter->id, counter->attribute->is_inherited ? tid : 0 };
     uint64_t *entry = map_get(&perf->counts, key, sizeof key);
@@ -252,12 +256,12 @@ static uint64_t *last_count(struct perf_reading *perf, const struct counter *cou
 }
 
 /* As in perf, each counter that has changed gives an event, whose period is the change. */
-static NEVER_INLINE bool spool_counts(struct perf_reading *perf, struct sample sample)
+static NEVER_INLINE bool spool_counts(struct perf_reading *perf, struct perf_sample sample)
 {
     const size_t step = count_bytes(sample.attribute), id_offset = count_id_offset(sample.attribute);
     for (const uint8_t *count = sample.counts.data; count < sample.counts.data + sample.counts.size;
          count += step) {
-        const struct counter *counter = perf_counter(perf, perf_u64(perf, count + id_offset));
+        const struct perf_counter *counter = perf_counter(perf, perf_u64(perf, count + id_offset));
         uint64_t *last = counter ? last_count(perf, counter, sample.stamp.tid) : NULL;
         if (!last)
             return false;
@@ -272,7 +276,7 @@ static NEVER_INLINE bool spool_counts(struct perf_reading *perf, struct sample s
 }
 
 static ALWAYS_INLINE bool deliver(struct perf_reading *perf, struct attribute *attribute,
-                                  const struct sample *sample)
+                                  const struct perf_sample *sample)
 {
     return sample->counts.size && (attribute->read_format & READ_ID) ? spool_counts(perf, *sample)
                                                                      : spool_sample(perf, attribute, sample);
@@ -283,10 +287,10 @@ static bool release(struct perf_reading *perf, struct deferred_samples *waiting,
 {
     const uint8_t *records = (const uint8_t *)waiting->records.data;
     for (size_t at = 0; at < waiting->records.size && !failed(perf->err);) {
-        const struct record record = { .body = records + at + 4,
-                                       .size = load_u32(records + at, HOST_IS_BIG_ENDIAN) };
+        const struct perf_record record = { .body = records + at + 4,
+                                            .size = load_u32(records + at, HOST_IS_BIG_ENDIAN) };
         struct attribute *attribute = find_attribute(perf, &record);
-        struct sample sample;
+        struct perf_sample sample;
         const bool is_parsed = attribute && parse_sample(perf, attribute, &record, &sample);
         sample.user_chain = user_chain;
         if (!(is_parsed && deliver(perf, attribute, &sample)) && !failed(perf->err))
@@ -304,7 +308,7 @@ static struct deferred_samples *slot_of(struct perf_reading *perf, uint64_t cook
     return &perf->deferred[(cookie * UINT64_C(0x9E3779B97F4A7C15) >> 40) % DEFERRED_SLOTS];
 }
 
-static bool defer(struct perf_reading *perf, const struct record *record, uint64_t cookie)
+static bool defer(struct perf_reading *perf, const struct perf_record *record, uint64_t cookie)
 {
     struct deferred_samples *waiting = slot_of(perf, cookie);
     const uint32_t size = (uint32_t)record->size;
@@ -317,10 +321,10 @@ static bool defer(struct perf_reading *perf, const struct record *record, uint64
     return buffer_check(&waiting->records, perf->err);
 }
 
-bool perf_take_sample(struct perf_reading *perf, const struct record *record)
+bool perf_take_sample(struct perf_reading *perf, const struct perf_record *record)
 {
     struct attribute *attribute = find_attribute(perf, record);
-    struct sample sample;
+    struct perf_sample sample;
     if (!attribute || !parse_sample(perf, attribute, record, &sample))
         return false;
     if (UNLIKELY(perf->loss_count) && !perf_place_loss(perf, sample.stamp.time))
@@ -330,9 +334,9 @@ bool perf_take_sample(struct perf_reading *perf, const struct record *record)
     return deliver(perf, attribute, &sample);
 }
 
-bool perf_take_deferred_chain(struct perf_reading *perf, const struct record *record)
+bool perf_take_deferred_chain(struct perf_reading *perf, const struct perf_record *record)
 {
-    struct words words = { record->body, record->body + record->size, perf->big_endian, false };
+    struct sample_words words = { record->body, record->body + record->size, perf->big_endian, false };
     const uint64_t cookie = take_word(&words);
     const struct byte_run chain = take_run(&words, take_word(&words), 8);
     struct deferred_samples *waiting = slot_of(perf, cookie);

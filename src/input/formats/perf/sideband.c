@@ -77,7 +77,7 @@ static const struct sideband_class {
 };
 
 /* The values of an event's fields: its integers in order, and its texts in order. */
-struct values {
+struct sideband_values {
     uint64_t numbers[MOST_FIELDS];
     const char *texts[2];
 };
@@ -96,7 +96,7 @@ static const struct event_class *declare_class(struct perf_reading *perf, enum s
 }
 
 static bool spool_sideband(struct perf_reading *perf, enum sideband_kind kind, uint32_t cpu, uint64_t time,
-                           const struct values *values)
+                           const struct sideband_values *values)
 {
     const struct event_class **cls = &perf->sideband_classes[cpu != SPOOL_NO_CPU][kind];
     if (!*cls && !(*cls = declare_class(perf, kind, cpu != SPOOL_NO_CPU)))
@@ -124,15 +124,15 @@ static bool spool_sideband(struct perf_reading *perf, enum sideband_kind kind, u
 
 /* One of these records, with its trailer taken off. */
 struct sideband {
-    const struct record *record;
+    const struct perf_record *record;
     struct byte_cursor body;
     struct stamp stamp;
-    const struct counter *counter; /* NULL if it is not known. */
+    const struct perf_counter *counter; /* NULL if it is not known. */
 };
 
 /* What describes a thread is of no CPU, so that it adds none to those that were recorded. */
 static bool describe(struct perf_reading *perf, const struct sideband *sideband, enum sideband_kind kind,
-                     const struct values *values)
+                     const struct sideband_values *values)
 {
     return !sideband->body.is_short && spool_sideband(perf, kind, SPOOL_NO_CPU, sideband->stamp.time, values);
 }
@@ -145,7 +145,7 @@ static void take_numbers(struct byte_cursor *body, uint64_t *numbers, size_t cou
 
 static bool take_comm(struct perf_reading *perf, struct sideband *sideband)
 {
-    struct values values = { .numbers[2] = (sideband->record->misc & MISC_COMM_EXEC) != 0 };
+    struct sideband_values values = { .numbers[2] = (sideband->record->misc & MISC_COMM_EXEC) != 0 };
     take_numbers(&sideband->body, values.numbers, 2, 4);
     values.texts[0] = take_string(&sideband->body);
     return describe(perf, sideband, COMM, &values);
@@ -153,7 +153,7 @@ static bool take_comm(struct perf_reading *perf, struct sideband *sideband)
 
 static bool take_task(struct perf_reading *perf, struct sideband *sideband)
 {
-    struct values values = { 0 };
+    struct sideband_values values = { 0 };
     take_numbers(&sideband->body, values.numbers, 4, 4);
     values.numbers[4] = take_number(&sideband->body, 8);
     if (sideband->record->type == RECORD_FORK)
@@ -175,7 +175,7 @@ static bool take_mapping(struct perf_reading *perf, struct sideband *sideband)
 {
     const bool is_second = sideband->record->type == RECORD_MMAP2;
     char build_id[2 * MOST_BUILD_ID_BYTES + 1] = "";
-    struct values values = { 0 };
+    struct sideband_values values = { 0 };
     take_numbers(&sideband->body, values.numbers, 2, 4);
     take_numbers(&sideband->body, values.numbers + 2, 3, 8);
     /* A device and an inode, or a build id after its size; then the protection and the flags. */
@@ -189,7 +189,7 @@ static bool take_mapping(struct perf_reading *perf, struct sideband *sideband)
 
 static bool take_namespaces(struct perf_reading *perf, struct sideband *sideband)
 {
-    struct values values = { 0 };
+    struct sideband_values values = { 0 };
     take_numbers(&sideband->body, values.numbers, 2, 4);
     const uint64_t count = take_number(&sideband->body, 8);
     for (size_t i = 0; i < MIN(count, (uint64_t)NAMESPACE_COUNT); i++) {
@@ -204,7 +204,7 @@ static bool take_switch(struct perf_reading *perf, struct sideband *sideband)
     const bool is_cpu_wide = sideband->record->type == RECORD_SWITCH_CPU_WIDE;
     const bool is_out = sideband->record->misc & MISC_SWITCH_OUT;
     const struct stamp *stamp = &sideband->stamp;
-    struct values values = { .numbers = { stamp->tid, stamp->pid } };
+    struct sideband_values values = { .numbers = { stamp->tid, stamp->pid } };
     if (is_cpu_wide) {
         values.numbers[3] = take_number(&sideband->body, 4);
         values.numbers[2] = take_number(&sideband->body, 4);
@@ -243,7 +243,7 @@ static bool take_lost_samples(struct perf_reading *perf, struct sideband *sideba
     return true;
 }
 
-static const struct counter *find_counter(struct perf_reading *perf, const struct record *record)
+static const struct perf_counter *find_counter(struct perf_reading *perf, const struct perf_record *record)
 {
     const uint64_t sampled = perf->attributes[0]->sample_type;
     const size_t from_end = sampled & SAMPLE_IDENTIFIER
@@ -257,7 +257,7 @@ static const struct counter *find_counter(struct perf_reading *perf, const struc
 /* A record with no time of its own gets that of the one before. */
 static bool take_trailer(struct perf_reading *perf, struct sideband *sideband)
 {
-    const struct record *record = sideband->record;
+    const struct perf_record *record = sideband->record;
     struct stamp *stamp = &sideband->stamp;
     *stamp = (struct stamp){
         .pid = UINT32_MAX, .tid = UINT32_MAX, .cpu = SPOOL_NO_CPU, .time = perf->recent_time
@@ -286,7 +286,7 @@ static bool take_trailer(struct perf_reading *perf, struct sideband *sideband)
     return cpu_is_valid(stamp->cpu);
 }
 
-bool perf_take_sideband(struct perf_reading *perf, const struct record *record)
+bool perf_take_sideband(struct perf_reading *perf, const struct perf_record *record)
 {
     static bool (*const takers[RECORD_KERNEL_END])(struct perf_reading *, struct sideband *) = {
         [RECORD_MMAP] = take_mapping,

@@ -26,37 +26,37 @@ static const char *const class_names[] = {
     [RFC_ARRAY] = "array",          [RFC_SEQUENCE] = "sequence",
 };
 
-bool heritage_find(const struct rfc11 *draft, const char *name, uint32_t offset, struct heritage *heritage)
+bool type_spec_find(const struct rfc11 *draft, const char *name, uint32_t offset, struct type_spec *spec)
 {
-    const struct heritage *declared = map_get_text(&draft->heritages, name);
-    *heritage = declared ? *declared : (struct heritage){ .offset = offset };
+    const struct type_spec *declared = map_get_text(&draft->type_specs, name);
+    *spec = declared ? *declared : (struct type_spec){ .offset = offset };
     if (declared)
         return true;
     uint32_t bits = draft_predefined_bits(name);
     if (bits) {
-        heritage->class = RFC_INTEGER;
-        heritage->values[SCALAR_SIZE] = (struct tsdl_value){
+        spec->class = RFC_INTEGER;
+        spec->values[SCALAR_SIZE] = (struct tsdl_value){
             .kind = VALUE_NUMBER, .offset = offset, .key = "size", .number = integer_from_u64(bits)
         };
     }
     for (size_t i = RFC_INTEGER; i < COUNT_OF(class_names); i++)
         if (strcmp(name, class_names[i]) == 0)
-            heritage->class = (enum rfc_class)i;
-    return heritage->class != RFC_NO_CLASS;
+            spec->class = (enum rfc_class)i;
+    return spec->class != RFC_NO_CLASS;
 }
 
-void heritage_report_unknown(struct rfc11 *draft, const char *name, uint32_t offset)
+void type_spec_report_unknown(struct rfc11 *draft, const char *name, uint32_t offset)
 {
     struct suggestion suggestion = { .typed = name };
     for (size_t i = 0; i < COUNT_OF(class_names); i++)
         suggest(&suggestion, class_names[i]);
-    for (size_t i = 0; i < draft->heritages.capacity; i++)
-        suggest(&suggestion, draft->heritages.entries[i].key);
+    for (size_t i = 0; i < draft->type_specs.capacity; i++)
+        suggest(&suggestion, draft->type_specs.entries[i].key);
     parser_report(&draft->parser, offset, "no type named \"%s\" is declared before this%s", name,
                   suggestion_hint(&suggestion));
 }
 
-void heritage_inherit(struct heritage *child, const struct heritage *parent)
+void type_spec_inherit(struct type_spec *child, const struct type_spec *parent)
 {
     child->class = parent->class;
     if (child->values[RFC_MAP].kind == VALUE_ABSENT) {
@@ -68,38 +68,37 @@ void heritage_inherit(struct heritage *child, const struct heritage *parent)
             child->values[i] = parent->values[i];
 }
 
-struct attributes heritage_attributes(struct heritage *heritage)
+struct attributes type_spec_attributes(struct type_spec *spec)
 {
-    return (struct attributes){ "this type", keys, RFC_KEYS, heritage->values, heritage->offset, NULL };
+    return (struct attributes){ "this type", keys, RFC_KEYS, spec->values, spec->offset, NULL };
 }
 
-static struct type *add_labels(struct parser *p, const struct heritage *heritage,
-                               const struct type *container)
+static struct type *add_labels(struct parser *p, const struct type_spec *spec, const struct type *container)
 {
     struct enumeration enumeration;
-    if (!enumeration_start(p, &enumeration, container, heritage->offset))
+    if (!enumeration_start(p, &enumeration, container, spec->offset))
         return NULL;
-    for (size_t i = 0; i < heritage->label_count; i++) {
-        const struct rfc_label *label = &heritage->labels[i];
+    for (size_t i = 0; i < spec->label_count; i++) {
+        const struct rfc_label *label = &spec->labels[i];
         if (!enumeration_add(p, &enumeration, label->text, &label->value, &label->value))
             return NULL;
     }
     return enumeration.type;
 }
 
-static struct type *build_integer(struct parser *p, const struct heritage *heritage,
+static struct type *build_integer(struct parser *p, const struct type_spec *spec,
                                   const struct attributes *block)
 {
-    const struct tsdl_value *values = heritage->values;
-    if ((heritage->class == RFC_BITFIELD && !attribute_require(p, block, RFC_UNIT_SIZE)) ||
-        (heritage->class == RFC_ENUM && !attribute_require(p, block, RFC_MAP)))
+    const struct tsdl_value *values = spec->values;
+    if ((spec->class == RFC_BITFIELD && !attribute_require(p, block, RFC_UNIT_SIZE)) ||
+        (spec->class == RFC_ENUM && !attribute_require(p, block, RFC_MAP)))
         return NULL;
     struct type *type = type_scalar(p, FIELD_INTEGER, block);
     if (!type)
         return NULL;
     type->cls.encoding = ENCODING_NONE; /* Only strings are text. */
-    if (heritage->label_count)
-        type = add_labels(p, heritage, type);
+    if (spec->label_count)
+        type = add_labels(p, spec, type);
     if (!type || values[RFC_UNIT_SIZE].kind == VALUE_ABSENT)
         return type;
     if (!value_alignment(p, &values[RFC_UNIT_SIZE], &type->cls.alignment))
@@ -108,46 +107,46 @@ static struct type *build_integer(struct parser *p, const struct heritage *herit
     return type_bitfield(p, type, &values[SCALAR_SIZE], true);
 }
 
-static struct type *build_compound(struct parser *p, const struct heritage *heritage,
+static struct type *build_compound(struct parser *p, const struct type_spec *spec,
                                    const struct attributes *block)
 {
-    const struct tsdl_value *values = heritage->values;
-    size_t length = heritage->class == RFC_SEQUENCE ? RFC_LENGTH_TYPE : RFC_LENGTH;
+    const struct tsdl_value *values = spec->values;
+    size_t length = spec->class == RFC_SEQUENCE ? RFC_LENGTH_TYPE : RFC_LENGTH;
     struct field_class *fields = NULL;
     struct type *type = NULL;
-    if (heritage->class == RFC_STRUCT) {
+    if (spec->class == RFC_STRUCT) {
         if (attribute_require(p, block, RFC_FIELDS) && value_structure(p, &values[RFC_FIELDS], &fields))
-            type = type_derive(p, values[RFC_FIELDS].type, heritage->offset);
+            type = type_derive(p, values[RFC_FIELDS].type, spec->offset);
     } else if (attribute_require(p, block, length) && attribute_require(p, block, RFC_ELEM_TYPE)) {
-        type = type_array_of(p, values[RFC_ELEM_TYPE].type, &values[length], heritage->offset);
+        type = type_array_of(p, values[RFC_ELEM_TYPE].type, &values[length], spec->offset);
     }
     return type && value_alignment(p, &values[SCALAR_ALIGN], &type->cls.alignment) ? type : NULL;
 }
 
-struct type *heritage_build(struct parser *p, struct heritage *heritage)
+struct type *type_spec_build(struct parser *p, struct type_spec *spec)
 {
-    struct attributes block = heritage_attributes(heritage);
-    if (heritage->built)
-        return heritage->built;
-    if (heritage->class == RFC_NO_CLASS)
-        return parser_fail_null(p, heritage->offset, "this type has no \"parent\"");
-    if (heritage->class <= RFC_ENUM)
-        heritage->built = build_integer(p, heritage, &block);
-    else if (heritage->class <= RFC_STRING)
-        heritage->built = type_scalar(p, heritage->class == RFC_FLOAT ? FIELD_FLOAT : FIELD_STRING, &block);
+    struct attributes block = type_spec_attributes(spec);
+    if (spec->built)
+        return spec->built;
+    if (spec->class == RFC_NO_CLASS)
+        return parser_fail_null(p, spec->offset, "this type has no \"parent\"");
+    if (spec->class <= RFC_ENUM)
+        spec->built = build_integer(p, spec, &block);
+    else if (spec->class <= RFC_STRING)
+        spec->built = type_scalar(p, spec->class == RFC_FLOAT ? FIELD_FLOAT : FIELD_STRING, &block);
     else
-        heritage->built = build_compound(p, heritage, &block);
-    return heritage->built;
+        spec->built = build_compound(p, spec, &block);
+    return spec->built;
 }
 
-struct type *heritage_build_named(struct rfc11 *draft, const char *name, uint32_t offset)
+struct type *type_spec_build_named(struct rfc11 *draft, const char *name, uint32_t offset)
 {
-    struct heritage *declared = map_get_text(&draft->heritages, name);
+    struct type_spec *declared = map_get_text(&draft->type_specs, name);
     if (declared)
-        return heritage_build(&draft->parser, declared);
-    struct heritage predefined;
-    if (heritage_find(draft, name, offset, &predefined))
-        return heritage_build(&draft->parser, &predefined);
-    heritage_report_unknown(draft, name, offset);
+        return type_spec_build(&draft->parser, declared);
+    struct type_spec predefined;
+    if (type_spec_find(draft, name, offset, &predefined))
+        return type_spec_build(&draft->parser, &predefined);
+    type_spec_report_unknown(draft, name, offset);
     return NULL;
 }
