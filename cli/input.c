@@ -108,8 +108,8 @@ static bool make_opts(struct call *call, runnel_reader_opts *opts, runnel_error 
         .metadata_path = options->metadata_path,
         .key_path = options->key_path,
         .rules_path = options->rules_path,
-        .on_notice = report_notice,
-        .notice_context = &call->report,
+        .on_notice = options->notices.handler ? options->notices.handler : report_notice,
+        .notice_context = options->notices.handler ? options->notices.context : &call->report,
         .flags = (options->is_strict ? RUNNEL_STRICT : 0U) | (options->validates ? RUNNEL_VALIDATE : 0U) |
                  (options->resyncs ? RUNNEL_RESYNC : 0U) | (options->allows_clear ? RUNNEL_ALLOW_CLEAR : 0U) |
                  (options->intersects ? RUNNEL_STREAM_INTERSECTION : 0U),
@@ -136,6 +136,19 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return call_store_source(call, err) ? call_open_reader(call, err) : NULL;
     progress_start(reader_trace(call->reader), options->streams_to_stdout);
     return call->reader;
+}
+
+runnel_reader *call_open_copy(struct call *call, runnel_error *err)
+{
+    struct stored_source *stored = &call->input.live.stored;
+    runnel_reader_opts opts;
+    if (!make_opts(call, &opts, err) || !stored_source_update(stored, call->reader, err))
+        return NULL;
+    runnel_reader *copy = stored_source_open(stored, &opts, err);
+    if (copy && select_events(copy, &call->input, err))
+        return copy;
+    runnel_reader_close(copy);
+    return NULL;
 }
 
 struct cursor *call_open_cursor(struct call *call, runnel_error *err)

@@ -21,6 +21,7 @@ struct input_options {
     uint64_t jobs;
     bool in_utc, intersects, is_strict, resyncs, is_verbose, allows_clear;
     const struct word_list *span_rules; /* Set by a command, like the rest. May be NULL. */
+    struct notice_sink notices;         /* If it has a handler, that gets them in place of the report. */
     bool validates;
     bool needs_finished;    /* A source that grows is stored until it ends, and read from there. */
     bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */
@@ -32,7 +33,11 @@ void input_options_free(struct input_options *options);
 /* Opens the operands as traces, with the selection applied, and sets `call->reader`. */
 runnel_reader *call_open_reader(struct call *call, runnel_error *err);
 
-/* The same, for those who take its events. */
+/* The same for what has been stored so far of the source that `call->reader` reads. Call it on that reader's
+ * thread, and close the result. */
+runnel_reader *call_open_copy(struct call *call, runnel_error *err);
+
+/* As call_open_reader(), for those who take its events. */
 struct cursor *call_open_cursor(struct call *call, runnel_error *err);
 
 /* The same, for those who open cursors or passes of their own. The query has the symbols of --debug-info. */

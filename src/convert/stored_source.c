@@ -20,6 +20,17 @@ bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, ru
     return true;
 }
 
+bool stored_source_update(struct stored_source *stored, runnel_reader *reader, runnel_error *err)
+{
+    struct hub *hub = trace_hub(reader_trace(reader));
+    if (!hub->copies.count)
+        error_set(err, RUNNEL_NOT_FOUND, "the source ended before it gave any packet");
+    const char *below = hub_finish_copies(hub, err);
+    if (below)
+        snprintf(stored->path, sizeof stored->path, "%s/copy/%.8s", stored->folder.path, below);
+    return !failed(err);
+}
+
 bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, const struct notice_sink *sink,
                           runnel_error *err)
 {
@@ -30,12 +41,7 @@ bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, c
         notice_send(sink, &notice, GRAVITY_ERROR);
     else if (failed(&notice.report))
         fail_with(err, &notice.report);
-    if (!hub->copies.count)
-        error_set(err, RUNNEL_NOT_FOUND, "the source ended before it gave any packet");
-    const char *below = hub_finish_copies(hub, err);
-    if (below)
-        snprintf(stored->path, sizeof stored->path, "%s/copy/%.8s", stored->folder.path, below);
-    return !failed(err);
+    return stored_source_update(stored, reader, err);
 }
 
 /* Damage and losses were told as the source was stored. */

@@ -19,6 +19,9 @@ struct stored_source {
 /* Makes a live reader store all that it reads. Call it before the first event is awaited. */
 bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, runnel_error *err);
 
+/* Makes what has been read so far a trace that can be opened. The reading may go on afterwards. */
+bool stored_source_update(struct stored_source *stored, runnel_reader *reader, runnel_error *err);
+
 /* Reads the source to its end. If the source fails after giving packets, the failure goes to `sink`, and
  * those packets are kept. The reader is then of no more use. */
 bool stored_source_finish(struct stored_source *stored, runnel_reader *reader, const struct notice_sink *sink,

@@ -108,7 +108,15 @@ void trace_doubt(struct trace *trace, const char *format, ...)
 void trace_notify_once(struct trace *trace)
 {
     pthread_mutex_lock(&trace->lock);
-    trace->notifies_once = true;
+    trace->notifies_once = !trace->repeats_notices;
+    pthread_mutex_unlock(&trace->lock);
+}
+
+void trace_repeat_notices(struct trace *trace)
+{
+    pthread_mutex_lock(&trace->lock);
+    trace->repeats_notices = true;
+    trace->notifies_once = false;
     pthread_mutex_unlock(&trace->lock);
 }
 

@@ -74,6 +74,10 @@ void trace_doubt(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
 /* For those who read it several times: from now on, a notice that was given once is not given again. */
 void trace_notify_once(struct trace *trace);
 
+/* Makes trace_notify_once() do nothing. It is for readings that run side by side, where one must not take a
+ * notice away from another. */
+void trace_repeat_notices(struct trace *trace);
+
 /* On a source that grows, a name that is not known may yet come. So this turns RUNNEL_NOT_FOUND into a
  * warning, and returns whether it did. */
 bool trace_excuse(struct trace *trace, runnel_error *err);

@@ -34,7 +34,7 @@ struct trace {
     runnel_notice_handler *on_notice;
     void *notice_context;
     runnel_losses losses;
-    bool notifies_once;
+    bool notifies_once, repeats_notices;
     struct arena notice_arena;
     struct map given_notices;
     /* The cursor that was closed last, with the plans that it compiled and the packets that it found. The one
