@@ -32,7 +32,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
         .line_width = output_line_width(call),
     };
-    struct cpu_usage usage = { .is_by_process = settings->by_process };
+    struct cpu_usage usage = { .is_by_process = settings->by_process, .counts_interrupts = true };
     struct buffer text = { 0 };
     struct query query;
     struct trace *trace = call_open_query(call, &query, err);

@@ -3,21 +3,6 @@
 #include "system/linux_sched.h"
 #include "system/losses.h"
 
-struct sched_class {
-    bool is_bound, completes_wake_up;
-    struct probe prev_state, flags, target_cpu;
-    const struct sched_rule *rule;
-};
-
-/* One event being taken. */
-struct change {
-    struct states *states;
-    const runnel_event *event;
-    const struct event_thread *own;
-    const struct sched_class *cls;
-    runnel_error *err;
-};
-
 static NEVER_INLINE const struct sched_class *bind_class(struct states *states, const struct plan *plan,
                                                          runnel_error *err)
 {
@@ -32,7 +17,9 @@ static NEVER_INLINE const struct sched_class *bind_class(struct states *states, 
                                  probe_for_payload(plan, facts.sched->prev_state),
                                  probe_for_payload(plan, LINUX_FLAGS_FIELD),
                                  probe_for_payload(plan, LINUX_TARGET_FIELD),
+                                 probe_for_payload(plan, LINUX_PREEMPTED_FIELD),
                                  facts.sched };
+    states->follows_tasks |= (facts.model->traits & TRAIT_FOLLOWS_TASKS) != 0;
     states->has_interrupt_flags |= probe_exists(&cls->flags);
     return cls;
 }
@@ -131,7 +118,7 @@ static ALWAYS_INLINE void end_state(struct states *states, struct thread *thread
     give(states, &interval, is_at_edge, err);
 }
 
-static ALWAYS_INLINE void begin_state(const struct change *change, struct current_state *current,
+static ALWAYS_INLINE void begin_state(const struct state_change *change, struct current_state *current,
                                       enum thread_state state)
 {
     /* Events that are out of order must not make two states overlap. */
@@ -158,7 +145,7 @@ void states_end_at_edge(struct states *states, struct thread *thread, runnel_err
     struct ending ending = { times->scheduled.end, known_until(states, thread, current),
                              state_at_edge(current), .is_at_edge = true };
     bool is_running = current->state == STATE_RUNNING;
-    if (is_running && system_lacks_switches(states->system))
+    if (is_running ? system_lacks_switches(states->system) : states->follows_tasks && !current->has_left_cpu)
         ending.state = STATE_UNKNOWN;
     /* Its last switch is missing, so it ended somewhere after its exit began. */
     if (thread->has_ended && thread->end != TIME_NONE) {
@@ -172,7 +159,8 @@ void states_end_at_edge(struct states *states, struct thread *thread, runnel_err
 }
 
 /* NULL for lack of memory. */
-static ALWAYS_INLINE struct current_state *find_state(const struct change *change, struct thread *thread)
+static ALWAYS_INLINE struct current_state *find_state(const struct state_change *change,
+                                                      struct thread *thread)
 {
     struct current_state *current = current_state_of(change->states, thread, change->err);
     if (current && UNLIKELY(current->boot != change->own->stream->boot))
@@ -196,7 +184,7 @@ static ALWAYS_INLINE struct thread *holder_of(const struct states *states, const
 }
 
 /* For a state whose end the trace lacks. It is known up to a loss that explains that, and else not at all. */
-static NEVER_INLINE void end_unseen(const struct change *change, struct thread *thread,
+static NEVER_INLINE void end_unseen(const struct state_change *change, struct thread *thread,
                                     struct current_state *current, int64_t time)
 {
     int64_t known = known_until(change->states, thread, current);
@@ -207,7 +195,7 @@ static NEVER_INLINE void end_unseen(const struct change *change, struct thread *
 }
 
 /* Another thread is on its CPU, though no switch took this one off. */
-static NEVER_INLINE void lose_holder(const struct change *change, struct thread *thread)
+static NEVER_INLINE void lose_holder(const struct state_change *change, struct thread *thread)
 {
     struct current_state *current = find_state(change, thread);
     if (!current || current->state != STATE_RUNNING || current->cpu != change->own->cpu)
@@ -220,7 +208,7 @@ static NEVER_INLINE void lose_holder(const struct change *change, struct thread 
 }
 
 /* A thread that is on a CPU before that CPU's first switch has run there since the stream began. */
-static NEVER_INLINE void begin_first_run(const struct change *change, struct thread *thread,
+static NEVER_INLINE void begin_first_run(const struct state_change *change, struct thread *thread,
                                          struct current_state *current)
 {
     const struct event_thread *own = change->own;
@@ -242,11 +230,14 @@ static NEVER_INLINE void begin_first_run(const struct change *change, struct thr
             change->states, &(struct state_interval){ thread, .begin = begin, .cpu = own->cpu }, change->err);
 }
 
-static ALWAYS_INLINE enum thread_state state_after_switch(const struct change *change)
+static ALWAYS_INLINE enum thread_state state_after_switch(const struct state_change *change)
 {
     uint64_t bits;
     if (!probe_bits(&change->cls->prev_state, &change->states->access, change->event, &bits))
-        return STATE_OFF_CPU;
+        return !probe_bits(&change->cls->preempted, &change->states->access, change->event, &bits)
+                   ? STATE_OFF_CPU
+               : bits ? STATE_PREEMPTED
+                      : STATE_SLEEPING;
     const struct sched_rule *rule = change->cls->rule;
     if (UNLIKELY(rule->preempted_states | rule->blocked_states)) {
         uint64_t bit = bits < 64 ? UINT64_C(1) << bits : 0;
@@ -260,7 +251,7 @@ static ALWAYS_INLINE enum thread_state state_after_switch(const struct change *c
                                           : STATE_BLOCKED;
 }
 
-static ALWAYS_INLINE void switch_out(const struct change *change, struct thread *thread)
+static ALWAYS_INLINE void switch_out(const struct state_change *change, struct thread *thread)
 {
     const struct event_thread *own = change->own;
     struct states *states = change->states;
@@ -289,7 +280,7 @@ static ALWAYS_INLINE void switch_out(const struct change *change, struct thread 
         current->state = STATE_UNSEEN;
 }
 
-static ALWAYS_INLINE void switch_in(const struct change *change, struct thread *thread)
+static ALWAYS_INLINE void switch_in(const struct state_change *change, struct thread *thread)
 {
     struct states *states = change->states;
     struct current_state *current = find_state(change, thread);
@@ -312,7 +303,7 @@ static ALWAYS_INLINE void switch_in(const struct change *change, struct thread *
     current->early_wake_up = (struct wake_up){ 0 };
 }
 
-static ALWAYS_INLINE void take_switch(const struct change *change)
+static ALWAYS_INLINE void take_switch(const struct state_change *change)
 {
     const struct event_thread *own = change->own;
     struct states *states = change->states;
@@ -330,49 +321,7 @@ static ALWAYS_INLINE void take_switch(const struct change *change)
     ((struct thread **)states->holders.items)[own->cpu->index] = own->subject;
 }
 
-static bool is_timed_sleep(const char *syscall)
-{
-    return syscall && strstr(syscall, "nanosleep");
-}
-
-/* The second event of a wake-up may come from an interrupt or the idle thread of the CPU that the thread goes
- * to, which only deliver it. */
-static NEVER_INLINE const char *unnamed_cause(const struct change *change, const struct current_state *woken,
-                                              bool is_soft)
-{
-    if (is_soft)
-        return "softirq";
-    if (is_timed_sleep(woken->syscall))
-        return TIMER_CAUSE;
-    return change->cls->completes_wake_up || !change->own->cpu->host->is_linux ? NULL : UNNAMED_INTERRUPT;
-}
-
-static ALWAYS_INLINE struct wake_up find_wake_up(const struct change *change,
-                                                 const struct current_state *woken)
-{
-    struct states *states = change->states;
-    const struct event_thread *own = change->own;
-    const char *interrupt = kernel_calls_interrupt(&states->calls, change->event, own);
-    uint64_t flags = 0;
-    probe_bits(&change->cls->flags, &states->access, change->event, &flags);
-    bool is_hard = flags & LINUX_IN_HARD_IRQ;
-    if (UNLIKELY(interrupt)) {
-        /* An interrupt that has no events may come in the middle of a softirq. */
-        bool is_other = is_hard && strncmp(interrupt, "softirq", strlen("softirq")) == 0;
-        bool is_named = !is_other && strcmp(interrupt, UNNAMED_INTERRUPT) != 0;
-        return (struct wake_up){ .cause = is_named ? interrupt : unnamed_cause(change, woken, false) };
-    }
-    if (UNLIKELY(is_hard || flags & LINUX_IN_SOFT_IRQ || (own->thread && own->thread->is_idle)))
-        return (struct wake_up){ .cause =
-                                     unnamed_cause(change, woken, !is_hard && flags & LINUX_IN_SOFT_IRQ) };
-    /* Only an interrupt can wake the thread that it runs on top of. */
-    if (!own->thread || own->thread == own->subject)
-        return (struct wake_up){ 0 };
-    states->has_wakers = true;
-    return (struct wake_up){ own->thread, .waker_tid = own->who.tid };
-}
-
-static ALWAYS_INLINE void note_waker_runs(const struct change *change, struct thread *waker)
+static ALWAYS_INLINE void note_waker_runs(const struct state_change *change, struct thread *waker)
 {
     const struct event_thread *own = change->own;
     const struct stream_state *stream = own->stream;
@@ -386,7 +335,7 @@ static ALWAYS_INLINE void note_waker_runs(const struct change *change, struct th
         begin_first_run(change, waker, current);
 }
 
-static void give_unseen(const struct change *change, struct thread *thread, struct thread *waker)
+static void give_unseen(const struct state_change *change, struct thread *thread, struct thread *waker)
 {
     struct states *states = change->states;
     struct state_interval before = { thread, NULL, INT64_MIN, change->event->time, .wake_up.waker = waker };
@@ -394,7 +343,7 @@ static void give_unseen(const struct change *change, struct thread *thread, stru
         states_give(states, &before, false, change->err);
 }
 
-static void end_sleep(const struct change *change, struct thread *thread, struct current_state *current,
+static void end_sleep(const struct state_change *change, struct thread *thread, struct current_state *current,
                       const struct wake_up *wake_up)
 {
     struct states *states = change->states;
@@ -412,34 +361,7 @@ static void end_sleep(const struct change *change, struct thread *thread, struct
     }
 }
 
-static NEVER_INLINE bool search_recorded_cpus(struct states *states, const struct host *host, uint64_t number)
-{
-    const struct system *system = states->system;
-    for (size_t i = 0; i < system->cpu_count; i++)
-        if (system->cpus[i]->host == host && (uint64_t)system->cpus[i]->number == number) {
-            states->recorded_cpus[number % COUNT_OF(states->recorded_cpus)] = system->cpus[i];
-            return true;
-        }
-    for (const struct stream_state *stream = system->streams; stream; stream = stream->next)
-        if (!stream->last_cpu && stream->model && stream->model->host == host && stream->model->has_switches)
-            return true;
-    return states->cut != NULL;
-}
-
-/* A recording of some CPUs does not see what a thread does on the others. */
-static ALWAYS_INLINE bool is_of_unrecorded_cpu(const struct change *change)
-{
-    struct states *states = change->states;
-    const struct cpu *own = change->own->cpu;
-    uint64_t number;
-    if (own->number < 0 || !probe_bits(&change->cls->target_cpu, &states->access, change->event, &number))
-        return false;
-    const struct cpu *known = states->recorded_cpus[number % COUNT_OF(states->recorded_cpus)];
-    return !(known && (uint64_t)known->number == number && known->host == own->host) &&
-           !search_recorded_cpus(states, own->host, number);
-}
-
-static ALWAYS_INLINE void take_wake_up(const struct change *change, struct thread *thread)
+static ALWAYS_INLINE void take_wake_up(const struct state_change *change, struct thread *thread)
 {
     struct states *states = change->states;
     if (change->own->thread && change->own->thread != thread)
@@ -449,7 +371,7 @@ static ALWAYS_INLINE void take_wake_up(const struct change *change, struct threa
         return;
     int64_t time = change->event->time;
     bool is_second = change->cls->completes_wake_up;
-    bool is_elsewhere = is_of_unrecorded_cpu(change);
+    bool is_elsewhere = wake_up_is_elsewhere(change);
     if (UNLIKELY(is_elsewhere) && current->state != STATE_RUNNING) {
         current->lost_from = current->since;
         states->has_unrecorded_cpus = true;
@@ -457,13 +379,13 @@ static ALWAYS_INLINE void take_wake_up(const struct change *change, struct threa
     bool is_awake = current->state == STATE_RUNNING || thread_state_is_ready(current->state);
     if (is_awake && LIKELY(known_until(states, thread, current) >= time)) {
         bool is_early = !is_second && current->state == STATE_RUNNING;
-        current->early_wake_up = is_early ? find_wake_up(change, current) : (struct wake_up){ 0 };
+        current->early_wake_up = is_early ? wake_up_of(change, current) : (struct wake_up){ 0 };
         return;
     }
     if (UNLIKELY(thread == change->own->thread && !current->state))
         return;
     bool has_begun = is_second && (current->early_wake_up.waker || current->early_wake_up.cause);
-    const struct wake_up wake_up = has_begun ? current->early_wake_up : find_wake_up(change, current);
+    const struct wake_up wake_up = has_begun ? current->early_wake_up : wake_up_of(change, current);
     if (UNLIKELY(is_awake))
         end_unseen(change, thread, current, time);
     else
@@ -474,7 +396,7 @@ static ALWAYS_INLINE void take_wake_up(const struct change *change, struct threa
 }
 
 /* A new thread's past is its parent's. */
-static void take_fork(const struct change *change)
+static void take_fork(const struct state_change *change)
 {
     const struct event_thread *own = change->own;
     states_choose_host(change->states, own->cpu->host);
@@ -483,7 +405,7 @@ static void take_fork(const struct change *change)
         give_unseen(change, own->subject, own->thread);
 }
 
-static ALWAYS_INLINE void take_event(struct change *change)
+static ALWAYS_INLINE void take_event(struct state_change *change)
 {
     struct states *states = change->states;
     const struct event_thread *own = change->own;
@@ -511,7 +433,7 @@ static ALWAYS_INLINE void take_event(struct change *change)
 
 void states_take(void *context, const struct event_run *run, runnel_error *err)
 {
-    struct change change = { context, .err = err };
+    struct state_change change = { context, .err = err };
     for (size_t i = 0; i < run->count && !failed(err); i++) {
         change.event = run->events[i];
         change.own = &run->threads[i];

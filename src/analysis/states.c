@@ -90,6 +90,10 @@ static void tell_doubts(struct states *states)
     if (system_lacks_switches(states->system))
         pass_doubt(states->pass, "most switches are missing, as when a recording follows tasks and not CPUs, "
                                  "so many states are unknown; record with perf record -a");
+    else if (states->follows_tasks && states->has_wake_ups)
+        pass_doubt(states->pass,
+                   "this recording follows tasks, and lacks the wake-ups that others made, so a sleep "
+                   "may include the wait for a CPU after it; record with perf record -a");
     if (states->has_unrecorded_cpus)
         pass_doubt(states->pass, "threads were woken on CPUs that this trace lacks, where their states are "
                                  "unknown; record all CPUs, as perf record -a does");

@@ -97,7 +97,7 @@ struct states {
     int64_t now;       /* The time of the last switch or wake-up. */
     int64_t loaded_at; /* The time of the checkpoint that it began with; else INT64_MIN. */
     size_t awaited;    /* No thread before this one is waited for. */
-    bool has_wake_ups, has_wakers, has_interrupt_flags, has_unrecorded_cpus;
+    bool has_wake_ups, has_wakers, has_interrupt_flags, has_unrecorded_cpus, follows_tasks;
     const struct cpu *recorded_cpus[256]; /* Some of them, by their numbers. */
 
     /* What a cut's own events will not tell; see states_stored.c. */

@@ -5,6 +5,21 @@
 
 #include "analysis/states.h"
 
+struct sched_class {
+    bool is_bound, completes_wake_up;
+    struct probe prev_state, flags, target_cpu, preempted;
+    const struct sched_rule *rule;
+};
+
+/* One event being taken. */
+struct state_change {
+    struct states *states;
+    const runnel_event *event;
+    const struct event_thread *own;
+    const struct sched_class *cls;
+    runnel_error *err;
+};
+
 /* NULL for lack of memory. It lasts until the next call. */
 static ALWAYS_INLINE struct current_state *current_state_of(struct states *states,
                                                             const struct thread *thread, runnel_error *err)
@@ -39,7 +54,15 @@ void states_end_at_edge(struct states *states, struct thread *thread, runnel_err
  * event in that time ends its state. */
 void states_give(struct states *states, struct state_interval *interval, bool is_at_edge, runnel_error *err);
 
-bool states_set_holder(struct states *states, const struct cpu *cpu, struct thread *thread, runnel_error *err);
+bool states_set_holder(struct states *states, const struct cpu *cpu, struct thread *thread,
+                       runnel_error *err);
+
+/* From wake_ups.c, for the event of a wake-up. */
+
+struct wake_up wake_up_of(const struct state_change *change, const struct current_state *woken);
+
+/* Whether it names a CPU that was not recorded. What the thread does there is not seen. */
+bool wake_up_is_elsewhere(const struct state_change *change);
 
 /* From states_stored.c. */
 

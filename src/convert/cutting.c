@@ -2,6 +2,7 @@
 
 #include "analysis/cpu.h"
 #include "analysis/stacks.h"
+#include "analysis/states.h"
 #include "base/file.h"
 #include "ctf/packet/protection.h"
 #include "trace/learn_symbols.h"
@@ -13,6 +14,7 @@ struct planning {
     struct pass *pass;
     struct pairer pairer;
     struct cpu_usage usage;
+    struct states states;
     runnel_error failure;
 };
 
@@ -101,8 +103,6 @@ static bool has_clock_reset(const struct system *system)
     return false;
 }
 
-/* With no scheduler and no threads to choose, nothing after the cut's begin adds to its state but where its
- * hosts' traces end, which the last packets tell. */
 static void read_state(struct planning *planning, runnel_error *err)
 {
     struct cutting *cutting = planning->cutting;
@@ -112,6 +112,7 @@ static void read_state(struct planning *planning, runnel_error *err)
     planning->usage.is_optional = true;
     if (!pairer_begin(&planning->pairer, pass, &listener, err) ||
         !cpu_usage_begin(&planning->usage, pass, err) ||
+        !states_begin_for_cut(&planning->states, pass, cut, err) ||
         (!cut_selects_threads(cut) &&
          !pass_add(pass, &(struct observer){ planning, .take = note_dropped_switches }, err)) ||
         (cut_selects_threads(cut) &&
@@ -200,6 +201,7 @@ bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct que
                                                             &(struct pass_opts){ .is_silent = true }, err) };
     if (planning.pass)
         read_state(&planning, err);
+    states_free(&planning.states);
     cpu_usage_free(&planning.usage);
     pairer_free(&planning.pairer);
     pass_close(planning.pass);

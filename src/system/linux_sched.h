@@ -11,6 +11,9 @@ enum { LINUX_IN_HARD_IRQ = 0x08 | 0x40, LINUX_IN_SOFT_IRQ = 0x10 };
 /* Of a wake-up: the CPU that the thread last ran on, or that it goes to. */
 #define LINUX_TARGET_FIELD "target_cpu"
 
+/* Of perf's own record of a switch, which has no prev_state. */
+#define LINUX_PREEMPTED_FIELD "preempted"
+
 enum linux_sleep { LINUX_AWAKE, LINUX_INTERRUPTIBLE, LINUX_UNINTERRUPTIBLE };
 
 /* What a switch's prev_state means. A preemption is a bit above all states, which moved up whenever Linux

@@ -71,6 +71,12 @@ class Simulated(StateCase):
             self.assertEqual([wait["duration"] for wait in report["worst"]], waits[:5])
             self.assertEqual((report["latency"]["count"], report["latency"]["max"]), (len(waits), waits[0]))
 
+    def test_cpu_gives_the_time_in_interrupts(self):
+        for host, _, trace in self.recordings():
+            ended = [s for s in host.spans if s.end and s.name.startswith(("irq", "softirq", "timer"))]
+            wanted = sum(span.end.time - span.begin.time for span in ended)
+            self.assertEqual(self.report("cpu", trace)["interrupts"], wanted)
+
     def test_why_gives_the_true_path(self):
         for host, truth, trace in self.recordings():
             # Each thread had a tid of its own when it began, and some have taken their leader's since.
@@ -114,6 +120,14 @@ class Simulated(StateCase):
             and row["waker"] in (-1, state.waker_tid)
             and row["cause"] in ("", state.cause)
         )
+
+    def test_a_cut_has_the_states_of_its_original(self):
+        for host, truth, trace in self.recordings():
+            times = range_options(self.ranges(host)[1])
+            thread = ["--tid", max(truth.rows, key=lambda t: len(truth.rows[t])).tid]
+            for options in (times, times[:2], times[2:], thread, thread + times):
+                self.ask("convert", trace, "-w", cut := self.folder() / "cut", *options)
+                self.assert_same(self.states(cut), self.states(trace, *options), options)
 
 
 class Schedule:

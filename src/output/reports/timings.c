@@ -50,6 +50,7 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     json_put_u64(&w, "idle", usage->idle_time);
     json_put_u64(&w, "unknown", usage->unknown_time);
     json_put_u64(&w, "unselected", usage->unselected_time);
+    json_put_i64_or_null(&w, "interrupts", usage->interrupt_time, -1);
     json_open_array(&w, usage->is_by_process ? "processes" : "threads", JSON_ONE_LINE);
     size_t shown = rows_shown(style, usage->count);
     buffer_reserve(out, shown * USUAL_ROW_BYTES);
@@ -118,6 +119,8 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
         add_clause(out, "; other threads ", usage->unselected_time);
     if (usage->unknown_time)
         add_clause(out, "; unknown for ", usage->unknown_time);
+    if (usage->interrupt_time > 0)
+        add_clause(out, "; in interrupts for ", (uint64_t)usage->interrupt_time);
     buffer_add_char(out, '\n');
 }
 
