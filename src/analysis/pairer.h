@@ -40,6 +40,10 @@ struct span_listener {
     void (*changing)(void *context, struct span_stack *stack, const struct stack_change *change,
                      runnel_error *err);
 
+    /* With `wants_fields`: makes what a span keeps of its begin, in place of the payload's JSON. The pairer
+     * frees it. A span that a checkpoint gave keeps the JSON, but is never whole. */
+    char *(*note_begin)(void *context, const runnel_event *event, runnel_error *err);
+
     bool wants_fields; /* Of begins. */
     bool sees_history; /* `saw` gets the events that are read outside the range too. */
     bool needs_times;  /* Of every event that it sees, and not only of begins and ends. */

@@ -76,6 +76,9 @@ static void discard_from(const struct pairing *pairing, struct span_stack *stack
 
 static NEVER_INLINE char *copy_fields(const struct pairing *pairing)
 {
+    const struct span_listener *listener = &pairing->pairer->listener;
+    if (listener->note_begin)
+        return listener->note_begin(listener->context, pairing->event, pairing->err);
     struct buffer *text = &pairing->pairer->text;
     text->size = 0;
     fields_add_json(text, pairing->access, pairing->event);

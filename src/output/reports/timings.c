@@ -1,19 +1,17 @@
 #include "output/reports/timings.h"
 
-#include "base/json_writer.h"
-#include "output/grid.h"
 #include "output/times.h"
 
 #include <inttypes.h>
 
 enum { BAR_WIDTH = 48, USUAL_ROW_BYTES = 144, TITLES_BYTES = 64 };
 
-static size_t rows_shown(const struct timing_style *style, size_t count)
+size_t timings_rows_shown(const struct timing_style *style, size_t count)
 {
     return style->most_rows ? (size_t)MIN(style->most_rows, count) : count;
 }
 
-static void add_grid(struct buffer *out, struct grid *grid, size_t left_out)
+void timings_add_grid(struct buffer *out, struct grid *grid, size_t left_out)
 {
     grid_print(grid, out);
     grid_free(grid);
@@ -52,7 +50,7 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     json_put_u64(&w, "unselected", usage->unselected_time);
     json_put_i64_or_null(&w, "interrupts", usage->interrupt_time, -1);
     json_open_array(&w, usage->is_by_process ? "processes" : "threads", JSON_ONE_LINE);
-    size_t shown = rows_shown(style, usage->count);
+    size_t shown = timings_rows_shown(style, usage->count);
     buffer_reserve(out, shown * USUAL_ROW_BYTES);
     for (size_t i = 0; i < shown; i++) {
         const struct cpu_share *share = usage->shares[i];
@@ -102,14 +100,14 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
         return;
     }
     struct grid grid = { .line_width = style->line_width };
-    size_t shown = rows_shown(style, usage->count);
+    size_t shown = timings_rows_shown(style, usage->count);
     char titles[TITLES_BYTES];
     snprintf(titles, sizeof titles, "time cpu runs%s pid%s name", has_hosts(usage->pass) ? " host" : "",
              usage->is_by_process ? "" : " tid");
     grid_add_titles(&grid, titles);
     for (size_t i = 0; i < shown; i++)
         add_share(&grid, usage->shares[i], usage);
-    add_grid(out, &grid, usage->count - shown);
+    timings_add_grid(out, &grid, usage->count - shown);
     buffer_printf(out, "\n%zu CPU%s", usage->time.cpu_count, plural(usage->time.cpu_count));
     add_clause(out, " over ", usage->time.elapsed);
     if (usage->time.boot_count > 1)
@@ -145,11 +143,16 @@ static void put_histogram(struct json_writer *w, const struct durations *duratio
     json_close_array(w);
 }
 
-static void put_latency_row(struct json_writer *w, struct latency_row *row)
+void timings_put_name(struct json_writer *w, const struct latency_row *row)
+{
+    json_put_text_or_null(w, "name", row->name);
+    if (row->group)
+        (row->group->is_text ? json_put_text : json_put_written)(w, "value", row->group->value);
+}
+
+void timings_put_figures(struct json_writer *w, struct latency_row *row)
 {
     struct durations *durations = &row->durations;
-    open_row(w);
-    json_put_text_or_null(w, "name", row->name);
     json_put_u64(w, "count", durations->count);
     json_put_u64(w, "total", row->total);
     json_put_u64(w, "self", row->self);
@@ -158,7 +161,18 @@ static void put_latency_row(struct json_writer *w, struct latency_row *row)
     json_put_u64(w, "p99", durations_percentile(durations, 99));
     json_put_u64(w, "max", durations->most);
     json_put_bool(w, "exact", !durations->buckets);
-    put_histogram(w, durations);
+    if (row->has_bytes)
+        json_put_u64(w, "bytes", row->bytes);
+    else if (row->group)
+        json_put_null(w, "bytes");
+}
+
+static void put_latency_row(struct json_writer *w, struct latency_row *row)
+{
+    open_row(w);
+    timings_put_name(w, row);
+    timings_put_figures(w, row);
+    put_histogram(w, &row->durations);
     json_close_object(w);
 }
 
@@ -185,12 +199,14 @@ static void add_spans_json(struct buffer *out, struct latency *latency, const st
     json_put_u64(&w, "unmatched_begins", latency->pairer.unmatched_begins);
     json_put_u64(&w, "unmatched_ends", latency->pairer.unmatched_ends);
     json_open_array(&w, "spans", JSON_ONE_LINE);
-    for (size_t i = 0; i < rows_shown(style, latency->row_count); i++)
+    for (size_t i = 0; i < timings_rows_shown(style, latency->row_count); i++)
         put_latency_row(&w, &latency->rows[i]);
     json_close_array(&w);
     put_longest(&w, "slowest", &latency->slowest);
     put_longest(&w, "longest_open", &latency->longest_open);
     json_put_u64(&w, "open", latency->open_count);
+    if (latency->grouper.field)
+        json_put_u64(&w, "ungrouped", latency->ungrouped_count);
     json_close_object(&w);
     buffer_add_char(out, '\n');
 }
@@ -198,8 +214,13 @@ static void add_spans_json(struct buffer *out, struct latency *latency, const st
 static void add_rows(struct buffer *out, struct latency *latency, const struct timing_style *style)
 {
     struct grid grid = { .line_width = style->line_width };
-    size_t shown = rows_shown(style, latency->row_count);
-    grid_add_titles(&grid, "count total self p50 p99 max name");
+    size_t shown = timings_rows_shown(style, latency->row_count);
+    bool has_bytes = false;
+    for (size_t i = 0; i < shown; i++)
+        has_bytes |= latency->rows[i].has_bytes;
+    grid_add_titles(&grid, has_bytes                ? "count total self p50 p99 max bytes name value"
+                           : latency->grouper.field ? "count total self p50 p99 max name value"
+                                                    : "count total self p50 p99 max name");
     for (size_t i = 0; i < shown; i++) {
         struct durations *durations = &latency->rows[i].durations;
         grid_add_number(&grid, "%" PRIu64, durations->count);
@@ -208,9 +229,15 @@ static void add_rows(struct buffer *out, struct latency *latency, const struct t
         grid_add_duration(&grid, durations_percentile(durations, 50));
         grid_add_duration(&grid, durations_percentile(durations, 99));
         grid_add_duration(&grid, durations->most);
+        if (latency->rows[i].has_bytes)
+            grid_add_number(&grid, "%" PRIu64, latency->rows[i].bytes);
+        else if (has_bytes)
+            grid_add_number(&grid, "-");
         grid_add_name(&grid, latency->rows[i].name);
+        if (latency->rows[i].group)
+            grid_add_name(&grid, latency->rows[i].group->value);
     }
-    add_grid(out, &grid, latency->row_count - shown);
+    timings_add_grid(out, &grid, latency->row_count - shown);
 }
 
 static void add_histogram(struct buffer *out, const struct durations *durations)
@@ -232,7 +259,7 @@ static void add_histogram(struct buffer *out, const struct durations *durations)
         size_t length = (size_t)((double)counts[octave] / (double)tallest * (BAR_WIDTH - 1));
         grid_add_text(&grid, bar, length + (counts[octave] != 0));
     }
-    add_grid(out, &grid, 0);
+    timings_add_grid(out, &grid, 0);
 }
 
 static void add_longest(struct buffer *out, const char *title, const struct longest_spans *longest,
@@ -258,7 +285,7 @@ static void add_longest(struct buffer *out, const char *title, const struct long
     }
     out->exhausted |= time.exhausted;
     buffer_free(&time);
-    add_grid(out, &grid, 0);
+    timings_add_grid(out, &grid, 0);
 }
 
 void timings_add_spans(struct buffer *out, struct latency *latency, const struct timing_style *style)
@@ -270,6 +297,8 @@ void timings_add_spans(struct buffer *out, struct latency *latency, const struct
     }
     if (latency->row_count)
         add_rows(out, latency, style);
+    else if (latency->ungrouped_count)
+        buffer_add_text(out, "no groups\n");
     else if (latency->open_count || style->has_own_rules)
         buffer_add_text(out, "no whole spans\n");
     else
@@ -283,6 +312,9 @@ void timings_add_spans(struct buffer *out, struct latency *latency, const struct
     if (latency->open_count > latency->longest_open.count && latency->most_slowest)
         buffer_printf(out, "%s%" PRIu64 " open in all; the table open_spans has them\n",
                       latency->longest_open.count ? "" : "\n", latency->open_count);
+    if (latency->ungrouped_count)
+        buffer_printf(out, "\n%" PRIu64 " span%s no field \"%s\"\n", latency->ungrouped_count,
+                      latency->ungrouped_count == 1 ? " has" : "s have", latency->grouper.field);
     if (pairer->unmatched_begins || pairer->unmatched_ends)
         buffer_printf(out, "\nunmatched: %" PRIu64 " begin%s and %" PRIu64 " end%s\n",
                       pairer->unmatched_begins, plural(pairer->unmatched_begins), pairer->unmatched_ends,

@@ -4,6 +4,8 @@
 
 #include "analysis/cpu.h"
 #include "analysis/latency.h"
+#include "base/json_writer.h"
+#include "output/grid.h"
 
 struct timing_style {
     bool is_json, in_utc;
@@ -14,5 +16,16 @@ struct timing_style {
 
 void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const struct timing_style *style);
 void timings_add_spans(struct buffer *out, struct latency *latency, const struct timing_style *style);
+
+/* Parts that other reports share. */
+
+size_t timings_rows_shown(const struct timing_style *style, size_t count);
+
+/* Prints and frees a grid, and says how many rows it lacks. */
+void timings_add_grid(struct buffer *out, struct grid *grid, size_t left_out);
+
+/* Members of a row's object: its name and its group's value, and then the rest. */
+void timings_put_name(struct json_writer *w, const struct latency_row *row);
+void timings_put_figures(struct json_writer *w, struct latency_row *row);
 
 #endif
