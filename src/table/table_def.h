@@ -10,6 +10,7 @@ enum column_type {
     COLUMN_INTEGER,  /* int64_t; negative. */
     COLUMN_TIME,     /* int64_t nanoseconds; TIME_NONE. */
     COLUMN_DURATION, /* int64_t nanoseconds; negative. */
+    COLUMN_REAL,     /* double, which is always known. */
     COLUMN_TEXT,     /* const char *, which may be invalid UTF-8; NULL. */
     COLUMN_JSON,     /* const char *; NULL. */
 };
@@ -107,6 +108,13 @@ static inline int64_t column_number(const struct column_def *column, const void 
     return number;
 }
 
+static inline double column_real(const struct column_def *column, const void *row)
+{
+    double number;
+    memcpy(&number, (const char *)row + column->offset, sizeof number);
+    return number;
+}
+
 static inline const char *column_text(const struct column_def *column, const void *row)
 {
     const char *text;
@@ -123,6 +131,8 @@ static inline bool column_is_null(const struct column_def *column, const void *r
 {
     if (column_holds_text(column))
         return !column_text(column, row);
+    if (column->type == COLUMN_REAL)
+        return false;
     return column->type == COLUMN_TIME ? column_number(column, row) == TIME_NONE
                                        : column_number(column, row) < 0;
 }

@@ -165,6 +165,35 @@ class Spans(RulesCase):
         )
 
 
+class Counters(RulesCase):
+    def setUp(self):
+        samples = ((1, "left", 30), (2, "right", -25), (3, "left", 29))
+        events = [(time, "rate", dict(pad=pad, fps=fps, drops=time)) for time, pad, fps in samples]
+        rules = "counters: [{event: rate, value: fps, by: pad}, {event: r*, value: drops, name: lost}]"
+        self.counted = self.made([*events, (4, "depth", dict(counter_value=8))], **{".runnel.yaml": rules})
+
+    def test_the_table_has_those_of_rules_and_of_macros(self):
+        self.assertEqual(
+            self.rows(self.counted, "SELECT time, name, key, value FROM counters", "-b", "0.000000002"),
+            [
+                (2, "rate fps", "right", -25),
+                (2, "lost", None, 2),
+                (3, "rate fps", "left", 29),
+                (3, "lost", None, 3),
+                (4, "depth", None, 8),
+            ],
+        )
+
+    def test_a_timeline_has_a_track_for_each_key(self):
+        tracks = {}
+        for record in json.loads(self.output("export", "--format", "perfetto", "-w", "-", self.counted))["traceEvents"]:
+            if record["ph"] == "C":
+                tracks.setdefault(record["name"], []).append(record["args"]["value"])
+        self.assertEqual(
+            tracks, {"rate fps:left": [30, 29], "rate fps:right": [-25], "lost": [1, 2, 3], "depth": [8]}
+        )
+
+
 class PayloadTime(RulesCase):
     RULE = "time: {field: when, frequency: 1000000}"
 
@@ -298,6 +327,7 @@ class Files(RulesCase):
             (span % "where: ret = 0", "2:43", "=="),
             (span % "where: ! (ret == 0)", "2:39", "in quotes"),
             (span % "where: ", "2:", "empty"),
+            ("counters: {event: task_new, value: label}", "1:36", "cannot be read as a number"),
             ("time: {field: tsk, frequency: 10}", "1:15", 'did you mean "task"'),
             ("time: {field: task, frequency: 0}", "1:32", "1"),
             ("spans: [", "", "not YAML"),

@@ -20,6 +20,7 @@ static void add_row(struct answer_tables *self, const void *row)
         struct column *column = column_child(&self->root, self->shapes[i]);
         if (!column || column_is_null(def, row))
             continue;
+        /* A real takes 64 bits too, which are copied as they are. */
         if (!column_holds_text(def)) {
             column_add_i64(column, self->root.length, column_number(def, row));
             continue;
@@ -70,6 +71,7 @@ static bool add_columns(struct answer_tables *self, const runnel_tables_opts *op
         [COLUMN_INTEGER] = SHAPE_INTEGER,
         [COLUMN_TIME] = time_kind(trace_catalog(reader_trace(self->tables.reader))),
         [COLUMN_DURATION] = SHAPE_DURATION,
+        [COLUMN_REAL] = SHAPE_FLOAT,
         [COLUMN_TEXT] = SHAPE_TEXT,
         [COLUMN_JSON] = SHAPE_TEXT,
     };

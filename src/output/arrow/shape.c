@@ -54,6 +54,7 @@ struct shape *shape_plain_member(struct shaper *shaper, struct shape *parent, co
     shape->kinds |= KIND(kind);
     shape->is_signed = true;
     shape->magnitude_bits = 63;
+    shape->needs_double = true;
     return shape;
 }
 

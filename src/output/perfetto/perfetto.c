@@ -2,7 +2,6 @@
 
 #include "analysis/pairer.h"
 #include "base/number.h"
-#include "ctf/decode/plan_cache.h"
 #include "output/perfetto/schedule.h"
 #include "system/counters.h"
 #include "table/fields_json.h"
@@ -11,19 +10,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-struct counter {
-    const char *name, *events, *path; /* All NULL for the counters that the trace itself has. */
-    struct plan_cache probes;         /* NULL, or where its class has the field. */
-};
-
 struct timeline_exporter {
     struct pass *pass;
     struct timeline timeline;
     struct field_access access;
     struct arena arena;
-    struct counter *counters;
-    size_t counter_count;
-    struct counter own_counters;
+    struct counter_reader counters;
+    int64_t time; /* Of the event whose counters are being written, as is its thread. */
+    const struct event_thread *own;
+    struct buffer name;
     uint64_t async_count;
 };
 
@@ -115,45 +110,24 @@ static void write_open_span(void *context, const struct open_span *span, const s
 }
 
 /* NULL for lack of memory. */
-static const struct probe *counter_probe(struct timeline_exporter *exporter, struct counter *counter,
-                                         const struct plan *plan, runnel_error *err)
+static void write_counter(void *context, const struct counter_sample *sample, runnel_error *err)
 {
-    const struct probe **slot = PLAN_CACHE_ADD(&counter->probes, const struct probe *, plan);
-    if (!slot) {
-        fail_memory(err);
-        return NULL;
-    }
-    if (*slot)
-        return *slot;
-    const struct field_class *field = !counter->path ? class_counter_field(plan->cls)
-                                      : class_matches(plan->cls, counter->events)
-                                          ? event_field_at_path(plan->cls, counter->path)
-                                          : NULL;
-    const struct probe probe = probe_for(plan, field);
-    return *slot = arena_copy(&exporter->arena, &probe, sizeof probe, err);
-}
-
-/* False if the event has no value for the counter. */
-static bool add_counter(struct timeline_exporter *exporter, struct counter *counter,
-                        const runnel_event *event, const struct event_thread *own, runnel_error *err)
-{
-    struct value value;
-    double number;
+    struct timeline_exporter *exporter = context;
+    const struct event_thread *own = exporter->own;
     char digits[FLOAT_ROOM];
-    const struct probe *probe = counter_probe(exporter, counter, event->plan, err);
-    if (!probe || !probe_value(probe, &exporter->access, event, &value) ||
-        !value_as_double(&value, &number) || !isfinite(number)) {
-        exporter->timeline.out.exhausted |= exporter->access.is_exhausted;
-        return false;
-    }
-    timeline_open_record(&exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"",
-                         counter->name ? counter->name : runnel_event_name(event),
-                         tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err),
-                         event->time);
+    exporter->name.size = 0;
+    buffer_add_text(&exporter->name, sample->name);
+    if (sample->key)
+        buffer_printf(&exporter->name, ":%s", sample->key);
+    if (!buffer_check(&exporter->name, err))
+        return;
+    timeline_open_record(
+        &exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"", buffer_text(&exporter->name),
+        tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err), exporter->time);
     buffer_add_text(&exporter->timeline.out, ",\"args\":{\"value\":");
-    buffer_add(&exporter->timeline.out, digits, (size_t)(put_double_shortest(digits, number) - digits));
+    buffer_add(&exporter->timeline.out, digits,
+               (size_t)(put_double_shortest(digits, sample->value) - digits));
     buffer_add_text(&exporter->timeline.out, "}}");
-    return true;
 }
 
 static void write_event(void *context, const runnel_event *event, const struct event_thread *own,
@@ -165,9 +139,9 @@ static void write_event(void *context, const runnel_event *event, const struct e
     timeline_note_time(&exporter->timeline, event->time);
     if (!own->is_selected)
         return;
-    for (size_t i = 0; i < exporter->counter_count; i++)
-        add_counter(exporter, &exporter->counters[i], event, own, err);
-    if (add_counter(exporter, &exporter->own_counters, event, own, err) || is_in_span)
+    exporter->time = event->time;
+    exporter->own = own;
+    if (counters_read(&exporter->counters, event, write_counter, exporter, err) || is_in_span)
         return;
     open_instant(exporter, runnel_event_name(event),
                  tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err),
@@ -180,7 +154,9 @@ static bool find_counters(struct timeline_exporter *exporter, struct trace *trac
                           const struct perfetto_request *request, runnel_error *err)
 {
     const struct catalog *catalog = trace_catalog(trace);
-    exporter->counters = ARENA_NEW(&exporter->arena, struct counter, request->counter_count + 1, err);
+    const struct counter_rule *of_file = pass_query(exporter->pass)->rules.counter_rules;
+    struct counter_rule *rules = NULL;
+    size_t count = 0;
     for (size_t i = 0; i < request->counter_count && !failed(err); i++) {
         const char *text = request->counters[i], *comma = strrchr(text, ',');
         const char *events = comma ? arena_copy(&exporter->arena, text, (size_t)(comma - text), err) : "*";
@@ -188,10 +164,15 @@ static bool find_counters(struct timeline_exporter *exporter, struct trace *trac
         if (!events ||
             !(pattern_check(catalog, events, err) && field_check(catalog, events, path, RUNNEL_DOUBLE, err)))
             trace_excuse(trace, err);
-        exporter->counters[exporter->counter_count++] =
-            (struct counter){ comma ? arena_printf(&exporter->arena, err, "%s %s", events, path) : path,
-                              events, .path = path };
+        const struct counter_rule rule = {
+            events, path, .name = comma ? arena_printf(&exporter->arena, err, "%s %s", events, path) : path
+        };
+        ARENA_PUSH(&exporter->arena, rules, count, rule, err);
     }
+    while (of_file && of_file->event && ARENA_PUSH(&exporter->arena, rules, count, *of_file, err))
+        of_file++;
+    ARENA_APPEND(&exporter->arena, struct counter_rule, rules, count, err);
+    exporter->counters.rules = rules;
     return !failed(err);
 }
 
@@ -235,9 +216,8 @@ bool perfetto_write(struct trace *trace, const struct query *query, const struct
     schedule_writer_free(&schedule);
     pairer_free(&pairer);
     pass_close(exporter.pass);
-    for (size_t i = 0; i < exporter.counter_count; i++)
-        plan_cache_free(&exporter.counters[i].probes);
-    plan_cache_free(&exporter.own_counters.probes);
+    counter_reader_free(&exporter.counters);
+    buffer_free(&exporter.name);
     tracks_free(&exporter.timeline.tracks);
     field_access_free(&exporter.access);
     buffer_free(&exporter.timeline.out);

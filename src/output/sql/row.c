@@ -145,6 +145,8 @@ static struct sql_cell answer_cell(struct row_reader *reader, const struct colum
 {
     if (column_is_null(column, row))
         return (struct sql_cell){ .type = SQL_NULL };
+    if (column->type == COLUMN_REAL)
+        return (struct sql_cell){ SQL_REAL, .real = column_real(column, row) };
     return column_holds_text(column) ? name_cell(reader, column_text(column, row))
                                      : integer_cell(column_number(column, row));
 }

@@ -66,7 +66,7 @@ static bool add_answers(struct schema *schema, const struct table_def *def, runn
 {
     static const enum sql_type types[] = {
         [COLUMN_INTEGER] = SQL_INTEGER, [COLUMN_TIME] = SQL_INTEGER, [COLUMN_DURATION] = SQL_INTEGER,
-        [COLUMN_TEXT] = SQL_TEXT,       [COLUMN_JSON] = SQL_JSON,
+        [COLUMN_TEXT] = SQL_TEXT,       [COLUMN_JSON] = SQL_JSON,    [COLUMN_REAL] = SQL_REAL,
     };
     const char *name = arena_printf(&schema->arena, err, "runnel_%s", def->name);
     struct relation *relation = name ? add_relation(schema, name, err) : NULL;

@@ -33,6 +33,8 @@ struct rules_file {
     size_t sched_rule_count;
     struct span_rule *span_rules;
     size_t span_rule_count;
+    struct counter_rule *counter_rules;
+    size_t counter_rule_count;
     const char **idle_names;
     size_t idle_name_count;
     struct payload_time time; /* Its field is NULL if the file has no such rule. */

@@ -224,6 +224,19 @@ static void read_span_rule(struct rules_file *file, const struct node *node)
         ARENA_PUSH(&file->yaml.arena, file->span_rules, file->span_rule_count, rule, file->yaml.err);
 }
 
+static void read_counter_rule(struct rules_file *file, const struct node *node)
+{
+    struct counter_rule rule = { 0 };
+    node = node_object(&file->yaml, node, "event value by name");
+    rule.event = refer_to_required(file, REFERS_TO_EVENTS, node, "event", NULL);
+    rule.value = refer_to_required(file, REFERS_TO_NUMBER, node, "value", rule.event);
+    rule.by = refer_to_optional(file, REFERS_TO_KEY, node, "by", rule.event);
+    const struct node *name = as_word(file, optional_value(node, "name"));
+    rule.name = name ? name->text : NULL;
+    if (!failed(file->yaml.err))
+        ARENA_PUSH(&file->yaml.arena, file->counter_rules, file->counter_rule_count, rule, file->yaml.err);
+}
+
 static void read_time(struct rules_file *file, const struct node *node)
 {
     node = node_object(&file->yaml, node, "event field frequency");
@@ -238,12 +251,15 @@ bool rules_file_parse(struct rules_file *file, runnel_error *err)
 {
     file->yaml.err = err;
     const struct node *root =
-        node_object(&file->yaml, yaml_read(&file->yaml, &file->saved, NULL), "threads spans time");
+        node_object(&file->yaml, yaml_read(&file->yaml, &file->saved, NULL), "threads spans counters time");
     read_time(file, node_get(root, "time"));
     read_threads(file, node_get(root, "threads"));
     const struct node *spans = node_get(root, "spans");
     for (size_t i = 0; i < item_count(file, spans); i++)
         read_span_rule(file, item_at(spans, i));
+    const struct node *counters = node_get(root, "counters");
+    for (size_t i = 0; i < item_count(file, counters); i++)
+        read_counter_rule(file, item_at(counters, i));
     file->yaml.err = NULL;
     error_locate(err, file->saved.file, RUNNEL_NO_OFFSET);
     return !failed(err);

@@ -59,7 +59,7 @@ static const void *join_rows(struct arena *arena, const void *old, size_t *old_c
 static bool join_files(struct rules *rules, runnel_error *err)
 {
     struct vocabulary all = { 0 };
-    size_t sched_count = 0, span_count = 0, idle_count = 0;
+    size_t sched_count = 0, span_count = 0, counter_count = 0, idle_count = 0;
     for (size_t i = 0; i < rules->file_count; i++) {
         const struct rules_file *file = rules->files[i];
         if (file->is_left_out)
@@ -68,6 +68,8 @@ static bool join_files(struct rules *rules, runnel_error *err)
                                     file->sched_rule_count, sizeof *file->sched_rules, err);
         all.span_rules = join_rows(&rules->arena, all.span_rules, &span_count, file->span_rules,
                                    file->span_rule_count, sizeof *file->span_rules, err);
+        all.counter_rules = join_rows(&rules->arena, all.counter_rules, &counter_count, file->counter_rules,
+                                      file->counter_rule_count, sizeof *file->counter_rules, err);
         all.idle_names = (const char *const *)join_rows(&rules->arena, (const void *)all.idle_names,
                                                         &idle_count, (const void *)file->idle_names,
                                                         file->idle_name_count, sizeof *file->idle_names, err);
