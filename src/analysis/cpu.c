@@ -202,10 +202,11 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
     usage->pass = pass;
     usage->time.begin = TIME_NONE;
     if (!conventions_have_switches(&pass_system(pass)->conventions, err) && !trace_hub(pass_trace(pass)))
-        return (usage->is_optional && !failed(err)) || fail(err, RUNNEL_NOT_FOUND,
-                                                            "this trace has no scheduler's events; record "
-                                                            "sched_switch with LTTng, or sched:sched_switch "
-                                                            "with perf");
+        return (usage->is_optional && !failed(err)) ||
+               fail(err, RUNNEL_NOT_FOUND,
+                    "this trace has no scheduler's events; record "
+                    "sched_switch with LTTng, or sched:sched_switch "
+                    "with perf. For another scheduler, give rules that name its events");
     usage->runs = (struct cpu_runs){ usage, add_run, .finish = finish };
     usage->calls = (struct kernel_calls){ .context = usage, .interrupted = add_interrupt };
     kernel_calls_init(&usage->calls, pass);

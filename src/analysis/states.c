@@ -116,7 +116,9 @@ static bool fail_without_switches(runnel_error *err)
 {
     return fail(err, RUNNEL_NOT_FOUND,
                 "this trace has no scheduler's events; " HOW_TO_RECORD(
-                    "'sched_*,irq_*,timer_hrtimer_expire_*'", "'sched:sched_switch,sched:sched_wak*'"));
+                    "'sched_*,irq_*,timer_hrtimer_expire_*'",
+                    "'sched:sched_switch,sched:sched_wak*'") ". For another scheduler, give rules that name "
+                                                             "its events");
 }
 
 static void finish(void *context, runnel_error *err)

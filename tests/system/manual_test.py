@@ -60,6 +60,10 @@ class Manual(TraceCase):
             with self.subTest(page):
                 self.run_blocks(blocks(page, "sh", "console"))
 
+    def test_rules(self):
+        shutil.copytree(ROOT / "examples/freertos", self.top / "examples/freertos")
+        self.run_blocks(blocks("rules.md", "sh", "console"))
+
     def test_protection(self):
         self.run_blocks(blocks("formats.md", "sh"))
 

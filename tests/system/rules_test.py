@@ -186,12 +186,20 @@ class Counters(RulesCase):
 
     def test_a_timeline_has_a_track_for_each_key(self):
         tracks = {}
-        for record in json.loads(self.output("export", "--format", "perfetto", "-w", "-", self.counted))["traceEvents"]:
+        for record in json.loads(self.output("export", "--format", "perfetto", "-w", "-", self.counted))[
+            "traceEvents"
+        ]:
             if record["ph"] == "C":
                 tracks.setdefault(record["name"], []).append(record["args"]["value"])
         self.assertEqual(
             tracks, {"rate fps:left": [30, 29], "rate fps:right": [-25], "lost": [1, 2, 3], "depth": [8]}
         )
+
+    def test_the_tasks_of_an_rtos_share_a_track(self):
+        rules = self.rules(TASKS + "counters: {event: lock, value: ret}")
+        timeline = json.loads(runnel("export", "-w", "-", "--rules", rules, self.made(task_events())).stdout)
+        first, second = (record["pid"] for record in timeline["traceEvents"] if record["ph"] == "C")
+        self.assertEqual(first, second)
 
 
 class PayloadTime(RulesCase):
@@ -259,8 +267,9 @@ class Files(RulesCase):
         self.assertEqual(self.cpu(trace, "--rules", self.rules(TASKS)), self.USAGE)
 
     def test_traces_with_the_same_rules_have_each_span_once(self):
-        rule = {".runnel.yaml": "spans: {begin: a, end: b, key: n}"}
-        first, second = self.made([(1, "a", dict(n=1))], **rule), self.made([(5, "b", dict(n=1))], **rule)
+        rule = "spans: {begin: a, end: b, key: n}"
+        first = self.made([(1, "a", dict(n=1))], **{".runnel.yaml": rule})
+        second = self.made([(5, "b", dict(n=1))], **{".runnel.yaml": rule + " # The same, in other bytes."})
         self.assertEqual(self.rows(second, "SELECT duration FROM spans", first), [(4,)])
 
     def test_a_conversion_keeps_the_rules_and_may_be_replaced(self):

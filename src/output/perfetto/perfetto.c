@@ -110,10 +110,19 @@ static void write_open_span(void *context, const struct open_span *span, const s
 }
 
 /* NULL for lack of memory. */
+/* Viewers keep counters by process. The tasks of an RTOS are each shown as one, but share their counters. */
+static struct timeline_track track_of_counter(struct timeline_exporter *exporter,
+                                              const struct event_thread *own, runnel_error *err)
+{
+    const struct host *host = own->cpu->host;
+    bool is_shared = own->who.pid < 0 && host->has_switches && !host->is_linux && !host->index;
+    return tracks_of_thread(&exporter->timeline.tracks, is_shared ? NULL : own->thread, &own->who, own->cpu,
+                            err);
+}
+
 static void write_counter(void *context, const struct counter_sample *sample, runnel_error *err)
 {
     struct timeline_exporter *exporter = context;
-    const struct event_thread *own = exporter->own;
     char digits[FLOAT_ROOM];
     exporter->name.size = 0;
     buffer_add_text(&exporter->name, sample->name);
@@ -121,9 +130,9 @@ static void write_counter(void *context, const struct counter_sample *sample, ru
         buffer_printf(&exporter->name, ":%s", sample->key);
     if (!buffer_check(&exporter->name, err))
         return;
-    timeline_open_record(
-        &exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"", buffer_text(&exporter->name),
-        tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err), exporter->time);
+    timeline_open_record(&exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"",
+                         buffer_text(&exporter->name), track_of_counter(exporter, exporter->own, err),
+                         exporter->time);
     buffer_add_text(&exporter->timeline.out, ",\"args\":{\"value\":");
     buffer_add(&exporter->timeline.out, digits,
                (size_t)(put_double_shortest(digits, sample->value) - digits));

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "trace/rules/file.h"
 
-enum { MOST_FILE_BYTES = 256 << 10 };
+enum { MOST_FILE_BYTES = 256 << 10, MOST_FILES = 64 };
 
 static struct rules_file *find_text(const struct rules *rules, struct buffer *bytes)
 {
@@ -19,7 +19,10 @@ static struct rules_file *find_text(const struct rules *rules, struct buffer *by
 static struct rules_file *add_text(struct rules *rules, const char *path, struct buffer *bytes,
                                    runnel_error *err)
 {
-    struct rules_file *file = ARENA_NEW(&rules->arena, struct rules_file, 1, err);
+    if (rules->file_count == MOST_FILES)
+        error_set(err, RUNNEL_LIMIT, "the traces have more than the limit of %d different files of rules",
+                  MOST_FILES);
+    struct rules_file *file = failed(err) ? NULL : ARENA_NEW(&rules->arena, struct rules_file, 1, err);
     if (!file || !ARENA_PUSH(&rules->arena, rules->files, rules->file_count, file, err))
         return NULL;
     file->saved =
@@ -42,39 +45,73 @@ static struct rules_file *read_file(struct rules *rules, const char *path, runne
     return file;
 }
 
-/* Gives a list that ends in a zeroed row, with the rows of `old` and then `count` more. */
-static const void *join_rows(struct arena *arena, const void *old, size_t *old_count, const void *rows,
-                             size_t count, size_t row_size, runnel_error *err)
+static bool is_same_word(const char *a, const char *b)
 {
-    char *joined = count ? arena_alloc(arena, *old_count + count + 1, row_size, err) : NULL;
-    if (!joined)
-        return old;
-    if (old)
-        memcpy(joined, old, *old_count * row_size);
-    memcpy(joined + *old_count * row_size, rows, count * row_size);
-    *old_count += count;
-    return joined;
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool has_span_rule(const struct rules_file *all, const struct span_rule *rule)
+{
+    bool is_same = false;
+    for (size_t i = 0; !is_same && i < all->span_rule_count; i++) {
+        const struct span_rule *other = &all->span_rules[i];
+        is_same = is_same_word(rule->begin, other->begin) && is_same_word(rule->end, other->end) &&
+                  is_same_word(rule->name, other->name) && is_same_word(rule->label, other->label) &&
+                  is_same_word(rule->where, other->where) && rule->owner == other->owner;
+        for (size_t j = 0; is_same && j < MOST_SPAN_KEYS; j++)
+            is_same = is_same_word(rule->keys[j], other->keys[j]) &&
+                      is_same_word(rule->end_keys[j], other->end_keys[j]);
+    }
+    return is_same;
+}
+
+static bool has_counter_rule(const struct rules_file *all, const struct counter_rule *rule)
+{
+    for (size_t i = 0; i < all->counter_rule_count; i++) {
+        const struct counter_rule *other = &all->counter_rules[i];
+        if (is_same_word(rule->event, other->event) && is_same_word(rule->value, other->value) &&
+            is_same_word(rule->by, other->by) && is_same_word(rule->name, other->name))
+            return true;
+    }
+    return false;
+}
+
+/* A rule that several files have is added once, or its spans and its samples would count twice. */
+static void add_rows(struct rules_file *all, const struct rules_file *file, struct arena *arena,
+                     runnel_error *err)
+{
+    for (size_t i = 0; i < file->sched_rule_count; i++)
+        ARENA_PUSH(arena, all->sched_rules, all->sched_rule_count, file->sched_rules[i], err);
+    for (size_t i = 0; i < file->idle_name_count; i++)
+        ARENA_PUSH(arena, all->idle_names, all->idle_name_count, file->idle_names[i], err);
+    for (size_t i = 0; i < file->span_rule_count; i++)
+        if (!has_span_rule(all, &file->span_rules[i]))
+            ARENA_PUSH(arena, all->span_rules, all->span_rule_count, file->span_rules[i], err);
+    for (size_t i = 0; i < file->counter_rule_count; i++)
+        if (!has_counter_rule(all, &file->counter_rules[i]))
+            ARENA_PUSH(arena, all->counter_rules, all->counter_rule_count, file->counter_rules[i], err);
 }
 
 static bool join_files(struct rules *rules, runnel_error *err)
 {
-    struct vocabulary all = { 0 };
-    size_t sched_count = 0, span_count = 0, counter_count = 0, idle_count = 0;
-    for (size_t i = 0; i < rules->file_count; i++) {
-        const struct rules_file *file = rules->files[i];
-        if (file->is_left_out)
-            continue;
-        all.sched_rules = join_rows(&rules->arena, all.sched_rules, &sched_count, file->sched_rules,
-                                    file->sched_rule_count, sizeof *file->sched_rules, err);
-        all.span_rules = join_rows(&rules->arena, all.span_rules, &span_count, file->span_rules,
-                                   file->span_rule_count, sizeof *file->span_rules, err);
-        all.counter_rules = join_rows(&rules->arena, all.counter_rules, &counter_count, file->counter_rules,
-                                      file->counter_rule_count, sizeof *file->counter_rules, err);
-        all.idle_names = (const char *const *)join_rows(&rules->arena, (const void *)all.idle_names,
-                                                        &idle_count, (const void *)file->idle_names,
-                                                        file->idle_name_count, sizeof *file->idle_names, err);
-    }
-    rules->vocabulary = all;
+    struct arena *arena = &rules->arena;
+    struct rules_file all = { 0 };
+    for (size_t i = 0; i < rules->file_count; i++)
+        if (!rules->files[i]->is_left_out)
+            add_rows(&all, rules->files[i], arena, err);
+    /* A vocabulary's lists are NULL, or end with a zeroed row. */
+    if (all.sched_rules)
+        ARENA_APPEND(arena, struct sched_rule, all.sched_rules, all.sched_rule_count, err);
+    if (all.idle_names)
+        ARENA_APPEND(arena, const char *, all.idle_names, all.idle_name_count, err);
+    if (all.span_rules)
+        ARENA_APPEND(arena, struct span_rule, all.span_rules, all.span_rule_count, err);
+    if (all.counter_rules)
+        ARENA_APPEND(arena, struct counter_rule, all.counter_rules, all.counter_rule_count, err);
+    rules->vocabulary = (struct vocabulary){ .sched_rules = all.sched_rules,
+                                             .span_rules = all.span_rules,
+                                             .counter_rules = all.counter_rules,
+                                             .idle_names = all.idle_names };
     return !failed(err);
 }
 
