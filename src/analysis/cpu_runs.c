@@ -120,7 +120,7 @@ static void give_own_edges(struct cpu_runs *runs, runnel_error *err)
     if (system_lacks_switches(system)) {
         pass_doubt(runs->pass,
                    "most switches are missing, as when a recording follows tasks and not CPUs, so most "
-                   "CPU time is unknown; record with perf record -a");
+                   "CPU time is unknown; record all tasks (perf record -a, or trace-cmd without -F and -P)");
         return;
     }
     for (size_t i = 0; i < runs->first_run_count; i++)

@@ -54,11 +54,12 @@ static void tell_doubts(const struct stacks *stacks)
                    "`perf record --call-graph fp`",
                    stacks->chainless_count, stacks->chainless_count == 1 ? " has" : "s have");
     if (stacks->unreturned_count)
-        pass_doubt(pass,
-                   "%" PRIu64
-                   " wait%s left out, as switches were lost or not recorded; with perf, record all "
-                   "CPUs (-a) or add --switch-events",
-                   stacks->unreturned_count, stacks->unreturned_count == 1 ? " is" : "s are");
+        pass_doubt(
+            pass,
+            "%" PRIu64
+            " wait%s left out, as switches were lost or not recorded; record all tasks (perf record -a, or "
+            "trace-cmd without -F and -P), or add perf's --switch-events",
+            stacks->unreturned_count, stacks->unreturned_count == 1 ? " is" : "s are");
     if (stacks->tree.has_overflowed)
         pass_doubt(pass, "some stacks lack their inner frames, past a depth of %d or past %d frames in all",
                    MOST_STACK_DEPTH, MOST_STACK_NODES);

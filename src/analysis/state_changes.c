@@ -330,7 +330,7 @@ static ALWAYS_INLINE void note_waker_runs(const struct state_change *change, str
     struct current_state *current = find_state(change, waker);
     bool has_switched = own->cpu->has_switched && own->cpu->since <= change->event->time;
     if (current && !current->state && !has_switched && !stream->cut && waker->begin == TIME_NONE &&
-        own->cpu->host->is_linux &&
+        own->cpu->host->is_linux && model_follows_thread(stream->model, waker->key.tid) &&
         !loss_window_overlaps(&stream->losses, stream->begin, change->event->time))
         begin_first_run(change, waker, current);
 }

@@ -170,6 +170,34 @@ static void learn_environment(struct model_facts *facts)
     facts->host->is_before_linux_3_9 = major < 3 || (major == 3 && minor < 9);
 }
 
+static int compare_tids(const void *a, const void *b)
+{
+    const int64_t one = *(const int64_t *)a, other = *(const int64_t *)b;
+    return (one > other) - (one < other);
+}
+
+static bool learn_followed_threads(struct conventions *conventions, struct model_facts *facts,
+                                   runnel_error *err)
+{
+    const char *at = model_env_text(facts->model, "followed_tids");
+    for (char *end; at; at = end) {
+        const int64_t tid = strtoll(at, &end, 10);
+        if (end == at)
+            break;
+        if (!ARENA_PUSH(&conventions->arena, facts->followed_tids, facts->followed_count, tid, err))
+            return false;
+    }
+    if (facts->followed_count)
+        qsort(facts->followed_tids, facts->followed_count, sizeof(int64_t), compare_tids);
+    return true;
+}
+
+bool model_follows_thread(const struct model_facts *facts, int64_t tid)
+{
+    return !facts->followed_count ||
+           bsearch(&tid, facts->followed_tids, facts->followed_count, sizeof tid, compare_tids);
+}
+
 static void learn_sched_rule(struct conventions *conventions, struct model_facts *facts,
                              const struct sched_rule *rule, bool is_of_linux)
 {
@@ -219,6 +247,8 @@ static struct model_facts *learn_model(struct conventions *conventions, const st
     *facts =
         (struct model_facts){ model, host, .shared_parts = ALL_PARTS, .traits = perf_trace_traits(model) };
     learn_environment(facts);
+    if (!learn_followed_threads(conventions, facts, err))
+        return NULL;
     for (size_t i = 0; i < model->stream_count; i++)
         learn_stream(conventions, facts, model->streams[i], &told);
     host->is_linux |= facts->is_kernel;

@@ -27,6 +27,9 @@ struct model_facts {
     bool has_switches;
     unsigned shared_parts; /* Those that every class with a tid has. */
     unsigned traits;
+    /* In order. If there are any, it has only the switches to and from these threads. */
+    int64_t *followed_tids;
+    size_t followed_count;
 };
 
 /* Where the events of a class hold a part of their thread. Both are NULL if they do not. */
@@ -82,6 +85,9 @@ bool conventions_part_is_plain(struct conventions *conventions, enum thread_part
 bool conventions_name_is_idle(const struct conventions *conventions, const char *name);
 
 /* The rest needs no conventions, and any thread may call it. */
+
+/* False if the trace follows other threads, and so has only some of this one's switches. */
+bool model_follows_thread(const struct model_facts *facts, int64_t tid);
 
 /* The machine that it was recorded on; NULL if it does not say. */
 const char *model_host_name(const struct model *model);

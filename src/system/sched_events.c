@@ -182,6 +182,12 @@ static NEVER_INLINE struct thread *follow_switch_record(const struct event_conte
     return is_known_only_locally(own) ? NULL : own;
 }
 
+/* A thread that is not followed comes and goes unseen, so the switches that do name it tell nothing of it. */
+static struct thread *if_followed(const struct event_context *context, struct thread *thread)
+{
+    return thread && model_follows_thread(context->stream->model, thread->key.tid) ? thread : NULL;
+}
+
 static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *context, struct thread *running,
                                                   struct event_thread *result)
 {
@@ -194,7 +200,10 @@ static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *co
         leaving = running;
     if (kind == SCHED_SWITCH_OUT && leaving && is_known_only_locally(running))
         running = leaving;
-    apply_switch(context, running, leaving, entering, result);
+    if (UNLIKELY(context->stream->model->followed_count))
+        apply_switch(context, running, if_followed(context, leaving), if_followed(context, entering), result);
+    else
+        apply_switch(context, running, leaving, entering, result);
     return kind == SCHED_SWITCH_IN ? entering : leaving;
 }
 
@@ -331,8 +340,9 @@ static struct thread *follow_life_event(const struct event_context *context, str
 /* Wake-ups are followed only for those who want them, so they must not change what other events are given. */
 static void follow_wake_up(const struct event_context *context, struct event_thread *result)
 {
-    struct thread *subject = result->subject =
-        host_thread(context, read_id(context, &context->fields->subject_tid));
+    struct thread *subject = host_thread(context, read_id(context, &context->fields->subject_tid));
+    result->subject =
+        UNLIKELY(context->stream->model->followed_count) ? if_followed(context, subject) : subject;
     const char *text;
     size_t size;
     if (subject && !subject->name && !subject->woken_name &&

@@ -10,8 +10,9 @@ struct record_class {
     const struct tracepoint *tracepoint; /* NULL until the first record, and if the format is unusable. */
     const char *fault;                   /* Why it is. */
     const struct tracepoint_field *pid;
+    const struct tracepoint_field *next_pid;  /* Of a switch. */
     const struct tracepoint_field *arguments; /* Of trace_printk(). */
-    bool has_texts, names_task;
+    bool has_texts, names_task, is_call;
 };
 
 static bool is_own(const struct format_text *format, const struct tracepoint *tracepoint, const char *name)
@@ -64,6 +65,19 @@ static bool declare_texts(struct event_maker *maker, const struct format_text *f
     return true;
 }
 
+static const struct tracepoint_field *tid_field(struct tracepoint *tracepoint, const char *name)
+{
+    const struct tracepoint_field *field = tracepoint_field(tracepoint, name);
+    return field && !field->is_array && field->size == sizeof(uint32_t) ? field : NULL;
+}
+
+/* Whether only a thread that is followed records it. Markers and wake-ups also come from others. */
+static bool is_call(const char *name)
+{
+    return strstr(name, "syscalls:sys_") || strcmp(name, "sched:sched_process_fork") == 0 ||
+           strcmp(name, "sched:sched_process_exec") == 0 || strcmp(name, "sched:sched_process_exit") == 0;
+}
+
 static bool make_class(struct event_maker *maker, const struct stream_class *stream,
                        const struct format_text *format, struct record_class *cls, runnel_error *err)
 {
@@ -78,9 +92,10 @@ static bool make_class(struct event_maker *maker, const struct stream_class *str
     event.identity.name = arena_printf(&model->arena, err, "%s:%s", format->system, tracepoint->name);
     if (!event.identity.name || !model_add_event(model, stream, &event, err))
         return false;
-    const struct tracepoint_field *pid = tracepoint_field(tracepoint, "common_pid");
-    cls->pid = pid && !pid->is_array && pid->size == sizeof(uint32_t) ? pid : NULL;
+    cls->pid = tid_field(tracepoint, "common_pid");
     cls->names_task = strcmp(event.identity.name, "sched:sched_switch") == 0;
+    cls->next_pid = cls->names_task ? tid_field(tracepoint, "next_pid") : NULL;
+    cls->is_call = is_call(event.identity.name);
     cls->tracepoint = tracepoint;
     return true;
 }
@@ -171,15 +186,20 @@ bool event_add(struct event_maker *maker, struct event_classes *classes, struct 
     if (maker->texts.size)
         memcpy(to, maker->texts.data, maker->texts.size);
     spool_end_event(stream, type, time, to + maker->texts.size);
-    if (cls->pid)
-        tasks_see(&maker->tasks, load_u32(record.data + cls->pid->offset, big_endian), classes->stream->clock,
-                  time, cls->names_task);
-    return true;
+    if (!cls->pid)
+        return true;
+    const uint32_t tid = load_u32(record.data + cls->pid->offset, big_endian);
+    tasks_see(&maker->tasks, tid, classes->stream->clock, time, cls->names_task);
+    if (cls->next_pid)
+        return followed_see_switch(&maker->followed, tid,
+                                   load_u32(record.data + cls->next_pid->offset, big_endian), err);
+    return !cls->is_call || followed_see_call(&maker->followed, tid, err);
 }
 
 void event_maker_free(struct event_maker *maker)
 {
     kernel_text_free(&maker->kernel);
+    followed_free(&maker->followed);
     buffer_free(&maker->texts);
     buffer_free(&maker->format);
 }

@@ -3,6 +3,7 @@
 #define INPUT_FORMATS_FTRACE_EVENTS_H
 
 #include "base/array.h"
+#include "input/formats/ftrace/followed.h"
 #include "input/formats/ftrace/kernel_text.h"
 #include "input/formats/ftrace/tasks.h"
 
@@ -11,6 +12,7 @@ struct event_maker {
     struct model *model;
     struct kernel_text kernel;
     struct tasks tasks;
+    struct followed_tasks followed;
     struct buffer texts, format; /* Scratch. */
 };
 

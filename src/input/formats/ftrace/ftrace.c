@@ -104,6 +104,7 @@ static bool read_cpu(struct ftrace_reader *reader, const struct dat_buffer *buff
         .stored_budget = &reader->stored_budget,
         .inflated_budget = &reader->inflated_budget,
     };
+    followed_forget_running(&reader->maker.followed);
     return request.stream && pages_read(&request, err);
 }
 
@@ -123,6 +124,8 @@ static bool read_buffers(struct ftrace_reader *reader, runnel_error *err)
             !tasks_spool(&reader->maker.tasks, recording->model, reader->classes[i].stream, recording->spool,
                          err))
             return false;
+    if (!followed_declare(&reader->maker.followed, recording->model, err))
+        return false;
     recording->is_monotonic = model_clock(recording->model, "monotonic") && !file->correction.offset &&
                               !time_correction_is_needed(&file->correction);
     if (!file->is_text)

@@ -37,6 +37,7 @@ static COLD bool lose(struct page_reader *reader, uint64_t bytes, runnel_error *
 {
     if (reader->fault.code != RUNNEL_INVALID)
         return fail_with(err, &reader->fault);
+    followed_forget_running(&reader->request.maker->followed);
     if (!reader->damage_count++) {
         reader->damage.report = reader->fault;
         reader->damage.report.offset = reader->offset;
@@ -56,6 +57,7 @@ static COLD bool lose_because(struct page_reader *reader, uint64_t bytes, const 
 static COLD bool note_loss(struct page_reader *reader, uint64_t time, runnel_error *err)
 {
     reader->follows_loss = false;
+    followed_forget_running(&reader->request.maker->followed);
     reader->counted_total = add_saturating(reader->counted_total, reader->loss_count);
     if (reader->loss_count)
         return spool_add_loss(reader->request.stream, time, reader->loss_count, err);
