@@ -170,6 +170,42 @@ struct stack_node *call_chain_node(struct stacks *stacks, struct stack_node *bas
     return !own ? NULL : own->has_chain ? node_of_chain(stacks, own, base, event, thread, err) : base;
 }
 
+bool class_is_stack_entry(const struct event_class *cls)
+{
+    return cls->identity.name && strcmp(cls->identity.name, "ftrace:kernel_stack") == 0;
+}
+
+/* The recording has named the functions already, if it has the kernel's symbols. */
+struct stack_node *stack_entry_node(struct stacks *stacks, struct stack_node *base, const runnel_event *event,
+                                    runnel_error *err)
+{
+    const struct probe probe = probe_for_payload(event->plan, "caller_symbols");
+    struct value names;
+    if (!probe_value(&probe, &stacks->access, event, &names) || names.cls->kind != FIELD_ARRAY ||
+        field_element(names.cls)->kind != FIELD_STRING) {
+        if (stacks->access.is_exhausted)
+            fail_memory(err);
+        return NULL;
+    }
+    struct buffer scratch = { 0 }, name = { 0 };
+    struct stack_node *node = base;
+    for (uint64_t i = names.count; node && i--;) {
+        const struct value text = value_child(&names, i);
+        size_t size;
+        const uint8_t *bytes = value_text(&text, &scratch, &size);
+        name.size = 0;
+        buffer_add(&name, bytes, size);
+        const struct stack_frame *frame =
+            stack_tree_frame(&stacks->tree, buffer_text(&name), FRAME_KERNEL, err);
+        node = frame && buffer_check(&scratch, err) && buffer_check(&name, err)
+                   ? stack_tree_child(&stacks->tree, node, frame, err)
+                   : NULL;
+    }
+    buffer_free(&scratch);
+    buffer_free(&name);
+    return node;
+}
+
 static bool add_source(struct stacks *stacks, struct chain_class *own, const struct event_class *cls,
                        runnel_error *err)
 {

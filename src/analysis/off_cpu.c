@@ -1,5 +1,5 @@
 /* Time off the CPU. The time from a thread's switch out to its next switch in goes to the stack that it left
- * with: the call chain of the switch, or else its open spans. */
+ * with: the call chain of the switch, the stack entry that follows it, or else its open spans. */
 #include "analysis/stacks_private.h"
 
 struct absence {
@@ -9,6 +9,7 @@ struct absence {
     uint32_t boot;
     int64_t since;
     struct stack_node *node; /* NULL if it is not selected. */
+    struct stack_node *base; /* Of its thread's stacks, while the switch's stack entry may still come. */
 };
 
 static bool uses_spans(const struct stacks *stacks)
@@ -45,16 +46,15 @@ static void come_back(struct stacks *stacks, struct absence *absence, int64_t ti
         absence->node->self = weights_add(absence->node->self, (uint64_t)end - (uint64_t)begin);
 }
 
-static struct stack_node *node_of_leaving(struct stacks *stacks, const runnel_event *event,
-                                          const struct event_thread *own, runnel_error *err)
+/* NULL if the thread is not selected. */
+static struct stack_node *base_of_leaving(struct stacks *stacks, const struct event_thread *own,
+                                          runnel_error *err)
 {
     const struct thread *thread = own->leaving;
     const runnel_thread who = own->thread == thread ? own->who : thread_describe(thread, own->who.cpu);
     if (!(own->thread == thread ? own->is_selected : pass_selects_thread(stacks->pass, &who, err)))
         return NULL;
-    struct stack_node *base = stacks_base(stacks, stacks->timed, thread, &who, err);
-    return uses_spans(stacks) ? node_of_spans(stacks, base, thread, event->time, err)
-                              : call_chain_node(stacks, base, event, thread, err);
+    return stacks_base(stacks, stacks->timed, thread, &who, err);
 }
 
 static void leave(struct stacks *stacks, struct absence *absence, const runnel_event *event,
@@ -66,9 +66,18 @@ static void leave(struct stacks *stacks, struct absence *absence, const runnel_e
         return;
     stacks->unreturned_count +=
         absence->thread && absence->node && absence->told_by == event->plan->cls && own->is_in_range;
-    *absence =
-        (struct absence){ own->leaving,      event->plan->cls, own->stream,
-                          own->stream->boot, event->time,      node_of_leaving(stacks, event, own, err) };
+    struct stack_node *base = base_of_leaving(stacks, own, err);
+    struct stack_node *node = !base ? NULL
+                              : uses_spans(stacks)
+                                  ? node_of_spans(stacks, base, own->leaving, event->time, err)
+                                  : call_chain_node(stacks, base, event, own->leaving, err);
+    *absence = (struct absence){ own->leaving,
+                                 event->plan->cls,
+                                 own->stream,
+                                 own->stream->boot,
+                                 event->time,
+                                 node,
+                                 stacks->uses_spans ? NULL : base };
 }
 
 static bool is_return(const struct event_class *cls)
@@ -79,12 +88,22 @@ static bool is_return(const struct event_class *cls)
     return false;
 }
 
-static void take_other_event(struct stacks *stacks, const runnel_event *event, const struct thread *thread)
+/* A switch's stack entry is the next event of the thread that leaves, in the same stream. */
+static void take_other_event(struct stacks *stacks, const runnel_event *event, const struct event_thread *own,
+                             runnel_error *err)
 {
-    struct absence *absences = stacks->absences.items;
-    if (thread && thread->index < stacks->absences.capacity && absences[thread->index].thread &&
-        is_return(event->plan->cls))
-        come_back(stacks, &absences[thread->index], event->time);
+    if (!own->thread || own->thread->index >= stacks->absences.capacity)
+        return;
+    struct absence *absence = (struct absence *)stacks->absences.items + own->thread->index;
+    if (!absence->thread)
+        return;
+    if (is_return(event->plan->cls)) {
+        come_back(stacks, absence, event->time);
+    } else if (absence->base && absence->stream == own->stream && class_is_stack_entry(event->plan->cls)) {
+        struct stack_node *node = stack_entry_node(stacks, absence->base, event, err);
+        absence->node = node ? node : absence->node;
+    }
+    absence->base = NULL;
 }
 
 static void take_event(void *context, const runnel_event *event, const struct event_thread *own,
@@ -95,7 +114,7 @@ static void take_event(void *context, const runnel_event *event, const struct ev
     if (!event_has_time(event))
         return;
     if (!sched_kind_is_switch(own->sched_kind)) {
-        take_other_event(stacks, event, own->thread);
+        take_other_event(stacks, event, own, err);
         return;
     }
     const struct cut *cut = own->stream->cut;
@@ -147,7 +166,8 @@ static enum class_use use_of(void *context, const struct event_class *cls)
     struct class_facts facts;
     runnel_error err = { 0 };
     bool is_known = conventions_class(&pass_system(stacks->pass)->conventions, cls, &facts, &err);
-    return !is_known || is_return(cls) || (facts.sched && sched_kind_is_switch(facts.sched->kind))
+    return !is_known || is_return(cls) || class_is_stack_entry(cls) ||
+                   (facts.sched && sched_kind_is_switch(facts.sched->kind))
                ? USE_ALWAYS
                : USE_NEVER;
 }

@@ -24,6 +24,13 @@ bool call_chains_sample(struct stacks *stacks, runnel_error *err);
 struct stack_node *call_chain_node(struct stacks *stacks, struct stack_node *base, const runnel_event *event,
                                    const struct thread *thread, runnel_error *err);
 
+/* Whether its events hold the kernel's stack at the event before them, as ftrace's do. */
+bool class_is_stack_entry(const struct event_class *cls);
+
+/* The node of such an event's stack. NULL also if its functions have no names. */
+struct stack_node *stack_entry_node(struct stacks *stacks, struct stack_node *base, const runnel_event *event,
+                                    runnel_error *err);
+
 /* From span_stacks.c. */
 
 /* Weighs nested spans by their self time. */

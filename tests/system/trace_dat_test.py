@@ -133,6 +133,49 @@ class Threads(DatCase):
         )
         self.assertEqual(done.stdout.decode().split()[1:], ["alpha,35,worker", "beta,15,worker"], done.stderr)
 
+    def switches(self, *pairs, after=lambda dat, tid: b""):
+        """Each is 10 ns after the one before, and leaves its thread preempted."""
+        dat = Dat()
+        records = [
+            dat.record(10, made_dat.SWITCH, old, b"t%d" % old, old, 120, 0, b"t%d" % new, new, 120)
+            + after(dat, old)
+            for old, new in pairs
+        ]
+        dat.buffers[""] = {
+            0: [dat.page(40 * i, *records[4 * i : 4 * i + 4]) for i in range((len(pairs) + 3) // 4)]
+        }
+        return self.file(dat)
+
+    def state_times(self, path):
+        query = "SELECT tid, state, sum(duration) FROM thread_states GROUP BY 1, 2 ORDER BY 1, 2"
+        return runnel("sql", "--format", "csv", path, "-q", query).stdout.decode().split()[1:]
+
+    def test_tasks_that_are_not_followed_get_no_time(self):
+        # Only 7 is followed. 8 may have left the CPU between the last two switches, as it did before.
+        path = self.switches((7, 8), (9, 7), (7, 8), (8, 7))
+        converted = self.folder() / "converted"
+        runnel("convert", path, "-w", converted)
+        for trace in path, converted:
+            self.assertEqual(self.state_times(trace), ["7,preempted,20", "7,running,10"])
+            usage = json.loads(runnel("cpu", "--json", trace).stdout)
+            self.assertEqual([(each["tid"], each["time"]) for each in usage["threads"]], [(7, 10)])
+            self.assertEqual(usage["unknown"], 20)
+
+    def test_a_recording_of_all_tasks_may_lack_a_switch(self):
+        path = self.switches((7, 8), (9, 7), (7, 8), (8, 9), (9, 7))
+        self.assertIn("8,running,10", self.state_times(path))
+
+    def test_the_stack_after_a_switch_is_where_its_thread_waits(self):
+        def stack(dat, tid):
+            # The second is of some other event.
+            callers = [(KERNEL + 0x101, KERNEL + 1), (KERNEL + 1, KERNEL + 1)] if tid == 7 else []
+            return b"".join(dat.record(0, made_dat.STACK, tid, 2, *each) for each in callers)
+
+        done = runnel("flame", "--off-cpu", self.switches((7, 8), (8, 7), (7, 8), after=stack))
+        self.assertEqual(
+            (done.stdout.decode().splitlines(), done.stderr), (["t7;alpha;beta 10", "t8 10"], b"")
+        )
+
 
 class Times(DatCase):
     def test_entries_that_are_no_records(self):
