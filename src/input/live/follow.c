@@ -159,14 +159,6 @@ static void keep_or_close(struct folder_watcher *watcher, struct live_stream *li
     }
 }
 
-/* A writer may truncate its file, to drop a packet that it could not finish or room that it did not use. */
-static bool is_cut_short(const struct live_stream *live_stream, uint64_t size)
-{
-    bool has_no_more_packets =
-        live_stream->blank_since || live_stream->looked_ahead == live_stream->file->size;
-    return size < (has_no_more_packets ? live_stream->passed : live_stream->file->size);
-}
-
 static bool has_changed(const struct inode *inode, const struct stat *status)
 {
     return (uint64_t)status->st_size != inode->live_stream->file->size ||
@@ -192,7 +184,9 @@ static void look_at_file(struct folder_watcher *watcher, struct growing_trace *t
     }
     bool is_borrowed = inode->live_stream && inode->live_stream->descriptor == descriptor;
     bool is_same = keeps_opening(inode, descriptor);
-    if (inode->live_stream && (!is_same || is_cut_short(inode->live_stream, size)))
+    /* A writer may truncate what follows the packets that were taken: a packet that it could not finish, or
+     * room that it did not use. */
+    if (inode->live_stream && (!is_same || size < inode->live_stream->passed))
         end_rewritten(watcher, inode);
     else if (!inode->live_stream)
         begin_file(watcher, inode, trace, name);
