@@ -75,6 +75,13 @@ RUNNEL_API bool runnel_reader_exclude_events(runnel_reader *reader, const char *
 RUNNEL_API bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end,
                                           runnel_error *err);
 
+/* Reads a time as the runnel command does: "2024-05-31 14:30:05.25", ISO 8601, "14:30:05" on the date of the
+ * first event, seconds from the clock's origin, or "+1.5s" from the first event. With no zone, a date or a
+ * time of day is in local time. `*time` is in nanoseconds; one that does not fit becomes INT64_MIN or
+ * INT64_MAX. Call it before the first event is taken. On a source that grows, it may wait for that event. */
+RUNNEL_API bool runnel_reader_parse_time(runnel_reader *reader, const char *text, int64_t *time,
+                                         runnel_error *err);
+
 /* Goes, forward or back, to the first selected event at or after `time`. A pipe or a source that grows can
  * only go forward. */
 RUNNEL_API bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err);
