@@ -86,8 +86,8 @@ class Machine:
 
     CPUS, PACKET_EVENTS = 3, 60
 
-    def __init__(self, seed, steps):
-        self.random, self.facts = random.Random(seed), []
+    def __init__(self, seed, steps, has_wake_ups=False):
+        self.random, self.facts, self.has_wake_ups = random.Random(seed), [], has_wake_ups
         self.running, self.calls = [0] * self.CPUS, {}
         self.spans, self.runs, self.since = [], [], {}
         for tid in range(101, 107):
@@ -114,6 +114,8 @@ class Machine:
             self.running[cpu],
             self.random.choice([0, *sorted(set(range(101, 107)) - set(self.running))]),
         )
+        if new and self.has_wake_ups:
+            self.add(cpu, "sched_wakeup", comm=f"t{new}", tid=new, target_cpu=cpu)
         time = self.add(
             cpu, "sched_switch", prev_comm=f"t{old}", prev_tid=old, next_comm=f"t{new}", next_tid=new
         )

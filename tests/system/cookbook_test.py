@@ -14,7 +14,7 @@ from workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parents[2]
 PRELOAD = "LD_PRELOAD=liblttng-ust-cyg-profile.so.1:liblttng-ust-dl.so.1"
-MACHINE = Machine(seed=5, steps=2000)
+MACHINE = Machine(seed=5, steps=2000, has_wake_ups=True)
 AROUND_THE_EXAMPLE = """
 #include <inttypes.h>
 #include <runnel.h>

@@ -19,7 +19,13 @@ COMPILE = (
     f"$RUNNEL_CC ${{RUNNEL_SANITIZE:+-fsanitize=$RUNNEL_SANITIZE}} -Wall -Werror"
     f" -I{ROOT}/include -I{ROOT}/runtime -L{BUILD} -Wl,-rpath,{BUILD}"
 )
-TEST_ELSEWHERE = "test_recording_a_linux_program"  # In manual_test.py.
+# The sections that manual_test.py runs, with the number of blocks in each.
+TESTED_ELSEWHERE = {
+    "test_recording_a_linux_program": 2,
+    "test_every_function": 1,
+    "test_choosing_events": 1,
+    "test_a_generated_tracer": 1,
+}
 
 
 def examples():
@@ -112,7 +118,7 @@ class Manual(StreamingTest):
 
     def test_every_example_is_run(self):
         found = examples()
-        self.assertEqual(len(found.pop(TEST_ELSEWHERE)), 1)
+        self.assertEqual({name: len(found.pop(name)) for name in TESTED_ELSEWHERE}, TESTED_ELSEWHERE)
         self.assertEqual([name for name in found if not hasattr(self, name)], [])
 
     def test_starting_a_recording(self):
