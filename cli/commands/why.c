@@ -41,8 +41,8 @@ static void add_step(void *context, const struct critical_step *step, runnel_err
     sink_offer(&explaining->output.sink, &explaining->text, err);
 }
 
-static void add_holder(void *context, const struct critical_step *step, const struct thread *holder, uint64_t time,
-                       runnel_error *err)
+static void add_holder(void *context, const struct critical_step *step, const struct thread *holder,
+                       uint64_t time, runnel_error *err)
 {
     path_summary_add_holder(&((struct explaining *)context)->summary, step, holder, time, err);
 }
@@ -58,9 +58,10 @@ static void narrow_to_span(struct explaining *explaining, const struct latency *
         error_set(err, RUNNEL_NOT_FOUND, "the thread of the slowest span of that name is not known");
     } else {
         int64_t end = (int64_t)((uint64_t)span->begin + span->duration);
-        *query = (struct query){ range_intersect(query->range, (struct time_range){ wide_from_i64(span->begin),
-                                                                                    wide_from_i64(end) }),
-                                 .limit = UINT64_MAX, .rules = query->rules };
+        *query =
+            (struct query){ range_intersect(query->range, (struct time_range){ wide_from_i64(span->begin),
+                                                                               wide_from_i64(end) }),
+                            .limit = UINT64_MAX, .rules = query->rules };
         explaining->path.utid = span->who.utid;
         buffer_printf(&explaining->span, "%s%s", span->name, spans == &latency->slowest ? "" : " (open)");
         buffer_check(&explaining->span, err);
@@ -94,10 +95,11 @@ static void write_path(struct explaining *explaining, struct pass *pass, const s
     if (!path->thread && !failed(err))
         error_set(err, RUNNEL_NOT_FOUND, "the scheduler's events do not show %s in the selected time",
                   span ? "the span's thread" : "any selected thread");
-    if (failed(err))
+    if (!path->thread || failed(err))
         return;
     if (path->rival)
-        pass_doubt(pass, "several threads are selected; this explains the first of them, with the tid %" PRId64,
+        pass_doubt(pass,
+                   "several threads are selected; this explains the first of them, with the tid %" PRId64,
                    path->thread->key.tid);
     path_summary_sort(&explaining->summary);
     if (style->is_json)
@@ -115,7 +117,8 @@ static void run(struct call *call, void *own, runnel_error *err)
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given ? settings->top.value : USUAL_ROWS,
     };
-    struct explaining explaining = { .path = { { &explaining, add_step, add_holder, style.is_json }, -1 } };
+    struct explaining explaining = { .path = { { &explaining, add_step, add_holder, style.is_json },
+                                               .utid = -1 } };
     struct query query;
     call->input.span_rules = &settings->rules;
     struct trace *trace = call_open_query(call, &query, err);

@@ -66,6 +66,6 @@ static ALWAYS_INLINE const char *kernel_calls_syscall(const struct kernel_calls 
 void kernel_calls_forget(struct kernel_calls *calls, const struct thread *thread);
 
 /* Saves or loads them. */
-void kernel_calls_describe(struct section *section, void *calls);
+void kernel_calls_describe(struct section *section, void *context);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "analysis/pairer.h"
 
-void pairer_take(void *pairer, const struct event_run *run, runnel_error *err);
+void pairer_take(void *context, const struct event_run *run, runnel_error *err);
 
 /* The stack of a thread or, with none, of a CPU. NULL for lack of memory. */
 static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, const struct thread *thread,
@@ -20,6 +20,6 @@ void pairer_each_stack(const struct pairer *pairer, void (*visit)(void *context,
                        void *context);
 
 /* From pairer_state.c: saves or loads the open spans. */
-void pairer_describe(struct section *section, void *pairer);
+void pairer_describe(struct section *section, void *context);
 
 #endif

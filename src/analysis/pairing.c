@@ -208,7 +208,7 @@ static ALWAYS_INLINE bool has_other_key(const struct open_span *span, bool has_k
 static NEVER_INLINE bool merge_twin(const struct pairing *pairing, const struct span_action *action,
                                     struct open_span *first)
 {
-    uint64_t key;
+    uint64_t key = 0;
     bool has_key = probe_bits(action->keys, pairing->access, pairing->event, &key);
     if (!first->action->rule->may_have_twin || first->has_twin ||
         first->action->family.is_numbered == action->family.is_numbered || has_other_key(first, has_key, key))
@@ -260,7 +260,7 @@ static ALWAYS_INLINE bool begin_on(const struct pairing *pairing, const struct s
 static ALWAYS_INLINE bool end_on(const struct pairing *pairing, const struct span_action *action,
                                  struct span_stack *stack)
 {
-    uint64_t key;
+    uint64_t key = 0;
     bool has_key = probe_bits(action->keys, pairing->access, pairing->event, &key);
     for (uint32_t i = stack->count, last = lowest_searched(stack); i-- > last;) {
         const struct open_span *span = &stack->items[i];

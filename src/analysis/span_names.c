@@ -237,7 +237,7 @@ void span_names_learn(struct span_names *names, const struct span_name_rule *rul
 {
     const struct probe address = probe_for_payload(event->plan, rule->address);
     const struct probe symbol = probe_for_payload(event->plan, rule->name);
-    struct named_number told = { .key = { rule->naming, thread->cpu->host->index, thread->who.upid },
+    struct named_number told = { .key = { rule->naming, thread->cpu->host->index, .upid = thread->who.upid },
                                  .process = thread->thread ? thread->thread->process : NULL,
                                  .host = thread->cpu->host };
     const char *text;

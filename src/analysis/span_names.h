@@ -54,10 +54,10 @@ void span_names_learn(struct span_names *names, const struct span_name_rule *rul
                       const struct event_thread *thread, runnel_error *err);
 
 /* Saves or loads what such events have told. */
-void span_names_describe(struct section *section, void *names);
+void span_names_describe(struct section *section, void *context);
 
 /* The same for a cut by threads, which lacks those events where other threads made them. */
-void span_names_describe_final(struct section *section, void *names);
+void span_names_describe_final(struct section *section, void *context);
 
 void span_names_free(struct span_names *names);
 

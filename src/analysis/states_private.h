@@ -41,7 +41,7 @@ static ALWAYS_INLINE void states_choose_host(struct states *states, const struct
 
 /* From state_changes.c. */
 
-void states_take(void *states, const struct event_run *run, runnel_error *err);
+void states_take(void *context, const struct event_run *run, runnel_error *err);
 
 /* The time from which a thread's state may have changed unseen; INT64_MAX if there is none so far. */
 int64_t states_known_until(const struct states *states, const struct thread *thread,
@@ -66,8 +66,8 @@ bool wake_up_is_elsewhere(const struct state_change *change);
 
 /* From states_stored.c. */
 
-void states_save(void *states, enum save_moment moment, struct buffer *out, runnel_error *err);
-void states_load(void *states, const struct checkpoint *checkpoint, runnel_error *err);
+void states_save(void *context, enum save_moment moment, struct buffer *out, runnel_error *err);
+void states_load(void *context, const struct checkpoint *checkpoint, runnel_error *err);
 
 /* While a cut is planned: keeps an interval, not yet cut to the range, if the cut will need it. */
 void states_keep_for_cut(struct states *states, const struct state_interval *interval, bool is_at_edge,
