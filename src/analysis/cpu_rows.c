@@ -42,7 +42,9 @@ static void add_rows(struct cpu_usage *usage, runnel_error *err)
 bool cpu_rows_begin(struct cpu_rows *state, struct pass *pass, bool is_by_process,
                     const struct table_request *request, struct rows *rows, runnel_error *err)
 {
-    *state = (struct cpu_rows){ { is_by_process, request->is_optional, .finish = add_rows }, rows };
+    *state = (struct cpu_rows){
+        { .is_by_process = is_by_process, .is_optional = request->is_optional, .finish = add_rows }, rows
+    };
     return cpu_usage_begin(&state->usage, pass, err);
 }
 
