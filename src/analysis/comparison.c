@@ -10,9 +10,8 @@ static int by_name(const void *a, const void *b)
 static int largest_change_first(const void *a, const void *b)
 {
     const struct compared_row *x = a, *y = b;
-    return x->change != y->change
-               ? COMPARE(y->change, x->change)
-               : latency_rows_compare_names(compared_row_either(x), compared_row_either(y));
+    return x->change != y->change ? COMPARE(y->change, x->change)
+                                  : latency_rows_compare_names(x->either, y->either);
 }
 
 static void sort_by_name(struct latency *latency)
@@ -37,6 +36,7 @@ bool comparison_make(struct comparison *comparison, struct latency *before, stru
         struct compared_row *row = &comparison->rows[comparison->count++];
         row->before = order <= 0 ? &before->rows[i++] : NULL;
         row->after = order >= 0 ? &after->rows[j++] : NULL;
+        row->either = order >= 0 ? row->after : row->before;
         uint64_t was = row->before ? row->before->total : 0, is = row->after ? row->after->total : 0;
         row->change = MAX(was, is) - MIN(was, is);
         row->is_shorter = is < was;

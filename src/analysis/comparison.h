@@ -5,6 +5,7 @@
 #include "analysis/latency.h"
 
 struct compared_row {
+    const struct latency_row *either;   /* For the name and the group. */
     struct latency_row *before, *after; /* One is NULL if its run has no such span. */
     uint64_t change;                    /* Of the total time. */
     bool is_shorter;
@@ -19,11 +20,5 @@ struct comparison {
 bool comparison_make(struct comparison *comparison, struct latency *before, struct latency *after,
                      runnel_error *err);
 void comparison_free(struct comparison *comparison);
-
-/* Either side, for its name and its group. */
-static inline const struct latency_row *compared_row_either(const struct compared_row *row)
-{
-    return row->after ? row->after : row->before;
-}
 
 #endif

@@ -21,7 +21,7 @@ static void add_json(struct buffer *out, const struct comparison *comparison, si
     for (const struct compared_row *row = comparison->rows; row < comparison->rows + shown; row++) {
         json_break_line(&w);
         json_open_object(&w, NULL, JSON_ONE_LINE);
-        timings_put_name(&w, compared_row_either(row));
+        timings_put_name(&w, row->either);
         buffer_printf(json_begin_value(&w, "change"), "%s%" PRIu64, row->is_shorter ? "-" : "", row->change);
         put_side(&w, "before", row->before);
         put_side(&w, "after", row->after);
@@ -42,7 +42,7 @@ static void add_percentile(struct grid *grid, struct latency_row *row, unsigned 
 
 static void add_row(struct grid *grid, const struct compared_row *row, struct buffer *change)
 {
-    const struct latency_row *either = compared_row_either(row);
+    const struct latency_row *either = row->either;
     change->size = 0;
     duration_add(change, row->change);
     grid_add_number(grid, "%s%s", !row->change ? "" : row->is_shorter ? "-" : "+", buffer_text(change));
@@ -71,9 +71,8 @@ void comparison_add_report(struct buffer *out, const struct comparison *comparis
     }
     struct grid grid = { .line_width = style->line_width };
     struct buffer change = { 0 };
-    grid_add_titles(&grid, compared_row_either(comparison->rows)->group
-                               ? "change count was p50 was p99 was name value"
-                               : "change count was p50 was p99 was name");
+    grid_add_titles(&grid, comparison->rows->either->group ? "change count was p50 was p99 was name value"
+                                                           : "change count was p50 was p99 was name");
     for (size_t i = 0; i < shown; i++)
         add_row(&grid, &comparison->rows[i], &change);
     out->exhausted |= change.exhausted;
