@@ -18,7 +18,7 @@ static uint64_t load_short(const unsigned char *bytes, size_t size)
     return size ? (uint64_t)bytes[0] << 16 | (uint64_t)bytes[size / 2] << 8 | bytes[size - 1] : 0;
 }
 
-static uint64_t hash_bytes(uint64_t seed, const unsigned char *bytes, size_t size)
+uint64_t hash_bytes(uint64_t seed, const unsigned char *bytes, size_t size)
 {
     uint64_t hash = seed * (2 * size + 1);
     if (size < 8)

@@ -18,6 +18,9 @@ struct map {
     uint64_t seed;
 };
 
+/* It also tells damaged bytes from sound ones, but not forged ones. */
+uint64_t hash_bytes(uint64_t seed, const unsigned char *bytes, size_t size);
+
 /* NULL if the key is absent. */
 void *map_get(const struct map *map, const void *key, size_t key_size);
 

@@ -18,6 +18,11 @@ const struct packet_key *trace_key(const struct trace *trace)
     return trace->key;
 }
 
+uint32_t trace_flags(const struct trace *trace)
+{
+    return trace->flags;
+}
+
 unsigned trace_threads(const struct trace *trace)
 {
     return trace->threads;

@@ -43,6 +43,9 @@ const struct rules *trace_rules(const struct trace *trace);
  * no classes yet. */
 bool trace_check_names(struct trace *trace, runnel_error *err);
 
+/* Those of its options. */
+uint32_t trace_flags(const struct trace *trace);
+
 /* How many threads a job on it may use. */
 unsigned trace_threads(const struct trace *trace);
 

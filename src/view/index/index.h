@@ -17,6 +17,9 @@ struct index_request {
     struct trace *trace;       /* It may grow. It must outlast the index, as must what the query points to. */
     const struct query *query; /* Copied. */
     bool avoids_cache;         /* Neither read nor keep a cached index. */
+    /* The index is wanted for the cache's sake. It is kept however quickly it was built, it is an error if it
+     * cannot be, and a cached one is checked whole. */
+    bool needs_cache;
 };
 
 /* Quick: takes a sound cached index if there is one, and else starts an empty one. NULL with `err` set. */
@@ -30,6 +33,9 @@ bool index_build(struct view_index *index, runnel_error *err);
 /* Keeps a notice with the index, so that a cached index knows the trace's losses. The trace's notice handler
  * calls it, before or during index_build() and on that thread. */
 void index_add_notice(struct view_index *index, const runnel_notice *notice);
+
+/* The file that holds a complete index in the cache, and its size; NULL if there is none. */
+const char *index_get_file(struct view_index *index, uint64_t *size);
 
 /* No other call may be running. It may be NULL. */
 void index_close(struct view_index *index);
@@ -89,7 +95,7 @@ enum lane_kind {
     LANE_COUNTER,
 };
 
-enum { MOST_TRACK_LANES = 64 };
+enum { MOST_TRACK_LANES = 128 };
 
 struct index_track {
     enum track_kind kind;

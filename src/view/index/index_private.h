@@ -1,0 +1,124 @@
+/* The members of an index. */
+#ifndef VIEW_INDEX_INDEX_PRIVATE_H
+#define VIEW_INDEX_INDEX_PRIVATE_H
+
+#include "view/index/lane.h"
+
+#include <pthread.h>
+
+/* The lanes of a track, from the top. An item that overlaps another goes in a further lane of its group. */
+enum lane_group {
+    GROUP_RUNS,
+    GROUP_ACTIVITY,
+    GROUP_STATES,
+    GROUP_NESTED_SPANS,
+    GROUP_KEYED_SPANS,
+    GROUP_INSTANTS,
+    GROUP_COUNTER,
+    GROUP_COUNT,
+};
+
+/* By depth. One is NULL until an item needs it. */
+struct lane_rows {
+    struct item_lane **lanes;
+    size_t count;
+};
+
+struct track {
+    enum track_kind kind;
+    uint32_t number, parent;
+    runnel_thread who; /* Its name is the track's. */
+    struct lane_rows groups[GROUP_COUNT];
+};
+
+struct kept_notice {
+    uint32_t kind, severity, code;
+    uint64_t bytes, packets, events, offset;
+    int64_t begin, end;
+    const char *file, *message;
+};
+
+struct stored_checkpoint {
+    int64_t time;
+    struct page page;
+};
+
+struct view_index {
+    struct trace *trace;
+    struct query query;
+    struct index_cache *cache; /* NULL if the index is not to be kept. */
+    bool needs_cache, is_kept;
+
+    /* A notice may come while the indexer holds the other lock. */
+    pthread_mutex_t notice_lock;
+    struct arena notice_arena;
+    struct kept_notice *notices;
+    size_t notice_count;
+    runnel_error notice_failure; /* It makes the building fail. */
+
+    pthread_mutex_t turn, lock; /* The second is over the rest; see index_lock(). */
+    struct index_status status; /* Without the counts of the lists. */
+    uint64_t open_version;      /* That of the lanes' open items, if they count. */
+    struct index_overview overview;
+    int64_t first_time, last_time; /* Of the selected events, once the overview has a bin. */
+    struct page_store store;
+    struct arena arena;
+    struct track **tracks;
+    struct item_lane **lanes;
+    const char **names;
+    struct stored_checkpoint *checkpoints;
+    size_t track_count, lane_count, name_count, checkpoint_count;
+    struct map tracks_by_utid, numbers_by_name;
+};
+
+void index_lock(struct view_index *index);
+void index_unlock(struct view_index *index);
+
+/* The rest needs the lock. */
+
+/* The number of a name, which is added if it is new. 0 with `err` set. */
+uint32_t index_add_name(struct view_index *index, const char *text, runnel_error *err);
+
+/* The lane's item that reaches the frontier, if it has one. */
+bool index_get_open_item(const struct view_index *index, const struct item_lane *lane,
+                         struct index_item *item);
+
+/* From tracks.c. The first two give NULL only with `err` set. */
+
+struct track *index_add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
+                              const runnel_thread *who, runnel_error *err);
+
+/* The lane at that depth, which is added if it is new. */
+struct item_lane *track_lane(struct view_index *index, struct track *track, enum lane_group group,
+                             size_t depth, runnel_error *err);
+
+size_t group_most_lanes(enum lane_group group);
+
+/* Changes what has changed. The track's utid stays. */
+void track_update(struct view_index *index, struct track *track, uint32_t parent, const runnel_thread *who,
+                  runnel_error *err);
+
+/* These two take the first lane from `depth` on that is free. They are false if there is none, or with `err`
+ * set. An open item lasts until `open_version` changes. */
+bool track_add_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
+                    const struct index_item *item, runnel_error *err);
+bool track_show_open_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
+                          const struct index_item *item, runnel_error *err);
+
+/* From overview.c. */
+
+void overview_widen(struct view_index *index, int64_t time);
+
+static ALWAYS_INLINE void overview_count(struct view_index *index, int64_t time)
+{
+    struct index_overview *overview = &index->overview;
+    uint64_t bin = ((uint64_t)time - (uint64_t)overview->begin) >> overview->zoom;
+    if (UNLIKELY(bin >= overview->bin_count || time < index->first_time)) {
+        overview_widen(index, time);
+        bin = ((uint64_t)time - (uint64_t)overview->begin) >> overview->zoom;
+    }
+    overview->counts[bin]++;
+    index->last_time = MAX(index->last_time, time);
+}
+
+#endif

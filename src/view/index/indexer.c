@@ -1,0 +1,194 @@
+/* The pass that builds an index: its frontier and its checkpoints. */
+#include "view/index/cache.h"
+#include "view/index/indexer_private.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum {
+    FRONTIER_NANOSECONDS = 100 * 1000 * 1000,
+    LEAST_KEPT_NANOSECONDS = 1000 * 1000 * 1000,
+    STEPS_PER_CLOCK_READING = 32,
+    LEAST_CHECKPOINT_EVENTS = 1 << 16,
+    EVENTS_PER_CHECKPOINT_BYTE = 2, /* So that the state of many threads does not outweigh their items. */
+};
+
+struct building {
+    struct indexer indexer;
+    int64_t latest_time; /* Of any event, selected or not. */
+    bool has_stepped_back;
+    uint64_t events_to_checkpoint;
+    struct buffer checkpoint;
+};
+
+static int64_t read_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void unlock(struct indexer *indexer)
+{
+    if (indexer->holds_lock)
+        index_unlock(indexer->index);
+    indexer->holds_lock = false;
+}
+
+/* It is the last observer. Once the clock has stepped back, a time no longer tells where to read from. */
+static void end_run(void *context, const struct event_run *run, runnel_error *err)
+{
+    struct building *building = context;
+    int64_t latest = building->latest_time;
+    bool steps_back = false;
+    (void)err;
+    for (size_t i = 0; i < run->count; i++) {
+        steps_back |= run->events[i]->time < latest;
+        latest = run->events[i]->time;
+    }
+    building->latest_time = latest;
+    building->events_to_checkpoint -= MIN(building->events_to_checkpoint, run->count);
+    if (steps_back && !building->has_stepped_back) {
+        indexer_lock(&building->indexer);
+        building->indexer.index->checkpoint_count = 0;
+        building->has_stepped_back = true;
+    }
+    unlock(&building->indexer);
+}
+
+static bool is_checkpoint_due(const struct building *building)
+{
+    const int64_t time = building->latest_time;
+    return !building->events_to_checkpoint && !building->has_stepped_back && time != TIME_NONE &&
+           time != TIME_WIDE && time < pass_end(building->indexer.pass) - 1 &&
+           !trace_is_one_pass(building->indexer.index->trace);
+}
+
+static void save_checkpoint(struct building *building, runnel_error *err)
+{
+    struct view_index *index = building->indexer.index;
+    struct buffer *bytes = &building->checkpoint;
+    struct stored_checkpoint stored = { .time = building->latest_time + 1 };
+    bytes->size = 0;
+    if (!pass_save_at(building->indexer.pass, stored.time, NULL, bytes, err) || !buffer_check(bytes, err) ||
+        building->has_stepped_back)
+        return;
+    building->events_to_checkpoint =
+        MAX((uint64_t)bytes->size * EVENTS_PER_CHECKPOINT_BYTE, LEAST_CHECKPOINT_EVENTS);
+    indexer_lock(&building->indexer);
+    if (page_store_add(&index->store, bytes->data, bytes->size, &stored.page, err))
+        ARENA_PUSH(&index->arena, index->checkpoints, index->checkpoint_count, stored, err);
+}
+
+static void move_frontier(struct indexer *indexer, bool is_at_end, runnel_error *err)
+{
+    struct view_index *index = indexer->index;
+    struct index_status *status = &index->status;
+    indexer_lock(indexer);
+    status->version++;
+    status->event_count = indexer->event_count;
+    if (index->overview.bin_count) {
+        status->begin = index->first_time;
+        status->frontier = index->last_time;
+        status->end =
+            is_at_end || status->end == TIME_NONE ? index->last_time : MAX(status->end, index->last_time);
+    }
+    index->open_version++;
+    if (failed(err))
+        return;
+    if (!is_at_end && index->overview.bin_count)
+        indexer_show_open_items(indexer, err);
+    activity_show(indexer, is_at_end, err);
+    indexer_update_tracks(indexer, err);
+}
+
+static void read_trace(struct building *building, runnel_error *err)
+{
+    struct indexer *indexer = &building->indexer;
+    const bool may_wait = trace_is_one_pass(indexer->index->trace);
+    int64_t due = 0;
+    for (unsigned step = 0; pass_step(indexer->pass, err); step++) {
+        if (is_checkpoint_due(building))
+            save_checkpoint(building, err);
+        if (may_wait || (step % STEPS_PER_CLOCK_READING == 0 && read_clock() >= due)) {
+            move_frontier(indexer, false, err);
+            due = read_clock() + FRONTIER_NANOSECONDS;
+        }
+        unlock(indexer);
+    }
+}
+
+/* The trace is sound, so this is only for those who look at the timeline. */
+static void remark(struct view_index *index, uint64_t count, const char *fate)
+{
+    runnel_notice notice = { RUNNEL_NOTICE_DOUBT, RUNNEL_REMARK, .begin = RUNNEL_NO_TIME,
+                             .end = RUNNEL_NO_TIME };
+    if (!count)
+        return;
+    error_set(&notice.report, RUNNEL_LIMIT, "tracks had no row left for %" PRIu64 " %s", count, fate);
+    index_add_notice(index, &notice);
+}
+
+static void free_indexer(struct indexer *indexer)
+{
+    states_free(&indexer->states);
+    cpu_runs_free(&indexer->runs);
+    pairer_free(&indexer->pairer);
+    field_access_free(&indexer->access);
+    pass_close(indexer->pass);
+    plan_cache_free(&indexer->classes);
+    array_free(&indexer->threads);
+    array_free(&indexer->processes);
+    array_free(&indexer->cpus);
+    array_free(&indexer->span_names);
+    arena_free(&indexer->arena);
+}
+
+/* An index that is quick to build is not worth its room. One that cannot be kept can still be used. */
+static void keep(struct view_index *index, int64_t building_time, runnel_error *err)
+{
+    runnel_error error = { 0 };
+    struct cache_key key;
+    if (!index->cache || (!index->needs_cache && building_time < LEAST_KEPT_NANOSECONDS))
+        return;
+    if (cache_key_make(&key, index->trace, &index->query) &&
+        memcmp(&key, &index->cache->key, sizeof key) == 0)
+        index->is_kept = index_cache_keep(index, &error);
+    else
+        error_set(&error, RUNNEL_IO, "the trace changed while it was being indexed");
+    if (failed(&error) && index->needs_cache)
+        fail_with(err, &error);
+    else if (failed(&error))
+        trace_doubt(index->trace, "the index was not kept: %s", error.message);
+}
+
+bool index_build(struct view_index *index, runnel_error *err)
+{
+    struct building building = { .indexer.index = index,
+                                 .latest_time = INT64_MIN,
+                                 .events_to_checkpoint = LEAST_CHECKPOINT_EVENTS };
+    struct indexer *indexer = &building.indexer;
+    const int64_t start_time = read_clock();
+    if (failed(err) || index->status.is_complete)
+        return !failed(err);
+    indexer->pass = pass_open(index->trace, &index->query, NULL, err);
+    if (!indexer->pass)
+        return false;
+    indexer->system = pass_system(indexer->pass);
+    if (indexer_listen(indexer, err) &&
+        pass_add(indexer->pass, &(struct observer){ &building, .take = end_run }, err))
+        read_trace(&building, err);
+    remark(index, indexer->shortened_count,
+           "of the spans, which are shown only by the events that ended them");
+    remark(index, indexer->left_out_count, "of the items, which are only in the tables");
+    if (failed(&index->notice_failure))
+        fail_with(err, &index->notice_failure);
+    move_frontier(indexer, true, err);
+    index->status.is_complete = !failed(err);
+    if (index->status.is_complete)
+        keep(index, read_clock() - start_time, err);
+    unlock(indexer);
+    free_indexer(indexer);
+    buffer_free(&building.checkpoint);
+    return !failed(err);
+}

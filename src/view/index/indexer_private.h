@@ -1,0 +1,110 @@
+/* The state of the pass that builds an index. */
+#ifndef VIEW_INDEX_INDEXER_PRIVATE_H
+#define VIEW_INDEX_INDEXER_PRIVATE_H
+
+#include "analysis/cpu_runs.h"
+#include "analysis/pairer.h"
+#include "analysis/states.h"
+#include "view/index/index_private.h"
+
+struct indexed_process {
+    struct track *track;
+    size_t busy_count; /* Of its threads. */
+    int64_t busy_since;
+    int64_t busy_until; /* The latest time at which it is known to have been busy. */
+    bool was_busy;
+};
+
+struct indexed_thread {
+    struct track *track;
+    struct indexed_process *busy_process; /* The one that counts it as busy, if any. */
+    const char *run_name;                 /* That of its last run, and its number. */
+    uint32_t run_name_number;
+};
+
+struct indexed_cpu {
+    struct track *tracks[TRACK_EVENTS + 1]; /* By kind. */
+    struct indexed_process *busy_process;
+};
+
+struct indexer {
+    struct view_index *index;
+    struct pass *pass;
+    struct system *system;
+    struct pairer pairer;
+    struct cpu_runs runs;
+    struct states states;
+    bool holds_lock;
+
+    struct arena arena;
+    struct array threads, cpus; /* By the system's indexes, like the next, which holds pointers. */
+    struct array processes;
+    struct map counters;
+    struct array span_names; /* One more than the index's number, by the pairer's. */
+    uint32_t state_names[STATE_COUNT];
+    struct plan_cache classes;
+    struct field_access access;
+
+    uint64_t event_count;
+    uint64_t shortened_count, left_out_count; /* Of the items for which a track had no lane left. */
+};
+
+/* A pass may wait for its source, so the lock is taken only when a run of events first needs it. */
+static ALWAYS_INLINE void indexer_lock(struct indexer *indexer)
+{
+    if (UNLIKELY(!indexer->holds_lock))
+        index_lock(indexer->index);
+    indexer->holds_lock = true;
+}
+
+/* The rest needs the lock. */
+
+/* From owners.c: the tracks of the system's parts. Each adds what it does not find, and gives NULL only with
+ * `err` set. A thread's or a CPU's entry moves when another is added. */
+
+struct indexed_thread *indexer_add_thread(struct indexer *indexer, const struct thread *thread,
+                                          runnel_error *err);
+
+static ALWAYS_INLINE struct indexed_thread *indexer_thread(struct indexer *indexer,
+                                                           const struct thread *thread, runnel_error *err)
+{
+    struct indexed_thread *threads = indexer->threads.items;
+    thread = thread->host_thread ? thread->host_thread : thread;
+    return LIKELY(thread->index < indexer->threads.capacity && threads[thread->index].track)
+               ? &threads[thread->index]
+               : indexer_add_thread(indexer, thread, err);
+}
+
+struct indexed_process *indexer_process(struct indexer *indexer, const struct process *process,
+                                        runnel_error *err);
+struct indexed_cpu *indexer_cpu(struct indexer *indexer, const struct cpu *cpu, runnel_error *err);
+struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
+                                runnel_error *err);
+
+/* `process` may be NULL. */
+struct track *indexer_counter_track(struct indexer *indexer, uint32_t name, const struct process *process,
+                                    runnel_error *err);
+
+/* Gives the tracks the names and parents that have been learnt since they were added. */
+void indexer_update_tracks(struct indexer *indexer, runnel_error *err);
+
+/* From activity.c. A process is busy while a thread of it runs or, with no scheduler, is in a span. */
+
+void activity_take_switch(struct indexer *indexer, const struct event_thread *own, int64_t time,
+                          runnel_error *err);
+
+/* For a selected event of a known thread, where there is no scheduler. */
+void activity_take_event(struct indexer *indexer, const struct event_thread *own, int64_t time,
+                         bool is_in_span, runnel_error *err);
+
+/* Shows the processes that are busy as open items or, at the end, stores those. */
+void activity_show(struct indexer *indexer, bool is_at_end, runnel_error *err);
+
+/* From items.c. */
+
+/* Adds the analyses whose results become items. */
+bool indexer_listen(struct indexer *indexer, runnel_error *err);
+
+void indexer_show_open_items(struct indexer *indexer, runnel_error *err);
+
+#endif

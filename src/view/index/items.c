@@ -1,0 +1,290 @@
+/* Makes items of events, spans, runs and states. */
+#include "analysis/unfinished.h"
+#include "system/counters.h"
+#include "view/index/indexer_private.h"
+
+#include <math.h>
+
+struct indexed_class {
+    bool is_known, is_counter;
+    uint32_t name;
+    struct probe value;
+};
+
+static ALWAYS_INLINE struct index_item item_of(int64_t begin, int64_t end, uint32_t name)
+{
+    return (struct index_item){ .begin = begin, .end = end, .name = name, .related_track = NO_TRACK };
+}
+
+/* `track` is NULL after a failure. */
+static ALWAYS_INLINE void add_item(struct indexer *indexer, struct track *track, enum lane_group group,
+                                   const struct index_item *item, runnel_error *err)
+{
+    if (track && !track_add_item(indexer->index, track, group, 0, item, err))
+        indexer->left_out_count++;
+}
+
+/* Linux has an idle thread for each CPU, which is no thread to its users. */
+static ALWAYS_INLINE bool has_own_track(const struct thread *thread)
+{
+    return thread && !(thread->is_idle && thread->key.host->is_linux);
+}
+
+static ALWAYS_INLINE struct track *track_of(struct indexer *indexer, const struct thread *thread,
+                                            const struct cpu *cpu, runnel_error *err)
+{
+    if (!has_own_track(thread))
+        return indexer_cpu_track(indexer, cpu, TRACK_EVENTS, err);
+    const struct indexed_thread *own = indexer_thread(indexer, thread, err);
+    return own ? own->track : NULL;
+}
+
+/* Events. */
+
+static NEVER_INLINE const struct indexed_class *learn_class(struct indexer *indexer, const struct plan *plan,
+                                                            runnel_error *err)
+{
+    struct indexed_class *own = PLAN_CACHE_ADD(&indexer->classes, struct indexed_class, plan);
+    if (!own) {
+        fail_memory(err);
+        return NULL;
+    }
+    const char *name = plan->cls->identity.name;
+    const struct field_class *value = class_counter_field(plan->cls);
+    *own = (struct indexed_class){ true, value != NULL, index_add_name(indexer->index, name ? name : "", err),
+                                   probe_for(plan, value) };
+    return failed(err) ? NULL : own;
+}
+
+static ALWAYS_INLINE const struct indexed_class *class_of(struct indexer *indexer, const struct plan *plan,
+                                                          runnel_error *err)
+{
+    const struct plan_cache *classes = &indexer->classes;
+    if (plan_cache_has(classes, plan) &&
+        LIKELY(PLAN_CACHE_GET(classes, struct indexed_class, plan)->is_known))
+        return PLAN_CACHE_GET(classes, struct indexed_class, plan);
+    return learn_class(indexer, plan, err);
+}
+
+/* False if the event has no value that can be drawn. */
+static NEVER_INLINE bool add_value(struct indexer *indexer, const struct indexed_class *cls,
+                                   const runnel_event *event, const struct thread *thread, runnel_error *err)
+{
+    struct index_item item = item_of(event->time, event->time, cls->name);
+    struct value value;
+    if (!probe_value(&cls->value, &indexer->access, event, &value) || !value_as_double(&value, &item.value) ||
+        !isfinite(item.value)) {
+        if (indexer->access.is_exhausted)
+            fail_memory(err);
+        return false;
+    }
+    add_item(indexer, indexer_counter_track(indexer, cls->name, thread ? thread->process : NULL, err),
+             GROUP_COUNTER, &item, err);
+    return true;
+}
+
+static void take_event(void *context, const runnel_event *event, const struct event_thread *own,
+                       bool is_in_span, runnel_error *err)
+{
+    struct indexer *indexer = context;
+    if (!event_has_time(event) || (!event->cycles && event_is_made_up(event)))
+        return;
+    indexer_lock(indexer);
+    if (UNLIKELY(sched_kind_is_switch(own->sched_kind)))
+        activity_take_switch(indexer, own, event->time, err);
+    if (!own->is_selected)
+        return;
+    indexer->event_count++;
+    overview_count(indexer->index, event->time);
+    if (own->thread && !own->cpu->host->has_switches)
+        activity_take_event(indexer, own, event->time, is_in_span, err);
+    const struct indexed_class *cls = class_of(indexer, event->plan, err);
+    if (!cls || (UNLIKELY(cls->is_counter) && add_value(indexer, cls, event, own->thread, err)) || is_in_span)
+        return;
+    const struct index_item item = item_of(event->time, event->time, cls->name);
+    add_item(indexer, track_of(indexer, own->thread, own->cpu, err), GROUP_INSTANTS, &item, err);
+}
+
+/* Spans. */
+
+static ALWAYS_INLINE uint32_t name_of_span(struct indexer *indexer, const struct open_span *span,
+                                           runnel_error *err)
+{
+    uint32_t *after = ARRAY_AT(&indexer->span_names, uint32_t, span->name->index);
+    if (UNLIKELY(!after)) {
+        fail_memory(err);
+        return 0;
+    }
+    if (UNLIKELY(!*after))
+        *after = index_add_name(indexer->index, span->name->text, err) + 1;
+    return *after - 1;
+}
+
+static ALWAYS_INLINE struct track *track_of_span(struct indexer *indexer, const struct open_span *span,
+                                                 runnel_error *err)
+{
+    return span->action->family.owner == OWNED_BY_CPU
+               ? indexer_cpu_track(indexer, span->cpu, TRACK_INTERRUPTS, err)
+               : track_of(indexer, span->thread, span->cpu, err);
+}
+
+static ALWAYS_INLINE enum lane_group group_of_span(const struct open_span *span)
+{
+    return span_owner_is_key(span->action->family.owner) ? GROUP_KEYED_SPANS : GROUP_NESTED_SPANS;
+}
+
+/* The events of a span that finds no lane can still be shown, as instants. Only its end comes in order. */
+static void take_span(void *context, const struct open_span *span, const struct span_end *end,
+                      runnel_error *err)
+{
+    struct indexer *indexer = context;
+    indexer_lock(indexer);
+    struct track *track = track_of_span(indexer, span, err);
+    struct index_item item = item_of(span->begin, end->time, name_of_span(indexer, span, err));
+    item.is_open = !end->event;
+    if (!track || LIKELY(track_add_item(indexer->index, track, group_of_span(span), span->depth, &item, err)))
+        return;
+    const struct indexed_class *cls = end->event ? class_of(indexer, end->event->plan, err) : NULL;
+    item = item_of(end->time, end->time, cls ? cls->name : 0);
+    if (cls && track_add_item(indexer->index, track, GROUP_INSTANTS, 0, &item, err))
+        indexer->shortened_count++;
+    else
+        indexer->left_out_count++;
+}
+
+/* Its length is not known, so it is shown as the event that began it. */
+static void take_lone_begin(void *context, const struct open_span *span, runnel_error *err)
+{
+    struct indexer *indexer = context;
+    if (span->is_early)
+        return;
+    indexer_lock(indexer);
+    struct track *track = track_of_span(indexer, span, err);
+    const char *name = span->action->event_name;
+    const struct index_item item =
+        item_of(span->begin, span->begin, index_add_name(indexer->index, name ? name : "", err));
+    if (track && !track_add_item(indexer->index, track, group_of_span(span), span->depth, &item, err))
+        indexer->left_out_count++;
+}
+
+static void take_open_span(void *context, const struct open_span *span, const struct span_end *end,
+                           runnel_error *err)
+{
+    if (end->time == TIME_NONE)
+        take_lone_begin(context, span, err);
+    else
+        take_span(context, span, end, err);
+}
+
+/* Runs and states. */
+
+/* False with `err` set. */
+static bool describe_run(struct indexer *indexer, const struct thread *thread, const char *name,
+                         struct index_item *item, runnel_error *err)
+{
+    struct indexed_thread *own = indexer_thread(indexer, thread, err);
+    if (!own)
+        return false;
+    name = name ? name : "";
+    if (own->run_name != name)
+        own->run_name_number = index_add_name(indexer->index, own->run_name = name, err);
+    item->name = own->run_name_number;
+    item->related_track = own->track->number;
+    return !failed(err);
+}
+
+static void take_run(void *context, const struct cpu_run *run, runnel_error *err)
+{
+    struct indexer *indexer = context;
+    struct index_item item = item_of(run->begin, run->end, 0);
+    indexer_lock(indexer);
+    struct track *track = indexer_cpu_track(indexer, run->cpu, TRACK_CPU, err);
+    if (run->is_selected && !run->thread->is_idle &&
+        describe_run(indexer, run->thread, run->who.name, &item, err))
+        add_item(indexer, track, GROUP_RUNS, &item, err);
+}
+
+static uint32_t name_of_state(struct indexer *indexer, enum thread_state state, runnel_error *err)
+{
+    if (UNLIKELY(!indexer->state_names[state]))
+        indexer->state_names[state] = index_add_name(indexer->index, thread_state_name(state), err) + 1;
+    return indexer->state_names[state] - 1;
+}
+
+static uint32_t track_of_waker(struct indexer *indexer, const struct thread *waker, runnel_error *err)
+{
+    if (!has_own_track(waker) || waker->index == SIZE_MAX)
+        return NO_TRACK;
+    const struct state_interval run = { (struct thread *)waker, .name = waker->name };
+    const struct indexed_thread *own =
+        states_select(&indexer->states, &run, err) ? indexer_thread(indexer, waker, err) : NULL;
+    return own ? own->track->number : NO_TRACK;
+}
+
+static void take_state(void *context, const struct state_interval *interval, runnel_error *err)
+{
+    struct indexer *indexer = context;
+    if (!states_select(&indexer->states, interval, err))
+        return;
+    indexer_lock(indexer);
+    struct index_item item =
+        item_of(interval->begin, interval->end, name_of_state(indexer, interval->state, err));
+    item.related_track = track_of_waker(indexer, interval->wake_up.waker, err);
+    add_item(indexer, track_of(indexer, interval->thread, NULL, err), GROUP_STATES, &item, err);
+}
+
+bool indexer_listen(struct indexer *indexer, runnel_error *err)
+{
+    const struct span_listener spans = { indexer,         take_span,  take_open_span,
+                                         take_lone_begin, take_event, .needs_times = true };
+    const struct state_listener states = { indexer, take_state, .is_optional = true };
+    indexer->runs = (struct cpu_runs){ indexer, .take = take_run };
+    return pairer_begin(&indexer->pairer, indexer->pass, &spans, err) &&
+           cpu_runs_begin(&indexer->runs, indexer->pass, err) &&
+           states_begin(&indexer->states, indexer->pass, &states, err);
+}
+
+/* What has not ended at the frontier. */
+
+static void show_open_span(void *context, const struct open_span *span, runnel_error *err)
+{
+    struct indexer *indexer = context;
+    if (!span->is_selected || span->depth >= group_most_lanes(group_of_span(span)))
+        return;
+    struct track *track = track_of_span(indexer, span, err);
+    const struct index_item item = item_of(span->begin, span->begin, name_of_span(indexer, span, err));
+    if (track)
+        track_show_open_item(indexer->index, track, group_of_span(span), span->depth, &item, err);
+}
+
+static void show_open_run(struct indexer *indexer, const struct cpu *cpu, const struct thread *thread,
+                          int64_t since, runnel_error *err)
+{
+    struct track *track = indexer_cpu_track(indexer, cpu, TRACK_CPU, err);
+    struct index_item item = item_of(since, since, 0);
+    if (track && describe_run(indexer, thread, thread->name, &item, err))
+        track_show_open_item(indexer->index, track, GROUP_RUNS, 0, &item, err);
+}
+
+static void show_open_state(struct indexer *indexer, struct thread *thread, runnel_error *err)
+{
+    const struct current_state *current = states_current(&indexer->states, thread);
+    if (!current ||
+        !states_select(&indexer->states, &(struct state_interval){ thread, .name = thread->name }, err))
+        return;
+    const int64_t since = MAX(current->since, pass_range(indexer->pass, thread->key.host).begin);
+    struct track *track = track_of(indexer, thread, NULL, err);
+    const struct index_item item = item_of(since, since, name_of_state(indexer, current->state, err));
+    if (track)
+        track_show_open_item(indexer->index, track, GROUP_STATES, 0, &item, err);
+    if (current->state == STATE_RUNNING && current->cpu && current->cpu->running == thread)
+        show_open_run(indexer, current->cpu, thread, since, err);
+}
+
+void indexer_show_open_items(struct indexer *indexer, runnel_error *err)
+{
+    const struct threads *threads = &indexer->system->threads;
+    pairer_each_open_span(&indexer->pairer, show_open_span, indexer, err);
+    for (size_t i = 0; i < threads->count && !failed(err); i++)
+        show_open_state(indexer, threads->list[i], err);
+}

@@ -1,0 +1,105 @@
+/* Which track a thread, a process, a CPU or a counter has. */
+#include "view/index/indexer_private.h"
+
+static runnel_thread describe_process(const struct process *process)
+{
+    runnel_thread who = UNKNOWN_THREAD;
+    if (!process)
+        return who;
+    who.pid = process->pid;
+    who.upid = process->upid;
+    who.name = process_name(process);
+    who.host = process->leader ? process->leader->key.host->name : NULL;
+    return who;
+}
+
+struct indexed_process *indexer_process(struct indexer *indexer, const struct process *process,
+                                        runnel_error *err)
+{
+    struct indexed_process **slot = ARRAY_AT(&indexer->processes, struct indexed_process *, process->index);
+    if (!slot) {
+        fail_memory(err);
+        return NULL;
+    }
+    if (LIKELY(*slot))
+        return *slot;
+    const runnel_thread who = describe_process(process);
+    const struct indexed_process own = { .track = index_add_track(indexer->index, TRACK_PROCESS, NO_TRACK,
+                                                                  &who, err) };
+    return *slot = own.track ? arena_copy(&indexer->arena, &own, sizeof own, err) : NULL;
+}
+
+static uint32_t parent_of(struct indexer *indexer, const struct thread *thread, runnel_error *err)
+{
+    const struct indexed_process *process =
+        thread->process ? indexer_process(indexer, thread->process, err) : NULL;
+    return process ? process->track->number : NO_TRACK;
+}
+
+struct indexed_thread *indexer_add_thread(struct indexer *indexer, const struct thread *thread,
+                                          runnel_error *err)
+{
+    const runnel_thread who = thread_describe(thread, -1);
+    struct indexed_thread *own = ARRAY_AT(&indexer->threads, struct indexed_thread, thread->index);
+    if (!own) {
+        fail_memory(err);
+        return NULL;
+    }
+    own->track = index_add_track(indexer->index, TRACK_THREAD, parent_of(indexer, thread, err), &who, err);
+    return own->track ? own : NULL;
+}
+
+struct indexed_cpu *indexer_cpu(struct indexer *indexer, const struct cpu *cpu, runnel_error *err)
+{
+    struct indexed_cpu *own = ARRAY_AT(&indexer->cpus, struct indexed_cpu, cpu->index);
+    if (!own)
+        fail_memory(err);
+    return own;
+}
+
+struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
+                                runnel_error *err)
+{
+    struct indexed_cpu *own = indexer_cpu(indexer, cpu, err);
+    if (!own || LIKELY(own->tracks[kind]))
+        return own ? own->tracks[kind] : NULL;
+    runnel_thread who = UNKNOWN_THREAD;
+    who.cpu = MAX(cpu->number, -1);
+    who.host = cpu->host->name;
+    return own->tracks[kind] = index_add_track(indexer->index, kind, NO_TRACK, &who, err);
+}
+
+struct track *indexer_counter_track(struct indexer *indexer, uint32_t name, const struct process *process,
+                                    runnel_error *err)
+{
+    const int64_t key[2] = { name, process ? process->upid : -1 };
+    struct track *track = map_get(&indexer->counters, key, sizeof key);
+    if (track)
+        return track;
+    runnel_thread who = describe_process(process);
+    who.name = indexer->index->names[name];
+    track = index_add_track(indexer->index, TRACK_COUNTER, NO_TRACK, &who, err);
+    const void *kept_key = track ? arena_copy(&indexer->arena, key, sizeof key, err) : NULL;
+    return kept_key && map_put(&indexer->counters, &indexer->arena, kept_key, sizeof key, track, err) ? track
+                                                                                                      : NULL;
+}
+
+void indexer_update_tracks(struct indexer *indexer, runnel_error *err)
+{
+    const struct threads *threads = &indexer->system->threads;
+    const struct indexed_thread *indexed = indexer->threads.items;
+    for (size_t i = 0; i < MIN(threads->count, indexer->threads.capacity) && !failed(err); i++) {
+        const struct thread *thread = threads->list[i];
+        if (!indexed[i].track)
+            continue;
+        const runnel_thread who = thread_describe(thread, -1);
+        track_update(indexer->index, indexed[i].track, parent_of(indexer, thread, err), &who, err);
+    }
+    struct indexed_process *const *processes = indexer->processes.items;
+    for (size_t i = 0; i < MIN(threads->process_count, indexer->processes.capacity) && !failed(err); i++) {
+        if (!processes[i])
+            continue;
+        const runnel_thread who = describe_process(threads->processes[i]);
+        track_update(indexer->index, processes[i]->track, NO_TRACK, &who, err);
+    }
+}

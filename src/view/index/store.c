@@ -1,0 +1,102 @@
+#include "view/index/store.h"
+
+#include "base/map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_RECENT_BYTES = 1 << 20 };
+
+static uint32_t checksum_of(const void *bytes, size_t size)
+{
+    return (uint32_t)hash_bytes(UINT64_C(0x9E3779B97F4A7C15), bytes, size);
+}
+
+/* A cache that cannot be written to is no reason to show nothing. */
+static bool make_file(struct page_store *store, runnel_error *err)
+{
+    const char *scratch = getenv("TMPDIR");
+    scratch = scratch && *scratch ? scratch : "/tmp";
+    if (store->cache_folder && !temporary_make(&store->draft, store->cache_folder))
+        store->cache_folder = NULL;
+    if (!store->cache_folder && !temporary_make(&store->draft, scratch))
+        return fail_errno(err, "make a temporary folder for the index", scratch);
+    temporary_entry(store->draft.path, "index", store->path);
+    store->descriptor = open(store->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (store->descriptor < 0)
+        fail_errno(err, "create the index", store->path);
+    if (!store->cache_folder || store->descriptor < 0) {
+        temporary_remove(&store->draft);
+        store->draft.path[0] = 0;
+    }
+    return store->descriptor >= 0;
+}
+
+bool page_store_flush(struct page_store *store, runnel_error *err)
+{
+    if (store->descriptor < 0 && !make_file(store, err))
+        return false;
+    for (size_t done = 0; done < store->recent.size;) {
+        ssize_t written = pwrite(store->descriptor, store->recent.data + done, store->recent.size - done,
+                                 (off_t)(store->file_size + done));
+        if (written < 0 && errno != EINTR)
+            return fail_errno(err, "write the index", store->path);
+        done += (size_t)MAX(written, 0);
+    }
+    store->file_size += store->recent.size;
+    store->recent.size = 0;
+    return true;
+}
+
+bool page_store_add(struct page_store *store, const void *bytes, size_t size, struct page *page,
+                    runnel_error *err)
+{
+    if (size > INT32_MAX)
+        return fail(err, RUNNEL_LIMIT, "a part of the index is larger than 2 GiB");
+    if (store->recent.size >= MOST_RECENT_BYTES && !store->stays_in_memory && !page_store_flush(store, err))
+        return false;
+    *page = (struct page){ store->file_size + store->recent.size, (uint32_t)size, checksum_of(bytes, size) };
+    buffer_add(&store->recent, bytes, size);
+    return buffer_check(&store->recent, err);
+}
+
+static bool fail_damaged(const struct page_store *store, const struct page *page, runnel_error *err)
+{
+    error_set(err, RUNNEL_INVALID, "the index is damaged; it will be rebuilt when the trace is next opened");
+    error_locate(err, store->path, page->offset);
+    return false;
+}
+
+bool page_store_read(const struct page_store *store, const struct page *page, struct buffer *bytes,
+                     runnel_error *err)
+{
+    const uint64_t total = store->file_size + store->recent.size;
+    bytes->size = 0;
+    if (page->offset > total || page->size > total - page->offset)
+        return fail_damaged(store, page, err);
+    char *to = buffer_reserve(bytes, page->size);
+    if (!to)
+        return fail_memory(err);
+    if (page->offset >= store->file_size) {
+        if (page->size)
+            buffer_add(bytes, store->recent.data + (page->offset - store->file_size), page->size);
+        return true;
+    }
+    const ssize_t size = pread(store->descriptor, to, page->size, (off_t)page->offset);
+    if (size < 0)
+        return fail_errno(err, "read the index", store->path);
+    if ((size_t)size != page->size || checksum_of(to, page->size) != page->checksum)
+        return fail_damaged(store, page, err);
+    bytes->size = page->size;
+    return true;
+}
+
+void page_store_free(struct page_store *store)
+{
+    if (store->descriptor >= 0)
+        close(store->descriptor);
+    temporary_remove(&store->draft);
+    buffer_free(&store->recent);
+}
