@@ -27,6 +27,7 @@ struct result_request call_result_request(const struct call *call)
         .input_count = call->operands.count,
         .metadata_path = *output->metadata_path ? output->metadata_path : call->input.metadata_path,
         .key_path = call->input.key_path,
+        .rules_path = call->input.rules_path,
         .catalog = call->reader ? trace_catalog(reader_trace(call->reader)) : NULL,
         .overwrites = output->overwrites,
         .is_private = call->input.live.follows,
@@ -44,7 +45,8 @@ bool output_begin(struct output *output, const struct call *call, runnel_error *
     *output = (struct output){ .sink = { .descriptor = STDOUT_FILENO, .name = "standard output" } };
     if (failed(err) || !path || strcmp(path, "-") == 0)
         return !failed(err);
-    if (is_input(path, call->input.metadata_path) || is_input(path, call->input.key_path))
+    if (is_input(path, call->input.metadata_path) || is_input(path, call->input.key_path) ||
+        is_input(path, call->input.rules_path))
         return fail(err, RUNNEL_USAGE, "cannot write to %s: it is an input", path);
     const struct result_request request = call_result_request(call);
     output->is_file = true;

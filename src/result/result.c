@@ -64,6 +64,7 @@ static bool add_inputs(struct result *result, const struct result_request *reque
     const struct catalog *catalog = request->catalog;
     add_input(result, request->metadata_path, err);
     add_input(result, request->key_path, err);
+    add_input(result, request->rules_path, err);
     for (size_t i = 0; i < request->input_count && !failed(err); i++)
         add_input(result, request->inputs[i], err);
     for (size_t i = 0; catalog && i < catalog->folder_count && !failed(err); i++)

@@ -6,6 +6,7 @@
 #include "base/tree.h"
 #include "ctf/encode/trace_files.h"
 #include "ctf/metadata/metadata.h"
+#include "trace/rules/rules.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -136,7 +137,8 @@ bool may_be_trace_part(const char *path, runnel_error *err)
 {
     const enum content content = content_of(path);
     const char *name = path_base_name(path);
-    if (content == CONTENT_PACKETS || content == CONTENT_INDEX || strcmp(name, "metadata") == 0)
+    if (content == CONTENT_PACKETS || content == CONTENT_INDEX || strcmp(name, "metadata") == 0 ||
+        strcmp(name, RULES_FILE_NAME) == 0)
         return true;
     char folder[PATH_MAX];
     struct examined_folder trace;

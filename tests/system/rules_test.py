@@ -19,17 +19,17 @@ TASKS = """threads:
 
 def task_events():
     return [
-        (0, "task_new", dict(task=1, label="logger")),
-        (0, "task_new", dict(task=2, label="net")),
-        (0, "task_new", dict(task=3, label="rest")),
-        (100, "task_in", dict(task=1)),
-        (110, "lock", dict(mutex=7, ret=0)),
-        (120, "task_in", dict(task=2)),
-        (130, "lock", dict(mutex=7, ret=-16)),
-        (150, "task_in", dict(task=1)),
-        (210, "unlock", dict(mutex=7)),
-        (220, "task_in", dict(task=3)),
-        (300, "task_in", dict(task=1)),
+        (0, "task_new", {"task": 1, "label": "logger"}),
+        (0, "task_new", {"task": 2, "label": "net"}),
+        (0, "task_new", {"task": 3, "label": "rest"}),
+        (100, "task_in", {"task": 1}),
+        (110, "lock", {"mutex": 7, "ret": 0}),
+        (120, "task_in", {"task": 2}),
+        (130, "lock", {"mutex": 7, "ret": -16}),
+        (150, "task_in", {"task": 1}),
+        (210, "unlock", {"mutex": 7}),
+        (220, "task_in", {"task": 3}),
+        (300, "task_in", {"task": 1}),
     ]
 
 
@@ -67,9 +67,9 @@ class Threads(RulesCase):
 
     def test_the_states_of_a_switch(self):
         def switch(time, old, new, why):
-            return time, "swap", dict(old=old, new=new, why=why)
+            return time, "swap", {"old": old, "new": new, "why": why}
 
-        events = [switch(0, 9, 1, 1), switch(10, 1, 2, 1), switch(20, 2, 1, 2), (25, "wake", dict(who=2))]
+        events = [switch(0, 9, 1, 1), switch(10, 1, 2, 1), switch(20, 2, 1, 2), (25, "wake", {"who": 2})]
         trace = self.made([*events, switch(30, 1, 2, 3), switch(40, 2, 9, 0), (50, "tick", {})])
         query = (
             "SELECT tid, time, state FROM thread_states WHERE tid < 9 AND state != 'running' ORDER BY time"
@@ -90,21 +90,21 @@ class Threads(RulesCase):
     def test_the_example_for_freertos(self):
         def switch(time, old, new):
             return [
-                (time, "task_switched_out", dict(identifier=old)),
-                (time, "task_switched_in", dict(identifier=new)),
+                (time, "task_switched_out", {"identifier": old}),
+                (time, "task_switched_in", {"identifier": new}),
             ]
 
         def create(time, address, name):
-            return time, "task_create", dict(name=name, identifier=address)
+            return time, "task_create", {"name": name, "identifier": address}
 
         trace = self.made(
             [
                 create(1, 0x2000, "IDLE0"),
                 create(2, 0x3000, "first"),
-                (10, "task_switched_in", dict(identifier=0x3000)),
+                (10, "task_switched_in", {"identifier": 0x3000}),
                 *switch(30, 0x3000, 0x2000),
                 create(40, 0x3000, "second"),
-                (41, "moved_task_to_ready_state", dict(identifier=0x3000)),
+                (41, "moved_task_to_ready_state", {"identifier": 0x3000}),
                 *switch(45, 0x2000, 0x3000),
                 *switch(50, 0x3000, 0x2000),
             ]
@@ -126,18 +126,20 @@ class Spans(RulesCase):
 
     def test_several_keys_with_other_names_in_the_end(self):
         events = [
-            (time, "send", dict(peer=peer, n=n)) for time, peer, n in ((1, "a", 1), (2, "b", 1), (3, "a", 2))
+            (time, "send", {"peer": peer, "n": n})
+            for time, peer, n in ((1, "a", 1), (2, "b", 1), (3, "a", 2))
         ]
         events += [
-            (time, "ack", dict(of=n, by=peer)) for time, peer, n in ((10, "a", 1), (20, "a", 2), (40, "b", 1))
+            (time, "ack", {"of": n, "by": peer})
+            for time, peer, n in ((10, "a", 1), (20, "a", 2), (40, "b", 1))
         ]
         rule = "spans: [{name: trip, begin: send, end: ack, key: [peer, n], end-key: [by, of]}]"
         self.assertEqual(self.spans(events, rule), [("trip", 1, 9), ("trip", 2, 38), ("trip", 3, 17)])
 
     def test_names_by_text_and_by_number(self):
         events = [
-            (1, "on", dict(text="a", n=-4)),
-            (2, "on", dict(text="b", n=5)),
+            (1, "on", {"text": "a", "n": -4}),
+            (2, "on", {"text": "b", "n": 5}),
             (4, "off", {}),
             (8, "off", {}),
         ]
@@ -168,9 +170,9 @@ class Spans(RulesCase):
 class Counters(RulesCase):
     def setUp(self):
         samples = ((1, "left", 30), (2, "right", -25), (3, "left", 29))
-        events = [(time, "rate", dict(pad=pad, fps=fps, drops=time)) for time, pad, fps in samples]
+        events = [(time, "rate", {"pad": pad, "fps": fps, "drops": time}) for time, pad, fps in samples]
         rules = "counters: [{event: rate, value: fps, by: pad}, {event: r*, value: drops, name: lost}]"
-        self.counted = self.made([*events, (4, "depth", dict(counter_value=8))], **{".runnel.yaml": rules})
+        self.counted = self.made([*events, (4, "depth", {"counter_value": 8})], **{".runnel.yaml": rules})
 
     def test_the_table_has_those_of_rules_and_of_macros(self):
         self.assertEqual(
@@ -227,7 +229,7 @@ class PayloadTime(RulesCase):
         self.output("check", "--rules", rules, trace)
 
     def test_it_replaces_the_time_of_the_header(self):
-        trace = self.made([(10**9, "flushed", dict(when=7)), (10**9 + 1, "flushed", dict(when=9))])
+        trace = self.made([(10**9, "flushed", {"when": 7}), (10**9 + 1, "flushed", {"when": 9})])
         self.assertEqual(self.times(trace, "--rules", self.rules(self.RULE), "-e", "0.5"), [7000, 9000])
 
     def test_a_pipe_and_a_followed_source_have_it_too(self):
@@ -237,7 +239,7 @@ class PayloadTime(RulesCase):
         self.assertEqual(self.times(trace, "--follow", "--limit", 2), [5000, 6000])
 
     def test_a_conversion_has_the_times_in_its_headers(self):
-        stamped = self.made([(10**9, "tick", dict(when=65000)), (10**9, "tick", dict(when=65546))])
+        stamped = self.made([(10**9, "tick", {"when": 65000}), (10**9, "tick", {"when": 65546})])
         for trace in (self.bare([5, 65000, 10], bits=16), stamped):
             for language in ("ctf1", "ctf2"):
                 result = self.folder() / "result"
@@ -268,8 +270,8 @@ class Files(RulesCase):
 
     def test_traces_with_the_same_rules_have_each_span_once(self):
         rule = "spans: {begin: a, end: b, key: n}"
-        first = self.made([(1, "a", dict(n=1))], **{".runnel.yaml": rule})
-        second = self.made([(5, "b", dict(n=1))], **{".runnel.yaml": rule + " # The same, in other bytes."})
+        first = self.made([(1, "a", {"n": 1})], **{".runnel.yaml": rule})
+        second = self.made([(5, "b", {"n": 1})], **{".runnel.yaml": rule + " # The same, in other bytes."})
         self.assertEqual(self.rows(second, "SELECT duration FROM spans", first), [(4,)])
 
     def test_a_conversion_keeps_the_rules_and_may_be_replaced(self):
@@ -306,6 +308,12 @@ class Files(RulesCase):
         events, said = self.read(result, "--key-file", key)
         self.assertEqual(events[-1]["time"], 300)
         self.assertIn("anyone could have written it", said)
+
+    def test_no_result_replaces_the_rules(self):
+        trace, rules = self.made(task_events(), **{".runnel.yaml": TASKS}), self.rules(TASKS)
+        for path, options in ((rules, ["--rules", rules]), (trace / ".runnel.yaml", [])):
+            self.assertEqual(runnel("print", trace, *options, "-w", path, "--force").returncode, 2)
+            self.assertEqual(path.read_text(), TASKS)
 
     def test_as_editors_save_it(self):
         trace = self.made(task_events())

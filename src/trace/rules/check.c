@@ -36,12 +36,12 @@ static bool check_field(const struct catalog *catalog, const struct reference *r
         runnel_type type;
         bool may_be_text, is_of_payload;
     } needs[] = {
-        [REFERS_TO_PAYLOAD_INTEGER] = { RUNNEL_U64, .is_of_payload = true },
-        [REFERS_TO_PAYLOAD_TEXT] = { RUNNEL_STRING, .is_of_payload = true },
-        [REFERS_TO_PAYLOAD_LABEL] = { RUNNEL_U64, .may_be_text = true, .is_of_payload = true },
-        [REFERS_TO_INTEGER] = { RUNNEL_U64 },
-        [REFERS_TO_NUMBER] = { RUNNEL_DOUBLE },
-        [REFERS_TO_KEY] = { RUNNEL_U64, .may_be_text = true },
+        [REFERS_TO_PAYLOAD_INTEGER] = { .type = RUNNEL_U64, .is_of_payload = true },
+        [REFERS_TO_PAYLOAD_TEXT] = { .type = RUNNEL_STRING, .is_of_payload = true },
+        [REFERS_TO_PAYLOAD_LABEL] = { .type = RUNNEL_U64, .may_be_text = true, .is_of_payload = true },
+        [REFERS_TO_INTEGER] = { .type = RUNNEL_U64 },
+        [REFERS_TO_NUMBER] = { .type = RUNNEL_DOUBLE },
+        [REFERS_TO_KEY] = { .type = RUNNEL_U64, .may_be_text = true },
     };
     const char *events = reference->events, *path = reference->word->text;
     bool is_text = needs[reference->kind].may_be_text &&

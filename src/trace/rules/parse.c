@@ -132,7 +132,7 @@ static void read_sched_rule(struct rules_file *file, const struct sched_form *fo
     if (form->kind == SCHED_DESCRIBE)
         node_require(&file->yaml, node, "name");
     read_state(file, node, &rule);
-    if (!failed(file->yaml.err))
+    if (event && tid && !failed(file->yaml.err))
         add_sched_rule(file, node, &rule);
 }
 
