@@ -6,6 +6,9 @@
 
 void pairer_take(void *context, const struct event_run *run, runnel_error *err);
 
+/* The payload as JSON, for the caller to free. NULL for lack of memory. */
+char *pairer_copy_fields(struct pairer *pairer, const runnel_event *event, runnel_error *err);
+
 /* The stack of a thread or, with none, of a CPU. NULL for lack of memory. */
 static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, const struct thread *thread,
                                                      const struct cpu *cpu)

@@ -74,17 +74,17 @@ static void discard_from(const struct pairing *pairing, struct span_stack *stack
             discard_at(pairing, stack, i);
 }
 
-static NEVER_INLINE char *copy_fields(const struct pairing *pairing)
+NEVER_INLINE char *pairer_copy_fields(struct pairer *pairer, const runnel_event *event, runnel_error *err)
 {
-    const struct span_listener *listener = &pairing->pairer->listener;
+    const struct span_listener *listener = &pairer->listener;
     if (listener->note_begin)
-        return listener->note_begin(listener->context, pairing->event, pairing->err);
-    struct buffer *text = &pairing->pairer->text;
+        return listener->note_begin(listener->context, event, err);
+    struct buffer *text = &pairer->text;
     text->size = 0;
-    fields_add_json(text, pairing->access, pairing->event);
+    fields_add_json(text, &pairer->evaluator.access, event);
     char *copy = text->exhausted ? NULL : strdup(buffer_text(text));
     if (!copy)
-        fail_memory(pairing->err);
+        fail_memory(err);
     return copy;
 }
 
@@ -107,7 +107,9 @@ static ALWAYS_INLINE void fill_span(const struct pairing *pairing, const struct 
     span->thread = own->thread;
     span->cpu = own->cpu;
     span->stream = own->stream;
-    span->fields = pairer->listener.wants_fields ? copy_fields(pairing) : NULL;
+    span->fields =
+        pairer->listener.wants_fields ? pairer_copy_fields(pairer, pairing->event, pairing->err) : NULL;
+    span->begin_event = pairing->event;
     span->depth = 0;
     span->boot = own->stream->boot;
     span->is_selected = own->is_selected;
@@ -200,7 +202,9 @@ static ALWAYS_INLINE bool end_at(const struct pairing *pairing, struct span_stac
 
 static ALWAYS_INLINE bool has_other_key(const struct open_span *span, bool has_key, uint64_t key)
 {
-    return has_key && span->has_key && span->key != key;
+    /* rt_sigreturn() restores the registers, so it returns with the number -1. */
+    return has_key && span->has_key && span->key != key &&
+           !(key == UINT64_MAX && span->action->family.is_syscall);
 }
 
 /* perf may record a system call twice, by its number and by its name. The record with the name has the
@@ -291,8 +295,11 @@ static ALWAYS_INLINE bool pair_by_owner(const struct pairing *pairing, const str
     const struct event_thread *own = pairing->own;
     const struct thread *thread = action->family.owner == OWNED_BY_THREAD ? own->thread : NULL;
     if (UNLIKELY(action->family.owner == OWNED_BY_THREAD && !thread)) {
-        /* In a kernel many threads share a CPU, so that is no guess at one. */
-        if (own->stream->model->is_kernel) {
+        /* In a kernel many threads share a CPU, so that is no guess at one. Nor is it for an event whose
+         * local tid fits several of the host's threads. */
+        const struct host *host = own->cpu->host;
+        if (own->stream->model->is_kernel ||
+            (host->has_host_ids && host->told_parts & 1U << PART_LOCAL_TID)) {
             pairer->threadless_count += own->is_in_range && !own->cpu->host->has_switches;
             return false;
         }

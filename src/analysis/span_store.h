@@ -19,8 +19,9 @@ struct open_span {
     struct thread *thread;
     const struct cpu *cpu;
     const struct stream_state *stream;
-    char *fields;            /* The begin's payload as JSON, if that is wanted; the span owns it. */
-    struct stack_node *node; /* For a listener that builds stacks; see `steady_count`. */
+    char *fields;                    /* The begin's payload as JSON, if that is wanted; the span owns it. */
+    struct stack_node *node;         /* For a listener that builds stacks; see `steady_count`. */
+    const runnel_event *begin_event; /* It lasts only for its run of events. */
     uint32_t depth, boot;
     bool has_key;
     bool is_selected; /* Its begin passes the query's patterns and filters. */

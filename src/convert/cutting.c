@@ -1,6 +1,7 @@
 #include "convert/cutting.h"
 
 #include "analysis/cpu.h"
+#include "analysis/late_fields.h"
 #include "analysis/stacks.h"
 #include "analysis/states.h"
 #include "base/file.h"
@@ -103,21 +104,62 @@ static bool has_clock_reset(const struct system *system)
     return false;
 }
 
+static bool add_observers(struct planning *planning, runnel_error *err)
+{
+    const struct cut *cut = &planning->cutting->cut;
+    struct pass *pass = planning->pass;
+    /* The open spans of an earlier cut have no event to take their fields from later. */
+    const struct span_listener listener = { planning, note_partners, note_partners,
+                                            .wants_fields = trace_catalog(pass_trace(pass))->cut_count };
+    const struct observer own = cut_selects_threads(cut)
+                                    ? (struct observer){ .use_of = use_of_addresses }
+                                    : (struct observer){ planning, .take = note_dropped_switches };
+    planning->usage.is_optional = true;
+    return pairer_begin(&planning->pairer, pass, &listener, err) &&
+           (listener.wants_fields || late_fields_begin(&planning->pairer, err)) &&
+           cpu_usage_begin(&planning->usage, pass, err) &&
+           states_begin_for_cut(&planning->states, pass, cut, err) && pass_add(pass, &own, err);
+}
+
+/* A cut by time of a trace with no scheduler learns nothing from its own events but whether more follow. */
+static bool needs_own_events(struct pass *pass, runnel_error *err)
+{
+    const struct query *query = pass_query(pass);
+    struct conventions *conventions = &pass_system(pass)->conventions;
+    return query_filters(query) || query->limit != UINT64_MAX ||
+           conventions_have_switches(conventions, err) || conventions->host_count != 1 ||
+           trace_catalog(pass_trace(pass))->cut_count || !pass_is_in_order(pass);
+}
+
+static void note_later_events(struct pass *pass, const struct cut *cut, runnel_error *err)
+{
+    struct system *system = pass_system(pass);
+    struct query later = QUERY_ALL;
+    const runnel_event *const *events;
+    later.range.begin = wide_from_i64(cut->end);
+    struct cursor *cursor =
+        cursor_open(pass_trace(pass), &later, &(struct cursor_opts){ .is_silent = true }, err);
+    struct boot_times *times = cursor && cursor_take(cursor, &events, err)
+                                   ? system_boot(system, system->conventions.hosts[0], 0, err)
+                                   : NULL;
+    if (times)
+        times->all.end = MAX(times->all.end, cut->end);
+    cursor_close(cursor);
+}
+
 static void read_state(struct planning *planning, runnel_error *err)
 {
     struct cutting *cutting = planning->cutting;
     struct cut *cut = &cutting->cut;
     struct pass *pass = planning->pass;
-    const struct span_listener listener = { planning, note_partners, note_partners, .wants_fields = true };
-    planning->usage.is_optional = true;
-    if (!pairer_begin(&planning->pairer, pass, &listener, err) ||
-        !cpu_usage_begin(&planning->usage, pass, err) ||
-        !states_begin_for_cut(&planning->states, pass, cut, err) ||
-        (!cut_selects_threads(cut) &&
-         !pass_add(pass, &(struct observer){ planning, .take = note_dropped_switches }, err)) ||
-        (cut_selects_threads(cut) &&
-         !pass_add(pass, &(struct observer){ .use_of = use_of_addresses }, err)) ||
-        !pass_save_at(pass, cut->begin, cut, &cutting->state, err) || !pass_run(pass, err))
+    pass_learn_order(pass);
+    if (!add_observers(planning, err) || !pass_save_at(pass, cut->begin, cut, &cutting->state, err))
+        return;
+    if (needs_own_events(pass, err))
+        pass_run(pass, err);
+    else if (cut->end != INT64_MAX)
+        note_later_events(pass, cut, err);
+    if (failed(err))
         return;
     cut->end = MIN(cut->end, pass_end(pass));
     if (!pass_save_summary(pass, cut, &cutting->state, err) || !save_address_maps(cutting, pass, err))

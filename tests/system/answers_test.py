@@ -5,6 +5,7 @@ import os
 from collections import Counter
 
 from linux_truth import ALWAYS, EVERY_CONTEXT, PerfRecording, Recording, TruthCase, range_options, simulate
+from made_kernel import Layout
 from made_recordings import PACKET_EVENTS, is_of_program
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
@@ -231,7 +232,7 @@ class Losses(TruthCase):
         for row in spans:
             span, duration = truth[row["time"]]
             self.assertEqual((row["name"], row["duration"]), (span.name, duration), row)
-        for row in self.table(trace, "open_spans", where="tid IS NOT NULL"):
+        for row in self.table(trace, "open_spans"):
             self.assertLessEqual(row["duration"] or 0, truth[row["time"]][1], row)
         totals, rows = recording.cpu_times(ALWAYS)[0], self.table(trace, "cpu_time")
         for row in rows:
@@ -257,3 +258,14 @@ class Losses(TruthCase):
 
     def test_programs_with_only_a_vtid(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))
+
+
+class Signals(TruthCase):
+    def test_a_return_from_a_signal_ends_without_its_number(self):
+        made = Layout(env={"machine": "x86_64"})
+        events = [
+            made.event(10, "raw_syscalls:sys_enter", common_pid=5, id=15),
+            made.event(30, "raw_syscalls:sys_exit", common_pid=5, id=-1),
+        ]
+        trace = self.trace(made.metadata(), stream=made.packet(events))
+        self.assertEqual(self.rows(trace, "SELECT name, duration FROM spans"), [("syscall:rt_sigreturn", 20)])
