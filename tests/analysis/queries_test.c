@@ -156,7 +156,7 @@ static void ask(const void *context, runnel_error *err)
     struct sink sink = { .descriptor = open("/dev/null", O_WRONLY), .name = "nowhere" };
     runnel_reader *reader = open_selected(err);
     if (reader)
-        question->ask(&(struct sql_input){ reader_trace(reader), reader_query(reader) }, &sink, err);
+        question->ask(&(struct sql_input){ reader_trace(reader), .query = reader_query(reader) }, &sink, err);
     runnel_reader_close(reader);
     close(sink.descriptor);
 }
