@@ -64,7 +64,7 @@ static bool sort_by_time(struct cpu_usage *usage, runnel_error *err)
         return fail_memory(err);
     uint64_t used_bits = 0;
     for (size_t i = 0; i < usage->count; i++)
-        used_bits |= from[i]->time;
+        used_bits |= from[i]->time; /* NOLINT(clang-analyzer-core.NullDereference): these are set */
     for (unsigned shift = 0; shift < 64 && used_bits >> shift; shift += 8) {
         size_t ends[256] = { 0 };
         for (size_t i = 0; i < usage->count; i++)
