@@ -1,4 +1,5 @@
-/* A client waits for a server, which has to share its CPU with a backup. docs/scheduling.md finds that out. */
+/* A client waits for a server, which has to share its CPU with a backup. docs/scheduling.md finds that out.
+ */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>

@@ -7,7 +7,8 @@ static bool texts_are_equal(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-static struct path_share *share_of(struct path_summary *summary, const struct critical_step *step, runnel_error *err)
+static struct path_share *share_of(struct path_summary *summary, const struct critical_step *step,
+                                   runnel_error *err)
 {
     struct path_share **first = ARRAY_AT(&summary->by_thread, struct path_share *, step->thread->index);
     const char *syscall = thread_state_is_asleep(step->state) ? step->syscall : NULL;
@@ -22,8 +23,9 @@ static struct path_share *share_of(struct path_summary *summary, const struct cr
     struct path_share *share = ARENA_NEW(&summary->arena, struct path_share, 1, err);
     if (!share)
         return NULL;
-    *share = (struct path_share){ step->thread,           step->state, step->cause, syscall,
-                                  .next_of_thread = *first, .index = summary->count };
+    *share = (struct path_share){
+        step->thread, step->state, step->cause, syscall, .next_of_thread = *first, .index = summary->count
+    };
     *first = share;
     return ARENA_PUSH(&summary->arena, summary->shares, summary->count, share, err) ? share : NULL;
 }
@@ -64,7 +66,8 @@ void path_summary_add_holder(void *summary, const struct critical_step *step, co
 
 static int largest_share_first(const void *a, const void *b)
 {
-    const struct path_share *x = *(const struct path_share *const *)a, *y = *(const struct path_share *const *)b;
+    const struct path_share *x = *(const struct path_share *const *)a,
+                            *y = *(const struct path_share *const *)b;
     if (x->time != y->time)
         return COMPARE(y->time, x->time);
     if (x->thread != y->thread)
@@ -74,7 +77,8 @@ static int largest_share_first(const void *a, const void *b)
 
 static int longest_holder_first(const void *a, const void *b)
 {
-    const struct path_holder *x = *(const struct path_holder *const *)a, *y = *(const struct path_holder *const *)b;
+    const struct path_holder *x = *(const struct path_holder *const *)a,
+                             *y = *(const struct path_holder *const *)b;
     return x->time != y->time ? COMPARE(y->time, x->time) : COMPARE(x->thread->utid, y->thread->utid);
 }
 

@@ -18,7 +18,8 @@ struct recent_runs {
 static void note_run(struct sched_summary *summary, const struct state_interval *run, runnel_error *err)
 {
     struct recent_runs *recent = ARRAY_AT(&summary->recent_runs, struct recent_runs, run->cpu->index);
-    if (!recent || (!recent->ring && !(recent->ring = ARENA_NEW(&summary->arena, struct past_run, KEPT_RUNS, err))))
+    if (!recent ||
+        (!recent->ring && !(recent->ring = ARENA_NEW(&summary->arena, struct past_run, KEPT_RUNS, err))))
         fail_memory(err);
     else
         recent->ring[recent->count++ % KEPT_RUNS] = (struct past_run){ run->thread, run->begin, run->end };
@@ -40,7 +41,8 @@ static void find_holders(struct sched_summary *summary, const struct state_inter
 {
     if (!interval->cpu || interval->cpu->index >= summary->recent_runs.capacity)
         return;
-    const struct recent_runs *recent = (const struct recent_runs *)summary->recent_runs.items + interval->cpu->index;
+    const struct recent_runs *recent =
+        (const struct recent_runs *)summary->recent_runs.items + interval->cpu->index;
     uint64_t oldest = recent->count - MIN(recent->count, KEPT_RUNS), first = recent->count;
     for (; first > oldest && recent->ring[(first - 1) % KEPT_RUNS].end > interval->begin; first--) {
         const struct past_run *run = &recent->ring[(first - 1) % KEPT_RUNS];

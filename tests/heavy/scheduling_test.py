@@ -23,7 +23,10 @@ class Investigation(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.top = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        if not shutil.which("perf") or cls.shell("perf record -a -e sched:sched_switch -o probe true").returncode:
+        if (
+            not shutil.which("perf")
+            or cls.shell("perf record -a -e sched:sched_switch -o probe true").returncode
+        ):
             raise unittest.SkipTest("perf cannot record the scheduler")
         (cls.top / "examples").symlink_to(ROOT / "examples")
         # A larger buffer keeps a busy machine from losing events.

@@ -19,7 +19,9 @@ class States:
         self.starters |= {f.subject: f.thread for f in facts if f.name == "sched_process_fork"}
 
     def clipped(self, thread, begin, end):
-        return [(max(a, begin), min(b, end), s) for a, b, s in self.rows[thread] if max(a, begin) < min(b, end)]
+        return [
+            (max(a, begin), min(b, end), s) for a, b, s in self.rows[thread] if max(a, begin) < min(b, end)
+        ]
 
     def table(self, begin, end):
         return sorted(

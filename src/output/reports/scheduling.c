@@ -57,7 +57,8 @@ static void put_latencies(struct json_writer *w, struct durations *latencies)
     json_close_object(w);
 }
 
-static void add_states_json(struct buffer *out, struct sched_summary *summary, const struct timing_style *style)
+static void add_states_json(struct buffer *out, struct sched_summary *summary,
+                            const struct timing_style *style)
 {
     struct json_writer w = json_result_writer(out);
     json_open_object(&w, NULL, JSON_LINES);
@@ -74,7 +75,8 @@ static void add_states_json(struct buffer *out, struct sched_summary *summary, c
     }
     json_close_array(&w);
     json_open_array(&w, "worst", JSON_LINES);
-    for (const struct long_wait *wait = summary->waits; wait && wait < summary->waits + summary->wait_count; wait++) {
+    for (const struct long_wait *wait = summary->waits; wait && wait < summary->waits + summary->wait_count;
+         wait++) {
         open_row(&w);
         json_put_i64(&w, "time", wait->begin);
         json_put_u64(&w, "duration", wait->duration);
@@ -122,8 +124,8 @@ static void add_time_or_dash(struct grid *grid, uint64_t time)
         grid_add_number(grid, "-");
 }
 
-static void add_thread_rows(struct buffer *out, struct sched_summary *summary, const struct timing_style *style,
-                            bool has_hosts)
+static void add_thread_rows(struct buffer *out, struct sched_summary *summary,
+                            const struct timing_style *style, bool has_hosts)
 {
     struct grid grid = { 0 };
     struct buffer text = { 0 };
@@ -131,9 +133,9 @@ static void add_thread_rows(struct buffer *out, struct sched_summary *summary, c
     bool has_unknown = false;
     for (size_t i = 0; i < shown; i++)
         has_unknown |= summary->rows[i]->times[STATE_UNKNOWN] != 0;
-    grid_add_titles(&grid, has_unknown
-                               ? "running runnable preempted sleeping blocked unknown wake-ups p50 p99 max thread"
-                               : "running runnable preempted sleeping blocked wake-ups p50 p99 max thread");
+    grid_add_titles(
+        &grid, has_unknown ? "running runnable preempted sleeping blocked unknown wake-ups p50 p99 max thread"
+                           : "running runnable preempted sleeping blocked wake-ups p50 p99 max thread");
     for (size_t i = 0; i < shown; i++) {
         struct sched_row *row = summary->rows[i];
         struct durations *latencies = &row->latencies;
@@ -160,8 +162,8 @@ static void add_holder(struct buffer *text, const struct holder *holder, bool is
     duration_add(text, holder->time);
 }
 
-static void add_waits(struct buffer *out, const struct sched_summary *summary, const struct timing_style *style,
-                      bool has_hosts)
+static void add_waits(struct buffer *out, const struct sched_summary *summary,
+                      const struct timing_style *style, bool has_hosts)
 {
     struct grid grid = { 0 };
     struct buffer text = { 0 };
@@ -189,7 +191,8 @@ static void add_clause(struct buffer *out, const char *text, uint64_t duration)
     duration_add(out, duration);
 }
 
-void scheduling_add_states(struct buffer *out, struct sched_summary *summary, const struct timing_style *style)
+void scheduling_add_states(struct buffer *out, struct sched_summary *summary,
+                           const struct timing_style *style)
 {
     struct durations *latencies = &summary->latencies;
     bool has_hosts = pass_system(summary->states.pass)->conventions.host_count > 1;
@@ -227,7 +230,8 @@ static const char *without_prefix(const char *span)
 
 static void add_explanation(struct buffer *text, const struct path_share *share)
 {
-    buffer_add_text(text, share->state == STATE_RUNNABLE ? "waiting for a CPU" : thread_state_name(share->state));
+    buffer_add_text(text,
+                    share->state == STATE_RUNNABLE ? "waiting for a CPU" : thread_state_name(share->state));
     if (share->syscall)
         buffer_printf(text, " in %s", without_prefix(share->syscall));
     if (share->cause)
@@ -259,8 +263,9 @@ static void add_heading(struct buffer *out, const struct critical_path *path, co
     buffer_add_char(out, '\n');
 }
 
-void scheduling_add_path(struct buffer *out, const struct critical_path *path, const struct path_summary *summary,
-                         const char *span, const struct timing_style *style)
+void scheduling_add_path(struct buffer *out, const struct critical_path *path,
+                         const struct path_summary *summary, const char *span,
+                         const struct timing_style *style)
 {
     struct grid grid = { 0 };
     struct buffer text = { 0 };
