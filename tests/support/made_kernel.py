@@ -94,6 +94,8 @@ class Machine:
             self.add(0, "lttng_statedump_process_state", tid=tid, pid=self.pid_of(tid), name=f"t{tid}")
         for cpu in range(self.CPUS):
             self.switch(cpu)
+        if has_wake_ups:
+            self.interrupt(0)
         for _ in range(steps):
             cpu = self.random.randrange(self.CPUS)
             (self.call if self.running[cpu] and self.random.random() < 0.8 else self.switch)(cpu)
@@ -123,6 +125,12 @@ class Machine:
         if since < time:
             self.runs.append((since, time, old))
         self.running[cpu], self.since[cpu] = new, time
+
+    def interrupt(self, cpu):
+        self.add(cpu, "irq_handler_entry", irq=0, name="timer")
+        self.add(cpu, "timer_hrtimer_expire_entry", hrtimer=1)
+        self.add(cpu, "timer_hrtimer_expire_exit", hrtimer=1)
+        self.add(cpu, "irq_handler_exit", irq=0, ret=1)
 
     def call(self, cpu):
         tid = self.running[cpu]
