@@ -34,8 +34,8 @@ bool index_build(struct view_index *index, runnel_error *err);
  * calls it, before or during index_build() and on that thread. */
 void index_add_notice(struct view_index *index, const runnel_notice *notice);
 
-/* The file that holds a complete index in the cache, and its size; NULL if there is none. */
-const char *index_get_file(struct view_index *index, uint64_t *size);
+/* After index_build(): the file in the cache that holds the index; NULL if there is none. */
+const char *index_get_path(const struct view_index *index);
 
 /* No other call may be running. It may be NULL. */
 void index_close(struct view_index *index);

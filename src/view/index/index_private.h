@@ -74,6 +74,9 @@ struct view_index {
 void index_lock(struct view_index *index);
 void index_unlock(struct view_index *index);
 
+/* From extent.c. TIME_NONE if the packets do not tell, or with `err` set. */
+int64_t index_guess_end(const struct view_index *index, runnel_error *err);
+
 /* The rest needs the lock. */
 
 /* The number of a name, which is added if it is new. 0 with `err` set. */

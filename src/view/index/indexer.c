@@ -90,8 +90,7 @@ static void move_frontier(struct indexer *indexer, bool is_at_end, runnel_error 
     if (index->overview.bin_count) {
         status->begin = index->first_time;
         status->frontier = index->last_time;
-        status->end =
-            is_at_end || status->end == TIME_NONE ? index->last_time : MAX(status->end, index->last_time);
+        status->end = is_at_end ? index->last_time : MAX(indexer->guessed_end, index->last_time);
     }
     index->open_version++;
     if (failed(err))
@@ -134,7 +133,8 @@ static void free_indexer(struct indexer *indexer)
     states_free(&indexer->states);
     cpu_runs_free(&indexer->runs);
     pairer_free(&indexer->pairer);
-    field_access_free(&indexer->access);
+    counter_reader_free(&indexer->counter_reader);
+    buffer_free(&indexer->text);
     pass_close(indexer->pass);
     plan_cache_free(&indexer->classes);
     array_free(&indexer->threads);
@@ -171,6 +171,7 @@ bool index_build(struct view_index *index, runnel_error *err)
     const int64_t start_time = read_clock();
     if (failed(err) || index->status.is_complete)
         return !failed(err);
+    indexer->guessed_end = index_guess_end(index, err);
     indexer->pass = pass_open(index->trace, &index->query, NULL, err);
     if (!indexer->pass)
         return false;

@@ -5,6 +5,7 @@
 #include "analysis/cpu_runs.h"
 #include "analysis/pairer.h"
 #include "analysis/states.h"
+#include "system/counters.h"
 #include "view/index/index_private.h"
 
 struct indexed_process {
@@ -43,8 +44,10 @@ struct indexer {
     struct array span_names; /* One more than the index's number, by the pairer's. */
     uint32_t state_names[STATE_COUNT];
     struct plan_cache classes;
-    struct field_access access;
+    struct counter_reader counter_reader;
+    struct buffer text;
 
+    int64_t guessed_end;
     uint64_t event_count;
     uint64_t shortened_count, left_out_count; /* Of the items for which a track had no lane left. */
 };

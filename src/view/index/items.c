@@ -1,14 +1,10 @@
 /* Makes items of events, spans, runs and states. */
 #include "analysis/unfinished.h"
-#include "system/counters.h"
 #include "view/index/indexer_private.h"
 
-#include <math.h>
-
 struct indexed_class {
-    bool is_known, is_counter;
+    bool is_known, has_counters;
     uint32_t name;
-    struct probe value;
 };
 
 static ALWAYS_INLINE struct index_item item_of(int64_t begin, int64_t end, uint32_t name)
@@ -50,9 +46,8 @@ static NEVER_INLINE const struct indexed_class *learn_class(struct indexer *inde
         return NULL;
     }
     const char *name = plan->cls->identity.name;
-    const struct field_class *value = class_counter_field(plan->cls);
-    *own = (struct indexed_class){ true, value != NULL, index_add_name(indexer->index, name ? name : "", err),
-                                   probe_for(plan, value) };
+    *own = (struct indexed_class){ true, class_has_counters(&indexer->counter_reader, plan->cls),
+                                   index_add_name(indexer->index, name ? name : "", err) };
     return failed(err) ? NULL : own;
 }
 
@@ -66,21 +61,37 @@ static ALWAYS_INLINE const struct indexed_class *class_of(struct indexer *indexe
     return learn_class(indexer, plan, err);
 }
 
-/* False if the event has no value that can be drawn. */
-static NEVER_INLINE bool add_value(struct indexer *indexer, const struct indexed_class *cls,
-                                   const runnel_event *event, const struct thread *thread, runnel_error *err)
+struct sampled_event {
+    struct indexer *indexer;
+    int64_t time;
+    const struct thread *thread;
+};
+
+static void take_sample(void *context, const struct counter_sample *sample, runnel_error *err)
 {
-    struct index_item item = item_of(event->time, event->time, cls->name);
-    struct value value;
-    if (!probe_value(&cls->value, &indexer->access, event, &value) || !value_as_double(&value, &item.value) ||
-        !isfinite(item.value)) {
-        if (indexer->access.is_exhausted)
-            fail_memory(err);
-        return false;
-    }
-    add_item(indexer, indexer_counter_track(indexer, cls->name, thread ? thread->process : NULL, err),
-             GROUP_COUNTER, &item, err);
-    return true;
+    const struct sampled_event *event = context;
+    struct indexer *indexer = event->indexer;
+    struct buffer *name = &indexer->text;
+    name->size = 0;
+    buffer_add_text(name, sample->name);
+    if (sample->key)
+        buffer_printf(name, " %s", sample->key);
+    struct index_item item =
+        item_of(event->time, event->time, index_add_name(indexer->index, buffer_text(name), err));
+    item.value = sample->value;
+    const struct process *process = event->thread ? event->thread->process : NULL;
+    if (buffer_check(name, err) && !failed(err))
+        add_item(indexer, indexer_counter_track(indexer, item.name, process, err), GROUP_COUNTER, &item, err);
+}
+
+/* Returns whether its values are all that the event holds. */
+static NEVER_INLINE bool add_samples(struct indexer *indexer, const runnel_event *event,
+                                     const struct event_thread *own, runnel_error *err)
+{
+    /* A kernel's counter is the machine's, whichever process was running. */
+    struct sampled_event sampled = { indexer, event->time,
+                                     own->stream->model->is_kernel ? NULL : own->thread };
+    return counters_read(&indexer->counter_reader, event, take_sample, &sampled, err);
 }
 
 static void take_event(void *context, const runnel_event *event, const struct event_thread *own,
@@ -99,7 +110,7 @@ static void take_event(void *context, const runnel_event *event, const struct ev
     if (own->thread && !own->cpu->host->has_switches)
         activity_take_event(indexer, own, event->time, is_in_span, err);
     const struct indexed_class *cls = class_of(indexer, event->plan, err);
-    if (!cls || (UNLIKELY(cls->is_counter) && add_value(indexer, cls, event, own->thread, err)) || is_in_span)
+    if (!cls || (UNLIKELY(cls->has_counters) && add_samples(indexer, event, own, err)) || is_in_span)
         return;
     const struct index_item item = item_of(event->time, event->time, cls->name);
     add_item(indexer, track_of(indexer, own->thread, own->cpu, err), GROUP_INSTANTS, &item, err);
@@ -238,6 +249,7 @@ bool indexer_listen(struct indexer *indexer, runnel_error *err)
     const struct span_listener spans = { indexer,         take_span,  take_open_span,
                                          take_lone_begin, take_event, .needs_times = true };
     const struct state_listener states = { indexer, take_state, .is_optional = true };
+    indexer->counter_reader.rules = indexer->index->query.rules.counter_rules;
     indexer->runs = (struct cpu_runs){ indexer, .take = take_run };
     return pairer_begin(&indexer->pairer, indexer->pass, &spans, err) &&
            cpu_runs_begin(&indexer->runs, indexer->pass, err) &&

@@ -1,0 +1,92 @@
+/* Opening and closing an index, its lock and its status. */
+#include "view/index/cache.h"
+
+#include <stdlib.h>
+
+/* The indexer takes the lock again at once, so a query would starve if it could not hold the next turn. */
+void index_lock(struct view_index *index)
+{
+    pthread_mutex_lock(&index->turn);
+    pthread_mutex_lock(&index->lock);
+    pthread_mutex_unlock(&index->turn);
+}
+
+void index_unlock(struct view_index *index)
+{
+    pthread_mutex_unlock(&index->lock);
+}
+
+static struct view_index *index_new(const struct index_request *request, runnel_error *err)
+{
+    struct view_index *index = failed(err) ? NULL : calloc(1, sizeof *index);
+    if (!index) {
+        fail_memory(err);
+        return NULL;
+    }
+    index->trace = request->trace;
+    index->query = *request->query;
+    index->status =
+        (struct index_status){ .version = 1, .begin = TIME_NONE, .end = TIME_NONE, .frontier = TIME_NONE };
+    index->open_version = 1;
+    index->store = EMPTY_PAGE_STORE;
+    /* What was decrypted must not reach a disk. */
+    index->store.stays_in_memory = trace_key(request->trace) != NULL;
+    pthread_mutex_init(&index->notice_lock, NULL);
+    pthread_mutex_init(&index->turn, NULL);
+    pthread_mutex_init(&index->lock, NULL);
+    index->needs_cache = request->needs_cache;
+    if (!request->avoids_cache && index_cache_find(index, err) && !index->cache && request->needs_cache)
+        error_set(err, RUNNEL_USAGE,
+                  "this index cannot be kept: that takes a cache folder and a finished trace that is not "
+                  "encrypted, "
+                  "read with no filter expression and no debugging information");
+    if (!failed(err))
+        return index;
+    index_close(index);
+    return NULL;
+}
+
+struct view_index *index_open(const struct index_request *request, runnel_error *err)
+{
+    struct view_index *index = index_new(request, err);
+    if (index && index->cache && !(index->is_kept = index_cache_load(index, request->needs_cache))) {
+        index_close(index);
+        index = index_new(request, err);
+    }
+    return index;
+}
+
+const char *index_get_path(const struct view_index *index)
+{
+    return index->is_kept ? index->cache->path : NULL;
+}
+
+void index_close(struct view_index *index)
+{
+    if (!index)
+        return;
+    for (size_t i = 0; i < index->lane_count; i++)
+        item_lane_free(index->lanes[i]);
+    page_store_free(&index->store);
+    free(index->cache);
+    arena_free(&index->arena);
+    arena_free(&index->notice_arena);
+    pthread_mutex_destroy(&index->notice_lock);
+    pthread_mutex_destroy(&index->turn);
+    pthread_mutex_destroy(&index->lock);
+    free(index);
+}
+
+void index_get_status(struct view_index *index, struct index_status *status)
+{
+    index_lock(index);
+    *status = index->status;
+    status->track_count = (uint32_t)index->track_count;
+    status->lane_count = (uint32_t)index->lane_count;
+    status->name_count = (uint32_t)index->name_count;
+    index_unlock(index);
+    pthread_mutex_lock(&index->notice_lock);
+    status->notice_count = (uint32_t)index->notice_count;
+    pthread_mutex_unlock(&index->notice_lock);
+    status->version += status->notice_count;
+}
