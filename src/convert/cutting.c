@@ -152,7 +152,8 @@ static void read_state(struct planning *planning, runnel_error *err)
     struct cutting *cutting = planning->cutting;
     struct cut *cut = &cutting->cut;
     struct pass *pass = planning->pass;
-    pass_learn_order(pass);
+    if (!query_filters(pass_query(pass)))
+        pass_learn_order(pass);
     if (!add_observers(planning, err) || !pass_save_at(pass, cut->begin, cut, &cutting->state, err))
         return;
     if (needs_own_events(pass, err))

@@ -274,6 +274,9 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
 
 void layouts_free(struct layouts *layouts)
 {
+    for (size_t i = 0; layouts->checked && i < layouts->count; i++)
+        free(layouts->checked[i].ranges);
+    free(layouts->checked);
     for (size_t i = 0; i < layouts->count; i++)
         free(layouts->items[i].ranges);
     free(layouts->items);

@@ -28,6 +28,8 @@ struct layout {
 struct layouts {
     struct layout *items;
     size_t count, capacity;
+    /* NULL, or for each item a copy that has been scanned and checked; one with no ranges has not. */
+    struct layout *checked;
 };
 
 /* The packet ranges from `first` up to, but not including, `end`. */

@@ -14,7 +14,29 @@ static struct layout *own_layout(struct cursor *cursor, size_t index, runnel_err
         return NULL;
     }
     struct layout *own = &cursor->layouts[index];
-    return own->ranges || layout_copy(own, &layouts->items[index], err) ? own : NULL;
+    if (own->ranges)
+        return own;
+    pthread_mutex_lock(&cursor->trace->lock);
+    bool is_known = layouts->checked && layouts->checked[index].ranges;
+    bool is_copied = layout_copy(own, is_known ? &layouts->checked[index] : &layouts->items[index], err);
+    pthread_mutex_unlock(&cursor->trace->lock);
+    return is_copied ? own : NULL;
+}
+
+/* Reading every header is most of the cost of a seek, so later cursors get the result. */
+static bool share_layout(struct trace *trace, size_t index, const struct layout *layout, runnel_error *err)
+{
+    struct layouts *layouts = &trace->layouts;
+    if (!layout->is_checked)
+        return true;
+    pthread_mutex_lock(&trace->lock);
+    if (!layouts->checked)
+        layouts->checked = calloc(layouts->count, sizeof *layouts->checked);
+    bool is_shared = layouts->checked ? layouts->checked[index].ranges ||
+                                            layout_copy(&layouts->checked[index], layout, err)
+                                      : fail_memory(err);
+    pthread_mutex_unlock(&trace->lock);
+    return is_shared;
 }
 
 void lanes_free_layouts(struct cursor *cursor)
@@ -53,7 +75,9 @@ const struct layout *cursor_locate(struct cursor *cursor, size_t index, struct e
     if (!range_is_bounded(&range) && !cursor->learns_order)
         return shared;
     struct layout *own = own_layout(cursor, index, err);
-    return own && lanes_locate(cursor, own, extent, err) ? own : NULL;
+    return own && lanes_locate(cursor, own, extent, err) && share_layout(cursor->trace, index, own, err)
+               ? own
+               : NULL;
 }
 
 bool cursor_is_in_order(const struct cursor *cursor)
