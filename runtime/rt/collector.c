@@ -125,14 +125,24 @@ const char *collector_rings(const struct collector *collector)
     return collector->rings;
 }
 
+static bool store_and_note(void *context, const struct packet_head *head, const void *events, size_t size)
+{
+    struct collected_ring *source = context;
+    if (!store_packet(&source->store, head, events, size))
+        return false;
+    if (source->store.rotate_bytes)
+        drain_note_stored(&source->drain, head, source->store.chunk_count);
+    return true;
+}
+
 static void connect_source(struct collector *collector, struct collected_ring *source)
 {
     const struct view *view = &source->view;
     bool is_sent = collector->socket >= 0;
     trace_name(&view->header, source->name);
     source->drain = (struct drain){ .view = &source->view,
-                                    .handler = is_sent ? sender_packet : store_packet,
-                                    .context = is_sent ? (void *)&source->sender : &source->store };
+                                    .handler = is_sent ? sender_packet : store_and_note,
+                                    .context = is_sent ? (void *)&source->sender : source };
     source->store = (struct trace_store){ .parent = collector->output,
                                           .name = source->name,
                                           .metadata = &view->metadata,

@@ -263,15 +263,57 @@ bool drain_resume_after(struct drain *drain, const struct packet_head *head, run
     uint32_t stream = le32_get(&head->stream);
     if (stream != LANELESS_STREAM && !cover_lanes(drain, stream + 1, err))
         return false;
+    const uint64_t skipped = le64_get(&head->events_skipped);
     *drain_progress(drain, stream) = (struct progress){
         .segment_bytes = le32_get(&head->segment_bytes),
         .time = le64_get(&head->end_time),
         .sequence = le64_get(&head->sequence) + 1,
         .events = le64_get(&head->events_before) + le32_get(&head->event_count),
-        .skipped = le64_get(&head->events_skipped),
-        .discarded = le64_get(&head->discarded) - le64_get(&head->events_skipped),
+        .skipped = skipped,
+        .discarded = larger(le64_get(&head->discarded), skipped) - skipped,
         .reported = le64_get(&head->discarded),
     };
+    return true;
+}
+
+void drain_note_stored(const struct drain *drain, const struct packet_head *head, uint32_t chunk)
+{
+    const uint32_t stream = le32_get(&head->stream);
+    if (stream == LANELESS_STREAM)
+        return;
+    struct lane *lane = view_lane(drain->view, stream);
+    le32_set(&lane->stored_chunk, 0);
+    fence();
+    lane->stored = *head;
+    le32_set(&lane->stored_chunk, chunk);
+}
+
+/* Returns the packet's chunk, or 0 if the lane has no whole note. A collector may be changing it. */
+static uint32_t read_note(const struct lane *lane, struct packet_head *head)
+{
+    size_t bytes;
+    const uint32_t chunk = le32_get(&lane->stored_chunk);
+    *head = lane->stored;
+    fence();
+    const bool is_whole =
+        le32_get(&lane->stored_chunk) == chunk && memcmp(head, &lane->stored, sizeof *head) == 0;
+    return is_whole && packet_head_is_sound(head, &bytes) ? chunk : 0;
+}
+
+bool drain_resume_after_notes(struct drain *drain, uint32_t chunk, runnel_error *err)
+{
+    runnel_error damage = { 0 }; /* It is reported when the lanes are drained. */
+    view_refresh(drain->view, &damage);
+    for (uint32_t i = 0; i < drain->view->lane_count; i++) {
+        struct packet_head head;
+        const uint32_t noted = read_note(view_lane(drain->view, i), &head);
+        if (!noted || noted >= chunk || le32_get(&head.stream) != i)
+            continue;
+        /* The stream's count of discarded events may have gone with its chunks, so it is given again. */
+        le64_set(&head.discarded, 0);
+        if (!drain_resume_after(drain, &head, err))
+            return false;
+    }
     return true;
 }
 

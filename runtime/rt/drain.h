@@ -46,6 +46,13 @@ void drain_snapshot(struct drain *drain, runnel_error *err);
 /* Makes the stream of a packet go on after it. */
 bool drain_resume_after(struct drain *drain, const struct packet_head *head, runnel_error *err);
 
+/* Notes in a packet's lane that the packet has been stored in that chunk. */
+void drain_note_stored(const struct drain *drain, const struct packet_head *head, uint32_t chunk);
+
+/* Makes each stream go on after its noted packet, if that was stored in a chunk before `chunk`. Call it
+ * before resuming after the packets that are still there. */
+bool drain_resume_after_notes(struct drain *drain, uint32_t chunk, runnel_error *err);
+
 /* NULL if the stream has no progress yet. */
 struct progress *drain_progress(struct drain *drain, uint32_t stream);
 

@@ -65,6 +65,27 @@ struct ring_header {
     le64 laneless; /* Events of threads that could get no lane. */
 };
 
+/* The CTF packet header and packet context. The stream of a lane has the lane's index. */
+struct packet_head {
+    le32 magic;
+    le32 stream;
+
+    /* For recovery and for receivers. To a CTF reader this is the padding before the context. */
+    le64 events_before;  /* In the stream's earlier packets. */
+    le64 events_skipped; /* Of `discarded`: those that were written to the lane, and never collected. */
+    le32 event_count;
+    le32 segment_bytes; /* How far into their segment this packet's events reach. */
+
+    le32 total_bits, content_bits;
+    le64 begin_time, end_time;
+    le64 discarded;
+    le64 sequence;
+    le32 pid, tid;
+    char thread_name[THREAD_NAME_BYTES];
+};
+
+#define PACKET_HEAD_MAGIC UINT32_C(0xC1FC1FC1)
+
 /* Where the events of a segment end, and the time of the last one. */
 struct lane_mark {
     le32 bits;
@@ -86,7 +107,13 @@ struct lane {
     le32 unused_1[30];
 
     le32 collected; /* Set by the collector, which is done with the segments before this position. */
-    le32 unused_2[31];
+
+    /* A collector that rotates notes the lane's last stored packet here, since its chunk may be deleted or
+     * moved away. The chunk's number is 0 if there is no note, and while the note changes. Only collectors
+     * write a note, and a reader may ignore it, so a file of any version can have one. */
+    le32 stored_chunk;
+    struct packet_head stored;
+    le32 unused_2[6];
 
     le32 count; /* Of the events ever written, modulo 2^32. The last one's mark is `count % MARK_COUNT`. */
     le64 discarded, discard_time; /* The time of the last one is stored after its count. */
@@ -111,27 +138,6 @@ struct segment {
 };
 
 enum { SEGMENT_ALIGNMENT = 8 };
-
-/* The CTF packet header and packet context. The stream of a lane has the lane's index. */
-struct packet_head {
-    le32 magic;
-    le32 stream;
-
-    /* For recovery and for receivers. To a CTF reader this is the padding before the context. */
-    le64 events_before;  /* In the stream's earlier packets. */
-    le64 events_skipped; /* Of `discarded`: those that were written to the lane, and never collected. */
-    le32 event_count;
-    le32 segment_bytes; /* How far into their segment this packet's events reach. */
-
-    le32 total_bits, content_bits;
-    le64 begin_time, end_time;
-    le64 discarded;
-    le64 sequence;
-    le32 pid, tid;
-    char thread_name[THREAD_NAME_BYTES];
-};
-
-#define PACKET_HEAD_MAGIC UINT32_C(0xC1FC1FC1)
 
 /* The stream for events that got no lane. It holds no events, only their count. */
 enum { LANELESS_STREAM = MOST_LANES };

@@ -75,11 +75,14 @@ static void recover_ring(struct recovery *recovery, const char *path, struct sna
         const char *name = arena_strdup(&recovery->arena, strrchr(collected, '/') + 1, err);
         if (!name || !map_put_text(&recovery->completed, &recovery->arena, name, name, err))
             return;
-        collected_copy(collected, snapshot, fault);
+        if (drain_resume_after_notes(&snapshot->drain, UINT32_MAX, err))
+            collected_copy(collected, snapshot, fault);
     }
     drain_snapshot(&snapshot->drain, fault);
     store_begin(&snapshot->store); /* The packets that were copied may need metadata that has come since. */
-    drain_add_totals(&snapshot->drain, &recovery->totals->events, &recovery->totals->lost_events);
+    uint64_t ever_stored = 0;      /* This includes the events of chunks that are gone. */
+    drain_add_totals(&snapshot->drain, &ever_stored, &recovery->totals->lost_events);
+    recovery->totals->events += snapshot->store.events.count;
 }
 
 static bool recover_file(struct recovery *recovery, const char *path, runnel_error *err)

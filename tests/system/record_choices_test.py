@@ -96,6 +96,33 @@ class Bounds(RecordingTest):
         self.assertLess(len(list(self.out.iterdir())), 10)
         self.assertEqual(sum(self.kept_and_discarded(self.out)), 6000)
 
+    def await_stored(self, number):
+        def is_stored():
+            last = max(self.out.glob("*/chunk-*"), default=self.out)
+            done = run(RUNNEL, "print", "--metadata", last / "metadata", *last.glob("stream-*"))
+            return f"number = {number}" in done.stdout
+
+        wait_until(is_stored, "the last packet")
+
+    def test_a_crash_does_not_count_or_give_again_what_a_quiet_thread_had_dropped(self):
+        options = ["--force", "--mode=block", "--ring-size=16k", "--max-size=64k"]
+        for program in (TRACED, TRACED_MACROS):
+            recorder = self.start(
+                RUNNEL, "record", "-w", self.out, *options, "--", program, "falls-quiet", 1, 5000
+            )
+            for prompt in ("", "\n"):
+                self.await_ready(recorder, prompt)
+                self.await_stored(4999)
+            recorder.kill()
+            recorder.communicate(timeout=SECONDS)
+            steps = Trace(self.out).steps()
+            self.assertEqual(list(steps), [1])
+            kept, recovered = len(steps[1]), self.work / f"recovered-{program.name}"
+            self.assertEqual(self.kept_and_discarded(self.out), (kept, 10000 - kept))
+            done = self.succeed(RUNNEL, "recover", self.out, "-w", recovered)
+            self.assertIn(f"recovered {kept} events", done.stderr)
+            self.assertEqual(self.kept_and_discarded(recovered), (kept, 10000 - kept))
+
     def test_a_folder_of_rings(self):
         rings = self.work / "rings"
         variables = {"rings": rings, "ring_size": "64k", "max_size": "256k"}

@@ -92,6 +92,8 @@ static bool resume_after_chunks(struct attachment *job, runnel_error *err)
 {
     char folder[PATH_MAX];
     runnel_error failure = { 0 };
+    if (!drain_resume_after_notes(&job->tail.drain, (uint32_t)MIN(job->chunk, UINT32_MAX), err))
+        return false;
     char *slash = job->chunk ? strrchr(folder_of(job->trace, folder), '/') : NULL;
     if (slash) {
         slash[1] = '\0';

@@ -39,7 +39,7 @@ void tail_close(struct tail *tail)
 bool tail_resume_after(struct tail *tail, const struct packet_head *head, runnel_error *err)
 {
     const struct progress *progress = drain_progress(&tail->drain, le32_get(&head->stream));
-    return (progress && progress->sequence > le64_get(&head->sequence)) ||
+    return (progress && progress->sequence && progress->sequence - 1 > le64_get(&head->sequence)) ||
            drain_resume_after(&tail->drain, head, err);
 }
 

@@ -122,6 +122,17 @@ static void prompted(void)
     }
 }
 
+/* The main thread takes its steps and falls quiet. After a line of input, another thread takes as many. */
+static void falls_quiet(void)
+{
+    work(NULL);
+    say_ready();
+    getchar();
+    run_threads(1, work, NULL, NULL);
+    say_ready();
+    getchar();
+}
+
 static void crash(void)
 {
     burst();
@@ -322,6 +333,7 @@ int main(int argc, char **argv)
         { "churn", churn },
         { "forever", forever },
         { "prompted", prompted },
+        { "falls-quiet", falls_quiet },
         { "crash", crash },
         { "forks", forks },
         { "prompted-forks", prompted_forks },
