@@ -2,6 +2,7 @@
 
 #include "progress.h"
 #include "span_options.h"
+#include "system/load_events.h"
 
 static bool take_bound(void *target, const char *text, runnel_error *err)
 {
@@ -160,6 +161,9 @@ struct trace *call_open_query(struct call *call, struct query *query, runnel_err
 {
     runnel_reader *reader = call_open_reader(call, err);
     *query = reader ? reader_query(reader) : QUERY_ALL;
+    if (reader && call->command->takes_debug_info &&
+        catalog_tells_files_in_use(trace_catalog(reader_trace(reader))))
+        call->debug_info.is_default = true;
     query->symbols = call_load_symbols(call, err);
     return failed(err) ? NULL : reader_trace(reader);
 }

@@ -63,6 +63,8 @@ static void name_after(const char *at, const char *end, char name[FIELD_NAME_BYT
     size_t size = 0;
     for (; at < end && size + 1 < FIELD_NAME_BYTES; at++) {
         bool is_arrow = at[0] == '-' && at[1] == '>', is_call = at[0] == '(' && at[1] == ')';
+        if (size && at[0] == ' ' && is_in_identifier(at[-1]) && is_in_identifier(at[1]))
+            break; /* Two words, as in `sizeof x`. */
         if (is_in_identifier(*at))
             name[size++] = *at;
         else if (size && (*at == '.' || is_arrow))

@@ -9,6 +9,9 @@
 bool class_tells_loads(const struct event_class *cls);
 bool catalog_tells_loads(const struct catalog *catalog);
 
+/* Whether librunnel-functions recorded some of it. That tells of files only so that functions have names. */
+bool catalog_tells_files_in_use(const struct catalog *catalog);
+
 /* Where the events of one class name their process. */
 struct process_probes {
     struct probe pid, pid_namespace;

@@ -30,7 +30,7 @@ EVENTS = [
     ("reals", {"f32": 0.1, "f64": -2.5e300, "wide": 0.25}),
     ("bare", {}),
     ("members", {"request_flag": 1, "request_delta": -16, "request_path": "/", "arg4": 4, "arg5": 44}),
-    ("awkward", {"event": 1, "Bool": 2, "_x": 3, "arg4": 1, "arg6": 4, "arg6_": 2}),
+    ("awkward", {"event": 1, "Bool": 2, "_x": 3, "arg4": 1, "arg6": 4, "arg6_": 2, "arg7": 4}),
     ("pointers", {"nothing": "(null)", "nowhere": 0, "array": "array", "literal": "café"}),
     ("passed on", {"sum": 3}),
     ('a "name"\\\té\ufffd', {}),
@@ -194,8 +194,11 @@ class Libraries(MacrosTest):
     def test_functions_are_named_by_the_library_that_was_loaded_at_the_time(self):
         self.record("--functions", "--event=func_*", "--", HOSTING, "plugins", *PLUGINS)
         query = "select name, count(*) from spans where depth = 1 group by 1 order by 1"
-        rows = self.succeed(RUNNEL, "sql", "--debug-info", "--format=csv", self.out, "-q", query).stdout
+        rows = self.succeed(RUNNEL, "sql", "--format=csv", self.out, "-q", query).stdout
         self.assertEqual(rows.splitlines()[1:], ["first,11", "second,10"])
+        self.assertRegex(self.succeed(RUNNEL, "spans", self.out).stdout, r"(?m)^ +11 .* first$")
+        self.succeed(RUNNEL, "export", self.out, "-w", self.work / "calls.json")
+        self.assertIn('"second"', (self.work / "calls.json").read_text())
 
     def test_each_recording_chooses_anew(self):
         first, second = self.work / "first", self.work / "second"

@@ -53,7 +53,7 @@ static void names(const struct request *request)
     char array[8] = "array";
     RUNNEL_EVENT("bare");
     RUNNEL_EVENT("members", request->flag, request->delta, request->path, strlen("a,\"b"), ',');
-    RUNNEL_EVENT("awkward", event, Bool, _x, event, arg6, event + 1);
+    RUNNEL_EVENT("awkward", event, Bool, _x, event, arg6, event + 1, sizeof _x);
     RUNNEL_EVENT("pointers", nothing, nowhere, array, RUNNEL_FIELD(literal, "caf\xC3\xA9"));
     PASS_ON("passed on", RUNNEL_FIELD(sum, event + Bool));
     RUNNEL_EVENT_AT(RUNNEL_LEVEL_ERROR, "a \"name\"\\\t\xC3\xA9\xFF");
