@@ -18,16 +18,18 @@ static const struct model *model_of(unsigned kind)
     return models[kind];
 }
 
-/* A sender's items begin with its metadata and stop at its end, and the bounds hold afterwards. */
+/* A sender's items begin with its metadata, which comes again when it grows, and stop at its end. The bounds
+ * hold afterwards. */
 static void take_all(struct inbox *inbox, uint64_t now, size_t *open_senders)
 {
     runnel_error err = { 0 };
     for (struct udp_item item; inbox_take(inbox, now, &item, &err) && item.kind;) {
-        if ((item.kind == UDP_METADATA) == (item.sender->user != NULL) ||
+        const bool is_new = !item.sender->user;
+        if ((is_new && item.kind != UDP_METADATA) ||
             (item.kind == UDP_PACKET && (!item.size || item.data[item.size + READ_SLACK - 1])))
             abort();
         item.sender->user = item.kind == UDP_SENDER_ENDED ? NULL : inbox;
-        *open_senders += item.kind == UDP_METADATA;
+        *open_senders += is_new;
         *open_senders -= item.kind == UDP_SENDER_ENDED;
     }
     if (inbox->bytes > MOST_BYTES || inbox->sender_count > MOST_SENDERS)

@@ -3,10 +3,11 @@
 #include "rt/drain.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FRONT_BYTES = 160, FILE_BYTES = 3 * LANE_ALIGNMENT };
+enum { FRONT_BYTES = 160, LANES_BYTES = 2 * LANE_ALIGNMENT };
 
 struct last_packet {
     uint32_t stream;
@@ -51,18 +52,50 @@ static void drain_file(const char *path, bool collects)
     view_close(&view);
 }
 
+static bool ignore_packet(void *context, const struct packet_head *head, const void *events, size_t size)
+{
+    (void)context;
+    (void)head;
+    if (size)
+        (void)((const volatile uint8_t *)events)[size - 1];
+    return true;
+}
+
+/* A collector's notes are input too. They choose the numbers that the packets start from. */
+static void resume_file(const char *path)
+{
+    runnel_error err = { 0 };
+    struct view view;
+    struct drain drain = { .view = &view, .handler = ignore_packet };
+    if (view_open(&view, path, false, &err) && drain_resume_after_notes(&drain, UINT32_MAX, &err))
+        drain_snapshot(&drain, &err);
+    drain_free(&drain);
+    view_close(&view);
+}
+
+/* In version 2 the lanes come after the room that the metadata has to grow in. */
+static off_t first_lane_offset(const uint8_t *data, size_t size)
+{
+    struct ring_header header = { 0 };
+    memcpy(&header, data, size < sizeof header ? size : sizeof header);
+    const struct geometry geometry = geometry_of(&header);
+    return ring_metadata_grows(&header) ? (off_t)lane_offset(&geometry, 0) : LANE_ALIGNMENT;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     size_t front = size < FRONT_BYTES ? size : FRONT_BYTES;
+    const off_t lanes = first_lane_offset(data, size);
     char path[32];
     int file = memfd_create("ring", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    if (pwrite(file, data, front, 0) < 0 || pwrite(file, data + front, size - front, LANE_ALIGNMENT) < 0 ||
-        (size % 2 && ftruncate(file, FILE_BYTES) != 0))
+    if (pwrite(file, data, front, 0) < 0 || pwrite(file, data + front, size - front, lanes) < 0 ||
+        (size % 2 && ftruncate(file, lanes + LANES_BYTES) != 0))
         abort();
     drain_file(path, false);
+    resume_file(path);
     drain_file(path, true);
     close(file);
     return 0;
