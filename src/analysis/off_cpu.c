@@ -3,8 +3,8 @@
 #include "analysis/stacks_private.h"
 
 struct absence {
-    struct thread *thread; /* NULL unless it is away. */
-    const struct event_class *told_by;
+    struct thread *thread;             /* NULL unless it is away. */
+    const struct event_class *told_by; /* NULL if a checkpoint did. */
     const struct stream_state *stream;
     uint32_t boot;
     int64_t since;
@@ -62,7 +62,8 @@ static void leave(struct stacks *stacks, struct absence *absence, const runnel_e
 {
     /* perf may tell of one switch twice: by the tracepoint, which has the chain, and by a record of its own.
      */
-    if (absence->thread && absence->told_by != event->plan->cls && !class_has_call_chain(event->plan->cls))
+    if (absence->thread && absence->told_by && absence->told_by != event->plan->cls &&
+        !class_has_call_chain(event->plan->cls))
         return;
     stacks->unreturned_count +=
         absence->thread && absence->node && absence->told_by == event->plan->cls && own->is_in_range;
@@ -138,6 +139,56 @@ static void take_run(void *stacks, const struct event_run *run, runnel_error *er
         take_event(stacks, run->events[i], &run->threads[i], false, err);
 }
 
+/* Whether a thread that a checkpoint has had left its CPU by then. */
+static bool is_away(struct stacks *stacks, const struct thread *thread)
+{
+    const struct system *system = pass_system(stacks->pass);
+    const struct stream_state *stream = thread->left_cpu ? thread->left_cpu->switches : NULL;
+    const struct cut *cut = pass_cut(stacks->pass, thread->key.host);
+    if (!stream || thread->is_idle || thread->has_ended || (cut && !cut_has_switches_of(cut, thread)))
+        return false;
+    for (size_t i = 0; i < system->cpu_count; i++)
+        if (system->cpus[i]->running == thread)
+            return false;
+    const struct catalog *catalog = trace_catalog(pass_trace(stacks->pass));
+    runnel_error ignored = { 0 };
+    for (size_t i = 0; i < catalog->model_count; i++) {
+        const struct model_facts *facts =
+            conventions_model(&pass_system(stacks->pass)->conventions, catalog->models[i], &ignored);
+        if (facts && facts->host == thread->key.host && !model_follows_thread(facts, thread->key.tid))
+            return false;
+    }
+    return true;
+}
+
+/* A checkpoint has the open spans of the threads that are away, but not the call chains that they left with.
+ */
+static void load(void *context, const struct checkpoint *checkpoint, runnel_error *err)
+{
+    struct stacks *stacks = context;
+    const struct threads *threads = &pass_system(stacks->pass)->threads;
+    (void)checkpoint;
+    for (size_t i = 0; i < threads->count && !failed(err); i++) {
+        struct thread *thread = threads->list[i];
+        if (!is_away(stacks, thread))
+            continue;
+        struct absence *absence = ARRAY_AT(&stacks->absences, struct absence, i);
+        if (!absence) {
+            fail_memory(err);
+            return;
+        }
+        const struct event_thread own = { .who.cpu = MAX(thread->left_cpu->number, -1), .leaving = thread };
+        struct stack_node *node = base_of_leaving(stacks, &own, err);
+        if (node && uses_spans(stacks))
+            node = node_of_spans(stacks, node, thread, thread->left_time, err);
+        else if (node)
+            node = stack_tree_child(&stacks->tree, node,
+                                    stack_tree_frame(&stacks->tree, "[unknown]", FRAME_UNKNOWN, err), err);
+        const struct stream_state *stream = thread->left_cpu->switches;
+        *absence = (struct absence){ thread, NULL, stream, stream->boot, thread->left_time, .node = node };
+    }
+}
+
 /* A thread that is still away has been so up to the end of the trace or of the range, unless it has exited.
  */
 static void finish(void *context, runnel_error *err)
@@ -176,8 +227,9 @@ bool off_cpu_weigh(struct stacks *stacks, bool uses_chains, runnel_error *err)
 {
     /* The pairer shows each switch itself, while the thread's spans are as they were at that moment. */
     const struct span_listener listener = { stacks, .saw = take_event, .sees_history = true };
-    const struct observer observer = { stacks, use_of, uses_chains ? take_run : NULL, finish,
-                                       .needs_history = true };
+    const struct observer observer = {
+        stacks, use_of, uses_chains ? take_run : NULL, finish, .needs_history = true, .load = load
+    };
     return (uses_chains || pairer_begin(&stacks->pairer, stacks->pass, &listener, err)) &&
            pass_add(stacks->pass, &observer, err);
 }

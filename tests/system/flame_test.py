@@ -162,6 +162,14 @@ class OffCpu(Flame):
             self.assertEqual(self.flame(trace, "--off-cpu", "--tid", "1"), {first: 30})
             self.assertEqual(self.flame(trace, "--off-cpu", "--spans"), {"t1;syscall:read": 30, "t2": 40})
 
+    def test_a_cut_has_the_waits_that_began_before_it(self):
+        for has_chains, first, second in (
+            (False, "t1;syscall:read", "t2"),
+            (True, "t1;[unknown]", "t2;0x10;0x22"),
+        ):
+            self.ask("convert", self.make(has_chains), "-w", cut := self.folder() / "cut", *between(40, 60))
+            self.assertEqual(self.flame(cut, "--off-cpu"), {first: 10, second: 10})
+
     def test_a_wait_across_a_loss_is_left_out(self):
         trace = self.make(False, lost_after=4)
         self.assertEqual(self.flame(trace, "--off-cpu"), {"t2": 40})
