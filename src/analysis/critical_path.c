@@ -15,6 +15,7 @@ struct logged_state {
     const struct thread *thread;
     const char *cause, *syscall;
     enum thread_state state;
+    bool lacks_waker;
 };
 
 /* The part of the path that is being traced through one thread. */
@@ -47,8 +48,8 @@ static void add_step(struct tracing *tracing, struct critical_step step)
         *kept = step;
 }
 
-static void tell_holder(struct tracing *tracing, const struct critical_step *step, const struct thread *holder,
-                        int64_t begin, int64_t end)
+static void tell_holder(struct tracing *tracing, const struct critical_step *step,
+                        const struct thread *holder, int64_t begin, int64_t end)
 {
     const struct path_listener *listener = &tracing->path->listener;
     begin = MAX(begin, step->begin);
@@ -58,7 +59,8 @@ static void tell_holder(struct tracing *tracing, const struct critical_step *ste
         listener->held(listener->context, step, holder, (uint64_t)end - (uint64_t)begin, tracing->err);
 }
 
-static void tell_holders(struct tracing *tracing, const struct critical_step *step, const struct logged_state *wait)
+static void tell_holders(struct tracing *tracing, const struct critical_step *step,
+                         const struct logged_state *wait)
 {
     if (wait->other)
         tell_holder(tracing, step, wait->other, wait->other_since, INT64_MAX);
@@ -82,15 +84,18 @@ static void push_frame(struct tracing *tracing, struct path_frame frame)
 
 static void trace_state(struct tracing *tracing, const struct logged_state *state, int64_t begin)
 {
-    const struct critical_step step = { state->thread, begin,          tracing->time,
-                                    state->cause,  state->syscall, state->state ? state->state : STATE_UNKNOWN };
+    const struct critical_step step = { state->thread,  begin,
+                                        tracing->time,  state->cause,
+                                        state->syscall, state->state ? state->state : STATE_UNKNOWN };
     if (thread_state_is_ready(state->state) || state->state == STATE_RUNNING || !state->other) {
         if (thread_state_is_ready(state->state) && tracing->path->listener.held)
             tell_holders(tracing, &step, state);
+        tracing->path->lacks_waker |= state->lacks_waker;
         add_step(tracing, step);
         return;
     }
-    add_step(tracing, (struct critical_step){ state->other, MAX(state->other_since, begin), .state = STATE_RUNNING });
+    add_step(tracing,
+             (struct critical_step){ state->other, MAX(state->other_since, begin), .state = STATE_RUNNING });
     if (begin < tracing->time)
         push_frame(tracing, (struct path_frame){ state->other, state->other_last, begin });
 }
@@ -123,7 +128,8 @@ static void extend_path(struct critical_path *path, int64_t end, runnel_error *e
     push_frame(&tracing, (struct path_frame){ path->thread, path->log.last, path->end });
     trace_back(&tracing);
     const struct critical_step *step;
-    for (uint64_t i = path->steps.last; !failed(err) && (step = record_log_get(&path->steps, i, err)) != NULL; i--)
+    for (uint64_t i = path->steps.last; !failed(err) && (step = record_log_get(&path->steps, i, err)) != NULL;
+         i--)
         path->listener.step(path->listener.context, step, err);
     record_log_forget(&path->steps);
     path->end = MAX(path->end, end);
@@ -135,7 +141,8 @@ static uint64_t last_record(const struct array *numbers, size_t index)
     return index < numbers->capacity ? ((const uint64_t *)numbers->items)[index] : 0;
 }
 
-static void set_last_record(struct critical_path *path, struct array *numbers, size_t index, runnel_error *err)
+static void set_last_record(struct critical_path *path, struct array *numbers, size_t index,
+                            runnel_error *err)
 {
     uint64_t *slot = ARRAY_AT(numbers, uint64_t, index);
     if (slot)
@@ -157,7 +164,9 @@ static void log_interval(struct critical_path *path, const struct state_interval
                                      .cause = interval->wake_up.cause,
                                      .syscall = interval->syscall,
                                      .state = interval->state };
-    if (waker && waker->index != SIZE_MAX) {
+    if (waker && waker->index == SIZE_MAX)
+        logged->lacks_waker = !(waker = states_find_stored_waker(&path->states, waker));
+    if (waker) {
         logged->other = waker;
         logged->other_last = last_record(&path->last_of_thread, waker->index);
     } else if (interval->cpu) {
@@ -173,7 +182,8 @@ static void log_interval(struct critical_path *path, const struct state_interval
 
 static bool is_wanted(struct critical_path *path, const struct state_interval *interval, runnel_error *err)
 {
-    return path->utid >= 0 ? interval->thread->utid == path->utid : states_select(&path->states, interval, err);
+    return path->utid >= 0 ? interval->thread->utid == path->utid
+                           : states_select(&path->states, interval, err);
 }
 
 static void take_interval(void *context, const struct state_interval *interval, runnel_error *err)
@@ -213,9 +223,20 @@ static bool awaits(void *context, const struct thread *thread)
     return path->thread ? thread == path->thread : is_wanted(path, &interval, &ignored);
 }
 
+static void tell_doubts(void *context, runnel_error *err)
+{
+    const struct critical_path *path = context;
+    (void)err;
+    if (path->lacks_waker)
+        pass_doubt(path->states.pass,
+                   "this trace was cut without the threads that ended some sleeps, so the path "
+                   "stops at those; ask the original, or a cut by time");
+}
+
 bool critical_path_begin(struct critical_path *path, struct pass *pass, runnel_error *err)
 {
-    const struct state_listener listener = { path, take_interval, .awaits = awaits, .wants_unseen = true };
+    const struct state_listener listener = { path, take_interval, tell_doubts, .awaits = awaits,
+                                             .wants_unseen = true };
     path->log.record_size = sizeof(struct logged_state);
     path->steps.record_size = sizeof(struct critical_step);
     return states_begin(&path->states, pass, &listener, err) &&

@@ -41,6 +41,7 @@ struct critical_path {
     struct array last_of_thread, last_of_cpu; /* Numbers of records. */
     struct array frames;
     uint64_t next_search;
+    bool lacks_waker; /* A cut has left out a thread that the path leads to. */
 };
 
 /* Adds an observer to the pass. The structure must not move. Whatever it returns, critical_path_free() must

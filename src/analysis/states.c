@@ -1,7 +1,9 @@
 /* Setting the states up, and those that are current at the end. */
 #include "analysis/states_private.h"
 
-#define HOW_TO_RECORD(lttng, perf) "record with: lttng enable-event -k " lttng ", or: perf record -a -e " perf
+#define HOW_TO_RECORD(lttng, perf)                                                                           \
+    "record with: lttng enable-event -k " lttng ", or: perf record -a -e " perf                              \
+    ", or: trace-cmd record -e sched"
 
 const char *thread_state_name(enum thread_state state)
 {
@@ -88,8 +90,10 @@ static void tell_doubts(struct states *states)
         pass_doubt(states->pass, "a filter may have left switches or wake-ups out of this trace; cut a trace "
                                  "by time, thread or process to keep them");
     if (system_lacks_switches(states->system))
-        pass_doubt(states->pass, "most switches are missing, as when a recording follows tasks and not CPUs, "
-                                 "so many states are unknown; record with perf record -a");
+        pass_doubt(
+            states->pass,
+            "most switches are missing, as when a recording follows tasks and not CPUs, "
+            "so many states are unknown; record all tasks (perf record -a, or trace-cmd without -F and -P)");
     else if (states->follows_tasks && states->has_wake_ups)
         pass_doubt(states->pass,
                    "this recording follows tasks, and lacks the wake-ups that others made, so a sleep "

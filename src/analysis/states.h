@@ -105,6 +105,8 @@ struct states {
     struct state_interval *first_runs, *last_states;
     struct stored_wake_up *kept_wake_ups, *wake_ups;
     size_t first_run_count, last_state_count, kept_wake_up_count, wake_up_count, next_wake_up;
+    struct unrecorded_cpu *unrecorded_cpus; /* Those that threads were woken on, in the original. */
+    size_t unrecorded_cpu_count;
     runnel_error failure;
 };
 
@@ -127,6 +129,9 @@ runnel_thread state_interval_who(const struct state_interval *interval);
 
 /* Whether some thread that the listener awaits is in a state. It looks at every thread. */
 bool states_await_any(struct states *states);
+
+/* The system's thread for a waker that a cut stored; NULL if the cut lacks some of its switches. */
+const struct thread *states_find_stored_waker(struct states *states, const struct thread *stored);
 
 /* The next two tell of runs that have not ended, as of the event that is being taken. */
 

@@ -74,6 +74,10 @@ void states_keep_for_cut(struct states *states, const struct state_interval *int
                          runnel_error *err);
 void states_keep_first_run(struct states *states, const struct state_interval *run, runnel_error *err);
 
+/* A cut may have no event of a CPU that its original recorded, so it keeps those that were not. */
+void states_keep_unrecorded_cpu(struct states *states, const struct host *host, uint64_t number);
+bool states_know_unrecorded_cpu(const struct states *states, const struct host *host, uint64_t number);
+
 /* What the original knew of a wake-up in a cut. */
 struct wake_up states_stored_wake_up(struct states *states, const struct thread *thread, int64_t time);
 

@@ -10,6 +10,13 @@ struct stored_wake_up {
     struct wake_up wake_up;
 };
 
+enum { MOST_UNRECORDED_CPUS = 8192 };
+
+struct unrecorded_cpu {
+    const struct host *host;
+    uint64_t number;
+};
+
 void states_keep_for_cut(struct states *states, const struct state_interval *interval, bool is_at_edge,
                          runnel_error *err)
 {
@@ -31,6 +38,45 @@ void states_keep_first_run(struct states *states, const struct state_interval *r
 {
     if (states->now >= states->range.begin && states->now <= states->range.end)
         ARENA_PUSH(&states->arena, states->first_runs, states->first_run_count, *run, err);
+}
+
+bool states_know_unrecorded_cpu(const struct states *states, const struct host *host, uint64_t number)
+{
+    for (size_t i = 0; i < states->unrecorded_cpu_count; i++)
+        if (states->unrecorded_cpus[i].host == host && states->unrecorded_cpus[i].number == number)
+            return true;
+    return false;
+}
+
+void states_keep_unrecorded_cpu(struct states *states, const struct host *host, uint64_t number)
+{
+    const struct unrecorded_cpu cpu = { host, number };
+    if (states->unrecorded_cpu_count < MOST_UNRECORDED_CPUS &&
+        !states_know_unrecorded_cpu(states, host, number))
+        ARENA_PUSH(&states->arena, states->unrecorded_cpus, states->unrecorded_cpu_count, cpu,
+                   &states->failure);
+}
+
+static void describe_unrecorded_cpus(struct section *section, void *context)
+{
+    struct states *states = context;
+    bool is_saving = section_is_saving(section);
+    for (size_t i = 0; section_more(section, i < states->unrecorded_cpu_count); i++) {
+        struct unrecorded_cpu cpu = is_saving ? states->unrecorded_cpus[i] : (struct unrecorded_cpu){ 0 };
+        section_host(section, &cpu.host);
+        serialize_u64(&section->serializer, &cpu.number);
+        if (!is_saving)
+            states_keep_unrecorded_cpu(states, cpu.host, cpu.number);
+    }
+}
+
+const struct thread *states_find_stored_waker(struct states *states, const struct thread *stored)
+{
+    const struct cut *cut = pass_cut(states->pass, stored->key.host);
+    const struct thread *thread = threads_get(&states->system->threads, stored->key);
+    while (thread && thread->utid != stored->utid)
+        thread = thread->older;
+    return thread && cut && !cut->lacks_switches && cut_has_switches_of(cut, thread) ? thread : NULL;
 }
 
 struct wake_up states_stored_wake_up(struct states *states, const struct thread *thread, int64_t time)
@@ -171,7 +217,8 @@ static void give_last_state(struct states *states, struct state_interval *last, 
 {
     /* A cut by process lacks the forks of others that had the same tid, and so counts fewer of them. */
     struct thread *older = last->thread->older;
-    if (last->thread->is_hidden && older && !older->is_hidden && (!older->has_ended || older->end > last->begin))
+    if (last->thread->is_hidden && older && !older->is_hidden &&
+        (!older->has_ended || older->end > last->begin))
         last->thread = older;
     struct current_state *current = current_state_of(states, last->thread, err);
     if (!current || last->state == STATE_UNSEEN || last->state == STATE_OFF_CPU)
@@ -224,6 +271,7 @@ void states_save(void *context, enum save_moment moment, struct buffer *out, run
         return;
     }
     checkpoint_save(out, "first runs", states->system, describe_first_runs, states, err);
+    checkpoint_save(out, "unrecorded CPUs", states->system, describe_unrecorded_cpus, states, err);
     checkpoint_save(out, "wake-ups", states->system, describe_wake_ups, states, err);
     checkpoint_save(out, "last thread states", states->system, describe_last_states, states, err);
 }
@@ -236,5 +284,6 @@ void states_load(void *context, const struct checkpoint *checkpoint, runnel_erro
     checkpoint_load(checkpoint, "thread states", system, load_current_states, states, err);
     checkpoint_load(checkpoint, "kernel calls", system, kernel_calls_describe, &states->calls, err);
     checkpoint_load(checkpoint, "first runs", system, describe_first_runs, states, err);
+    checkpoint_load(checkpoint, "unrecorded CPUs", system, describe_unrecorded_cpus, states, err);
     checkpoint_load(checkpoint, "wake-ups", system, describe_wake_ups, states, err);
 }

@@ -46,6 +46,8 @@ struct wake_up wake_up_of(const struct state_change *change, const struct curren
 static NEVER_INLINE bool search_recorded_cpus(struct states *states, const struct host *host, uint64_t number)
 {
     const struct system *system = states->system;
+    if (states->cut && states_know_unrecorded_cpu(states, host, number))
+        return false;
     for (size_t i = 0; i < system->cpu_count; i++)
         if (system->cpus[i]->host == host && (uint64_t)system->cpus[i]->number == number) {
             states->recorded_cpus[number % COUNT_OF(states->recorded_cpus)] = system->cpus[i];
@@ -54,6 +56,8 @@ static NEVER_INLINE bool search_recorded_cpus(struct states *states, const struc
     for (const struct stream_state *stream = system->streams; stream; stream = stream->next)
         if (!stream->last_cpu && stream->model && stream->model->host == host && stream->model->has_switches)
             return true;
+    if (states->planned_cut && !states->cut)
+        states_keep_unrecorded_cpu(states, host, number);
     return states->cut != NULL;
 }
 

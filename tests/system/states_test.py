@@ -184,6 +184,23 @@ class MadeUp(StateCase):
         schedule = Schedule().switch(1, 5, 6).wake(2, 5).wake(3, 5, "sched_wakeup", 1).switch(90, 6, 5)
         self.assertEqual({row[0] for row in self.of(schedule, 5)}, {"sleeping", "unknown"})
 
+    def test_a_cut_knows_the_cpus_that_were_not_recorded(self):
+        schedule = Schedule().switch(1, 5, 6).switch(2, 6, 7).wake(4, 5, target_cpu=1).switch(5, 7, 6)
+        trace, times = schedule.switch(90, 6, 5).write(self.folder()), range_options((3 * MS, 80 * MS))
+        self.ask("convert", trace, "-w", cut := self.folder() / "cut", *times)
+        self.assertEqual(self.states(cut), self.states(trace, *times))
+
+    def test_the_path_in_a_cut_goes_through_the_wakers_that_it_has(self):
+        schedule = Schedule().switch(1, 7, 5).switch(2, 5, 6).wake(4, 5).switch(5, 6, 5, 0).switch(6, 5, 6)
+        trace = schedule.wake(9, 5).switch(10, 6, 5, 0).switch(11, 5, 7).write(self.folder())
+        for options, selection in ((range_options((MS, 8 * MS)),) * 2, (["--tid", "5,6"], [])):
+            self.ask("convert", trace, "-w", cut := self.folder() / "cut", *options)
+            path = self.report("why", trace, "--tid", 5, *selection)["path"]
+            self.assertEqual([step["tid"] for step in path].count(6), 2)
+            self.assertEqual(self.report("why", cut, "--tid", 5, *selection)["path"], path)
+        self.ask("convert", trace, "-w", cut := self.folder() / "cut", "--tid", 5)
+        self.assertIn(b"the path stops at those", runnel("why", cut, "--tid", "5").stderr)
+
     def test_threads_that_a_recording_does_not_follow(self):
         schedule = Schedule()
         for turn in range(100):
