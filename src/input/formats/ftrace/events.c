@@ -158,8 +158,8 @@ static COLD bool fail_record(const struct tracepoint *tracepoint, size_t size, r
                 tracepoint->name);
 }
 
-bool event_add(struct event_maker *maker, struct event_classes *classes, struct spool_stream *stream,
-               uint64_t time, struct byte_run record, runnel_error *err)
+bool event_maker_add(struct event_maker *maker, struct event_classes *classes, struct spool_stream *stream,
+                     uint64_t time, struct byte_run record, runnel_error *err)
 {
     const bool big_endian = maker->kernel.tracing->abi.big_endian;
     const uint32_t word = load_u32(record.data, big_endian),

@@ -23,8 +23,8 @@ struct event_classes {
 };
 
 /* A record that cannot be understood is RUNNEL_INVALID, and adds nothing. It has at least 4 bytes. */
-bool event_add(struct event_maker *maker, struct event_classes *classes, struct spool_stream *stream,
-               uint64_t time, struct byte_run record, runnel_error *err);
+bool event_maker_add(struct event_maker *maker, struct event_classes *classes, struct spool_stream *stream,
+                     uint64_t time, struct byte_run record, runnel_error *err);
 
 void event_maker_free(struct event_maker *maker);
 

@@ -77,7 +77,7 @@ static ALWAYS_INLINE bool add_record(struct page_reader *reader, uint64_t time, 
     if (UNLIKELY(reader->follows_loss) && !note_loss(reader, time, err))
         return false;
     reader->last_time = time;
-    return event_add(request->maker, request->classes, request->stream, time, record, &reader->fault) ||
+    return event_maker_add(request->maker, request->classes, request->stream, time, record, &reader->fault) ||
            lose(reader, WORD + record.size, err);
 }
 
