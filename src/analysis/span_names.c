@@ -73,7 +73,10 @@ const struct span_name *span_name_restored(struct span_names *names, const char 
 static struct named_number *find_number(struct span_names *names, const struct number_key *key,
                                         runnel_error *err)
 {
-    struct named_number *entry = map_get(&names->by_number, key, sizeof *key);
+    struct named_number **recent = &names->recent[(uint64_t)key->number % COUNT_OF(names->recent)];
+    if (*recent && memcmp(&(*recent)->key, key, sizeof *key) == 0)
+        return *recent;
+    struct named_number *entry = *recent = map_get(&names->by_number, key, sizeof *key);
     if (entry || !(entry = ARENA_NEW(&names->arena, struct named_number, 1, err)))
         return entry;
     entry->key = *key;

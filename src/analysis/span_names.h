@@ -22,6 +22,7 @@ struct span_names {
     /* Private. */
     struct arena arena;
     struct map by_text, by_number;
+    struct named_number *recent[61]; /* Saves hashing the number of each system call. */
     struct array by_function;
     struct named_number **given; /* The callbacks, in the order that they came. */
     size_t given_count;
