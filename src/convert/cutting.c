@@ -2,6 +2,7 @@
 
 #include "analysis/cpu.h"
 #include "analysis/late_fields.h"
+#include "analysis/ros2/tracker.h"
 #include "analysis/stacks.h"
 #include "analysis/states.h"
 #include "base/file.h"
@@ -16,6 +17,7 @@ struct planning {
     struct pairer pairer;
     struct cpu_usage usage;
     struct states states;
+    struct ros2_tracker ros2;
     runnel_error failure;
 };
 
@@ -114,11 +116,13 @@ static bool add_observers(struct planning *planning, runnel_error *err)
     const struct observer own = cut_selects_threads(cut)
                                     ? (struct observer){ .use_of = use_of_addresses }
                                     : (struct observer){ planning, .take = note_dropped_switches };
+    const struct ros2_listener of_ros2 = { .is_optional = true, .plans_cut = true };
     planning->usage.is_optional = true;
     return pairer_begin(&planning->pairer, pass, &listener, err) &&
            (listener.wants_fields || late_fields_begin(&planning->pairer, err)) &&
            cpu_usage_begin(&planning->usage, pass, err) &&
-           states_begin_for_cut(&planning->states, pass, cut, err) && pass_add(pass, &own, err);
+           states_begin_for_cut(&planning->states, pass, cut, err) &&
+           ros2_tracker_begin(&planning->ros2, pass, &of_ros2, err) && pass_add(pass, &own, err);
 }
 
 /* A cut by time of a trace with no scheduler learns nothing from its own events but whether more follow. */
@@ -244,6 +248,7 @@ bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct que
                                                             &(struct pass_opts){ .is_silent = true }, err) };
     if (planning.pass)
         read_state(&planning, err);
+    ros2_tracker_free(&planning.ros2);
     states_free(&planning.states);
     cpu_usage_free(&planning.usage);
     pairer_free(&planning.pairer);

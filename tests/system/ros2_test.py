@@ -108,6 +108,38 @@ class WholeSystem(Ros2Case):
         want = [message for message in robot.messages if "/nav/planner" in message]
         self.assert_rows(Message, trace, want, "--tid=22")
 
+    def cut(self, trace, *selection):
+        cut = Path(self.folder()) / "cut"
+        self.answer("convert", trace, "-w", cut, *selection)
+        return cut
+
+    def test_a_cut_by_time_answers_as_the_original(self):
+        trace = Robot(1, 40).store(self.folder())
+        selection = ["--begin", seconds(START + 15 * PERIOD), "--end", seconds(START + 30 * PERIOD)]
+        want = self.report(trace, "--path", PATH, *selection)
+        self.assertTrue(want["topics"] and all(row["node"] for row in want["callbacks"]))
+        earlier = self.cut(trace, "--begin", seconds(START + 5 * PERIOD))
+        for original in (trace, earlier):
+            self.assertEqual(self.report(self.cut(original, *selection), "--path", PATH), want)
+
+    def test_a_cut_by_thread_or_process_has_its_callbacks_and_no_other_names(self):
+        trace = Robot(2, 40).store(self.folder())
+        query = ["--format=jsonl", "-q", "select * from ros2_callbacks"]
+        calls = [json.loads(line) for line in self.answer("sql", trace, *query).splitlines()]
+        for key, times in itertools.product(("tid", "pid"), ([], ["--begin", seconds(START + 15 * PERIOD)])):
+            for number in {call[key] for call in calls}:
+                with self.subTest(key=key, number=number, times=times):
+                    selection = [f"--{key}={number}", *times]
+                    cut = self.cut(trace, *selection)
+                    self.assertEqual(
+                        self.answer("sql", cut, *query), self.answer("sql", trace, *query, *selection)
+                    )
+                    self.report(cut, says="lacks the messages to and from")
+                    pids = {call["pid"] for call in calls if call[key] == number}
+                    state = b"".join(file.read_bytes() for file in cut.rglob(".runnel-cut"))
+                    for node in {call["node"] for call in calls if call["pid"] not in pids}:
+                        self.assertNotIn(node.encode(), state)
+
     def test_foxy_has_callbacks_and_says_what_latency_takes(self):
         robot = Robot(1, 30, "foxy")
         trace = robot.store(self.folder())

@@ -61,8 +61,8 @@ const char *ros2_graph_text(struct ros2_graph *graph, const char *text, size_t s
     return copy && map_put(&graph->texts, &graph->arena, copy, size, copy, err) ? copy : NULL;
 }
 
-static NEVER_INLINE struct ros2_object *find_object(struct ros2_graph *graph, const struct ros2_key *key,
-                                                    runnel_error *err)
+NEVER_INLINE struct ros2_object *ros2_graph_find(struct ros2_graph *graph, const struct ros2_key *key,
+                                                 runnel_error *err)
 {
     struct ros2_object *object = map_get(&graph->objects, key, sizeof *key);
     if (object)
@@ -80,7 +80,7 @@ struct ros2_object *ros2_graph_object(struct ros2_graph *graph, const struct eve
     uint64_t hash = (address + kind + ((uint64_t)key.upid << 20)) * UINT64_C(0x9E3779B97F4A7C15);
     struct ros2_object **recent = &graph->recent[hash >> (64 - ROS2_RECENT_BITS)];
     if (!*recent || memcmp(&(*recent)->key, &key, sizeof key) != 0)
-        *recent = find_object(graph, &key, err);
+        *recent = ros2_graph_find(graph, &key, err);
     return *recent;
 }
 
@@ -150,12 +150,12 @@ static const char *name_timer(struct ros2_graph *graph, int64_t period, runnel_e
     return keep_text(graph, err);
 }
 
-static void apply_rule(const struct setup *setup, const struct setup_rule *rule)
+static const struct ros2_object *apply_rule(const struct setup *setup, const struct setup_rule *rule)
 {
     struct ros2_object *object = read_object(setup, rule->kind, rule->address);
     uint64_t period;
     if (!object)
-        return;
+        return NULL;
     object->last_start = TIME_NONE;
     if (rule->name)
         object->name = read_name(setup, rule);
@@ -169,16 +169,32 @@ static void apply_rule(const struct setup *setup, const struct setup_rule *rule)
         object->period = is_known ? (int64_t)period : -1;
         object->name = is_known ? name_timer(setup->graph, object->period, setup->err) : NULL;
     }
+    return object;
 }
 
-void ros2_graph_learn(struct ros2_graph *graph, struct field_access *access, const runnel_event *event,
-                      const struct event_thread *own, runnel_error *err)
+size_t ros2_graph_learn(struct ros2_graph *graph, struct field_access *access, const runnel_event *event,
+                        const struct event_thread *own,
+                        const struct ros2_object *changed[MOST_SET_UP_AT_ONCE], runnel_error *err)
 {
     const struct setup setup = { graph, access, event, own, err };
+    size_t count = 0;
     graph->changes++;
-    for (size_t i = 0; i < COUNT_OF(setup_rules) && !failed(err); i++)
-        if (rule_applies(&setup_rules[i], event->plan->cls))
-            apply_rule(&setup, &setup_rules[i]);
+    for (size_t i = 0; i < COUNT_OF(setup_rules) && count < MOST_SET_UP_AT_ONCE && !failed(err); i++) {
+        if (!rule_applies(&setup_rules[i], event->plan->cls))
+            continue;
+        changed[count] = apply_rule(&setup, &setup_rules[i]);
+        count += changed[count] != NULL;
+    }
+    return count;
+}
+
+bool ros2_graph_restore(struct ros2_graph *graph, const struct ros2_object *stored, runnel_error *err)
+{
+    struct ros2_object *object = ros2_graph_find(graph, &stored->key, err);
+    if (object)
+        *object = *stored;
+    graph->changes++;
+    return object != NULL;
 }
 
 static NEVER_INLINE const struct ros2_callback *name_callback(struct ros2_graph *graph,

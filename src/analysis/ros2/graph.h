@@ -47,6 +47,7 @@ struct ros2_object {
     const struct ros2_object *parent; /* One step nearer to the subscription, service or timer. */
     int64_t period;
     int64_t last_start; /* Of a callback; TIME_NONE before its first. */
+    bool is_last_start_selected;
 
     /* Private. */
     const struct ros2_callback *callback;
@@ -68,8 +69,19 @@ struct ros2_graph {
 };
 
 bool ros2_class_sets_up(const struct event_class *cls);
-void ros2_graph_learn(struct ros2_graph *graph, struct field_access *access, const runnel_event *event,
-                      const struct event_thread *own, runnel_error *err);
+
+enum { MOST_SET_UP_AT_ONCE = 2 };
+
+/* Returns how many objects the event changed, and puts them in `changed`. */
+size_t ros2_graph_learn(struct ros2_graph *graph, struct field_access *access, const runnel_event *event,
+                        const struct event_thread *own,
+                        const struct ros2_object *changed[MOST_SET_UP_AT_ONCE], runnel_error *err);
+
+/* Makes the object of that key as `stored` is, whose name and links must be the graph's own. */
+bool ros2_graph_restore(struct ros2_graph *graph, const struct ros2_object *stored, runnel_error *err);
+
+/* NULL with `err` set. */
+struct ros2_object *ros2_graph_find(struct ros2_graph *graph, const struct ros2_key *key, runnel_error *err);
 
 /* The object at an address in the event's process. Nothing is known of one that was never set up. NULL with
  * `err` set. */

@@ -1,5 +1,6 @@
 /* Which events the tracker reads, the runs of callbacks, and what it says of a trace that lacks something. */
 #include "analysis/ros2/tracker_private.h"
+#include "system/cut.h"
 
 #include <inttypes.h>
 
@@ -79,7 +80,11 @@ static void start_callback(const struct ros2_step *step)
         { callback, step->time, -1, follows ? ros2_elapsed(object->last_start, step->time) : -1, own->who },
         .is_selected = own->is_selected,
     };
+    /* An executor may run a callback on several threads, and a cut must still know its interval. */
+    if (tracker->listener.plans_cut && own->is_selected && follows && !object->is_last_start_selected)
+        ros2_keep_for_cut(tracker, object, step->time, step->err);
     object->last_start = step->time;
+    object->is_last_start_selected = own->is_selected;
     tracker->nameless_count += own->is_selected && !callback->owner;
     tracker->has_unknown_process |= own->who.upid < 0;
     if (tracker->listener.message)
@@ -174,6 +179,17 @@ static void take_step(struct ros2_tracker *tracker, const struct bound_class *bo
     bound->rule->handle(&step);
 }
 
+static void learn(struct ros2_tracker *tracker, const runnel_event *event, const struct event_thread *own,
+                  runnel_error *err)
+{
+    const struct ros2_object *changed[MOST_SET_UP_AT_ONCE];
+    size_t count = ros2_graph_learn(&tracker->graph, &tracker->access, event, own, changed, err);
+    if (!tracker->listener.plans_cut || (own->is_selected && own->is_in_range))
+        return;
+    for (size_t i = 0; i < count; i++)
+        ros2_keep_for_cut(tracker, changed[i], event_has_time(event) ? event->time : INT64_MIN, err);
+}
+
 static void take(void *context, const struct event_run *run, runnel_error *err)
 {
     struct ros2_tracker *tracker = context;
@@ -181,8 +197,10 @@ static void take(void *context, const struct event_run *run, runnel_error *err)
         const runnel_event *event = run->events[i];
         const struct event_thread *own = &run->threads[i];
         const struct bound_class *bound = class_of(tracker, event->plan, err);
+        if (UNLIKELY(tracker->next_stored < tracker->stored_count) && event_has_time(event))
+            ros2_apply_stored(tracker, event->time, err);
         if (bound && UNLIKELY(bound->sets_up))
-            ros2_graph_learn(&tracker->graph, &tracker->access, event, own, err);
+            learn(tracker, event, own, err);
         if (!bound || !bound->rule || !own->is_in_range)
             continue;
         if (UNLIKELY(!event_has_time(event)))
@@ -208,9 +226,19 @@ static bool trace_has_step(const struct ros2_tracker *tracker, ros2_handler *han
     return false;
 }
 
+static bool is_cut_by_thread(const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->cut_count; i++)
+        if (cut_selects_threads(catalog->cuts[i]))
+            return true;
+    return false;
+}
+
 static void tell_doubts(const struct ros2_tracker *tracker)
 {
     struct pass *pass = tracker->pass;
+    if (tracker->listener.message && is_cut_by_thread(trace_catalog(pass_trace(pass))))
+        pass_doubt(pass, "this cut lacks the messages to and from the threads that it left out");
     if (tracker->threadless_count)
         pass_doubt(pass,
                    "%" PRIu64 " of ROS 2's events name no thread, and were left out; " HOW_TO_RECORD
@@ -244,6 +272,7 @@ static void finish(void *context, runnel_error *err)
     struct ros2_tracker *tracker = context;
     for (size_t i = 0; i < tracker->threads.capacity; i++)
         drop_calls(tracker, (struct ros2_thread *)tracker->threads.items + i, 0);
+    ros2_apply_stored(tracker, INT64_MAX, err);
     if (!tracker->listener.is_optional)
         tell_doubts(tracker);
     for (size_t i = 0; i < tracker->listener.path_length && !failed(err); i++)
@@ -277,7 +306,10 @@ bool ros2_tracker_begin(struct ros2_tracker *tracker, struct pass *pass, const s
         return listener->is_optional ||
                fail(err, RUNNEL_NOT_FOUND,
                     "this trace has no callbacks of ROS 2; to record them, " HOW_TO_RECORD);
-    return pass_add(pass, &(struct observer){ tracker, use_of, take, finish, .needs_history = true }, err);
+    const struct observer observer = {
+        tracker, use_of, take, finish, .needs_history = true, .save = ros2_save, .load = ros2_load
+    };
+    return pass_add(pass, &observer, err);
 }
 
 void ros2_tracker_free(struct ros2_tracker *tracker)

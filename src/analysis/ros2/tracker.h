@@ -29,6 +29,7 @@ struct ros2_listener {
     const char *const *path; /* Different topics, each published by a callback of the one before. */
     size_t path_length;
     bool is_optional; /* What the trace lacks is neither a failure nor worth a warning. */
+    bool plans_cut;   /* The tracker keeps what a cut by the query will lack, for pass_save_summary(). */
 };
 
 struct ros2_tracker {
@@ -50,6 +51,8 @@ struct ros2_tracker {
     uint64_t threadless_count, nameless_count, skewed_count;
     bool has_unknown_process;
     bool matches_addresses; /* The trace may tell the address of the message that a callback takes. */
+    struct ros2_change *kept, *stored; /* For the cut being planned, and from the cuts being read. */
+    size_t kept_count, stored_count, next_stored;
 };
 
 /* Adds the tracker to a pass. It must not move. Whatever it returns, ros2_tracker_free() must follow. */

@@ -51,6 +51,20 @@ ros2_handler ros2_publish_intra, ros2_enqueue, ros2_dequeue, ros2_copy_intra, ro
 /* At a callback's start: reports the message that its thread has just taken, if that is the callback's. */
 void ros2_deliver(const struct ros2_step *step, const struct ros2_object *callback, struct open_call *open);
 
+/* What an object became at an event that a cut lacks. */
+struct ros2_change {
+    int64_t time;
+    size_t order; /* Among those of equal times. */
+    struct ros2_object object;
+};
+
+/* These four are from graph_stored.c. */
+void ros2_keep_for_cut(struct ros2_tracker *tracker, const struct ros2_object *object, int64_t time,
+                       runnel_error *err);
+void ros2_apply_stored(struct ros2_tracker *tracker, int64_t time, runnel_error *err);
+void ros2_save(void *context, enum save_moment moment, struct buffer *out, runnel_error *err);
+void ros2_load(void *context, const struct checkpoint *checkpoint, runnel_error *err);
+
 bool ros2_process_may_have_lost(const struct ros2_step *step, int64_t since);
 
 /* Whether no event of the step's process can be missing from that time until the step. */
