@@ -26,6 +26,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .is_json = settings->as_json,
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given || settings->as_json ? settings->top.value : USUAL_ROWS,
+        .line_width = output_line_width(call),
     };
     struct sched_summary summary = {
         .most_waits = settings->worst.is_given ? (size_t)MIN(settings->worst.value, SIZE_MAX) : USUAL_WORST,

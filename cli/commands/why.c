@@ -116,6 +116,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .is_json = settings->as_json,
         .in_utc = call->input.in_utc,
         .most_rows = settings->top.is_given ? settings->top.value : USUAL_ROWS,
+        .line_width = output_line_width(call),
     };
     struct explaining explaining = { .path = { { &explaining, add_step, add_holder, style.is_json },
                                                .utid = -1 } };

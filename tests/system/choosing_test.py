@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import subprocess
 import termios
 
@@ -68,3 +69,23 @@ class Choosing(TraceCase):
         file = self.folder() / "report"
         self.on_terminal(100, "spans", "-w", file)
         self.assertIn(LONG, file.read_text())
+
+    def test_sched_and_why_cut_names_too(self):
+        layout, names = Layout(), {0: "swapper/0", 7: "app", 8: LONG}
+
+        def switch(time, leaving, coming):
+            fields = {"prev_comm": names[leaving], "prev_tid": leaving, "prev_state": 0}
+            return layout.event(time, "sched_switch", **fields, next_comm=names[coming], next_tid=coming)
+
+        events = [switch(10, 0, 7), switch(20, 7, 8), switch(50, 8, 7), switch(60, 7, 0)]
+        self.path = self.trace(layout.metadata(), data=layout.packet(events))
+        for words, column in ((["sched"], r"\(8\)$"), (["why", "--tid=7"], "preempted by")):
+            with self.subTest(words):
+                whole = [
+                    row
+                    for row in runnel(*words, self.path).stdout.decode().splitlines()
+                    if re.search(column, row)
+                ]
+                cut = [row for row in self.on_terminal(120, *words).splitlines() if re.search(column, row)]
+                self.assertTrue(whole and all(LONG in row for row in whole))
+                self.assertEqual([len(row) for row in cut], [120] * len(whole))

@@ -9,11 +9,6 @@
 static const enum thread_state shown_states[] = { STATE_RUNNING,  STATE_RUNNABLE, STATE_PREEMPTED,
                                                   STATE_SLEEPING, STATE_BLOCKED,  STATE_UNKNOWN };
 
-static size_t rows_shown(const struct timing_style *style, size_t count)
-{
-    return style->most_rows ? (size_t)MIN(style->most_rows, count) : count;
-}
-
 static runnel_thread describe(const struct thread *thread)
 {
     runnel_thread who = thread_describe(thread, -1);
@@ -21,26 +16,11 @@ static runnel_thread describe(const struct thread *thread)
     return who;
 }
 
-static void put_thread(struct json_writer *w, const runnel_thread *who)
-{
-    json_put_i64_or_null(w, "tid", who->tid, -1);
-    json_put_i64_or_null(w, "pid", who->pid, -1);
-    json_put_i64_or_null(w, "utid", who->utid, -1);
-    json_put_text_or_null(w, "host", who->host);
-    json_put_text_or_null(w, "procname", who->name);
-}
-
-static void open_row(struct json_writer *w)
-{
-    json_break_line(w);
-    json_open_object(w, NULL, JSON_ONE_LINE);
-}
-
 static void put_holder(struct json_writer *w, const struct holder *holder)
 {
     json_open_object(w, NULL, JSON_ONE_LINE);
     json_put_u64(w, "time", holder->time);
-    put_thread(w, &holder->who);
+    timings_put_thread(w, &holder->who);
     json_put_bool(w, "idle", holder->is_idle);
     json_close_object(w);
 }
@@ -64,10 +44,10 @@ static void add_states_json(struct buffer *out, struct sched_summary *summary,
     json_open_object(&w, NULL, JSON_LINES);
     put_latencies(&w, &summary->latencies);
     json_open_array(&w, "threads", JSON_LINES);
-    for (size_t i = 0; i < rows_shown(style, summary->row_count); i++) {
+    for (size_t i = 0; i < timings_rows_shown(style, summary->row_count); i++) {
         struct sched_row *row = summary->rows[i];
-        open_row(&w);
-        put_thread(&w, &row->who);
+        timings_open_row(&w);
+        timings_put_thread(&w, &row->who);
         for (size_t j = 0; j < COUNT_OF(shown_states); j++)
             json_put_u64(&w, thread_state_name(shown_states[j]), row->times[shown_states[j]]);
         put_latencies(&w, &row->latencies);
@@ -77,11 +57,11 @@ static void add_states_json(struct buffer *out, struct sched_summary *summary,
     json_open_array(&w, "worst", JSON_LINES);
     for (const struct long_wait *wait = summary->waits; wait && wait < summary->waits + summary->wait_count;
          wait++) {
-        open_row(&w);
+        timings_open_row(&w);
         json_put_i64(&w, "time", wait->begin);
         json_put_u64(&w, "duration", wait->duration);
         json_put_i64_or_null(&w, "cpu", wait->who.cpu, -1);
-        put_thread(&w, &wait->who);
+        timings_put_thread(&w, &wait->who);
         json_open_array(&w, "holders", JSON_ONE_LINE);
         for (size_t i = 0; i < wait->holder_count; i++)
             put_holder(&w, &wait->holders[i]);
@@ -110,10 +90,7 @@ static void finish_grid(struct buffer *out, struct grid *grid, struct buffer *te
 {
     out->exhausted |= text->exhausted;
     buffer_free(text);
-    grid_print(grid, out);
-    grid_free(grid);
-    if (left_out)
-        buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
+    timings_add_grid(out, grid, left_out);
 }
 
 static void add_time_or_dash(struct grid *grid, uint64_t time)
@@ -127,9 +104,9 @@ static void add_time_or_dash(struct grid *grid, uint64_t time)
 static void add_thread_rows(struct buffer *out, struct sched_summary *summary,
                             const struct timing_style *style, bool has_hosts)
 {
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     struct buffer text = { 0 };
-    size_t shown = rows_shown(style, summary->row_count);
+    size_t shown = timings_rows_shown(style, summary->row_count);
     bool has_unknown = false;
     for (size_t i = 0; i < shown; i++)
         has_unknown |= summary->rows[i]->times[STATE_UNKNOWN] != 0;
@@ -165,7 +142,7 @@ static void add_holder(struct buffer *text, const struct holder *holder, bool is
 static void add_waits(struct buffer *out, const struct sched_summary *summary,
                       const struct timing_style *style, bool has_hosts)
 {
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     struct buffer text = { 0 };
     buffer_add_char(out, '\n');
     grid_add_titles(&grid, "worst woken cpu thread meanwhile");
@@ -185,17 +162,11 @@ static void add_waits(struct buffer *out, const struct sched_summary *summary,
     finish_grid(out, &grid, &text, 0);
 }
 
-static void add_clause(struct buffer *out, const char *text, uint64_t duration)
-{
-    buffer_add_text(out, text);
-    duration_add(out, duration);
-}
-
 void scheduling_add_states(struct buffer *out, struct sched_summary *summary,
                            const struct timing_style *style)
 {
     struct durations *latencies = &summary->latencies;
-    bool has_hosts = pass_system(summary->states.pass)->conventions.host_count > 1;
+    bool has_hosts = timings_have_hosts(summary->states.pass);
     if (style->is_json) {
         add_states_json(out, summary, style);
         return;
@@ -208,9 +179,9 @@ void scheduling_add_states(struct buffer *out, struct sched_summary *summary,
     if (!latencies->count)
         return;
     buffer_printf(out, "\n%" PRIu64 " wake-up%s", latencies->count, plural(latencies->count));
-    add_clause(out, "; from each to running: p50 ", durations_percentile(latencies, 50));
-    add_clause(out, ", p99 ", durations_percentile(latencies, 99));
-    add_clause(out, ", max ", latencies->most);
+    timings_add_clause(out, "; from each to running: p50 ", durations_percentile(latencies, 50));
+    timings_add_clause(out, ", p99 ", durations_percentile(latencies, 99));
+    timings_add_clause(out, ", max ", latencies->most);
     buffer_add_char(out, '\n');
     if (summary->wait_count)
         add_waits(out, summary, style, has_hosts);
@@ -255,7 +226,7 @@ static void add_heading(struct buffer *out, const struct critical_path *path, co
     if (span)
         buffer_printf(&text, "%s in ", span);
     add_thread_name(&text, &who, has_hosts);
-    add_clause(&text, ": ", (uint64_t)path->end - (uint64_t)path->begin);
+    timings_add_clause(&text, ": ", (uint64_t)path->end - (uint64_t)path->begin);
     buffer_add_text(&text, " from ");
     time_add_for_people(&text, style->in_utc, path->begin);
     add_cell(&grid, &text);
@@ -267,10 +238,10 @@ void scheduling_add_path(struct buffer *out, const struct critical_path *path,
                          const struct path_summary *summary, const char *span,
                          const struct timing_style *style)
 {
-    struct grid grid = { 0 };
+    struct grid grid = { .line_width = style->line_width };
     struct buffer text = { 0 };
-    bool has_hosts = pass_system(path->states.pass)->conventions.host_count > 1;
-    size_t shown = rows_shown(style, summary->count);
+    bool has_hosts = timings_have_hosts(path->states.pass);
+    size_t shown = timings_rows_shown(style, summary->count);
     uint64_t length = (uint64_t)path->end - (uint64_t)path->begin, rest = length;
     add_heading(out, path, span, style, has_hosts);
     grid_add_titles(&grid, "share time count thread state");
@@ -290,7 +261,7 @@ void scheduling_add_path(struct buffer *out, const struct critical_path *path,
     if (shown == summary->count)
         return;
     buffer_printf(out, "and %zu more", summary->count - shown);
-    add_clause(out, ", of ", rest);
+    timings_add_clause(out, ", of ", rest);
     buffer_add_text(out, " in all; --top 0 shows them\n");
 }
 
@@ -304,7 +275,7 @@ static void put_state(struct json_writer *w, const struct thread *thread, enum t
                       const char *cause, const char *syscall)
 {
     const runnel_thread who = describe(thread);
-    put_thread(w, &who);
+    timings_put_thread(w, &who);
     json_put_text(w, "state", thread_state_name(state));
     json_put_text_or_null(w, "cause", cause);
     json_put_text_or_null(w, "syscall", syscall);
@@ -312,7 +283,7 @@ static void put_state(struct json_writer *w, const struct thread *thread, enum t
 
 void scheduling_add_step_json(struct json_writer *w, const struct critical_step *step)
 {
-    open_row(w);
+    timings_open_row(w);
     json_put_i64(w, "time", step->begin);
     json_put_u64(w, "duration", (uint64_t)step->end - (uint64_t)step->begin);
     put_state(w, step->thread, step->state, step->cause, step->syscall);
@@ -321,7 +292,7 @@ void scheduling_add_step_json(struct json_writer *w, const struct critical_step 
 
 static void put_share(struct json_writer *w, const struct path_share *share)
 {
-    open_row(w);
+    timings_open_row(w);
     json_put_u64(w, "time", share->time);
     json_put_u64(w, "count", share->count);
     put_state(w, share->thread, share->state, share->cause, share->syscall);
@@ -345,7 +316,7 @@ void scheduling_end_path_json(struct json_writer *w, const struct critical_path 
     json_close_array(w);
     json_put_i64(w, "time", path->begin);
     json_put_u64(w, "duration", (uint64_t)path->end - (uint64_t)path->begin);
-    put_thread(w, &who);
+    timings_put_thread(w, &who);
     json_put_text_or_null(w, "span", span);
     json_close_object(w);
     buffer_add_char(w->out, '\n');

@@ -19,7 +19,7 @@ void timings_add_grid(struct buffer *out, struct grid *grid, size_t left_out)
         buffer_printf(out, "and %zu more; --top 0 shows all\n", left_out);
 }
 
-static void put_thread(struct json_writer *w, const runnel_thread *who)
+void timings_put_thread(struct json_writer *w, const runnel_thread *who)
 {
     json_put_i64_or_null(w, "tid", who->tid, -1);
     json_put_i64_or_null(w, "pid", who->pid, -1);
@@ -29,8 +29,7 @@ static void put_thread(struct json_writer *w, const runnel_thread *who)
     json_put_text_or_null(w, "procname", who->name);
 }
 
-/* Each row of a report has a line of its own. */
-static void open_row(struct json_writer *w)
+void timings_open_row(struct json_writer *w)
 {
     json_break_line(w);
     json_open_object(w, NULL, JSON_ONE_LINE);
@@ -54,10 +53,10 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     buffer_reserve(out, shown * USUAL_ROW_BYTES);
     for (size_t i = 0; i < shown; i++) {
         const struct cpu_share *share = usage->shares[i];
-        open_row(&w);
+        timings_open_row(&w);
         json_put_u64(&w, "time", share->time);
         json_put_u64(&w, "runs", share->runs);
-        put_thread(&w, &share->who);
+        timings_put_thread(&w, &share->who);
         json_close_object(&w);
     }
     json_close_array(&w);
@@ -65,8 +64,7 @@ static void add_cpu_json(struct buffer *out, const struct cpu_usage *usage, cons
     buffer_add_char(out, '\n');
 }
 
-/* A thread's number says little without its host, once there are several. */
-static bool has_hosts(struct pass *pass)
+bool timings_have_hosts(struct pass *pass)
 {
     return pass_system(pass)->conventions.host_count > 1;
 }
@@ -76,7 +74,7 @@ static void add_share(struct grid *grid, const struct cpu_share *share, const st
     grid_add_duration(grid, share->time);
     grid_add_number(grid, "%.1f%%", 100.0 * (double)share->time / (double)MAX(usage->time.elapsed, 1));
     grid_add_number(grid, "%" PRIu64, share->runs);
-    if (has_hosts(usage->pass))
+    if (timings_have_hosts(usage->pass))
         grid_add_name(grid, share->who.host);
     if (usage->is_by_process && share->who.pid < 0)
         grid_add_number(grid, "tid %" PRId64, share->who.tid);
@@ -87,7 +85,7 @@ static void add_share(struct grid *grid, const struct cpu_share *share, const st
     grid_add_name(grid, share->who.name);
 }
 
-static void add_clause(struct buffer *out, const char *text, uint64_t duration)
+void timings_add_clause(struct buffer *out, const char *text, uint64_t duration)
 {
     buffer_add_text(out, text);
     duration_add(out, duration);
@@ -102,23 +100,23 @@ void timings_add_cpu(struct buffer *out, const struct cpu_usage *usage, const st
     struct grid grid = { .line_width = style->line_width };
     size_t shown = timings_rows_shown(style, usage->count);
     char titles[TITLES_BYTES];
-    snprintf(titles, sizeof titles, "time cpu runs%s pid%s name", has_hosts(usage->pass) ? " host" : "",
-             usage->is_by_process ? "" : " tid");
+    snprintf(titles, sizeof titles, "time cpu runs%s pid%s name",
+             timings_have_hosts(usage->pass) ? " host" : "", usage->is_by_process ? "" : " tid");
     grid_add_titles(&grid, titles);
     for (size_t i = 0; i < shown; i++)
         add_share(&grid, usage->shares[i], usage);
     timings_add_grid(out, &grid, usage->count - shown);
     buffer_printf(out, "\n%zu CPU%s", usage->time.cpu_count, plural(usage->time.cpu_count));
-    add_clause(out, " over ", usage->time.elapsed);
+    timings_add_clause(out, " over ", usage->time.elapsed);
     if (usage->time.boot_count > 1)
         buffer_printf(out, " in %zu boots", usage->time.boot_count);
-    add_clause(out, "; idle for ", usage->idle_time);
+    timings_add_clause(out, "; idle for ", usage->idle_time);
     if (usage->unselected_time)
-        add_clause(out, "; other threads ", usage->unselected_time);
+        timings_add_clause(out, "; other threads ", usage->unselected_time);
     if (usage->unknown_time)
-        add_clause(out, "; unknown for ", usage->unknown_time);
+        timings_add_clause(out, "; unknown for ", usage->unknown_time);
     if (usage->interrupt_time > 0)
-        add_clause(out, "; in interrupts for ", (uint64_t)usage->interrupt_time);
+        timings_add_clause(out, "; in interrupts for ", (uint64_t)usage->interrupt_time);
     buffer_add_char(out, '\n');
 }
 
@@ -169,7 +167,7 @@ void timings_put_figures(struct json_writer *w, struct latency_row *row)
 
 static void put_latency_row(struct json_writer *w, struct latency_row *row)
 {
-    open_row(w);
+    timings_open_row(w);
     timings_put_name(w, row);
     timings_put_figures(w, row);
     put_histogram(w, &row->durations);
@@ -181,11 +179,11 @@ static void put_longest(struct json_writer *w, const char *key, const struct lon
     json_open_array(w, key, JSON_ONE_LINE);
     for (size_t i = 0; i < longest->count; i++) {
         const struct slow_span *span = &longest->items[i];
-        open_row(w);
+        timings_open_row(w);
         json_put_i64(w, "time", span->begin);
         json_put_u64(w, "duration", span->duration);
         json_put_i64_or_null(w, "cpu", span->who.cpu, -1);
-        put_thread(w, &span->who);
+        timings_put_thread(w, &span->who);
         json_put_text_or_null(w, "name", span->name);
         json_close_object(w);
     }
@@ -306,9 +304,9 @@ void timings_add_spans(struct buffer *out, struct latency *latency, const struct
     if (latency->row_count == 1)
         add_histogram(out, &latency->rows->durations);
     if (latency->slowest.count)
-        add_longest(out, "slowest", &latency->slowest, has_hosts(pairer->pass), style);
+        add_longest(out, "slowest", &latency->slowest, timings_have_hosts(pairer->pass), style);
     if (latency->longest_open.count)
-        add_longest(out, "open", &latency->longest_open, has_hosts(pairer->pass), style);
+        add_longest(out, "open", &latency->longest_open, timings_have_hosts(pairer->pass), style);
     if (latency->open_count > latency->longest_open.count && latency->most_slowest)
         buffer_printf(out, "%s%" PRIu64 " open in all; the table open_spans has them\n",
                       latency->longest_open.count ? "" : "\n", latency->open_count);
