@@ -55,7 +55,7 @@ dev_suites() {
         echo "$suite"
         "$suite" "$root/build/runnel" || failed+=("$suite")
     done
-    for suite in safety inputs answers; do
+    for suite in safety inputs answers analyses; do
         echo "$folder/cases/run $suite"
         "$folder/cases/run" "$root/build/runnel" "$suite" || failed+=("$folder/cases/run $suite")
     done
