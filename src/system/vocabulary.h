@@ -66,16 +66,16 @@ unsigned perf_trace_traits(const struct model *model);
 struct sched_rule {
     const char *event;
     enum sched_kind kind;
+    bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
+    bool is_exit;            /* A switch out that is the thread's last. */
     const char *tid, *pid, *name;
     const char *prev_tid, *prev_name, *prev_state;
     const char *local_tid, *local_pid, *pid_namespace;
     /* The values of `prev_state` that mean each, a bit for each value. Other values mean a sleep. With no bit
      * in either, the values are Linux's. */
     uint64_t preempted_states, blocked_states;
-    bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
-    bool is_exit;            /* A switch out that is the thread's last. */
-    unsigned needs,
-        unless; /* The row fits only a trace that has all the first traits, and none of the second. */
+    /* The row fits only a trace that has all the first traits, and none of the second. */
+    unsigned needs, unless;
 };
 
 /* Who a begin and its end have in common. */
@@ -122,10 +122,10 @@ struct span_rule {
     enum span_order order;
     const char *keys[MOST_SPAN_KEYS];     /* Fields that must be equal. A thread or a CPU has at most one. */
     const char *end_keys[MOST_SPAN_KEYS]; /* Those of the end, if it has other names for them. */
-    enum span_naming naming;
+    const char *where;                    /* A filter that the begin must pass, or NULL. */
     const char *label;
-    const char *where; /* A filter that the begin must pass, or NULL. */
-    bool needs_key;    /* The rule is not for events of these names that lack its first key. */
+    enum span_naming naming;
+    bool needs_key; /* The rule is not for events of these names that lack its first key. */
     bool is_syscall;
     bool may_have_twin; /* The same call may be recorded by another such rule too. */
     bool end_has_where; /* An end that fails the filter is left out too, and not counted as unmatched. */
