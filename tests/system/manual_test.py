@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from handmade import TraceCase
+from made_kernel import Machine
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["RUNNEL_BUILD"])
@@ -76,9 +77,9 @@ class Manual(TraceCase):
 
     def test_the_readme(self):
         commands = re.findall(r"^runnel .*", (ROOT / "README.md").read_text(), re.M)
-        self.run_blocks(
-            [("sh", command.replace("TRACE", "trace")) for command in commands if "TRACE" in command]
-        )
+        kernel = self.trace(**Machine(seed=1, steps=200, has_wake_ups=True).files())
+        code = "\n".join(command for command in commands if re.search("TRACE|KERNEL", command))
+        self.run_blocks([("sh", code.replace("TRACE", "trace").replace("KERNEL", str(kernel)))])
 
     def compiler(self):
         sanitize = [f"-fsanitize={kinds}" for kinds in [os.environ.get("RUNNEL_SANITIZE")] if kinds]
