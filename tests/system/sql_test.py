@@ -96,9 +96,13 @@ class Kernel(Database):
             self.assertEqual(tables, re.findall(r"^\w+", self.ask("sql", self.path), re.MULTILINE))
             for table in tables:
                 query = f"SELECT * FROM {table}"
-                self.assert_same_list(
-                    self.rows(self.path, query, *options), database.execute(query).fetchall()
-                )
+                exported = database.execute(query).fetchall()
+                if table in ("ros2_callbacks", "ros2_messages"):
+                    # To ask for a table that does not apply is an error; the export leaves it empty.
+                    self.assertIn("this trace has no", self.ask("sql", self.path, "-q", query, status=2))
+                    self.assertEqual(exported, [])
+                else:
+                    self.assert_same_list(self.rows(self.path, query, *options), exported)
         self.assertEqual(database.execute("SELECT count(*) FROM events").fetchall(), [(50,)])
 
     def test_percentiles(self):
