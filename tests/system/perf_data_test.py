@@ -116,6 +116,13 @@ class Events(PerfCase):
         self.assertEqual([event["fields"] for event in events], [HEAD | more])
         self.assertIn("frame pointers", said)
 
+    def test_flame_says_what_to_record_in_place_of_copied_stacks(self):
+        made = Recording(Attribute(sampled=USUAL | CALLCHAIN | STACK))
+        made.sample(1, rest=made.words(2, KERNEL, 2**63 + 16, 16, 7, 7, 16))
+        done = runnel("flame", self.stored(made.file()))
+        self.assertEqual((done.returncode, done.stdout.split()[-1]), (0, b"1"))
+        self.assertRegex(done.stderr.decode(), "lack user space.*frame pointers.*--call-graph fp")
+
     def test_each_counter_of_a_group_that_changed_is_an_event(self):
         group = {"sampled": USUAL | READ, "read_format": 0b1101}
         made = Recording(Attribute(**group), Attribute("faults", (12,), config=2, **group))
