@@ -1,6 +1,9 @@
 """What `runnel export` writes for Perfetto. tests/heavy/timeline_test.py gives it to Chromium."""
 
 import json
+import os
+import resource
+import subprocess
 from decimal import Decimal
 
 from bt2_answers import Questions
@@ -44,6 +47,25 @@ class Perfetto(Questions, TraceCase):
         )
         self.assertEqual({names[r["tid"]] for r in runs}, {"CPU 0", "CPU 1", "CPU 2"})
         self.assertEqual(len(kinds["i", "event"]) + 2 * len(spans) + len(drawn), len(machine.facts))
+
+    def test_the_payloads_of_many_open_spans_do_not_fill_memory(self):
+        made, count, limit = Layout("ust", has_tids=True), 3000, 48 << 20
+        texts = [f"{i:020000}" for i in range(count)]
+        events = [made.event(1 + i, "ask", id=i, text=text) for i, text in enumerate(texts)]
+        events.append(made.event(count + 1, "answer", id=count - 1))
+        packets = [made.packet(events[i : i + 10], sequence=i // 10) for i in range(0, len(events), 10)]
+        trace = self.trace(made.metadata(), stream=b"".join(packets))
+        # A sanitizer takes more memory than the limit.
+        program = os.path.join(os.environ["RUNNEL_PLAIN_BUILD"], "runnel")
+        done = subprocess.run(
+            [program, "export", "-j1", trace, "--span", "ask,answer,id", "-w", "-"],
+            capture_output=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
+        begins = [r["args"]["begin"] for r in json.loads(done.stdout)["traceEvents"] if r["ph"] == "b"]
+        self.assertTrue(sorted(begin["text"] for begin in begins) == texts)
 
     def test_nanoseconds_arguments_overlaps_and_counters(self):
         made, text = Layout("ust", has_tids=True), '"}]\\\x1b\u2028'

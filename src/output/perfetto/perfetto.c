@@ -2,6 +2,7 @@
 
 #include "analysis/pairer.h"
 #include "base/number.h"
+#include "output/perfetto/begin_fields.h"
 #include "output/perfetto/schedule.h"
 #include "system/counters.h"
 #include "table/fields_json.h"
@@ -12,6 +13,9 @@
 
 struct timeline_exporter {
     struct pass *pass;
+    struct sink *sink;
+    struct pairer pairer;
+    struct begin_fields begins;
     struct timeline timeline;
     struct field_access access;
     struct arena arena;
@@ -36,11 +40,11 @@ static void add_async_id(struct timeline_exporter *exporter)
 }
 
 static void add_span_arguments(struct timeline_exporter *exporter, const struct open_span *span,
-                               const struct span_end *end)
+                               const struct span_end *end, runnel_error *err)
 {
     struct buffer *out = &exporter->timeline.out;
     buffer_add_text(out, ",\"args\":{\"begin\":");
-    buffer_add_text(out, span->fields ? span->fields : "{}");
+    begin_fields_add(&exporter->begins, span->fields, out, err);
     if (end->event) {
         buffer_add_text(out, ",\"end\":");
         fields_add_json(out, &exporter->access, end->event);
@@ -68,14 +72,14 @@ static void write_span(void *context, const struct open_span *span, const struct
         timeline_open_record(&exporter->timeline, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track,
                              begin);
         timeline_add_duration(out, begin, end->time);
-        add_span_arguments(exporter, span, end);
+        add_span_arguments(exporter, span, end, err);
         return;
     }
     exporter->async_count++;
     timeline_open_record(&exporter->timeline, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track,
                          begin);
     add_async_id(exporter);
-    add_span_arguments(exporter, span, end);
+    add_span_arguments(exporter, span, end, err);
     timeline_open_record(&exporter->timeline, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track,
                          end->time);
     add_async_id(exporter);
@@ -90,14 +94,23 @@ static void open_instant(struct timeline_exporter *exporter, const char *name, s
     buffer_add_text(&exporter->timeline.out, ",\"args\":");
 }
 
+/* All spans that are open may be written in one step of the pass, so their records do not wait for its end.
+ */
+static void offer_output(struct timeline_exporter *exporter, runnel_error *err)
+{
+    if (!failed(err))
+        sink_offer(exporter->sink, &exporter->timeline.out, err);
+}
+
 static void write_lone_begin(void *context, const struct open_span *span, runnel_error *err)
 {
     struct timeline_exporter *exporter = context;
     if (span->is_early)
         return;
     open_instant(exporter, span->action->event_name, track_of_span(exporter, span, err), span->begin);
-    buffer_add_text(&exporter->timeline.out, span->fields ? span->fields : "{}");
+    begin_fields_add(&exporter->begins, span->fields, &exporter->timeline.out, err);
     buffer_add_char(&exporter->timeline.out, '}');
+    offer_output(exporter, err);
 }
 
 static void write_open_span(void *context, const struct open_span *span, const struct span_end *end,
@@ -107,9 +120,15 @@ static void write_open_span(void *context, const struct open_span *span, const s
         write_lone_begin(context, span, err);
     else
         write_span(context, span, end, err);
+    offer_output(context, err);
 }
 
-/* NULL for lack of memory. */
+static char *note_begin(void *context, const runnel_event *event, runnel_error *err)
+{
+    struct timeline_exporter *exporter = context;
+    return begin_fields_keep(&exporter->begins, &exporter->access, event, exporter->pairer.open_count, err);
+}
+
 /* Viewers keep counters by process. The tasks of an RTOS are each shown as one, but share their counters. */
 static struct timeline_track track_of_counter(struct timeline_exporter *exporter,
                                               const struct event_thread *own, runnel_error *err)
@@ -185,8 +204,9 @@ static bool find_counters(struct timeline_exporter *exporter, struct trace *trac
     return !failed(err);
 }
 
-static void write_all(struct timeline_exporter *exporter, struct sink *sink, runnel_error *err)
+static void write_all(struct timeline_exporter *exporter, runnel_error *err)
 {
+    struct sink *sink = exporter->sink;
     struct buffer *out = &exporter->timeline.out;
     /* Every other record starts with a comma. */
     buffer_add_text(
@@ -208,22 +228,29 @@ static void write_all(struct timeline_exporter *exporter, struct sink *sink, run
 bool perfetto_write(struct trace *trace, const struct query *query, const struct perfetto_request *request,
                     struct sink *sink, runnel_error *err)
 {
-    struct timeline_exporter exporter = { .timeline = { .tracks.out = &exporter.timeline.out,
+    struct timeline_exporter exporter = { .sink = sink,
+                                          .begins.stays_in_memory = trace_key(trace) != NULL,
+                                          .timeline = { .tracks.out = &exporter.timeline.out,
                                                         .origin = TIME_NONE } };
-    const struct span_listener listener = { &exporter,          write_span,  write_open_span,
-                                            write_lone_begin,   write_event, .wants_fields = true,
+    const struct span_listener listener = { &exporter,
+                                            write_span,
+                                            write_open_span,
+                                            write_lone_begin,
+                                            write_event,
+                                            .note_begin = note_begin,
+                                            .wants_fields = true,
                                             .needs_times = true };
-    struct pairer pairer = { 0 };
     struct schedule_writer schedule = { 0 };
     if (!failed(err) && !trace_has_times(trace))
         error_set(err, RUNNEL_USAGE, "the events of this trace have no time to show them at");
     exporter.pass = pass_open(trace, query, NULL, err);
     if (exporter.pass && find_counters(&exporter, trace, request, err) &&
-        pairer_begin(&pairer, exporter.pass, &listener, err) &&
+        pairer_begin(&exporter.pairer, exporter.pass, &listener, err) &&
         schedule_writer_begin(&schedule, &exporter.timeline, exporter.pass, err))
-        write_all(&exporter, sink, err);
+        write_all(&exporter, err);
     schedule_writer_free(&schedule);
-    pairer_free(&pairer);
+    pairer_free(&exporter.pairer);
+    begin_fields_free(&exporter.begins);
     pass_close(exporter.pass);
     counter_reader_free(&exporter.counters);
     buffer_free(&exporter.name);
