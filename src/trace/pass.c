@@ -163,6 +163,22 @@ static size_t apply_limit(struct pass *pass, const struct event_run *run)
     return count;
 }
 
+/* ftrace's events name only threads, so a process is known just by the thread that began its program. */
+static void doubt_processes(struct pass *pass)
+{
+    const struct threads *threads = &pass_system(pass)->threads;
+    size_t count = 0;
+    for (size_t i = 0; i < threads->count; i++) {
+        const struct thread *thread = threads->list[i];
+        count += !thread->process && thread->begin != TIME_NONE && thread->left_cpu && !thread->is_hidden;
+    }
+    if (count)
+        pass_doubt(pass,
+                   "the trace does not tell the process of %zu thread%s that began in it; select such "
+                   "threads by their tids",
+                   count, plural(count));
+}
+
 /* Returns whether some observer goes on. */
 static bool finish_observers(struct pass *pass, bool is_at_end, runnel_error *err)
 {
@@ -178,6 +194,8 @@ static bool finish_observers(struct pass *pass, bool is_at_end, runnel_error *er
         if (watcher->has_finished && observer->finish)
             observer->finish(observer->context, err);
     }
+    if (!goes_on && pass->query.pids.is_limited && !trace_catalog(pass_trace(pass))->cut_count)
+        doubt_processes(pass);
     if (!goes_on && pass->untimed_count)
         pass_doubt(pass,
                    "%" PRIu64 " event%s left out, for having no time or one that does not fit in 64 bits",

@@ -209,6 +209,15 @@ class MadeUp(StateCase):
         self.assertEqual(self.of(schedule, 9), [("unknown",)])
         self.assertEqual({row["tid"] for row in self.report("cpu", trace)["threads"]}, {5, 6})
 
+    def test_a_selection_by_process_tells_of_threads_whose_process_is_unknown(self):
+        for child, is_told in (({}, True), ({"child_pid": 5}, False)):
+            schedule = Schedule().switch(1, 7, 5).add(2, "sched_process_exec", tid=5, old_tid=5, filename="a")
+            schedule.add(3, "sched_process_fork", child_tid=6, child_comm="t6", **child)
+            done = runnel("cpu", schedule.switch(4, 5, 6).switch(5, 6, 5).write(self.folder()), "--pid", "5")
+            self.assertEqual(
+                (done.returncode, b"the process of 1 thread" in done.stderr), (0, is_told), done.stderr
+            )
+
     def test_an_rtos_tells_by_its_wake_ups(self):
         schedule = Schedule("ust")
         for time, name, tid in ((1, "in", 1), (2, "out", 1), (2, "in", 2), (3, "out", 2), (3, "in", 1)):
