@@ -62,7 +62,7 @@ const struct command check_command = {
     .name = "check",
     .operands = "TRACE...",
     .summary = "validate a trace against its specification",
-    .details = "Reads every field, and applies the rules that reading can do without.\n"
+    .details = "Finds every field, and applies the rules that reading can do without.\n"
                "The exit status is 0 if the trace is valid, and 1 if it is not.",
     .options = options,
     .option_count = COUNT_OF(options),

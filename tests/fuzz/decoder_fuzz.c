@@ -23,6 +23,26 @@ static void print(const struct fuzzed_trace *trace, unsigned choice)
     close(sink.descriptor);
 }
 
+/* The general decoder must accept each event that the walk gives, and end it where its plan does. */
+static uint64_t count_by_decoding(const struct fuzzed_trace *trace, uint32_t flags)
+{
+    runnel_error err = { 0 };
+    runnel_reader *reader = fuzzed_open(trace, flags, &err);
+    struct decoder decoder = { .is_strict = flags & RUNNEL_VALIDATE };
+    uint64_t count = 0;
+    for (const runnel_event *event; (event = runnel_reader_next(reader, &err)) != NULL; count++) {
+        if (!decoder_enter_packet(&decoder, event->packet))
+            abort();
+        decoder.last_order = ORDER_NONE;
+        if (!decoder_load_event(&decoder, event) ||
+            decoder.position != field_access_event_end(event->packet->origin->access, event))
+            abort();
+    }
+    decoder_free(&decoder);
+    runnel_reader_close(reader);
+    return count;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const uint8_t *zero = size ? memchr(data, 0, size) : NULL;
@@ -33,9 +53,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                         memory_file(zero + 1, size - text_size - 1) };
     uint64_t errors, strict_errors, count = fuzzed_count(&trace, 0, &errors);
     if (count != UINT64_MAX) {
-        /* Validating uses no plans, so a valid trace shows that they agree with the decoder. */
         uint64_t strict_count = fuzzed_count(&trace, RUNNEL_VALIDATE, &strict_errors);
         if (!strict_errors && (errors || strict_count != count))
+            abort();
+        if (count_by_decoding(&trace, strict_errors ? 0 : RUNNEL_VALIDATE) != count)
             abort();
         print(&trace, (unsigned)(size % 4));
     }

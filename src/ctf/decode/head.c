@@ -1,6 +1,7 @@
 #include "ctf/decode/head.h"
 
 #include "ctf/decode/clock.h"
+#include "ctf/decode/strict.h"
 
 static const enum role field_roles[HEAD_FIELDS] = {
     ROLE_TOTAL_LENGTH, ROLE_CONTENT_LENGTH, ROLE_TIMESTAMP, ROLE_END_TIMESTAMP, ROLE_DISCARDED, ROLE_SEQUENCE,
@@ -31,7 +32,11 @@ void head_shape_learn(struct head_shape *shape, const struct decoder *decoder,
 {
     const struct field_class *header = facts->stream->model->packet_header;
     shape->head_bytes = 0;
-    if (decoder->is_strict || !(facts->roles & ROLE_TOTAL_LENGTH) || !is_regular(facts->stream))
+    if (!(facts->roles & ROLE_TOTAL_LENGTH) || !is_regular(facts->stream))
+        return;
+    /* Where fields lie is the same in each such packet, so only what a context holds could newly break a
+     * rule. */
+    if (decoder->is_strict && strict_may_fail(facts->stream->packet_context, facts->last_order))
         return;
     for (size_t i = 0; i < HEAD_FIELDS; i++) {
         const struct role_value *noted = decoder_role(decoder, field_roles[i]);

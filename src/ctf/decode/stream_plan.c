@@ -2,6 +2,7 @@
 
 #include "ctf/decode/clock.h"
 #include "ctf/decode/payload_time.h"
+#include "ctf/decode/strict.h"
 
 enum { DENSE_IDS = 1 << 16 };
 
@@ -45,13 +46,14 @@ static void find_longest_step(struct stream_plan *plan)
     plan->longest_step = plan->stamp_mask - (may_mislead ? plan->stamp_mask >> 10 : 0);
 }
 
-struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls,
+struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls, bool is_strict,
                                         runnel_error *err)
 {
     struct stream_plan *plan = ARENA_NEW(arena, struct stream_plan, 1, err);
     if (!plan)
         return NULL;
     plan->cls = cls;
+    plan->strict_order = is_strict ? strict_usual_order(cls->event_header) : ORDER_NONE;
     find_longest_step(plan);
     return header_compile(arena, cls, &plan->header, err) && add_entries(arena, plan, err) ? plan : NULL;
 }
@@ -100,6 +102,15 @@ static void enter(struct stream_plan *stream, uint64_t index, const struct plan 
         stream->strides[index] = find_strides(&stream->header, plan);
 }
 
+static bool may_break_rule(const struct stream_plan *stream, const struct event_class *cls)
+{
+    for (enum scope scope = SCOPE_EVENT_HEADER; stream->strict_order != ORDER_NONE && scope < SCOPE_COUNT;
+         scope++)
+        if (strict_may_fail(event_scope(cls, scope), stream->strict_order))
+            return true;
+    return false;
+}
+
 const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *arena,
                                     const struct event_class *cls, size_t *plan_count, runnel_error *err)
 {
@@ -113,7 +124,8 @@ const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *ar
     plan->time_field = payload_time_field(cls);
     const struct field_class *header = cls->stream->event_header;
     bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);
-    if (!plan->is_general && !plan->time_field && !may_take_no_bits && entry_index(cls) < stream->entry_count)
+    if (!plan->is_general && !plan->time_field && !may_take_no_bits &&
+        entry_index(cls) < stream->entry_count && !may_break_rule(stream, cls))
         enter(stream, entry_index(cls), plan);
     stream->is_packed &= plan->align_mask <= 7;
     return plan;

@@ -3,6 +3,7 @@
 #ifndef CTF_DECODE_STREAM_PLAN_H
 #define CTF_DECODE_STREAM_PLAN_H
 
+#include "ctf/decode/decoder.h"
 #include "ctf/decode/header.h"
 #include "ctf/decode/plan.h"
 
@@ -43,9 +44,12 @@ struct stream_plan {
     uint64_t stamp_mask, longest_step;
     bool is_packed;   /* Neither the header nor any class met so far is aligned on more than a byte. */
     struct map plans; /* By event id. */
+    /* For a strict walk, the tables hold only classes that cannot break a rule after a number of this byte
+     * order. ORDER_NONE for any other walk. */
+    enum byte_order_seen strict_order;
 };
 
-struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls,
+struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream_class *cls, bool is_strict,
                                         runnel_error *err);
 
 /* The plan of one of the stream's classes. The first call compiles it, numbers it from `*plan_count`, and

@@ -7,9 +7,14 @@ static bool blame(struct decoder *decoder, const struct value *value, const char
     return fail(&decoder->error, RUNNEL_INVALID, "%s", message);
 }
 
+static enum byte_order_seen order_of(const struct field_class *number)
+{
+    return number->big_endian ? ORDER_BIG : ORDER_LITTLE;
+}
+
 static bool check_byte_order(struct decoder *decoder, const struct value *value)
 {
-    enum byte_order_seen order = value->cls->big_endian ? ORDER_BIG : ORDER_LITTLE;
+    enum byte_order_seen order = order_of(value->cls);
     if (value->position % 8 && decoder->last_order != ORDER_NONE && decoder->last_order != order)
         return blame(decoder, value, "it shares a byte with a field of the other byte order");
     decoder->last_order = order;
@@ -46,4 +51,29 @@ bool strict_check(struct decoder *decoder, const struct value *value)
             return false;
     }
     return true;
+}
+
+enum byte_order_seen strict_usual_order(const struct field_class *header)
+{
+    while (header && header->member_count)
+        header = header->members[0].cls;
+    return header && field_has_fixed_bits(header) ? order_of(header) : ORDER_LITTLE;
+}
+
+bool strict_may_fail(const struct field_class *cls, enum byte_order_seen usual)
+{
+    if (!cls)
+        return false;
+    /* A union forgets the last order, and a bitfield may skip into the middle of a byte. */
+    if (cls->kind == FIELD_UNION || cls->unit_bits)
+        return true;
+    /* A number of the other order is harmless if it has its bytes to itself, as an IP address does. */
+    if (field_has_fixed_bits(cls))
+        return order_of(cls) != usual && (cls->alignment % 8 || cls->bits % 8);
+    if (cls->kind == FIELD_STRING && encoding_unit_bytes(cls->encoding) > 1)
+        return true;
+    for (size_t i = 0; i < cls->member_count; i++)
+        if (strict_may_fail(cls->members[i].cls, usual))
+            return true;
+    return strict_may_fail(cls->inline_length, usual);
 }

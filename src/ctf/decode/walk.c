@@ -21,7 +21,7 @@ static struct stream_plan *find_stream_plan(struct walker *walker, const struct 
     struct stream_plan *plan = map_get(&walker->streams, &cls, key_size);
     if (plan)
         return plan;
-    plan = stream_plan_compile(&walker->arena, cls, err);
+    plan = stream_plan_compile(&walker->arena, cls, walker->decoder.is_strict, err);
     return plan && map_put(&walker->streams, &walker->arena, &plan->cls, key_size, plan, err) ? plan : NULL;
 }
 
@@ -235,9 +235,28 @@ static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t ro
     /* The hot loop stopped at once: the event may be of a form that it does not try. */
     if (header->is_simple && !done && header->form_count > 1U + header->is_second_simple)
         done = walk_any_form(walk, events, 1);
-    if (done)
+    if (done) {
         walk->last_cycles = walk->clock;
+        walk->last_order = walk->stream_plan->strict_order;
+    }
     return done;
+}
+
+/* By how many cycles the low bits of `to` are just below those of `from`; 0 if they are not. */
+static uint64_t small_step_back(const struct stream_plan *stream, uint64_t from, uint64_t to)
+{
+    uint64_t step = to - from;
+    return step > stream->longest_step && step <= stream->stamp_mask ? stream->stamp_mask - step + 1 : 0;
+}
+
+static bool may_use_plans(const struct walk *walk)
+{
+    const struct stream_plan *stream = walk->stream_plan;
+    if (stream->strict_order != ORDER_NONE && walk->position % 8 && walk->last_order != stream->strict_order)
+        return false;
+    /* Plans detect a step back by comparing an event's time with the clock. That works only if the clock is
+     * no earlier than the last event, and is not nearly a whole period after it. */
+    return walk->clock >= walk->last_cycles && !small_step_back(stream, walk->last_cycles, walk->clock);
 }
 
 static COLD void take_payload_time(struct decoder *decoder, runnel_event *event)
@@ -283,14 +302,8 @@ static bool decode_event(struct walker *walker, struct walk *walk, runnel_event 
            fail(&decoder->error, RUNNEL_INVALID, "it takes no bits, so the packet would never end");
 }
 
-/* By how many cycles the low bits of `to` are just below those of `from`; 0 if they are not. */
-static uint64_t small_step_back(const struct stream_plan *stream, uint64_t from, uint64_t to)
-{
-    uint64_t step = to - from;
-    return step > stream->longest_step && step <= stream->stamp_mask ? stream->stamp_mask - step + 1 : 0;
-}
-
-/* The same from the last event to `cycles`, unless the packet's own times show that so much time did pass. */
+/* The small step back from the last event to `cycles`, unless the packet's own times show that so much time
+ * did pass. */
 static COLD uint64_t narrow_step_back(const struct walk *walk, uint64_t cycles)
 {
     const struct packet_facts *facts = &walk->packet->facts;
@@ -342,11 +355,8 @@ enum walk_result walk_events(struct walker *walker, struct walk *walk, runnel_ev
     size_t done = 0;
     enum walk_result result = WALK_FULL;
     while (result == WALK_FULL && done < room && walk->position < walk->end) {
-        /* Plans detect a step back by comparing an event's time with the clock. That works only if the clock
-         * is no earlier than the last event, and is not nearly a whole period after it. */
-        bool has_plans = !walker->decoder.is_strict && walk->clock >= walk->last_cycles &&
-                         !small_step_back(walk->stream_plan, walk->last_cycles, walk->clock);
-        size_t taken = has_plans ? walk_with_plans(walk, events ? events + done : NULL, room - done) : 0;
+        size_t taken =
+            may_use_plans(walk) ? walk_with_plans(walk, events ? events + done : NULL, room - done) : 0;
         if (!taken) {
             result = walk_with_decoder(walker, walk, events ? events + done : NULL);
             taken = result == WALK_FULL;
