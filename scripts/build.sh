@@ -45,6 +45,14 @@ dev_demo() {
     rm -rf build/demo
     RUNNEL=build/runnel examples/firmware/demo build/demo
     printf '\nThe trace is in build/demo/trace. "build/runnel help" lists what else can be done with it.\n'
+    printf 'This opens it in the browser:\n\n    build/runnel view build/demo/trace\n'
+}
+
+dev_screenshot() {
+    dev_install test heavy
+    dev_build
+    PYTHONPATH=tests/support python3 -B scripts/screenshot/shop.py build/screenshot/shop
+    RUNNEL=build/runnel node scripts/screenshot/take.js build/screenshot/shop docs/viewer.png
 }
 
 dev_bench() {

@@ -101,7 +101,7 @@ export function drawLosses(context, top, height, place = toX) {
         if (left + width <= drawnTo) continue;
         drawnTo = left + width;
         context.fillStyle = theme.danger;
-        context.fillRect(left, top, Math.max(width, 2), 3);
+        context.fillRect(left, top, Math.max(width, 2), 2);
         context.fillStyle = hatching(context, theme.danger);
         context.globalAlpha = 0.45;
         context.fillRect(left, top, width, height);

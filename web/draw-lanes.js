@@ -14,6 +14,9 @@ import { toX } from "./viewport.js";
 /** @import {Piece} from "./tiles.js" */
 /** @import {LaneRow} from "./track-list.js" */
 
+const LEAST_TEXT_HEIGHT = 14;
+const LEAST_TEXT_WIDTH = 28;
+
 // A rectangle for each column would be too slow. A lane's items are written into an image that is LEVELS
 // pixels high, which is then stretched over the lane.
 const strip = contextOf(document.createElement("canvas"), { willReadFrequently: true });
@@ -65,7 +68,7 @@ function fillStrip(item, piece, paint, opacity, leastWidth = 1) {
  * @returns {(name: number) => Paint}
  */
 function painterOf({ lane, track }) {
-    if (lane.kind === "activity") return () => paintOfName(track.label);
+    if (lane.kind === "activity") return () => paintOfName(track.name ?? track.label);
     const paintOf = lane.kind === "states" ? paintOfState : paintOfName;
     return (name) => paintOf(state.names[name] ?? "");
 }
@@ -84,7 +87,10 @@ function drawItems(context, row, pieces) {
         for (const column of piece.tile.columns) {
             // An instant has no width, however far the view is zoomed in.
             const item = isInstant ? { begin: column.begin, end: column.begin } : column;
-            fillStrip(item, piece, paintOf(column.name), isInstant ? 1 : 0.5 + column.busy / 2, leastWidth);
+            const paint = paintOf(column.name);
+            if (row.lane.kind === "activity")
+                fillStrip(item, piece, { ...paint, level: Math.ceil(column.busy * LEVELS) }, 1);
+            else fillStrip(item, piece, paint, isInstant ? 1 : 0.5 + column.busy / 2, leastWidth);
         }
         for (const slice of piece.tile.slices) fillStrip(slice, piece, paintOf(slice.name), 1);
     }
@@ -107,13 +113,35 @@ function drawNames(context, { lane, top, height }, pieces) {
         previous = slice.begin;
         const left = Math.max(0, toX(slice.begin));
         const right = Math.min(state.width, toX(slice.end));
-        if (right - left < 28) continue;
+        if (right - left < LEAST_TEXT_WIDTH) continue;
         const name = state.names[slice.name] ?? "";
+        // Cut short, "running" and "runnable" would look alike.
+        if (lane.kind === "states" && context.measureText(name).width > right - left - 7) continue;
         context.fillStyle = lane.kind === "states" && name === "sleeping" ? theme.faint : theme.text;
         const hasArrow = slice.isOpen && lane.kind === "spans";
         if (hasArrow) context.fillText("→", right - 13, middle);
         fitText(context, name, left + 4, middle, right - left - (hasArrow ? 20 : 7));
     }
+}
+
+/**
+ * Names the instants that have room before the next.
+ * @param {Context} context
+ * @param {LaneRow} row
+ * @param {Piece[]} pieces
+ */
+function nameInstants(context, { top, height }, pieces) {
+    const columns = pieces.flatMap(({ tile, begin, end }) =>
+        tile.columns.filter((column) => column.begin >= begin && column.begin < end),
+    );
+    context.fillStyle = theme.faint;
+    columns.forEach((column, i) => {
+        const left = toX(column.begin) + 5;
+        const room = Math.min(state.width, toX(columns[i + 1]?.begin ?? Infinity)) - left - 3;
+        if (left < 0 || room < LEAST_TEXT_WIDTH) return;
+        const others = column.count > 1 ? ` +${column.count - 1}` : "";
+        fitText(context, (state.names[column.name] ?? "") + others, left, top + height / 2, room);
+    });
 }
 
 /**
@@ -191,5 +219,7 @@ export function drawLane(context, row) {
     const pieces = piecesOf(row.lane.id);
     if (row.lane.kind === "counter") return drawCounter(context, row, pieces);
     drawItems(context, row, pieces);
-    if (row.lane.kind !== "activity") drawNames(context, row, pieces);
+    if (row.height < LEAST_TEXT_HEIGHT || row.lane.kind === "activity") return;
+    if (row.lane.kind === "instants") nameInstants(context, row, pieces);
+    else drawNames(context, row, pieces);
 }

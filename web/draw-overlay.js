@@ -3,8 +3,7 @@
 import { extentOf, fitText } from "./canvas.js";
 import { paintOfName, paintOfState, theme } from "./colors.js";
 import { clamp } from "./dom.js";
-import { RULER_HEIGHT } from "./draw-ruler.js";
-import { formatDuration } from "./format.js";
+import { badgeOf, RULER_HEIGHT } from "./draw-ruler.js";
 import { frontier, state, toInterval, toOffset } from "./state.js";
 import { layOutLanes, lists } from "./track-list.js";
 import { tracks } from "./tree.js";
@@ -50,12 +49,11 @@ function drawRange(context, times, color, height) {
     if (left + width < 0 || left > state.width) return;
     context.fillStyle = color;
     context.fillRect(left, 0, 1, height);
-    if (times.begin === times.end) return context.fillRect(left - 3, 0, 7, 7);
+    const badge = badgeOf(context, times);
+    if (!badge) return context.fillRect(left - 3, 0, 7, 7);
     context.fillRect(left + width, 0, 1, height);
     context.fillRect(left, 0, width, 2);
-    const text = formatDuration(Number(times.end - times.begin));
-    const room = context.measureText(text).width + 12;
-    const x = clamp(left + (width - room) / 2, 0, state.width - room);
+    const { text, room, x } = badge;
     context.fillRect(x, 0, room, RULER_HEIGHT - 6);
     context.fillStyle = theme.ground;
     context.fillText(text, x + 6, RULER_HEIGHT / 2 - 2);
@@ -105,7 +103,13 @@ export function drawPath(context) {
         context.fillRect(left, RULER_HEIGHT + 20, width, 3);
         context.fillStyle = theme.text;
         if (width > 28)
-            fitText(context, `${step.name}: ${step.state}`, x + 4, RULER_HEIGHT + 11, left + width - x - 7);
+            fitText(
+                context,
+                width > 140 ? `${step.name}: ${step.state}` : step.name,
+                x + 4,
+                RULER_HEIGHT + 11,
+                left + width - x - 7,
+            );
     }
 }
 

@@ -3,6 +3,7 @@
 import { paintOfName } from "./colors.js";
 import { element } from "./dom.js";
 import { formatDuration } from "./format.js";
+import { on } from "./state.js";
 import { cellsOf } from "./table.js";
 
 /** @import {Table} from "./api.js" */
@@ -10,6 +11,10 @@ import { cellsOf } from "./table.js";
 
 const FRAME_HEIGHT = 20;
 const LEAST_SHARE = 0.001;
+
+/** Draws the newest graph again. */
+let repaint = () => {};
+on(["theme"], () => repaint());
 
 /**
  * Places each frame after its elder siblings, under a first frame that holds all.
@@ -38,6 +43,7 @@ export function makeFlameGraph(table) {
     /** @param {Frame} focus */
     function show(focus) {
         let depths = 0;
+        repaint = () => show(focus);
         graph.replaceChildren();
         for (const frame of frames) {
             const left = Math.max(0, (frame.start - focus.start) / focus.total);

@@ -29,8 +29,10 @@ function describe(status) {
 function showStatus() {
     const { status, notices } = state;
     if (!status) return;
-    document.title = `${status.title} – runnel`;
-    byId("title").textContent = byId("title").title = status.title;
+    const name = status.title.split("/").findLast(Boolean) ?? status.title;
+    document.title = `${name} – runnel`;
+    byId("title").textContent = name;
+    byId("title").title = status.title;
     byId("status").textContent = describe(status);
     const progress = find("progress", HTMLProgressElement);
     progress.hidden = status.state !== "indexing" || status.is_live;

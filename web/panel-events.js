@@ -47,7 +47,12 @@ function rowOf({ time, cpu, procname, tid, name, fields }) {
 /** @param {TraceEvent[]} events */
 function show(events) {
     const byRow = new Map(events.map((event) => [rowOf(event), event]));
-    const table = { columns: COLUMNS, rows: [...byRow.keys()], total: events.length, warnings: [] };
+    const rows = [...byRow.keys()];
+    // Firmware has no CPUs or threads to name.
+    const columns = COLUMNS.map((column, i) =>
+        rows.some((row) => row[i]) ? column : { ...column, type: "hidden" },
+    );
+    const table = { columns, rows, total: events.length, warnings: [] };
     const last = events.at(-1)?.time;
     const notes = [
         events[0]?.time ? `From ${formatTime(events[0].time)}` : "Events",

@@ -1,5 +1,6 @@
 // The panels that sum up the selected time: span statistics, CPU time and the flame graph.
 
+import { encode } from "./api.js";
 import { debounced } from "./dom.js";
 import { isShowing } from "./drawer.js";
 import { makeFlameGraph } from "./flame-graph.js";
@@ -46,8 +47,9 @@ function statisticsPanel(kind, title, empty, render) {
             return;
         }
         const { parameters, caption } = scope();
-        if (shown === caption || !state.status) return;
-        shown = caption;
+        const question = `${kind}?${encode(parameters)}`;
+        if (shown === question || !state.status) return;
+        shown = question;
         view.run({ kind, ...parameters }, { caption, empty, render });
     };
     on(["selection"], debounced(200, update));

@@ -10,6 +10,9 @@ import { reveal } from "./track-list.js";
 const ROWS_AT_ONCE = 200;
 const NUMERIC_TYPES = ["time", "duration", "number"];
 
+/** @param {Column} column */
+const isShown = ({ type }) => type !== "track" && type !== "hidden";
+
 /**
  * In SQL, any value may stand in a column of times.
  * @param {string | null} cell
@@ -59,7 +62,7 @@ function destinationOf(table, row) {
  * @param {(() => unknown) | null} action
  */
 function makeRow({ columns }, row, action) {
-    const cells = columns.flatMap((column, i) => (column.type === "track" ? [] : makeCell(column, row[i])));
+    const cells = columns.flatMap((column, i) => (isShown(column) ? makeCell(column, row[i]) : []));
     const line = element("tr", {}, ...cells);
     if (!action) return line;
     line.tabIndex = 0;
@@ -126,7 +129,7 @@ export function makeTable(
     }
 
     const headings = table.columns.flatMap(({ name, type }, i) => {
-        if (type === "track") return [];
+        if (!isShown({ name, type })) return [];
         const heading = element("th", { className: type });
         heading.append(sorts ? button(name, () => sortBy(heading, i), "link") : name);
         return heading;

@@ -5,7 +5,7 @@ import { theme } from "./colors.js";
 import { byId, find, oncePerFrame } from "./dom.js";
 import { drawLane } from "./draw-lanes.js";
 import { drawHighlights, drawOverlay, drawPath } from "./draw-overlay.js";
-import { drawRuler, RULER_HEIGHT } from "./draw-ruler.js";
+import { drawRuler } from "./draw-ruler.js";
 import { announce, on, state } from "./state.js";
 import { fetchMissing } from "./tiles.js";
 import { lists, mainList, pinnedList } from "./track-list.js";
@@ -35,6 +35,9 @@ function drawList(context, list) {
         context.fillStyle = theme.grid;
         context.fillRect(0, row.top + row.height - 1, state.width, 1);
     }
+    // Losses lie behind the items, which stay readable.
+    const last = rows.at(-1);
+    if (last) drawLosses(context, list.bounds.top, last.top + last.height - list.bounds.top);
     for (const lane of lanes) drawLane(context, lane);
     drawHighlights(context, rows);
     context.restore();
@@ -59,7 +62,6 @@ function draw() {
     drawRuler(context, height);
     drawPath(context);
     const lanes = lists.flatMap((list) => drawList(context, list));
-    drawLosses(context, RULER_HEIGHT, height);
     drawOverlay(context, height);
     for (const list of lists) list.showLabels();
     timeline.ariaBusy = String(!fetchMissing(lanes));

@@ -76,7 +76,8 @@ class Manual(TraceCase):
         self.run_blocks([converting, ("sh", "rm -r trace"), importing])
 
     def test_the_readme(self):
-        commands = re.findall(r"^runnel .*", (ROOT / "README.md").read_text(), re.M)
+        # The viewer runs until it is stopped, and has its own tests.
+        commands = re.findall(r"^runnel (?!view).*", (ROOT / "README.md").read_text(), re.M)
         kernel = self.trace(**Machine(seed=1, steps=200, has_wake_ups=True).files())
         code = "\n".join(command for command in commands if re.search("TRACE|KERNEL", command))
         self.run_blocks([("sh", code.replace("TRACE", "trace").replace("KERNEL", str(kernel)))])

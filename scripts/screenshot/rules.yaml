@@ -1,0 +1,1 @@
+counters: {event: queue, value: length, name: waiting queries}

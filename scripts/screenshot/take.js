@@ -1,0 +1,25 @@
+// Takes the README's screenshot. usage: node take.js TRACE PICTURE
+
+import { fileURLToPath } from "node:url";
+import { launchBrowser, serve, Viewer } from "../../tests/page/viewer.js";
+
+const [trace, path] = process.argv.slice(2);
+const server = await serve("--rules", fileURLToPath(new URL("rules.yaml", import.meta.url)), trace);
+const browser = await launchBrowser();
+try {
+    const viewer = await Viewer.open(browser, server.address, { viewport: { width: 1280, height: 860 } });
+    await viewer.waitForIndex();
+    const strip = await viewer.page.locator("#overview-canvas").boundingBox();
+    const at = (share) => ({ x: strip.x + share * strip.width, y: strip.y + strip.height / 2 });
+    await viewer.drag(at(0.3), at(0.4));
+    await viewer.click(140e6, "shop", "spans");
+    await viewer.sees("#panel-selection", "Span: request");
+    await viewer.press("c");
+    await viewer.sees("#path-band", "Critical path");
+    await viewer.openTab("Selection");
+    await viewer.settle();
+    await viewer.page.screenshot({ path });
+} finally {
+    await browser.close();
+    await server.stop();
+}
