@@ -45,6 +45,14 @@ typedef enum runnel_kind {
 /* For people, such as "CTF 1.8". */
 RUNNEL_API const char *runnel_metadata_dialect(const runnel_metadata *metadata);
 
+/* The 16 bytes of the UUID that its packets bear; NULL if it has none. */
+RUNNEL_API const uint8_t *runnel_metadata_uuid(const runnel_metadata *metadata);
+/* CTF 2's unique ID of the trace, or CTF 1.8's UUID as text; NULL if it has none. */
+RUNNEL_API const char *runnel_metadata_uid(const runnel_metadata *metadata);
+/* The attributes of CTF 2, as the text of a JSON object with a member for each namespace; NULL if there are
+ * none. The same holds for every call whose name ends in _attributes. */
+RUNNEL_API const char *runnel_metadata_attributes(const runnel_metadata *metadata);
+
 /* The environment. The value calls give NULL or false if the entry is absent or of another type. */
 RUNNEL_API const char *runnel_metadata_env_name(const runnel_metadata *metadata, size_t index);
 RUNNEL_API const char *runnel_metadata_env_string(const runnel_metadata *metadata, const char *name);
@@ -60,6 +68,9 @@ RUNNEL_API uint64_t runnel_clock_frequency(const runnel_clock *clock);
 RUNNEL_API void runnel_clock_offset(const runnel_clock *clock, int64_t *seconds, uint64_t *cycles);
 /* Whether that origin is the start of 1970 in UTC. */
 RUNNEL_API bool runnel_clock_is_unix_time(const runnel_clock *clock);
+/* CTF 2's unique ID of the clock, or CTF 1.8's UUID as text; NULL if it has none. */
+RUNNEL_API const char *runnel_clock_uid(const runnel_clock *clock);
+RUNNEL_API const char *runnel_clock_attributes(const runnel_clock *clock);
 
 /* NULL if it has none. One name may cover many classes. */
 RUNNEL_API const char *runnel_event_class_name(const runnel_event_class *cls);
@@ -68,6 +79,11 @@ RUNNEL_API uint64_t runnel_event_class_id(const runnel_event_class *cls);
 RUNNEL_API uint64_t runnel_event_class_stream_id(const runnel_event_class *cls);
 /* LTTng's numbers: 0 is an emergency, 14 is debugging. False if it has none. */
 RUNNEL_API bool runnel_event_class_log_level(const runnel_event_class *cls, int64_t *level);
+/* The URI of its model in the Eclipse Modeling Framework; NULL if it has none. */
+RUNNEL_API const char *runnel_event_class_emf_uri(const runnel_event_class *cls);
+/* Its own, without the log level and that URI; and those of its stream class. */
+RUNNEL_API const char *runnel_event_class_attributes(const runnel_event_class *cls);
+RUNNEL_API const char *runnel_event_class_stream_attributes(const runnel_event_class *cls);
 /* These two give NULL if there is none. */
 RUNNEL_API const runnel_clock *runnel_event_class_clock(const runnel_event_class *cls);
 RUNNEL_API const runnel_field_class *runnel_event_class_scope(const runnel_event_class *cls,
@@ -83,6 +99,19 @@ RUNNEL_API uint32_t runnel_field_class_bits(const runnel_field_class *cls);
 RUNNEL_API unsigned runnel_field_class_base(const runnel_field_class *cls);
 /* Each label of an enumeration or a bit map in turn. */
 RUNNEL_API const char *runnel_field_class_label(const runnel_field_class *cls, size_t index);
+/* How many ranges of values the label at index `label` has. In a bit map, they are ranges of bit indexes. */
+RUNNEL_API size_t runnel_field_class_range_count(const runnel_field_class *cls, size_t label);
+/* One of those ranges, inclusive. False past the last, or if an end does not fit the type. */
+RUNNEL_API bool runnel_field_class_range_u64(const runnel_field_class *cls, size_t label, size_t index,
+                                             uint64_t *low, uint64_t *high);
+RUNNEL_API bool runnel_field_class_range_i64(const runnel_field_class *cls, size_t label, size_t index,
+                                             int64_t *low, int64_t *high);
+/* The number of elements of an array, or of bytes of a string or a BLOB. False for other kinds, and if the
+ * length can differ from one event to the next. */
+RUNNEL_API bool runnel_field_class_length(const runnel_field_class *cls, uint64_t *length);
+/* Those of the class; and those of the member or the option that it is. */
+RUNNEL_API const char *runnel_field_class_attributes(const runnel_field_class *cls);
+RUNNEL_API const char *runnel_field_class_member_attributes(const runnel_field_class *cls);
 /* A member, a view or an option; at index 0, what an array or an optional holds. */
 RUNNEL_API const runnel_field_class *runnel_field_class_child(const runnel_field_class *cls, size_t index);
 /* Whether a field of a packet's header or context only serves the format, as its sizes, times and counters

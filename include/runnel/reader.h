@@ -75,6 +75,9 @@ RUNNEL_API bool runnel_reader_exclude_events(runnel_reader *reader, const char *
 RUNNEL_API bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end,
                                           runnel_error *err);
 
+/* Keeps only the first `count` of the events that the other calls select. */
+RUNNEL_API bool runnel_reader_limit_events(runnel_reader *reader, uint64_t count, runnel_error *err);
+
 /* Reads a time as the runnel command does: "2024-05-31 14:30:05.25", ISO 8601, "14:30:05" on the date of the
  * first event, seconds from the clock's origin, or "+1.5s" from the first event. With no zone, a date or a
  * time of day is in local time. `*time` is in nanoseconds; one that does not fit becomes INT64_MIN or

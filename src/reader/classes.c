@@ -30,6 +30,21 @@ const char *runnel_metadata_dialect(const runnel_metadata *metadata)
     return model_of(metadata)->dialect;
 }
 
+const uint8_t *runnel_metadata_uuid(const runnel_metadata *metadata)
+{
+    return model_of(metadata)->has_uuid ? model_of(metadata)->uuid : NULL;
+}
+
+const char *runnel_metadata_uid(const runnel_metadata *metadata)
+{
+    return model_of(metadata)->identity.uid;
+}
+
+const char *runnel_metadata_attributes(const runnel_metadata *metadata)
+{
+    return model_of(metadata)->attributes;
+}
+
 const char *runnel_metadata_env_name(const runnel_metadata *metadata, size_t index)
 {
     const struct model *model = model_of(metadata);
@@ -80,6 +95,16 @@ bool runnel_clock_is_unix_time(const runnel_clock *clock)
     return clock_of(clock)->origin == ORIGIN_UNIX_EPOCH;
 }
 
+const char *runnel_clock_uid(const runnel_clock *clock)
+{
+    return clock_of(clock)->identity.uid;
+}
+
+const char *runnel_clock_attributes(const runnel_clock *clock)
+{
+    return clock_of(clock)->attributes;
+}
+
 const char *runnel_event_class_name(const runnel_event_class *cls)
 {
     return event_of(cls)->identity.name;
@@ -99,6 +124,21 @@ bool runnel_event_class_log_level(const runnel_event_class *cls, int64_t *level)
 {
     *level = event_of(cls)->log_level;
     return event_of(cls)->has_log_level;
+}
+
+const char *runnel_event_class_emf_uri(const runnel_event_class *cls)
+{
+    return event_of(cls)->emf_uri;
+}
+
+const char *runnel_event_class_attributes(const runnel_event_class *cls)
+{
+    return event_of(cls)->attributes;
+}
+
+const char *runnel_event_class_stream_attributes(const runnel_event_class *cls)
+{
+    return event_of(cls)->stream->attributes;
 }
 
 const runnel_clock *runnel_event_class_clock(const runnel_event_class *cls)
@@ -157,6 +197,51 @@ unsigned runnel_field_class_base(const runnel_field_class *cls)
 const char *runnel_field_class_label(const runnel_field_class *cls, size_t index)
 {
     return index < field_of(cls)->mapping_count ? field_of(cls)->mappings[index].label : NULL;
+}
+
+size_t runnel_field_class_range_count(const runnel_field_class *cls, size_t label)
+{
+    return label < field_of(cls)->mapping_count ? field_of(cls)->mappings[label].set.count : 0;
+}
+
+static const struct range *range_of(const runnel_field_class *cls, size_t label, size_t index)
+{
+    return index < runnel_field_class_range_count(cls, label)
+               ? &field_of(cls)->mappings[label].set.ranges[index]
+               : NULL;
+}
+
+bool runnel_field_class_range_u64(const runnel_field_class *cls, size_t label, size_t index, uint64_t *low,
+                                  uint64_t *high)
+{
+    const struct range *range = range_of(cls, label, index);
+    return range && integer_to_u64(&range->low, low) && integer_to_u64(&range->high, high);
+}
+
+bool runnel_field_class_range_i64(const runnel_field_class *cls, size_t label, size_t index, int64_t *low,
+                                  int64_t *high)
+{
+    const struct range *range = range_of(cls, label, index);
+    return range && integer_to_i64(&range->low, low) && integer_to_i64(&range->high, high);
+}
+
+bool runnel_field_class_length(const runnel_field_class *cls, uint64_t *length)
+{
+    const struct field_class *field = field_of(cls);
+    *length = field->length;
+    return (field->kind == FIELD_ARRAY || field->kind == FIELD_STRING || field->kind == FIELD_BLOB) &&
+           field->length_kind == LENGTH_STATIC;
+}
+
+const char *runnel_field_class_attributes(const runnel_field_class *cls)
+{
+    return field_of(cls)->attributes;
+}
+
+const char *runnel_field_class_member_attributes(const runnel_field_class *cls)
+{
+    const struct member *member = field_own_member(field_of(cls));
+    return member ? member->attributes : NULL;
 }
 
 bool runnel_field_class_is_bookkeeping(const runnel_field_class *cls)

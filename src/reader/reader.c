@@ -171,6 +171,14 @@ bool runnel_reader_select_time(runnel_reader *reader, int64_t begin, int64_t end
     return true;
 }
 
+bool runnel_reader_limit_events(runnel_reader *reader, uint64_t count, runnel_error *err)
+{
+    struct query *query = reader_edit_query(reader, err);
+    if (query)
+        query->limit = count;
+    return query != NULL;
+}
+
 bool runnel_reader_select_where(runnel_reader *reader, const char *expression, runnel_error *err)
 {
     struct query *query = reader_edit_query(reader, err);

@@ -63,6 +63,102 @@ static void test_the_classes_and_the_environment(void **state)
     runnel_reader_close(reader);
 }
 
+static runnel_reader *open_metadata(const char *text, runnel_error *err)
+{
+    scratch_write("t/metadata", text);
+    runnel_reader *reader = runnel_reader_open("t", NULL, err);
+    CHECK_OK("opening", err);
+    return reader;
+}
+
+static void test_ranges_lengths_and_uuids(void **state)
+{
+    static const char text[] =
+        "/* CTF 1.8 */ typealias integer { size = 8; } := u8;\n"
+        "trace { major = 1; minor = 8; byte_order = be; uuid = \"00112233-4455-6677-8899-aabbccddeeff\"; };\n"
+        "clock { name = tsc; uuid = \"ffeeddcc-bbaa-9988-7766-554433221100\"; };\n"
+        "event { name = e; model.emf.uri = \"urn:e\"; fields := struct {\n"
+        "    enum : integer { size = 8; signed = true; } { odd = -3 ... -1, zero = 0, odd = 7 } sign;\n"
+        "    enum : integer { size = 64; } { all = 1 ... 0xFFFFFFFFFFFFFFFF } big;\n"
+        "    u8 n; u8 pair[2]; integer { size = 8; encoding = UTF8; } name[16]; u8 list[n]; string text; }; "
+        "};\n";
+    static const struct {
+        const char *why;
+        bool is_static;
+        uint64_t length;
+    } rows[] = {
+        { "a number", false, 0 },   { "an array", true, 2 },  { "an array of characters", true, 16 },
+        { "a sequence", false, 0 }, { "a string", false, 0 }, { "no class", false, 0 },
+    };
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_metadata(text, &err);
+    const runnel_metadata *found = runnel_reader_metadata(reader, 0);
+    const runnel_event_class *cls = runnel_metadata_event_class(found, 0);
+    const runnel_field_class *payload = runnel_event_class_scope(cls, RUNNEL_PAYLOAD);
+    const runnel_field_class *sign = runnel_field_class_child(payload, 0),
+                             *big = runnel_field_class_child(payload, 1);
+    int64_t low, high;
+    uint64_t first, last;
+    (void)state;
+    CHECK("the UUID", runnel_metadata_uuid(found)[1] == 0x11 && runnel_metadata_uuid(found)[15] == 0xFF);
+    CHECK_TEXT("as text", runnel_metadata_uid(found), "00112233-4455-6677-8899-aabbccddeeff");
+    CHECK_TEXT("the clock's", runnel_clock_uid(runnel_metadata_clock(found, 0)),
+               "ffeeddcc-bbaa-9988-7766-554433221100");
+    CHECK_TEXT("the URI", runnel_event_class_emf_uri(cls), "urn:e");
+    CHECK_U64("a label given twice", runnel_field_class_range_count(sign, 0), 2);
+    CHECK_U64("no such label", runnel_field_class_range_count(sign, 2), 0);
+    CHECK("a negative range",
+          runnel_field_class_range_i64(sign, 0, 0, &low, &high) && low == -3 && high == -1);
+    CHECK("which is no u64", !runnel_field_class_range_u64(sign, 0, 0, &first, &last));
+    CHECK("one value", runnel_field_class_range_u64(sign, 0, 1, &first, &last) && first == 7 && last == 7);
+    CHECK("past the last", !runnel_field_class_range_i64(sign, 0, 2, &low, &high));
+    CHECK("a large range", runnel_field_class_range_u64(big, 0, 0, &first, &last) && last == UINT64_MAX);
+    CHECK("which is no i64", !runnel_field_class_range_i64(big, 0, 0, &low, &high));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        bool is_static = runnel_field_class_length(runnel_field_class_child(payload, 2 + i), &first);
+        CHECK(rows[i].why, is_static == rows[i].is_static && (!is_static || first == rows[i].length));
+    }
+    runnel_reader_close(reader);
+}
+
+#define ATTRIBUTES(name) "\"attributes\":{\"app\":\"" name "\"}"
+
+static void test_attributes(void **state)
+{
+    static const char text[] =
+        "\x1e{\"type\":\"preamble\",\"version\":2}\n"
+        "\x1e{\"type\":\"trace-class\"," ATTRIBUTES(
+            "trace") "}\n"
+                     "\x1e{\"type\":\"clock-class\",\"id\":\"c\",\"frequency\":1," ATTRIBUTES(
+                         "clock") "}\n"
+                                  "\x1e{\"type\":\"data-stream-class\"," ATTRIBUTES(
+                                      "stream") "}\n"
+                                                "\x1e{\"type\":\"event-record-class\"," ATTRIBUTES(
+                                                    "event") ",\"payload-field-class\":"
+                                                             "{\"type\":\"structure\",\"member-classes\":[{"
+                                                             "\"name\":\"x\"," ATTRIBUTES(
+                                                                 "member") ",\"field-class\":"
+                                                                           "{\"type\":\"null-terminated-"
+                                                                           "string\"," ATTRIBUTES(
+                                                                               "field") "}}]}}\n";
+    runnel_error err = { 0 };
+    runnel_reader *reader = open_metadata(text, &err);
+    const runnel_metadata *found = runnel_reader_metadata(reader, 0);
+    const runnel_event_class *cls = runnel_metadata_event_class(found, 0);
+    const runnel_field_class *payload = runnel_event_class_scope(cls, RUNNEL_PAYLOAD);
+    const runnel_field_class *x = runnel_field_class_child(payload, 0);
+    (void)state;
+    CHECK_TEXT("trace", runnel_metadata_attributes(found), "{\"app\": \"trace\"}");
+    CHECK_TEXT("clock", runnel_clock_attributes(runnel_metadata_clock(found, 0)), "{\"app\": \"clock\"}");
+    CHECK_TEXT("stream", runnel_event_class_stream_attributes(cls), "{\"app\": \"stream\"}");
+    CHECK_TEXT("event", runnel_event_class_attributes(cls), "{\"app\": \"event\"}");
+    CHECK_TEXT("member", runnel_field_class_member_attributes(x), "{\"app\": \"member\"}");
+    CHECK_TEXT("field", runnel_field_class_attributes(x), "{\"app\": \"field\"}");
+    CHECK("none", !runnel_field_class_attributes(payload) && !runnel_field_class_member_attributes(payload) &&
+                      !runnel_metadata_uuid(found) && !runnel_metadata_uid(found));
+    runnel_reader_close(reader);
+}
+
 static void test_handles_read_what_an_event_has(void **state)
 {
     runnel_error err = { 0 };
@@ -210,6 +306,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_the_classes_and_the_environment),
+        SCRATCH_TEST(test_ranges_lengths_and_uuids),
+        SCRATCH_TEST(test_attributes),
         SCRATCH_TEST(test_handles_read_what_an_event_has),
         SCRATCH_TEST(test_a_copy_outlasts_its_event),
         SCRATCH_TEST(test_mistakes_are_named),

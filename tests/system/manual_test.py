@@ -91,8 +91,9 @@ class Manual(TraceCase):
         return self.shell(f"{self.compiler()} main.c {LINK} -lrunnel && ./a.out {' '.join(words)}")
 
     def test_the_library(self):
-        outputs = [self.run_program(code, "trace") for _, code in blocks("library.md", "c")]
-        self.assertEqual(outputs, ["2560\n", "1717165801500000000 in -1\n", " size=2048 peer=web\n ok=1\n"])
+        outputs = [("text", self.run_program(code, "trace")) for _, code in blocks("library.md", "c")]
+        self.assertTrue(outputs)
+        self.assertEqual(outputs, blocks("library.md", "text"))
 
     def test_the_writer(self):
         [(_, code)] = blocks("writing.md", "c")
