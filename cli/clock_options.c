@@ -15,6 +15,17 @@ static bool add_terminator(struct clock_options *options, runnel_error *err)
     return ARENA_APPEND(&options->arena, runnel_trace_offset, options->offsets, options->offset_count, err);
 }
 
+bool clock_options_add(struct clock_options *options, const char *trace, int64_t seconds, int64_t nanoseconds,
+                       runnel_error *err)
+{
+    runnel_trace_offset offset = { .trace = trace };
+    if (!to_nanoseconds(seconds, nanoseconds, &offset.nanoseconds, err) ||
+        (!options->offset_count && !add_terminator(options, err)) || !add_terminator(options, err))
+        return false;
+    options->offsets[options->offset_count - 2] = offset;
+    return true;
+}
+
 /* A path may hold "=" itself, so the last one counts. */
 static bool take_offset(struct clock_options *options, const char *text, bool in_seconds, runnel_error *err)
 {
@@ -22,13 +33,9 @@ static bool take_offset(struct clock_options *options, const char *text, bool in
     int64_t number;
     if (!equals)
         return take_i64(in_seconds ? &options->seconds : &options->nanoseconds, text, err);
-    runnel_trace_offset offset = { .trace = arena_copy(&options->arena, text, (size_t)(equals - text), err) };
-    if (!offset.trace || !take_i64(&number, equals + 1, err) ||
-        !to_nanoseconds(in_seconds ? number : 0, in_seconds ? 0 : number, &offset.nanoseconds, err) ||
-        (!options->offset_count && !add_terminator(options, err)) || !add_terminator(options, err))
-        return false;
-    options->offsets[options->offset_count - 2] = offset;
-    return true;
+    const char *trace = arena_copy(&options->arena, text, (size_t)(equals - text), err);
+    return trace && take_i64(&number, equals + 1, err) &&
+           clock_options_add(options, trace, in_seconds ? number : 0, in_seconds ? 0 : number, err);
 }
 
 bool take_offset_seconds(void *target, const char *text, runnel_error *err)

@@ -17,6 +17,10 @@ struct clock_options {
 /* The target of each is a struct clock_options. */
 option_taker take_offset_seconds, take_offset_nanoseconds;
 
+/* Shifts the traces of one host or under one path. `trace` is kept. */
+bool clock_options_add(struct clock_options *options, const char *trace, int64_t seconds, int64_t nanoseconds,
+                       runnel_error *err);
+
 /* The reader's options then point into `options`. */
 bool clock_options_apply(const struct clock_options *options, runnel_reader_opts *opts, runnel_error *err);
 void clock_options_free(struct clock_options *options);

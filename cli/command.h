@@ -2,6 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "babeltrace/components.h"
 #include "debug_info.h"
 #include "input.h"
 #include "output.h"
@@ -18,6 +19,7 @@ struct call {
     struct input_options input;
     struct output_options output;
     struct debug_info_options debug_info;
+    struct components components;
     struct symbols *symbols; /* From call_load_symbols(). */
     struct report report;
     runnel_reader
@@ -38,6 +40,7 @@ struct command {
     bool reads_events;  /* Takes the options of input.h. */
     bool writes_result; /* Takes -w and --force. */
     bool takes_debug_info;
+    bool takes_components; /* Takes babeltrace2's --component, and its options that do nothing here. */
     /* A failure goes in `err`, and is reported for it. */
     void (*run)(struct call *call, void *settings, runnel_error *err);
 };

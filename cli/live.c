@@ -42,7 +42,7 @@ static bool check_result_folder(const struct call *call, runnel_error *err)
 static bool begin_store(struct call *call, runnel_reader *reader, runnel_error *err)
 {
     struct live_options *options = &call->input.live;
-    return (!options->makes_folder || call->is_babeltrace || check_result_folder(call, err)) &&
+    return (!options->makes_folder || check_result_folder(call, err)) &&
            stored_source_begin(&options->stored, reader, err);
 }
 

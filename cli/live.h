@@ -12,7 +12,7 @@ struct live_options {
     struct live_settings settings;
     bool follows;
     uint32_t baud, order_wait_ms;
-    bool makes_folder; /* Set by a command: -w names a folder. */
+    bool makes_folder; /* Set by a command: -w names a folder that the result is to become. */
     /* Set by a command that reads the copy while the source grows: called before the first event is awaited.
      */
     void (*on_storing)(void *context);
@@ -22,6 +22,7 @@ struct live_options {
 
 /* From live_options.c. */
 struct option_group live_option_group(struct live_options *options);
+option_taker take_session_action; /* Its target is a struct live_options. */
 
 /* Opens the operands. On a source that grows, it waits for the first event, so that there are classes to
  * check names against, and makes SIGINT, SIGTERM and SIGHUP end the reading. */

@@ -1,6 +1,8 @@
 /* The options for sources that grow. */
 #include "live.h"
 
+#include "babeltrace/params.h"
+
 #include <inttypes.h>
 
 static bool take_u32(void *target, const char *text, runnel_error *err)
@@ -31,26 +33,29 @@ static bool take_timeout(void *target, const char *text, runnel_error *err)
     return take_time(target, SECOND, text, err);
 }
 
-static bool take_parameters(void *target, const char *text, runnel_error *err)
+bool take_session_action(void *target, const char *text, runnel_error *err)
 {
     enum { FAIL, END, CONTINUE };
-    static const char key[] = "session-not-found-action=";
     struct live_options *options = target;
-    char bare[64];
-    size_t size = 0, action;
-    for (; *text && size + 1 < sizeof bare; text++)
-        if (*text != ' ' && *text != '"')
-            bare[size++] = *text;
-    bare[size] = '\0';
-    if (strncmp(bare, key, strlen(key)) != 0)
-        return fail(err, RUNNEL_USAGE,
-                    "runnel has no components; the only parameter is session-not-found-action");
-    if (!choose_word(bare + strlen(key), (const char *const[]){ "fail", "end", "continue", NULL }, &action,
-                     err))
+    size_t action;
+    if (!choose_word(text, (const char *const[]){ "fail", "end", "continue", NULL }, &action, err))
         return false;
     options->settings.session_is_optional = action == END;
     options->follows |= action == CONTINUE;
     return true;
+}
+
+static bool take_parameters(void *target, const char *text, runnel_error *err)
+{
+    struct arena arena = { 0 };
+    for (struct param param; param_next(&text, &arena, &param, err);) {
+        if (param.text && strcmp(param.name, "session-not-found-action") == 0)
+            take_session_action(target, param.text, err);
+        else
+            error_set(err, RUNNEL_USAGE, "the only parameter of this command is session-not-found-action");
+    }
+    arena_free(&arena);
+    return !failed(err);
 }
 
 #define AT(member) offsetof(struct live_options, member)

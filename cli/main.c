@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_GROUPS = 6 };
+enum { MOST_GROUPS = 7 };
 
 static const struct command *const commands[] = {
 #define COMMAND(name) &name##_command,
@@ -70,10 +70,13 @@ static size_t list_groups(struct call *call, void *settings, struct requests *re
     const struct command *command = call->command;
     size_t count = 0;
     groups[count++] = (struct option_group){ "Options", command->options, command->option_count, settings };
-    if (command->reads_events) {
+    if (command->reads_events)
         groups[count++] = input_option_group(&call->input);
+    /* Its --params takes the place of the one for streaming. */
+    if (command->takes_components)
+        groups[count++] = component_option_group(call);
+    if (command->reads_events)
         groups[count++] = live_option_group(&call->input.live);
-    }
     if (command->takes_debug_info)
         groups[count++] = debug_info_option_group(&call->debug_info);
     if (command->writes_result)
@@ -119,6 +122,7 @@ static int finish(struct call *call, runnel_error *err)
     report_free(&call->report);
     word_list_free(&call->operands);
     input_options_free(&call->input);
+    arena_free(&call->components.arena);
     return status;
 }
 
@@ -148,17 +152,34 @@ static int run(struct call *call, char *const *words, bool is_named)
     return finish(call, &err);
 }
 
+static bool takes_next_word(const char *option)
+{
+    return strcmp(option, "-l") == 0 || strcmp(option, "--log-level") == 0 ||
+           strcmp(option, "--plugin-path") == 0;
+}
+
+/* Only these options may come before babeltrace2's command. Any other starts the options of "convert". */
+static bool is_general_option(const char *word)
+{
+    static const char *const starts[] = { "-d",          "-l",        "-v",      "--debug",
+                                          "--log-level", "--verbose", "--omit-", "--plugin-path" };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(word, starts[i], strlen(starts[i])) == 0)
+            return strncmp(word, "--debug-info", strlen("--debug-info")) != 0;
+    return false;
+}
+
 /* babeltrace2's general options may come before its command, which is then taken out. */
 static int run_as_babeltrace(char **words)
 {
     static const char *const graph_commands[] = { "run", "query", "list-plugins", "help" };
     char **first = words;
-    while (*first && **first == '-')
-        first += first[1] && (strcmp(*first, "-l") == 0 || strcmp(*first, "--log-level") == 0) ? 2 : 1;
+    while (*first && is_general_option(*first))
+        first += first[1] && takes_next_word(*first) ? 2 : 1;
     for (size_t i = 0; *first && i < COUNT_OF(graph_commands); i++)
         if (strcmp(*first, graph_commands[i]) == 0) {
             fprintf(stderr,
-                    "error: runnel has no plugins or component graphs, and so no \"%s\". "
+                    "error: runnel has no plugins, and so no \"%s\". "
                     "\"runnel help\" lists its commands: print, count, info, convert and others.\n",
                     *first);
             return EXIT_NOT_DONE;
@@ -198,12 +219,14 @@ static void survive_signal(int signal_number)
 
 int main(int argc, char **argv)
 {
+    survive_signal(SIGPIPE);
+    survive_signal(SIGXFSZ);
+    if (argc && strcmp(path_base_name(argv[0]), "barectf") == 0)
+        return run(&(struct call){ .command = &gen_command }, argv + 1, true);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_NOT_DONE;
     }
-    survive_signal(SIGPIPE);
-    survive_signal(SIGXFSZ);
     if (strncmp(path_base_name(argv[0]), "babeltrace", strlen("babeltrace")) == 0)
         return run_as_babeltrace(argv + 1);
     const struct command *command = find_command(argv[1]);

@@ -1,6 +1,7 @@
 #include "metadata_text.h"
 
 #include "input/formats/format.h"
+#include "input/named_metadata.h"
 #include "input/seal_files.h"
 
 static const char *find_metadata(struct call *call, struct catalog *catalog, runnel_error *err)
@@ -31,6 +32,13 @@ static const char *find_metadata(struct call *call, struct catalog *catalog, run
     return NULL;
 }
 
+/* Only a file that the user named itself, and not through a trace that holds it, may be a configuration. */
+static bool read_file(const struct call *call, const char *path, struct buffer *bytes, runnel_error *err)
+{
+    const bool is_named = call->input.metadata_path || strcmp(path, call->operands.words[0]) == 0;
+    return is_named ? named_metadata_read(path, bytes, NULL, err) : metadata_file_read(path, bytes, err);
+}
+
 static bool is_recording(const char *path)
 {
     struct entry entry;
@@ -57,7 +65,7 @@ bool call_read_metadata(struct call *call, const enum metadata_language *languag
     struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
     if (!failed(err) && is_recording(path)) {
         describe_recording(call, &catalog, path, language, text, err);
-    } else if (!failed(err) && metadata_file_read(path, &bytes, err)) {
+    } else if (path && !failed(err) && read_file(call, path, &bytes, err)) {
         snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);
         const struct discovery_request request = { .key = key, .allows_clear = call->input.allows_clear };
         struct model *model = language || key ? metadata_parse(path, bytes.data, bytes.size, key, err) : NULL;

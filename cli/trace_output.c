@@ -1,7 +1,6 @@
 #include "trace_output.h"
 
 #include "base/escape.h"
-#include "convert/convert.h"
 #include "progress.h"
 #include "stop.h"
 
@@ -66,16 +65,18 @@ void trace_job_end(const struct call *call)
     raise(catcher.signal_number);
 }
 
-void call_convert(struct call *call, const struct trace_format *format, runnel_error *err)
+void call_convert(struct call *call, const struct trace_format *format,
+                  const struct babeltrace_layout *layout, runnel_error *err)
 {
     struct query query;
     struct convert_request request = {
         .result = call_result_request(call),
         .format = *format,
-        .uses_babeltrace_layout = call->is_babeltrace,
+        .layout = *layout,
     };
     call->input.allows_clear |= format->encrypts;
-    call->input.needs_finished = call->input.live.makes_folder = true;
+    call->input.needs_finished = true;
+    call->input.live.makes_folder = !layout->is_used;
     if (trace_job_begin(call, &request.hooks, err))
         convert_traces(call_open_query(call, &query, err), &query, &request, err);
     trace_job_end(call);

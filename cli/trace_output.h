@@ -3,7 +3,7 @@
 #define CLI_TRACE_OUTPUT_H
 
 #include "command.h"
-#include "result/trace_job.h"
+#include "convert/convert.h"
 
 option_taker take_version; /* struct trace_format */
 
@@ -33,6 +33,7 @@ void trace_job_end(const struct call *call);
 
 /* Writes the selected events of the operands at the path of -w; as babeltrace2 would, if run under its name.
  */
-void call_convert(struct call *call, const struct trace_format *format, runnel_error *err);
+void call_convert(struct call *call, const struct trace_format *format,
+                  const struct babeltrace_layout *layout, runnel_error *err);
 
 #endif

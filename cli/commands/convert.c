@@ -7,7 +7,7 @@ static const struct cli_option options[] = {
 
 static void run(struct call *call, void *settings, runnel_error *err)
 {
-    call_convert(call, settings, err);
+    call_convert(call, settings, &(struct babeltrace_layout){ 0 }, err);
 }
 
 const struct command convert_command = {

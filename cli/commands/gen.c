@@ -11,6 +11,7 @@ struct gen_settings {
     struct generate_request request;
     struct word_list include_folders;
     uint64_t indent;
+    bool shows_config;
 };
 
 enum action { GENERATE, SHOW_EFFECTIVE, SHOW_VERSION };
@@ -21,6 +22,7 @@ static const struct {
     enum action action;
 } actions[] = {
     { "generate", GENERATE },
+    { "gen", GENERATE },
     { "show-effective-configuration", SHOW_EFFECTIVE },
     { "show-effective-config", SHOW_EFFECTIVE },
     { "show-effective-cfg", SHOW_EFFECTIVE },
@@ -61,6 +63,8 @@ static const struct cli_option options[] = {
       take_flag, AT(request.is_for_runtime) },
     { 0, "force", NULL, "also replace the files of a trace", take_flag, AT(request.force) },
     { 0, "indent-spaces", "COUNT", "of an effective configuration", take_indent, AT(indent) },
+    { 0, "dump-config", NULL, "show the effective configuration before generating", take_flag,
+      AT(shows_config) },
 };
 
 static const char *choose_action(const struct word_list *operands, enum action *action, runnel_error *err)
@@ -119,10 +123,10 @@ static void run(struct call *call, void *own, runnel_error *err)
         request->input.include_folders = settings->include_folders.words;
         request->input.include_folder_count = settings->include_folders.count;
         request->warn = print_warning;
-        if (action == GENERATE)
-            generate_files(request, err);
-        else
+        if (action != GENERATE || settings->shows_config)
             show(call, settings, action, err);
+        if (action == GENERATE && !failed(err))
+            generate_files(request, err);
     }
     buffer_free(&text);
 }

@@ -1,27 +1,11 @@
 #include "../metadata_text.h"
-#include "../trace_output.h"
+#include "../print_settings.h"
 
 #include "output/text/printer.h"
 
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
-
-/* The first three are those of `enum output_format`. */
-enum result_kind { RESULT_TEXT, RESULT_JSONL, RESULT_CSV, RESULT_DUMMY, RESULT_CTF, RESULT_METADATA };
-enum colouring { COLOUR_AUTO, COLOUR_NEVER, COLOUR_ALWAYS };
-
-/* What --names or --fields asked for. */
-struct items {
-    bool is_given;
-    unsigned flags;
-};
-
-struct print_settings {
-    size_t kind, colouring;
-    bool as_cycles, as_seconds, with_date, hides_delta, decrypts;
-    struct items names, fields;
-};
 
 static bool take_format(void *target, const char *text, runnel_error *err)
 {
@@ -36,7 +20,7 @@ static bool take_kind(void *target, const char *text, runnel_error *err)
 
 static bool take_colouring(void *target, const char *text, runnel_error *err)
 {
-    return choose_word(text, (const char *const[]){ "auto", "never", "always", NULL }, target, err);
+    return choose_word(text, COLOURING_WORDS, target, err);
 }
 
 static bool add_item(struct items *items, const char *text, const char *const *names, const unsigned *flags,
@@ -89,25 +73,6 @@ static bool take_fields(void *target, const char *text, runnel_error *err)
     return take_each(target, text, add_field, err);
 }
 
-static bool take_input_format(void *target, const char *text, runnel_error *err)
-{
-    size_t index;
-    (void)target;
-    return choose_word(text, (const char *const[]){ "ctf", "lttng-live", NULL }, &index, err);
-}
-
-static bool refuse_component(void *target, const char *text, runnel_error *err)
-{
-    (void)target;
-    const char *way = strstr(text, "counter")    ? "\"runnel count\" and \"runnel info\" count events"
-                      : strstr(text, "trimmer")  ? "--begin and --end select a time range"
-                      : strstr(text, "sink.ctf") ? "\"runnel convert TRACE -w DIR\" writes a trace"
-                      : strstr(text, "details")
-                          ? "\"runnel inspect\" and --format jsonl show every field"
-                          : "name the traces as paths, and choose the output with --format";
-    return fail(err, RUNNEL_USAGE, "runnel has no component graph; %s", way);
-}
-
 #define AT(member) offsetof(struct print_settings, member)
 
 static const struct cli_option options[] = {
@@ -115,7 +80,7 @@ static const struct cli_option options[] = {
       AT(kind) },
     { 'o', "output-format", "FORMAT", "those, or dummy (nothing), ctf (a trace, with -w) or ctf-metadata",
       take_kind, AT(kind) },
-    DECRYPT_OPTION(AT(decrypts)),
+    DECRYPT_OPTION(AT(format.decrypts)),
     { 0, "clock-cycles", NULL, "show times as the clock's cycles", take_flag, AT(as_cycles) },
     { 0, "clock-date", NULL, "show dates too", take_flag, AT(with_date) },
     { 0, "clock-seconds", NULL, "show times as seconds from the clock's origin", take_flag, AT(as_seconds) },
@@ -128,10 +93,6 @@ static const struct cli_option options[] = {
       take_fields, AT(fields) },
     { 'n', "names", "LIST", "which names to show: payload, context, scope, header, all or none", take_names,
       AT(names) },
-    { 'i', "input-format", "ctf|lttng-live", "not needed: TRACE says which it is", take_input_format, 0 },
-    { 'd', "debug", NULL, "accepted for babeltrace2's sake", take_nothing, 0 },
-    { 'l', "log-level", "LEVEL", "accepted for babeltrace2's sake", take_nothing, 0 },
-    { 'c', "component", "CLASS", "refused, with runnel's way to do the same", refuse_component, 0 },
 };
 
 static bool variable_is(const char *name, const char *value)
@@ -157,7 +118,8 @@ static struct style make_style(const struct call *call, const struct print_setti
     static const char bold_variable[] = "BABELTRACE_TERM_COLOR_BRIGHT_MEANS_BOLD";
     struct style style = style_default();
     style.format = (enum output_format)settings->kind;
-    style.time = (struct time_style){ settings->as_seconds, settings->with_date, call->input.in_utc };
+    style.time = (struct time_style){ settings->as_seconds, settings->with_date,
+                                      settings->in_utc || call->input.in_utc };
     style.shows_cycles = settings->as_cycles;
     style.hides_delta = settings->hides_delta;
     style.names = settings->names.is_given ? settings->names.flags : style.names;
@@ -200,6 +162,21 @@ static void print_events(struct call *call, const struct print_settings *setting
     output_end(&output, err);
 }
 
+static void print_counts(struct call *call, const struct print_settings *settings, runnel_error *err)
+{
+    struct output output;
+    struct query query;
+    call->input.needs_finished = true;
+    struct trace *trace = call_open_query(call, &query, err);
+    if (output_begin(&output, call, err)) {
+        const struct style style = make_style(call, settings, &output.sink);
+        if (*style.colours.reset)
+            output.sink.content = TERMINAL_COLOURED;
+        counter_run(trace, &query, &settings->counter, &style.colours, &output.sink, err);
+    }
+    output_end(&output, err);
+}
+
 static void print_metadata(struct call *call, runnel_error *err)
 {
     struct buffer text = { 0 };
@@ -211,7 +188,10 @@ static void print_metadata(struct call *call, runnel_error *err)
 
 static void run(struct call *call, void *own, runnel_error *err)
 {
-    const struct print_settings *settings = own;
+    struct print_settings *settings = own;
+    settings->layout.is_used = call->is_babeltrace;
+    if (!components_apply(call, settings, err))
+        return;
     call->output.overwrites = settings->kind != RESULT_CTF;
     if (call_list_sessions(call, err))
         return;
@@ -219,8 +199,10 @@ static void run(struct call *call, void *own, runnel_error *err)
         runnel_reader_count(call_open_reader(call, err), err);
     else if (settings->kind == RESULT_METADATA)
         print_metadata(call, err);
+    else if (settings->kind == RESULT_COUNTER)
+        print_counts(call, settings, err);
     else if (settings->kind == RESULT_CTF)
-        call_convert(call, &(struct trace_format){ .decrypts = settings->decrypts }, err);
+        call_convert(call, &settings->format, &settings->layout, err);
     else
         print_events(call, settings, err);
 }
@@ -238,6 +220,7 @@ const struct command print_command = {
     .settings_size = sizeof(struct print_settings),
     .reads_events = true,
     .takes_debug_info = true,
+    .takes_components = true,
     .writes_result = true,
     .run = run,
 };

@@ -229,11 +229,25 @@ static bool publish_trace(struct conversion *job, struct result *result, size_t 
     const char *name = babeltrace_folder(&job->arena, catalog->folders[index], is_alone ? &paths : NULL, err);
     const char *path = name ? arena_printf(&job->arena, err, "%s/%s", request->result.path, name) : NULL;
     path = path ? unused_path(&job->arena, path, &number, err) : NULL;
+    if (path && request->layout.is_single_trace)
+        path = request->result.path;
     if (!path || !result_add(result, job->folders[index], path, err))
         return false;
-    if (request->hooks.created)
+    if (request->hooks.created && !request->layout.is_quiet)
         request->hooks.created(request->hooks.context, path);
     return true;
+}
+
+static bool check_single_trace(const struct conversion *job, runnel_error *err)
+{
+    const struct catalog *catalog = trace_catalog(job->trace);
+    const char *path = job->request->result.path;
+    struct entry entry;
+    for (size_t i = 0; i < catalog->folder_count; i++)
+        if (first_joined(catalog, i) != 0)
+            return fail(err, RUNNEL_USAGE, "a single trace was assumed, and there are several");
+    return !entry_examine(path, &entry, NULL) ||
+           fail(err, RUNNEL_USAGE, "a single trace needs a new folder, and %.150s exists", path);
 }
 
 static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
@@ -241,6 +255,8 @@ static void convert_as_babeltrace(struct conversion *job, runnel_error *err)
     const struct result_request request = request_for_result(job);
     size_t count = trace_catalog(job->trace)->folder_count;
     struct result result;
+    if (job->request->layout.is_single_trace && !check_single_trace(job, err))
+        return;
     result_begin_additions(&result, &request, err);
     for (size_t i = 0; i < count && !failed(err); i++) {
         job->folders[i] = arena_printf(&job->arena, err, "%s/%zu", result.work_path,
@@ -265,7 +281,7 @@ bool convert_traces(struct trace *trace, const struct query *query, const struct
         .rewriting.new_file = new_file, .trace = trace, .query = query, .request = request, .next_suffix = 1
     };
     if (prepare(&job, err))
-        (request->uses_babeltrace_layout ? convert_as_babeltrace : convert_into_one_result)(&job, err);
+        (request->layout.is_used ? convert_as_babeltrace : convert_into_one_result)(&job, err);
     for (size_t i = 0; job.translations && i < trace_catalog(trace)->folder_count; i++)
         if (job.translations[i])
             translation_free(job.translations[i]);

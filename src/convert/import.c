@@ -5,6 +5,7 @@
 #include "convert/records.h"
 #include "ctf/encode/trace_files.h"
 #include "input/discover.h"
+#include "input/named_metadata.h"
 
 #include <inttypes.h>
 
@@ -178,7 +179,7 @@ static runnel_writer *open_writer(const struct import_request *request, const ch
     const struct trace_format *format = &request->format;
     struct buffer metadata = { 0 };
     if (request->metadata_path)
-        metadata_file_read(request->metadata_path, &metadata, err);
+        named_metadata_read(request->metadata_path, &metadata, NULL, err);
     const runnel_writer_opts opts = {
         .size = sizeof opts,
         .metadata = request->metadata_path ? buffer_text(&metadata) : NULL,

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "ctf/metadata/metadata.h"
 #include "input/formats/format.h"
+#include "input/named_metadata.h"
 #include "input/rings/rings.h"
 #include "input/scratch.h"
 #include "input/seal_files.h"
@@ -78,7 +79,8 @@ static bool load_model(struct catalog_loader *loader, struct trace_folder *folde
                seal_admit_metadata(loader->request, folder->model, &(struct buffer){ 0 }, err);
     struct buffer bytes = { 0 };
     const struct model *model = NULL;
-    if (metadata_file_read(folder->metadata_path, &bytes, err)) {
+    if (loader->request->metadata_path ? named_metadata_read(folder->metadata_path, &bytes, NULL, err)
+                                       : metadata_file_read(folder->metadata_path, &bytes, err)) {
         model = map_get(&loader->models_by_bytes, bytes.data, bytes.size);
         model = model ? model : parse_new(loader, folder->metadata_path, &bytes, err);
     }

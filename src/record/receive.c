@@ -1,8 +1,7 @@
 #include "record/receive.h"
 
-#include "base/file.h"
-#include "base/limits.h"
 #include "ctf/metadata/metadata.h"
+#include "input/named_metadata.h"
 #include "rt/store.h"
 
 #include <inttypes.h>
@@ -96,7 +95,7 @@ static struct model *read_plain_metadata(struct reception *reception, runnel_err
 {
     const char *path = reception->request->metadata_path;
     struct buffer *bytes = &reception->plain_metadata;
-    if (!path || !file_read(path, LIMIT_METADATA_BYTES, bytes, err))
+    if (!path || !named_metadata_read(path, bytes, NULL, err))
         return NULL;
     return metadata_parse(path, bytes->data, bytes->size, NULL, err);
 }

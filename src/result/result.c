@@ -212,7 +212,7 @@ static bool finish(const struct result *result, const char *path, bool syncs, ru
 static bool make_parents(struct result *result, const char *path, runnel_error *err)
 {
     const char *parent = path_folder(&result->arena, path, err);
-    return parent && tree_make(parent, err);
+    return parent && (!*parent || tree_make(parent, err));
 }
 
 bool result_add(struct result *result, const char *work_folder, const char *path, runnel_error *err)

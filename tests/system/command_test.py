@@ -197,7 +197,7 @@ class Running(Case):
             (["count"], "name a trace"),
             ([self.ticks, "-w", "/dev/full"], "No space"),
             ([self.ticks, "-w", self.ticks / "core"], "input"),
-            ([self.ticks, "-c", "sink.utils.counter"], "runnel count"),
+            ([self.ticks, "-c", "sink.text.details"], "runnel inspect"),
             (["-b", "1", self.trace(TYPES + "trace { major = 1; minor = 8; byte_order = le; };")], "no time"),
         ):
             with self.subTest(words):

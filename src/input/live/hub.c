@@ -3,6 +3,7 @@
 #include "input/live/live_stream.h"
 #include "input/live/relay.h"
 #include "input/live/terminal.h"
+#include "input/named_metadata.h"
 #include "input/seal_files.h"
 #include "rt/address.h"
 
@@ -35,12 +36,13 @@ void *hub_add_feed(struct hub *hub, const struct feed_kind *kind, size_t size, u
 static struct growing_trace *load_named_metadata(struct hub *hub, const char *path, runnel_error *err)
 {
     struct growing_trace *trace = hub_add_trace(hub, path, "", err);
-    if (!trace || !metadata_file_read(path, &trace->text, err))
+    bool is_configuration = false;
+    if (!trace || !named_metadata_read(path, &trace->text, &is_configuration, err))
         return NULL;
     trace->is_stale = true;
     if (trace_refresh(hub, trace, err) && trace->fault)
         fail_with(err, trace->fault);
-    trace->is_on_disk = strcmp(path, "-") != 0;
+    trace->is_on_disk = !is_configuration && strcmp(path, "-") != 0;
     return failed(err) ? NULL : trace;
 }
 

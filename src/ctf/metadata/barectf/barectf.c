@@ -88,15 +88,32 @@ bool barectf_print_effective(const struct barectf_input *input, unsigned indent,
     return !failed(err);
 }
 
+static struct model *take_model(struct config *c, struct tracer_options *options)
+{
+    *options = (struct tracer_options){ 0 };
+    if (!read_all(c, options)) {
+        model_free(c->model);
+        c->model = NULL;
+    }
+    arena_free(&c->arena);
+    return c->model;
+}
+
 struct model *barectf_parse(const struct barectf_input *input, struct tracer_options *options,
                             runnel_error *err)
 {
     struct config c = new_config(input, err);
-    *options = (struct tracer_options){ 0 };
-    if (!read_all(&c, options)) {
-        model_free(c.model);
-        c.model = NULL;
+    return take_model(&c, options);
+}
+
+struct model *barectf_parse_for_reading(const struct source_text *source, runnel_error *err)
+{
+    const struct barectf_input input = { .source = *source };
+    struct config c = new_config(&input, err);
+    struct model *model = take_model(&c, &(struct tracer_options){ 0 });
+    if (model && c.has_random_uuid) {
+        model->has_uuid = false;
+        model->identity = (struct identity){ 0 };
     }
-    arena_free(&c.arena);
-    return c.model;
+    return model;
 }

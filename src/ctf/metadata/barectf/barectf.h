@@ -19,4 +19,8 @@ bool barectf_print_effective(const struct barectf_input *input, unsigned indent,
 struct model *barectf_parse(const struct barectf_input *input, struct tracer_options *options,
                             runnel_error *err);
 
+/* The same, for reading what a tracer wrote that was generated earlier. A UUID that was chosen at random then
+ * is not known now, so this model has none. */
+struct model *barectf_parse_for_reading(const struct source_text *source, runnel_error *err);
+
 #endif

@@ -37,6 +37,7 @@ struct config {
     struct arena arena;
     unsigned version;
     struct model *model;
+    bool has_random_uuid;
 };
 
 /* Fails at the node's place, and returns NULL. */

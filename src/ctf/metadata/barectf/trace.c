@@ -50,6 +50,7 @@ static void read_trace_uuid(struct config *c, const struct node *node)
     struct model *model = c->model;
     char text[UUID_TEXT_SIZE];
     if (node_is(node, NODE_TEXT) && !strcmp(node->text, "auto")) {
+        c->has_random_uuid = true;
         if (getentropy(model->uuid, UUID_BYTES) != 0)
             fail_errno(c->err, "get random bytes for a UUID", NULL);
         model->uuid[6] = (model->uuid[6] & 0x0F) | 0x40; /* RFC 4122: version 4, random. */
