@@ -9,6 +9,7 @@ from runnel._notices import DamageWarning, DoubtWarning, LossWarning, Notice, Tr
 from runnel._origin import DebugInfo, Thread
 from runnel._table import Table
 from runnel._trace import Part, Trace, open
+from runnel._view import Viewer
 from runnel._writer import Stream, Writer
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "TraceError",
     "TraceWarning",
     "UsageError",
+    "Viewer",
     "Writer",
     "__version__",
     "answer_tables",

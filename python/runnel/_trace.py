@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -14,6 +14,7 @@ from runnel._native import Event, Reader, Tables
 from runnel._notices import Notice, NoticeSink
 from runnel._selection import Selection, Texts, Time, texts
 from runnel._table import Table, batches_of
+from runnel._view import Options, Viewer, option_words, selection_words, source_words
 
 if TYPE_CHECKING:
     import pyarrow
@@ -63,8 +64,9 @@ class Trace:
         on_notice: Callable[[Notice], object] | None,
         has_pipe: bool,
         debug_info: tuple[bytes, bytes, bool] | None = None,
+        command_words: Sequence[str] | None = None,
     ):
-        self._debug_info = debug_info
+        self._debug_info, self._command_words = debug_info, command_words
         self._new_reader, self._on_notice, self._has_pipe = new_reader, on_notice, has_pipe
         first = new_reader(NoticeSink(on_notice))
         described = first.describe()
@@ -273,6 +275,27 @@ class Trace:
         rows = _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader_with_names(selection, pairs), (), rows, query=query))
 
+    def view(
+        self,
+        events: Texts = None,
+        *,
+        rules: Iterable[SpanRule] = (),
+        exclude: Texts = None,
+        where: Texts = None,
+        begin: Time | None = None,
+        end: Time | None = None,
+        browser: bool = True,
+        port: int | None = None,
+    ) -> Viewer:
+        """Shows the timeline in a browser, and returns at once."""
+        if self._command_words is None or self._has_pipe:
+            raise UsageError("a part or a pipe cannot be viewed from Python; give the pipe to `runnel view`")
+        words = selection_words(Selection.of(events, exclude, where, begin, end), rules)
+        self._unused.clear()  # A port, a device or a relay's session takes only one reader.
+        return Viewer(
+            [*words, *option_words({"no-browser": not browser, "port": port}), *self._command_words]
+        )
+
     def parts(
         self,
         events: Texts = None,
@@ -340,9 +363,26 @@ def open(
         os.fsencode(debug_info_target_prefix or ""),
         debug_info_full_path,
     )
+    options: Options = {
+        "metadata": metadata,
+        "key-file": key_file,
+        "rules": rules,
+        "allow-clear": allow_clear,
+        "follow": follow,
+        "strict": strict,
+        "resync": resync,
+        "stream-intersection": stream_intersection,
+        "clock-offset-ns": shift,
+        "debug-info": debug_info,
+        "debug-info-dir": debug_info_dir,
+        "debug-info-target-prefix": debug_info_target_prefix,
+        "debug-info-full-path": debug_info_full_path,
+        "jobs": jobs,
+    }
     return Trace(
         lambda sink: Reader(source, is_part, *files, flags, jobs, shift, offsets, sink, on_progress),
         on_notice,
         not is_part and any(map(_is_pipe, source)),
         symbols if debug_info or any(symbols) else None,
+        None if is_part else source_words(source, options, offsets),
     )

@@ -5,6 +5,7 @@ import doctest
 import os
 import subprocess
 import sys
+from unittest import mock
 
 from kit import Case, examples
 
@@ -16,6 +17,8 @@ class Manual(Case):
 
     def test_examples(self):
         self.enterContext(contextlib.chdir(self.work))
+        path = os.pathsep.join([os.path.dirname(os.environ["RUNNEL"]), os.environ["PATH"]])
+        self.enterContext(mock.patch.dict(os.environ, PATH=path))
         names, runner = {}, doctest.DocTestRunner()
         for language, code in examples():
             if language == "python" and "spark" not in code:
