@@ -102,5 +102,8 @@ class ViewerTest(StreamingTest):
     def view(self, *words, browses=False, **options):
         """Sets `self.command` too."""
         self.command = self.start("view", *words, *([] if browses else ["--no-browser"]), **options)
+        return self.connect()
+
+    def connect(self):
         self.command.await_lines(1)
         return Client(self.command.lines[0].decode().removesuffix("\n"))

@@ -1,0 +1,135 @@
+"""The viewer takes every source and every selection that `print` does, and shows the same events."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from bt2_answers import seconds
+from made_dat import Dat, of_every_kind
+from made_linux import Linux
+from made_perf import Recording
+from made_recordings import lttng_kernel, lttng_programs, write_traces
+from mock_relay import MockRelay
+from sealed import KEY
+from streaming import BARE_METADATA, METADATA, append, event, packet
+from viewer_client import ViewerTest
+
+FREERTOS = Path(__file__).resolve().parents[2] / "examples/freertos"
+
+
+class Sources(ViewerTest):
+    def assert_shows(self, client, wanted):
+        """The index, the table of events and a job must each have the events of these times."""
+        self.assertTrue(wanted)
+        client.await_status(lambda status: status["events"] == len(wanted) or status["state"] != "indexing")
+        self.assertEqual(sum(client.get("overview")["counts"]), len(wanted))
+        self.assertEqual([int(row["time"]) for row in client.get("events", limit=1000)["events"]], wanted)
+        self.assertEqual(
+            client.rows(kind="sql", query="SELECT count(*) AS n FROM events"), [{"n": str(len(wanted))}]
+        )
+
+    def assert_as_print(self, *words, status=0):
+        client = self.view(*words)
+        self.assertEqual(client.await_status()["state"], "complete")
+        self.assert_shows(client, self.finished("print", "--format=jsonl", *words, status=status).times)
+        return client
+
+
+class Finished(Sources):
+    def setUp(self):
+        super().setUp()
+        self.host = Linux(3, 150)
+        write_traces(self.work / "both", kernel=lttng_kernel(self.host), ust=lttng_programs(self.host))
+        self.kernel, self.programs = self.work / "both/kernel", self.work / "both/ust"
+
+    def test_selections(self):
+        begin, end = (seconds(self.host.facts[len(self.host.facts) * i // 3].time) for i in (1, 2))
+        [busiest] = self.finished(
+            "sql", self.kernel, "--format=jsonl", "-q", "SELECT tid, pid FROM cpu_time WHERE pid LIMIT 1"
+        ).events
+        for words in (
+            ["--begin", begin, "--end", end],
+            ["--begin", begin, "--limit", 20],
+            ["--event", "sched_*", "--exclude", "sched_switch"],
+            ["--where", "prev_state != 0"],
+            ["--tid", busiest["tid"]],
+            ["--pid", busiest["pid"]],
+            ["--clock-offset-ns", f"{self.programs}=-50", "--clock-offset", 2],
+            ["--stream-intersection"],
+        ):
+            with self.subTest(words):
+                self.assert_as_print(self.kernel, self.programs, *words)
+
+    def test_an_archive(self):
+        for kind in "zip", "gztar":
+            with self.subTest(kind):
+                self.assert_as_print(shutil.make_archive(self.work / "packed", kind, self.work / "both"))
+
+    def test_an_encrypted_trace_leaves_nothing_on_disk(self):
+        key, sealed = self.work / "key", self.work / "sealed"
+        key.write_text(KEY.hex())
+        key.chmod(0o600)
+        self.finished("convert", self.kernel, "-w", sealed, "--encrypt", "--key-file", key)
+        self.assert_as_print(sealed, "--key-file", key)
+        self.assertEqual((os.listdir(self.temporary), (self.work / "cache").exists()), ([], False))
+
+    def test_a_damaged_trace(self):
+        stream = next(path for path in sorted(self.kernel.iterdir()) if path.name != "metadata")
+        stream.write_bytes(stream.read_bytes()[:-100])
+        client = self.assert_as_print(self.kernel, status=1)
+        self.assertIn("damage", [notice["kind"] for notice in client.get("notices")["notices"]])
+        self.assertEqual(self.view(self.kernel, "--strict").await_status()["state"], "failed")
+
+    def test_a_recording_of_perf_in_a_file_or_a_pipe(self):
+        recording = Recording().sample(1).sample(3, cpu=1).sample(4)
+        append(self.work / "perf.data", recording.file())
+        self.assert_as_print(self.work / "perf.data")
+        self.command = self.start("view", "--no-browser", "-", stdin=subprocess.PIPE)
+        with self.command.process.stdin as pipe:
+            pipe.write(recording.pipe())
+        self.assert_shows(self.connect(), [1, 3, 4])
+
+    def test_a_recording_of_ftrace(self):
+        append(self.work / "trace.dat", bytes(of_every_kind(Dat())))
+        self.assert_as_print(self.work / "trace.dat")
+
+    def test_rules_give_threads_and_spans(self):
+        board = self.work / "board"
+        self.finished("import", FREERTOS / "inversion.jsonl", "-w", board)
+        client = self.view(board, "--rules", FREERTOS / "rules.yaml", "--span=lock_take,lock_give")
+        client.await_status()
+        threads = {track["name"]: track for track in client.tracks() if track["kind"] == "thread"}
+        self.assertLessEqual({"states", "spans"}, {lane["kind"] for lane in threads["logger"]["lanes"]})
+
+
+class Growing(Sources):
+    def test_a_relay(self):
+        relay = MockRelay(METADATA)
+        self.addCleanup(relay.close)
+        relay.add(1, packet(0, [1, 4]))
+        relay.add(2, packet(0, [2, 3], stream=1), 4)
+        client = self.view(relay.url, "--retry-duration=5000", "--where", "n != 2")
+        client.await_status(lambda status: status["events"])
+        relay.add(1, packet(1, [5]), 9)
+        relay.add(2, 9)
+        self.assert_shows(client, [1, 3, 4, 5])
+        self.assertTrue(client.get("status")["is_live"])
+
+    def test_a_serial_device_with_no_packets(self):
+        ours, theirs = os.openpty()
+        self.addCleanup(os.close, theirs)
+        append(self.work / "metadata", BARE_METADATA)
+        with open(ours, "wb", buffering=0) as device:
+            client = self.view(os.ttyname(theirs), "--metadata", self.work / "metadata")
+            device.write(event(3) + event(10))
+            self.assert_shows(client, [3, 10])
+            device.write(event(13))
+            self.assert_shows(client, [3, 10, 13])
+
+    def test_a_limit_ends_the_reading(self):
+        append(self.work / "t/metadata", METADATA)
+        append(self.work / "t/stream", packet(0, [1, 2, 3]))
+        client = self.view("--follow", self.work / "t", "--limit=2", "--clock-offset-ns=100")
+        self.assertEqual(client.await_status()["state"], "complete")
+        self.assert_shows(client, [101, 102])
