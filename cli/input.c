@@ -3,6 +3,8 @@
 #include "progress.h"
 #include "span_options.h"
 #include "system/load_events.h"
+#include "trace/resume.h"
+#include "view/index/index.h"
 
 static bool take_bound(void *target, const char *text, runnel_error *err)
 {
@@ -135,6 +137,8 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return NULL;
     if (trace_hub(reader_trace(call->reader)) && options->needs_finished)
         return call_store_source(call, err) ? call_open_reader(call, err) : NULL;
+    trace_set_checkpoint_finder(reader_trace(call->reader), index_find_cached_checkpoint,
+                                reader_trace(call->reader));
     progress_start(reader_trace(call->reader), options->streams_to_stdout);
     return call->reader;
 }

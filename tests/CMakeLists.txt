@@ -83,6 +83,7 @@ foreach(script ${scripts})
     set(environment
         RUNNEL=${PROJECT_BINARY_DIR}/runnel RUNNEL_BUILD=${PROJECT_BINARY_DIR}
         RUNNEL_SANITIZE=${RUNNEL_SANITIZE} RUNNEL_CC=${CMAKE_C_COMPILER} RUNNEL_PLAIN_BUILD=${RUNNEL_PLAIN_BUILD}
+        XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
         PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/${folder}:${CMAKE_CURRENT_SOURCE_DIR}/support)
     set_tests_properties(${name} PROPERTIES
         LABELS ${folder} ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Ran 0 tests")

@@ -113,7 +113,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     viewer->title = call->operands.count ? call->operands.words[0] : "";
     viewer->in_utc = call->input.in_utc;
     viewer->avoids_cache = settings->avoids_cache;
-    viewer->notices = (struct notice_sink){ .handler = report_notice, .context = &call->report };
+    viewer->notices.sink = (struct notice_sink){ .handler = report_notice, .context = &call->report };
     call->input.span_rules = &settings->rules;
     call->input.notices = (struct notice_sink){ .handler = viewer_take_notice, .context = viewer };
     call->input.live.follows |= has_piped_packets(call);

@@ -56,6 +56,7 @@ static void forget_query(struct cursor *cursor)
     name_pool_free(&cursor->names);
     free(cursor->threads);
     cursor->threads = NULL;
+    buffer_free(&cursor->checkpoint_bytes);
     cursor->query = QUERY_ALL;
     cursor->opts = (struct cursor_opts){ 0 };
     cursor->seek_time = WIDE_MIN;
@@ -166,7 +167,7 @@ bool cursor_start(struct cursor *cursor, runnel_error *err)
         return !failed(err);
     bool is_again = cursor->has_started;
     cursor->has_started = cursor->is_merging = true;
-    if (cursor->system && is_again && !following_restart(cursor, err))
+    if (cursor->system && !(is_again ? following_restart(cursor, err) : cursor_resume(cursor, err)))
         return false;
     return cursor->live || lanes_start(cursor, err);
 }

@@ -26,6 +26,8 @@ struct cursor {
     struct trace *trace;
     struct query query;
     struct cursor_opts opts;
+    struct checkpoint checkpoint; /* One that it found by itself. */
+    struct buffer checkpoint_bytes;
     struct wide seek_time;
     bool has_started; /* Events have been read, so a trace that is read once is spent. */
     bool is_merging;  /* The lanes stand where the next event is. */

@@ -2,6 +2,7 @@
 #ifndef TRACE_TRACE_PRIVATE_H
 #define TRACE_TRACE_PRIVATE_H
 
+#include "trace/resume.h"
 #include "trace/rules/rules.h"
 #include "trace/trace.h"
 
@@ -29,6 +30,8 @@ struct trace {
     size_t batch_room;
     bool excuses_names;
     struct watch watch;
+    checkpoint_finder *find_checkpoint; /* May be NULL. */
+    void *finder_context;
 
     pthread_mutex_t lock; /* Over the rest. */
     runnel_notice_handler *on_notice;

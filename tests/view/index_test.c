@@ -6,6 +6,7 @@
 
 #include "analysis/tables.h"
 #include "table/table_reader.h"
+#include "trace/resume.h"
 #include "view/index/index.h"
 
 #include <fcntl.h>
@@ -354,6 +355,40 @@ static void test_tiles_agree_with_tables(void **state)
     }
 }
 
+static void test_spans_inside_many_open_ones(void **state)
+{
+    enum { OPEN = 200, WHOLE = 100 };
+    struct machine machine = { .time = 1, .seed = 1 };
+    struct subject subject;
+    runnel_notice notice;
+    size_t whole_count = 0, open_count = 0;
+    (void)state;
+    write_trace(1, 0);
+    put(&machine, 0, 0);
+    while (!machine.running[0])
+        schedule(&machine, 0);
+    for (size_t i = 0; i < OPEN + 2 * WHOLE; i++) {
+        machine.time++;
+        put_header(&machine, 0, i < OPEN ? ENTRY : i % 2 ? EXIT + 1 : ENTRY + 1);
+    }
+    sample_write_file("trace/0", machine.streams[0].data, machine.streams[0].size);
+    buffer_free(&machine.streams[0]);
+    open_subject(&subject, false);
+    build_subject(&subject);
+    for (uint32_t i = 0; i < subject.status.lane_count; i++) {
+        struct index_lane lane;
+        struct index_item *items = read_items(&subject, i, &lane);
+        for (size_t j = 0; lane.kind == LANE_SPANS && j < lane.item_count; j++)
+            *(items[j].is_open ? &open_count : &whole_count) += 1;
+        free(items);
+    }
+    CHECK_U64("every whole span has a lane", whole_count, WHOLE);
+    CHECK_U64("the open ones take the rest", open_count, 95);
+    CHECK("there is a notice", index_get_notice(subject.index, 0, &notice));
+    CHECK_HOLDS("it counts the others", notice.report.message, "no row left for 105 of");
+    close_subject(&subject);
+}
+
 struct onlooker {
     struct view_index *index;
     struct {
@@ -429,6 +464,20 @@ static struct digest digest_events(const struct subject *subject, int64_t begin,
     return digest;
 }
 
+static int64_t first_time_read(const struct subject *subject, int64_t begin)
+{
+    runnel_error err = { 0 };
+    struct query query = QUERY_ALL;
+    const runnel_event *const *run;
+    const struct cursor_opts opts = { .follows_threads = true, .gives_unselected = true };
+    query.range = range_between(begin, INT64_MAX);
+    struct cursor *cursor = cursor_open(reader_trace(subject->reader), &query, &opts, &err);
+    CHECK("there is an event", cursor_take(cursor, &run, &err));
+    const int64_t time = run[0]->time;
+    cursor_close(cursor);
+    return time;
+}
+
 static void check_checkpoints(const struct subject *subject)
 {
     runnel_error err = { 0 };
@@ -441,6 +490,10 @@ static void check_checkpoints(const struct subject *subject)
     const struct digest got = digest_events(subject, checkpoint.time, &checkpoint);
     const struct digest want = digest_events(subject, checkpoint.time, NULL);
     CHECK("events have the same threads", want.count && got.count == want.count && got.sum == want.sum);
+    CHECK("a cursor reads from the start", first_time_read(subject, subject->status.end) < checkpoint.time);
+    trace_set_checkpoint_finder(reader_trace(subject->reader), index_find_cached_checkpoint,
+                                reader_trace(subject->reader));
+    CHECK("unless it can find one", first_time_read(subject, subject->status.end) >= checkpoint.time);
     buffer_free(&bytes);
 }
 
@@ -483,7 +536,7 @@ static void test_bad_cache_is_rebuilt(void **state)
     CHECK("it is kept", stat(path, &facts) == 0);
     for (int i = 0; i < 24; i++) {
         const off_t place =
-            i < 8 ? facts.st_size - 1 - 4 * i : (off_t)random_below(&seed, (uint64_t)facts.st_size);
+            i < 8 ? facts.st_size - 1 - (off_t)4 * i : (off_t)random_below(&seed, (uint64_t)facts.st_size);
         const int file = open(path, O_RDWR | O_CLOEXEC);
         uint8_t byte = 0;
         CHECK("reading", pread(file, &byte, 1, place) == 1);
@@ -523,7 +576,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_tiles_agree_with_tables), SCRATCH_TEST(test_final_tiles_stay_right),
         SCRATCH_TEST(test_cached_index_is_whole),   SCRATCH_TEST(test_bad_cache_is_rebuilt),
-        SCRATCH_TEST(test_lack_of_memory),
+        SCRATCH_TEST(test_lack_of_memory),          SCRATCH_TEST(test_spans_inside_many_open_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

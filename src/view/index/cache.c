@@ -1,7 +1,6 @@
 #include "view/index/cache.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,9 +9,6 @@
 
 #define SUFFIX ".index"
 #define MOST_CACHE_BYTES (UINT64_C(10) << 30)
-
-/* Reading a larger file whole would delay the first picture, so its pages are checked as they are used. */
-enum { MOST_CHECKED_BYTES = 256 << 20 };
 
 struct trailer {
     struct cache_key key;
@@ -29,16 +25,6 @@ static bool name_folder(char folder[PATH_MAX])
            PATH_MAX;
 }
 
-static bool make_folder(char *folder)
-{
-    for (char *slash = folder; (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(folder, 0700);
-        *slash = '/';
-    }
-    return mkdir(folder, 0700) == 0 || errno == EEXIST;
-}
-
 bool index_cache_find(struct view_index *index, runnel_error *err)
 {
     struct index_cache *cache = malloc(sizeof *cache);
@@ -46,8 +32,7 @@ bool index_cache_find(struct view_index *index, runnel_error *err)
         return fail_memory(err);
     if (name_folder(cache->folder) && cache_key_make(&cache->key, index->trace, &index->query) &&
         snprintf(cache->path, sizeof cache->path, "%s/%016" PRIx64 "%016" PRIx64 SUFFIX, cache->folder,
-                 cache->key.words[0], cache->key.words[1]) < PATH_MAX &&
-        make_folder(cache->folder)) {
+                 cache->key.words[0], cache->key.words[1]) < PATH_MAX) {
         index->cache = cache;
         index->store.cache_folder = cache->folder;
     } else {
@@ -91,7 +76,7 @@ static bool read_trailer(struct view_index *index, struct trailer *trailer)
            memcmp(&trailer->key, &index->cache->key, sizeof trailer->key) == 0;
 }
 
-bool index_cache_load(struct view_index *index, bool checks_all_pages)
+bool index_cache_load(struct view_index *index, uint64_t most_checked_bytes)
 {
     runnel_error error = { 0 };
     struct buffer bytes = { 0 };
@@ -100,7 +85,7 @@ bool index_cache_load(struct view_index *index, bool checks_all_pages)
         read_trailer(index, &trailer) && page_store_read(&index->store, &trailer.directory, &bytes, &error);
     struct serializer serializer = serializer_loading(bytes.data, bytes.size);
     is_sound = is_sound && index_describe(index, &serializer, &error);
-    if (is_sound && (checks_all_pages || index->store.file_size <= MOST_CHECKED_BYTES))
+    if (is_sound && index->store.file_size <= most_checked_bytes)
         is_sound = check_pages(index, &bytes, &error);
     buffer_free(&bytes);
     if (is_sound)

@@ -17,8 +17,9 @@ struct index_cache {
 /* Sets `index->cache`, unless the index cannot be kept. False with `err` set. */
 bool index_cache_find(struct view_index *index, runnel_error *err);
 
-/* Fills an empty index from its file. False if there is no sound one; the index is then of no use. */
-bool index_cache_load(struct view_index *index, bool checks_all_pages);
+/* Fills an empty index from its file. False if there is no sound one; the index is then of no use. The pages
+ * of a file of up to `most_checked_bytes` are all checked now. */
+bool index_cache_load(struct view_index *index, uint64_t most_checked_bytes);
 
 /* Gives a complete index's file its name, and removes the least recently used ones to make room. */
 bool index_cache_keep(struct view_index *index, runnel_error *err);

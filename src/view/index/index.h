@@ -95,7 +95,7 @@ enum lane_kind {
     LANE_COUNTER,
 };
 
-enum { MOST_TRACK_LANES = 128 };
+enum { MOST_TRACK_LANES = 176 };
 
 struct index_track {
     enum track_kind kind;
@@ -176,5 +176,9 @@ bool index_find_item(struct view_index *index, uint32_t lane, int64_t time, stru
  * caller frees. False if there is none, or with `err` set. */
 bool index_find_checkpoint(struct view_index *index, int64_t time, struct checkpoint *checkpoint,
                            struct buffer *bytes, runnel_error *err);
+
+/* A checkpoint_finder whose context is the trace, for commands that have no index open. */
+bool index_find_cached_checkpoint(void *trace, const struct query *query, struct checkpoint *checkpoint,
+                                  struct buffer *bytes);
 
 #endif

@@ -18,6 +18,10 @@ enum lane_group {
     GROUP_COUNT,
 };
 
+/* Spans from this depth on share the remaining lanes. Begins that never end can make any depth, and the spans
+ * inside them must still be seen. */
+enum { SHARED_DEPTH = 48 };
+
 /* By depth. One is NULL until an item needs it. */
 struct lane_rows {
     struct item_lane **lanes;

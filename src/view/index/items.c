@@ -261,7 +261,7 @@ bool indexer_listen(struct indexer *indexer, runnel_error *err)
 static void show_open_span(void *context, const struct open_span *span, runnel_error *err)
 {
     struct indexer *indexer = context;
-    if (!span->is_selected || span->depth >= group_most_lanes(group_of_span(span)))
+    if (!span->is_selected || span->depth >= SHARED_DEPTH)
         return;
     struct track *track = track_of_span(indexer, span, err);
     const struct index_item item = item_of(span->begin, span->begin, name_of_span(indexer, span, err));

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* Reading a larger file whole would delay the first picture, so its pages are checked as they are used. */
+enum { MOST_CHECKED_BYTES = 256 << 20 };
+
 /* The indexer takes the lock again at once, so a query would starve if it could not hold the next turn. */
 void index_lock(struct view_index *index)
 {
@@ -48,12 +51,40 @@ static struct view_index *index_new(const struct index_request *request, runnel_
 
 struct view_index *index_open(const struct index_request *request, runnel_error *err)
 {
+    const uint64_t most_checked = request->needs_cache ? UINT64_MAX : MOST_CHECKED_BYTES;
     struct view_index *index = index_new(request, err);
-    if (index && index->cache && !(index->is_kept = index_cache_load(index, request->needs_cache))) {
+    if (index && index->cache && !(index->is_kept = index_cache_load(index, most_checked))) {
         index_close(index);
         index = index_new(request, err);
     }
     return index;
+}
+
+/* Reading up to a range reports damage, and whatever has no times. An index must not hide those. */
+static bool has_faults(const struct view_index *index)
+{
+    for (size_t i = 0; i < index->notice_count; i++) {
+        const struct kept_notice *notice = &index->notices[i];
+        const bool has_times = notice->begin != RUNNEL_NO_TIME && notice->begin <= notice->end;
+        if (notice->severity == RUNNEL_ERROR ||
+            (notice->severity == RUNNEL_WARNING && notice->kind != RUNNEL_NOTICE_DOUBT && !has_times))
+            return true;
+    }
+    return false;
+}
+
+bool index_find_cached_checkpoint(void *trace, const struct query *query, struct checkpoint *checkpoint,
+                                  struct buffer *bytes)
+{
+    runnel_error error = { 0 };
+    struct query whole = QUERY_ALL;
+    whole.rules = query->rules;
+    struct view_index *index = index_new(&(struct index_request){ .trace = trace, .query = &whole }, &error);
+    const bool is_found =
+        index && index->cache && index_cache_load(index, 0) && !has_faults(index) &&
+        index_find_checkpoint(index, time_clamp(query->range.begin), checkpoint, bytes, &error);
+    index_close(index);
+    return is_found;
 }
 
 const char *index_get_path(const struct view_index *index)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_RECENT_BYTES = 1 << 20 };
@@ -14,11 +15,25 @@ static uint32_t checksum_of(const void *bytes, size_t size)
     return (uint32_t)hash_bytes(UINT64_C(0x9E3779B97F4A7C15), bytes, size);
 }
 
+/* A failure shows when the folder is used. */
+static void make_folders(const char *folder)
+{
+    char path[PATH_MAX];
+    for (size_t size = 1; size <= strlen(folder); size++) {
+        if (folder[size] && folder[size] != '/')
+            continue;
+        snprintf(path, sizeof path, "%.*s", (int)size, folder);
+        mkdir(path, 0700);
+    }
+}
+
 /* A cache that cannot be written to is no reason to show nothing. */
 static bool make_file(struct page_store *store, runnel_error *err)
 {
     const char *scratch = getenv("TMPDIR");
     scratch = scratch && *scratch ? scratch : "/tmp";
+    if (store->cache_folder)
+        make_folders(store->cache_folder);
     if (store->cache_folder && !temporary_make(&store->draft, store->cache_folder))
         store->cache_folder = NULL;
     if (!store->cache_folder && !temporary_make(&store->draft, scratch))

@@ -1,14 +1,14 @@
 /* The tree of tracks, and which of a track's lanes an item goes in. */
 #include "view/index/index_private.h"
 
-/* No track has both runs and states, or a counter and anything else, so they fit in MOST_TRACK_LANES. */
+/* A thread has the most: states, spans and instants fill MOST_TRACK_LANES. */
 static const struct {
     enum lane_kind kind;
     size_t most_lanes;
 } groups[GROUP_COUNT] = {
     [GROUP_RUNS] = { LANE_RUNS, 16 },         [GROUP_ACTIVITY] = { LANE_ACTIVITY, 1 },
-    [GROUP_STATES] = { LANE_STATES, 16 },     [GROUP_NESTED_SPANS] = { LANE_SPANS, 48 },
-    [GROUP_KEYED_SPANS] = { LANE_SPANS, 47 }, [GROUP_INSTANTS] = { LANE_INSTANTS, 16 },
+    [GROUP_STATES] = { LANE_STATES, 16 },     [GROUP_NESTED_SPANS] = { LANE_SPANS, SHARED_DEPTH + 48 },
+    [GROUP_KEYED_SPANS] = { LANE_SPANS, 48 }, [GROUP_INSTANTS] = { LANE_INSTANTS, 16 },
     [GROUP_COUNTER] = { LANE_COUNTER, 16 },
 };
 
@@ -89,7 +89,7 @@ bool track_add_item(struct view_index *index, struct track *track, enum lane_gro
                     const struct index_item *item, runnel_error *err)
 {
     const struct lane_rows *rows = &track->groups[group];
-    for (depth = MIN(depth, groups[group].most_lanes - 1); depth < groups[group].most_lanes; depth++) {
+    for (depth = MIN(depth, SHARED_DEPTH); depth < groups[group].most_lanes; depth++) {
         struct item_lane *lane = LIKELY(depth < rows->count) ? rows->lanes[depth] : NULL;
         if (UNLIKELY(!lane) && !(lane = track_lane(index, track, group, depth, err)))
             return false;

@@ -1,6 +1,6 @@
 #include "view/server/viewer.h"
 
-enum { MOST_EARLY_NOTICES = 1000 };
+#include "trace/resume.h"
 
 void viewer_take_notice(void *context, const runnel_notice *notice)
 {
@@ -12,11 +12,7 @@ void viewer_take_notice(void *context, const runnel_notice *notice)
             task_warn(task, notice->report.message);
         return;
     }
-    viewer->notices.handler(viewer->notices.context, notice);
-    if (viewer->index)
-        index_add_notice(viewer->index, notice);
-    else if (viewer->early_notices.size < MOST_EARLY_NOTICES * sizeof *notice)
-        buffer_add(&viewer->early_notices, notice, sizeof *notice);
+    notice_relay_take(&viewer->notices, notice);
 }
 
 static bool reading_goes_on(void *context, uint64_t done, uint64_t total)
@@ -29,24 +25,16 @@ static bool reading_goes_on(void *context, uint64_t done, uint64_t total)
     return !*viewer->stop_signal;
 }
 
-/* A cached index has the notices of opening already, and gives the user all that it kept. */
-static void share_notices(struct viewer *viewer, struct view_index *index)
+static bool find_checkpoint(void *index, const struct query *query, struct checkpoint *checkpoint,
+                            struct buffer *bytes)
 {
-    struct index_status status;
-    runnel_notice notice;
-    index_get_status(index, &status);
-    for (size_t at = 0; !status.is_cached && at < viewer->early_notices.size; at += sizeof notice) {
-        memcpy(&notice, viewer->early_notices.data + at, sizeof notice);
-        index_add_notice(index, &notice);
-    }
-    const size_t told_count = viewer->early_notices.size / sizeof notice;
-    for (uint32_t i = (uint32_t)told_count; status.is_cached && index_get_notice(index, i, &notice); i++)
-        viewer->notices.handler(viewer->notices.context, &notice);
+    runnel_error error = { 0 };
+    return index_find_checkpoint(index, time_clamp(query->range.begin), checkpoint, bytes, &error);
 }
 
 bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query *query, runnel_error *err)
 {
-    if (failed(err) || !buffer_check(&viewer->early_notices, err))
+    if (failed(err))
         return false;
     const struct index_request request = { .trace = trace,
                                            .query = query,
@@ -55,11 +43,12 @@ bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query 
     viewer->source.symbols = query->symbols;
     trace_repeat_notices(trace);
     trace_watch(trace, reading_goes_on, viewer, NULL);
-    if (!source_begin(&viewer->source, trace, query, err) || !(index = index_open(&request, err))) {
+    if (!source_begin(&viewer->source, trace, query, err) ||
+        !(index = notice_relay_open_index(&viewer->notices, &request, err))) {
         source_free(&viewer->source);
         return false;
     }
-    share_notices(viewer, index);
+    trace_set_checkpoint_finder(trace, find_checkpoint, index);
     viewer->index = index;
     return true;
 }
@@ -77,7 +66,7 @@ void viewer_free(struct viewer *viewer)
     if (viewer->index)
         source_free(&viewer->source);
     index_close(viewer->index);
-    buffer_free(&viewer->early_notices);
+    notice_relay_free(&viewer->notices);
 }
 
 struct index_status viewer_status(const struct viewer *viewer)

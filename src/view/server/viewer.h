@@ -3,7 +3,7 @@
 #ifndef VIEW_SERVER_VIEWER_H
 #define VIEW_SERVER_VIEWER_H
 
-#include "view/index/index.h"
+#include "view/index/relay.h"
 #include "view/server/source.h"
 
 #include <signal.h>
@@ -12,16 +12,13 @@
 struct viewer {
     const char *title;
     bool in_utc, avoids_cache;
-    struct notice_sink notices;               /* It gets those of opening and indexing. */
+    struct notice_relay notices;              /* Its sink gets those of opening and indexing. */
     const volatile sig_atomic_t *stop_signal; /* Indexing stops once this is not 0. */
     struct view_source source;
 
     struct view_index *_Atomic index; /* NULL until the trace is open. Only then may `source` be used. */
     atomic_bool is_live, has_ended;
     runnel_error error; /* Of the indexing, once that has ended. */
-
-    /* Private. */
-    struct buffer early_notices;
 };
 
 /* The handler of the trace's notices, with a viewer as its context. */
