@@ -10,7 +10,8 @@ enum { MOST_THREADS = 1 << 15, MOST_PAIRS = 1 << 17 };
 
 struct task_evidence {
     uint32_t tid;
-    bool is_followed, lacks_switch;
+    uint64_t switch_count, missing_count; /* The switches that name it, and those that should. */
+    bool makes_calls, is_followed, lacks_switch;
 };
 
 /* Two threads that a switch names. */
@@ -36,10 +37,13 @@ static void note_missing_switch(struct followed_tasks *tasks, uint32_t tid, runn
 {
     struct task_evidence *thread = evidence_of(tasks, tid, err);
     if (thread)
-        thread->lacks_switch = tasks->has_gap = true;
+        thread->missing_count++;
+    tasks->has_gap = true;
 }
 
-static void add_pair(struct followed_tasks *tasks, const uint32_t tids[2], runnel_error *err)
+/* NULL past the limit, and for lack of memory. */
+static const struct switch_pair *add_pair(struct followed_tasks *tasks, const uint32_t tids[2],
+                                          runnel_error *err)
 {
     const struct switch_pair pair = {
         { tids[0], tids[1] }, { evidence_of(tasks, tids[0], err), evidence_of(tasks, tids[1], err) }
@@ -47,8 +51,8 @@ static void add_pair(struct followed_tasks *tasks, const uint32_t tids[2], runne
     tasks->is_full |= tasks->pairs.count >= MOST_PAIRS;
     struct switch_pair *kept =
         tasks->is_full || failed(err) ? NULL : arena_copy(&tasks->arena, &pair, sizeof pair, err);
-    if (kept)
-        map_put(&tasks->pairs, &tasks->arena, kept->tids, sizeof kept->tids, kept, err);
+    return kept && map_put(&tasks->pairs, &tasks->arena, kept->tids, sizeof kept->tids, kept, err) ? kept
+                                                                                                   : NULL;
 }
 
 bool followed_see_switch(struct followed_tasks *tasks, uint32_t prev_tid, uint32_t next_tid,
@@ -63,8 +67,10 @@ bool followed_see_switch(struct followed_tasks *tasks, uint32_t prev_tid, uint32
     tasks->running = next_tid;
     tasks->knows_running = true;
     const uint32_t tids[2] = { MIN(prev_tid, next_tid), MAX(prev_tid, next_tid) };
-    if (!map_get(&tasks->pairs, tids, sizeof tids))
-        add_pair(tasks, tids, err);
+    const struct switch_pair *pair = map_get(&tasks->pairs, tids, sizeof tids);
+    pair = pair ? pair : add_pair(tasks, tids, err);
+    for (size_t side = 0; pair && side < 2; side++)
+        pair->threads[side]->switch_count++;
     return !failed(err);
 }
 
@@ -74,7 +80,7 @@ bool followed_see_call(struct followed_tasks *tasks, uint32_t tid, runnel_error 
         return true;
     struct task_evidence *thread = evidence_of(tasks, tid, err);
     if (thread)
-        thread->is_followed = true;
+        thread->makes_calls = true;
     tasks->last_caller = thread;
     return !failed(err);
 }
@@ -103,6 +109,25 @@ static bool explains_switches(const struct map *pairs)
     return true;
 }
 
+/* Some kernels leave out a few switches of followed threads too. A tolerant guess allows for that, in a
+ * thread that makes system calls or lacks only a small share. Nobody follows the idle thread. */
+static bool guess_followed(struct followed_tasks *tasks, bool is_tolerant)
+{
+    enum { SMALL_SHARE = 8 };
+    for (size_t i = 0; i < tasks->threads.capacity; i++) {
+        struct task_evidence *thread = tasks->threads.entries[i].key ? tasks->threads.entries[i].value : NULL;
+        if (!thread)
+            continue;
+        const bool is_excused =
+            thread->makes_calls || thread->missing_count < thread->switch_count / SMALL_SHARE;
+        thread->is_followed = thread->makes_calls;
+        thread->lacks_switch =
+            is_tolerant ? !thread->tid || (thread->missing_count && !is_excused) : thread->missing_count;
+    }
+    follow_partners(&tasks->pairs);
+    return explains_switches(&tasks->pairs);
+}
+
 static int compare_tids(const void *a, const void *b)
 {
     const uint32_t one = *(const uint32_t *)a, other = *(const uint32_t *)b;
@@ -111,10 +136,7 @@ static int compare_tids(const void *a, const void *b)
 
 bool followed_declare(struct followed_tasks *tasks, struct model *model, runnel_error *err)
 {
-    if (!tasks->has_gap || tasks->is_full)
-        return true;
-    follow_partners(&tasks->pairs);
-    if (!explains_switches(&tasks->pairs))
+    if (!tasks->has_gap || tasks->is_full || !(guess_followed(tasks, false) || guess_followed(tasks, true)))
         return true;
     uint32_t *tids = ARENA_NEW(&tasks->arena, uint32_t, tasks->threads.count, err);
     if (!tids)

@@ -31,7 +31,7 @@ static inline void followed_forget_running(struct followed_tasks *tasks)
     tasks->knows_running = false;
 }
 
-/* Lists the threads in the environment's `followed_tids`, if following them explains every missing switch. */
+/* Lists the threads in the environment's `followed_tids`, if following them explains the missing switches. */
 bool followed_declare(struct followed_tasks *tasks, struct model *model, runnel_error *err);
 
 void followed_free(struct followed_tasks *tasks);
