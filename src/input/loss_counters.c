@@ -152,9 +152,13 @@ static COLD void report_packets(const struct stream_counters *counters, const st
     runnel_notice notice = notice_of(RUNNEL_NOTICE_LOST_PACKETS);
     notice.packets = missing;
     set_times(&notice, file, &frame->facts, MAX(counters->begin, counters->end), frame->facts.begin);
-    notice_report(sink, &notice, GRAVITY_WARNING, file->path, frame->offset,
-                  "%" PRIu64 " packet%s lost: the sequence numbers go from %" PRIu64 " to %" PRIu64, missing,
-                  missing == 1 ? " was" : "s were", counters->sequence, frame->facts.sequence);
+    if (file->folder->is_recording)
+        notice_report(sink, &notice, GRAVITY_WARNING, file->path, RUNNEL_NO_OFFSET,
+                      "events may be missing where the file is damaged");
+    else
+        notice_report(sink, &notice, GRAVITY_WARNING, file->path, frame->offset,
+                      "%" PRIu64 " packet%s lost: the sequence numbers go from %" PRIu64 " to %" PRIu64,
+                      missing, missing == 1 ? " was" : "s were", counters->sequence, frame->facts.sequence);
 }
 
 static COLD void report_events(const struct stream_counters *counters, const struct notice_sink *sink,
@@ -169,7 +173,9 @@ static COLD void report_events(const struct stream_counters *counters, const str
     /* A stream that starts late, as in a snapshot, also counts what was discarded before it. */
     bool is_exact = counters->packet_count || !facts->sequence;
     notice.events = is_exact ? count : 0;
-    notice_report(sink, &notice, GRAVITY_WARNING, file->path, frame->offset,
+    /* The packets of another format are in no file that the user has. */
+    notice_report(sink, &notice, GRAVITY_WARNING, file->path,
+                  file->folder->is_recording ? RUNNEL_NO_OFFSET : frame->offset,
                   "the tracer discarded %" PRIu64 " event%s%s", count, plural(count),
                   is_exact ? "" : " in or before the first packet here");
 }

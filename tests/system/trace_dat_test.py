@@ -165,6 +165,22 @@ class Threads(DatCase):
         path = self.switches((7, 8), (9, 7), (7, 8), (8, 9), (9, 7))
         self.assertIn("8,running,10", self.state_times(path))
 
+    def test_a_followed_task_may_lack_a_switch_too(self):
+        # Only 7 is followed, and one switch back to it is missing.
+        path = self.switches(*[(7, 8), (9, 7)] * 10, (7, 8), (7, 9), (8, 7), (7, 8), (8, 7))
+        self.assertEqual(self.state_times(path), ["7,preempted,120", "7,running,110", "7,unknown,10"])
+
+    def test_no_state_lasts_across_damage(self):
+        whole = self.switches(*[(7, 8), (8, 7)] * 6).read_bytes()
+        data = bytearray(whole)
+        data[-2 * PAGE + 8 : -2 * PAGE + 10] = b"\xff\xff"
+        damaged, converted = self.file(data), self.folder() / "converted"
+        runnel("convert", damaged, "-w", converted)
+        for trace in damaged, converted:
+            times = [row for row in self.state_times(trace) if row.startswith("7,")]
+            self.assertEqual(times, ["7,preempted,40", "7,running,20", "7,unknown,50"])
+            self.assertEqual(json.loads(runnel("cpu", "--json", trace).stdout)["unknown"], 50)
+
     def test_the_stack_after_a_switch_is_where_its_thread_waits(self):
         def stack(dat, tid):
             # The second is of some other event.

@@ -106,7 +106,8 @@ const struct stream_class *declare_stream_class(struct model *model, const struc
         { "content_size", 4, ROLE_CONTENT_LENGTH },
         { "packet_size", 4, ROLE_TOTAL_LENGTH },
         { "events_discarded", 8, ROLE_DISCARDED },
-        { has_cpu ? "cpu_id" : "reserved", 8, has_cpu ? 0 : ROLE_RESERVED },
+        { "packet_seq_num", 4, ROLE_SEQUENCE },
+        { has_cpu ? "cpu_id" : "reserved", 4, has_cpu ? 0 : ROLE_RESERVED },
     };
     static const struct special_field header[] = {
         { "timestamp", 8, ROLE_TIMESTAMP },

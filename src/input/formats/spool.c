@@ -126,3 +126,10 @@ bool spool_add_loss(struct spool_stream *stream, uint64_t time, uint64_t count, 
     stream->has_loss = true;
     return true;
 }
+
+bool spool_add_gap(struct spool_stream *stream, runnel_error *err)
+{
+    const bool is_stored = !stream->events.size && stream->block_count;
+    return spool_add_loss(stream, is_stored ? stream->blocks[stream->block_count - 1].end : stream->last_time,
+                          0, err);
+}

@@ -18,9 +18,9 @@ enum {
 };
 
 #define SPOOL_NO_CPU UINT32_MAX
-#define SPOOL_LOSS_ID                                                                                        \
-    UINT32_MAX /* In a block, a loss is an event of this id, whose payload is its count.                     \
-                */
+
+/* In a block, a loss is an event of this id. Its payload is its count, or 0 for a gap. */
+#define SPOOL_LOSS_ID UINT32_MAX
 
 /* Stored events in order of time. Their sizes follow them in the store, as the host's 32-bit integers. */
 struct spool_block {
@@ -34,6 +34,7 @@ struct spool_packet {
     uint64_t offset; /* In its stream. */
     uint64_t place;  /* Of its events, in the store. */
     uint64_t begin, end, discarded;
+    uint32_t sequence;
 };
 
 struct spool_stream {
@@ -107,6 +108,10 @@ static ALWAYS_INLINE void spool_end_event(struct spool_stream *stream, uint32_t 
 /* The tracer discarded `count` events between the stream's event before `time`, and `time`. Add it before the
  * event of that time. */
 bool spool_add_loss(struct spool_stream *stream, uint64_t time, uint64_t count, runnel_error *err);
+
+/* Damage took an unknown number of events after the one that was added last. That becomes a step in the
+ * packets' sequence numbers, so analyses and converted traces know of it. */
+bool spool_add_gap(struct spool_stream *stream, runnel_error *err);
 
 /* From spool_packets.c. After spool_finish() nothing can be added, and any thread may read. */
 bool spool_finish(struct spool *spool, runnel_error *err);

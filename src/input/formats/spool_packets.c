@@ -24,20 +24,33 @@ struct spool_packer {
     size_t heap_count, heap_capacity, heap_bytes;
     struct buffer events; /* Of the packet that is being filled. */
     uint64_t last_time, discarded;
+    uint32_t sequence; /* Of the next packet. */
+    bool follows_gap;
     runnel_error *err;
 };
 
-static bool add_packet(struct spool_packer *packer, uint64_t place, size_t bytes, uint64_t begin,
-                       uint64_t end)
+static bool list_packet(struct spool_packer *packer, uint64_t place, size_t bytes, uint64_t begin,
+                        uint64_t end)
 {
     struct spool_stream *stream = packer->stream;
     if (!ARRAY_RESERVE(stream->packets, stream->packet_capacity, stream->packet_count, packer->err))
         return false;
     stream->packets[stream->packet_count++] =
-        (struct spool_packet){ stream->size, place, begin, end, packer->discarded };
+        (struct spool_packet){ stream->size, place, begin, end, packer->discarded, packer->sequence++ };
     stream->size += SPOOL_PACKET_HEAD_BYTES + bytes;
     packer->last_time = end;
     return true;
+}
+
+/* A gap shows only between two packets, so one at the start gets an empty packet before it. */
+static bool add_packet(struct spool_packer *packer, uint64_t place, size_t bytes, uint64_t begin,
+                       uint64_t end)
+{
+    if (packer->follows_gap && !packer->stream->packet_count && !list_packet(packer, 0, 0, begin, begin))
+        return false;
+    packer->sequence += packer->follows_gap;
+    packer->follows_gap = false;
+    return list_packet(packer, place, bytes, begin, end);
 }
 
 static bool close_packet(struct spool_packer *packer)
@@ -56,6 +69,9 @@ static bool pack_loss(struct spool_packer *packer, uint64_t time, uint64_t count
 {
     if (!close_packet(packer))
         return false;
+    packer->follows_gap |= !count;
+    if (!count)
+        return true;
     const uint64_t first_time = packer->stream->spool->first_time;
     const uint64_t begin = packer->stream->packet_count ? packer->last_time : first_time ? first_time : time;
     packer->discarded = add_saturating(packer->discarded, count);
@@ -198,7 +214,8 @@ static bool pack_blocks(struct spool_packer *packer)
     while (packer->heap_count)
         if (!pack_earliest(packer))
             return false;
-    return close_packet(packer);
+    return close_packet(packer) && (!packer->follows_gap || !stream->packet_count ||
+                                    add_packet(packer, 0, 0, packer->last_time, packer->last_time));
 }
 
 static bool finish_stream(struct spool_stream *stream, runnel_error *err)
@@ -247,7 +264,7 @@ static void make_head(const struct spool_stream *stream, const struct spool_pack
         packet->end,
         8 * bytes | 8 * bytes << 32,
         packet->discarded,
-        stream->cpu,
+        packet->sequence | (uint64_t)stream->cpu << 32,
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
         store_le64(head + 8 * i, words[i]);

@@ -30,6 +30,7 @@ struct page_reader {
 
     runnel_notice damage; /* The first cause, and the sum of all. */
     uint64_t damage_count;
+    bool follows_gap;
 };
 
 /* Counts the fault as damage. False if it is a failure of another kind. */
@@ -44,7 +45,9 @@ static COLD bool lose(struct page_reader *reader, uint64_t bytes, runnel_error *
     }
     reader->damage.bytes = add_saturating(reader->damage.bytes, bytes);
     reader->fault.code = RUNNEL_OK;
-    return true;
+    const bool is_new_gap = !reader->follows_gap;
+    reader->follows_gap = true;
+    return !is_new_gap || spool_add_gap(reader->request.stream, err);
 }
 
 static COLD bool lose_because(struct page_reader *reader, uint64_t bytes, const char *cause,
@@ -77,8 +80,11 @@ static ALWAYS_INLINE bool add_record(struct page_reader *reader, uint64_t time, 
     if (UNLIKELY(reader->follows_loss) && !note_loss(reader, time, err))
         return false;
     reader->last_time = time;
-    return event_maker_add(request->maker, request->classes, request->stream, time, record, &reader->fault) ||
-           lose(reader, WORD + record.size, err);
+    if (UNLIKELY(!event_maker_add(request->maker, request->classes, request->stream, time, record,
+                                  &reader->fault)))
+        return lose(reader, WORD + record.size, err);
+    reader->follows_gap = false;
+    return true;
 }
 
 /* An absolute time lacks its top bits, which are those of the time before it unless the rest has wrapped. */

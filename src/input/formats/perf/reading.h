@@ -58,6 +58,7 @@ struct stamp {
 struct cpu_stream {
     struct spool_stream *stream;
     uint64_t placed_losses, total_losses; /* By records at their place, and by the totals at the end. */
+    uint64_t gap_count;                   /* Of the recording's gaps, those that its stream has. */
 };
 
 enum { ID_CACHE_SIZE = 1024, SIDEBAND_CLASS_COUNT = 10, DEFERRED_SLOTS = 256 };
@@ -97,6 +98,7 @@ struct perf_reading {
     uint64_t first_time, last_time, recent_time;
     struct stamp loss_stamp;
     uint64_t loss_count; /* Of a loss that waits for the next record. */
+    uint64_t gap_count;  /* The places where damage took records, which may have been of any CPU. */
     struct deferred_samples deferred[DEFERRED_SLOTS];
 
     uint64_t hardware_trace_bytes;
@@ -178,7 +180,9 @@ bool perf_take_sideband(struct perf_reading *perf, const struct perf_record *rec
 const struct event_class *perf_add_class(struct perf_reading *perf, bool has_cpu, const char *name,
                                          struct field_class *payload);
 const struct stream_class *perf_stream_class(struct perf_reading *perf, bool has_cpu);
-struct spool_stream *perf_add_stream(struct perf_reading *perf, uint32_t cpu);
+
+/* Adds a CPU's stream if it is new, and a gap if records were damaged since its last event. */
+struct spool_stream *perf_prepare_stream(struct perf_reading *perf, uint32_t cpu);
 
 static ALWAYS_INLINE bool cpu_is_valid(uint32_t cpu)
 {
@@ -192,8 +196,9 @@ static ALWAYS_INLINE struct cpu_stream *perf_cpu(struct perf_reading *perf, uint
 
 static ALWAYS_INLINE struct spool_stream *perf_stream(struct perf_reading *perf, uint32_t cpu)
 {
-    struct spool_stream *stream = perf_cpu(perf, cpu)->stream;
-    return LIKELY(stream) ? stream : perf_add_stream(perf, cpu);
+    const struct cpu_stream *own = perf_cpu(perf, cpu);
+    return LIKELY(own->stream && own->gap_count == perf->gap_count) ? own->stream
+                                                                    : perf_prepare_stream(perf, cpu);
 }
 
 /* A time of 0 marks a record that perf made up to tell the state at the start. */
@@ -212,7 +217,7 @@ bool perf_add_loss(struct perf_reading *perf, const struct stamp *stamp, uint64_
  * So a loss waits for that record, and then takes its time. */
 bool perf_place_loss(struct perf_reading *perf, uint64_t next_time);
 
-/* Adds the losses that only the totals at the end tell. */
+/* Adds the losses that only the totals at the end tell, and the gaps that no event follows. */
 bool perf_add_last_losses(struct perf_reading *perf);
 
 /* Events are spooled little-endian, but for a tracepoint's own fields. Each may write 8 bytes. */

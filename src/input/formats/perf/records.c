@@ -162,6 +162,7 @@ static bool take_records(struct record_reader *reader, struct record_feed *feed,
             continue;
         }
         feed->damage_start = feed->is_searching ? feed->damage_start : feed->offset + done;
+        perf->gap_count += !feed->is_searching;
         feed->is_searching = true;
         done++;
     }
@@ -180,6 +181,7 @@ static bool end_feed(struct record_reader *reader, struct record_feed *feed)
     const uint64_t end = feed->offset + feed->bytes.size;
     if (!feed->is_searching)
         feed->damage_start = feed->offset;
+    reader->perf->gap_count += !feed->is_searching && feed->bytes.size;
     if (feed->damage_start < end)
         end_search(reader, feed, end);
     if (feed->payload_left)

@@ -41,17 +41,27 @@ const struct event_class *perf_add_class(struct perf_reading *perf, bool has_cpu
     return model_add_event(perf->model, stream, &cls, perf->err);
 }
 
-struct spool_stream *perf_add_stream(struct perf_reading *perf, uint32_t cpu)
+static struct spool_stream *add_stream(struct perf_reading *perf, uint32_t cpu)
 {
     char name[32] = "perf_stream";
     const bool has_cpu = cpu != SPOOL_NO_CPU;
     const struct stream_class *cls = perf_stream_class(perf, has_cpu);
     if (has_cpu)
         snprintf(name, sizeof name, "perf_stream_%" PRIu32, cpu);
+    return cls ? spool_add_stream(perf->recording->spool, cls, name, has_cpu ? cpu : 0, cpu, perf->err)
+               : NULL;
+}
+
+struct spool_stream *perf_prepare_stream(struct perf_reading *perf, uint32_t cpu)
+{
     struct cpu_stream *own = perf_cpu(perf, cpu);
-    own->stream =
-        cls ? spool_add_stream(perf->recording->spool, cls, name, has_cpu ? cpu : 0, cpu, perf->err) : NULL;
-    return own->stream;
+    if (!own->stream && !(own->stream = add_stream(perf, cpu)))
+        return NULL;
+    /* Beside the streams of CPUs, the one without describes only what was there at the start. */
+    const bool has_gap =
+        own->gap_count != perf->gap_count && (cpu != SPOOL_NO_CPU || !perf->stream_classes[true]);
+    own->gap_count = perf->gap_count;
+    return !has_gap || spool_add_gap(own->stream, perf->err) ? own->stream : NULL;
 }
 
 bool perf_add_loss(struct perf_reading *perf, const struct stamp *stamp, uint64_t count)
@@ -78,7 +88,9 @@ bool perf_add_last_losses(struct perf_reading *perf)
     uint64_t placed = 0, total = 0;
     if (!perf_place_loss(perf, 0))
         return false;
-    for (size_t i = 0; i < COUNT_OF(perf->cpus); i++) {
+    for (uint32_t i = 0; i < COUNT_OF(perf->cpus); i++) {
+        if (perf->cpus[i].stream && !perf_stream(perf, i ? i - 1 : SPOOL_NO_CPU))
+            return false;
         placed = add_saturating(placed, perf->cpus[i].placed_losses);
         total = add_saturating(total, perf->cpus[i].total_losses);
     }
