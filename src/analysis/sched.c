@@ -57,6 +57,7 @@ static void find_holders(struct sched_summary *summary, const struct state_inter
     for (; first < recent->count; first++) {
         const struct thread *thread = recent->ring[first % KEPT_RUNS].thread;
         uint64_t *time = (uint64_t *)summary->holding_times.items + thread->index;
+        wait->explained += *time;
         if (*time)
             offer_holder(wait, thread, *time);
         *time = 0;

@@ -27,6 +27,7 @@ struct long_wait {
     uint64_t duration;
     struct holder holders[MOST_HOLDERS]; /* Those that held it longest. */
     size_t holder_count;
+    uint64_t explained; /* The time of all known holders, listed or not. */
 };
 
 struct sched_summary {

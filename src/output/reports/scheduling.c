@@ -139,6 +139,13 @@ static void add_holder(struct buffer *text, const struct holder *holder, bool is
     duration_add(text, holder->time);
 }
 
+/* Holders that explain little of a wait must not pass for all of it. */
+static void add_unknown_holders(struct buffer *text, uint64_t wait, uint64_t explained)
+{
+    if (explained && explained < wait && wait - explained >= wait / 20)
+        timings_add_clause(text, ", unknown ", wait - explained);
+}
+
 static void add_waits(struct buffer *out, const struct sched_summary *summary,
                       const struct timing_style *style, bool has_hosts)
 {
@@ -156,6 +163,7 @@ static void add_waits(struct buffer *out, const struct sched_summary *summary,
         add_cell(&grid, &text);
         for (size_t j = 0; j < wait->holder_count; j++)
             add_holder(&text, &wait->holders[j], !j);
+        add_unknown_holders(&text, wait->duration, wait->explained);
         buffer_add_text(&text, wait->holder_count ? "" : "?");
         add_cell(&grid, &text);
     }
@@ -215,6 +223,10 @@ static void add_explanation(struct buffer *text, const struct path_share *share)
             break;
         add_holder(text, &holder, !i);
     }
+    uint64_t explained = 0;
+    for (size_t i = 0; i < share->holder_count; i++)
+        explained += share->holders[i]->time;
+    add_unknown_holders(text, share->time, explained);
 }
 
 static void add_heading(struct buffer *out, const struct critical_path *path, const char *span,
