@@ -206,7 +206,7 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
                fail(err, RUNNEL_NOT_FOUND,
                     "this trace has no scheduler's events; record "
                     "sched_switch with LTTng, or sched:sched_switch "
-                    "with perf. For another scheduler, give rules that name its events");
+                    "with perf or trace-cmd. For another scheduler, give rules that name its events");
     usage->runs = (struct cpu_runs){ usage, add_run, .finish = finish };
     usage->calls = (struct kernel_calls){ .context = usage, .interrupted = add_interrupt };
     kernel_calls_init(&usage->calls, pass);

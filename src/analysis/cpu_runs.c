@@ -120,7 +120,8 @@ static void give_own_edges(struct cpu_runs *runs, runnel_error *err)
     if (system_lacks_switches(system)) {
         pass_doubt(runs->pass,
                    "most switches are missing, as when a recording follows tasks and not CPUs, so most "
-                   "CPU time is unknown; record all tasks (perf record -a, or trace-cmd without -F and -P)");
+                   "CPU time is unknown; record all tasks (perf record -a, or trace-cmd without -F and -P), "
+                   "or add perf's --switch-events");
         return;
     }
     for (size_t i = 0; i < runs->first_run_count; i++)

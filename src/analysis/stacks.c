@@ -90,9 +90,11 @@ static bool check_material(const struct stacks *stacks, const struct material *m
         return fail(
             err, RUNNEL_NOT_FOUND,
             "this trace has no scheduler's events; record with `perf record -a -g -e sched:sched_switch`, "
-            "or with `lttng enable-event -k sched_switch` and `lttng add-context -k -t callstack-kernel`");
+            "with `trace-cmd record -T -e sched_switch`, or with `lttng enable-event -k sched_switch` and "
+            "`lttng add-context -k -t callstack-kernel`");
     return fail(err, RUNNEL_NOT_FOUND,
-                "this trace has no %snested spans; record with `perf record -g`, or build with "
+                "this trace has no %snested spans; record with `perf record -g` or `trace-cmd record -p "
+                "function_graph`, or build with "
                 "-finstrument-functions, preload liblttng-ust-cyg-profile.so and `lttng enable-event -u "
                 "'lttng_ust_*'`",
                 stacks->uses_spans ? "" : "call chains and no ");

@@ -16,7 +16,10 @@ static NEVER_INLINE const struct sched_class *bind_class(struct states *states, 
                                  linux_event_completes_wake_up(facts.sched->event),
                                  probe_for_payload(plan, facts.sched->prev_state),
                                  probe_for_payload(plan, LINUX_FLAGS_FIELD),
-                                 probe_for_payload(plan, LINUX_TARGET_FIELD),
+                                 probe_for_payload(plan, facts.sched->kind == SCHED_MIGRATE
+                                                             ? LINUX_DESTINATION_FIELD
+                                                             : LINUX_TARGET_FIELD),
+                                 probe_for_payload(plan, LINUX_ORIGIN_FIELD),
                                  probe_for_payload(plan, LINUX_PREEMPTED_FIELD),
                                  facts.sched };
     states->follows_tasks |= (facts.model->traits & TRAIT_FOLLOWS_TASKS) != 0;
@@ -146,6 +149,9 @@ void states_end_at_edge(struct states *states, struct thread *thread, runnel_err
                              state_at_edge(current), .is_at_edge = true };
     bool is_running = current->state == STATE_RUNNING;
     if (is_running ? system_lacks_switches(states->system) : states->follows_tasks && !current->has_left_cpu)
+        ending.state = STATE_UNKNOWN;
+    /* Nothing shows that it stayed away from the CPUs that were not recorded. */
+    if (!is_running && states->has_unrecorded_cpus && states_see_all_tasks(states))
         ending.state = STATE_UNKNOWN;
     /* Its last switch is missing, so it ended somewhere after its exit began. */
     if (thread->has_ended && thread->end != TIME_NONE) {
@@ -371,7 +377,7 @@ static ALWAYS_INLINE void take_wake_up(const struct state_change *change, struct
         return;
     int64_t time = change->event->time;
     bool is_second = change->cls->completes_wake_up;
-    bool is_elsewhere = wake_up_is_elsewhere(change);
+    bool is_elsewhere = names_unrecorded_cpu(change, &change->cls->target_cpu);
     if (UNLIKELY(is_elsewhere) && current->state != STATE_RUNNING) {
         current->lost_from = current->since;
         states->has_unrecorded_cpus = true;
@@ -395,6 +401,18 @@ static ALWAYS_INLINE void take_wake_up(const struct state_change *change, struct
         current->lost_from = current->since;
 }
 
+/* A thread that comes from a CPU that was not recorded went there unseen, and may have run there. */
+static NEVER_INLINE void take_migration(const struct state_change *change, struct thread *thread)
+{
+    const bool was_away = names_unrecorded_cpu(change, &change->cls->origin_cpu);
+    if (!was_away && !names_unrecorded_cpu(change, &change->cls->target_cpu))
+        return;
+    struct current_state *current = find_state(change, thread);
+    change->states->has_unrecorded_cpus = true;
+    if (current && current->state && current->state != STATE_RUNNING)
+        current->lost_from = MIN(current->lost_from, was_away ? current->since : change->event->time);
+}
+
 /* A new thread's past is its parent's. */
 static void take_fork(const struct state_change *change)
 {
@@ -410,7 +428,7 @@ static ALWAYS_INLINE void take_event(struct state_change *change)
     struct states *states = change->states;
     const struct event_thread *own = change->own;
     bool is_switch = sched_kind_is_switch(own->sched_kind);
-    if (!is_switch && own->sched_kind != SCHED_WAKE) {
+    if (!is_switch && !sched_kind_is_queuing(own->sched_kind)) {
         if (!own->sched_kind && event_has_time(change->event))
             kernel_calls_take(&states->calls, change->event, own, change->err);
         else if (own->sched_kind == SCHED_FORK && own->subject && event_has_time(change->event))
@@ -427,7 +445,11 @@ static ALWAYS_INLINE void take_event(struct state_change *change)
     states->now = change->event->time;
     if (is_switch)
         take_switch(change);
-    else if (own->subject && !own->subject->is_idle)
+    else if (!own->subject || own->subject->is_idle)
+        return;
+    else if (UNLIKELY(own->sched_kind == SCHED_MIGRATE))
+        take_migration(change, own->subject);
+    else
         take_wake_up(change, own->subject);
 }
 

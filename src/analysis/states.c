@@ -38,8 +38,9 @@ static enum class_use use_of(void *context, const struct event_class *cls)
         !facts.model->host->has_switches)
         return USE_NEVER;
     states->has_wake_ups |= facts.sched && facts.sched->kind == SCHED_WAKE;
-    bool is_wanted = facts.sched ? facts.sched->kind == SCHED_WAKE || sched_kind_is_switch(facts.sched->kind)
-                                 : kernel_calls_want(&states->calls, cls, &states->failure);
+    bool is_wanted = facts.sched
+                         ? sched_kind_is_queuing(facts.sched->kind) || sched_kind_is_switch(facts.sched->kind)
+                         : kernel_calls_want(&states->calls, cls, &states->failure);
     return is_wanted ? USE_ALWAYS : USE_NEVER;
 }
 
@@ -98,9 +99,10 @@ static void tell_doubts(struct states *states)
         pass_doubt(states->pass,
                    "this recording follows tasks, and lacks the wake-ups that others made, so a sleep "
                    "may include the wait for a CPU after it; record with perf record -a");
-    if (states->has_unrecorded_cpus)
-        pass_doubt(states->pass, "threads were woken on CPUs that this trace lacks, where their states are "
-                                 "unknown; record all CPUs, as perf record -a does");
+    if (states->has_unrecorded_cpus && states_see_all_tasks(states))
+        pass_doubt(states->pass, "threads used CPUs that this trace lacks, so some states are unknown, and a "
+                                 "wait may include a run there; "
+                                 "record all CPUs (perf record -a, or trace-cmd without -M)");
     if (!states->has_wake_ups && is_linux)
         pass_doubt(states->pass, "this trace has no wake-ups, so a sleep includes the wait for a CPU after "
                                  "it; " HOW_TO_RECORD("sched_waking", "sched:sched_waking"));

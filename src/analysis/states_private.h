@@ -7,7 +7,7 @@
 
 struct sched_class {
     bool is_bound, completes_wake_up;
-    struct probe prev_state, flags, target_cpu, preempted;
+    struct probe prev_state, flags, target_cpu, origin_cpu, preempted;
     const struct sched_rule *rule;
 };
 
@@ -39,6 +39,12 @@ static ALWAYS_INLINE void states_choose_host(struct states *states, const struct
     states->cut = pass_cut(states->pass, host);
 }
 
+/* A recording that follows tasks lacks only the CPUs on which those never ran. */
+static inline bool states_see_all_tasks(const struct states *states)
+{
+    return !states->follows_tasks && !system_lacks_switches(states->system);
+}
+
 /* From state_changes.c. */
 
 void states_take(void *context, const struct event_run *run, runnel_error *err);
@@ -61,8 +67,9 @@ bool states_set_holder(struct states *states, const struct cpu *cpu, struct thre
 
 struct wake_up wake_up_of(const struct state_change *change, const struct current_state *woken);
 
-/* Whether it names a CPU that was not recorded. What the thread does there is not seen. */
-bool wake_up_is_elsewhere(const struct state_change *change);
+/* Whether a field of it, or of a migration, names a CPU that was not recorded. What the thread does there is
+ * not seen. */
+bool names_unrecorded_cpu(const struct state_change *change, const struct probe *field);
 
 /* From states_stored.c. */
 

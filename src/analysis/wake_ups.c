@@ -61,12 +61,12 @@ static NEVER_INLINE bool search_recorded_cpus(struct states *states, const struc
     return states->cut != NULL;
 }
 
-bool wake_up_is_elsewhere(const struct state_change *change)
+bool names_unrecorded_cpu(const struct state_change *change, const struct probe *field)
 {
     struct states *states = change->states;
     const struct cpu *own = change->own->cpu;
     uint64_t number;
-    if (own->number < 0 || !probe_bits(&change->cls->target_cpu, &states->access, change->event, &number))
+    if (own->number < 0 || !probe_bits(field, &states->access, change->event, &number))
         return false;
     const struct cpu *known = states->recorded_cpus[number % COUNT_OF(states->recorded_cpus)];
     return !(known && (uint64_t)known->number == number && known->host == own->host) &&

@@ -46,15 +46,26 @@ static void note_named(struct cutting *cutting, const struct thread *thread, run
         add_key(cutting, &cutting->named_tids, packed_tid(thread), cutting, err);
 }
 
+/* A span of a thread does not keep the place of its begin, so that is known by its thread and time. */
+static uint64_t begin_key(const struct thread *thread, int64_t time)
+{
+    return (uint64_t)thread->utid * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)time;
+}
+
+/* The two events of a span may be selected apart if they pair by a key, or if execve() changed the tid. */
 static void note_partners(void *context, const struct open_span *span, const struct span_end *end,
                           runnel_error *err)
 {
     struct cutting *cutting = ((struct planning *)context)->cutting;
-    if (!cut_selects_threads(&cutting->cut) || !end->event || !span_owner_is_key(span->action->family.owner))
+    const enum span_owner owner = span->action->family.owner;
+    const bool has_new_tid = owner == OWNED_BY_THREAD && span->thread &&
+                             span->thread->tid_since != TIME_NONE && span->thread->tid_since >= span->begin;
+    if (!cut_selects_threads(&cutting->cut) || !end->event || !(has_new_tid || span_owner_is_key(owner)))
         return;
     add_key(cutting, &cutting->partners, event_place(end->event), cutting, err);
     if (!span->is_selected)
-        add_key(cutting, &cutting->partners, span->key, cutting, err);
+        add_key(cutting, &cutting->partners, has_new_tid ? begin_key(span->thread, span->begin) : span->key,
+                cutting, err);
 }
 
 static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
@@ -278,13 +289,18 @@ static bool needs_sched_event(const struct cutting *cutting, const struct event_
     return subject && kind == SCHED_DESCRIBE;
 }
 
+static bool is_partner(const struct cutting *cutting, const runnel_event *event, const struct thread *thread)
+{
+    const uint64_t place = event_place(event), begin = thread ? begin_key(thread, event->time) : place;
+    return map_get(&cutting->partners, &place, sizeof place) ||
+           map_get(&cutting->partners, &begin, sizeof begin);
+}
+
 bool cutting_keeps(struct cutting *cutting, const runnel_event *event, const struct event_thread *thread,
                    runnel_error *err)
 {
-    if (thread->sched_kind == SCHED_NONE) {
-        uint64_t place = cutting->partners.count ? event_place(event) : 0;
-        return thread->is_selected || map_get(&cutting->partners, &place, sizeof place) != NULL;
-    }
+    if (thread->sched_kind == SCHED_NONE)
+        return thread->is_selected || (cutting->partners.count && is_partner(cutting, event, thread->thread));
     if (!thread->is_selected && !needs_sched_event(cutting, thread))
         return false;
     note_named(cutting, thread->thread, err);

@@ -208,7 +208,7 @@ static void learn_sched_rule(struct conventions *conventions, struct model_facts
     host->has_forks |= rule->kind == SCHED_FORK && !rule->has_only_local_ids;
     host->has_host_ids |= is_of_linux && !rule->has_only_local_ids;
     host->told_parts |= (rule->pid ? BIT(PART_PID) : 0) | (rule->name ? BIT(PART_NAME) : 0);
-    conventions->has_history |= rule->kind != SCHED_WAKE;
+    conventions->has_history |= !sched_kind_is_queuing(rule->kind);
 }
 
 /* A kernel's metadata has over a thousand classes, so what their stream decides is worked out once for it. */
@@ -314,7 +314,7 @@ bool conventions_class(struct conventions *conventions, const struct event_class
     if (!facts->model)
         return false;
     find_parts(cls, PLAIN_PLACES, facts->parts);
-    facts->must_be_followed = (facts->sched && facts->sched->kind != SCHED_WAKE) ||
+    facts->must_be_followed = (facts->sched && !sched_kind_is_queuing(facts->sched->kind)) ||
                               tells_more_than_others(facts->model->host, known_parts(facts->parts));
     find_parts_of_running(conventions, cls, facts, err);
     return !failed(err);

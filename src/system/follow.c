@@ -26,6 +26,7 @@ static void bind_sched_fields(struct class_fields *fields, const struct plan *pl
     fields->subject_local_tid = probe_for_payload(plan, rule->local_tid);
     fields->subject_namespace = probe_for_payload(plan, rule->pid_namespace);
     fields->prev_tid = probe_for_payload(plan, rule->prev_tid);
+    fields->prev_pid = probe_for_payload(plan, rule->prev_pid);
     fields->prev_name = probe_for_payload(plan, rule->prev_name);
     fields->prev_state = probe_for_payload(plan, rule->prev_state);
     fields->is_of_perf |= rule->has_only_local_ids;
@@ -179,6 +180,22 @@ static NEVER_INLINE runnel_thread describe_unknown_thread(const struct event_con
     return (runnel_thread){ -1, pid, cpu, name, -1, process ? process->upid : -1, fields->host->name };
 }
 
+/* A cut lacks the switches of other threads, but has those of one that has a selected tid before or after
+ * execve(). */
+static NEVER_INLINE bool cut_knows_run_of(const struct event_context *context, struct thread *running)
+{
+    const struct class_fields *fields = context->fields;
+    const struct cut *cut = context->stream->cut;
+    if (cut_has_switches_of(cut, running) ||
+        (running->first_tid != running->key.tid && !cut->lacks_switches && !cut->pids.is_limited &&
+         id_set_has(&cut->tids, running->first_tid)))
+        return true;
+    const bool is_switch = fields->sched && sched_kind_is_switch(fields->sched->kind);
+    const int64_t tid = read_id(context, is_switch ? &fields->prev_tid : &fields->parts[PART_TID]);
+    return !cut->lacks_switches && cut->tids.is_limited && running->process && tid != running->key.tid &&
+           id_set_has(&cut->tids, tid) && has_become_leader(context, running, tid);
+}
+
 static ALWAYS_INLINE bool follow_event(struct event_context *context, struct event_thread *result)
 {
     const struct class_fields *fields = context->fields;
@@ -188,7 +205,7 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
         return false;
     struct thread *running = cpu_running_at(cpu, context->event->time);
     const struct thread *doubted = NULL;
-    if (UNLIKELY(context->stream->cut) && running && !cut_has_switches_of(context->stream->cut, running)) {
+    if (UNLIKELY(context->stream->cut) && running && !cut_knows_run_of(context, running)) {
         doubted = running;
         running = NULL;
     }

@@ -11,6 +11,10 @@ enum { LINUX_IN_HARD_IRQ = 0x08 | 0x40, LINUX_IN_SOFT_IRQ = 0x10 };
 /* Of a wake-up: the CPU that the thread last ran on, or that it goes to. */
 #define LINUX_TARGET_FIELD "target_cpu"
 
+/* Of a migration: the CPUs that the thread leaves and goes to. */
+#define LINUX_ORIGIN_FIELD "orig_cpu"
+#define LINUX_DESTINATION_FIELD "dest_cpu"
+
 /* Of perf's own record of a switch, which has no prev_state. */
 #define LINUX_PREEMPTED_FIELD "preempted"
 

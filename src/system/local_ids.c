@@ -80,7 +80,11 @@ static void learn_process(const struct event_context *context, struct thread *th
     struct local_ids of_leader = { ids.pid, ids.pid, ids.pid_namespace };
     if (ids.pid <= 0 || thread->process)
         return;
-    bool is_outside_containers = thread->key.scope || thread->key.tid == ids.tid;
+    /* A thread in a container may have the same tid there by chance. */
+    bool is_in_container = context->fields->is_of_perf
+                               ? perf_namespace_use(context) == USE_OF_CONTAINER
+                               : ids.pid_namespace > 0 && ids.pid_namespace != ROOT_NAMESPACE;
+    bool is_outside_containers = thread->key.scope || (thread->key.tid == ids.tid && !is_in_container);
     const struct thread *leader =
         ids.pid == ids.tid ? thread : host_thread_of(context, local_key(context, of_leader));
     if (!is_outside_containers && !leader)

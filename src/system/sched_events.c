@@ -49,6 +49,9 @@ static bool could_succeed(const struct event_context *context, const struct thre
     const struct system *system = context->system;
     if (running->process)
         return running->process->pid == leader->key.tid;
+    /* A leader that has not been seen to die may only have come back by a switch that is missing. */
+    if (!leader->has_ended && system->unexplained_switch_count)
+        return false;
     return leader->key.host->has_forks && !system_lacks_switches(system) &&
            !loss_window_overlaps(&system->all_losses, leader->end, context->event->time);
 }
@@ -114,7 +117,7 @@ static ALWAYS_INLINE int64_t find_run_begin(const struct event_context *context,
     if (LIKELY(leaving && leaving == running))
         return context->cpu->since;
     if (running && leaving && !stream->cut)
-        system_note_unexplained_switch(context->system, running);
+        system_note_unexplained_switch(context->system, stream->model, running);
     bool is_whole = leaving && !context->cpu->switches && !stream->cut &&
                     !loss_window_overlaps(&stream->losses, stream->begin, context->event->time);
     return is_whole ? stream->begin : TIME_NONE;
@@ -258,8 +261,12 @@ static struct thread *find_executing(const struct event_context *context, struct
     if (!old || (old->has_ended && old->is_hidden))
         return host_thread(context, tid);
     struct thread *thread = running && running->key.tid == old_tid ? running : host_thread(context, old_tid);
-    return thread && threads_make_leader(threads, thread, tid, context->event->time, context->err) ? thread
-                                                                                                   : NULL;
+    if (!thread || !threads_make_leader(threads, thread, tid, context->event->time, context->err))
+        return NULL;
+    /* A switch that had the new tid was taken for another thread's. */
+    if (context->cpu->running && context->cpu->running->key.tid == tid)
+        context->cpu->running = thread;
+    return thread;
 }
 
 static struct thread *add_forked(const struct event_context *context, struct thread_key key)
@@ -301,7 +308,7 @@ static struct thread *find_subject(const struct event_context *context, struct t
 static void inherit_name(const struct event_context *context, struct thread *child)
 {
     const struct local_ids ids = { read_id(context, &context->fields->prev_tid),
-                                   read_id(context, &context->fields->subject_pid), -1 };
+                                   read_id(context, &context->fields->prev_pid), -1 };
     const struct thread *parent =
         ids.tid > 0 ? threads_get(&context->system->threads, local_key(context, ids)) : NULL;
     if (parent && parent->name && !child->name)
@@ -328,7 +335,9 @@ static struct thread *follow_life_event(const struct event_context *context, str
     if (!rule->has_only_local_ids) {
         subject->is_hidden = false;
     } else if (subject->host_thread) {
-        learn_name(context, subject->host_thread, &context->fields->subject_name);
+        /* After an execve() by another thread, this is the leader that it replaced. */
+        if (!subject->host_thread->is_exiting)
+            learn_name(context, subject->host_thread, &context->fields->subject_name);
     } else {
         subject->is_hidden |= rule->kind == SCHED_FORK && subject->key.host->has_host_ids;
         inherit_name(context, subject);
@@ -360,7 +369,7 @@ struct thread *follow_sched_event(const struct event_context *context, struct th
                    ? follow_switch_record(context, running, result)
                    : follow_switch(context, running, result);
     result->leaving = NULL;
-    if (kind != SCHED_WAKE)
+    if (!sched_kind_is_queuing(kind))
         return follow_life_event(context, running, result);
     follow_wake_up(context, result);
     return running;

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "system/cut.h"
+#include "system/linux_sched.h"
 #include "system/losses.h"
 
 #include <stdlib.h>
@@ -178,7 +179,15 @@ static bool note_traced_time(struct system *system, const struct stream_state *s
     if (!times)
         return false;
     widen(&times->all, first->time, last->time);
-    if (stream->model->has_switches)
+    /* perf records mappings and forks from well before it has enabled its tracepoints. */
+    const unsigned traits = TRAIT_HAS_ALL_TASKS | TRAIT_HAS_SCHED_SWITCH;
+    if ((stream->model->traits & traits) == traits) {
+        while (first <= last && linux_event_is_side_band(first->plan->cls->identity.name))
+            first++;
+        while (first < last && linux_event_is_side_band(last->plan->cls->identity.name))
+            last--;
+    }
+    if (stream->model->has_switches && first <= last)
         widen(&times->scheduled, first->time, last->time);
     return true;
 }
@@ -251,10 +260,12 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
 
 /* Followed threads that switch among themselves make the missing switches a small share. But other threads
  * are then never seen to leave, and a few of those settle it. */
-void system_note_unexplained_switch(struct system *system, const struct thread *running)
+void system_note_unexplained_switch(struct system *system, const struct model_facts *model,
+                                    const struct thread *running)
 {
     enum { ENOUGH_UNFOLLOWED = 4 };
-    system->unfollowed_count += !running->left_cpu && !running->is_idle;
+    system->unfollowed_count +=
+        !running->left_cpu && !running->is_idle && !(model->traits & TRAIT_HAS_ALL_TASKS);
     system->unexplained_switch_count =
         system->unfollowed_count >= ENOUGH_UNFOLLOWED ? INT64_MAX : system->unexplained_switch_count + 1;
 }

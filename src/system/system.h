@@ -125,7 +125,8 @@ static ALWAYS_INLINE struct thread *cpu_running_at(const struct cpu *cpu, int64_
 }
 
 /* For a switch that takes another thread off a CPU than the one that was known to run there. */
-void system_note_unexplained_switch(struct system *system, const struct thread *running);
+void system_note_unexplained_switch(struct system *system, const struct model_facts *model,
+                                    const struct thread *running);
 
 /* Whether so many switches are missing that the recording must have followed tasks, and not CPUs. */
 bool system_lacks_switches(const struct system *system);

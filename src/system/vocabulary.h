@@ -38,6 +38,7 @@ enum sched_kind {
     SCHED_SWITCH_IN,  /* The subject takes the CPU. */
     SCHED_SWITCH_OUT, /* The previous thread leaves the CPU. */
     SCHED_WAKE,       /* The subject becomes ready to run. */
+    SCHED_MIGRATE,    /* The subject, which is not running, moves to another CPU. */
     SCHED_FORK,       /* The subject is a new thread. */
     SCHED_EXEC,       /* The subject runs a new program. It may have had the previous thread's id. */
     SCHED_EXIT,       /* The subject begins to exit, and may still run for a moment. */
@@ -50,10 +51,17 @@ static inline bool sched_kind_is_switch(enum sched_kind kind)
     return kind == SCHED_SWITCH || kind == SCHED_SWITCH_IN || kind == SCHED_SWITCH_OUT;
 }
 
+/* These say nothing of who runs or exists, and are followed only for thread states. */
+static inline bool sched_kind_is_queuing(enum sched_kind kind)
+{
+    return kind == SCHED_WAKE || kind == SCHED_MIGRATE;
+}
+
 /* What a trace's other events may say about how to take one of them. */
 enum trace_trait {
     TRAIT_FOLLOWS_TASKS = 1 << 0, /* It tells when some threads take a CPU, and nothing of other threads. */
     TRAIT_HAS_SCHED_SWITCH = 1 << 1, /* So perf's switch records tell again what that tracepoint has told. */
+    TRAIT_HAS_ALL_TASKS = 1 << 2,    /* The recorder says that it chose no threads. */
 };
 
 struct model;
@@ -69,7 +77,7 @@ struct sched_rule {
     bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
     bool is_exit;            /* A switch out that is the thread's last. */
     const char *tid, *pid, *name;
-    const char *prev_tid, *prev_name, *prev_state;
+    const char *prev_tid, *prev_pid, *prev_name, *prev_state;
     const char *local_tid, *local_pid, *pid_namespace;
     /* The values of `prev_state` that mean each, a bit for each value. Other values mean a sleep. With no bit
      * in either, the values are Linux's. */

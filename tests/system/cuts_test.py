@@ -39,6 +39,8 @@ def selections(recording):
 
 
 class CutCase(TruthCase):
+    events_have_tids = False
+
     def cut(self, trace, *options):
         self.ask("convert", trace, "-w", result := self.folder() / "cut", *options)
         return result
@@ -48,10 +50,11 @@ class CutCase(TruthCase):
         tables = {name: self.table(trace, name, *options) for name in TABLES}
         for name in ("threads", "processes", "open_spans", "cpu_time", "process_cpu_time"):
             tables[name].sort(key=lambda row: str([v for k, v in row.items() if k not in ("utid", "upid")]))
-        # execve() may begin under one tid and end under another, of which a cut by tid has only one.
-        for name in ("spans", "open_spans"):
+        # With no tid in its event, a cut cannot tell who began an execve() under a tid that it does not have.
+        for name in ("spans", "open_spans") if "--tid" in options and not self.events_have_tids else ():
+            tids = str(options[options.index("--tid") + 1]).split(",")
             tables[name] = [
-                row for row in tables[name] if row["name"] != "syscall:execve" or "--tid" not in options
+                row for row in tables[name] if row["name"] != "syscall:execve" or str(row["tid"]) in tids
             ]
         numbers = {}
         for row in (row for rows in tables.values() for row in rows):
@@ -102,12 +105,14 @@ class Cuts(CutCase):
         self.check(Recording)
 
     def test_a_kernel_in_two_channels_with_every_context(self):
+        self.events_have_tids = True
         self.check(lambda host: Recording(host, EVERY_CONTEXT, channels=2))
 
     def test_programs_beside_their_kernel(self):
         self.check(lambda host: Recording(host, programs=("vtid", "vpid")))
 
     def test_perf(self):
+        self.events_have_tids = True
         self.check(PerfRecording)
 
     def test_cuts_of_cuts_and_copies(self):

@@ -248,6 +248,36 @@ class CpuTime(PerfCase):
             made.sideband(15, made.pack("II", 4, leaving), time + 1, tid=entering)
         self.assertEqual(self.rows(made), [(5, 4, 17, 2), (6, 4, 41, 2)])
 
+    def whole_cpu(self, *switches):
+        made = Recording(Attribute(has_switches=True)).sample(100)
+        for time, leaving, entering in switches:
+            made.sideband(15, made.pack("II", 4, entering), time, tid=leaving, misc=1 << 13)
+        return made
+
+    def test_no_run_lasts_across_damage(self):
+        made = self.whole_cpu(*((110 + 10 * i, 5 + i % 2, 6 - i % 2) for i in range(8)))
+        made.records[3:5] = [bytes(len(record)) for record in made.records[3:5]]
+        usage = json.loads(runnel("cpu", "--json", self.stored(made.file())).stdout)
+        self.assertEqual({each["tid"]: each["time"] for each in usage["threads"]}, {5: 20, 6: 30})
+        self.assertEqual(usage["unknown"], 30)
+
+    def test_a_recording_of_all_tasks_may_lack_the_switches_of_some(self):
+        turns = [(110 + 10 * i, 5 + i % 2, 100 + i if i % 8 == 3 else 6 - i % 2) for i in range(40)]
+        made = self.whole_cpu(*turns).sample(1500)
+        made.add(73, made.words(1, 2**64 - 1) + bytes(16))
+        self.assertEqual([row[:3] for row in self.rows(made)], [(5, 4, 1150), (6, 4, 200)])
+
+
+class Names(PerfCase):
+    def test_a_forked_process_has_the_name_of_its_parent(self):
+        made = Recording()
+        made.sideband(3, made.pack("II", 4, 5) + b"server\0", 1)
+        made.sample(2).sideband(7, made.pack("IIIIQ", 9, 4, 9, 5, 3), 3)
+        done = runnel(
+            "sql", self.stored(made.file()), "--format", "csv", "-q", "SELECT tid, procname FROM threads"
+        )
+        self.assertEqual(sorted(done.stdout.decode().split()[1:]), ["5,server", "9,server"])
+
 
 class Sources(PerfCase):
     def piped(self, data, *words):

@@ -184,6 +184,31 @@ class MadeUp(StateCase):
         schedule = Schedule().switch(1, 5, 6).wake(2, 5).wake(3, 5, "sched_wakeup", 1).switch(90, 6, 5)
         self.assertEqual({row[0] for row in self.of(schedule, 5)}, {"sleeping", "unknown"})
 
+    def test_a_thread_that_moves_to_or_from_such_a_cpu(self):
+        for cpus, wanted in (((1, 0), [("unknown", 9)]), ((0, 1), [("preempted", 2), ("unknown", 7)])):
+            schedule = Schedule().switch(1, 5, 6, 0)
+            schedule.add(3, "sched:sched_migrate_task", pid=5, orig_cpu=cpus[0], dest_cpu=cpus[1])
+            self.assertEqual(self.of(schedule.switch(10, 6, 5, 0), 5, f"state, duration / {MS}"), wanted)
+
+    def test_no_wait_lasts_to_the_end_beside_such_a_cpu(self):
+        schedule = Schedule().switch(1, 5, 6, 0).wake(2, 7, target_cpu=1).add(90, "tick")
+        self.assertEqual(self.of(schedule, 5), [("unknown",)])
+
+    def test_a_missing_switch_to_an_exiting_thread_is_no_exec(self):
+        schedule = Schedule().switch(1, 6, 5).add(2, "sched_process_fork", child_tid=9, child_comm="t9")
+        schedule.add(3, "sched_process_exit", tid=5, comm="t5").switch(4, 5, 6, 0)
+        for time in range(5, 15, 2):
+            schedule.switch(time, 6, 7).switch(time + 1, 7, 6)
+        schedule.switch(20, 7, 8).switch(30, 5, 6, 32)
+        query = "SELECT tid, count(*) FROM threads WHERE tid IN (5, 8) GROUP BY 1"
+        self.assertEqual(self.select(schedule.write(self.folder()), query), [(5, 1), (8, 1)])
+
+    def test_a_wait_behind_unknown_threads_is_not_blamed_on_the_known(self):
+        schedule = Schedule().switch(1, 5, 6).wake(2, 5).switch(3, 6, 7, 0).switch(12, 8, 5, 0)
+        trace = schedule.switch(13, 5, 6).write(self.folder())
+        for words in (["sched"], ["why", "--tid", 5]):
+            self.assertIn("t6 (6) 1.00 ms, unknown 9.00 ms", self.ask(*words, trace))
+
     def test_a_cut_knows_the_cpus_that_were_not_recorded(self):
         schedule = Schedule().switch(1, 5, 6).switch(2, 6, 7).wake(4, 5, target_cpu=1).switch(5, 7, 6)
         trace, times = schedule.switch(90, 6, 5).write(self.folder()), range_options((3 * MS, 80 * MS))

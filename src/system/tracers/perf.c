@@ -29,6 +29,7 @@ static const struct sched_rule sched_rules[] = {
     { "sched:sched_waking", SCHED_WAKE, .tid = "pid", .name = "comm" },
     { "sched:sched_wakeup", SCHED_WAKE, .tid = "pid", .name = "comm" },
     { "sched:sched_wakeup_new", SCHED_WAKE, .tid = "pid", .name = "comm" },
+    { "sched:sched_migrate_task", SCHED_MIGRATE, .tid = "pid", .name = "comm" },
     { "sched:sched_process_fork", SCHED_FORK, .tid = "child_pid", .name = "child_comm" },
     { "sched:sched_process_exec", SCHED_EXEC, .tid = "pid", .pid = "pid", .name = "filename",
       .prev_tid = "old_pid" },
@@ -36,7 +37,8 @@ static const struct sched_rule sched_rules[] = {
     { "sched:sched_process_free", SCHED_FREE, .tid = "pid" },
     { "ftrace_comm", SCHED_DESCRIBE, .tid = "tid", .name = "comm" },
     { "perf_comm", SCHED_DESCRIBE, .tid = "tid", .pid = "pid", .name = "comm", .has_only_local_ids = true },
-    { "perf_fork", SCHED_FORK, .tid = "tid", .pid = "pid", .prev_tid = "ptid", .has_only_local_ids = true },
+    { "perf_fork", SCHED_FORK, .tid = "tid", .pid = "pid", .prev_tid = "ptid", .prev_pid = "ppid",
+      .has_only_local_ids = true },
     { "perf_exit", SCHED_EXIT, .tid = "tid", .pid = "pid", .has_only_local_ids = true },
     { 0 },
 };

@@ -4,7 +4,8 @@
 
 unsigned perf_trace_traits(const struct model *model)
 {
-    unsigned traits = 0;
+    const char *tasks = model_env_text(model, "recorded_tasks");
+    unsigned traits = tasks && strcmp(tasks, "all") == 0 ? TRAIT_HAS_ALL_TASKS : 0;
     for (size_t i = 0; i < model->event_count; i++) {
         const struct event_class *cls = model->events[i];
         const char *name = cls->payload && cls->identity.name ? cls->identity.name : "";

@@ -258,6 +258,13 @@ static bool take_split(struct perf_reading *perf, const struct perf_record *reco
                             perf_take_feature(perf, FEATURE_TRACING_DATA, take_counted(&cursor)));
 }
 
+/* The threads that perf was asked to follow. A single one of -1 stands for all. */
+static bool take_thread_map(struct perf_reading *perf, struct byte_cursor *cursor)
+{
+    const bool has_all = take_number(cursor, 8) == 1 && (uint32_t)take_number(cursor, 8) == UINT32_MAX;
+    return !has_all || declare_env(perf->model, "recorded_tasks", "all", perf->err);
+}
+
 static bool take_by_type(struct perf_reading *perf, const struct perf_record *record,
                          struct byte_cursor *cursor)
 {
@@ -273,6 +280,8 @@ static bool take_by_type(struct perf_reading *perf, const struct perf_record *re
         return take_build_id(perf, record->misc, cursor);
     case RECORD_ID_INDEX:
         return take_id_index(perf, cursor);
+    case RECORD_THREAD_MAP:
+        return take_thread_map(perf, cursor);
     case RECORD_EVENT_UPDATE:
         return take_update(perf, cursor);
     case RECORD_FEATURE: {
