@@ -272,6 +272,7 @@ void pairer_free(struct pairer *pairer)
     array_free(&pairer->thread_stacks);
     array_free(&pairer->cpu_stacks);
     evaluator_free(&pairer->evaluator);
+    scope_writer_free(&pairer->payloads);
     buffer_free(&pairer->text);
     span_actions_free(&pairer->actions);
 }

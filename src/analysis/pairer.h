@@ -4,6 +4,7 @@
 #define ANALYSIS_PAIRER_H
 
 #include "analysis/span_store.h"
+#include "table/scope_json.h"
 
 /* How a span ends, or how far it had come when the range did. */
 struct span_end {
@@ -65,6 +66,7 @@ struct pairer {
     struct array thread_stacks, cpu_stacks;
     struct keyed_spans keyed;
     struct evaluator evaluator;
+    struct scope_writer payloads;
     struct buffer text;
     bool pairs_early; /* Events before the range too. */
     bool has_guessed_threads;

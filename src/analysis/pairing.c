@@ -1,6 +1,5 @@
 /* What one event does to the open spans. */
 #include "analysis/pairer_private.h"
-#include "table/fields_json.h"
 
 #include <stdlib.h>
 
@@ -81,8 +80,9 @@ NEVER_INLINE char *pairer_copy_fields(struct pairer *pairer, const runnel_event 
         return listener->note_begin(listener->context, event, err);
     struct buffer *text = &pairer->text;
     text->size = 0;
-    fields_add_json(text, &pairer->evaluator.access, event);
-    char *copy = text->exhausted ? NULL : strdup(buffer_text(text));
+    scope_add_json(&pairer->payloads, text, &pairer->evaluator.access, event, SCOPE_PAYLOAD);
+    const char *json = buffer_text(text);
+    char *copy = text->exhausted ? NULL : strdup(json);
     if (!copy)
         fail_memory(err);
     return copy;

@@ -1,7 +1,5 @@
 #include "analysis/span_rows.h"
 
-#include "table/fields_json.h"
-
 const struct column_def span_columns[] = {
     COLUMN(struct span_row, "time", time, TIME, "when it began"),
     COLUMN(struct span_row, "duration", duration, DURATION, "its nanoseconds; of an open span, those so far"),
@@ -31,7 +29,7 @@ bool span_rows_begin(struct span_rows *state, struct pass *pass, const struct ta
 static const char *keep_end_fields(struct span_rows *state, const runnel_event *event, runnel_error *err)
 {
     state->text.size = 0;
-    fields_add_json(&state->text, &state->access, event);
+    scope_add_json(&state->payloads, &state->text, &state->access, event, SCOPE_PAYLOAD);
     return buffer_check(&state->text, err)
                ? arena_copy(&state->rows->texts, state->text.data, state->text.size, err)
                : NULL;
@@ -64,5 +62,6 @@ void span_rows_free(void *context)
     struct span_rows *state = context;
     pairer_free(&state->pairer);
     field_access_free(&state->access);
+    scope_writer_free(&state->payloads);
     buffer_free(&state->text);
 }

@@ -24,6 +24,7 @@ struct span_rows {
     int64_t first_time, last_time;
     bool wants_end_fields;
     struct field_access access;
+    struct scope_writer payloads;
     struct buffer text;
 };
 
@@ -34,9 +35,10 @@ bool span_rows_begin(struct span_rows *state, struct pass *pass, const struct ta
                      runnel_error *err);
 
 /* For a listener's `whole` or `open`. */
-void span_rows_add(void *state, const struct open_span *span, const struct span_end *end, runnel_error *err);
+void span_rows_add(void *context, const struct open_span *span, const struct span_end *end,
+                   runnel_error *err);
 
-void span_rows_free(void *state);
+void span_rows_free(void *context);
 
 /* Nanoseconds as a column holds them: negative if they do not fit. */
 static inline int64_t duration_between(int64_t begin, int64_t end)

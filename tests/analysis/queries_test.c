@@ -133,6 +133,7 @@ static void ask_sql(const struct sql_input *input, struct sink *sink, runnel_err
 {
     sql_run(input,
             "SELECT * FROM events e JOIN job_begin USING (tid) WHERE e.name IN ('job_end', 'x');"
+            "SELECT name, tid, max(fields) FROM events GROUP BY 1, 2;"
             "SELECT median(duration), sum(duration) FROM spans",
             SQL_AS_TABLE, sink, err);
 }
@@ -141,6 +142,8 @@ static void ask_database(const struct sql_input *input, struct sink *sink, runne
 {
     (void)sink;
     CHECK("an empty file", truncate("t.db", 0) == 0);
+    /* Remembering a notice, so as to give it only once, may fail without an error. */
+    trace_repeat_notices(input->trace);
     sql_export(input, "t.db", err);
 }
 
@@ -164,11 +167,9 @@ static void ask(const void *context, runnel_error *err)
 static void test_every_allocation(void **state)
 {
     static const struct question questions[] = {
-        { "cpu", ask_cpu, true },
-        { "spans", ask_spans, true },
-        { "Perfetto", ask_timeline, true },
-        { "SQL", ask_sql, RUNNEL_HAVE_SQLITE },
-        { "SQLite", ask_database, RUNNEL_HAVE_SQLITE },
+        { "cpu", ask_cpu, true },           { "spans", ask_spans, true },
+        { "Perfetto", ask_timeline, true }, { "SQL", ask_sql, RUNNEL_HAVE_SQLITE },
+        { "SQLite", ask_database, true },
     };
     (void)state;
     write_trace();

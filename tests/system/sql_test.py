@@ -87,6 +87,39 @@ class Kernel(Database):
             self.assert_same_list(lines, [",".join("" if v is None else str(v) for v in row) for row in rows])
             self.assertTrue(lines)
 
+    def test_groups_come_as_sqlite_would_sort_them(self):
+        database = self.export(self.path)
+        rows = "count(*), min(time), max(stream), group_concat(time % 1000), max(fields)"
+        keys = ["name", "tid", "cpu", "procname, stream", "pid, host, utid, upid", "tid, name, time"]
+        queries = [f"SELECT {key}, {rows} FROM events GROUP BY {key}" for key in keys]
+        queries += [
+            f"SELECT {rows} FROM events GROUP BY tid, name ORDER BY tid DESC, name",
+            "SELECT tid, count(*) FROM events WHERE name LIKE 'sys%' AND time % 3 GROUP BY tid",
+            "SELECT tid, count(*) FROM events WHERE name = 'absent' GROUP BY tid",
+            "SELECT cpu, count(DISTINCT rowid), sum(ret) FROM syscall_exit_read GROUP BY cpu",
+            "SELECT (SELECT group_concat(n) FROM (SELECT count(*) n FROM events e WHERE e.name = g.name GROUP BY tid))"
+            " FROM (SELECT name FROM events GROUP BY name) g",
+        ]
+        for query in queries:
+            self.assert_same_list(self.rows(self.path, query), database.execute(query).fetchall())
+
+    def test_the_next_event_after_each(self):
+        database = self.export(self.path)
+        after = "FROM events b WHERE b.time > a.time"
+        subqueries = [
+            f"SELECT min(time) {after} AND b.name = 'sched_switch'",
+            f"SELECT min(time) {after} AND b.name = a.name AND b.tid = a.tid",
+            f"SELECT min(time) {after} AND b.name IN ('absent', a.name)",
+            f"SELECT min(time) {after} AND b.name GLOB '*_poll'",
+            f"SELECT cpu {after} ORDER BY time, name DESC, cpu LIMIT 1",
+            f"SELECT c.name FROM events c WHERE c.rowid = (SELECT rowid {after} ORDER BY time LIMIT 1)",
+            "SELECT max(time) FROM syscall_exit_read b WHERE b.time < a.time",
+            "SELECT min(time) FROM spans b WHERE b.time >= a.time",
+        ]
+        for subquery in subqueries:
+            query = f"SELECT ({subquery}) FROM (SELECT time, name, tid FROM events LIMIT 100) a"
+            self.assert_same_list(self.rows(self.path, query), database.execute(query).fetchall())
+
     def test_the_export_has_the_same_tables(self):
         for options in ([], ["--tid", "103", "-b", "0.001"], ["--where", "fd > 1", "--limit", "50"]):
             database = self.export(self.path, *options)
@@ -202,6 +235,17 @@ class Values(Database):
         self.assertEqual(
             self.ask("sql", self.path, "-q", query), "s\n=1+1\n\\x1b[2J\na\ufffdb\n'); --\n\",\\x0a\n"
         )
+
+    def test_events_with_no_clock_have_no_time(self):
+        query = "SELECT count(*), min(time) FROM events WHERE time IS NULL"
+        self.assertEqual(self.rows(self.path, query), [(len(WIDE) + len(TEXTS) + 2, None)])
+
+    def test_groups_that_outgrow_their_memory_keep_their_order(self):
+        texts = [b"%3000d" % i for i in range(3000)]
+        data = b"".join(b"\1%s\0" % text + b"\3" for text in texts)
+        query = "SELECT count(*), group_concat(trim(fields->>'s')) FROM events GROUP BY name"
+        wanted = [(3000, None), (3000, ",".join(map(str, range(3000))))]
+        self.assertEqual(self.rows(self.trace(ODD, stream=data), query), wanted)
 
     def test_a_pipe_is_read_once(self):
         def ask(query):

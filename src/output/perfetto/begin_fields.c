@@ -17,7 +17,7 @@ char *begin_fields_keep(struct begin_fields *fields, struct field_access *access
 {
     struct buffer *text = &fields->text;
     text->size = 0;
-    fields_add_json(text, access, event);
+    scope_add_json(&fields->payloads, text, access, event, SCOPE_PAYLOAD);
     const char *json = buffer_text(text);
     const struct stored_text stored = { 0, fields->store.size, text->size };
     bool is_stored =
@@ -49,6 +49,7 @@ void begin_fields_add(const struct begin_fields *fields, const char *kept, struc
 
 void begin_fields_free(struct begin_fields *fields)
 {
+    scope_writer_free(&fields->payloads);
     buffer_free(&fields->text);
     store_free(&fields->store);
 }

@@ -4,13 +4,14 @@
 #define OUTPUT_PERFETTO_BEGIN_FIELDS_H
 
 #include "input/formats/store.h"
-#include "table/fields_json.h"
+#include "table/scope_json.h"
 
 /* A zeroed one is empty. */
 struct begin_fields {
     bool stays_in_memory; /* The events of an encrypted trace must not reach a temporary file. */
 
     /* Private. */
+    struct scope_writer payloads;
     struct buffer text;
     struct store store;
 };

@@ -5,7 +5,6 @@
 #include "output/perfetto/begin_fields.h"
 #include "output/perfetto/schedule.h"
 #include "system/counters.h"
-#include "table/fields_json.h"
 #include "trace/field_check.h"
 
 #include <inttypes.h>
@@ -18,6 +17,7 @@ struct timeline_exporter {
     struct begin_fields begins;
     struct timeline timeline;
     struct field_access access;
+    struct scope_writer payloads;
     struct arena arena;
     struct counter_reader counters;
     int64_t time; /* Of the event whose counters are being written, as is its thread. */
@@ -34,9 +34,18 @@ static struct timeline_track track_of_span(struct timeline_exporter *exporter, c
                : tracks_of_thread(&exporter->timeline.tracks, span->thread, &span->who, span->cpu, err);
 }
 
+static void add_payload(struct timeline_exporter *exporter, const runnel_event *event)
+{
+    scope_add_json(&exporter->payloads, &exporter->timeline.out, &exporter->access, event, SCOPE_PAYLOAD);
+}
+
 static void add_async_id(struct timeline_exporter *exporter)
 {
-    buffer_printf(&exporter->timeline.out, ",\"id2\":{\"local\":\"0x%" PRIx64 "\"}", exporter->async_count);
+    struct buffer *out = &exporter->timeline.out;
+    buffer_add_text(out, ",\"id2\":{\"local\":\"0x");
+    for (int shift = (63 - __builtin_clzll(exporter->async_count)) & ~3; shift >= 0; shift -= 4)
+        buffer_add_char(out, "0123456789abcdef"[exporter->async_count >> shift & 15]);
+    buffer_add_text(out, "\"}");
 }
 
 static void add_span_arguments(struct timeline_exporter *exporter, const struct open_span *span,
@@ -47,7 +56,7 @@ static void add_span_arguments(struct timeline_exporter *exporter, const struct 
     begin_fields_add(&exporter->begins, span->fields, out, err);
     if (end->event) {
         buffer_add_text(out, ",\"end\":");
-        fields_add_json(out, &exporter->access, end->event);
+        add_payload(exporter, end->event);
     }
     if (span->is_early || !end->event)
         buffer_printf(out, ",\"open\":true,\"so_far_ns\":%" PRIu64,
@@ -69,19 +78,16 @@ static void write_span(void *context, const struct open_span *span, const struct
     int64_t begin =
         span->is_early ? MIN(MAX(span->begin, exporter->timeline.origin), end->time) : span->begin;
     if (end->is_nested) {
-        timeline_open_record(&exporter->timeline, "\"ph\":\"X\",\"cat\":\"span\"", span->name->text, track,
-                             begin);
+        timeline_open_record(&exporter->timeline, RECORD_SPAN, span->name->text, track, begin);
         timeline_add_duration(out, begin, end->time);
         add_span_arguments(exporter, span, end, err);
         return;
     }
     exporter->async_count++;
-    timeline_open_record(&exporter->timeline, "\"ph\":\"b\",\"cat\":\"span\"", span->name->text, track,
-                         begin);
+    timeline_open_record(&exporter->timeline, RECORD_ASYNC_BEGIN, span->name->text, track, begin);
     add_async_id(exporter);
     add_span_arguments(exporter, span, end, err);
-    timeline_open_record(&exporter->timeline, "\"ph\":\"e\",\"cat\":\"span\"", span->name->text, track,
-                         end->time);
+    timeline_open_record(&exporter->timeline, RECORD_ASYNC_END, span->name->text, track, end->time);
     add_async_id(exporter);
     buffer_add_char(out, '}');
 }
@@ -89,8 +95,7 @@ static void write_span(void *context, const struct open_span *span, const struct
 static void open_instant(struct timeline_exporter *exporter, const char *name, struct timeline_track track,
                          int64_t time)
 {
-    timeline_open_record(&exporter->timeline, "\"ph\":\"i\",\"s\":\"t\",\"cat\":\"event\"", name, track,
-                         time);
+    timeline_open_record(&exporter->timeline, RECORD_INSTANT, name, track, time);
     buffer_add_text(&exporter->timeline.out, ",\"args\":");
 }
 
@@ -149,9 +154,8 @@ static void write_counter(void *context, const struct counter_sample *sample, ru
         buffer_printf(&exporter->name, ":%s", sample->key);
     if (!buffer_check(&exporter->name, err))
         return;
-    timeline_open_record(&exporter->timeline, "\"ph\":\"C\",\"cat\":\"counter\"",
-                         buffer_text(&exporter->name), track_of_counter(exporter, exporter->own, err),
-                         exporter->time);
+    timeline_open_record(&exporter->timeline, RECORD_COUNTER, buffer_text(&exporter->name),
+                         track_of_counter(exporter, exporter->own, err), exporter->time);
     buffer_add_text(&exporter->timeline.out, ",\"args\":{\"value\":");
     buffer_add(&exporter->timeline.out, digits,
                (size_t)(put_double_shortest(digits, sample->value) - digits));
@@ -174,7 +178,7 @@ static void write_event(void *context, const runnel_event *event, const struct e
     open_instant(exporter, runnel_event_name(event),
                  tracks_of_thread(&exporter->timeline.tracks, own->thread, &own->who, own->cpu, err),
                  event->time);
-    fields_add_json(&exporter->timeline.out, &exporter->access, event);
+    add_payload(exporter, event);
     buffer_add_char(&exporter->timeline.out, '}');
 }
 
@@ -255,6 +259,7 @@ bool perfetto_write(struct trace *trace, const struct query *query, const struct
     counter_reader_free(&exporter.counters);
     buffer_free(&exporter.name);
     tracks_free(&exporter.timeline.tracks);
+    scope_writer_free(&exporter.payloads);
     field_access_free(&exporter.access);
     buffer_free(&exporter.timeline.out);
     arena_free(&exporter.arena);

@@ -2,15 +2,13 @@
 
 #include "base/escape.h"
 
-#include <inttypes.h>
-
 static double microseconds(int64_t time, int64_t since)
 {
     return (double)((uint64_t)time - (uint64_t)since) / 1000;
 }
 
 /* For a slice that the next one may follow at once. It is drawn from the timeline's start at the earliest. */
-static void open_slice(struct timeline *timeline, const char *kind, const char *name,
+static void open_slice(struct timeline *timeline, enum record_kind kind, const char *name,
                        struct timeline_track track, int64_t begin, int64_t end)
 {
     int64_t origin = timeline->origin;
@@ -31,16 +29,20 @@ static void write_run(void *context, const struct cpu_run *run, runnel_error *er
     timeline_note_time(timeline, run->begin);
     if (!run->is_selected || run->thread->is_idle || run->end < timeline->origin)
         return;
-    open_slice(timeline, "\"ph\":\"X\",\"cat\":\"sched\"", run->who.name,
+    open_slice(timeline, RECORD_RUN, run->who.name,
                tracks_of_cpu(&timeline->tracks, run->cpu, TRACK_RUNNING, err), run->begin, run->end);
-    buffer_printf(&timeline->out, ",\"args\":{\"tid\":%" PRId64 "}}", run->who.tid);
+    buffer_add_text(&timeline->out, ",\"args\":{\"tid\":");
+    timeline_add_integer(&timeline->out, run->who.tid);
+    buffer_add_text(&timeline->out, "}}");
 }
 
-static void write_arrow_end(struct schedule_writer *writer, const char *kind, struct timeline_track track,
-                            int64_t time)
+static void write_arrow_end(struct schedule_writer *writer, enum record_kind kind,
+                            struct timeline_track track, int64_t time)
 {
     timeline_open_record(writer->timeline, kind, "wake-up", track, time);
-    buffer_printf(&writer->timeline->out, ",\"id\":%" PRIu64 "}", writer->arrow_count);
+    buffer_add_text(&writer->timeline->out, ",\"id\":");
+    timeline_add_integer(&writer->timeline->out, writer->arrow_count);
+    buffer_add_char(&writer->timeline->out, '}');
 }
 
 /* Viewers draw it from the slice around its start to the first that begins at its end. */
@@ -55,9 +57,9 @@ static void write_arrow(struct schedule_writer *writer, const struct state_inter
         return;
     const runnel_thread who = state_interval_who(&run);
     writer->arrow_count++;
-    write_arrow_end(writer, "\"ph\":\"s\",\"cat\":\"wake-up\"",
-                    tracks_of_states(&writer->timeline->tracks, waker, &who, err), sleep->end);
-    write_arrow_end(writer, "\"ph\":\"f\",\"cat\":\"wake-up\"", track, sleep->end);
+    write_arrow_end(writer, RECORD_ARROW_START, tracks_of_states(&writer->timeline->tracks, waker, &who, err),
+                    sleep->end);
+    write_arrow_end(writer, RECORD_ARROW_END, track, sleep->end);
 }
 
 static void write_state(void *context, const struct state_interval *interval, runnel_error *err)
@@ -70,10 +72,12 @@ static void write_state(void *context, const struct state_interval *interval, ru
         return;
     const runnel_thread who = state_interval_who(interval);
     const struct timeline_track track = tracks_of_states(&timeline->tracks, interval->thread, &who, err);
-    open_slice(timeline, "\"ph\":\"X\",\"cat\":\"state\"", thread_state_name(interval->state), track,
-               interval->begin, interval->end);
+    open_slice(timeline, RECORD_STATE, thread_state_name(interval->state), track, interval->begin,
+               interval->end);
     if (wake_up->waker) {
-        buffer_printf(&timeline->out, ",\"args\":{\"waker_tid\":%" PRId64 "}", wake_up->waker_tid);
+        buffer_add_text(&timeline->out, ",\"args\":{\"waker_tid\":");
+        timeline_add_integer(&timeline->out, wake_up->waker_tid);
+        buffer_add_char(&timeline->out, '}');
     } else if (wake_up->cause) {
         buffer_add_text(&timeline->out, ",\"args\":{\"cause\":");
         json_add_string(&timeline->out, wake_up->cause);

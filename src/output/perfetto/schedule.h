@@ -12,7 +12,7 @@ struct schedule_writer {
     struct cpu_runs runs;
     struct states states;
     struct pass *pass;
-    uint64_t arrow_count;
+    int64_t arrow_count;
 };
 
 /* Adds observers to the pass. The writer is zeroed, and must not move. Whatever it returns,

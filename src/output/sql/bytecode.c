@@ -106,6 +106,7 @@ static bool add_instruction(struct bytecode *code, sqlite3_stmt *listing, struct
             made.action = opcodes[i].action;
             made.may_jump = opcodes[i].may_jump;
         }
+    code->reads_row_ids |= strcmp(name, " Rowid ") == 0;
     if (sqlite3_errcode(sqlite3_db_handle(listing)) == SQLITE_NOMEM)
         return fail_memory(err);
     if ((made.action == VM_INT64 || made.action == VM_REAL) && made.p4 && !*made.p4)

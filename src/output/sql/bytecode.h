@@ -69,6 +69,7 @@ struct vm_instruction {
 struct bytecode {
     struct vm_instruction *instructions;
     size_t count; /* 0 if SQLite would not list it. */
+    bool reads_row_ids;
 };
 
 /* Fills zeroed bytecode, in the arena. */

@@ -271,7 +271,7 @@ bool sql_add_functions(struct session *session, runnel_error *err)
             status = sqlite3_create_function(database, rows[i].name, rows[i].argument_count, flags,
                                              &functions[i], rows[i].scalar, rows[i].step, rows[i].final);
     }
-    return sql_check(database, status, NULL, err);
+    return sql_check(database, status, err);
 }
 
 #endif

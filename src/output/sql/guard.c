@@ -12,8 +12,10 @@ static bool follow(struct sql_guard *guard, struct sqlite3 *database, const char
 {
     struct bytecode code = { 0 };
     *guard = (struct sql_guard){ .relations = guard->relations, .arena = guard->arena };
-    return bytecode_read(&code, database, statement, &guard->arena, err) &&
-           guard_follow(guard, &code, statement, script, err);
+    bool ok = bytecode_read(&code, database, statement, &guard->arena, err) &&
+              guard_follow(guard, &code, statement, script, err);
+    guard->reads_row_ids = code.reads_row_ids || guard->is_opaque;
+    return ok;
 }
 
 const char *guard_examine(struct sql_guard *guard, struct sqlite3 *database, const char *statement,

@@ -36,6 +36,7 @@ struct sql_guard {
     size_t source_count;
     bool is_opaque;     /* The bytecode could not be followed, so every wide integer is refused. */
     bool knows_a_table; /* False if it reads none, or if EXPLAIN names them in another way. */
+    bool reads_row_ids; /* Or may do so. */
     size_t text_length; /* Of the wide integers that are ordered as text; SIZE_MAX if they differ. */
     bool compares_literal, uses_literal_otherwise, is_wrong_by_literal; /* See `struct wide_literal`. */
 };

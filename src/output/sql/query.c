@@ -31,25 +31,10 @@ struct answer {
     struct grid grid;
 };
 
-static struct sql_cell cell_of(sqlite3_stmt *statement, int column)
-{
-    int type = sqlite3_column_type(statement, column);
-    if (type == SQLITE_NULL)
-        return (struct sql_cell){ .type = SQL_NULL };
-    if (type == SQLITE_INTEGER)
-        return (struct sql_cell){ SQL_INTEGER, .integer = sqlite3_column_int64(statement, column) };
-    if (type == SQLITE_FLOAT)
-        return (struct sql_cell){ SQL_REAL, .real = sqlite3_column_double(statement, column) };
-    const void *bytes = type == SQLITE_TEXT ? (const void *)sqlite3_column_text(statement, column)
-                                            : sqlite3_column_blob(statement, column);
-    return (struct sql_cell){ type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB, .bytes = bytes ? bytes : "",
-                              .size = bytes ? (size_t)sqlite3_column_bytes(statement, column) : 0 };
-}
-
 static void add_cell(struct answer *answer, int column)
 {
     struct buffer *out = &answer->out;
-    const struct sql_cell cell = cell_of(answer->statement, column);
+    const struct sql_cell cell = sql_column_cell(answer->statement, column);
     const char *text = cell.type == SQL_TEXT ? cell.bytes : NULL;
     size_t size = cell.size;
     const char *quote = answer->format == SQL_AS_JSONL ? "\"" : "";
@@ -111,7 +96,7 @@ static void add_titles(struct answer *answer, int count)
 static void write_rows(struct session *session, struct answer *answer, struct sink *sink, runnel_error *err)
 {
     int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
-    if (sql_check(session->database, status, NULL, err))
+    if (sql_check(session->database, status, err))
         add_titles(answer, count);
     for (uint64_t rows = 1; status == SQLITE_ROW; rows++, status = sqlite3_step(answer->statement)) {
         add_row(answer, count);
@@ -123,7 +108,7 @@ static void write_rows(struct session *session, struct answer *answer, struct si
     /* The rows before a failure are written too. */
     runnel_error write_error = { 0 };
     grid_print(&answer->grid, &answer->out);
-    if (sql_check(session->database, status, NULL, err) || answer->out.size)
+    if (sql_check(session->database, status, err) || answer->out.size)
         sink_write(sink, &answer->out, &write_error);
     if (failed(&write_error))
         fail_with(err, &write_error);
@@ -160,15 +145,15 @@ static void give_rows(struct session *session, struct answer *answer, const stru
 {
     int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
     struct sql_cell *cells = calloc((size_t)count + 1, sizeof *cells);
-    bool ok = (cells || fail_memory(err)) && sql_check(session->database, status, NULL, err) &&
+    bool ok = (cells || fail_memory(err)) && sql_check(session->database, status, err) &&
               (!count || give_titles(answer, count, receiver, err));
     while (cells && ok && status == SQLITE_ROW) {
         for (int i = 0; i < count; i++)
-            cells[i] = cell_of(answer->statement, i);
+            cells[i] = sql_column_cell(answer->statement, i);
         /* That is how SQLite tells that it could not give a value. */
         ok = (sqlite3_errcode(session->database) != SQLITE_NOMEM || fail_memory(err)) &&
              receiver->take_row(receiver->context, cells, err) &&
-             sql_check(session->database, status = sqlite3_step(answer->statement), NULL, err);
+             sql_check(session->database, status = sqlite3_step(answer->statement), err);
     }
     free(cells);
 }
@@ -239,11 +224,11 @@ static bool open_session(struct session *session, runnel_error *err)
     trace_notify_once(input->trace);
     int status = sqlite3_open_v2(":memory:", &session->database,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
-    sql_check(session->database, status, NULL, err);
+    sql_check(session->database, status, err);
     /* What is sorted beyond the cache goes to temporary files. */
     buffer_printf(&text, "PRAGMA cache_size = -16384; PRAGMA threads = %u", trace_threads(input->trace) - 1);
     buffer_add_text(&text, sql_temp_store(input));
-    if (!sql_execute(session->database, &text, NULL, err))
+    if (!sql_execute(session->database, &text, err))
         return false;
     sqlite3_progress_handler(session->database, PROGRESS_STEPS, tell_progress, session);
     if (input->is_read_only)
@@ -263,14 +248,14 @@ static bool prepare_exactly(struct session *session, struct answer *answer, cons
         answer->statement = answer->as_written;
     else if (exact)
         sql_check(session->database,
-                  sqlite3_prepare_v2(session->database, exact, -1, &answer->statement, NULL), NULL, err);
+                  sqlite3_prepare_v2(session->database, exact, -1, &answer->statement, NULL), err);
     return !failed(err);
 }
 
 static bool run_statements(const struct sql_input *input, const char *statements, struct destination to,
                            runnel_error *err)
 {
-    struct session session = { .input = input, .err = err };
+    struct session session = { .input = input, .script = statements, .err = err };
     const char *rest = failed(err) || !open_session(&session, err) ? "" : statements;
     while (*rest && !failed(err) && !(to.sink && to.sink->is_closed)) {
         struct answer answer = { .format = to.format };

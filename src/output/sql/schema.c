@@ -275,13 +275,15 @@ static const char *sql_type_name(enum sql_type type)
     return names[type];
 }
 
-void relation_add_columns(struct buffer *out, const struct relation *relation, const char *wide_type)
+void relation_add_columns(struct buffer *out, const struct relation *relation, const char *wide_type,
+                          const char *time_constraint)
 {
     for (size_t i = 0; i < relation->column_count; i++) {
         const struct sql_column *column = &relation->columns[i];
         buffer_add_text(out, i ? ", " : "(");
         sql_add_name(out, column->name);
         buffer_printf(out, " %s", column->type == SQL_WIDE ? wide_type : sql_type_name(column->type));
+        buffer_add_text(out, column->source == FROM_TIME ? time_constraint : "");
     }
     buffer_add_char(out, ')');
 }

@@ -87,10 +87,19 @@ bool relation_describe(struct schema *schema, struct relation *relation, runnel_
 bool relation_bind(const struct relation *relation, const struct plan *plan, struct probe *probes,
                    runnel_error *err);
 
+/* Ending the text may itself need memory. */
+static inline bool sql_text_is_ready(struct buffer *text, runnel_error *err)
+{
+    buffer_text(text);
+    return !failed(err) && buffer_check(text, err);
+}
+
 /* Appends a name in double quotes. */
 void sql_add_name(struct buffer *out, const char *name);
 
-/* Appends `(name TYPE, ...)`. `wide_type` is what to declare for SQL_WIDE. */
-void relation_add_columns(struct buffer *out, const struct relation *relation, const char *wide_type);
+/* Appends `(name TYPE, ...)`. `wide_type` is what to declare for SQL_WIDE, and `time_constraint` follows the
+ * type of the time. */
+void relation_add_columns(struct buffer *out, const struct relation *relation, const char *wide_type,
+                          const char *time_constraint);
 
 #endif

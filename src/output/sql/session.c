@@ -4,7 +4,7 @@
 #if RUNNEL_HAVE_SQLITE
 #include "output/sql/session.h"
 
-bool sql_check(sqlite3 *database, int status, const char *file, runnel_error *err)
+bool sql_check(sqlite3 *database, int status, runnel_error *err)
 {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE || failed(err))
         return !failed(err);
@@ -12,15 +12,13 @@ bool sql_check(sqlite3 *database, int status, const char *file, runnel_error *er
         return fail_memory(err);
     bool is_of_files = status == SQLITE_IOERR || status == SQLITE_FULL || status == SQLITE_CANTOPEN;
     error_set(err, is_of_files ? RUNNEL_IO : RUNNEL_USAGE, "%s", sqlite3_errmsg(database));
-    if (file)
-        error_locate(err, file, RUNNEL_NO_OFFSET);
     return false;
 }
 
-bool sql_execute(sqlite3 *database, struct buffer *text, const char *file, runnel_error *err)
+bool sql_execute(sqlite3 *database, struct buffer *text, runnel_error *err)
 {
     if (sql_text_is_ready(text, err))
-        sql_check(database, sqlite3_exec(database, buffer_text(text), NULL, NULL, NULL), file, err);
+        sql_check(database, sqlite3_exec(database, buffer_text(text), NULL, NULL, NULL), err);
     buffer_free(text);
     return !failed(err);
 }
@@ -29,7 +27,7 @@ sqlite3_stmt *sql_prepare(sqlite3 *database, struct buffer *text, runnel_error *
 {
     sqlite3_stmt *statement = NULL;
     if (sql_text_is_ready(text, err))
-        sql_check(database, sqlite3_prepare_v2(database, buffer_text(text), -1, &statement, NULL), NULL, err);
+        sql_check(database, sqlite3_prepare_v2(database, buffer_text(text), -1, &statement, NULL), err);
     buffer_free(text);
     return statement;
 }
@@ -45,38 +43,49 @@ sqlite3_stmt *sql_prepare_insert(sqlite3 *database, const char *table, size_t co
     return sql_prepare(database, &text, err);
 }
 
-static int bind_cell(sqlite3_stmt *insert, int place, const struct sql_cell *cell)
+int sql_bind_cell(sqlite3_stmt *statement, int place, const struct sql_cell *cell)
 {
     switch (cell->type) {
     case SQL_INTEGER:
-        return sqlite3_bind_int64(insert, place, cell->integer);
+        return sqlite3_bind_int64(statement, place, cell->integer);
     case SQL_REAL:
-        return sqlite3_bind_double(insert, place, cell->real);
+        return sqlite3_bind_double(statement, place, cell->real);
     case SQL_TEXT:
-        return sqlite3_bind_text64(insert, place, cell->bytes, cell->size, COPY_IT, SQLITE_UTF8);
+        return sqlite3_bind_text64(statement, place, cell->bytes, cell->size, COPY_IT, SQLITE_UTF8);
     case SQL_BLOB:
-        return sqlite3_bind_blob64(insert, place, cell->bytes, cell->size, COPY_IT);
+        return sqlite3_bind_blob64(statement, place, cell->bytes, cell->size, COPY_IT);
     default:
-        return sqlite3_bind_null(insert, place);
+        return sqlite3_bind_null(statement, place);
     }
 }
 
-bool sql_insert(sqlite3_stmt *insert, struct row_reader *reader, const struct relation *relation,
-                uint64_t used, const struct sql_row *row, struct sql_guard *guard, const char *file,
-                runnel_error *err)
+struct sql_cell sql_column_cell(sqlite3_stmt *statement, int column)
 {
-    sqlite3 *database = sqlite3_db_handle(insert);
-    struct sql_cell cell;
-    for (size_t i = 0; i < relation->column_count; i++)
-        if (column_is_used(used, i) &&
-            (!row_read(reader, relation, i, row, &cell, err) ||
-             (guard && cell.type == SQL_TEXT &&
-              !guard_check_cell(guard, &relation->columns[i], cell.bytes, cell.size, err)) ||
-             !sql_check(database, bind_cell(insert, (int)i + 1, &cell), file, err)))
-            return false;
-    sql_check(database, sqlite3_step(insert), file, err);
-    sqlite3_reset(insert);
-    return !failed(err);
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL)
+        return (struct sql_cell){ .type = SQL_NULL };
+    if (type == SQLITE_INTEGER)
+        return (struct sql_cell){ SQL_INTEGER, .integer = sqlite3_column_int64(statement, column) };
+    if (type == SQLITE_FLOAT)
+        return (struct sql_cell){ SQL_REAL, .real = sqlite3_column_double(statement, column) };
+    const void *bytes = type == SQLITE_TEXT ? (const void *)sqlite3_column_text(statement, column)
+                                            : sqlite3_column_blob(statement, column);
+    return (struct sql_cell){ type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB, .bytes = bytes ? bytes : "",
+                              .size = bytes ? (size_t)sqlite3_column_bytes(statement, column) : 0 };
+}
+
+bool session_name_copy(struct session *session, char *name, size_t room, runnel_error *err)
+{
+    struct buffer text = { 0 };
+    snprintf(name, room, "copy%zu", session->copy_count++);
+    if (session->copies)
+        return true;
+    int status = sqlite3_open_v2(trace_key(session->input->trace) ? ":memory:" : "", &session->copies,
+                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    sql_check(session->copies, status, err);
+    buffer_add_text(&text, sql_temp_store(session->input));
+    buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; BEGIN");
+    return sql_execute(session->copies, &text, err);
 }
 
 #else
@@ -97,12 +106,6 @@ bool sql_give_rows(const struct sql_input *input, const char *statements, const 
                    runnel_error *err)
 {
     (void)input, (void)statements, (void)receiver;
-    return refuse(err);
-}
-
-bool sql_export(const struct sql_input *input, const char *path, runnel_error *err)
-{
-    (void)input, (void)path;
     return refuse(err);
 }
 

@@ -17,34 +17,32 @@ struct session {
     sqlite3 *database;
     struct schema schema;
     const struct sql_input *input;
+    const char *script; /* All the statements. */
     struct sql_guard guard;
     runnel_error *err; /* Failures inside SQLite's calls to us go here. */
 
-    sqlite3 *copies; /* Of tables that are read again and again; NULL until there is one. */
+    sqlite3 *copies; /* Of tables that are read again and again, or in groups; NULL until there is one. */
     size_t copy_count;
 };
 
-/* Turns SQLite's status into our error, unless it is one of success. `file` may be NULL. */
-bool sql_check(sqlite3 *database, int status, const char *file, runnel_error *err);
-
-/* Ending the text may itself need memory. */
-static inline bool sql_text_is_ready(struct buffer *text, runnel_error *err)
-{
-    buffer_text(text);
-    return !failed(err) && buffer_check(text, err);
-}
+/* Turns SQLite's status into our error, unless it is one of success. */
+bool sql_check(sqlite3 *database, int status, runnel_error *err);
 
 /* These two free the text. */
-bool sql_execute(sqlite3 *database, struct buffer *text, const char *file, runnel_error *err);
+bool sql_execute(sqlite3 *database, struct buffer *text, runnel_error *err);
 sqlite3_stmt *sql_prepare(sqlite3 *database, struct buffer *text, runnel_error *err);
 
 /* A statement that inserts a row of `count` values. */
 sqlite3_stmt *sql_prepare_insert(sqlite3 *database, const char *table, size_t count, runnel_error *err);
 
-/* Inserts the columns of a row that `used` has, as SQLite gives that mask. `guard` may be NULL. */
-bool sql_insert(sqlite3_stmt *insert, struct row_reader *reader, const struct relation *relation,
-                uint64_t used, const struct sql_row *row, struct sql_guard *guard, const char *file,
-                runnel_error *err);
+/* Returns SQLite's status. */
+int sql_bind_cell(sqlite3_stmt *statement, int place, const struct sql_cell *cell);
+
+/* It lasts until the statement's next step. For lack of memory, it is empty and SQLite's status says so. */
+struct sql_cell sql_column_cell(sqlite3_stmt *statement, int column);
+
+/* Opens `copies` unless it is open, and writes a name that no table there has. */
+bool session_name_copy(struct session *session, char *name, size_t room, runnel_error *err);
 
 /* From tables.c. */
 bool session_add_tables(struct session *session, runnel_error *err);

@@ -1,4 +1,4 @@
-/* SQL over a trace, and a database made of one. In a build without SQLite both fail and say so. */
+/* SQL over a trace, and a database made of one. In a build without SQLite, statements fail and say so. */
 #ifndef OUTPUT_SQL_SQL_H
 #define OUTPUT_SQL_SQL_H
 
