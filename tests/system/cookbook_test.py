@@ -51,7 +51,7 @@ class Recorded(bt2_answers.Questions):
             (top / "kernel" / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     def test_the_cookbook(self):
-        block = re.search(r"```sh\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
+        block = re.search(r"## Cookbook.*?```sh\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
         commands = re.findall(r"^runnel .*(?:\n +.*)*", block, re.M)
         self.assertGreater(len(commands), 15)
         environment = {**os.environ, "PATH": f"{Path(os.environ['RUNNEL']).parent}:{os.environ['PATH']}"}

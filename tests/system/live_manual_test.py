@@ -169,10 +169,11 @@ class Manual(StreamingTest):
     def test_folders(self):
         shell = self.shell_with_lttng()
         shell.type(f"lttng create s --output={self.work}/out; mkdir -p out")
-        for line in self.example().splitlines():
-            shell.type(line)
+        channel, rotation = examples()["test_folders"]
+        shell.type(channel.strip())
         shell.type("lttng enable-event --userspace --channel=channel0 app:empty && lttng start")
         self.lttng.trace(self.program, "3", "3")
+        shell.type(rotation.strip())
         self.assertEqual(shell.type("runnel --follow --limit=3 out").count("app:empty"), 3)
 
     def test_lttng_live(self):

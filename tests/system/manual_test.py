@@ -49,7 +49,7 @@ class Manual(TraceCase):
         for language, code in found:
             if language == "sh":
                 self.shell(code)
-            for command, want in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code, re.M):
+            for command, want in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", code, re.M):
                 got = self.shell(command)
                 self.assertTrue(
                     doctest.OutputChecker().check_output(want, got, doctest.ELLIPSIS), f"{command}\n{got}"
@@ -60,6 +60,11 @@ class Manual(TraceCase):
         for page in ("output.md", "damage.md", "migrating.md", "translating.md"):
             with self.subTest(page):
                 self.run_blocks(blocks(page, "sh", "console"))
+
+    def test_questions(self):
+        """cookbook_test.py runs the cookbook, on traces that it records."""
+        found = blocks("queries.md", "sh", "console") + blocks("sql.md", "sh", "console")
+        self.run_blocks([block for block in found if "runnel spans kernel" not in block[1]])
 
     def test_rules(self):
         shutil.copytree(ROOT / "examples/freertos", self.top / "examples/freertos")
