@@ -81,7 +81,10 @@ static bool is_selected(struct pairer *pairer, const struct saved_span *saved, r
     const struct query *query = pass_query(pairer->pass);
     const struct event_class *cls =
         span_matcher_class(&pairer->system->conventions.spans, saved->event_name, err);
-    if (!trace_catalog(pass_trace(pairer->pass))->cut_count || !saved->span.is_selected)
+    /* Only a cut, or a choice of threads, can have been saved under another query. */
+    const bool may_differ = trace_catalog(pass_trace(pairer->pass))->cut_count ||
+                            (query_selects_threads(query) && !query->filters[FILTER_WHERE]);
+    if (!may_differ || !saved->span.is_selected)
         return saved->span.is_selected;
     return cls && query_wants_class(query, cls) && pass_selects_thread(pairer->pass, &saved->span.who, err);
 }

@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 from bt2_answers import seconds
-from made_kernel import Layout
+from made_kernel import Layout, Machine
 from made_linux import Linux
 from made_recordings import lttng_kernel, write_traces
 from streaming import LATE_CLASS, METADATA, append, packet
@@ -21,10 +21,13 @@ class Kernel(ViewerTest):
     def setUp(self):
         super().setUp()
         host = Linux(1, 1500)
-        self.trace = write_traces(self.work, t=lttng_kernel(host, ("tid", "pid")))
+        self.open(host, write_traces(self.work, t=lttng_kernel(host, ("tid", "pid"))), (5, 15))
+
+    def open(self, host, trace, twentieths):
+        self.trace = trace
         self.client = self.view(self.trace)
         self.status = self.client.await_status()
-        self.begin, self.end = (host.facts[len(host.facts) * i // 4].time + 1 for i in (1, 3))
+        self.begin, self.end = (host.facts[len(host.facts) * i // 20].time + 1 for i in twentieths)
         self.range = {"begin": self.begin, "end": self.end}
         self.range_words = ["-b", seconds(self.begin), "-e", seconds(self.end)]
         self.tracks = list(self.client.tracks())
@@ -96,13 +99,27 @@ class Kernel(ViewerTest):
         self.assertTrue(steps)
         self.assertEqual(found, [(s["time"], s["duration"], s["state"], s["tid"]) for s in steps])
 
-    def test_the_flame_graph_is_that_of_flame(self):
+    def assert_flame(self, *words, **parameters):
         stack, found = [], []
-        for row in self.client.rows(kind="flame", **self.range):
+        for row in self.client.rows(kind="flame", **self.range, **parameters):
             stack[int(row["depth"]) :] = [row["name"]]
             found += [f"{';'.join(stack)} {row['self']}\n".encode()] * (row["self"] != "0")
         self.assertTrue(found)
-        self.assertCountEqual(found, self.finished("flame", self.trace, *self.range_words).lines)
+        self.assertCountEqual(found, self.finished("flame", self.trace, *self.range_words, *words).lines)
+
+    def test_the_flame_graph_is_that_of_flame(self):
+        track, _ = self.most_woken_thread()
+        self.assert_flame()
+        self.assert_flame("--tid", track["tid"], track=track["id"])
+
+    def test_jobs_go_on_from_a_checkpoint(self):
+        host = Machine(2, 64_000, has_wake_ups=True)
+        self.open(host, write_traces(self.work / "large", t=host.files()), (18, 19))
+        self.assertGreater(self.status["events"] * 18 // 20, 1 << 16)
+        self.test_span_statistics_are_those_of_spans()
+        self.test_cpu_time_is_that_of_cpu()
+        self.test_the_critical_path_is_that_of_why()
+        self.test_the_flame_graph_is_that_of_flame()
 
     def test_sql_has_the_tables_of_answers_and_counts_the_rows_left_out(self):
         query = "SELECT time, name, duration FROM spans ORDER BY duration DESC, time LIMIT 5"

@@ -18,6 +18,8 @@ struct selected {
     struct query query;
     struct index_track track;
     struct pass *pass;
+    struct checkpoint checkpoint;
+    struct buffer checkpoint_bytes;
 };
 
 bool work_prepare(struct work *work, runnel_error *err)
@@ -39,7 +41,7 @@ static void tell_progress(struct work *work, int64_t time)
                                           1.0));
 }
 
-/* A filter narrows the user's own choice of threads, which query_add_id() would widen. */
+/* If the user has chosen threads, query_add_id() would widen that choice, where a filter narrows it. */
 static bool select_track(struct selected *selected, runnel_error *err)
 {
     struct request *request = &selected->work->request;
@@ -50,6 +52,9 @@ static bool select_track(struct selected *selected, runnel_error *err)
     const int64_t id = is_thread ? track->who.tid : track->kind == TRACK_PROCESS ? track->who.pid : -1;
     if (id < 0)
         return fail(err, RUNNEL_USAGE, "the track is not a thread or a process with a known id");
+    if (!query_filters(&selected->query))
+        return query_add_id(&selected->query, &request->task.arena, selected->snapshot->trace,
+                            is_thread ? FILTER_TID : FILTER_PID, id, err);
     const char *filter =
         arena_printf(&request->task.arena, err, "$ctx.%s == %" PRId64, is_thread ? "tid" : "pid", id);
     return filter &&
@@ -73,16 +78,33 @@ static void watch_run(void *work, const struct event_run *run, runnel_error *err
         tell_progress(work, run->events[0]->time);
 }
 
+/* A checkpoint lacks what a cut knows of its end. It tells which open spans the
+ * user's filters select, and of those only a choice of threads can be narrowed. */
+static const struct checkpoint *find_checkpoint(struct selected *selected, runnel_error *err)
+{
+    const struct work *work = selected->work;
+    const struct snapshot *snapshot = selected->snapshot;
+    if (snapshot->copy || trace_catalog(snapshot->trace)->cut_count ||
+        (work->track != NO_TRACK && query_filters(&snapshot->query)))
+        return NULL;
+    return index_find_checkpoint(work->request.viewer->index, time_clamp(selected->query.range.begin),
+                                 &selected->checkpoint, &selected->checkpoint_bytes, err)
+               ? &selected->checkpoint
+               : NULL;
+}
+
 static bool select_pass(struct selected *selected, struct work *work, runnel_error *err)
 {
     if (select_events(selected, work, err))
-        selected->pass = pass_open(selected->snapshot->trace, &selected->query, NULL, err);
+        selected->pass = pass_open(selected->snapshot->trace, &selected->query,
+                                   &(struct pass_opts){ .checkpoint = find_checkpoint(selected, err) }, err);
     return selected->pass && pass_add(selected->pass, &(struct observer){ work, .take = watch_run }, err);
 }
 
 static void selected_free(struct selected *selected)
 {
     pass_close(selected->pass);
+    buffer_free(&selected->checkpoint_bytes);
     if (selected->snapshot)
         source_release(&selected->work->request.viewer->source, selected->snapshot);
 }
