@@ -1,4 +1,5 @@
 /* Saving and loading what a complete index has in memory. */
+#include "trace/seek_table.h"
 #include "view/index/cache.h"
 
 struct directory {
@@ -112,20 +113,24 @@ static void describe_tracks(const struct directory *directory)
         if (!directory->is_saving && is_sound(directory))
             index_add_track(index, track.kind, track.parent, &track.who, directory->err);
     }
-    for (size_t i = 0; i < index->track_count; i++)
-        require(directory,
-                index->tracks[i]->parent == NO_TRACK || index->tracks[i]->parent < index->track_count);
+    for (size_t i = 0; i < index->track_count; i++) {
+        const uint32_t parent = index->tracks[i]->parent;
+        require(directory, parent == NO_TRACK ||
+                               (parent < index->track_count && index->tracks[parent]->parent == NO_TRACK));
+    }
 }
 
-static void describe_pages(const struct directory *directory, struct page_list *list)
+/* Were a page missing, the last would stand in for it, and a tile could open the same summaries endlessly. */
+static void describe_pages(const struct directory *directory, struct page_list *list, uint64_t entry_count,
+                           uint64_t page_entries)
 {
     const void *pages = list->pages, *last = list->last.data;
     size_t pages_size = list->count * sizeof *list->pages, last_size = list->last.size;
     serialize_bytes(directory->serializer, &pages, &pages_size);
     serialize_bytes(directory->serializer, &last, &last_size);
-    if (directory->is_saving || !is_sound(directory))
-        return;
     const size_t count = pages_size / sizeof *list->pages;
+    if (directory->is_saving || !require(directory, count == (MAX(entry_count, 1) - 1) / page_entries))
+        return;
     if (count && ARRAY_RESERVE(list->pages, list->capacity, count - 1, directory->err))
         memcpy(list->pages, pages, (list->count = count) * sizeof *list->pages);
     buffer_add(&list->last, last, last_size);
@@ -154,10 +159,11 @@ static void describe_lane(const struct directory *directory, struct item_lane *l
     serialize_bool(directory->serializer, &lane->has_early);
     if (lane->has_early)
         describe_item(directory, &lane->early);
-    describe_pages(directory, &lane->leaves);
+    describe_pages(directory, &lane->leaves, lane->count, (uint64_t)PAGE_LEAVES * LEAF_ITEMS);
     for (size_t i = 0; i < MOST_LEVELS && lane->count >> level_shift(i) && is_sound(directory); i++)
         if (directory->is_saving || item_lane_add_level(lane, directory->err))
-            describe_pages(directory, &lane->levels[i].summaries);
+            describe_pages(directory, &lane->levels[i].summaries, lane->count >> level_shift(i),
+                           PAGE_SUMMARIES);
 }
 
 static void describe_lanes(const struct directory *directory)
@@ -196,5 +202,6 @@ bool index_describe(struct view_index *index, struct serializer *serializer, run
     describe_tracks(&directory);
     describe_lanes(&directory);
     describe_checkpoints(&directory);
+    trace_describe_seeking(index->trace, serializer, err);
     return is_sound(&directory);
 }

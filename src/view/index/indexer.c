@@ -1,4 +1,5 @@
 /* The pass that builds an index: its frontier and its checkpoints. */
+#include "trace/seek_table.h"
 #include "view/index/cache.h"
 #include "view/index/indexer_private.h"
 
@@ -144,13 +145,17 @@ static void free_indexer(struct indexer *indexer)
     arena_free(&indexer->arena);
 }
 
-/* An index that is quick to build is not worth its room. One that cannot be kept can still be used. */
-static void keep(struct view_index *index, int64_t building_time, runnel_error *err)
+/* An index that is quick to build is not worth its room. */
+static bool is_to_be_kept(const struct view_index *index, int64_t building_time)
+{
+    return index->cache && (index->needs_cache || building_time >= LEAST_KEPT_NANOSECONDS);
+}
+
+/* An index that cannot be kept can still be used. */
+static void keep(struct view_index *index, runnel_error *err)
 {
     runnel_error error = { 0 };
     struct cache_key key;
-    if (!index->cache || (!index->needs_cache && building_time < LEAST_KEPT_NANOSECONDS))
-        return;
     if (cache_key_make(&key, index->trace, &index->query) &&
         memcmp(&key, &index->cache->key, sizeof key) == 0)
         index->is_kept = index_cache_keep(index, &error);
@@ -184,10 +189,14 @@ bool index_build(struct view_index *index, runnel_error *err)
     remark(index, indexer->left_out_count, "of the items, which are only in the tables");
     if (failed(&index->notice_failure))
         fail_with(err, &index->notice_failure);
+    const bool keeps = is_to_be_kept(index, read_clock() - start_time);
+    unlock(indexer);
+    if (keeps)
+        trace_prepare_seeking(index->trace, err);
     move_frontier(indexer, true, err);
     index->status.is_complete = !failed(err);
-    if (index->status.is_complete)
-        keep(index, read_clock() - start_time, err);
+    if (index->status.is_complete && keeps)
+        keep(index, err);
     unlock(indexer);
     free_indexer(indexer);
     buffer_free(&building.checkpoint);

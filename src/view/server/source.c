@@ -1,5 +1,7 @@
 #include "view/server/source.h"
 
+#include "trace/seek_table.h"
+
 #include <stdlib.h>
 
 static struct snapshot *snapshot_new(struct trace *trace, const struct query *query, runnel_error *err)
@@ -21,8 +23,24 @@ bool source_begin(struct view_source *source, struct trace *trace, const struct 
     return !failed(err);
 }
 
+/* A request meets any failure again. */
+static void prepare_seeking(void *trace, runnel_error *err)
+{
+    trace_prepare_seeking(trace, err);
+}
+
+bool source_prepare(struct view_source *source, runnel_error *err)
+{
+    if (source->open_copy)
+        return !failed(err);
+    source->preparation.run = prepare_seeking;
+    source->preparation.context = source->latest->trace;
+    return task_start(&source->preparation, -1, err);
+}
+
 void source_free(struct view_source *source)
 {
+    task_free(&source->preparation);
     source_release(source, source->latest);
     pthread_mutex_destroy(&source->lock);
 }
@@ -78,6 +96,8 @@ void source_finish(struct view_source *source)
 
 struct snapshot *source_acquire(struct view_source *source, runnel_error *err)
 {
+    while (!source->open_copy && !source->preparation.has_ended && task_pause(task_current(), err))
+        continue;
     pthread_mutex_lock(&source->lock);
     const uint64_t serial = source->serial;
     source->is_wanted = source->grows;

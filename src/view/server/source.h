@@ -22,6 +22,7 @@ struct view_source {
     struct symbols *symbols;
 
     /* Private. */
+    struct view_task preparation; /* Of a finished trace, for seeking. */
     atomic_bool is_wanted;
     pthread_mutex_t lock; /* Over the rest. */
     struct snapshot *latest;
@@ -34,6 +35,10 @@ struct view_source {
 bool source_begin(struct view_source *source, struct trace *trace, const struct query *query,
                   runnel_error *err);
 void source_free(struct view_source *source);
+
+/* Reads the packet headers of a finished trace, on a thread of its own. Else each of the first requests
+ * would, and could not be cancelled meanwhile. Tasks get no snapshot until that is done. */
+bool source_prepare(struct view_source *source, runnel_error *err);
 
 /* On the indexer's thread: the first is called often, and the second when the source has ended. */
 void source_serve(struct view_source *source);

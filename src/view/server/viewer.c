@@ -44,8 +44,10 @@ bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query 
     trace_repeat_notices(trace);
     trace_watch(trace, reading_goes_on, viewer, NULL);
     if (!source_begin(&viewer->source, trace, query, err) ||
-        !(index = notice_relay_open_index(&viewer->notices, &request, err))) {
+        !(index = notice_relay_open_index(&viewer->notices, &request, err)) ||
+        !source_prepare(&viewer->source, err)) {
         source_free(&viewer->source);
+        index_close(index);
         return false;
     }
     trace_set_checkpoint_finder(trace, find_checkpoint, index);
