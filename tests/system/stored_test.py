@@ -90,6 +90,18 @@ class Release1_1(TraceCase):
                 done = runnel("sql", folder / name, *options, *query)
                 self.assertEqual((done.returncode, done.stdout), (0, wanted), name)
 
+    def test_rules(self):
+        for query, rows in {
+            "SELECT name, time, duration, procname FROM spans": ["hold,20000,30000,motor"],
+            "SELECT time, state FROM thread_states WHERE tid = 7 LIMIT 2": [
+                "10000,runnable",
+                "15000,running",
+            ],
+            "SELECT time, key, value FROM counters": ["25000,3,4.0", "100000,3,0.0"],
+        }.items():
+            done = runnel("sql", STORED.with_name("1.1") / "rules", "--format", "csv", "-q", query)
+            self.assertEqual((done.returncode, done.stdout.decode().splitlines()[1:]), (0, rows))
+
 
 class Macros1_1(RecordingTest):
     """examples/tracing/primes.c, stored in each way that a recording can be."""
