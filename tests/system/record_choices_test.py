@@ -98,7 +98,7 @@ class Bounds(RecordingTest):
 
     def await_stored(self, number):
         def is_stored():
-            last = max(self.out.glob("*/chunk-*"), default=self.out)
+            last = max(self.out.glob("[!.]*/chunk-*"), default=self.out)
             done = run(RUNNEL, "print", "--metadata", last / "metadata", *last.glob("stream-*"))
             return f"number = {number}" in done.stdout
 
