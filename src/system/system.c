@@ -192,6 +192,13 @@ static bool note_traced_time(struct system *system, const struct stream_state *s
     return true;
 }
 
+bool system_needs_only_ends(const runnel_event *events, size_t count, bool has_discarded)
+{
+    return !has_discarded && event_has_real_time(events) &&
+           !linux_event_is_side_band(events->plan->cls->identity.name) &&
+           !linux_event_is_side_band(events[count - 1].plan->cls->identity.name);
+}
+
 bool system_add_batch(struct system *system, struct stream_state **state, notice_kinds kinds,
                       const runnel_event *events, size_t count, runnel_error *err)
 {

@@ -97,6 +97,10 @@ void system_free(struct system *system);
 bool system_add_batch(struct system *system, struct stream_state **stream, notice_kinds kinds,
                       const runnel_event *events, size_t count, runnel_error *err);
 
+/* Whether that call would learn as much from a batch's first and last events alone. `has_discarded` is of the
+ * stream so far. */
+bool system_needs_only_ends(const runnel_event *events, size_t count, bool has_discarded);
+
 /* Call it when a stream has no more events. It may be NULL. */
 bool system_end_stream(struct system *system, struct stream_state *stream, notice_kinds kinds,
                        runnel_error *err);

@@ -19,6 +19,7 @@ struct cursor_opts {
      * so are some of other classes. Their event_thread tells which are selected. */
     bool gives_unselected;
     bool reads_past_end; /* Events after the range are followed too. */
+    bool reads_ahead;    /* With `follows_threads`: a second thread may read and merge. Never with pinning. */
     bool is_silent;      /* It gives no notices, and reads past damage and outside a stream intersection. */
     struct name_pool *names;             /* For names that must outlast the cursor; may be NULL. */
     const struct checkpoint *checkpoint; /* If set, reading goes on from there. */

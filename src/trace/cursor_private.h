@@ -34,14 +34,15 @@ struct cursor {
     uint64_t taken;
     runnel_error failure; /* Ends the reading for good. */
 
-    struct read_context reading;
     struct class_filter filter;
     struct live *live;
 
     struct merge_lane *lanes; /* One for each layout. */
     struct layout *layouts;   /* Copies, made for seeking; one with no spans has not been needed yet. */
     bool learns_order;
-    struct merge merge;
+    struct read_ahead *ahead; /* NULL while the calling thread merges. */
+    bool may_read_ahead;
+    uint64_t batches_read, events_read, events_kept; /* By the calling thread, since the lanes started. */
 
     struct system *system;
     struct name_pool names;
@@ -52,6 +53,11 @@ struct cursor {
     int64_t pause_time;
     const runnel_event *held[RUN_ROOM]; /* Merged, but not followed because of a pause. */
     size_t held_count;
+
+    /* A thread that reads ahead writes these, so they share no cache line with the rest. */
+    char gap[64];
+    struct merge merge;
+    struct read_context reading;
 };
 
 /* From cursor.c. A new cursor has no query yet. */
@@ -66,10 +72,19 @@ void cursor_set_ended(struct cursor *cursor, runnel_error *err);
 /* Makes a new system, in the state that the reading starts from. */
 bool following_restart(struct cursor *cursor, runnel_error *err);
 
-/* Keeps the events of one stream's batch that must be merged. A `count` of 0 says that the stream has ended.
- * `*state` is NULL at first. */
+/* Tells the system of one stream's batch. A `count` of 0 says that the stream has ended. `*state` is NULL at
+ * first. */
+bool following_add_batch(struct cursor *cursor, struct stream_state **state, const runnel_event *events,
+                         size_t count, runnel_error *err);
+
+/* Does that, and keeps the events that must be merged. */
 size_t following_keep(struct cursor *cursor, struct stream_state **state, const struct time_range *range,
                       runnel_event *events, size_t count, runnel_error *err);
+
+/* Copies the same events to `kept`, and changes nothing else, so another thread may call it. 0 if the batch
+ * needs following_keep(). */
+size_t following_keep_known(const struct cursor *cursor, const struct time_range *range,
+                            const runnel_event *events, size_t count, runnel_event *kept);
 
 /* Follows the first events of `run`, moves those to be given to its front, and returns how many there are. */
 size_t following_select(struct cursor *cursor, size_t count, runnel_error *err);
@@ -83,6 +98,9 @@ void lanes_free_layouts(struct cursor *cursor);
 /* Puts up to `room` merged events in `run`. 0 at the end, or with `err` set. */
 size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err);
 
+/* Refills the drained lane, beginning with events that its stream has already given. There may be none. */
+void lanes_resume_with(struct cursor *cursor, const runnel_event *events, size_t count, runnel_error *err);
+
 /* Returns events that were merged but not given to the batches that they came from. */
 void lanes_put_back(struct cursor *cursor, const runnel_event *const *events, size_t count);
 
@@ -91,5 +109,11 @@ struct wide lanes_first_time(struct cursor *cursor, runnel_error *err);
 
 /* Finds the part of a stream that can hold selected events, surveying the layout if need be. */
 bool lanes_locate(struct cursor *cursor, struct layout *layout, struct extent *extent, runnel_error *err);
+
+/* From read_ahead.c. Once it has started, the lanes are ahead of the events given, so after stopping they
+ * must be closed. */
+bool read_ahead_start(struct cursor *cursor, runnel_error *err);
+size_t read_ahead_merge(struct cursor *cursor, size_t room, runnel_error *err);
+void read_ahead_stop(struct cursor *cursor);
 
 #endif

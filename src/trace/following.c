@@ -51,27 +51,36 @@ bool following_restart(struct cursor *cursor, runnel_error *err)
     return !failed(err);
 }
 
-/* The last event of a batch always stays, so that the next batch's losses are learnt when their time comes.
- */
-static size_t keep_used(struct class_filter *filter, enum class_use least, runnel_event *events, size_t count,
-                        runnel_error *err)
+/* Copies the events that are used to `kept`, which may be `events`. The last always stays, so that the next
+ * batch's losses are learnt when their time comes. With no `learner`, a new class makes it give up with 0. */
+static ALWAYS_INLINE size_t keep_used(struct plan_cache uses, struct class_filter *learner,
+                                      enum class_use least, const runnel_event *events, size_t count,
+                                      runnel_event *kept, runnel_error *err)
 {
-    struct plan_cache uses = filter->uses; /* A copy stays in registers while events are stored. */
     const runnel_event *last = &events[count - 1];
-    runnel_event *to = events;
+    runnel_event *to = kept;
     for (const runnel_event *event = events; event < last; event++) {
         enum class_use use =
             plan_cache_has(&uses, event->plan) ? *PLAN_CACHE_GET(&uses, uint8_t, event->plan) : USE_UNKNOWN;
         if (UNLIKELY(use == USE_UNKNOWN)) {
-            if ((use = class_filter_learn_use(filter, event->plan, err)) == USE_UNKNOWN)
+            if (!learner || (use = class_filter_learn_use(learner, event->plan, err)) == USE_UNKNOWN)
                 return 0;
-            uses = filter->uses;
+            uses = learner->uses;
         }
         *to = *event;
         to += use >= least;
     }
     *to++ = *last;
-    return (size_t)(to - events);
+    return (size_t)(to - kept);
+}
+
+/* The least use for which an event of a batch that ends with `last` is kept. USE_NEVER keeps every one. */
+static enum class_use least_use(const struct cursor *cursor, const struct time_range *range,
+                                const runnel_event *last)
+{
+    if (wide_less(event_wide_time(last), range->begin))
+        return USE_ALWAYS;
+    return query_filters(&cursor->query) || cursor->opts.classes.use_of ? USE_IN_RANGE : USE_NEVER;
 }
 
 /* The checkpoint holds what those events did. */
@@ -84,23 +93,38 @@ static size_t drop_before(int64_t time, runnel_event *events, size_t count)
     return count - early;
 }
 
-size_t following_keep(struct cursor *cursor, struct stream_state **state, const struct time_range *range,
-                      runnel_event *events, size_t count, runnel_error *err)
+bool following_add_batch(struct cursor *cursor, struct stream_state **state, const runnel_event *events,
+                         size_t count, runnel_error *err)
 {
     notice_kinds kinds = cursor->recent_notices;
     cursor->recent_notices = 0;
-    if (!count) {
-        system_end_stream(cursor->system, *state, kinds, err);
-        return 0;
-    }
-    if (!system_add_batch(cursor->system, state, kinds, events, count, err))
+    return count ? system_add_batch(cursor->system, state, kinds, events, count, err)
+                 : system_end_stream(cursor->system, *state, kinds, err);
+}
+
+size_t following_keep(struct cursor *cursor, struct stream_state **state, const struct time_range *range,
+                      runnel_event *events, size_t count, runnel_error *err)
+{
+    if (!following_add_batch(cursor, state, events, count, err) || !count)
         return 0;
     if (cursor->opts.checkpoint && !(count = drop_before(cursor->opts.checkpoint->time, events, count)))
         return 0;
-    bool is_early = wide_less(event_wide_time(&events[count - 1]), range->begin);
-    if (!is_early && !query_filters(&cursor->query) && !cursor->opts.classes.use_of)
-        return count;
-    return keep_used(&cursor->filter, is_early ? USE_ALWAYS : USE_IN_RANGE, events, count, err);
+    enum class_use least = least_use(cursor, range, &events[count - 1]);
+    return least == USE_NEVER
+               ? count
+               : keep_used(cursor->filter.uses, &cursor->filter, least, events, count, events, err);
+}
+
+size_t following_keep_known(const struct cursor *cursor, const struct time_range *range,
+                            const runnel_event *events, size_t count, runnel_event *kept)
+{
+    if (cursor->opts.checkpoint && events->time < cursor->opts.checkpoint->time)
+        return 0;
+    enum class_use least = least_use(cursor, range, &events[count - 1]);
+    if (least != USE_NEVER)
+        return keep_used(cursor->filter.uses, NULL, least, events, count, kept, NULL);
+    memcpy(kept, events, count * sizeof *events);
+    return count;
 }
 
 /* The range that holds for every folder, or NULL if they differ. */

@@ -110,8 +110,12 @@ static void close_lane(struct merge_lane *lane)
 
 void lanes_close(struct cursor *cursor)
 {
+    const bool was_ahead = cursor->ahead != NULL;
+    read_ahead_stop(cursor);
     for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
         close_lane(&cursor->lanes[i]);
+    if (was_ahead)
+        cursor_release(cursor, cursor_take_pinned(cursor));
     free(cursor->lanes);
     cursor->lanes = NULL;
     merge_free(&cursor->merge);
@@ -142,20 +146,36 @@ static size_t keep(struct cursor *cursor, struct merge_lane *lane, runnel_event 
                           : cursor_keep(cursor, &lane->range, events, count, err);
 }
 
-static void refill(struct cursor *cursor, size_t index, runnel_error *err)
+/* `count` is that of the batch that the lane has just read. */
+static void refill_from(struct cursor *cursor, size_t index, size_t count, runnel_error *err)
 {
     struct merge_lane *lane = &cursor->lanes[index];
-    size_t count, kept;
-    do {
+    size_t kept;
+    while (!(kept = keep(cursor, lane, lane->batch, count, err)) && count)
         count = read_batch(cursor, lane, err);
-        kept = keep(cursor, lane, lane->batch, count, err);
-    } while (count && !kept);
+    cursor->batches_read++;
+    cursor->events_read += count;
+    cursor->events_kept += kept;
     if (kept)
         stream_pin(&lane->stream);
     else
         close_lane(lane);
     cursor->merge.heads[index] =
         kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };
+}
+
+static void refill(struct cursor *cursor, size_t index, runnel_error *err)
+{
+    refill_from(cursor, index, read_batch(cursor, &cursor->lanes[index], err), err);
+}
+
+void lanes_resume_with(struct cursor *cursor, const runnel_event *events, size_t count, runnel_error *err)
+{
+    const size_t index = cursor->merge.drained;
+    struct merge_lane *lane = &cursor->lanes[index];
+    memcpy(lane->batch, events, count * sizeof *events);
+    refill_from(cursor, index, count ? count : read_batch(cursor, lane, err), err);
+    merge_resume(&cursor->merge);
 }
 
 static bool is_pipe(const struct cursor *cursor, size_t index)
@@ -181,6 +201,11 @@ static void resume_lane(struct cursor *cursor, size_t index, runnel_error *err)
 bool lanes_start(struct cursor *cursor, runnel_error *err)
 {
     const struct layouts *layouts = &cursor->trace->layouts;
+    if (cursor->ahead)
+        lanes_close(cursor);
+    cursor->batches_read = cursor->events_read = cursor->events_kept = 0;
+    cursor->may_read_ahead =
+        cursor->opts.reads_ahead && cursor->trace->threads > 1 && !trace_is_one_pass(cursor->trace);
     if (!lanes_make(cursor, err))
         return false;
     for (size_t i = 0; i < layouts->count && !failed(err); i++) {
@@ -202,9 +227,20 @@ bool lanes_start(struct cursor *cursor, runnel_error *err)
     return !failed(err);
 }
 
+/* A second thread does not repay a short reading, nor one that drops most events and so leaves the calling
+ * thread little to do. */
+static bool should_read_ahead(const struct cursor *cursor)
+{
+    enum { LEAST_BATCHES = 64 };
+    return cursor->may_read_ahead && cursor->batches_read >= LEAST_BATCHES &&
+           cursor->events_kept >= cursor->events_read / 3;
+}
+
 size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
 {
     struct merge *merge = &cursor->merge;
+    if (cursor->ahead || (should_read_ahead(cursor) && read_ahead_start(cursor, err)))
+        return read_ahead_merge(cursor, room, err);
     if (merge->drained != MERGE_NONE) {
         refill(cursor, merge->drained, err);
         merge_resume(merge);

@@ -1,6 +1,7 @@
 #include "trace/pass.h"
 
 #include "system/process_ends.h"
+#include "trace/trace_private.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,6 +62,7 @@ struct pass *pass_open(struct trace *trace, const struct query *query, const str
         .follows_threads = true,
         .gives_unselected = true,
         .reads_past_end = true,
+        .reads_ahead = true,
         .is_silent = pass->opts.is_silent,
         .names = pass->opts.names,
         .checkpoint = pass->opts.checkpoint,
@@ -201,7 +203,7 @@ static bool finish_observers(struct pass *pass, bool is_at_end, runnel_error *er
                    "%" PRIu64 " event%s left out, for having no time or one that does not fit in 64 bits",
                    pass->untimed_count, pass->untimed_count == 1 ? " was" : "s were");
     pass->untimed_count = goes_on ? pass->untimed_count : 0;
-    return goes_on && !failed(err);
+    return trace_check_notices(pass_trace(pass), err) && goes_on;
 }
 
 /* False if there was no event to show: at the end, at a pause, or with `err` set. */

@@ -67,17 +67,17 @@ const runnel_losses *trace_losses(const struct trace *trace)
 static bool was_given(struct trace *trace, const runnel_notice *notice)
 {
     const runnel_error *report = &notice->report;
-    runnel_error ignored = { 0 };
+    runnel_error *err = &trace->notice_failure;
     struct buffer key = { 0 };
     buffer_add(&key, &report->offset, sizeof report->offset);
     buffer_printf(
         &key, "%d %s\n%s", notice->kind, report->file,
         report->offset == RUNNEL_NO_OFFSET || notice->kind == RUNNEL_NOTICE_IRREGULAR ? report->message : "");
-    bool is_known = !key.exhausted && map_get(&trace->given_notices, key.data, key.size);
+    bool is_known = buffer_check(&key, err) && map_get(&trace->given_notices, key.data, key.size);
     const void *copy =
-        is_known || key.exhausted ? NULL : arena_copy(&trace->notice_arena, key.data, key.size, &ignored);
+        is_known || failed(err) ? NULL : arena_copy(&trace->notice_arena, key.data, key.size, err);
     if (copy)
-        map_put(&trace->given_notices, &trace->notice_arena, copy, key.size, copy, &ignored);
+        map_put(&trace->given_notices, &trace->notice_arena, copy, key.size, copy, err);
     buffer_free(&key);
     return is_known;
 }
@@ -115,6 +115,16 @@ void trace_notify_once(struct trace *trace)
     pthread_mutex_lock(&trace->lock);
     trace->notifies_once = !trace->repeats_notices;
     pthread_mutex_unlock(&trace->lock);
+}
+
+bool trace_check_notices(struct trace *trace, runnel_error *err)
+{
+    pthread_mutex_lock(&trace->lock);
+    if (failed(&trace->notice_failure))
+        fail_with(err, &trace->notice_failure);
+    trace->notice_failure.code = RUNNEL_OK;
+    pthread_mutex_unlock(&trace->lock);
+    return !failed(err);
 }
 
 void trace_repeat_notices(struct trace *trace)

@@ -40,9 +40,13 @@ struct trace {
     bool notifies_once, repeats_notices;
     struct arena notice_arena;
     struct map given_notices;
+    runnel_error notice_failure; /* A notice could not be remembered. */
     /* The cursor that was closed last, with the plans that it compiled and the packets that it found. The one
      * cursor of a trace that is read once stays here until it is opened, and comes back when it is closed. */
     struct cursor *idle_cursor;
 };
+
+/* False, with `err` set, if a notice could not be remembered: its loss might be counted twice. */
+bool trace_check_notices(struct trace *trace, runnel_error *err);
 
 #endif
