@@ -4,23 +4,12 @@
 
 #include <stdlib.h>
 
-static unsigned octave_of(uint64_t duration)
-{
-    return duration ? 64 - (unsigned)__builtin_clzll(duration) : 0;
-}
-
-/* How many low bits a bucket of the octave leaves out. */
-static unsigned dropped_bits(unsigned octave)
-{
-    return octave > BUCKET_BITS ? octave - 1 - BUCKET_BITS : 0;
-}
-
 static bool add_to_bucket(uint64_t **buckets, uint64_t duration)
 {
     unsigned octave = octave_of(duration);
     if (UNLIKELY(!buckets[octave]) && !(buckets[octave] = calloc(BUCKETS_PER_OCTAVE, sizeof(uint64_t))))
         return false;
-    buckets[octave][duration >> dropped_bits(octave) & (BUCKETS_PER_OCTAVE - 1)]++;
+    buckets[octave][bucket_of(duration, octave)]++;
     return true;
 }
 
@@ -43,7 +32,7 @@ static bool add_exactly(struct durations *durations, uint64_t duration)
     return slot != NULL;
 }
 
-bool durations_add(struct durations *durations, uint64_t duration)
+bool durations_add_slowly(struct durations *durations, uint64_t duration)
 {
     if (durations->count == EXACT_DURATIONS && !move_to_buckets(durations))
         return false;

@@ -15,8 +15,38 @@ struct durations {
     uint64_t **buckets; /* For each octave that has any; NULL while `exact` is in use. */
 };
 
+static inline unsigned octave_of(uint64_t duration)
+{
+    return duration ? 64 - (unsigned)__builtin_clzll(duration) : 0;
+}
+
+/* How many low bits a bucket of the octave leaves out. */
+static inline unsigned dropped_bits(unsigned octave)
+{
+    return octave > BUCKET_BITS ? octave - 1 - BUCKET_BITS : 0;
+}
+
+static inline size_t bucket_of(uint64_t duration, unsigned octave)
+{
+    return (size_t)(duration >> dropped_bits(octave)) & (BUCKETS_PER_OCTAVE - 1);
+}
+
+bool durations_add_slowly(struct durations *durations, uint64_t duration);
+
 /* False for lack of memory. */
-bool durations_add(struct durations *durations, uint64_t duration);
+static ALWAYS_INLINE bool durations_add(struct durations *durations, uint64_t duration)
+{
+    const unsigned octave = octave_of(duration);
+    uint64_t *buckets = durations->buckets ? durations->buckets[octave] : NULL;
+    if (UNLIKELY(!buckets))
+        return durations_add_slowly(durations, duration);
+    buckets[bucket_of(duration, octave)]++;
+    durations->count++;
+    durations->least = MIN(durations->least, duration);
+    durations->most = MAX(durations->most, duration);
+    durations->total = add_saturating(durations->total, duration);
+    return true;
+}
 
 /* The least duration that `percent` of them do not exceed. There must be some. */
 uint64_t durations_percentile(struct durations *durations, unsigned percent);

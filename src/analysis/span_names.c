@@ -70,11 +70,18 @@ const struct span_name *span_name_restored(struct span_names *names, const char 
     return claim(names, &restored_owner, "", err);
 }
 
-static struct named_number *find_number(struct span_names *names, const struct number_key *key,
-                                        runnel_error *err)
+/* Member by member, since a wide load of a key that was just stored would stall. */
+static ALWAYS_INLINE bool keys_are_equal(const struct number_key *a, const struct number_key *b)
+{
+    return a->number == b->number && a->variety == b->variety && a->naming == b->naming &&
+           a->host == b->host && a->upid == b->upid;
+}
+
+static ALWAYS_INLINE struct named_number *find_number(struct span_names *names, const struct number_key *key,
+                                                      runnel_error *err)
 {
     struct named_number **recent = &names->recent[(uint64_t)key->number % COUNT_OF(names->recent)];
-    if (*recent && memcmp(&(*recent)->key, key, sizeof *key) == 0)
+    if (*recent && keys_are_equal(&(*recent)->key, key))
         return *recent;
     struct named_number *entry = *recent = map_get(&names->by_number, key, sizeof *key);
     if (entry || !(entry = ARENA_NEW(&names->arena, struct named_number, 1, err)))

@@ -62,6 +62,9 @@ static NEVER_INLINE const struct class_fields *bind_fields(struct system *system
     };
     for (enum thread_part part = 0; part < PART_COUNT; part++)
         fields->parts[part] = probe_for(plan, facts.parts[part].field);
+    fields->is_anonymous = !part_is_known(facts.parts[PART_PID]) &&
+                           !part_is_known(facts.parts[PART_LOCAL_PID]) &&
+                           !part_is_known(facts.parts[PART_NAME]);
     if (fields->sched)
         bind_sched_fields(fields, plan);
     return failed(err) ? NULL : fields;
@@ -230,7 +233,9 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
     result->running_since = running && thread == running ? since : INT64_MAX;
     result->is_in_range = result->is_selected = true;
     if (UNLIKELY(!thread)) {
-        result->who = describe_unknown_thread(context, cpu_number);
+        result->who = fields->is_anonymous
+                          ? (runnel_thread){ -1, -1, cpu_number, NULL, -1, -1, fields->host->name }
+                          : describe_unknown_thread(context, cpu_number);
         return true;
     }
     learn_name(context, thread, &fields->parts[PART_NAME]);
