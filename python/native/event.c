@@ -234,6 +234,19 @@ static PyObject *event_get(struct event *self, PyObject *args)
     return value || PyErr_Occurred() ? value : Py_NewRef(fallback);
 }
 
+static PyObject *event_keys(struct event *self, PyObject *unused)
+{
+    const struct outline *outline = outline_of(self);
+    (void)unused;
+    return outline ? PyDict_Keys(outline->numbers) : NULL;
+}
+
+static PyObject *event_iterate(struct event *self)
+{
+    const struct outline *outline = outline_of(self);
+    return outline ? PyObject_GetIter(outline->numbers) : NULL;
+}
+
 static PyObject *get_name(struct event *self, void *unused)
 {
     const struct outline *outline = outline_of(self);
@@ -320,6 +333,8 @@ static PyGetSetDef properties[] = {
 
 static PyMethodDef methods[] = {
     { "get", (PyCFunction)event_get, METH_VARARGS, "A field's value, or the default if there is none." },
+    { "keys", (PyCFunction)event_keys, METH_NOARGS,
+      "The names that event[name] finds, so that dict(event) works." },
     { 0 },
 };
 
@@ -329,6 +344,7 @@ static PyType_Slot slots[] = {
     { Py_tp_repr, event_repr },
     { Py_mp_subscript, event_subscript },
     { Py_sq_contains, event_contains },
+    { Py_tp_iter, event_iterate },
     { Py_tp_getset, properties },
     { Py_tp_methods, methods },
     { 0 },

@@ -165,6 +165,16 @@ static PyObject *select_time(struct reader *self, PyObject *args)
     return none_or_raise(&err);
 }
 
+static PyObject *limit_events(struct reader *self, PyObject *args)
+{
+    runnel_error err = { 0 };
+    unsigned long long count;
+    if (!PyArg_ParseTuple(args, "K", &count))
+        return NULL;
+    runnel_reader_limit_events(self->handle, count, &err);
+    return none_or_raise(&err);
+}
+
 static PyObject *add_span_rule(struct reader *self, PyObject *args)
 {
     runnel_error err = { 0 };
@@ -198,6 +208,18 @@ static PyObject *use_debug_info(struct reader *self, PyObject *args)
         return NULL;
     self->has_debug_info = runnel_reader_use_debug_info(self->handle, &opts, &err);
     return reader_leave(self, thread, &err) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *parse_time(struct reader *self, PyObject *args)
+{
+    runnel_error err = { 0 };
+    const char *text;
+    int64_t time = 0;
+    PyThreadState *thread = PyArg_ParseTuple(args, "s", &text) ? reader_enter(self) : NULL;
+    if (!thread)
+        return NULL;
+    runnel_reader_parse_time(self->handle, text, &time, &err);
+    return reader_leave(self, thread, &err) ? PyLong_FromLongLong(time) : NULL;
 }
 
 static PyObject *count_events(struct reader *self, PyObject *unused)
@@ -292,9 +314,11 @@ static PyMethodDef methods[] = {
     { "select_events", (PyCFunction)select_events, METH_VARARGS, NULL },
     { "select_where", (PyCFunction)select_where, METH_VARARGS, NULL },
     { "select_time", (PyCFunction)select_time, METH_VARARGS, NULL },
+    { "limit_events", (PyCFunction)limit_events, METH_VARARGS, NULL },
     { "add_span_rule", (PyCFunction)add_span_rule, METH_VARARGS, NULL },
     { "track_threads", (PyCFunction)track_threads, METH_NOARGS, NULL },
     { "use_debug_info", (PyCFunction)use_debug_info, METH_VARARGS, NULL },
+    { "parse_time", (PyCFunction)parse_time, METH_VARARGS, NULL },
     { "count", (PyCFunction)count_events, METH_NOARGS, NULL },
     { "plan", (PyCFunction)plan_parts, METH_VARARGS, NULL },
     { "describe", (PyCFunction)describe, METH_NOARGS, NULL },

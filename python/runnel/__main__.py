@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 import runnel
 from runnel._permissions import trace_files
 from runnel._result import result_folder
-from runnel._selection import parse_time
 from runnel._trace import SpanRule
 
 if TYPE_CHECKING:
@@ -85,7 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--event", action="append", metavar="GLOB", help="only these events; may be repeated")
     add("--exclude", action="append", metavar="GLOB", help="leave out these events; may be repeated")
     add("--where", action="append", metavar="EXPR", help="only events that pass this filter; may be repeated")
-    add("-b", "--begin", metavar="TIME", help="seconds from the clock's origin, or ISO 8601")
+    add("-b", "--begin", metavar="TIME", help="a date and time, seconds from the clock's origin, or +1.5s")
     add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
     add("--column", action="append", metavar="NAME", help="only these columns; may be repeated")
     tables = list(runnel.answer_tables())
@@ -129,13 +128,12 @@ def batches_wanted(
     """A table of answers with no rows gives an empty batch, so that its data set has the columns."""
     import pyarrow
 
-    begin, end = parse_time(options.begin), parse_time(options.end)
     choices = {
         "columns": options.column,
         "exclude": options.exclude,
         "where": options.where,
-        "begin": begin,
-        "end": end,
+        "begin": options.begin,
+        "end": options.end,
     }
     if not options.table:
         return trace.batches(options.event, **choices)

@@ -1,6 +1,5 @@
 """Which events a pass takes."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -9,14 +8,14 @@ from operator import index
 from runnel._errors import UsageError
 from runnel._native import Reader
 
-Time = int | datetime
+Time = int | datetime | str
 Texts = str | Iterable[str] | None
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
-def nanoseconds(time: Time) -> int:
+def nanoseconds(time: int | datetime) -> int:
     """A datetime with no zone is in UTC, as a table's times are."""
     if not isinstance(time, datetime):
         return index(time)
@@ -25,21 +24,11 @@ def nanoseconds(time: Time) -> int:
     return (aware - _EPOCH) // timedelta(microseconds=1) * 1000 + rest
 
 
-def parse_time(text: str | None) -> int | None:
-    """Seconds from the clock's origin, or ISO 8601. With no zone, that is local time, as for the runnel command."""
-    if text is None:
-        return None
-    parts = re.fullmatch(r"([^.]+)(?:\.(\d{1,9}))?(Z|[+-][\d:]+)?", text.strip())
-    try:
-        whole, fraction, zone = parts.groups("") if parts else ("", "", "")
-        rest = int(fraction.ljust(9, "0"))
-        if re.fullmatch(r"-?\d+", whole) and not zone:
-            return int(whole) * 10**9 + (-rest if whole[0] == "-" else rest)
-        return nanoseconds(datetime.fromisoformat((whole + zone).replace("Z", "+00:00")).astimezone()) + rest
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f'"{text}" is not a time; write it like "2024-05-31 14:30:05.25" or 1717165805.25'
-        ) from None
+def _bound(time: Time | None, absent: int) -> int | str:
+    """Text stays as it is, since it may count from the first event of a trace."""
+    if time is None:
+        return absent
+    return time if isinstance(time, str) else min(max(nanoseconds(time), EARLIEST), LATEST)
 
 
 def encoded(given: Texts) -> tuple[bytes, ...]:
@@ -60,14 +49,25 @@ class Selection:
     patterns: tuple[bytes, ...]
     excluded: tuple[bytes, ...]
     filters: tuple[bytes, ...]
-    begin: int
-    end: int
+    begin: int | str
+    end: int | str
+    limit: int | None
 
     @staticmethod
-    def of(events: Texts, exclude: Texts, where: Texts, begin: Time | None, end: Time | None) -> "Selection":
-        first = EARLIEST if begin is None else min(max(nanoseconds(begin), EARLIEST), LATEST)
-        last = LATEST if end is None else min(max(nanoseconds(end), EARLIEST), LATEST)
-        return Selection(texts(events, "events"), encoded(exclude), texts(where, "filters"), first, last)
+    def of(
+        events: Texts,
+        exclude: Texts,
+        where: Texts,
+        begin: Time | None,
+        end: Time | None,
+        limit: int | None = None,
+    ) -> "Selection":
+        if limit is not None and index(limit) < 0:
+            raise UsageError(f"the limit must be 0 or more, not {limit}")
+        first, last = _bound(begin, EARLIEST), _bound(end, LATEST)
+        return Selection(
+            texts(events, "events"), encoded(exclude), texts(where, "filters"), first, last, limit
+        )
 
     def apply(self, reader: Reader) -> Reader:
         for pattern in self.patterns:
@@ -76,5 +76,8 @@ class Selection:
             reader.select_events(pattern, True)
         for expression in self.filters:
             reader.select_where(expression)
-        reader.select_time(self.begin, self.end)
+        begin, end = (reader.parse_time(it) if isinstance(it, str) else it for it in (self.begin, self.end))
+        reader.select_time(begin, end)
+        if self.limit is not None:
+            reader.limit_events(min(index(self.limit), LATEST))
         return reader

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from runnel._errors import UsageError
 from runnel._native import Tables
 
 if TYPE_CHECKING:
@@ -46,6 +48,13 @@ class Table:
         self._start = start
         self._unused = [start()]  # So that a wrong name fails here, and not inside another library.
 
+    def __repr__(self) -> str:
+        """The columns, and no rows: those may take long to read, and a pipe gives them only once."""
+        with suppress(ImportError):
+            columns = "".join(f"\n  {field.name!r}: {field.type}" for field in self.schema)
+            return f"<runnel.Table; head() shows its first rows{columns}>"
+        return "<runnel.Table>"
+
     def _take(self) -> Tables:
         try:
             return self._unused.pop()
@@ -70,6 +79,21 @@ class Table:
     def batches(self) -> Iterator[pyarrow.RecordBatch]:
         """The rows in bounded memory."""
         return (batch for _, batch in batches_of(self._take()))
+
+    def head(self, rows: int = 5) -> pyarrow.Table:
+        """The first rows. Reading stops with the batch that completes them."""
+        import pyarrow
+
+        if rows < 0:
+            raise UsageError(f"the number of rows must be 0 or more, not {rows}")
+        tables = self._take()
+        schema, batches = schema_of(tables, 0), []
+        for _, batch in batches_of(tables):
+            batches.append(batch.slice(0, rows))
+            rows -= len(batches[-1])
+            if not rows:
+                break
+        return pyarrow.Table.from_batches(batches, schema).unify_dictionaries()
 
     def _read(self) -> pyarrow.Table:
         import pyarrow

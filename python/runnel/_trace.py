@@ -44,6 +44,12 @@ def _positive(number: int | None, name: str) -> int:
     return number or 0
 
 
+def abridged(items: Sequence[object], most: int = 8) -> str:
+    """A list as repr() shows it, with only a count for what is past the first few."""
+    more = [f"and {len(items) - most} more"] if len(items) > most else []
+    return f"[{', '.join([*map(repr, items[:most]), *more])}]"
+
+
 def _is_pipe(path: bytes | int) -> bool:
     """Standard input counts too, as it is not rewound."""
     return path == b"-" or (os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode))
@@ -53,20 +59,22 @@ class Trace:
     """The traces under some paths. Each call is a pass of its own, and several threads may make calls.
 
     `events` is a pattern of names or several, and `exclude` the same for those to leave out. `where` is an
-    expression in LTTng's filter syntax or several that must all hold. `begin` and `end` are inclusive.
+    expression in LTTng's filter syntax or several that must all hold. `begin` and `end` are inclusive:
+    nanoseconds, a datetime, or text such as "+1.5s". `limit` keeps only the first so many of those events.
     """
 
     __module__ = "runnel"
 
     def __init__(
         self,
+        paths: Sequence[str],
         new_reader: Callable[[NoticeSink], Reader],
         on_notice: Callable[[Notice], object] | None,
         has_pipe: bool,
         debug_info: tuple[bytes, bytes, bool] | None = None,
         command_words: Sequence[str] | None = None,
     ):
-        self._debug_info, self._command_words = debug_info, command_words
+        self._paths, self._debug_info, self._command_words = paths, debug_info, command_words
         self._new_reader, self._on_notice, self._has_pipe = new_reader, on_notice, has_pipe
         first = new_reader(NoticeSink(on_notice))
         described = first.describe()
@@ -74,7 +82,10 @@ class Trace:
         self.event_names: list[str] = sorted({name for _, names in described for name in names})
         self._unused = [first]
 
-    def _reader(self, selection: Selection) -> Reader:
+    def __repr__(self) -> str:
+        return f"<runnel.Trace of {abridged(self._paths)} with the events {abridged(self.event_names)}>"
+
+    def _take_reader(self) -> Reader:
         try:
             reader = self._unused.pop()
         except IndexError:
@@ -84,7 +95,18 @@ class Trace:
             sink.is_quiet = True  # What opening finds has been told once.
             reader = self._new_reader(sink)
             sink.is_quiet = False
-        return selection.apply(reader)
+        return reader
+
+    def _reader(self, selection: Selection) -> Reader:
+        return selection.apply(self._take_reader())
+
+    def parse_time(self, text: str) -> int:
+        """The nanoseconds that a text means as `begin` or `end`, such as "+1.5s" or "2024-05-31 14:30:05"."""
+        reader = self._take_reader()
+        try:
+            return reader.parse_time(text)
+        finally:
+            self._unused.append(reader)
 
     def _reader_with_names(self, selection: Selection, rules: Iterable[SpanRule] = ()) -> Reader:
         """For a pass that shows functions or spans. Debugging information costs a reading of its own."""
@@ -113,10 +135,11 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         track_threads: bool = False,
     ) -> Iterator[Event]:
         """The events in order of time. With `track_threads`, each has its `thread`."""
-        reader = self._reader_with_names(Selection.of(events, exclude, where, begin, end))
+        reader = self._reader_with_names(Selection.of(events, exclude, where, begin, end, limit))
         if track_threads:
             reader.track_threads()
         return reader
@@ -129,8 +152,9 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
     ) -> int:
-        return self._reader(Selection.of(events, exclude, where, begin, end)).count()
+        return self._reader(Selection.of(events, exclude, where, begin, end, limit)).count()
 
     def table(
         self,
@@ -141,6 +165,7 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """One row for each event, in order of time. The name of a table of answers gives that table."""
@@ -152,9 +177,10 @@ class Trace:
                 where=where,
                 begin=begin,
                 end=end,
+                limit=limit,
                 batch_rows=batch_rows,
             )
-        selection = Selection.of(events, exclude, where, begin, end)
+        selection = Selection.of(events, exclude, where, begin, end, limit)
         names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader(selection), names, rows))
 
@@ -167,10 +193,11 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         batch_rows: int | None = None,
     ) -> Iterator[tuple[str, pyarrow.RecordBatch]]:
         """Batches of the table of each event name, with that name, in one pass and in bounded memory."""
-        reader = self._reader(Selection.of(events, exclude, where, begin, end))
+        reader = self._reader(Selection.of(events, exclude, where, begin, end, limit))
         tables = Tables(
             reader, texts(columns, "columns"), _positive(batch_rows, "batch_rows"), for_each_name=True
         )
@@ -186,13 +213,14 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
     ) -> dict[str, pyarrow.Table]:
         """The table of each event name that occurs, in one pass."""
         import pyarrow
 
         by_name: dict[str, list[pyarrow.RecordBatch]] = {}
         for name, batch in self.batches(
-            events, columns=columns, exclude=exclude, where=where, begin=begin, end=end
+            events, columns=columns, exclude=exclude, where=where, begin=begin, end=end, limit=limit
         ):
             by_name.setdefault(name, []).append(batch)
         return {
@@ -210,10 +238,11 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """One of answer_tables(). A rule adds spans: the patterns of a begin and an end, and maybe a key field."""
-        selection, pairs = Selection.of(events, exclude, where, begin, end), list(rules)
+        selection, pairs = Selection.of(events, exclude, where, begin, end, limit), list(rules)
         names, rows = texts(columns, "columns"), _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader_with_names(selection, pairs), names, rows, name=name))
 
@@ -227,6 +256,7 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """One row for each pair of a begin and an end."""
@@ -239,6 +269,7 @@ class Trace:
             where=where,
             begin=begin,
             end=end,
+            limit=limit,
             batch_rows=batch_rows,
         )
 
@@ -251,12 +282,15 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
     ) -> Table:
         """CPU time by thread or by process, the largest first."""
         if by not in ("thread", "process"):
             raise UsageError(f'by is "thread" or "process", not {by!r}')
         name = "cpu_time" if by == "thread" else "process_cpu_time"
-        return self.answers(name, columns=columns, exclude=exclude, where=where, begin=begin, end=end)
+        return self.answers(
+            name, columns=columns, exclude=exclude, where=where, begin=begin, end=end, limit=limit
+        )
 
     def sql(
         self,
@@ -268,10 +302,11 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         batch_rows: int | None = None,
     ) -> Table:
         """The result of a query in SQLite's dialect, over the selected events and the tables of answers."""
-        selection, pairs = Selection.of(events, exclude, where, begin, end), list(rules)
+        selection, pairs = Selection.of(events, exclude, where, begin, end, limit), list(rules)
         rows = _positive(batch_rows, "batch_rows")
         return Table(lambda: Tables(self._reader_with_names(selection, pairs), (), rows, query=query))
 
@@ -284,13 +319,14 @@ class Trace:
         where: Texts = None,
         begin: Time | None = None,
         end: Time | None = None,
+        limit: int | None = None,
         browser: bool = True,
         port: int | None = None,
     ) -> Viewer:
         """Shows the timeline in a browser, and returns at once."""
         if self._command_words is None or self._has_pipe:
             raise UsageError("a part or a pipe cannot be viewed from Python; give the pipe to `runnel view`")
-        words = selection_words(Selection.of(events, exclude, where, begin, end), rules)
+        words = selection_words(Selection.of(events, exclude, where, begin, end, limit), rules)
         self._unused.clear()  # A port, a device or a relay's session takes only one reader.
         return Viewer(
             [*words, *option_words({"no-browser": not browser, "port": port}), *self._command_words]
@@ -380,6 +416,9 @@ def open(
         "jobs": jobs,
     }
     return Trace(
+        [path.path]
+        if isinstance(path, Part)
+        else [os.fsdecode(it) for it in source if isinstance(it, bytes)],
         lambda sink: Reader(source, is_part, *files, flags, jobs, shift, offsets, sink, on_progress),
         on_notice,
         not is_part and any(map(_is_pipe, source)),

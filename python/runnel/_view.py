@@ -40,7 +40,9 @@ def source_words(
     ]
 
 
-def _seconds(time: int) -> str:
+def _time_text(time: int | str) -> str:
+    if isinstance(time, str):
+        return time
     return f"{'-' * (time < 0)}{abs(time) // 10**9}.{abs(time) % 10**9:09}"
 
 
@@ -49,7 +51,8 @@ def selection_words(selection: Selection, rules: Iterable[Sequence[str]]) -> lis
     times = {"begin": selection.begin, "end": selection.end}
     return [
         *(f"--{name}={os.fsdecode(text)}" for name, texts in lists.items() for text in texts),
-        *(f"--{name}={_seconds(time)}" for name, time in times.items() if EARLIEST < time < LATEST),
+        *(f"--{name}={_time_text(time)}" for name, time in times.items() if time not in (EARLIEST, LATEST)),
+        *([] if selection.limit is None else [f"--limit={selection.limit}"]),
         *(f"--span={','.join(rule)}" for rule in rules),
     ]
 

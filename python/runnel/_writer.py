@@ -12,7 +12,7 @@ from typing import Any
 from runnel import _native
 from runnel._errors import NotFoundError, UsageError
 from runnel._permissions import Permissions
-from runnel._trace import StrPath
+from runnel._trace import StrPath, abridged
 
 Members = Mapping[str, Any]
 
@@ -60,8 +60,13 @@ class Stream:
 
     __module__ = "runnel"
 
-    def __init__(self, writer: _native.Writer, handle: object, classes: Mapping[str | None, object]) -> None:
-        self._writer, self._handle, self._classes = writer, handle, classes
+    def __init__(
+        self, writer: _native.Writer, handle: object, name: str, classes: Mapping[str | None, object]
+    ) -> None:
+        self._writer, self._handle, self._name, self._classes = writer, handle, name, classes
+
+    def __repr__(self) -> str:
+        return f"<runnel.Stream {self._name!r}>"
 
     def write(
         self,
@@ -121,6 +126,7 @@ class Writer:
             raise UsageError("the metadata gives the clock and the contexts, so they cannot be given too")
         if packet_bytes < 0:
             raise UsageError("packet_bytes is negative")
+        self._folder = os.fspath(folder)
         self._writer = writer = _native.Writer(
             os.fsencode(folder),
             Path(metadata).read_bytes() if metadata else None,
@@ -144,6 +150,10 @@ class Writer:
         for stream_class, event_name, cls in writer.event_classes():
             self._classes.setdefault(stream_class, {}).setdefault(event_name, cls)
 
+    def __repr__(self) -> str:
+        names = [name for classes in self._classes.values() for name in classes]
+        return f"<runnel.Writer of {self._folder!r} with the events {abridged(names)}>"
+
     def add_event_class(self, name: str, fields: Members | None = None, *, stream_class: int = 0) -> None:
         """`fields` maps each name to its type. A class may be added at any time."""
         classes = self._classes.setdefault(stream_class, {})
@@ -153,7 +163,7 @@ class Writer:
 
     def add_stream(self, name: str, *, stream_class: int = 0) -> Stream:
         handle = self._writer.add_stream(os.fsencode(name), stream_class)
-        return Stream(self._writer, handle, self._classes.setdefault(stream_class, {}))
+        return Stream(self._writer, handle, name, self._classes.setdefault(stream_class, {}))
 
     def close(self) -> None:
         self._writer.close()

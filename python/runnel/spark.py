@@ -5,20 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from pyspark.sql import SparkSession, datasource
 from pyspark.sql.types import StructType
 
 import runnel
-from runnel._selection import EARLIEST, LATEST, nanoseconds, parse_time
+from runnel._selection import EARLIEST, LATEST
+from runnel._spark_paths import local_paths
 from runnel._spark_types import arrow_schema_of, conform, spark_names, spark_schema_of
 
 __all__ = ["CtfDataSource", "register"]
 
 PARTITION_BYTES = 256 << 20
 OPENING_BYTES = 4 << 20  # What opening a part is taken to cost, when small ones are grouped.
+
+# Spark 4.1 does not give a table's options to its reader, but does keep the metadata of its columns.
+_KEPT_OPTIONS = "runnel.options"
 
 _OPTIONS = {
     "path",
@@ -28,7 +31,6 @@ _OPTIONS = {
     "begin",
     "end",
     "partition_bytes",
-    "push_filters",
     "key_file",
     "allow_clear",
     "strict",
@@ -36,8 +38,7 @@ _OPTIONS = {
 
 
 def register(spark: SparkSession) -> None:
-    """Makes `spark.read.format("ctf")` work. It also lets Spark push filters to Python's data sources."""
-    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
+    """Makes `spark.read.format("ctf")` and `CREATE TABLE ... USING ctf` work."""
     spark.dataSource.register(CtfDataSource)
 
 
@@ -58,25 +59,6 @@ def _group(parts: Iterable[runnel.Part], size: int) -> list[_Partition]:
     return partitions
 
 
-def _range_of(condition: datasource.Filter) -> tuple[int, int]:
-    """The nanoseconds in which it can be true. A timestamp stands for its whole microsecond."""
-    column, value = getattr(condition, "attribute", None), getattr(condition, "value", None)
-    if column == ("time",) and isinstance(value, datetime):
-        first, last = nanoseconds(value), nanoseconds(value) + 999
-    elif column == ("time_ns",) and isinstance(value, int):
-        first = last = value
-    else:
-        return EARLIEST, LATEST
-    ranges: dict[type, tuple[int, int]] = {
-        datasource.EqualTo: (first, last),
-        datasource.GreaterThan: (last + 1, LATEST),
-        datasource.GreaterThanOrEqual: (first, LATEST),
-        datasource.LessThan: (EARLIEST, first - 1),
-        datasource.LessThanOrEqual: (EARLIEST, last),
-    }
-    return ranges.get(type(condition), (EARLIEST, LATEST))
-
-
 def _flag(options: dict[str, str], name: str, default: str = "false") -> bool:
     value = options.get(name, default).lower()
     if value not in ("true", "false"):
@@ -84,22 +66,45 @@ def _flag(options: dict[str, str], name: str, default: str = "false") -> bool:
     return value == "true"
 
 
+def _table_options(properties: dict[str, str]) -> dict[str, str]:
+    """CREATE TABLE passes all of a table's properties, and marks those that were written as its OPTIONS."""
+    return {
+        name.removeprefix("option."): value
+        for name, value in properties.items()
+        if name.startswith("option.") or name == "path"
+    }
+
+
+def _kept_options(schema: StructType) -> dict[str, str]:
+    for field in schema:
+        if _KEPT_OPTIONS in field.metadata:
+            return dict(json.loads(field.metadata[_KEPT_OPTIONS]))
+    return {}
+
+
 class _Request:
     """The options of one load()."""
 
     def __init__(self, options: dict[str, str]) -> None:
+        if "push_filters" in options:
+            raise runnel.UsageError("ctf no longer has push_filters; select a time with begin and end")
         unknown = sorted(set(options) - _OPTIONS)
         if unknown:
             raise runnel.UsageError(f"ctf has no option {unknown[0]!r}; it has {', '.join(sorted(_OPTIONS))}")
         paths = [options["path"]] if "path" in options else json.loads(options.get("paths", "[]"))
-        self.paths: list[str] = [path.removeprefix("file://") for path in paths]
+        if not paths:
+            raise runnel.UsageError(
+                "ctf needs a path. CREATE TABLE needs it too, and takes no list of columns"
+            )
+        self.paths: list[str] = [found for path in paths for found in local_paths(path)]
         self.event, self.where = options.get("event"), options.get("where")
-        begin, end = parse_time(options.get("begin")), parse_time(options.get("end"))
-        self.begin, self.end = EARLIEST if begin is None else begin, LATEST if end is None else end
         self.partition_bytes = int(options.get("partition_bytes", PARTITION_BYTES))
         self.key_file, self.allows_clear = options.get("key_file"), _flag(options, "allow_clear")
         # A warning would reach only an executor's log, and the query would lack rows without a word.
-        self.strict, self.pushes_filters = _flag(options, "strict", "true"), _flag(options, "push_filters")
+        self.strict = _flag(options, "strict", "true")
+        # Times are resolved once, on the driver: "+1s" counts from the first event of all the traces.
+        self.begin = self.open(self.paths).parse_time(options["begin"]) if "begin" in options else EARLIEST
+        self.end = self.open(self.paths).parse_time(options["end"]) if "end" in options else LATEST
 
     def open(self, source: list[str] | runnel.Part) -> runnel.Trace:
         return runnel.open(
@@ -111,9 +116,11 @@ class _Request:
 
 
 class _Reader(datasource.DataSourceReader):
+    """It takes no filters from a query. Spark 4.1 keeps one plan for each load(), and would give the filters of
+    one query to the next, which would then lose rows without an error."""
+
     def __init__(self, request: _Request, schema: StructType, columns: list[str]) -> None:
         self.request, self.schema = request, arrow_schema_of(schema)
-        self.begin, self.end = request.begin, request.end
         self.names = spark_names(columns)
         for name in self.schema.names:
             if name not in self.names:
@@ -121,11 +128,13 @@ class _Reader(datasource.DataSourceReader):
 
     def partitions(self) -> Sequence[_Partition]:
         request = self.request
-        if self.begin > self.end:
-            return [_Partition([])]
         trace = request.open(request.paths)
         parts = trace.parts(
-            request.event, size=request.partition_bytes, where=request.where, begin=self.begin, end=self.end
+            request.event,
+            size=request.partition_bytes,
+            where=request.where,
+            begin=request.begin,
+            end=request.end,
         )
         return _group(parts, request.partition_bytes)
 
@@ -135,7 +144,7 @@ class _Reader(datasource.DataSourceReader):
         known = set(trace.table(request.event).schema.names) | {"name"}
         columns = sorted({"time", *(self.names[name] for name in self.schema.names)} & known)
         return trace.table(
-            request.event, columns=columns, where=request.where, begin=self.begin, end=self.end
+            request.event, columns=columns, where=request.where, begin=request.begin, end=request.end
         )
 
     def read(self, partition: datasource.InputPartition) -> Iterator[Any]:
@@ -143,18 +152,6 @@ class _Reader(datasource.DataSourceReader):
         for table in map(self._table_of, partition.parts):
             for batch in table.batches():
                 yield conform(batch, self.schema, self.names)
-
-
-class _PushingReader(_Reader):
-    """Spark 4.1 keeps one plan for a load(), and gives the last pushed filters to its other scans as well.
-
-    Those would lose rows without a word, and nothing here can tell. So this is used only on request.
-    """
-
-    def pushFilters(self, filters: list[datasource.Filter]) -> Iterable[datasource.Filter]:
-        for first, last in map(_range_of, filters):
-            self.begin, self.end = max(self.begin, first), min(self.end, last)
-        return filters
 
 
 class CtfDataSource(datasource.DataSource):
@@ -167,11 +164,19 @@ class CtfDataSource(datasource.DataSource):
         return "ctf"
 
     def schema(self) -> StructType:
-        schema = _Request(dict(self.options)).table().schema
-        self._columns = schema.names
-        return spark_schema_of(schema)
+        is_for_catalog = "provider" in self.options
+        options = _table_options(dict(self.options)) if is_for_catalog else dict(self.options)
+        columns = _Request(options).table().schema
+        self._columns = columns.names
+        schema = spark_schema_of(columns)
+        if is_for_catalog:
+            schema["time"].metadata = {_KEPT_OPTIONS: json.dumps(options)}
+        return schema
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
-        request = _Request(dict(self.options))
+        options = dict(self.options)
+        if not options.keys() & {"path", "paths"}:
+            options = _kept_options(schema) | options
+        request = _Request(options)
         columns = self._columns or request.table().schema.names
-        return (_PushingReader if request.pushes_filters else _Reader)(request, schema, columns)
+        return _Reader(request, schema, columns)

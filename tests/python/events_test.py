@@ -39,6 +39,60 @@ class Events(Case):
         self.assertEqual((trace.count(exclude=[]), trace.count(exclude="*")), (2 * self.REQUESTS, 0))
         self.assertRaises(runnel.Error, trace.count, exclude="nothing")
 
+    def test_times_as_the_command_takes_them(self):
+        trace = runnel.open(self.requests)
+        first = next(trace.events()).time
+        rows = [
+            ("+1.5ms", first + 1_500_000),
+            ("1717165805.25", 1717165805_250_000_000),
+            ("2024-05-31T16:30:05.25+02:00", 1717165805_250_000_000),
+            ("00:00:01Z", first - first % (86400 * 10**9) + 10**9),
+            ("-1.5", -1_500_000_000),
+            ("9999-01-01", 2**63 - 1),
+        ]
+        self.assertEqual([(text, trace.parse_time(text)) for text, _ in rows], rows)
+        times = [event.time for event in trace.events(begin="+1us", end="+5us")]
+        self.assertEqual(times, [event.time for event in trace if 1000 <= event.time - first <= 5000])
+        self.assertEqual(times[0], first + 1000)
+        self.assertRaisesRegex(runnel.UsageError, "is not a time", trace.count, begin="soon")
+
+    def test_a_limit(self):
+        trace = runnel.open(self.requests)
+        self.assertEqual([event["id"] for event in trace.events("*_end", where="id > 4", limit=2)], [5, 6])
+        self.assertEqual([trace.count(limit=n) for n in (0, 3, 2**70)], [0, 3, 2 * self.REQUESTS])
+        self.assertEqual(trace.table("*_end", limit=3).to_arrow()["id"].to_pylist(), [0, 1, 2])
+        self.assertEqual([len(table) for table in trace.tables(limit=3).values()], [2, 1])
+        self.assertEqual(trace.sql("select count(*) from events", limit=7).to_arrow()[0].to_pylist(), [7])
+        self.assertEqual(len(trace.spans(limit=5).to_arrow()), 2)
+        self.assertRaises(runnel.UsageError, trace.count, limit=-1)
+
+    def test_an_event_as_a_dict(self):
+        want = {"cpu_id": 1, "vtid": 101, "id": 1, "load": 0.25, "keys": [0]}
+        events = runnel.open(self.requests).events("*_end", where="id == 1")
+        event = next(events)
+        self.assertEqual((dict(event), list(event)), (want, list(want)))
+        self.assertEqual((list(events), dict(event)), ([], want))
+
+    def test_the_head_of_a_table(self):
+        trace = runnel.open(self.requests)
+        table = trace.table("*_end", batch_rows=2)
+        self.assertEqual([table.head(n)["id"].to_pylist() for n in (0, 2, 3)], [[], [0, 1], [0, 1, 2]])
+        self.assertEqual((len(table.head()), len(table.head(10**9))), (5, self.REQUESTS))
+        self.assertEqual(trace.table("*_end", where="id < 0").head().schema, table.schema)
+
+    def test_what_a_notebook_shows(self):
+        trace = runnel.open(self.requests)
+        self.assertEqual(
+            repr(trace),
+            f"<runnel.Trace of ['{self.requests}'] with the events ['app:request_begin', 'app:request_end']>",
+        )
+        self.assertIn("\n  'load': double\n", repr(trace.table("*_end")))
+        with runnel.Writer(self.work / "new") as writer:
+            for number in range(12):
+                writer.add_event_class(f"e{number}")
+            self.assertRegex(repr(writer), r"new' with the events \['e0', .*'e7', and 4 more]>")
+            self.assertEqual(repr(writer.add_stream("main")), "<runnel.Stream 'main'>")
+
     def test_events_outlast_the_loop_the_trace_and_its_files(self):
         folder = write_requests(self.work / "t", 2000)
         lines, trace = printed(folder), runnel.open(folder)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from datetime import UTC, datetime
 
 from kit import START, Case, examples, write_requests
 from oracle import rows_of
@@ -66,14 +65,20 @@ class Cluster(Case):
         in_parts = [row | {"utid": None, "upid": None} for row in rows_of(want)]
         self.assertEqual(got.rename_columns(want.column_names).to_pylist(), in_parts)
 
-    def test_a_filter_on_time_keeps_packets_from_being_read(self):
+    def test_a_time_range_keeps_packets_from_being_read(self):
         folder = write_requests(self.work / "t", self.REQUESTS, packet_bytes=4096)
         with (folder / "cpu0").open("ab") as file:
             file.write(b"Reading this would fail, as the reading is strict.")
-        frame = self.load(folder, event="*_end", strict=True, push_filters=True)
-        first = datetime.fromtimestamp(START // 10**9, UTC)
-        early = frame.where((frame.time > first.replace(microsecond=2)) & (frame.time_ns <= START + 5300))
-        self.assertEqual(sorted(row.id for row in early.collect()), [3, 4, 5])
+        frame = self.load(folder, event="*_end", begin="+3us", end="1700000000.0000053")
+        self.assertEqual(sorted(row.id for row in frame.collect()), [3, 4, 5])
+
+    def test_a_table_in_sql_over_a_pattern(self):
+        for name, count in (("node 1", 3), ("node 2", 4), ("other", 5)):
+            write_requests(self.work / name, count)
+        self.spark.sql(f"CREATE TABLE ends USING ctf OPTIONS (path '{self.work}/node*', event '*_end')")
+        self.assertEqual(self.spark.sql("SELECT count(*), sum(id) FROM ends").collect(), [(7, 9)])
+        self.spark.sql("DROP TABLE ends")
+        self.assertEqual(len(os.listdir(self.work)), 3)
 
     def test_damage_fails_a_query_unless_it_is_accepted(self):
         folder, _ = self.damaged()
