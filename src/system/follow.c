@@ -1,6 +1,9 @@
 /* Finding the thread of each event. */
+#include "base/pattern.h"
 #include "system/cut.h"
 #include "system/follow_private.h"
+
+enum { LONGEST_SWITCH_NS = 5000 };
 
 static int64_t constant_number(struct part_source source)
 {
@@ -128,6 +131,28 @@ static ALWAYS_INLINE struct thread *by_local_ids(const struct event_context *con
     return thread;
 }
 
+/* Linux records a switch a moment before it makes it, so the next events may still be of the thread that
+ * leaves, even if that is dead. The switch's stack is one of them, however long it took to unwind. */
+static bool is_still_leaving(const struct event_context *context, const struct thread *thread)
+{
+    if (!thread || thread->left_cpu != context->cpu || thread->left_time != context->cpu->since)
+        return false;
+    const char *name = context->event->plan->cls->identity.name;
+    return (uint64_t)context->event->time - (uint64_t)thread->left_time < LONGEST_SWITCH_NS ||
+           (name && name_matches(name, "ftrace:*_stack"));
+}
+
+/* For an event whose tid is not that of the thread that holds its CPU. */
+static NEVER_INLINE struct thread *find_other_than(const struct event_context *context,
+                                                   struct thread *running, int64_t tid)
+{
+    struct thread *named =
+        threads_get(&context->system->threads, (struct thread_key){ context->fields->host, 0, tid });
+    if (is_still_leaving(context, named))
+        return named;
+    return running && has_become_leader(context, running, tid) ? running : host_thread(context, tid);
+}
+
 /* `known` is the thread that a switch names, or NULL. */
 static ALWAYS_INLINE struct thread *by_host_ids(const struct event_context *context, struct thread *running,
                                                 struct thread *known)
@@ -136,8 +161,9 @@ static ALWAYS_INLINE struct thread *by_host_ids(const struct event_context *cont
     struct thread *thread = known;
     if (!known && fields->id_use == IDS_OF_HOST) {
         int64_t tid = read_id(context, &fields->parts[PART_TID]);
-        bool is_running = running && (running->key.tid == tid || has_become_leader(context, running, tid));
-        thread = tid < 0 || is_running ? running : host_thread(context, tid);
+        thread = tid < 0 || (running && running->key.tid == tid) ? running
+                 : context->cpu->has_switched                    ? find_other_than(context, running, tid)
+                                                                 : host_thread(context, tid);
     } else if (!known) {
         const struct local_ids ids = read_local_ids(context);
         bool is_running = running && running->local_tid == ids.tid && running->process &&

@@ -192,6 +192,17 @@ class Threads(DatCase):
             (done.stdout.decode().splitlines(), done.stderr), (["t7;alpha;beta 10", "t8 10"], b"")
         )
 
+    def test_the_stack_after_a_last_switch_is_of_the_thread_that_died(self):
+        dat = Dat()
+        records = [
+            dat.record(10, made_dat.SWITCH, 7, b"t7", 7, 120, 16, b"t8", 8, 120),
+            dat.record(90000, made_dat.STACK, 7, 2, KERNEL + 1, KERNEL + 1),
+            dat.record(10, made_dat.SWITCH, 8, b"t8", 8, 120, 0, b"t9", 9, 120),
+        ]
+        dat.buffers[""] = {0: [dat.page(0, *records)]}
+        done = runnel("sql", "--format", "csv", self.file(dat), "-q", "SELECT tid FROM threads ORDER BY 1")
+        self.assertEqual(done.stdout.decode().split()[1:], ["7", "8", "9"])
+
 
 class Times(DatCase):
     def test_entries_that_are_no_records(self):
