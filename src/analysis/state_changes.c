@@ -223,7 +223,8 @@ static NEVER_INLINE void begin_first_run(const struct state_change *change, stru
     if (!times)
         return;
     int64_t begin = MAX(own->stream->begin, times->scheduled.begin);
-    if (current->state) {
+    const bool is_first_state = !current->state;
+    if (!is_first_state) {
         end_unseen(change, thread, current, begin);
         begin = MAX(begin, current->since);
     }
@@ -231,7 +232,8 @@ static NEVER_INLINE void begin_first_run(const struct state_change *change, stru
     current->since = begin;
     current->syscall = NULL;
     states_set_holder(change->states, own->cpu, thread, change->err);
-    if (change->states->planned_cut)
+    /* A cut begins its threads with their stored runs, which would hide any earlier state. */
+    if (change->states->planned_cut && is_first_state)
         states_keep_first_run(
             change->states, &(struct state_interval){ thread, .begin = begin, .cpu = own->cpu }, change->err);
 }

@@ -209,6 +209,28 @@ class MadeUp(StateCase):
         for words in (["sched"], ["why", "--tid", 5]):
             self.assertIn("t6 (6) 1.00 ms, unknown 9.00 ms", self.ask(*words, trace))
 
+    def with_a_late_cpu(self, sequence):
+        """Thread 5 is woken at 2 ms and next seen at 60 ms. The stream of CPU 1 begins at 50 ms."""
+        schedule = Schedule().switch(1, 5, 6).wake(2, 5).switch(60, 6, 5, 0).switch(61, 5, 6).wake(62, 5)
+        files = {"channel_0": schedule.layout.packet(schedule.switch(63, 6, 5, 0).events)}
+        schedule.events = []
+        files["channel_1"] = schedule.layout.packet(schedule.switch(50, 7, 8).events, 1, 1, sequence)
+        return write_traces(self.folder(), t={"metadata": schedule.layout.metadata(), **files})
+
+    def test_no_wait_lasts_through_the_time_that_a_snapshot_lacks_of_a_cpu(self):
+        for sequence, longest in ((0, 58 * MS), (9, MS)):
+            self.assertEqual(self.report("sched", self.with_a_late_cpu(sequence))["latency"]["max"], longest)
+
+    def test_a_cut_has_the_states_before_a_run_on_a_late_cpu(self):
+        schedule = Schedule().switch(1, 6, 7).switch(2, 7, 6)
+        files = {"channel_0": schedule.layout.packet(schedule.add(70, "tick").events)}
+        schedule.events = []
+        files["channel_1"] = schedule.layout.packet(schedule.switch(50, 7, 8).events, 1, 1)
+        trace = write_traces(self.folder(), t={"metadata": schedule.layout.metadata(), **files})
+        self.ask("convert", trace, "-w", cut := self.folder() / "cut", "--tid", 7)
+        self.assertEqual(self.states(cut, "--tid", 7)[0][:3], (MS, MS, "running"))
+        self.assertEqual(self.states(cut, "--tid", 7), self.states(trace, "--tid", 7))
+
     def test_a_cut_knows_the_cpus_that_were_not_recorded(self):
         schedule = Schedule().switch(1, 5, 6).switch(2, 6, 7).wake(4, 5, target_cpu=1).switch(5, 7, 6)
         trace, times = schedule.switch(90, 6, 5).write(self.folder()), range_options((3 * MS, 80 * MS))
