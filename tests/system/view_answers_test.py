@@ -8,6 +8,7 @@ import subprocess
 from bt2_answers import seconds
 from made_kernel import Layout, Machine
 from made_linux import Linux
+from made_perf import RAW, USUAL, Attribute, Recording
 from made_recordings import lttng_kernel, write_traces
 from streaming import LATE_CLASS, METADATA, append, packet
 from viewer_client import ViewerTest
@@ -186,6 +187,12 @@ class Small(ViewerTest):
             (event["name"], json.loads(fields["text"]), fields["wide"]), ("<b>", text, str(2**62 + 1))
         )
         self.assertEqual(fields["long"], '"' + "é" * 2047 + "…")
+
+    def test_a_tracepoint_shows_its_own_fields_first_and_addresses_in_hexadecimal(self):
+        made = Recording(Attribute("sched:sched_waking", (12,), USUAL | RAW, type=2, config=7))
+        (path := self.work / "perf.data").write_bytes(made.sample(1, rest=made.waking("x", 2)).file())
+        [event] = self.view(path).get("events")["events"]
+        self.assertEqual(event["fields"][:3], [["comm", '"x"'], ["pid", "2"], ["perf_ip", "0x1000"]])
 
     def test_events_of_one_time_are_told_apart(self):
         client = self.view(self.write(METADATA, packet(0, [1, 7, 7, 7, 9])))

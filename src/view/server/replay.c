@@ -1,7 +1,10 @@
 #include "view/server/replay.h"
 
+#include "base/pattern.h"
 #include "table/values.h"
 #include "view/server/json.h"
+
+#include <inttypes.h>
 
 bool replay_begin(struct replay *replay, struct request *request, uint32_t track, runnel_error *err)
 {
@@ -99,13 +102,30 @@ uint32_t track_of_thread(const struct viewer *viewer, const runnel_thread *who)
     return who->utid < 0 ? NO_TRACK : index_find_thread(viewer->index, who->utid);
 }
 
-static void put_scope(struct replay *replay, enum scope scope, const struct field_class *cls)
+/* perf and ftrace begin every payload with these, which would push the event's own fields out of sight. */
+static bool is_bookkeeping(const char *name)
+{
+    return name_matches(name, "perf_*") || name_matches(name, "common_*");
+}
+
+static void add_value(struct replay *replay, const struct value *value)
+{
+    uint64_t number;
+    if (value->cls->kind == FIELD_INTEGER && value->cls->base == 16 && value_u64(value, &number))
+        buffer_printf(&replay->value, "0x%" PRIx64, number);
+    else
+        json_add_value(&(struct pen){ .out = &replay->value, .scratch = &replay->access.scratch }, value);
+}
+
+static void put_scope(struct replay *replay, enum scope scope, const struct field_class *cls,
+                      bool wants_bookkeeping)
 {
     struct json_writer *w = &replay->request->json;
     struct buffer *text = &replay->value;
     for (size_t i = 0; cls && i < cls->member_count; i++) {
         const struct member *member = &cls->members[i];
-        if (!member_is_shown(member))
+        if (!member_is_shown(member) ||
+            (scope == SCOPE_PAYLOAD && is_bookkeeping(member->name)) != wants_bookkeeping)
             continue;
         const struct value value = value_child(&replay->access.decoder.scopes[scope], i);
         json_open_array(w, NULL, JSON_ONE_LINE);
@@ -114,7 +134,7 @@ static void put_scope(struct replay *replay, enum scope scope, const struct fiel
                       member->name);
         json_put_text(w, NULL, buffer_text(text));
         text->size = 0;
-        json_add_value(&(struct pen){ .out = text, .scratch = &replay->access.scratch }, &value);
+        add_value(replay, &value);
         json_put_cell_text(w, NULL, text->data, text->size);
         json_close_array(w);
     }
@@ -137,9 +157,10 @@ void replay_put_event(struct replay *replay, const struct replayed *replayed)
     json_put_track(w, "track", track_of_thread(replay->request->viewer, who));
     json_open_array(w, "fields", JSON_ONE_LINE);
     if (field_access_decode(&replay->access, replayed->event)) {
-        put_scope(replay, SCOPE_PAYLOAD, cls->payload);
-        put_scope(replay, SCOPE_SPECIFIC_CONTEXT, cls->specific_context);
-        put_scope(replay, SCOPE_COMMON_CONTEXT, cls->stream->common_context);
+        put_scope(replay, SCOPE_PAYLOAD, cls->payload, false);
+        put_scope(replay, SCOPE_PAYLOAD, cls->payload, true);
+        put_scope(replay, SCOPE_SPECIFIC_CONTEXT, cls->specific_context, false);
+        put_scope(replay, SCOPE_COMMON_CONTEXT, cls->stream->common_context, false);
     } else {
         w->out->exhausted = true;
     }
