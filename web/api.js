@@ -23,7 +23,7 @@
  * @typedef {"runs" | "activity" | "states" | "spans" | "instants" | "counter"} LaneKind
  * @typedef {{id: number, kind: LaneKind, items: number, min?: number | null, max?: number | null}} Lane
  * @typedef {{id: number, parent: number | null, kind: string, label: string, name: string | null,
- *            children: number, lanes: Lane[]}} Track
+ *            pid: number | null, host: string | null, children: number, lanes: Lane[]}} Track
  * @typedef {{begin: string | null, zoom: number, counts: number[]}} Overview
  * @typedef {{kind: string, severity: string, begin: string | null, end: string | null, file: string | null,
  *            message: string}} Notice

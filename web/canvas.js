@@ -50,6 +50,24 @@ export function extentOf({ begin, end }, place = toX) {
     return { left, width: Math.max(1, Math.round(clamp(place(end), -9, state.width + 9)) - left) };
 }
 
+const MOST_MEASURED_TEXTS = 10000;
+/** @type {Map<string, number>} */
+const textWidths = new Map();
+
+/**
+ * Every canvas has the same font, and the same few names come in every frame.
+ * @param {Context} context
+ * @param {string} text
+ */
+export function widthOf(context, text) {
+    let width = textWidths.get(text);
+    if (width === undefined) {
+        if (textWidths.size >= MOST_MEASURED_TEXTS) textWidths.clear();
+        textWidths.set(text, (width = context.measureText(text).width));
+    }
+    return width;
+}
+
 /**
  * Writes as much of a text as fits.
  * @param {Context} context
@@ -61,11 +79,11 @@ export function extentOf({ begin, end }, place = toX) {
 export function fitText(context, text, x, y, room) {
     // No letter is narrower than three pixels, so a very long name is never measured whole.
     let shown = text.slice(0, Math.max(0, room / 3));
-    let width = context.measureText(shown).width;
+    let width = widthOf(context, shown);
     if (width <= room && shown === text) return context.fillText(text, x, y);
     while (shown.length > 2 && width > room - 10) {
         shown = shown.slice(0, Math.min(shown.length - 1, (shown.length * (room - 10)) / width));
-        width = context.measureText(shown).width;
+        width = widthOf(context, shown);
     }
     if (shown.length > 2) context.fillText(`${shown}…`, x, y);
 }
@@ -87,8 +105,12 @@ function hatching(context, color) {
     return hatchings.get(color) ?? color;
 }
 
+const HATCH_OPACITY = 0.45;
+const FADE_STEPS = 6;
+const FADE_STEP_PIXELS = 16;
+
 /**
- * Hatches lost time, under a solid line.
+ * Hatches lost time, under a solid line. On a side where its end is not known, the hatching fades away.
  * @param {Context} context
  * @param {number} top
  * @param {number} height
@@ -102,9 +124,17 @@ export function drawLosses(context, top, height, place = toX) {
         drawnTo = left + width;
         context.fillStyle = theme.danger;
         context.fillRect(left, top, Math.max(width, 2), 2);
-        context.fillStyle = hatching(context, theme.danger);
-        context.globalAlpha = 0.45;
+        context.globalAlpha = HATCH_OPACITY;
+        // A hatching needs more room than this.
+        if (width > 3) context.fillStyle = hatching(context, theme.danger);
         context.fillRect(left, top, width, height);
+        context.fillStyle = hatching(context, theme.danger);
+        for (let step = 0; step < FADE_STEPS && (loss.mayBeginEarlier || loss.mayEndLater); step++) {
+            const distance = step * FADE_STEP_PIXELS;
+            context.globalAlpha = HATCH_OPACITY * (1 - step / FADE_STEPS);
+            if (loss.mayBeginEarlier) context.fillRect(left - distance, top, -FADE_STEP_PIXELS, height);
+            if (loss.mayEndLater) context.fillRect(drawnTo + distance, top, FADE_STEP_PIXELS, height);
+        }
         context.globalAlpha = 1;
     }
 }

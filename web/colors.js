@@ -11,17 +11,21 @@ import { announce } from "./state.js";
 export const LEVELS = 4;
 
 /**
- * Hue, saturation and level.
+ * Hue, chroma and level. Colours are in OKLCH, where all hues of one lightness look equally light, so that
+ * text can be read on each.
  * @type {Map<string, [number, number, number]>}
  */
 export const STATES = new Map([
-    ["running", [140, 48, 4]],
-    ["runnable", [210, 85, 2]],
-    ["preempted", [275, 65, 2]],
-    ["blocked", [24, 95, 1]],
-    ["sleeping", [220, 8, 0]],
-    ["unknown", [50, 40, 0]],
+    ["running", [150, 0.13, 4]],
+    ["runnable", [250, 0.14, 2]],
+    ["preempted", [310, 0.15, 2]],
+    ["blocked", [50, 0.17, 1]],
+    ["sleeping", [260, 0.01, 0]],
+    ["unknown", [90, 0.05, 0]],
 ]);
+/** Of names. They lie further apart between green and blue, which are the hardest to tell apart. */
+const HUES = [15, 40, 65, 90, 115, 145, 190, 235, 260, 285, 310, 335, 355];
+const SHADES = [-0.045, 0, 0.04];
 
 /** The style sheet's values, for the canvas. */
 export const theme = {
@@ -30,6 +34,7 @@ export const theme = {
     line: "",
     grid: "",
     text: "",
+    ink: "",
     faint: "",
     accent: "",
     tint: "",
@@ -41,22 +46,23 @@ export const theme = {
 
 /** @type {Map<string, Paint>} */
 const paints = new Map();
+/** @type {Paint[]} */
+const palette = [];
+const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 const isDark = () => document.documentElement.dataset.theme === "dark";
 
 /**
  * @param {number} hue
- * @param {number} saturation
+ * @param {number} chroma
  * @param {number} level
- * @param {number} shade
+ * @param {number} lightness
  * @returns {Paint}
  */
-function makePaint(hue, saturation, level, shade) {
-    const lightness = ((isDark() ? 39 : 68) + shade) / 100;
-    const chroma = (saturation / (isDark() ? 125 : 100)) * Math.min(lightness, 1 - lightness);
-    const [red, green, blue] = [0, 8, 4].map((phase) => {
-        const sector = (phase + hue / 30) % 12;
-        return Math.round(255 * (lightness - chroma * Math.max(-1, Math.min(sector - 3, 9 - sector, 1))));
-    });
+function makePaint(hue, chroma, level, lightness) {
+    if (!swatch) throw new Error("The browser cannot draw on a canvas.");
+    swatch.fillStyle = `oklch(${lightness} ${chroma} ${hue})`;
+    swatch.fillRect(0, 0, 1, 1);
+    const [red, green, blue] = swatch.getImageData(0, 0, 1, 1).data;
     return { css: `rgb(${red} ${green} ${blue})`, pixel: red | (green << 8) | (blue << 16), level };
 }
 
@@ -69,7 +75,13 @@ export function paintOfName(name) {
     if (!paint) {
         let hash = 0x811c9dc5;
         for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193) >>> 0;
-        paint = makePaint(hash % 360, 58, LEVELS, ((hash >>> 16) % 3) * 3 - 2);
+        const [hue, shade] = [hash % HUES.length, (hash >>> 16) % SHADES.length];
+        paint = palette[shade * HUES.length + hue] ??= makePaint(
+            HUES[hue],
+            0.105,
+            LEVELS,
+            (isDark() ? 0.71 : 0.79) + SHADES[shade],
+        );
         paints.set(name, paint);
     }
     return paint;
@@ -87,7 +99,8 @@ function setTheme(dark) {
     const style = getComputedStyle(document.documentElement);
     Object.assign(theme, ...Object.keys(theme).map((key) => ({ [key]: style.getPropertyValue(`--${key}`) })));
     paints.clear();
-    for (const [name, look] of STATES) statePaints.set(name, makePaint(...look, dark ? 0 : -6));
+    palette.length = 0;
+    for (const [name, look] of STATES) statePaints.set(name, makePaint(...look, dark ? 0.52 : 0.74));
     announce("theme");
 }
 

@@ -1,21 +1,21 @@
 // Draws one lane from its tiles.
 
-import { contextOf, extentOf, fitText } from "./canvas.js";
+import { contextOf, extentOf, fitText, widthOf } from "./canvas.js";
 import { LEVELS, paintOfName, paintOfState, theme } from "./colors.js";
 import { clamp } from "./dom.js";
 import { formatNumber } from "./format.js";
 import { frontier, state } from "./state.js";
 import { piecesOf } from "./tiles.js";
-import { toX } from "./viewport.js";
+import { span, toX } from "./viewport.js";
 
 /** @import {Context} from "./canvas.js" */
 /** @import {Paint} from "./colors.js" */
-/** @import {Interval} from "./state.js" */
 /** @import {Piece} from "./tiles.js" */
 /** @import {LaneRow} from "./track-list.js" */
 
-const LEAST_TEXT_HEIGHT = 14;
 const LEAST_TEXT_WIDTH = 28;
+/** The opacity of the part of a state that is above its level. */
+const PALE = 0.28;
 
 // A rectangle for each column would be too slow. A lane's items are written into an image that is LEVELS
 // pixels high, which is then stretched over the lane.
@@ -43,23 +43,20 @@ function pixelOf({ pixel }, opacity) {
 }
 
 /**
- * @param {Interval} item
- * @param {Piece} piece
- * @param {Paint} paint
- * @param {number} opacity
+ * Fills the strip's pixels from `left` up to `right`, as high as `level`, and above that with `upper`.
+ * @param {number} left
+ * @param {number} right
+ * @param {number} level
+ * @param {number} lower
+ * @param {number} upper
  */
-function fillStrip(item, piece, paint, opacity, leastWidth = 1) {
-    if (item.end < piece.begin || item.begin >= piece.end) return;
-    const scale = image.width / state.width;
-    const left = Math.round(toX(Math.max(item.begin, piece.begin)) * scale);
-    let right = Math.max(left + leastWidth, Math.round(toX(Math.min(item.end, piece.end)) * scale));
-    // A gap sets wide neighbours of the same name apart.
-    if (item.end <= piece.end && right - left > 4 * scale) right--;
-    const from = clamp(left, 0, image.width);
-    const to = clamp(right, 0, image.width);
+function fillStrip(left, right, level, lower, upper) {
+    const width = pixels.length / LEVELS;
+    const [from, to] = [Math.max(left, 0), Math.min(right, width)];
     for (let row = 0; row < LEVELS; row++) {
-        const pixel = pixelOf(paint, row < LEVELS - paint.level ? opacity * 0.28 : opacity);
-        pixels.fill(pixel, row * image.width + from, row * image.width + to);
+        const pixel = row < LEVELS - level ? upper : lower;
+        // Most items are one pixel wide, for which a call of fill() costs more than this loop.
+        for (let x = from; x < to; x++) pixels[row * width + x] = pixel;
     }
 }
 
@@ -74,26 +71,47 @@ function painterOf({ lane, track }) {
 }
 
 /**
+ * @param {LaneRow} row
+ * @param {Piece} piece
+ */
+function fillPiece(row, { tile, begin, end }) {
+    const paintOf = painterOf(row);
+    const { kind } = row.lane;
+    const [origin, scale] = [state.view.begin, image.width / span()];
+    const tickWidth = Math.round(2 * devicePixelRatio);
+    /** @param {number} offset */
+    const toPixel = (offset) => Math.round((clamp(offset, begin, end) - origin) * scale);
+    for (const column of tile.columns) {
+        if (column.end <= begin || column.begin >= end) continue;
+        const paint = paintOf(column.name);
+        const left = toPixel(column.begin);
+        const right = Math.max(left + 1, toPixel(column.end));
+        const opacity = 0.6 + 0.4 * column.busy;
+        // An instant has no width, however far the view is zoomed in.
+        if (kind === "instants") fillStrip(left, left + tickWidth, LEVELS, pixelOf(paint, 1), 0);
+        else if (kind === "activity")
+            fillStrip(left, right, Math.ceil(column.busy * LEVELS) || 1, pixelOf(paint, 1), 0);
+        else fillStrip(left, right, paint.level, pixelOf(paint, opacity), pixelOf(paint, opacity * PALE));
+    }
+    for (const slice of tile.slices) {
+        if (slice.end < begin || slice.begin >= end) continue;
+        const paint = paintOf(slice.name);
+        const left = toPixel(slice.begin);
+        const right = Math.max(left + 1, toPixel(slice.end));
+        // A gap sets wide neighbours of the same name apart.
+        const gap = Number(slice.end <= end && right - left > 2 * tickWidth);
+        fillStrip(left, right - gap, paint.level, pixelOf(paint, 1), pixelOf(paint, PALE));
+    }
+}
+
+/**
  * @param {Context} context
  * @param {LaneRow} row
  * @param {Piece[]} pieces
  */
 function drawItems(context, row, pieces) {
-    const paintOf = painterOf(row);
-    const isInstant = row.lane.kind === "instants";
-    const leastWidth = isInstant ? Math.round(2 * devicePixelRatio) : 1;
     clearStrip(context.canvas.width);
-    for (const piece of pieces) {
-        for (const column of piece.tile.columns) {
-            // An instant has no width, however far the view is zoomed in.
-            const item = isInstant ? { begin: column.begin, end: column.begin } : column;
-            const paint = paintOf(column.name);
-            if (row.lane.kind === "activity")
-                fillStrip(item, piece, { ...paint, level: Math.ceil(column.busy * LEVELS) }, 1);
-            else fillStrip(item, piece, paint, isInstant ? 1 : 0.5 + column.busy / 2, leastWidth);
-        }
-        for (const slice of piece.tile.slices) fillStrip(slice, piece, paintOf(slice.name), 1);
-    }
+    for (const piece of pieces) fillPiece(row, piece);
     strip.putImageData(image, 0, 0);
     context.drawImage(strip.canvas, 0, row.top, state.width, row.height - 1);
 }
@@ -116,8 +134,9 @@ function drawNames(context, { lane, top, height }, pieces) {
         if (right - left < LEAST_TEXT_WIDTH) continue;
         const name = state.names[slice.name] ?? "";
         // Cut short, "running" and "runnable" would look alike.
-        if (lane.kind === "states" && context.measureText(name).width > right - left - 7) continue;
-        context.fillStyle = lane.kind === "states" && name === "sleeping" ? theme.faint : theme.text;
+        if (lane.kind === "states" && widthOf(context, name) > right - left - 7) continue;
+        context.fillStyle =
+            lane.kind !== "states" ? theme.ink : name === "sleeping" ? theme.faint : theme.text;
         const hasArrow = slice.isOpen && lane.kind === "spans";
         if (hasArrow) context.fillText("→", right - 13, middle);
         fitText(context, name, left + 4, middle, right - left - (hasArrow ? 20 : 7));
@@ -125,12 +144,12 @@ function drawNames(context, { lane, top, height }, pieces) {
 }
 
 /**
- * Names the instants that have room before the next.
+ * Names the instants whose whole name has room before the next, unless the track's name says it.
  * @param {Context} context
  * @param {LaneRow} row
  * @param {Piece[]} pieces
  */
-function nameInstants(context, { top, height }, pieces) {
+function nameInstants(context, { track, top, height }, pieces) {
     const columns = pieces.flatMap(({ tile, begin, end }) =>
         tile.columns.filter((column) => column.begin >= begin && column.begin < end),
     );
@@ -139,8 +158,10 @@ function nameInstants(context, { top, height }, pieces) {
         const left = toX(column.begin) + 5;
         const room = Math.min(state.width, toX(columns[i + 1]?.begin ?? Infinity)) - left - 3;
         if (left < 0 || room < LEAST_TEXT_WIDTH) return;
-        const others = column.count > 1 ? ` +${column.count - 1}` : "";
-        fitText(context, (state.names[column.name] ?? "") + others, left, top + height / 2, room);
+        const name = state.names[column.name] ?? "";
+        const text = column.count > 1 ? `${name} +${column.count - 1}` : name;
+        if (name !== track.name && widthOf(context, text) <= room)
+            context.fillText(text, left, top + height / 2);
     });
 }
 
@@ -206,7 +227,7 @@ function drawCounter(context, row, pieces) {
     context.fill(line);
     const scale = `${formatNumber(least)} to ${formatNumber(most)}`;
     context.fillStyle = theme.ground;
-    context.fillRect(0, row.top, context.measureText(scale).width + 8, 14);
+    context.fillRect(0, row.top, widthOf(context, scale) + 8, 14);
     context.fillStyle = theme.faint;
     context.fillText(scale, 4, row.top + 7);
 }
@@ -219,7 +240,7 @@ export function drawLane(context, row) {
     const pieces = piecesOf(row.lane.id);
     if (row.lane.kind === "counter") return drawCounter(context, row, pieces);
     drawItems(context, row, pieces);
-    if (row.height < LEAST_TEXT_HEIGHT || row.lane.kind === "activity") return;
+    if (row.lane.kind === "activity") return;
     if (row.lane.kind === "instants") nameInstants(context, row, pieces);
     else drawNames(context, row, pieces);
 }

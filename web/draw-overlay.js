@@ -101,7 +101,7 @@ export function drawPath(context) {
         context.fillRect(left, RULER_HEIGHT + 2, width > 4 ? width - 1 : width, 17);
         context.fillStyle = paintOfState(step.state).css;
         context.fillRect(left, RULER_HEIGHT + 20, width, 3);
-        context.fillStyle = theme.text;
+        context.fillStyle = theme.ink;
         if (width > 28)
             fitText(
                 context,

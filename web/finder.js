@@ -5,7 +5,7 @@ import { button, byId, clamp, element, find } from "./dom.js";
 import { formatCount } from "./format.js";
 import { state } from "./state.js";
 import { reveal } from "./track-list.js";
-import { togglePin } from "./tree.js";
+import { originOf, togglePin } from "./tree.js";
 
 /** @import {Track} from "./api.js" */
 
@@ -45,7 +45,7 @@ function makeOption(track) {
         "div",
         { role: "option", onclick: (event) => event.target === pin || choose(track, false) },
         element("span", { className: "name" }, track.label),
-        element("span", { className: "hint" }, track.kind),
+        element("span", { className: "hint" }, originOf(track) || track.kind),
         pin,
     );
 }

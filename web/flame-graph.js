@@ -2,7 +2,7 @@
 
 import { paintOfName } from "./colors.js";
 import { element } from "./dom.js";
-import { formatDuration } from "./format.js";
+import { formatCount, formatDuration } from "./format.js";
 import { on } from "./state.js";
 import { cellsOf } from "./table.js";
 
@@ -38,6 +38,9 @@ function layOut(table) {
 /** @param {Table} table */
 export function makeFlameGraph(table) {
     const frames = layOut(table);
+    const isTimed = table.columns.some(({ type }) => type === "duration");
+    /** @param {number} weight */
+    const format = (weight) => (isTimed ? formatDuration(weight) : formatCount(weight, "sample"));
     const graph = element("div", { className: "flame" });
 
     /** @param {Frame} focus */
@@ -49,14 +52,15 @@ export function makeFlameGraph(table) {
             const left = Math.max(0, (frame.start - focus.start) / focus.total);
             const share = Math.min(1, (frame.start + frame.total - focus.start) / focus.total) - left;
             if (!(share >= LEAST_SHARE)) continue;
-            const text = `${frame.name}, ${formatDuration(frame.total)}`;
-            const title = `${text}, of which ${formatDuration(frame.self)} in itself`;
+            const text = `${frame.name}, ${format(frame.total)}`;
+            const title = `${text}, of which ${format(frame.self)} in itself`;
             const box = element("button", { title, onclick: () => show(frame) }, share > 0.02 ? text : "");
             Object.assign(box.style, {
                 top: `${frame.depth * FRAME_HEIGHT}px`,
                 left: `${100 * left}%`,
                 width: `${100 * share}%`,
                 background: frame.depth ? paintOfName(frame.name).css : "var(--line)",
+                color: frame.depth ? "var(--ink)" : "var(--text)",
             });
             graph.append(box);
             depths = Math.max(depths, frame.depth + 1);

@@ -7,6 +7,9 @@ import { makeTable } from "./table.js";
 
 /** @import {Parameters, Table} from "./api.js" */
 
+/** @param {string} text */
+const doubt = (text) => element("p", { className: "doubt" }, `Warning: ${text}.`);
+
 export class JobView {
     #newRequest = newestOnly();
     #caption = element("span", { className: "grow hint" });
@@ -53,9 +56,10 @@ export class JobView {
      * @param {object} options
      * @param {string} options.caption
      * @param {string} options.empty What to say if there is no row.
+     * @param {string} [options.noun] What a row is.
      * @param {(table: Table) => Node} [options.render]
      */
-    async run(parameters, { caption, empty, render = makeTable }) {
+    async run(parameters, { caption, empty, noun = "row", render = makeTable }) {
         const signal = this.#newRequest();
         this.#show(caption, true);
         try {
@@ -68,9 +72,9 @@ export class JobView {
                 table.rows.length < table.total ? `the first ${formatNumber(table.rows.length)} of ` : "";
             const content = table.total ? render(table) : hint(empty);
             this.#show(
-                `${caption}: ${part}${formatCount(table.total, "row")}`,
+                `${caption}: ${part}${formatCount(table.total, noun)}`,
                 false,
-                ...table.warnings.map(warning),
+                ...table.warnings.map(doubt),
                 content,
             );
             return table;

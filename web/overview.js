@@ -2,7 +2,7 @@
 
 import { beginFrame, drawLosses, drawMatches, extentOf } from "./canvas.js";
 import { theme } from "./colors.js";
-import { byId, drag, find, oncePerFrame } from "./dom.js";
+import { byId, clamp, drag, find, oncePerFrame } from "./dom.js";
 import { formatDuration } from "./format.js";
 import { on, state, toInterval, toOffset } from "./state.js";
 import { setView, showAll, span, whole } from "./viewport.js";
@@ -10,6 +10,7 @@ import { setView, showAll, span, whole } from "./viewport.js";
 /** @import {Context} from "./canvas.js" */
 
 const HEIGHT = 43;
+const BAR_PITCH = 5;
 const canvas = find("overview-canvas", HTMLCanvasElement);
 
 /** @param {number} offset */
@@ -24,24 +25,33 @@ function offsetAt(event) {
     return begin + ((event.clientX - canvas.getBoundingClientRect().left) / state.width) * (end - begin);
 }
 
+/** The events under each bar. A bin is shared among the bars that it overlaps, so that no pattern appears. */
+function countByBar() {
+    const bars = new Float64Array(Math.ceil(state.width / BAR_PITCH));
+    const { overview } = state;
+    if (!overview?.begin) return bars;
+    const first = toOffset(overview.begin);
+    /** @param {number} bin */
+    const edge = (bin) => place(clamp(first + bin * 2 ** overview.zoom, 0, state.length + 1)) / BAR_PITCH;
+    overview.counts.forEach((count, bin) => {
+        const [left, right] = [edge(bin), edge(bin + 1)];
+        for (let bar = Math.floor(left); count && bar < right && left < right; bar++)
+            bars[bar] += (count * (Math.min(right, bar + 1) - Math.max(left, bar))) / (right - left);
+    });
+    return bars;
+}
+
 /** @param {Context} context */
 function drawDensity(context) {
-    const { overview } = state;
-    if (!overview?.begin) return;
-    const first = toOffset(overview.begin);
-    const size = 2 ** overview.zoom;
-    const most = Math.max(...overview.counts);
-    const bars = new Path2D();
-    overview.counts.forEach((count, i) => {
-        if (!count) return;
-        const { left, width } = extentOf({ begin: first + i * size, end: first + (i + 1) * size }, place);
-        // The square root keeps quiet times visible beside a burst.
-        const height = Math.ceil(Math.sqrt(count / most) * (HEIGHT - 6));
-        bars.rect(left, HEIGHT - height, width, height);
-    });
+    const bars = countByBar();
+    const most = Math.max(...bars);
     context.fillStyle = theme.accent;
     context.globalAlpha = 0.55;
-    context.fill(bars);
+    bars.forEach((count, bar) => {
+        // The square root keeps quiet times visible beside a burst.
+        const height = Math.ceil(Math.sqrt(count / most) * (HEIGHT - 8));
+        if (count) context.fillRect(bar * BAR_PITCH, HEIGHT - height, BAR_PITCH - 1, height);
+    });
     context.globalAlpha = 1;
 }
 

@@ -19,6 +19,8 @@ const COLUMNS = [
     { name: "event", type: "text" },
     { name: "fields", type: "code" },
 ];
+/** The column of the thread stands for these. The selection has them all. */
+const THREAD_FIELDS = /^context\.(v?[tp]id|procname)$/;
 
 const newRequest = newestOnly();
 const caption = element("span", { className: "grow hint" });
@@ -40,7 +42,10 @@ function rowOf({ time, cpu, procname, tid, name, fields }) {
         cpu === null ? null : String(cpu),
         thread,
         name,
-        fields.map((field) => field.join(" = ")).join(", "),
+        fields
+            .filter(([name]) => !THREAD_FIELDS.test(name))
+            .map((field) => field.join(" = "))
+            .join(", "),
     ];
 }
 

@@ -25,11 +25,12 @@ export function noticesPanel() {
         if (!isShowing("notices") || shown === total) return;
         shown = total;
         if (!total) return content.replaceChildren(hint("No loss or damage has been found."));
+        const folder = `${state.status?.title.replace(/\/$/, "")}/`;
         const rows = state.notices.map(({ begin, end, kind, file, message }) => [
             begin,
             end,
             kind,
-            file,
+            file?.startsWith(folder) ? file.slice(folder.length) : file,
             message,
         ]);
         const part = rows.length < total ? `The first ${formatNumber(rows.length)} of ` : "";

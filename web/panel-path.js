@@ -35,7 +35,7 @@ export async function showCriticalPath() {
     if (!canShowPath()) return;
     const { parameters, caption } = scope();
     const empty = "A critical path needs the scheduler's events, and this thread has none in this time.";
-    const table = await view.run({ kind: "path", ...parameters }, { caption, empty });
+    const table = await view.run({ kind: "path", ...parameters }, { caption, empty, noun: "step" });
     if (!table) return;
     state.path = table.rows.map((row) => {
         const cell = cellsOf(table, row);

@@ -30,7 +30,7 @@ async function search() {
     const caption = `Events where ${state.filter}`;
     const table = await view.run(
         { kind: "search", where: state.filter },
-        { caption, empty: "No event matches." },
+        { caption, empty: "No event matches.", noun: "event" },
     );
     if (!table) return;
     state.matches = table.rows.flatMap((row) => cellsOf(table, row)("time") ?? []).map(BigInt);

@@ -1,7 +1,7 @@
 // The panel that describes what is selected.
 
 import { getEvents, newestOnly } from "./api.js";
-import { button, element, hint } from "./dom.js";
+import { button, element } from "./dom.js";
 import { openTab } from "./drawer.js";
 import { formatClock, formatDuration, formatNumber, formatTime } from "./format.js";
 import { canShowPath, showCriticalPath } from "./panel-path.js";
@@ -106,17 +106,31 @@ async function eventsOf({ item, event, begin, end }, signal) {
     return events.filter(({ time }) => time === String(begin));
 }
 
+/** With nothing selected, the panel describes the trace and the first steps. */
+function showTrace() {
+    const { status } = state;
+    const isTimed = Boolean(status?.begin);
+    const trace = card("Trace", [
+        ["Source", status?.title ?? null],
+        ["Begins", isTimed ? formatClock(state.origin) : null],
+        ["Duration", isTimed ? formatDuration(state.length) : null],
+        ["Events", status && formatNumber(status.events)],
+        ["Tracks", status && formatNumber(status.tracks)],
+    ]);
+    const steps = card("Nothing is selected", [
+        ["Click", "an item, to see its fields"],
+        ["Drag", "across the tracks, for the statistics of that time"],
+        ["W and S", "zoom at the pointer"],
+        ["A and D", "pan"],
+        ["?", "lists every key"],
+    ]);
+    content.replaceChildren(element("div", { className: "cards" }, trace, steps));
+}
+
 async function show() {
     const signal = newRequest();
     const { selection } = state;
-    if (!selection) {
-        return content.replaceChildren(
-            hint(
-                "Click an item to see its fields. Drag across the tracks to select a range for the other tabs.",
-            ),
-            hint("W and S zoom at the pointer, A and D pan, and ? lists every key."),
-        );
-    }
+    if (!selection) return showTrace();
     const cards = element("div", { className: "cards" }, selectionCard(selection));
     content.replaceChildren(cards);
     cards.append(...(await eventsOf(selection, signal)).map(eventCard));
@@ -125,6 +139,6 @@ async function show() {
 /** @returns {Panel} */
 export function selectionPanel() {
     on(["selection"], show);
-    show();
+    on(["status"], () => state.selection || showTrace());
     return { id: "selection", title: "Selection", parts: [content] };
 }

@@ -9,7 +9,6 @@ import { JobView } from "./job-view.js";
 import { selectedTrack } from "./selection.js";
 import { on, state } from "./state.js";
 
-/** @import {Table} from "./api.js" */
 /** @import {Panel} from "./drawer.js" */
 
 /**
@@ -30,14 +29,13 @@ export function scope() {
 /**
  * @param {string} kind
  * @param {string} title
- * @param {string} empty
- * @param {(table: Table) => Node} [render]
+ * @param {Omit<Parameters<JobView["run"]>[1], "caption">} options
  * @returns {Panel}
  */
-function statisticsPanel(kind, title, empty, render) {
+function statisticsPanel(kind, title, options) {
     const view = new JobView("");
     let shown = "";
-    const update = () => {
+    const update = async () => {
         if (!isShowing(kind)) {
             // What nobody looks at is not worth reading the trace for.
             if (view.isBusy) {
@@ -47,10 +45,12 @@ function statisticsPanel(kind, title, empty, render) {
             return;
         }
         const { parameters, caption } = scope();
-        const question = `${kind}?${encode(parameters)}`;
+        // A click on the tab asks again if the trace has grown, or if the last question got no answer.
+        const question = `${encode(parameters)} ${state.status?.is_live && state.status.events}`;
         if (shown === question || !state.status) return;
         shown = question;
-        view.run({ kind, ...parameters }, { caption, empty, render });
+        const table = await view.run({ kind, ...parameters }, { caption, ...options });
+        if (!table && !view.isBusy) shown = "";
     };
     on(["selection"], debounced(200, update));
     on(["drawer"], update);
@@ -58,7 +58,13 @@ function statisticsPanel(kind, title, empty, render) {
 }
 
 export const statisticsPanels = () => [
-    statisticsPanel("spans", "Spans", "No span lies in this time."),
-    statisticsPanel("cpu", "CPU time", "CPU time needs the scheduler's events, and this time has none."),
-    statisticsPanel("flame", "Flame graph", "No span lies in this time.", makeFlameGraph),
+    statisticsPanel("spans", "Spans", { empty: "No span lies in this time." }),
+    statisticsPanel("cpu", "CPU time", {
+        empty: "CPU time needs the scheduler's events, and this time has none.",
+    }),
+    statisticsPanel("flame", "Flame graph", {
+        empty: "No span or call chain lies in this time.",
+        noun: "frame",
+        render: makeFlameGraph,
+    }),
 ];

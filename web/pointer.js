@@ -3,7 +3,7 @@
 import { byId, clamp, drag, element } from "./dom.js";
 import { openTab } from "./drawer.js";
 import { formatCount, formatDuration, formatNumber, formatTime } from "./format.js";
-import { select, selectItem } from "./selection.js";
+import { fitSelection, select, selectItem } from "./selection.js";
 import { on, state, toTime } from "./state.js";
 import { piecesOf } from "./tiles.js";
 import { hitTest } from "./track-list.js";
@@ -60,6 +60,14 @@ function describe(lane, offset) {
     return [nameOf(column.name), column.count > 1 ? `and ${formatCount(column.count - 1, "other")}` : ""];
 }
 
+/** @param {number} offset */
+function describeLoss(offset) {
+    const isLost = state.losses.some(
+        ({ begin, end }) => offset >= begin - slack() && offset <= end + slack(),
+    );
+    return isLost ? ["Events were lost here.", "Notices says why."] : null;
+}
+
 /** @param {PointerEvent} event */
 function onMove(event) {
     const { x, y } = placeOf(event);
@@ -67,7 +75,7 @@ function onMove(event) {
     line.hidden = pointerX === null;
     line.style.left = `${event.clientX}px`;
     const lane = pointerX === null || event.buttons ? undefined : hitTest(y).lane?.lane;
-    const words = lane && describe(lane, fromX(x));
+    const words = lane && (describe(lane, fromX(x)) ?? describeLoss(fromX(x)));
     tooltip.hidden = !words;
     if (!words) return;
     tooltip.replaceChildren(
@@ -88,6 +96,14 @@ async function click(x, y) {
         lane && (await selectItem({ lane: lane.id, time: toTime(fromX(x)), slack: Math.ceil(slack()) }));
     if (!isFound) select(null);
     else if (state.tab !== "events") openTab("selection");
+}
+
+/** @param {MouseEvent} event */
+async function onDoubleClick(event) {
+    const { x, y } = placeOf(event);
+    if (x < 0 || x > state.width) return;
+    await click(x, y);
+    if (state.selection) fitSelection();
 }
 
 /** @param {PointerEvent} press */
@@ -141,6 +157,7 @@ function onWheel(event) {
 
 export function startPointer() {
     timeline.addEventListener("pointerdown", onPress);
+    timeline.addEventListener("dblclick", onDoubleClick);
     timeline.addEventListener("pointermove", onMove);
     timeline.addEventListener("wheel", onWheel, { passive: false });
     timeline.addEventListener("pointerleave", () => {

@@ -7,6 +7,7 @@
  * as doubles, which are exact for a hundred days.
  * @typedef {{begin: number, end: number}} Interval
  * @typedef {{begin: bigint, end: bigint}} Times
+ * @typedef {Interval & {mayBeginEarlier: boolean, mayEndLater: boolean}} Loss
  * @typedef {Times & {track: number | null, item?: Item, event?: TraceEvent}} Selection
  * @typedef {Times & {state: string, name: string, track: number | null}} PathStep
  * @typedef {"status" | "view" | "tree" | "tiles" | "selection" | "marks" | "filter" | "theme" | "drawer"} Topic
@@ -24,7 +25,7 @@ export const state = {
     notices: [],
     /**
      * In order of time, with no overlap.
-     * @type {Interval[]}
+     * @type {Loss[]}
      */
     losses: [],
     /** @type {Overview | null} */

@@ -31,7 +31,7 @@ function drawList(context, list) {
     context.clip();
     for (const row of rows) {
         context.fillStyle = theme.raised;
-        if (row.track.children) context.fillRect(0, row.top, state.width, row.height);
+        if (row.track.kind === "process") context.fillRect(0, row.top, state.width, row.height);
         context.fillStyle = theme.grid;
         context.fillRect(0, row.top + row.height - 1, state.width, 1);
     }

@@ -3,7 +3,7 @@
 import { byId, element } from "./dom.js";
 import { formatCount } from "./format.js";
 import { state } from "./state.js";
-import { canFold, isUnfolded, lanesOf, setUnfolded, togglePin, unfoldTo } from "./tree.js";
+import { canFold, isUnfolded, lanesOf, originOf, setUnfolded, togglePin, unfoldTo } from "./tree.js";
 
 /** @import {Lane, Track} from "./api.js" */
 
@@ -12,7 +12,7 @@ import { canFold, isUnfolded, lanesOf, setUnfolded, togglePin, unfoldTo } from "
  * @typedef {TrackRow & {lane: Lane}} LaneRow
  */
 
-const LANE_HEIGHTS = { runs: 19, activity: 19, states: 16, spans: 18, instants: 9, counter: 40 };
+const LANE_HEIGHTS = { runs: 19, activity: 19, states: 16, spans: 18, instants: 14, counter: 40 };
 const LEAST_ROW_HEIGHT = 24;
 const PADDING = 2;
 
@@ -37,12 +37,16 @@ export function layOutLanes({ track, top, height }) {
 }
 
 /** @param {Track} track */
-function noteOn(track) {
+function contentsOf(track) {
     const hidden = track.lanes.length - lanesOf(track).length;
     if (track.kind === "process") return formatCount(track.children, "thread");
-    if (hidden) return `${hidden} more rows`;
+    if (hidden) return formatCount(hidden, "more row");
+    if (track.children && !isUnfolded(track)) return formatCount(track.children, "more track");
     return track.lanes.length || track.children ? "" : "no events";
 }
+
+/** @param {Track} track */
+const noteOn = (track) => [originOf(track), contentsOf(track)].filter(Boolean).join(", ");
 
 export class TrackList {
     /**
@@ -63,8 +67,13 @@ export class TrackList {
         scroller.append(this.#column);
     }
 
-    /** @param {Track[]} tracks */
+    /**
+     * In a list that has been scrolled, the first row in sight stays put, whatever is added above it.
+     * @param {Track[]} tracks
+     */
     setTracks(tracks) {
+        const { scrollTop } = this.scroller;
+        const [anchor] = scrollTop ? this.#inSight() : [];
         let bottom = 0;
         this.#rows = tracks.map((track) => {
             const row = { track, top: bottom, height: heightOf(track) };
@@ -72,6 +81,8 @@ export class TrackList {
             return row;
         });
         this.#column.style.height = `${bottom}px`;
+        const moved = this.#rows.find((row) => row.track.id === anchor?.track.id);
+        if (moved && moved.top !== anchor.top) this.scroller.scrollTop = scrollTop + moved.top - anchor.top;
     }
 
     /** The part of the timeline that the list takes. */
@@ -139,7 +150,7 @@ export class TrackList {
                 "▸",
             ),
             element("span", { className: "name", title: track.label, onclick: toggle }, track.label),
-            element("span", { className: "hint" }, noteOn(track)),
+            element("span", { className: "hint", title: noteOn(track) }, noteOn(track)),
             element(
                 "button",
                 { className: "pin", ariaPressed: String(isPinned), onclick: () => togglePin(track.id) },

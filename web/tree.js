@@ -19,6 +19,8 @@ export const tracks = new Map();
  * @type {Map<number | null, Track[]>}
  */
 const children = new Map();
+/** @type {Set<string>} */
+const hosts = new Set();
 
 /** @param {Parameters} parameters */
 async function fetchAll(parameters) {
@@ -27,7 +29,10 @@ async function fetchAll(parameters) {
     for (;;) {
         const page = await getTracks({ ...parameters, from: all.length, limit: 10000 });
         all.push(...page.tracks);
-        for (const track of page.tracks) tracks.set(track.id, track);
+        for (const track of page.tracks) {
+            tracks.set(track.id, track);
+            if (track.host) hosts.add(track.host);
+        }
         if (all.length >= page.total || !page.tracks.length) return all;
     }
 }
@@ -59,8 +64,23 @@ export function isUnfolded(track) {
     return state.unfolded.get(track.id) ?? atFirst;
 }
 
-/** @param {Track} track */
-export const lanesOf = (track) => (isUnfolded(track) ? track.lanes : track.lanes.slice(0, FOLDED_LANES));
+/**
+ * A folded track keeps its last lane, which has its instants if there are any.
+ * @param {Track} track
+ */
+export const lanesOf = (track) =>
+    isUnfolded(track)
+        ? track.lanes
+        : track.lanes.filter((_, i, all) => i < FOLDED_LANES - 1 || i === all.length - 1);
+
+/**
+ * What a track's label leaves unsaid: its host if there are several, and that it is a counter, and whose.
+ * @param {Track} track
+ */
+export function originOf({ kind, host, pid }) {
+    const counter = kind === "counter" && (pid === null ? "counter" : `counter of ${pid}`);
+    return [hosts.size > 1 && host, counter].filter(Boolean).join(", ");
+}
 
 /**
  * The tree as a list, without what is folded away.

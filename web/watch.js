@@ -9,7 +9,7 @@ import { refreshTree } from "./tree.js";
 import { keepFollowing } from "./viewport.js";
 
 /** @import {Status} from "./api.js" */
-/** @import {Interval} from "./state.js" */
+/** @import {Loss} from "./state.js" */
 
 const LOSS_KINDS = ["damage", "unreadable", "discarded", "lost"];
 const MOST_NOTICES = 50000;
@@ -30,20 +30,20 @@ async function extend(list, count, getPage) {
     }
 }
 
-/** A loss with only one known end is drawn at that end. */
+/** A loss with only one known end lies at that end, and reaches on for a time that is not known. */
 function mergeLosses() {
     const losses = state.notices.flatMap(({ kind, begin, end }) => {
         const [first, last] = [begin ?? end, end ?? begin];
         return LOSS_KINDS.includes(kind) && first && last
-            ? { begin: toOffset(first), end: toOffset(last) }
+            ? { begin: toOffset(first), end: toOffset(last), mayBeginEarlier: !begin, mayEndLater: !end }
             : [];
     });
-    /** @type {Interval[]} */
+    /** @type {Loss[]} */
     const merged = [];
     for (const loss of losses.sort((a, b) => a.begin - b.begin)) {
         const last = merged.at(-1);
-        if (last && loss.begin <= last.end) last.end = Math.max(last.end, loss.end);
-        else merged.push(loss);
+        if (!last || loss.begin > last.end) merged.push(loss);
+        else if (loss.end >= last.end) Object.assign(last, { end: loss.end, mayEndLater: loss.mayEndLater });
     }
     return merged;
 }

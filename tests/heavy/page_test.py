@@ -83,6 +83,22 @@ def program(packets):
     return layout.metadata(), laid
 
 
+def firmware():
+    """Two cores, whose events name neither a thread nor a CPU."""
+    layout, files = Layout("bare", has_cpus=False), {}
+    for core in range(2):
+        names = ("tick", "work_begin", "sample", "work_end")
+        laid = [layout.event(at(1000 * i + 500 * core), name, core=core) for i, name in enumerate(names)]
+        files[f"core_{core}"] = layout.packet(laid, 0, core)
+    return {"metadata": layout.metadata(), **files}
+
+
+def samples(host):
+    layout = Layout("ust", host, has_cpus=False, has_tids=True)
+    laid = [layout.event(at(time), "cycles", 7, perf_callchain=[4096, 8192]) for time in range(3)]
+    return {"metadata": layout.metadata(), "stream": layout.packet(laid)}
+
+
 @unittest.skipUnless(
     shutil.which("chromium") and shutil.which("node") and (ROOT / "node_modules/playwright-core").is_dir(),
     "this needs Chromium, Node.js and playwright-core",
@@ -97,7 +113,16 @@ class Page(TraceCase):
         metadata, packets = program([(0, [(1_000_000 * i, 7), (1_000_000 * i + 500, 7)]) for i in range(40)])
         rules = self.folder() / "rules.yaml"
         rules.write_text("counters: {event: alloc, value: size}")
+        primes, hosts = self.folder() / "primes", self.folder()
+        example = Path(os.environ["RUNNEL_BUILD"]) / "examples/primes"
+        subprocess.run([os.environ["RUNNEL"], "record", "-w", primes, "--", example], check=True)
+        for host in ("left", "right"):
+            shutil.copytree(self.trace(**samples(host)), hosts / host)
         inputs = {
+            "PRIMES": primes,
+            "HOSTS": hosts,
+            "SAMPLES": hosts / "left",
+            "FIRMWARE": self.trace(**firmware()),
             "RULES": rules,
             "EXCHANGE": self.trace(**exchange()),
             "HOSTILE": self.trace(**exchange(MARKUP, MARKUP, MARKUP)),

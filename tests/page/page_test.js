@@ -1,34 +1,46 @@
 // Works the real page with keys and the mouse. tests/heavy/page_test.py makes the traces and runs this.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { appendFileSync, copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { launchBrowser, serve, Viewer } from "./viewer.js";
 
-const { EXCHANGE, HOSTILE, CROWD, LOSSY, PACKETS, RULES } = process.env;
+const { EXCHANGE, HOSTILE, CROWD, LOSSY, PACKETS, RULES, PRIMES, FIRMWARE, HOSTS, SAMPLES } = process.env;
 const MARKUP = "<img src=x onerror=alert(1)>";
 const MS = 1e6;
 const REQUEST = [5 * MS, "client", "spans"];
 const WHITE = [255, 255, 255];
 
-const browser = await launchBrowser();
+/** A site whose name has been made to lead to this machine. */
+const REBOUND = "rebound.test";
+
+const browser = await launchBrowser(`--host-resolver-rules=MAP ${REBOUND} 127.0.0.1`);
 after(() => browser.close());
+// One tab serves every test, since starting a tab costs more than a test does.
+const viewer = await Viewer.open(browser);
+const { page } = viewer;
+const origins = new Set();
 
 /** Opens a trace. The test fails if the page has an error, or asks anything of another origin. */
-async function open(t, words, options) {
+async function open(t, ...words) {
     const server = await serve(...words);
-    t.after(server.stop);
-    const viewer = await Viewer.open(browser, server.address, options);
+    origins.add(new URL(server.address).origin);
     t.after(async () => {
-        await viewer.page.close();
-        const { origin } = new URL(server.address);
-        const foreign = viewer.requests.filter((request) => !request.url().startsWith(`${origin}/`));
-        assert.deepEqual([...viewer.errors, ...foreign.map((request) => request.url())], []);
+        const urls = viewer.requests.splice(0).map((request) => request.url());
+        const faults = [
+            ...viewer.errors.splice(0),
+            ...urls.filter((url) => !origins.has(new URL(url).origin)),
+        ];
+        await server.stop();
+        assert.deepEqual(faults, []);
     });
+    await page.goto(server.address);
     if (!words.includes("--follow")) await viewer.waitForIndex();
-    return { viewer, page: viewer.page, server };
+    return server;
 }
 
 const lengthOf = ({ begin, end }) => end - begin;
@@ -36,17 +48,17 @@ const assertNear = (value, wanted, slack) =>
     assert.ok(Math.abs(value - wanted) <= slack, `${value} is not ${wanted}`);
 
 /** Waits until the view passes a test, and gives it. */
-async function viewWhere(viewer, holds) {
+async function viewWhere(holds) {
     for (let tries = 0; ; tries++) {
         const view = await viewer.view();
         if (holds(view)) return view;
         assert.ok(tries < 600, `the view stays ${JSON.stringify(view)}`);
-        await viewer.page.waitForTimeout(50);
+        await page.waitForTimeout(50);
     }
 }
 
 test("a slice is drawn where it lies, and a click gives its exact fields", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const colorAt = async (time) => viewer.colorAt(await viewer.point(time * MS, "server", "spans"));
     assert.deepEqual([await colorAt(3.96), await colorAt(7.04)], [WHITE, WHITE]);
     assert.notDeepEqual(await colorAt(4.015), WHITE);
@@ -69,29 +81,29 @@ test("a slice is drawn where it lies, and a click gives its exact fields", async
     await viewer.click(5 * MS, "CPU 1", "runs");
     await viewer.sees("#panel-selection", /Run: server.*4\.1 ms.*Threadserver 201/);
     await viewer.press("Escape");
-    await viewer.sees("#panel-selection", "Click an item");
+    await viewer.sees("#panel-selection", "Nothing is selected");
     assert.ok(await page.locator("#alert").isHidden());
 });
 
 test("keys and the mouse zoom at the pointer, pan and fit", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const all = await viewer.view();
     const place = [3 * MS, "client", "spans"];
     const pointer = await viewer.point(...place);
     await page.mouse.move(pointer.x, pointer.y);
     await viewer.press("w", "w", "w");
     assertNear((await viewer.point(...place)).x, pointer.x, 4);
-    const near = await viewWhere(viewer, (view) => lengthOf(view) < lengthOf(all) / 3);
+    const near = await viewWhere((view) => lengthOf(view) < lengthOf(all) / 3);
     await viewer.press("d");
-    const right = await viewWhere(viewer, (view) => view.begin > near.begin);
+    const right = await viewWhere((view) => view.begin > near.begin);
     await viewer.press("a");
-    await viewWhere(viewer, (view) => view.begin < right.begin);
+    await viewWhere((view) => view.begin < right.begin);
     await viewer.press("s");
-    const wider = await viewWhere(viewer, (view) => lengthOf(view) > 1.4 * lengthOf(near));
+    const wider = await viewWhere((view) => lengthOf(view) > 1.4 * lengthOf(near));
 
     await page.keyboard.down("Control");
     await page.mouse.wheel(0, -100);
-    const wheeled = await viewWhere(viewer, (view) => lengthOf(view) < 0.9 * lengthOf(wider));
+    const wheeled = await viewWhere((view) => lengthOf(view) < 0.9 * lengthOf(wider));
     await page.keyboard.up("Control");
     await page.keyboard.down("Shift");
     await viewer.drag(pointer, { ...pointer, x: pointer.x - 100 });
@@ -106,6 +118,16 @@ test("keys and the mouse zoom at the pointer, pan and fit", async (t) => {
     await viewer.press("f");
     assert.deepEqual(await viewer.view(), { begin: 1.375 * MS, end: 2.625 * MS });
 
+    await page.keyboard.down("Shift");
+    await page.mouse.wheel(0, 100);
+    await viewWhere((view) => view.begin > 1.4 * MS);
+    await page.keyboard.up("Shift");
+    await viewer.press("0");
+    const query = await viewer.point(5 * MS, "server", "spans");
+    await page.mouse.dblclick(query.x, query.y);
+    await viewWhere((view) => view.begin === 3.625 * MS && view.end === 7.375 * MS);
+    await viewer.press("0");
+
     const strip = await page.locator("#overview-canvas").boundingBox();
     const at = (share) => ({ x: strip.x + share * strip.width, y: strip.y + 20 });
     await viewer.drag(at(0.5), at(0.75));
@@ -114,7 +136,7 @@ test("keys and the mouse zoom at the pointer, pan and fit", async (t) => {
 });
 
 test("the address holds the view, the pins, the selection and the marks", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const all = await viewer.view();
     await viewer.click(5 * MS, "server", "spans");
     await page.waitForURL(/item=/);
@@ -130,15 +152,15 @@ test("the address holds the view, the pins, the selection and the marks", async 
     await viewer.press("m");
     await page.waitForURL((url) => !url.hash.includes("marks"));
     while (page.url().includes("view=")) await page.goBack();
-    await viewWhere(viewer, (now) => now.end === all.end);
+    await viewWhere((now) => now.end === all.end);
 
     await page.goto(`${page.url().split("&")[0]}&view=9_x&pins=-1_99999&range=5_1&tab=nothing`);
-    await viewer.sees("#panel-selection", "Click an item");
+    await viewer.sees("#panel-selection", "Nothing is selected");
     assert.deepEqual(await viewer.view(), all);
 });
 
 test("a sleep has an arrow from its waker, and C gives the critical path", async (t) => {
-    const { viewer } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const onArrow = await viewer.point(7.5 * MS, "client", "spans");
     const before = await viewer.colorAt(onArrow);
     await viewer.click(5 * MS, "client", "states");
@@ -157,11 +179,11 @@ test("a sleep has an arrow from its waker, and C gives the critical path", async
     ]);
     await viewer.sees("#path-band", "Critical path");
     await viewer.press("Escape");
-    await viewer.page.locator("#path-band").waitFor({ state: "hidden" });
+    await page.locator("#path-band").waitFor({ state: "hidden" });
 });
 
 test("spans, CPU time and the flame graph are those of the selected range", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     await viewer.openTab("Flame graph");
     await page.locator(".flame").getByText("request, 8 ms").click();
     await viewer.sees(".flame", "parse, 1 ms");
@@ -191,7 +213,7 @@ test("spans, CPU time and the flame graph are those of the selected range", asyn
 });
 
 test("the table of events keeps in step with the timeline, and pages", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const names = async () => (await viewer.rows("events")).map((row) => row[3]);
     await viewer.openTab("Events");
     assert.equal((await names()).length, 23);
@@ -211,10 +233,10 @@ test("the table of events keeps in step with the timeline, and pages", async (t)
 });
 
 test("a search steps through its matches, and explains a bad filter", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     await viewer.press("/");
     await page.keyboard.type("size > 1024\n");
-    await viewer.sees("#panel-search", "2 rows");
+    await viewer.sees("#panel-search", "2 events");
     await viewer.openTab("Selection");
     await viewer.sees("#panel-selection", "size2000");
     await viewer.press("/", "Enter");
@@ -229,7 +251,7 @@ test("a search steps through its matches, and explains a bad filter", async (t) 
 });
 
 test("a row of SQL leads to its time, and a slow query blocks nothing and can be cancelled", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE]);
+    await open(t, EXCHANGE);
     const run = async (query) => {
         await page.getByRole("textbox", { name: "SQL" }).fill(query);
         await viewer.press("Control+Enter");
@@ -240,6 +262,8 @@ test("a row of SQL leads to its time, and a slow query blocks nothing and can be
     await page.waitForURL(/range=1700000000128456789_1700000000128456789/);
     await run("SELECT * FROM nonesuch");
     await viewer.sees("#panel-sql .warning", "nonesuch");
+    await run("CREATE TABLE mine (x)");
+    await viewer.sees("#panel-sql .warning", "only");
     await run("SELECT 1 AS " + "x".repeat(70000));
     await viewer.sees("#panel-sql .warning", /too long|fetch/);
 
@@ -254,7 +278,7 @@ test("a row of SQL leads to its time, and a slow query blocks nothing and can be
 });
 
 test("a counter holds its value until the next", async (t) => {
-    const { viewer } = await open(t, ["--rules", RULES, EXCHANGE]);
+    await open(t, "--rules", RULES, EXCHANGE);
     const place = (time) => [time * MS, "alloc size", "counter"];
     assert.deepEqual(await viewer.colorAt(await viewer.point(...place(1.5))), WHITE);
     assert.notDeepEqual(await viewer.colorAt(await viewer.point(...place(6.5))), WHITE);
@@ -263,8 +287,59 @@ test("a counter holds its value until the next", async (t) => {
     await viewer.sees("#panel-selection", /Counter: alloc size.*Value3,000/);
 });
 
+test("the scopes, messages and counters of runnel_trace.h are shown with no option", async (t) => {
+    await open(t, PRIMES);
+    await viewer.sees("#tracks .counter", /primescounter of \d+/);
+    await viewer.sees("#tracks .process", "2 threads");
+    await viewer.press("/");
+    await page.keyboard.type('message == "*block 19"\n');
+    await viewer.sees("#tracks .thread.selected", "primes");
+    await viewer.openTab("Selection");
+    await viewer.sees("#panel-selection", /found \d+ primes in block 19/);
+    await viewer.openTab("Spans");
+    const counts = (await viewer.rows("spans")).map(([name, count]) => `${count} ${name}`);
+    assert.deepEqual(counts, ["2 work", "20 count"]);
+});
+
+test("a process and a CPU fold, and a pinned track stays", async (t) => {
+    await open(t, EXCHANGE);
+    await viewer.track("server").hover();
+    await viewer.track("server").getByRole("button", { name: "Pin" }).click();
+    await page.locator("#tracks .process").getByText("server 201").click();
+    await viewer.track("server").waitFor({ state: "detached" });
+    await viewer.click(5 * MS, "server", "spans");
+    await viewer.sees("#panel-selection", "Span: query");
+    await viewer.sees("#tracks", "Events, CPU 1");
+    await page.getByRole("button", { name: "Unfold CPU 1" }).click();
+    await viewer.track("Events, CPU 1").waitFor({ state: "detached" });
+    await page.getByRole("button", { name: "Unpin" }).click();
+    await page.locator("#pinned").waitFor({ state: "hidden" });
+});
+
+test("events with no thread have a track for each name, and each stream's spans have one", async (t) => {
+    await open(t, FIRMWARE);
+    const labels = await page.locator("#tracks .name").allInnerTexts();
+    assert.deepEqual(labels, ["Spans", "Spans, stream 2", "sample", "tick"]);
+    await viewer.click(2.5 * MS, "sample", "instants");
+    await viewer.sees("#panel-selection", /Event: sample.*core1/);
+});
+
+test("tracks name their host where there are several", async (t) => {
+    await open(t, HOSTS);
+    assert.deepEqual(await page.locator("#tracks .hint").allInnerTexts(), ["left", "right"]);
+});
+
+test("a flame graph of call chains counts samples", async (t) => {
+    await open(t, SAMPLES);
+    await viewer.openTab("Flame graph");
+    await viewer.sees(".flame", "all, 3 samples");
+});
+
 test("help, the drawer and the theme", async (t) => {
-    const { viewer, page } = await open(t, [EXCHANGE], { colorScheme: "dark" });
+    await open(t, EXCHANGE);
+    await page.emulateMedia({ colorScheme: "dark" });
+    t.after(() => page.emulateMedia({ colorScheme: "light" }));
+    await page.locator("html[data-theme=dark]").waitFor();
     const empty = await viewer.point(0.5 * MS, "server", "spans");
     assert.ok(Math.max(...(await viewer.colorAt(empty))) < 60);
     await viewer.press("t");
@@ -274,11 +349,15 @@ test("help, the drawer and the theme", async (t) => {
     await viewer.press("Escape", "q");
     assert.ok((await page.locator("#help").isHidden()) && (await page.locator("#panels").isHidden()));
     await viewer.press("q");
-    assert.ok(await page.locator("#panels").isVisible());
+    const { y, height } = await page.locator("#panels").boundingBox();
+    const grip = { x: 900, y: (await page.locator("#grip").boundingBox()).y + 3 };
+    await viewer.drag(grip, { ...grip, y: grip.y - 100 });
+    assertNear((await page.locator("#panels").boundingBox()).height, height + 100, 1);
+    assertNear((await page.locator("#panels").boundingBox()).y, y - 100, 1);
 });
 
 test("of 8,000 threads, only those in sight are fetched, and any can be found and pinned", async (t) => {
-    const { viewer, page } = await open(t, [CROWD]);
+    await open(t, CROWD);
     await viewer.press("Control+p");
     await page.keyboard.type("17654\n");
     await viewer.sees("#tracks .track.selected", "17654");
@@ -299,7 +378,7 @@ test("of 8,000 threads, only those in sight are fetched, and any can be found an
 });
 
 test("lost time is hatched and listed", async (t) => {
-    const { viewer, page } = await open(t, [LOSSY]);
+    await open(t, LOSSY);
     const isHatched = async (time) => {
         const { x, y } = await viewer.point(time, "7", "instants");
         const colors = await Promise.all([...Array(8).keys()].map((i) => viewer.colorAt({ x: x + i, y })));
@@ -309,12 +388,14 @@ test("lost time is hatched and listed", async (t) => {
         [await isHatched(3 * MS), await isHatched(5 * MS), await isHatched(7 * MS)],
         [false, true, false],
     );
+    await viewer.click(5 * MS, "7", "instants");
+    await viewer.sees("#tooltip", "Events were lost here");
     await page.getByRole("button", { name: "1 warning" }).click();
     await viewer.sees("#panel-notices tbody", /0\.004.000.000 s0\.006.000.000 sdiscarded.*9 events/);
 });
 
 test("markup in names and fields stays text in every panel", async (t) => {
-    const { viewer, page } = await open(t, [HOSTILE]);
+    await open(t, HOSTILE);
     const assertText = async (selector) => {
         await viewer.sees(selector, MARKUP);
         assert.equal(await page.locator("img").count(), 0);
@@ -346,12 +427,12 @@ test("a live trace scrolls until the user takes over", async (t) => {
             appendFileSync(join(folder, "stream"), readFileSync(join(PACKETS, `packet_${count}`)));
     };
     copyFileSync(join(PACKETS, "metadata"), join(folder, "metadata"));
-    const { viewer, page } = await open(t, ["--follow", folder]);
+    await open(t, "--follow", folder);
     t.after(() => rmSync(folder, { recursive: true }));
     await viewer.sees("#empty", "Waiting for events");
     growTo(21);
     await viewer.sees("#status", "Live: 42 events");
-    await viewWhere(viewer, (view) => view.begin > 9e9 && view.end > 20e9);
+    await viewWhere((view) => view.begin > 9e9 && view.end > 20e9);
     await viewer.click(15e9, "7", "instants");
     await viewer.sees("#panel-selection", "n15000000");
     await viewer.press("a");
@@ -360,15 +441,33 @@ test("a live trace scrolls until the user takes over", async (t) => {
     await viewer.sees("#status", "Live: 62 events");
     assert.deepEqual(await viewer.view(), held);
     await viewer.press("Escape", "l");
-    await viewWhere(viewer, (view) => view.end > 30e9);
+    await viewWhere((view) => view.end > 30e9);
     assert.equal(await page.locator("#follow").getAttribute("aria-pressed"), "true");
     await viewer.openTab("Events");
     growTo(40);
     await viewer.sees("#panel-events", "n = 39000500");
 });
 
+test("another site can neither read the trace nor frame the page, even with the token", async (t) => {
+    const { address } = await open(t, EXCHANGE);
+    const site = createServer((_, response) => response.end("<!doctype html>")).listen(0, "127.0.0.1");
+    await once(site, "listening");
+    const other = await browser.newPage();
+    t.after(() => Promise.all([other.close(), site.close()]));
+    await other.goto(`http://127.0.0.1:${site.address().port}/`);
+    const reading = other.evaluate(async (address) => {
+        const headers = { Authorization: `Bearer ${address.split("token=")[1]}` };
+        return (await fetch(new URL("/api/status", address), { headers })).status;
+    }, address);
+    await assert.rejects(reading, /Failed to fetch/);
+    const refusal = other.waitForEvent("console", (line) => line.text().includes("frame-ancestors"));
+    await other.setContent(`<iframe src="${address}"></iframe>`);
+    await refusal;
+    assert.equal((await other.goto(address.replace("127.0.0.1", REBOUND))).status(), 403);
+});
+
 test("the page says when its token is wrong, and when the server has gone", async (t) => {
-    const { viewer, page, server } = await open(t, [EXCHANGE]);
+    const server = await open(t, EXCHANGE);
     await page.goto(server.address.replace(/token=.*/, "token=0"));
     await viewer.sees("#alert", "lacks the right token");
     assert.equal(await page.locator(".track").count(), 0);

@@ -3,22 +3,28 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 
-export function launchBrowser() {
+export function launchBrowser(...options) {
     const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-    return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+    return chromium.launch({ executablePath, args: ["--disable-gpu", "--no-proxy-server", ...options] });
 }
 
-/** Gives the address, and a function that ends the server. */
+/** Gives the address, the process id, and a function that ends the server and fails unless it ended well. */
 export async function serve(...words) {
     const child = spawn(process.env.RUNNEL, ["view", "--no-browser", ...words], {
-        stdio: ["ignore", "pipe", "ignore"],
+        stdio: ["ignore", "pipe", "pipe"],
     });
-    const exit = once(child, "exit");
+    const ending = Promise.all([once(child, "exit"), text(child.stderr)]);
     const { value: address } = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-    if (!address) throw new Error(`runnel view ended with status ${(await exit)[0]}`);
-    return { address, stop: () => child.kill("SIGINT") && exit };
+    async function stop() {
+        child.kill("SIGINT");
+        const [[status, signal], messages] = await ending;
+        if (status !== 0) throw new Error(`runnel view ended with ${signal ?? status}\n${messages}`);
+    }
+    if (!address) await stop();
+    return { address, pid: child.pid, stop };
 }
 
 /** The page, as a user sees and works it. */
@@ -27,19 +33,20 @@ export class Viewer {
     errors = [];
     requests = [];
 
-    static async open(browser, address, options = {}) {
-        const viewer = new Viewer();
-        const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
+    constructor(page) {
+        this.page = page;
         page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 60000));
-        page.on("pageerror", (error) => viewer.errors.push(error.stack));
+        page.on("pageerror", (error) => this.errors.push(error.stack));
         page.on(
             "console",
-            (line) => /Content Security Policy/.test(line.text()) && viewer.errors.push(line.text()),
+            (line) => /Content Security Policy/.test(line.text()) && this.errors.push(line.text()),
         );
-        page.on("request", (request) => viewer.requests.push(request));
-        viewer.page = page;
-        await page.goto(address);
-        return viewer;
+        page.on("request", (request) => this.requests.push(request));
+    }
+
+    /** Opens a tab of a laptop's size. */
+    static async open(browser, options = {}) {
+        return new Viewer(await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options }));
     }
 
     /** Waits until the timeline has drawn all that is in sight. */

@@ -60,7 +60,7 @@ void activity_take_switch(struct indexer *indexer, const struct event_thread *ow
 void activity_take_event(struct indexer *indexer, const struct event_thread *own, int64_t time,
                          bool is_in_span, runnel_error *err)
 {
-    if (!own->thread->process)
+    if (!own->thread->process || own->thread->is_idle)
         return;
     const struct span_stack *stack = pairer_thread_stack(&indexer->pairer, own->thread);
     const bool is_busy = stack && stack->count;

@@ -40,7 +40,7 @@ struct indexer {
     struct arena arena;
     struct array threads, cpus; /* By the system's indexes, like the next, which holds pointers. */
     struct array processes;
-    struct map counters;
+    struct map named_tracks; /* Of counters and of classes. */
     struct array span_names; /* One more than the index's number, by the pairer's. */
     uint32_t state_names[STATE_COUNT];
     struct plan_cache classes;
@@ -87,6 +87,10 @@ struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, 
 /* `process` may be NULL. */
 struct track *indexer_counter_track(struct indexer *indexer, uint32_t name, const struct process *process,
                                     runnel_error *err);
+
+/* For the events of one name that have no thread, on a host with no scheduler. */
+struct track *indexer_class_track(struct indexer *indexer, uint32_t name, const struct host *host,
+                                  runnel_error *err);
 
 /* Gives the tracks the names and parents that have been learnt since they were added. */
 void indexer_update_tracks(struct indexer *indexer, runnel_error *err);

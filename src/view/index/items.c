@@ -5,6 +5,7 @@
 struct indexed_class {
     bool is_known, has_counters;
     uint32_t name;
+    struct track *track; /* NULL until an event of it has no thread. */
 };
 
 static ALWAYS_INLINE struct index_item item_of(int64_t begin, int64_t end, uint32_t name)
@@ -47,7 +48,7 @@ static NEVER_INLINE const struct indexed_class *learn_class(struct indexer *inde
     }
     const char *name = plan->cls->identity.name;
     *own = (struct indexed_class){ true, class_has_counters(&indexer->counter_reader, plan->cls),
-                                   index_add_name(indexer->index, name ? name : "", err) };
+                                   .name = index_add_name(indexer->index, name ? name : "", err) };
     return failed(err) ? NULL : own;
 }
 
@@ -94,6 +95,19 @@ static NEVER_INLINE bool add_samples(struct indexer *indexer, const runnel_event
     return counters_read(&indexer->counter_reader, event, take_sample, &sampled, err);
 }
 
+/* With neither threads nor a scheduler, as in most firmware, a track for each name says more than one for
+ * all. The plan's class is known. */
+static ALWAYS_INLINE struct track *track_of_instant(struct indexer *indexer, const struct plan *plan,
+                                                    const struct event_thread *own, runnel_error *err)
+{
+    if (has_own_track(own->thread) || own->cpu->host->has_switches)
+        return track_of(indexer, own->thread, own->cpu, err);
+    struct indexed_class *cls = PLAN_CACHE_ADD(&indexer->classes, struct indexed_class, plan);
+    if (UNLIKELY(!cls->track))
+        cls->track = indexer_class_track(indexer, cls->name, own->cpu->host, err);
+    return cls->track;
+}
+
 static void take_event(void *context, const runnel_event *event, const struct event_thread *own,
                        bool is_in_span, runnel_error *err)
 {
@@ -113,7 +127,7 @@ static void take_event(void *context, const runnel_event *event, const struct ev
     if (!cls || (UNLIKELY(cls->has_counters) && add_samples(indexer, event, own, err)) || is_in_span)
         return;
     const struct index_item item = item_of(event->time, event->time, cls->name);
-    add_item(indexer, track_of(indexer, own->thread, own->cpu, err), GROUP_INSTANTS, &item, err);
+    add_item(indexer, track_of_instant(indexer, event->plan, own, err), GROUP_INSTANTS, &item, err);
 }
 
 /* Spans. */

@@ -1,6 +1,8 @@
 /* Which track a thread, a process, a CPU or a counter has. */
 #include "view/index/indexer_private.h"
 
+#include <inttypes.h>
+
 static runnel_thread describe_process(const struct process *process)
 {
     runnel_thread who = UNKNOWN_THREAD;
@@ -57,31 +59,62 @@ struct indexed_cpu *indexer_cpu(struct indexer *indexer, const struct cpu *cpu, 
     return own;
 }
 
+/* Where there is a scheduler, a CPU's other tracks fold into that of its runs. Elsewhere, its track of events
+ * has only spans, and a stream stands for a CPU that is not known. */
+static NEVER_INLINE struct track *add_cpu_track(struct indexer *indexer, const struct cpu *cpu,
+                                                enum track_kind kind, runnel_error *err)
+{
+    char name[48] = "Spans";
+    runnel_thread who = UNKNOWN_THREAD;
+    who.cpu = MAX(cpu->number, -1);
+    who.host = cpu->host->name;
+    if (cpu->number < -1)
+        snprintf(name, sizeof name, "Spans, stream %" PRId64, -cpu->number);
+    if (kind == TRACK_EVENTS && !cpu->host->has_switches)
+        who.name = name;
+    const bool has_parent = kind != TRACK_CPU && cpu->host->has_switches && cpu->number >= 0;
+    const struct track *parent = has_parent ? indexer_cpu_track(indexer, cpu, TRACK_CPU, err) : NULL;
+    return index_add_track(indexer->index, kind, parent ? parent->number : NO_TRACK, &who, err);
+}
+
 struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
                                 runnel_error *err)
 {
     struct indexed_cpu *own = indexer_cpu(indexer, cpu, err);
     if (!own || LIKELY(own->tracks[kind]))
         return own ? own->tracks[kind] : NULL;
-    runnel_thread who = UNKNOWN_THREAD;
-    who.cpu = MAX(cpu->number, -1);
-    who.host = cpu->host->name;
-    return own->tracks[kind] = index_add_track(indexer->index, kind, NO_TRACK, &who, err);
+    return own->tracks[kind] = add_cpu_track(indexer, cpu, kind, err);
+}
+
+/* `owner` tells apart the tracks that have one kind and one name. */
+static struct track *named_track(struct indexer *indexer, enum track_kind kind, uint32_t name, int64_t owner,
+                                 runnel_thread who, runnel_error *err)
+{
+    const int64_t key[3] = { kind, name, owner };
+    struct track *track = map_get(&indexer->named_tracks, key, sizeof key);
+    if (track)
+        return track;
+    who.name = indexer->index->names[name];
+    track = index_add_track(indexer->index, kind, NO_TRACK, &who, err);
+    const void *kept_key = track ? arena_copy(&indexer->arena, key, sizeof key, err) : NULL;
+    return kept_key && map_put(&indexer->named_tracks, &indexer->arena, kept_key, sizeof key, track, err)
+               ? track
+               : NULL;
 }
 
 struct track *indexer_counter_track(struct indexer *indexer, uint32_t name, const struct process *process,
                                     runnel_error *err)
 {
-    const int64_t key[2] = { name, process ? process->upid : -1 };
-    struct track *track = map_get(&indexer->counters, key, sizeof key);
-    if (track)
-        return track;
-    runnel_thread who = describe_process(process);
-    who.name = indexer->index->names[name];
-    track = index_add_track(indexer->index, TRACK_COUNTER, NO_TRACK, &who, err);
-    const void *kept_key = track ? arena_copy(&indexer->arena, key, sizeof key, err) : NULL;
-    return kept_key && map_put(&indexer->counters, &indexer->arena, kept_key, sizeof key, track, err) ? track
-                                                                                                      : NULL;
+    return named_track(indexer, TRACK_COUNTER, name, process ? process->upid : -1, describe_process(process),
+                       err);
+}
+
+struct track *indexer_class_track(struct indexer *indexer, uint32_t name, const struct host *host,
+                                  runnel_error *err)
+{
+    runnel_thread who = UNKNOWN_THREAD;
+    who.host = host->name;
+    return named_track(indexer, TRACK_EVENTS, name, host->index, who, err);
 }
 
 void indexer_update_tracks(struct indexer *indexer, runnel_error *err)

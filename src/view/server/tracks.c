@@ -27,12 +27,14 @@ struct listed_track {
     enum track_kind kind;
     int64_t number; /* The id that its label shows, or -1. */
     const char *host, *name;
+    uint64_t weight; /* Of a process in a complete index: how many items its threads have. */
 };
 
 struct track_list {
     struct listed_track *tracks;
     size_t count;
-    uint32_t *child_counts; /* By id. */
+    uint32_t *child_counts; /* By id, like the next. */
+    uint64_t *weights;
 };
 
 static int64_t number_of(const struct index_track *track)
@@ -60,7 +62,7 @@ static const char *label_of(const struct index_track *track, char label[LABEL_BY
 
 static int compare_texts(const char *a, const char *b)
 {
-    return strcmp(a ? a : "", b ? b : "");
+    return strverscmp(a ? a : "", b ? b : "");
 }
 
 static int compare_tracks(const void *left, const void *right)
@@ -71,6 +73,8 @@ static int compare_tracks(const void *left, const void *right)
         return a->kind < b->kind ? -1 : 1;
     if (by_host)
         return by_host;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
     if (a->number != b->number)
         return a->number < b->number ? -1 : 1;
     return by_name ? by_name : (a->id > b->id) - (a->id < b->id);
@@ -89,9 +93,20 @@ static const bool *read_named(struct request *request, uint32_t track_count, run
     return is_named;
 }
 
+static uint64_t count_items(struct view_index *index, const struct index_track *track)
+{
+    uint64_t count = 0;
+    struct index_lane lane;
+    for (size_t i = 0; i < track->lane_count && index_get_lane(index, track->lanes[i], &lane); i++)
+        count += lane.item_count;
+    return count;
+}
+
+/* The processes in which most happens come first. While the index grows, that order would keep changing. */
 static bool list_tracks(struct request *request, struct track_list *listing, runnel_error *err)
 {
-    const uint32_t count = viewer_status(request->viewer).track_count;
+    const struct index_status status = viewer_status(request->viewer);
+    const uint32_t count = status.track_count;
     const uint32_t parent = (uint32_t)request_number(request, "parent", 0, NO_TRACK - 1, NO_TRACK, err);
     const char *match = request_text(request, "match");
     const bool *is_named = read_named(request, count, err);
@@ -99,17 +114,22 @@ static bool list_tracks(struct request *request, struct track_list *listing, run
     char label[LABEL_BYTES];
     listing->tracks = ARENA_NEW(&request->task.arena, struct listed_track, (size_t)count + 1, err);
     listing->child_counts = ARENA_NEW(&request->task.arena, uint32_t, (size_t)count + 1, err);
+    listing->weights = ARENA_NEW(&request->task.arena, uint64_t, (size_t)count + 1, err);
     if (failed(err) || (parent != NO_TRACK && !request_find_track(request, parent, &track, err)))
         return false;
     for (uint32_t id = 0; id < count && index_get_track(request->viewer->index, id, &track); id++) {
         listing->child_counts[MIN(track.parent, count)]++;
+        if (status.is_complete && track.kind == TRACK_THREAD)
+            listing->weights[MIN(track.parent, count)] += count_items(request->viewer->index, &track);
         bool is_listed = is_named ? is_named[id]
                          : match  ? strcasestr(label_of(&track, label), match) != NULL
                                   : track.parent == parent;
         if (is_listed)
-            listing->tracks[listing->count++] =
-                (struct listed_track){ id, track.kind, number_of(&track), track.who.host, track.name };
+            listing->tracks[listing->count++] = (struct listed_track){ id, track.kind, number_of(&track),
+                                                                       track.who.host, .name = track.name };
     }
+    for (size_t i = 0; i < listing->count; i++)
+        listing->tracks[i].weight = listing->weights[listing->tracks[i].id];
     qsort(listing->tracks, listing->count, sizeof *listing->tracks, compare_tracks);
     return true;
 }
