@@ -1,5 +1,6 @@
 """The examples of docs/tracers.md, as they are written there."""
 
+import doctest
 import json
 import re
 import textwrap
@@ -35,9 +36,10 @@ class Manual(unittest.TestCase):
     def test_from_a_configuration_to_a_trace(self):
         self.shop.write("tracer.yaml", CONFIG)
         self.shop.write("main.c", MAIN)
-        script = f'PATH="$1:$PATH" PLATFORMS=$2\n{block("./hello")}'
+        command, want = block("$ runnel trace").removeprefix("$ ").split("\n", 1)
+        script = f'PATH="$1:$PATH" PLATFORMS=$2\n{block("./hello")}{command}'
         shown = self.shop.call("sh", "-ec", script, "sh", Path(RUNNEL).parent, PLATFORMS)
-        self.assertIn('hello: { count = 1, who = "world" }', shown)
+        self.assertTrue(doctest.OutputChecker().check_output(want, shown, doctest.ELLIPSIS), shown)
 
     def test_further_field_types_and_the_compact_header(self):
         config = insert(CONFIG, "- count:", block("class: variant"))

@@ -15,8 +15,9 @@ BUILD = Path(os.environ["RUNNEL_BUILD"])
 LINK = f"-I{ROOT}/include -I{ROOT}/runtime -L{BUILD} -Wl,-rpath,{BUILD}"
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+def blocks(page, *languages, before=None):
+    text = (ROOT / "docs" / page).read_text()
+    found = re.findall(r"^```(\w+)\n(.*?)^```", text[: text.index(before)] if before else text, re.M | re.S)
     return [(language, code) for language, code in found if language in languages]
 
 
@@ -71,14 +72,10 @@ class Manual(TraceCase):
         self.run_blocks(blocks("rules.md", "sh", "console"))
 
     def test_protection(self):
-        self.run_blocks(blocks("formats.md", "sh"))
+        self.run_blocks(blocks("formats.md", "console"))
 
     def test_writing(self):
-        converting, importing = blocks("writing.md", "sh")
-        self.shell(
-            """rm -r trace; echo '{"time":1,"name":"sched_switch"}' | runnel import - -w trace; cp -r trace damaged"""
-        )
-        self.run_blocks([converting, ("sh", "rm -r trace"), importing])
+        self.run_blocks(blocks("writing.md", "console"))
 
     def test_the_readme(self):
         # The viewer runs until it is stopped, and has its own tests.
@@ -114,18 +111,15 @@ class Manual(TraceCase):
     def test_recording(self):
         for name in ("tracing", "recording"):
             shutil.copytree(ROOT / "examples" / name, self.top / "examples" / name)
-
-        def output(*codes):
-            code = "".join(codes).replace("cc -O2", self.compiler() + " -O2")
-            return self.shell(
-                code.replace("$(pkg-config --cflags --libs runnel-rt)", f"{LINK} -lrunnel-rt -pthread")
-            )
-
-        macros, functions, choices, generated, *_ = (code for _, code in blocks("recording.md", "sh"))
-        self.assertEqual(output(macros, choices).count("primes in block"), 20)
-        if not os.environ["RUNNEL_SANITIZE"] and os.environ["RUNNEL_CC"].endswith(("cc", "gcc")):
-            self.assertIn("count_primes", output("cd examples/tracing\n", functions))
-        self.assertEqual(output(generated).count("job_end"), 10)
+        # live_manual_test.py runs the later sections.
+        examples = blocks("recording.md", "console", before="## Threads, signals and processes")
+        self.assertEqual(len(examples), 4)
+        is_plain_gcc = not os.environ["RUNNEL_SANITIZE"] and os.environ["RUNNEL_CC"].endswith(("cc", "gcc"))
+        for language, code in examples:
+            if is_plain_gcc or "--functions" not in code:
+                code = code.replace("cc -O2", self.compiler() + " -O2")
+                flags = f"{LINK} -lrunnel-rt -pthread"
+                self.run_blocks([(language, code.replace("$(pkg-config --cflags --libs runnel-rt)", flags))])
 
     def test_links(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
