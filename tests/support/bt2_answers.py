@@ -1,9 +1,11 @@
 """Threads, CPU time and spans worked out from python3-bt2's events, to compare runnel's answers with."""
 
+import functools
 import importlib
 import json
 import math
 import re
+import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from unittest import SkipTest, TestCase
@@ -75,19 +77,27 @@ def add_threads(events):
         event.pid = pids.get(event.tid)
 
 
-def cpu_time(events, begin=-math.inf, end=math.inf):
-    """Nanoseconds by tid. A CPU's first thread has run since the CPU's first event, and its last runs on."""
+def cpu_time(events, begin=-math.inf, end=math.inf, has_all_switches=True):
+    """Nanoseconds by tid. If no switch is missing, a CPU's first thread has run since the CPU's first event, and
+    its last runs on."""
     last, times = {}, Counter()
     for event in events:
         tid, since = last.setdefault(event.cpu, (None, event.time))
         if switch := switch_of(event):
-            if tid in (None, switch[0]):
+            if tid == switch[0] or (tid is None and has_all_switches):
                 times[switch[0]] += max(min(event.time, end) - max(since, begin), 0)
             last[event.cpu] = switch[1], event.time
     for tid, since in last.values():
-        if tid is not None:
+        if tid is not None and has_all_switches:
             times[tid] += max(min(events[-1].time, end) - max(since, begin), 0)
     return +times
+
+
+@functools.cache
+def syscall_names():
+    """Those of this machine, by number, from the kernel's headers."""
+    macros = subprocess.check_output(["cc", "-E", "-dM", "-"], input=b"#include <asm/unistd.h>").decode()
+    return {int(number): name for name, number in re.findall(r"#define __NR_(\w+) (\d+)$", macros, re.M)}
 
 
 def role_of(event, callbacks):
@@ -98,7 +108,12 @@ def role_of(event, callbacks):
         call = fields["id"] if found[2] == "unknown" else found[2]
         return found[1] == "entry", calls, found[2], f"syscall:{call}"
     if found := re.fullmatch(r"raw_syscalls:sys_(enter|exit)", name):
-        return found[1] == "enter", calls, fields["id"], f"syscall:{fields['id']}"
+        return (
+            found[1] == "enter",
+            calls,
+            fields["id"],
+            f"syscall:{syscall_names().get(fields['id'], fields['id'])}",
+        )
     if found := re.fullmatch(r"irq_handler_(entry|exit)", name):
         return found[1] == "entry", ("irq", event.cpu), fields["irq"], f"irq:{fields.get('name')}"
     if found := re.fullmatch(r"(?:irq_)?softirq_(entry|exit)", name):
@@ -131,7 +146,8 @@ def spans(events):
             if owner and owner[0] == "calls":
                 stack.clear()
             stack.append((key, name, event))
-        elif stack and stack[-1][0] == key:
+        # rt_sigreturn() restores the registers, so it returns with the number -1.
+        elif stack and key in (stack[-1][0], -1):
             _, name, begin = stack.pop()
             found.append((begin.time, event.time - begin.time, name, begin.tid))
     return found, seen[True] - len(found), seen[False] - len(found)
@@ -190,7 +206,9 @@ class Questions(TestCase):
             got = Counter({0: report["idle"]})
             for row in report["threads"]:
                 got[row["tid"]] += row["time"]
-            self.assertEqual(+got, cpu_time(events, *bounds))
+            # A recording of one command shows that it lacks switches only if other threads got in between.
+            has_all_switches = b"switches are missing" not in runnel("cpu", trace, *options).stderr
+            self.assertEqual(+got, cpu_time(events, *bounds, has_all_switches))
             self.assertTrue(report["threads"])
             by_pid = Counter()
             for row in report["threads"]:
