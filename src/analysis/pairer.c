@@ -64,13 +64,22 @@ static bool cut_may_lack_end(const struct open_span *span)
                                   (span->action->family.is_users || !cut->is_usable)));
 }
 
+/* A disk's interrupt comes in any task, so a recording that follows some has few ends of block requests. */
+static bool tasks_may_lack_end(const struct pairer *pairer, const struct open_span *span)
+{
+    const struct model_facts *model = span->stream->model;
+    return span->action->family.owner == OWNED_BY_HOST_KEY &&
+           (system_lacks_switches(pairer->system) ||
+            (model && (model->traits & TRAIT_FOLLOWS_TASKS || model->followed_count)));
+}
+
 /* Until when a span is known to have been open; TIME_NONE if it may have ended at any time. */
 static int64_t find_open_end(const struct pairer *pairer, const struct open_span *span, runnel_error *err)
 {
     int64_t until = find_edge(pairer, span, err);
     const struct loss_window *losses = losses_for(pairer, span, until);
-    bool is_known =
-        span->begin >= losses->lost_until && span->begin < losses->doubt_from && !cut_may_lack_end(span);
+    bool is_known = span->begin >= losses->lost_until && span->begin < losses->doubt_from &&
+                    !cut_may_lack_end(span) && !tasks_may_lack_end(pairer, span);
     return !is_known ? TIME_NONE : losses->doubt_from <= until ? losses->doubt_from - 1 : until;
 }
 

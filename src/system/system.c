@@ -250,6 +250,46 @@ static void limit_to_last_stream(struct system *system, const struct host *host)
             stream->end = end;
 }
 
+/* When another recording of the host's switches begins, if all of this stream's have ended before that; else
+ * TIME_NONE. Sets `end` to when they ended. */
+static int64_t find_next_recording(const struct system *system, const struct stream_state *ended,
+                                   int64_t *end)
+{
+    int64_t next = INT64_MAX;
+    *end = INT64_MIN;
+    for (const struct stream_state *stream = system->streams; stream; stream = stream->next) {
+        if (!stream->is_read || stream->model->host != ended->model->host || !stream->model->has_switches)
+            continue;
+        if (!stream->has_ended && stream->model == ended->model)
+            return TIME_NONE;
+        if (stream->has_ended)
+            *end = MAX(*end, stream->last_time);
+        else
+            next = MIN(next, stream->begin);
+    }
+    return next != INT64_MAX && next > *end ? next : TIME_NONE;
+}
+
+/* Nothing is known of the time between two recordings of one host. */
+static bool add_pause(struct system *system, struct stream_state *ended, runnel_error *err)
+{
+    int64_t end;
+    const int64_t next = find_next_recording(system, ended, &end);
+    if (next == TIME_NONE)
+        return true;
+    for (struct stream_state *stream = system->streams; stream; stream = stream->next)
+        if (stream->model == ended->model && stream->end == INT64_MAX)
+            stream->end = end;
+    for (size_t i = 0; i < system->last_run_count; i++) {
+        struct last_run *run = &system->last_runs[i];
+        if (run->cpu->host == ended->model->host && run->boot == ended->boot && run->end == INT64_MAX)
+            run->end = end;
+    }
+    ended->losses.lost_until = MAX(ended->losses.lost_until, next);
+    system_gather_losses(system);
+    return system_add_loss(system, ended, end, next, err);
+}
+
 bool system_end_stream(struct system *system, struct stream_state *stream, notice_kinds kinds,
                        runnel_error *err)
 {
@@ -265,9 +305,10 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
         stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
         system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
     }
-    if (stream->model->has_switches && !is_end_stored)
-        limit_to_last_stream(system, stream->model->host);
-    return true;
+    if (!stream->model->has_switches || is_end_stored)
+        return true;
+    limit_to_last_stream(system, stream->model->host);
+    return add_pause(system, stream, err);
 }
 
 /* Followed threads that switch among themselves make the missing switches a small share. But other threads

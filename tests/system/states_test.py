@@ -231,6 +231,24 @@ class MadeUp(StateCase):
         self.assertEqual(self.states(cut, "--tid", 7)[0][:3], (MS, MS, "running"))
         self.assertEqual(self.states(cut, "--tid", 7), self.states(trace, "--tid", 7))
 
+    def test_nothing_lasts_from_one_recording_to_the_next(self):
+        folder = self.folder()
+        Schedule().switch(1, 6, 5).switch(2, 5, 6).add(3, "tick").write(folder / "a")
+        Schedule().add(100, "tock").switch(101, 7, 5).switch(102, 5, 7).write(folder / "b")
+        usage = self.report("cpu", folder)
+        self.assertEqual({row["tid"]: row["time"] for row in usage["threads"]}, {5: 2 * MS, 6: MS})
+        rows = self.select(
+            folder, f"SELECT state, duration / {MS} FROM thread_states WHERE tid = 5 ORDER BY time"
+        )
+        self.assertEqual(rows, [("running", 1), ("sleeping", 1), ("unknown", 98), ("running", 1)])
+
+    def test_a_block_request_of_a_followed_task_is_no_hang(self):
+        for env, wanted in (({}, 8 * MS), ({"followed_tids": "5"}, None)):
+            schedule = Schedule(**env).switch(1, 6, 5).add(2, "block_rq_issue", dev=1, sector=8, nr_sector=1)
+            schedule.add(3, "block_rq_complete", dev=1, sector=99, nr_sector=1)
+            trace = schedule.switch(10, 5, 6).write(self.folder())
+            self.assertEqual(self.select(trace, "SELECT duration FROM open_spans"), [(wanted,)])
+
     def test_a_cut_knows_the_cpus_that_were_not_recorded(self):
         schedule = Schedule().switch(1, 5, 6).switch(2, 6, 7).wake(4, 5, target_cpu=1).switch(5, 7, 6)
         trace, times = schedule.switch(90, 6, 5).write(self.folder()), range_options((3 * MS, 80 * MS))
