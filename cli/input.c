@@ -56,8 +56,9 @@ static const struct cli_option options_table[] = {
     { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",
       take_nothing, 0 },
     { 0, "metadata", "FILE",
-      "the metadata of TRACE, which is then a data stream, a folder of them, a pipe or -", take_text,
-      AT(metadata_path) },
+      "the metadata or barectf configuration of TRACE, which is then a data stream, a folder of them, a pipe "
+      "or -",
+      take_text, AT(metadata_path) },
     { 0, "rules", "FILE",
       "what the tracer calls its threads, spans and counters, in YAML; by default, the trace's .runnel.yaml",
       take_text, AT(rules_path) },

@@ -58,7 +58,15 @@ class Manual(TraceCase):
 
     def test_reading(self):
         self.run_blocks(blocks("reading.md", "console"))
-        for page in ("output.md", "damage.md", "migrating.md", "translating.md", "results.md"):
+        for page in (
+            "output.md",
+            "damage.md",
+            "migrating.md",
+            "translating.md",
+            "results.md",
+            "threads.md",
+            "other-formats.md",
+        ):
             with self.subTest(page):
                 self.run_blocks(blocks(page, "sh", "console"))
 
