@@ -73,6 +73,10 @@ class Recorded(same_text.SameText):
         self.assertEqual((done.stdout, done.stderr), (want, b""))
         count = str(50 * EVENTS_A_ROUND)
         self.assertEqual(self.runnel("--follow", "--limit", count, "--metadata", config, trace).stdout, want)
+        lines, imported = self.work / "events.jsonl", self.work / "imported"
+        self.runnel("--format=jsonl", "--metadata", config, trace, "-w", lines)
+        self.runnel("import", "--metadata", config, lines, "-w", imported)
+        self.assertEqual(self.runnel("count", imported).stdout.decode().strip(), count)
         (trace / "metadata").write_bytes(self.runnel("metadata", config).stdout)
         self.assertEqual(self.babeltrace2(trace).stdout, want)
         # A configuration can include files, so a trace may not bring one as its own metadata.

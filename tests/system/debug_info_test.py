@@ -67,6 +67,7 @@ class DebugInfo(same_text.SameText):
                 self.assert_resolved(trace)
         self.assert_resolved(trace, "--debug-info-full-path")
         self.assert_same("--debug-info", "--names=none", trace)
+        self.assert_same(trace, "-c", "filter.lttng-utils.debug-info", "-p", "full-path=yes")
         self.assert_same("--debug-info", "--color=always", trace)
         rows = list(
             csv.DictReader(io.StringIO(self.runnel("--format=csv", "--debug-info", trace).stdout.decode()))

@@ -105,6 +105,9 @@ class Honest(Relayed):
         relay.is_listed = False
         ended = self.finished("-i", "lttng-live", relay.url, '--params=session-not-found-action="end"')
         self.assertEqual((ended.lines, ended.messages), ([], ""))
+        params = f'inputs=["{relay.url}"],session-not-found-action=end'
+        ended = self.finished("-c", "source.ctf.lttng-live", "-p", params)
+        self.assertEqual((ended.lines, ended.messages), ([], ""))
         reader = self.watch(QUICKLY, relay.url, "--params=session-not-found-action=continue")
         relay.add(1, packet(0, [1]))
         relay.is_listed = True
