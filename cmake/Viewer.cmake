@@ -1,4 +1,4 @@
-# The viewer's server and its page. They are part of the command alone, so the library does not load libevent.
+# The viewer's server and its page. They are part of the command alone.
 file(GLOB server_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/view/server/*.c)
 
 set(web ${PROJECT_SOURCE_DIR}/web)
@@ -12,14 +12,4 @@ add_custom_command(OUTPUT ${web_source}
     DEPENDS ${web_paths} ${embed_script} VERBATIM)
 target_sources(runnel_command PRIVATE ${server_sources} ${web_source})
 
-option(RUNNEL_WITH_EVENT "Use libevent if it is installed" ON)
-find_path(RUNNEL_EVENT_INCLUDE event2/http.h)
-find_library(RUNNEL_EVENT_LIBRARY event)
-if(RUNNEL_WITH_EVENT AND RUNNEL_EVENT_INCLUDE AND RUNNEL_EVENT_LIBRARY)
-    target_include_directories(runnel_command SYSTEM PRIVATE ${RUNNEL_EVENT_INCLUDE})
-    target_link_libraries(runnel_command PRIVATE ${RUNNEL_EVENT_LIBRARY})
-    target_compile_definitions(runnel_command PRIVATE RUNNEL_HAVE_EVENT=1)
-else()
-    target_compile_definitions(runnel_command PRIVATE RUNNEL_HAVE_EVENT=0)
-    message(STATUS "runnel: building without libevent (Debian: libevent-dev)")
-endif()
+target_compile_definitions(runnel_command PRIVATE RUNNEL_HAVE_EVENT=${runnel_has_EVENT})

@@ -4,10 +4,10 @@
 
 #include "base/bits.h"
 #include "base/file.h"
+#include "base/library.h"
 #include "base/path.h"
 #include "ctf/packet/schemes.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
@@ -15,6 +15,17 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* clang-format off */
+#define DW_FUNCTIONS(X) \
+    X(dwarf_attr) X(dwarf_child) X(dwarf_diename) X(dwarf_filesrc) X(dwarf_formudata) \
+    X(dwarf_getsrc_die) X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineaddr) X(dwarf_lineno) \
+    X(dwarf_linesrc) X(dwarf_lowpc) X(dwarf_siblingof) X(dwarf_tag) X(dwfl_begin) X(dwfl_end) \
+    X(dwfl_module_addrdie) X(dwfl_module_addrinfo) X(dwfl_module_build_id) X(dwfl_module_getelf) \
+    X(dwfl_module_getsym_info) X(dwfl_module_getsymtab) X(dwfl_module_info) X(dwfl_module_nextcu) \
+    X(dwfl_report_elf) X(dwfl_report_end) X(elf_getphdrnum) X(gelf_getehdr) X(gelf_getphdr)
+/* clang-format on */
+DEFINE_LIBRARY(dw, LIBRARY_DW, "debugging information", DW_FUNCTIONS);
 
 enum { MOST_DEBUG_FILE_BYTES = 1 << 30, PAGE_BYTES = 4096 };
 
@@ -29,7 +40,7 @@ struct binary {
 
 bool binary_check_support(runnel_error *err)
 {
-    return !failed(err);
+    return !failed(err) && library_load(&dw_library, err);
 }
 
 /* Paths come from the trace, so they may name a device or a FIFO, which must not even be opened. */
@@ -44,7 +55,7 @@ static int open_by_build_id(const struct binary *binary, struct buffer *path)
 {
     const unsigned char *id;
     GElf_Addr address;
-    int size = dwfl_module_build_id(binary->module, &id, &address);
+    int size = dw.dwfl_module_build_id(binary->module, &id, &address);
     buffer_printf(path, "%s/.build-id/", binary->request->debug_folder);
     for (int i = 0; i < size; i++)
         buffer_printf(path, "%02x%s", id[i], i ? "" : "/");
@@ -105,7 +116,7 @@ static bool is_same_build(const struct binary *binary)
     const struct binary_request *request = binary->request;
     const unsigned char *id;
     GElf_Addr address;
-    int size = dwfl_module_build_id(binary->module, &id, &address);
+    int size = dw.dwfl_module_build_id(binary->module, &id, &address);
     return !request->build_id || (size > 0 && (size_t)size == request->build_id_size &&
                                   memcmp(id, request->build_id, request->build_id_size) == 0);
 }
@@ -114,42 +125,44 @@ static bool read_header(struct binary *binary)
 {
     GElf_Addr bias;
     GElf_Ehdr header;
-    binary->elf = dwfl_module_getelf(binary->module, &bias);
-    if (!binary->elf || !gelf_getehdr(binary->elf, &header))
+    binary->elf = dw.dwfl_module_getelf(binary->module, &bias);
+    if (!binary->elf || !dw.gelf_getehdr(binary->elf, &header))
         return false;
     binary->is_for_arm = header.e_machine == EM_ARM;
-    return elf_getphdrnum(binary->elf, &binary->segment_count) == 0;
+    return dw.elf_getphdrnum(binary->elf, &binary->segment_count) == 0;
 }
 
 struct binary *binary_open(const struct binary_request *request, enum binary_fault *fault)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
-    struct binary *binary = calloc(1, sizeof *binary);
+    runnel_error ignored = { 0 };
+    struct binary *binary = binary_check_support(&ignored) ? calloc(1, sizeof *binary) : NULL;
     *fault = BINARY_UNREADABLE;
     if (!binary)
         return NULL;
     binary->request = request;
-    binary->session = dwfl_begin(&callbacks);
+    binary->session = dw.dwfl_begin(&callbacks);
     int descriptor = binary->session ? open_regular(request->path) : -1;
     if (descriptor >= 0)
-        binary->module = dwfl_report_elf(binary->session, request->path, request->path, descriptor, 0, true);
+        binary->module =
+            dw.dwfl_report_elf(binary->session, request->path, request->path, descriptor, 0, true);
     if (descriptor >= 0 && !binary->module)
         close(descriptor);
-    if (binary->module && dwfl_report_end(binary->session, NULL, NULL) == 0 && read_header(binary))
+    if (binary->module && dw.dwfl_report_end(binary->session, NULL, NULL) == 0 && read_header(binary))
         *fault = is_same_build(binary) ? BINARY_SOUND : BINARY_OTHER_BUILD;
     if (*fault) {
         binary_close(binary);
         return NULL;
     }
     void **context;
-    dwfl_module_info(binary->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+    dw.dwfl_module_info(binary->module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = binary;
     return binary;
 }
 
 static bool get_loaded_segment(const struct binary *binary, size_t index, GElf_Phdr *segment)
 {
-    return gelf_getphdr(binary->elf, (int)index, segment) && segment->p_type == PT_LOAD;
+    return dw.gelf_getphdr(binary->elf, (int)index, segment) && segment->p_type == PT_LOAD;
 }
 
 bool binary_address_of_offset(struct binary *binary, uint64_t offset, uint64_t *address)
@@ -184,12 +197,12 @@ uint64_t binary_code_address(const struct binary *binary, uint64_t address)
 
 bool binary_list_functions(struct binary *binary, struct function_table *table, runnel_error *err)
 {
-    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count && !failed(err); i++) {
+    for (int i = 1, count = dw.dwfl_module_getsymtab(binary->module); i < count && !failed(err); i++) {
         GElf_Sym symbol;
         GElf_Addr address;
         GElf_Word section;
         const char *name =
-            dwfl_module_getsym_info(binary->module, i, &symbol, &address, &section, NULL, NULL);
+            dw.dwfl_module_getsym_info(binary->module, i, &symbol, &address, &section, NULL, NULL);
         if (name && *name && section != SHN_UNDEF &&
             (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC))
             function_table_add(
@@ -203,12 +216,13 @@ bool binary_list_functions(struct binary *binary, struct function_table *table, 
 
 static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
 
-/* The C++ library is large, so it is loaded only when a name needs it. */
+/* Without the C++ library, names stay as they are. */
 static void load_demangler(void)
 {
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-    void *address = library ? dlsym(library, "__cxa_demangle") : NULL;
-    memcpy((void *)&demangle, (void *)&address, sizeof demangle);
+    static struct library cxx_library = { LIBRARY_CXX, "a name of C++", "__cxa_demangle\0", (void *)&demangle,
+                                          false };
+    runnel_error ignored = { 0 };
+    library_load(&cxx_library, &ignored);
 }
 
 const char *binary_demangle(struct arena *arena, const char *name, runnel_error *err)
@@ -226,8 +240,8 @@ const char *binary_demangle(struct arena *arena, const char *name, runnel_error 
 
 static bool find_child(Dwarf_Die *parent, int tag, Dwarf_Addr address, Dwarf_Die *child)
 {
-    for (int status = dwarf_child(parent, child); status == 0; status = dwarf_siblingof(child, child))
-        if (dwarf_tag(child) == tag && dwarf_haspc(child, address) == 1)
+    for (int status = dw.dwarf_child(parent, child); status == 0; status = dw.dwarf_siblingof(child, child))
+        if (dw.dwarf_tag(child) == tag && dw.dwarf_haspc(child, address) == 1)
             return true;
     return false;
 }
@@ -251,11 +265,11 @@ static bool find_call(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address, 
     Dwarf_Word file, line;
     Dwarf_Files *files;
     if (!find_inlined(function, address, &inlined) ||
-        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file) != 0 ||
-        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line) != 0 ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        dw.dwarf_formudata(dw.dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file) != 0 ||
+        dw.dwarf_formudata(dw.dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line) != 0 ||
+        dw.dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return false;
-    place->source_path = dwarf_filesrc(files, (size_t)file, NULL, NULL);
+    place->source_path = dw.dwarf_filesrc(files, (size_t)file, NULL, NULL);
     place->line = line;
     return place->source_path != NULL;
 }
@@ -264,23 +278,24 @@ static bool find_call(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address, 
  * none. */
 static void find_line(Dwarf_Die *unit, Dwarf_Addr address, struct binary_place *place)
 {
-    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    Dwarf_Line *line = dw.dwarf_getsrc_die(unit, address);
     Dwarf_Addr start;
     int number;
-    if (!line || dwarf_lineaddr(line, &start) != 0 || start != address || dwarf_lineno(line, &number) != 0)
+    if (!line || dw.dwarf_lineaddr(line, &start) != 0 || start != address ||
+        dw.dwarf_lineno(line, &number) != 0)
         return;
-    place->source_path = dwarf_linesrc(line, NULL, NULL);
+    place->source_path = dw.dwarf_linesrc(line, NULL, NULL);
     place->line = (uint64_t)number;
 }
 
 /* Some compilers write no table of address ranges. */
 static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
 {
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
-    if (unit && dwarf_haspc(unit, address - *bias) == 1)
+    Dwarf_Die *unit = dw.dwfl_module_addrdie(module, address, bias);
+    if (unit && dw.dwarf_haspc(unit, address - *bias) == 1)
         return unit;
-    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias)) != NULL;)
-        if (dwarf_haspc(unit, address - *bias) == 1)
+    for (unit = NULL; (unit = dw.dwfl_module_nextcu(module, unit, bias)) != NULL;)
+        if (dw.dwarf_haspc(unit, address - *bias) == 1)
             break;
     return unit;
 }
@@ -291,8 +306,8 @@ struct binary_place binary_find(struct binary *binary, uint64_t address)
     Dwarf_Addr bias = 0, start;
     Dwarf_Die function, *unit = find_unit(binary->module, address, &bias);
     bool has_function = unit && find_child(unit, DW_TAG_subprogram, address - bias, &function);
-    if (has_function && dwarf_lowpc(&function, &start) == 0) {
-        place.function = dwarf_diename(&function);
+    if (has_function && dw.dwarf_lowpc(&function, &start) == 0) {
+        place.function = dw.dwarf_diename(&function);
         place.function_offset = address - bias - start;
     }
     if (unit && !(has_function && find_call(unit, &function, address - bias, &place)))
@@ -300,7 +315,7 @@ struct binary_place binary_find(struct binary *binary, uint64_t address)
     if (!place.function) {
         GElf_Sym symbol;
         GElf_Off offset = 0;
-        place.function = dwfl_module_addrinfo(binary->module, address, &offset, &symbol, NULL, NULL, NULL);
+        place.function = dw.dwfl_module_addrinfo(binary->module, address, &offset, &symbol, NULL, NULL, NULL);
         place.function_offset = offset;
     }
     return place;
@@ -309,7 +324,7 @@ struct binary_place binary_find(struct binary *binary, uint64_t address)
 void binary_close(struct binary *binary)
 {
     if (binary && binary->session)
-        dwfl_end(binary->session);
+        dw.dwfl_end(binary->session);
     free(binary);
 }
 

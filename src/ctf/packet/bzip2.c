@@ -3,6 +3,13 @@
 #if RUNNEL_HAVE_BZIP2
 #include <bzlib.h>
 
+/* clang-format off */
+#define BZIP2_FUNCTIONS(X) \
+    X(BZ2_bzCompress) X(BZ2_bzCompressEnd) X(BZ2_bzCompressInit) X(BZ2_bzDecompress) \
+    X(BZ2_bzDecompressEnd) X(BZ2_bzDecompressInit)
+/* clang-format on */
+DEFINE_LIBRARY(bzip2, LIBRARY_BZIP2, "bzip2 compression", BZIP2_FUNCTIONS);
+
 static void attach(bz_stream *stream, const struct transfer *transfer)
 {
     stream->next_in = (char *)transfer->from;
@@ -24,26 +31,26 @@ static enum outcome bzip2_compress(struct transfer *transfer)
 {
     /* The block size sets the memory that both sides need, so it is no larger than the packet. */
     bz_stream stream = { 0 };
-    if (BZ2_bzCompressInit(&stream, (int)MIN(transfer->from_size / 100000 + 1, 9), 0, 0))
+    if (bzip2.BZ2_bzCompressInit(&stream, (int)MIN(transfer->from_size / 100000 + 1, 9), 0, 0))
         return OUTCOME_NO_MEMORY;
     attach(&stream, transfer);
-    enum outcome outcome = conclude(BZ2_bzCompress(&stream, BZ_FINISH), &stream, transfer);
-    BZ2_bzCompressEnd(&stream);
+    enum outcome outcome = conclude(bzip2.BZ2_bzCompress(&stream, BZ_FINISH), &stream, transfer);
+    bzip2.BZ2_bzCompressEnd(&stream);
     return outcome;
 }
 
 static enum outcome bzip2_decompress(struct transfer *transfer)
 {
     bz_stream stream = { 0 };
-    if (BZ2_bzDecompressInit(&stream, 0, 0))
+    if (bzip2.BZ2_bzDecompressInit(&stream, 0, 0))
         return OUTCOME_NO_MEMORY;
     attach(&stream, transfer);
-    enum outcome outcome = conclude(BZ2_bzDecompress(&stream), &stream, transfer);
-    BZ2_bzDecompressEnd(&stream);
+    enum outcome outcome = conclude(bzip2.BZ2_bzDecompress(&stream), &stream, transfer);
+    bzip2.BZ2_bzDecompressEnd(&stream);
     return outcome;
 }
 
-const struct codec bzip2_codec = { "bzip2", "libbz2", bzip2_compress, bzip2_decompress };
+const struct codec bzip2_codec = { "bzip2", "libbz2", &bzip2_library, bzip2_compress, bzip2_decompress };
 #else
-const struct codec bzip2_codec = { "bzip2", "libbz2", NULL, NULL };
+const struct codec bzip2_codec = { "bzip2", "libbz2", NULL, NULL, NULL };
 #endif

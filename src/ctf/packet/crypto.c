@@ -8,6 +8,15 @@
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 
+/* clang-format off */
+#define CRYPTO_FUNCTIONS(X) \
+    X(CRYPTO_memcmp) X(EVP_CIPHER_CTX_ctrl) X(EVP_CIPHER_CTX_free) X(EVP_CIPHER_CTX_new) \
+    X(EVP_CipherFinal_ex) X(EVP_CipherInit_ex) X(EVP_CipherUpdate) X(EVP_Digest) X(EVP_EncryptInit_ex) \
+    X(EVP_EncryptUpdate) X(EVP_aes_256_ctr) X(EVP_aes_256_gcm) X(EVP_md5) X(EVP_sha1) X(EVP_sha256) \
+    X(HMAC) X(RAND_bytes)
+/* clang-format on */
+DEFINE_LIBRARY(crypto, LIBRARY_CRYPTO, "a key, or an md5 or sha1 checksum,", CRYPTO_FUNCTIONS);
+
 static bool fail_library(runnel_error *err, const char *job)
 {
     return fail(err, RUNNEL_UNSUPPORTED, "OpenSSL could not %s", job);
@@ -15,24 +24,32 @@ static bool fail_library(runnel_error *err, const char *job)
 
 bool digest_md5(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {
-    return EVP_Digest(data, size, digest, NULL, EVP_md5(), NULL) || fail_library(err, "make an md5 checksum");
+    if (!library_load(&crypto_library, err))
+        return false;
+    return crypto.EVP_Digest(data, size, digest, NULL, crypto.EVP_md5(), NULL) ||
+           fail_library(err, "make an md5 checksum");
 }
 
 bool digest_sha1(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {
-    return EVP_Digest(data, size, digest, NULL, EVP_sha1(), NULL) ||
+    if (!library_load(&crypto_library, err))
+        return false;
+    return crypto.EVP_Digest(data, size, digest, NULL, crypto.EVP_sha1(), NULL) ||
            fail_library(err, "make a sha1 checksum");
 }
 
 bool keyed_digest(const uint8_t *key, const void *data, size_t size, uint8_t *digest, runnel_error *err)
 {
-    return HMAC(EVP_sha256(), key, KEY_BYTES, data, size, digest, NULL) ||
+    if (!library_load(&crypto_library, err))
+        return false;
+    return crypto.HMAC(crypto.EVP_sha256(), key, KEY_BYTES, data, size, digest, NULL) ||
            fail_library(err, "make a digest with the key");
 }
 
 bool seal_tags_match(const void *a, const void *b, size_t size)
 {
-    return CRYPTO_memcmp(a, b, size) == 0;
+    runnel_error ignored = { 0 }; /* Making one of the tags has loaded it. */
+    return library_load(&crypto_library, &ignored) && crypto.CRYPTO_memcmp(a, b, size) == 0;
 }
 
 /* AES-256-CTR under a key for that name alone, so the counter can be the number of the block. */
@@ -43,12 +60,14 @@ bool cipher_apply_at(const struct packet_key *key, const char *name, uint64_t of
     uint8_t own[KEY_BYTES], counter[BLOCK_BYTES] = { 0 }, before[BLOCK_BYTES] = { 0 };
     store_le64(counter + sizeof(uint64_t), __builtin_bswap64(offset / BLOCK_BYTES));
     int made;
-    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+    if (!library_load(&crypto_library, err))
+        return false;
+    EVP_CIPHER_CTX *context = crypto.EVP_CIPHER_CTX_new();
     bool ok = context && keyed_digest(key->bytes, name, strlen(name), own, err) &&
-              EVP_EncryptInit_ex(context, EVP_aes_256_ctr(), NULL, own, counter) &&
-              EVP_EncryptUpdate(context, before, &made, before, (int)(offset % BLOCK_BYTES)) &&
-              EVP_EncryptUpdate(context, bytes, &made, bytes, (int)size);
-    EVP_CIPHER_CTX_free(context);
+              crypto.EVP_EncryptInit_ex(context, crypto.EVP_aes_256_ctr(), NULL, own, counter) &&
+              crypto.EVP_EncryptUpdate(context, before, &made, before, (int)(offset % BLOCK_BYTES)) &&
+              crypto.EVP_EncryptUpdate(context, bytes, &made, bytes, (int)size);
+    crypto.EVP_CIPHER_CTX_free(context);
     explicit_bzero(own, sizeof own);
     return ok || fail_library(err, "encrypt a temporary file");
 }
@@ -58,21 +77,24 @@ static bool run_cipher(EVP_CIPHER_CTX *context, const struct cipher_job *job, co
                        uint8_t *to, bool encrypts)
 {
     int size;
-    return context && EVP_CipherInit_ex(context, EVP_aes_256_gcm(), NULL, job->key, sealed, encrypts) &&
-           EVP_CipherUpdate(context, NULL, &size, job->associated, (int)job->associated_size) &&
-           EVP_CipherUpdate(context, to, &size, sealed + NONCE_BYTES, (int)job->size);
+    return context &&
+           crypto.EVP_CipherInit_ex(context, crypto.EVP_aes_256_gcm(), NULL, job->key, sealed, encrypts) &&
+           crypto.EVP_CipherUpdate(context, NULL, &size, job->associated, (int)job->associated_size) &&
+           crypto.EVP_CipherUpdate(context, to, &size, sealed + NONCE_BYTES, (int)job->size);
 }
 
 bool cipher_seal(const struct cipher_job *job, uint8_t *sealed, runnel_error *err)
 {
     uint8_t *tag = sealed + NONCE_BYTES + job->size;
     int size;
-    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
-    bool ok = RAND_bytes(sealed, NONCE_BYTES) == 1 &&
+    if (!library_load(&crypto_library, err))
+        return false;
+    EVP_CIPHER_CTX *context = crypto.EVP_CIPHER_CTX_new();
+    bool ok = crypto.RAND_bytes(sealed, NONCE_BYTES) == 1 &&
               run_cipher(context, job, sealed, sealed + NONCE_BYTES, true) &&
-              EVP_CipherFinal_ex(context, tag, &size) &&
-              EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, TAG_BYTES, tag);
-    EVP_CIPHER_CTX_free(context);
+              crypto.EVP_CipherFinal_ex(context, tag, &size) &&
+              crypto.EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, TAG_BYTES, tag);
+    crypto.EVP_CIPHER_CTX_free(context);
     return ok || fail_library(err, "encrypt with the key");
 }
 
@@ -81,11 +103,13 @@ bool cipher_open(const struct cipher_job *job, const uint8_t *sealed, uint8_t *p
     uint8_t tag[TAG_BYTES];
     memcpy(tag, sealed + NONCE_BYTES + job->size, sizeof tag);
     int size;
-    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+    if (!library_load(&crypto_library, err))
+        return false;
+    EVP_CIPHER_CTX *context = crypto.EVP_CIPHER_CTX_new();
     bool ran = run_cipher(context, job, sealed, plain, false) &&
-               EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, TAG_BYTES, tag);
-    bool verified = ran && EVP_CipherFinal_ex(context, tag, &size) > 0;
-    EVP_CIPHER_CTX_free(context);
+               crypto.EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, TAG_BYTES, tag);
+    bool verified = ran && crypto.EVP_CipherFinal_ex(context, tag, &size) > 0;
+    crypto.EVP_CIPHER_CTX_free(context);
     if (!ran)
         return fail_library(err, "decrypt with the key");
     return verified || fail(err, RUNNEL_INVALID, "the key is wrong, or the encrypted packet was altered");

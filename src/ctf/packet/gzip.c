@@ -4,6 +4,12 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+/* clang-format off */
+#define ZLIB_FUNCTIONS(X) \
+    X(crc32_z) X(deflate) X(deflateEnd) X(deflateInit2_) X(inflate) X(inflateEnd) X(inflateInit2_)
+/* clang-format on */
+DEFINE_LIBRARY(zlib, LIBRARY_ZLIB, "gzip compression or a crc32 checksum", ZLIB_FUNCTIONS);
+
 enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
 
 static enum outcome run(z_stream *stream, int (*step)(z_stream *, int), int (*end)(z_stream *),
@@ -27,18 +33,18 @@ static enum outcome run(z_stream *stream, int (*step)(z_stream *, int), int (*en
 static enum outcome gzip_compress(struct transfer *transfer)
 {
     z_stream stream = { 0 };
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY))
+    if (zlib.deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                          Z_DEFAULT_STRATEGY))
         return OUTCOME_NO_MEMORY;
-    return run(&stream, deflate, deflateEnd, transfer);
+    return run(&stream, zlib.deflate, zlib.deflateEnd, transfer);
 }
 
 static enum outcome decompress(struct transfer *transfer, int window)
 {
     z_stream stream = { 0 };
-    if (inflateInit2(&stream, window))
+    if (zlib.inflateInit2(&stream, window))
         return OUTCOME_NO_MEMORY;
-    return run(&stream, inflate, inflateEnd, transfer);
+    return run(&stream, zlib.inflate, zlib.inflateEnd, transfer);
 }
 
 static enum outcome gzip_decompress(struct transfer *transfer)
@@ -51,20 +57,21 @@ static enum outcome zlib_decompress(struct transfer *transfer)
     return decompress(transfer, MAX_WBITS);
 }
 
-const struct codec gzip_codec = { "gzip", "zlib", gzip_compress, gzip_decompress };
-const struct codec zlib_codec = { "zlib", "zlib", NULL, zlib_decompress };
+const struct codec gzip_codec = { "gzip", "zlib", &zlib_library, gzip_compress, gzip_decompress };
+const struct codec zlib_codec = { "zlib", "zlib", &zlib_library, NULL, zlib_decompress };
 
 bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {
-    (void)err;
-    uLong value = crc32_z(0, data, size);
+    if (!library_load(&zlib_library, err))
+        return false;
+    uLong value = zlib.crc32_z(0, data, size);
     for (int i = 0; i < 4; i++)
         digest[i] = (uint8_t)(value >> (24 - 8 * i));
     return true;
 }
 #else
-const struct codec gzip_codec = { "gzip", "zlib", NULL, NULL };
-const struct codec zlib_codec = { "zlib", "zlib", NULL, NULL };
+const struct codec gzip_codec = { "gzip", "zlib", NULL, NULL, NULL };
+const struct codec zlib_codec = { "zlib", "zlib", NULL, NULL, NULL };
 
 bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err)
 {

@@ -38,8 +38,7 @@ static const struct codec *find_codec(uint64_t scheme, runnel_error *err)
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
         const struct codec *codec = codecs[i].codec;
         if (codecs[i].scheme == scheme)
-            return codec->compress || fail_without(err, codec->name, "compression", codec->library) ? codec
-                                                                                                    : NULL;
+            return codec_load(codec, err) ? codec : NULL;
     }
     error_set(err, RUNNEL_INVALID, "unknown compression scheme %" PRIu64, scheme);
     return NULL;

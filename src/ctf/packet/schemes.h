@@ -2,6 +2,7 @@
 #ifndef CTF_PACKET_SCHEMES_H
 #define CTF_PACKET_SCHEMES_H
 
+#include "base/library.h"
 #include "ctf/packet/protection.h"
 
 enum { KEY_BYTES = 32, NONCE_BYTES = 12, TAG_BYTES = 16, LONGEST_DIGEST = 20 };
@@ -29,8 +30,9 @@ struct transfer {
 enum outcome { OUTCOME_FINISHED, OUTCOME_UNFINISHED, OUTCOME_CORRUPT, OUTCOME_NO_MEMORY };
 
 struct codec {
-    const char *name, *library;
+    const char *name, *library_name;
     /* NULL in a build without the library. */
+    struct library *library;
     enum outcome (*compress)(struct transfer *transfer);
     enum outcome (*decompress)(struct transfer *transfer);
 };
@@ -42,6 +44,13 @@ static inline bool fail_without(runnel_error *err, const char *name, const char 
 {
     return fail(err, RUNNEL_UNSUPPORTED, "%s %s needs %s, which this build of runnel lacks", name, feature,
                 library);
+}
+
+/* It must succeed before the codec is used. */
+static inline bool codec_load(const struct codec *codec, runnel_error *err)
+{
+    return codec->library ? library_load(codec->library, err)
+                          : fail_without(err, codec->name, "compression", codec->library_name);
 }
 
 bool digest_crc32(const uint8_t *data, size_t size, uint8_t *digest, runnel_error *err);

@@ -27,99 +27,33 @@ bool archive_matches(const uint8_t start[ARCHIVE_START_BYTES])
 
 #if RUNNEL_HAVE_ARCHIVE
 #include "base/bits.h"
+#include "base/library.h"
 #include "base/path.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
-#include <pthread.h>
+
+/* clang-format off */
+#define ARCHIVE_FUNCTIONS(X) \
+    X(archive_entry_filetype) X(archive_entry_hardlink) X(archive_entry_pathname) X(archive_entry_size) \
+    X(archive_entry_symlink) X(archive_errno) X(archive_error_string) X(archive_filter_bytes) \
+    X(archive_filter_count) X(archive_format) X(archive_read_data_block) X(archive_read_free) \
+    X(archive_read_new) X(archive_read_next_header) X(archive_read_open_fd) \
+    X(archive_read_support_filter_bzip2) X(archive_read_support_filter_compress) \
+    X(archive_read_support_filter_gzip) X(archive_read_support_filter_lz4) \
+    X(archive_read_support_filter_lzip) X(archive_read_support_filter_lzma) \
+    X(archive_read_support_filter_xz) X(archive_read_support_filter_zstd) \
+    X(archive_read_support_format_raw) X(archive_read_support_format_tar) \
+    X(archive_read_support_format_zip)
+/* clang-format on */
+DEFINE_LIBRARY(libarchive, LIBRARY_ARCHIVE, "reading an archive", ARCHIVE_FUNCTIONS);
 
 /* An archive may inflate to the first, plus the second times its own size. */
 enum { LIMIT_ARCHIVE_BYTES = 256 << 20, LIMIT_ARCHIVE_INFLATION = 200 };
-
-/* libarchive brings in libxml2 and ICU, so linking it would slow the start of every command. */
-#define LIBRARY_NAME "libarchive.so.13"
-
-/* Each is archive_read_support_NAME(). Its "all" would add filters that run other programs. */
-static const char *const decoders[] = { "filter_gzip", "filter_bzip2", "filter_xz",  "filter_lzma",
-                                        "filter_lzip", "filter_zstd",  "filter_lz4", "filter_compress",
-                                        "format_tar",  "format_zip",   "format_raw" };
-
-static struct {
-    __typeof__(archive_read_new) *read_new;
-    __typeof__(archive_read_free) *read_free;
-    __typeof__(archive_read_open_fd) *read_open_fd;
-    __typeof__(archive_read_next_header) *read_next_header;
-    __typeof__(archive_read_data_block) *read_data_block;
-    __typeof__(archive_error_string) *error_string;
-    __typeof__(archive_format) *format;
-    __typeof__(archive_filter_bytes) *filter_bytes;
-    __typeof__(archive_filter_count) *filter_count;
-    __typeof__(archive_entry_pathname) *entry_pathname;
-    __typeof__(archive_entry_hardlink) *entry_hardlink;
-    __typeof__(archive_entry_symlink) *entry_symlink;
-    __typeof__(archive_entry_filetype) *entry_filetype;
-    __typeof__(archive_entry_size) *entry_size;
-    __typeof__(archive_errno) *error_number;
-    int (*support[COUNT_OF(decoders)])(struct archive *);
-    bool is_loaded;
-} library;
-
-static const struct {
-    const char *name;
-    void *pointer;
-} functions[] = {
-    { "read_new", (void *)&library.read_new },
-    { "read_free", (void *)&library.read_free },
-    { "read_open_fd", (void *)&library.read_open_fd },
-    { "read_next_header", (void *)&library.read_next_header },
-    { "read_data_block", (void *)&library.read_data_block },
-    { "error_string", (void *)&library.error_string },
-    { "format", (void *)&library.format },
-    { "filter_bytes", (void *)&library.filter_bytes },
-    { "filter_count", (void *)&library.filter_count },
-    { "entry_pathname", (void *)&library.entry_pathname },
-    { "entry_hardlink", (void *)&library.entry_hardlink },
-    { "entry_symlink", (void *)&library.entry_symlink },
-    { "entry_filetype", (void *)&library.entry_filetype },
-    { "entry_size", (void *)&library.entry_size },
-    { "errno", (void *)&library.error_number },
-};
-
-/* `function` is the address of a pointer to a function. */
-static bool find_function(void *handle, const char *prefix, const char *name, void *function)
-{
-    char symbol[64];
-    snprintf(symbol, sizeof symbol, "archive_%s%s", prefix, name);
-    void *address = dlsym(handle, symbol);
-    memcpy(function, (const void *)&address, sizeof address);
-    return address != NULL;
-}
-
-static bool load_library(runnel_error *err)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    void *handle = library.is_loaded ? NULL : dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
-    if (handle) {
-        library.is_loaded = true;
-        for (size_t i = 0; i < COUNT_OF(functions); i++)
-            library.is_loaded &= find_function(handle, "", functions[i].name, functions[i].pointer);
-        for (size_t i = 0; i < COUNT_OF(decoders); i++)
-            library.is_loaded &=
-                find_function(handle, "read_support_", decoders[i], (void *)&library.support[i]);
-    }
-    const bool is_loaded = library.is_loaded;
-    pthread_mutex_unlock(&lock);
-    return is_loaded ||
-           fail(err, RUNNEL_UNSUPPORTED,
-                "reading an archive needs " LIBRARY_NAME ", which cannot be loaded; install it, or "
-                "unpack the archive");
-}
 
 struct unpacking {
     struct archive *archive;
@@ -132,7 +66,7 @@ struct unpacking {
 static bool check_limit(const struct unpacking *job, uint64_t more, runnel_error *err)
 {
     const uint64_t total =
-        MAX(add_saturating(job->inflated, more), (uint64_t)library.filter_bytes(job->archive, 0));
+        MAX(add_saturating(job->inflated, more), (uint64_t)libarchive.archive_filter_bytes(job->archive, 0));
     return total <= job->limit || fail(err, RUNNEL_LIMIT,
                                        "the archive inflates past the limit of %d MiB plus %d times its "
                                        "size; if you trust it, unpack it "
@@ -156,10 +90,10 @@ static void add_fault(const struct unpacking *job, const char *name, const char 
 static bool add_library_fault(struct unpacking *job, int status, const char *name, const char *outcome,
                               runnel_error *err)
 {
-    const char *cause = library.error_string(job->archive);
+    const char *cause = libarchive.archive_error_string(job->archive);
     job->has_ended = status == ARCHIVE_FATAL;
     add_fault(job, name, outcome, cause ? cause : "it is cut short or damaged");
-    return library.error_number(job->archive) != ENOMEM || fail_memory(err);
+    return libarchive.archive_errno(job->archive) != ENOMEM || fail_memory(err);
 }
 
 /* Appends `hole` zeros, which a sparse file leaves out, and then the bytes. With no `member` it only counts.
@@ -194,7 +128,7 @@ static bool read_data(struct unpacking *job, struct archive_member *member, cons
         const void *bytes = NULL;
         size_t size = 0;
         la_int64_t offset = 0;
-        const int status = library.read_data_block(job->archive, &bytes, &size, &offset);
+        const int status = libarchive.archive_read_data_block(job->archive, &bytes, &size, &offset);
         const uint64_t done = job->inflated - start;
         if (status != ARCHIVE_OK && status != ARCHIVE_EOF) {
             char outcome[96];
@@ -219,8 +153,8 @@ static bool is_of_macos(const char *name)
 static const char *member_name(const struct unpacking *job, struct archive_entry *entry,
                                char room[NAME_MAX + 1])
 {
-    if (library.format(job->archive) != ARCHIVE_FORMAT_RAW)
-        return library.entry_pathname(entry);
+    if (libarchive.archive_format(job->archive) != ARCHIVE_FORMAT_RAW)
+        return libarchive.archive_entry_pathname(entry);
     const char *name = path_base_name(job->path);
     name += strspn(name, ".");
     const char *extension = strrchr(name, '.');
@@ -233,8 +167,9 @@ static struct archive_member *add_entry(const struct unpacking *job, struct arch
                                         const char *name, runnel_error *err)
 {
     struct archive_members *members = job->members;
-    const char *twin_name = library.entry_hardlink(entry), *target = library.entry_symlink(entry);
-    const unsigned type = library.entry_filetype(entry);
+    const char *twin_name = libarchive.archive_entry_hardlink(entry),
+               *target = libarchive.archive_entry_symlink(entry);
+    const unsigned type = libarchive.archive_entry_filetype(entry);
     if (!twin_name && type == AE_IFDIR)
         (void)members_add(members, name, MEMBER_FOLDER, err);
     if (!twin_name && type != AE_IFLNK)
@@ -256,9 +191,10 @@ static bool read_entry(struct unpacking *job, struct archive_entry *entry, runne
 {
     char room[NAME_MAX + 1];
     const char *name = member_name(job, entry, room);
-    if (library.format(job->archive) == ARCHIVE_FORMAT_RAW && library.filter_count(job->archive) < 2)
+    if (libarchive.archive_format(job->archive) == ARCHIVE_FORMAT_RAW &&
+        libarchive.archive_filter_count(job->archive) < 2)
         return fail(err, RUNNEL_INVALID, "the archive is damaged at its start");
-    if (!check_limit(job, (uint64_t)MAX(library.entry_size(entry), 0), err))
+    if (!check_limit(job, (uint64_t)MAX(libarchive.archive_entry_size(entry), 0), err))
         return false;
     runnel_error fault = { 0 };
     struct archive_member *member = NULL;
@@ -273,17 +209,33 @@ static bool read_entry(struct unpacking *job, struct archive_entry *entry, runne
     return read_data(job, member, name, err);
 }
 
+/* libarchive's "all" would add filters that run other programs. */
+static bool add_decoders(struct archive *archive)
+{
+    int (*const decoders[])(struct archive *) = {
+        libarchive.archive_read_support_filter_gzip, libarchive.archive_read_support_filter_bzip2,
+        libarchive.archive_read_support_filter_xz,   libarchive.archive_read_support_filter_lzma,
+        libarchive.archive_read_support_filter_lzip, libarchive.archive_read_support_filter_zstd,
+        libarchive.archive_read_support_filter_lz4,  libarchive.archive_read_support_filter_compress,
+        libarchive.archive_read_support_format_tar,  libarchive.archive_read_support_format_zip,
+        libarchive.archive_read_support_format_raw,
+    };
+    for (size_t i = 0; i < COUNT_OF(decoders); i++)
+        if (decoders[i](archive) == ARCHIVE_FATAL)
+            return false;
+    return true;
+}
+
 static bool read_entries(struct unpacking *job, int descriptor, runnel_error *err)
 {
     static const char rest_is_lost[] = "the rest of the archive cannot be unpacked";
-    for (size_t i = 0; i < COUNT_OF(decoders); i++)
-        if (library.support[i](job->archive) == ARCHIVE_FATAL)
-            return fail_memory(err);
-    if (library.read_open_fd(job->archive, descriptor, 128 << 10) != ARCHIVE_OK)
+    if (!add_decoders(job->archive))
+        return fail_memory(err);
+    if (libarchive.archive_read_open_fd(job->archive, descriptor, 128 << 10) != ARCHIVE_OK)
         return add_library_fault(job, ARCHIVE_FATAL, NULL, "the archive cannot be unpacked", err);
     for (bool is_searching = false; !job->has_ended && check_limit(job, 0, err);) {
         struct archive_entry *entry;
-        const int status = library.read_next_header(job->archive, &entry);
+        const int status = libarchive.archive_read_next_header(job->archive, &entry);
         if (status == ARCHIVE_EOF)
             break;
         /* After a damaged header, each block is tried until one is a header again. */
@@ -302,9 +254,9 @@ static bool read_entries(struct unpacking *job, int descriptor, runnel_error *er
 bool archive_unpack(int descriptor, const char *path, uint64_t size, struct archive_members *members,
                     runnel_error *err)
 {
-    if (!load_library(err) || !members_add(members, "", MEMBER_FOLDER, err))
+    if (!library_load(&libarchive_library, err) || !members_add(members, "", MEMBER_FOLDER, err))
         return false;
-    struct unpacking job = { .archive = library.read_new(),
+    struct unpacking job = { .archive = libarchive.archive_read_new(),
                              .path = path,
                              .members = members,
                              .limit = add_saturating(multiply_saturating(size, LIMIT_ARCHIVE_INFLATION),
@@ -315,7 +267,7 @@ bool archive_unpack(int descriptor, const char *path, uint64_t size, struct arch
      */
     const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
     read_entries(&job, descriptor, err);
-    library.read_free(job.archive);
+    libarchive.archive_read_free(job.archive);
     uselocale(before);
     if (utf8)
         freelocale(utf8);

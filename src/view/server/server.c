@@ -1,6 +1,7 @@
 #include "view/server/server.h"
 
 #if RUNNEL_HAVE_EVENT
+#include "base/library.h"
 #include "view/server/access.h"
 #include "view/server/jobs.h"
 #include "view/server/json.h"
@@ -18,6 +19,21 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* clang-format off */
+#define EVENT_FUNCTIONS(X) \
+    X(bufferevent_getfd) X(evbuffer_add) X(evbuffer_copyout) X(evbuffer_get_length) X(event_add) \
+    X(event_base_dispatch) X(event_base_free) X(event_base_loopbreak) X(event_base_new) X(event_free) \
+    X(event_new) X(evhttp_accept_socket) X(evhttp_add_header) X(evhttp_clear_headers) \
+    X(evhttp_connection_get_bufferevent) X(evhttp_find_header) X(evhttp_free) X(evhttp_new) \
+    X(evhttp_parse_query_str) X(evhttp_request_get_command) X(evhttp_request_get_connection) \
+    X(evhttp_request_get_evhttp_uri) X(evhttp_request_get_input_buffer) \
+    X(evhttp_request_get_input_headers) X(evhttp_request_get_output_buffer) \
+    X(evhttp_request_get_output_headers) X(evhttp_send_error) X(evhttp_send_reply) X(evhttp_set_gencb) \
+    X(evhttp_set_max_body_size) X(evhttp_set_max_headers_size) X(evhttp_set_timeout) \
+    X(evhttp_uri_get_path) X(evhttp_uri_get_query)
+/* clang-format on */
+DEFINE_LIBRARY(libevent, LIBRARY_EVENT, "the viewer", EVENT_FUNCTIONS);
 
 enum { MOST_REQUEST_BYTES = 64 << 10, MOST_EXCHANGES = 64, IDLE_SECONDS = 60, TICK_MICROSECONDS = 100000 };
 
@@ -58,15 +74,15 @@ static void send_bytes(struct evhttp_request *http, enum http_status status, con
         { "Referrer-Policy", "same-origin" },
         { "Cache-Control", "no-store" },
     };
-    bool is_ready = evhttp_request_get_command(http) == EVHTTP_REQ_HEAD || !size ||
-                    evbuffer_add(evhttp_request_get_output_buffer(http), bytes, size) == 0;
+    bool is_ready = libevent.evhttp_request_get_command(http) == EVHTTP_REQ_HEAD || !size ||
+                    libevent.evbuffer_add(libevent.evhttp_request_get_output_buffer(http), bytes, size) == 0;
     for (size_t i = 0; is_ready && i < COUNT_OF(headers); i++)
-        is_ready = evhttp_add_header(evhttp_request_get_output_headers(http), headers[i].name,
-                                     headers[i].value) == 0;
+        is_ready = libevent.evhttp_add_header(libevent.evhttp_request_get_output_headers(http),
+                                              headers[i].name, headers[i].value) == 0;
     if (is_ready)
-        evhttp_send_reply(http, (int)status, NULL, NULL);
+        libevent.evhttp_send_reply(http, (int)status, NULL, NULL);
     else
-        evhttp_send_error(http, STATUS_FAILED, NULL);
+        libevent.evhttp_send_error(http, STATUS_FAILED, NULL);
 }
 
 static void send_error(struct evhttp_request *http, enum http_status status, const runnel_error *error)
@@ -126,32 +142,34 @@ static bool add_form(struct request *request, const char *form, runnel_error *er
     if (!form || failed(err))
         return !failed(err);
     /* A zero byte would silently end a value. */
-    if (strstr(form, "%00") || evhttp_parse_query_str(form, &pairs) != 0)
+    if (strstr(form, "%00") || libevent.evhttp_parse_query_str(form, &pairs) != 0)
         return fail(err, RUNNEL_USAGE, "the parameters are not of the form NAME=VALUE&NAME=VALUE");
     for (const struct evkeyval *pair = pairs.tqh_first; pair; pair = pair->next.tqe_next)
         request_add_parameter(request, pair->key, pair->value, err);
-    evhttp_clear_headers(&pairs);
+    libevent.evhttp_clear_headers(&pairs);
     return !failed(err);
 }
 
 static bool read_parameters(struct exchange *exchange, runnel_error *err)
 {
     struct request *request = &exchange->request;
-    struct evbuffer *body = evhttp_request_get_input_buffer(exchange->http);
-    const size_t size = evbuffer_get_length(body);
+    struct evbuffer *body = libevent.evhttp_request_get_input_buffer(exchange->http);
+    const size_t size = libevent.evbuffer_get_length(body);
     char *form = ARENA_NEW(&request->task.arena, char, size + 1, err);
     if (!form)
         return false;
-    evbuffer_copyout(body, form, size);
+    libevent.evbuffer_copyout(body, form, size);
     if (strlen(form) != size)
         return fail(err, RUNNEL_USAGE, "the body holds a zero byte");
-    return add_form(request, evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->http)), err) &&
+    return add_form(request,
+                    libevent.evhttp_uri_get_query(libevent.evhttp_request_get_evhttp_uri(exchange->http)),
+                    err) &&
            add_form(request, form, err);
 }
 
 static const char *method_of(const struct evhttp_request *http)
 {
-    const enum evhttp_cmd_type method = evhttp_request_get_command(http);
+    const enum evhttp_cmd_type method = libevent.evhttp_request_get_command(http);
     return method == EVHTTP_REQ_GET      ? "GET"
            : method == EVHTTP_REQ_POST   ? "POST"
            : method == EVHTTP_REQ_DELETE ? "DELETE"
@@ -189,7 +207,7 @@ static void send_file(struct evhttp_request *http, const char *path)
     const struct web_file *file = web_file_find(path);
     if (!file)
         send_refusal(http, STATUS_NOT_FOUND, "there is no such file");
-    else if (!(evhttp_request_get_command(http) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
+    else if (!(libevent.evhttp_request_get_command(http) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD)))
         send_refusal(http, STATUS_WRONG_METHOD, "a file can only be fetched");
     else
         send_bytes(http, STATUS_OK, web_file_type(file), file->bytes, file->size);
@@ -198,18 +216,18 @@ static void send_file(struct evhttp_request *http, const char *path)
 static void take_request(struct evhttp_request *http, void *context)
 {
     struct server *server = context;
-    const struct evkeyvalq *headers = evhttp_request_get_input_headers(http);
-    const char *host = evhttp_find_header(headers, "Host");
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(http));
+    const struct evkeyvalq *headers = libevent.evhttp_request_get_input_headers(http);
+    const char *host = libevent.evhttp_find_header(headers, "Host");
+    const char *path = libevent.evhttp_uri_get_path(libevent.evhttp_request_get_evhttp_uri(http));
     if (!host || !path)
         send_refusal(http, STATUS_MALFORMED, "the request names no host, or no path");
     else if (!host_is_loopback(host))
         send_refusal(http, STATUS_FOREIGN, "the viewer answers only to 127.0.0.1, localhost and [::1]");
-    else if (!origin_is_own(evhttp_find_header(headers, "Origin"), host))
+    else if (!origin_is_own(libevent.evhttp_find_header(headers, "Origin"), host))
         send_refusal(http, STATUS_FOREIGN, "the request comes from another site");
     else if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) != 0)
         send_file(http, path);
-    else if (!authorization_has_token(evhttp_find_header(headers, "Authorization"), server->token))
+    else if (!authorization_has_token(libevent.evhttp_find_header(headers, "Authorization"), server->token))
         send_refusal(http, STATUS_NO_TOKEN,
                      "the token is missing or wrong; open the address that runnel view printed");
     else
@@ -219,12 +237,12 @@ static void take_request(struct evhttp_request *http, void *context)
 /* libevent does not watch a connection while its answer is being made. */
 static bool has_hung_up(struct evhttp_request *http)
 {
-    struct evhttp_connection *connection = evhttp_request_get_connection(http);
+    struct evhttp_connection *connection = libevent.evhttp_request_get_connection(http);
     char byte;
     if (!connection)
         return true;
-    ssize_t size = recv(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), &byte, 1,
-                        MSG_PEEK | MSG_DONTWAIT);
+    ssize_t size = recv(libevent.bufferevent_getfd(libevent.evhttp_connection_get_bufferevent(connection)),
+                        &byte, 1, MSG_PEEK | MSG_DONTWAIT);
     return size == 0 || (size < 0 && errno != EAGAIN);
 }
 
@@ -236,7 +254,7 @@ static void look_at_exchanges(evutil_socket_t bell, short what, void *context)
     if ((what & EV_READ) && read(bell, bytes, sizeof bytes) < 0)
         return;
     if (server->must_stop)
-        event_base_loopbreak(server->base);
+        libevent.event_base_loopbreak(server->base);
     for (size_t i = 0; i < MOST_EXCHANGES; i++) {
         struct exchange *exchange = server->exchanges[i];
         if (exchange && exchange->request.task.has_ended) {
@@ -250,7 +268,7 @@ static void look_at_exchanges(evutil_socket_t bell, short what, void *context)
 
 static void *serve(void *context)
 {
-    event_base_dispatch(((struct server *)context)->base);
+    libevent.event_base_dispatch(((struct server *)context)->base);
     return NULL;
 }
 
@@ -267,7 +285,7 @@ static bool listen_on_loopback(struct server *server, uint16_t port, runnel_erro
         setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) == 0 &&
         bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, SOMAXCONN) == 0 &&
         getsockname(listener, (struct sockaddr *)&address, &size) == 0 &&
-        evhttp_accept_socket(server->http, listener) == 0) {
+        libevent.evhttp_accept_socket(server->http, listener) == 0) {
         snprintf(server->address, sizeof server->address, "http://127.0.0.1:%u/#token=%s",
                  (unsigned)ntohs(address.sin_port), server->token);
         return true;
@@ -282,21 +300,22 @@ static bool prepare(struct server *server, runnel_error *err)
 {
     if (pipe2(server->bell, O_NONBLOCK | O_CLOEXEC) != 0)
         return fail_errno(err, "make a pipe", "");
-    if (!(server->base = event_base_new()) || !(server->http = evhttp_new(server->base)) ||
-        !(server->bell_event =
-              event_new(server->base, server->bell[0], EV_READ | EV_PERSIST, look_at_exchanges, server)) ||
-        event_add(server->bell_event, &(struct timeval){ 0, TICK_MICROSECONDS }) != 0)
+    if (!(server->base = libevent.event_base_new()) || !(server->http = libevent.evhttp_new(server->base)) ||
+        !(server->bell_event = libevent.event_new(server->base, server->bell[0], EV_READ | EV_PERSIST,
+                                                  look_at_exchanges, server)) ||
+        libevent.event_add(server->bell_event, &(struct timeval){ 0, TICK_MICROSECONDS }) != 0)
         return fail_memory(err);
-    evhttp_set_max_headers_size(server->http, MOST_REQUEST_BYTES);
-    evhttp_set_max_body_size(server->http, MOST_REQUEST_BYTES);
-    evhttp_set_timeout(server->http, IDLE_SECONDS);
-    evhttp_set_gencb(server->http, take_request, server);
+    libevent.evhttp_set_max_headers_size(server->http, MOST_REQUEST_BYTES);
+    libevent.evhttp_set_max_body_size(server->http, MOST_REQUEST_BYTES);
+    libevent.evhttp_set_timeout(server->http, IDLE_SECONDS);
+    libevent.evhttp_set_gencb(server->http, take_request, server);
     return token_make(server->token, err);
 }
 
 struct server *server_open(struct viewer *viewer, uint16_t port, runnel_error *err)
 {
-    struct server *server = failed(err) ? NULL : calloc(1, sizeof *server);
+    struct server *server =
+        failed(err) || !library_load(&libevent_library, err) ? NULL : calloc(1, sizeof *server);
     if (!server) {
         fail_memory(err);
         return NULL;
@@ -341,11 +360,11 @@ void server_close(struct server *server)
     drop_exchanges(server);
     jobs_free(&server->jobs);
     if (server->bell_event)
-        event_free(server->bell_event);
+        libevent.event_free(server->bell_event);
     if (server->http)
-        evhttp_free(server->http);
+        libevent.evhttp_free(server->http);
     if (server->base)
-        event_base_free(server->base);
+        libevent.event_base_free(server->base);
     for (size_t i = 0; i < COUNT_OF(server->bell); i++)
         if (server->bell[i] >= 0)
             close(server->bell[i]);

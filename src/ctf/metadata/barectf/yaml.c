@@ -1,10 +1,23 @@
 /* The only use of libyaml: text to a tree, and back. */
 #include "base/encoding.h"
+#include "base/library.h"
 #include "base/limits.h"
 #include "ctf/metadata/barectf/stages.h"
 
 #if RUNNEL_HAVE_YAML
 #include <yaml.h>
+
+/* clang-format off */
+#define YAML_FUNCTIONS(X) \
+    X(yaml_document_end_event_initialize) X(yaml_document_start_event_initialize) X(yaml_emitter_delete) \
+    X(yaml_emitter_emit) X(yaml_emitter_flush) X(yaml_emitter_initialize) X(yaml_emitter_set_indent) \
+    X(yaml_emitter_set_output) X(yaml_emitter_set_unicode) X(yaml_event_delete) \
+    X(yaml_mapping_end_event_initialize) X(yaml_mapping_start_event_initialize) X(yaml_parser_delete) \
+    X(yaml_parser_initialize) X(yaml_parser_parse) X(yaml_parser_set_input_string) \
+    X(yaml_scalar_event_initialize) X(yaml_sequence_end_event_initialize) \
+    X(yaml_sequence_start_event_initialize) X(yaml_stream_start_event_initialize)
+/* clang-format on */
+DEFINE_LIBRARY(yaml, LIBRARY_YAML, "YAML", YAML_FUNCTIONS);
 
 /* With anchors, a small file can stand for a huge or deep tree. So each node's size and depth are tracked as
  * it is read. */
@@ -33,10 +46,10 @@ static void move_to(struct yaml_loader *l, yaml_mark_t mark)
 static bool next_event(struct yaml_loader *l)
 {
     const yaml_parser_t *parser = &l->parser;
-    yaml_event_delete(&l->event);
+    yaml.yaml_event_delete(&l->event);
     if (failed(l->c->err))
         return false;
-    if (yaml_parser_parse(&l->parser, &l->event)) {
+    if (yaml.yaml_parser_parse(&l->parser, &l->event)) {
         move_to(l, l->event.start_mark);
         return true;
     }
@@ -205,15 +218,17 @@ static void blame_white_space(const struct source_text *source, runnel_error *er
 
 const struct node *yaml_read(struct config *c, const struct source_text *file, const char **tag)
 {
+    if (!library_load(&yaml_library, c->err))
+        return NULL;
     struct yaml_loader l = { .c = c, .here.place.source = decode(c, file) };
     const struct source_text *source = l.here.place.source;
-    if (!source || !yaml_parser_initialize(&l.parser))
+    if (!source || !yaml.yaml_parser_initialize(&l.parser))
         return fail_memory(c->err), NULL;
-    yaml_parser_set_input_string(&l.parser, (const unsigned char *)source->text, source->size);
+    yaml.yaml_parser_set_input_string(&l.parser, (const unsigned char *)source->text, source->size);
     const struct node *root = load_document(&l, tag);
     blame_white_space(source, c->err);
-    yaml_event_delete(&l.event);
-    yaml_parser_delete(&l.parser);
+    yaml.yaml_event_delete(&l.event);
+    yaml.yaml_parser_delete(&l.parser);
     return root;
 }
 
@@ -241,9 +256,9 @@ static bool emit_scalar(struct config *c, yaml_emitter_t *emitter, const struct 
         node->kind != NODE_TEXT || (plain.kind == NODE_TEXT && !strchr("0123456789+-.<=", text[0]));
     yaml_event_t event;
     bool ok = !number.exhausted &&
-              yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, may_be_plain, 1,
-                                           YAML_ANY_SCALAR_STYLE) &&
-              yaml_emitter_emit(emitter, &event);
+              yaml.yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1,
+                                                may_be_plain, 1, YAML_ANY_SCALAR_STYLE) &&
+              yaml.yaml_emitter_emit(emitter, &event);
     buffer_free(&number);
     return ok;
 }
@@ -254,35 +269,38 @@ static bool emit_node(struct config *c, yaml_emitter_t *emitter, const struct no
         return emit_scalar(c, emitter, node);
     yaml_event_t event;
     bool is_map = node->kind == NODE_MAP;
-    bool ok = is_map ? yaml_mapping_start_event_initialize(&event, NULL, (const yaml_char_t *)tag, !tag,
-                                                           YAML_BLOCK_MAPPING_STYLE)
-                     : yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_SEQUENCE_STYLE);
-    ok = ok && yaml_emitter_emit(emitter, &event);
+    bool ok =
+        is_map ? yaml.yaml_mapping_start_event_initialize(&event, NULL, (const yaml_char_t *)tag, !tag,
+                                                          YAML_BLOCK_MAPPING_STYLE)
+               : yaml.yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_SEQUENCE_STYLE);
+    ok = ok && yaml.yaml_emitter_emit(emitter, &event);
     for (size_t i = 0; ok && i < node->count; i++)
         ok = (!is_map || emit_scalar(c, emitter, node->entries[i].key)) &&
              emit_node(c, emitter, node->entries[i].value, NULL);
-    ok = ok &&
-         (is_map ? yaml_mapping_end_event_initialize(&event) : yaml_sequence_end_event_initialize(&event));
-    return ok && yaml_emitter_emit(emitter, &event);
+    ok = ok && (is_map ? yaml.yaml_mapping_end_event_initialize(&event)
+                       : yaml.yaml_sequence_end_event_initialize(&event));
+    return ok && yaml.yaml_emitter_emit(emitter, &event);
 }
 
 bool yaml_write(struct config *c, const struct node *root, unsigned indent, struct buffer *out)
 {
     yaml_emitter_t emitter;
     yaml_event_t event;
-    if (!yaml_emitter_initialize(&emitter))
+    if (!library_load(&yaml_library, c->err))
+        return false;
+    if (!yaml.yaml_emitter_initialize(&emitter))
         return fail_memory(c->err);
-    yaml_emitter_set_output(&emitter, append_output, out);
-    yaml_emitter_set_indent(&emitter, (int)indent);
-    yaml_emitter_set_unicode(&emitter, 1);
+    yaml.yaml_emitter_set_output(&emitter, append_output, out);
+    yaml.yaml_emitter_set_indent(&emitter, (int)indent);
+    yaml.yaml_emitter_set_unicode(&emitter, 1);
     buffer_add_text(out, "%YAML 1.2\n");
-    bool ok = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
-              yaml_emitter_emit(&emitter, &event) &&
-              yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 0) &&
-              yaml_emitter_emit(&emitter, &event) && emit_node(c, &emitter, root, VERSION_3_TAG) &&
-              yaml_document_end_event_initialize(&event, 1) && yaml_emitter_emit(&emitter, &event) &&
-              yaml_emitter_flush(&emitter);
-    yaml_emitter_delete(&emitter);
+    bool ok = yaml.yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+              yaml.yaml_emitter_emit(&emitter, &event) &&
+              yaml.yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 0) &&
+              yaml.yaml_emitter_emit(&emitter, &event) && emit_node(c, &emitter, root, VERSION_3_TAG) &&
+              yaml.yaml_document_end_event_initialize(&event, 1) &&
+              yaml.yaml_emitter_emit(&emitter, &event) && yaml.yaml_emitter_flush(&emitter);
+    yaml.yaml_emitter_delete(&emitter);
     if (out->size > LIMIT_METADATA_BYTES)
         return fail(c->err, RUNNEL_LIMIT, "the effective configuration is larger than %d MiB",
                     LIMIT_METADATA_BYTES >> 20);

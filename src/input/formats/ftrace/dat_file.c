@@ -381,7 +381,7 @@ static bool choose_codec(struct dat_file *file, const char *name, runnel_error *
     file->codec = strcmp(name, "zstd") == 0 ? &zstd_codec : strcmp(name, "zlib") == 0 ? &zlib_codec : NULL;
     if (!file->codec)
         return fail(err, RUNNEL_UNSUPPORTED, "the compression \"%s\" is not known", name);
-    return file->codec->decompress || fail_without(err, name, "compression", file->codec->library);
+    return codec_load(file->codec, err);
 }
 
 /* `cursor` is in the file's first `start_size` bytes. */

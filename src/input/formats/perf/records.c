@@ -2,11 +2,20 @@
  * compressed records inflate to. */
 #include "input/formats/perf/reading.h"
 
+#include "base/library.h"
+
 #include <inttypes.h>
 
 #if RUNNEL_HAVE_ZSTD
 #include <zstd.h>
 #include <zstd_errors.h>
+
+/* clang-format off */
+#define ZSTD_FUNCTIONS(X) \
+    X(ZSTD_DCtx_reset) X(ZSTD_createDCtx) X(ZSTD_decompressStream) X(ZSTD_freeDCtx) X(ZSTD_getErrorCode) \
+    X(ZSTD_isError)
+/* clang-format on */
+DEFINE_LIBRARY(zstd, LIBRARY_ZSTD, "zstd compression", ZSTD_FUNCTIONS);
 #endif
 
 enum { STEP_BYTES = 128 << 10, PROVING_RECORDS = 3 };
@@ -200,16 +209,18 @@ static bool inflate(struct record_reader *reader, struct byte_run piece)
 {
     struct perf_reading *perf = reader->perf;
     struct record_feed *feed = &reader->inflated;
-    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
+    if (!library_load(&zstd_library, perf->err))
+        return false;
+    if (!reader->zstd && !(reader->zstd = zstd.ZSTD_createDCtx()))
         return fail_memory(perf->err);
     ZSTD_inBuffer in = { piece.data, piece.size, 0 };
     for (bool is_full = true; is_full || in.pos < in.size;) {
         ZSTD_outBuffer out = { buffer_reserve(&feed->bytes, STEP_BYTES), STEP_BYTES, 0 };
-        const size_t result = out.dst ? ZSTD_decompressStream(reader->zstd, &out, &in) : 0;
-        if (!out.dst || ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        const size_t result = out.dst ? zstd.ZSTD_decompressStream(reader->zstd, &out, &in) : 0;
+        if (!out.dst || zstd.ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
             return fail_memory(perf->err);
-        if (ZSTD_isError(result)) {
-            ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
+        if (zstd.ZSTD_isError(result)) {
+            zstd.ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
             end_feed(reader, feed);
             return false;
         }
@@ -226,7 +237,8 @@ static bool inflate(struct record_reader *reader, struct byte_run piece)
 
 static void free_inflater(struct record_reader *reader)
 {
-    ZSTD_freeDCtx(reader->zstd);
+    if (reader->zstd)
+        zstd.ZSTD_freeDCtx(reader->zstd);
 }
 
 #else
