@@ -1,4 +1,4 @@
-"""How soon `runnel --follow` shows an event, from when its packet is written."""
+"""How soon `runnel --follow` shows an event, and how soon it catches up with a long recording."""
 
 import random
 import statistics
@@ -11,6 +11,8 @@ from bench.harness import Bench, Command, Peer, text
 
 PACKETS = 100
 IDLE_STREAMS = 7
+ROTATIONS = 4000
+ABOUT_TEN = 15
 
 METADATA = """/* CTF 1.8 */
 trace { major = 1; minor = 8; byte_order = le; };
@@ -21,6 +23,22 @@ stream {
     event.header := struct { integer { size = 32; map = clock.c.value; } timestamp; };
 };
 event { name = tick; fields := struct { u32 n; }; };
+"""
+
+# Its packets say which stream they continue.
+ROTATED_METADATA = """/* CTF 1.8 */
+typealias integer { size = 64; } := u64;
+trace {
+    major = 1; minor = 8; byte_order = le; uuid = "00000000-0000-0000-0000-000000000001";
+    packet.header := struct { u64 stream_instance_id; };
+};
+clock { name = c; };
+typealias integer { size = 64; map = clock.c.value; } := stamp;
+stream {
+    packet.context := struct { u64 packet_size; u64 packet_seq_num; stamp timestamp_begin; stamp timestamp_end; };
+    event.header := struct { stamp timestamp; };
+};
+event { name = tick; };
 """
 
 
@@ -54,6 +72,26 @@ def measure_delays(bench: Bench) -> list[float]:
     return delays
 
 
+def follow_rotated(bench: Bench, count: int, place: str) -> Command:
+    """`place` is the path of each packet's file, with {} for its number."""
+    top = bench.folder()
+    for number in range(count):
+        file = top / place.format(number)
+        file.parent.mkdir(exist_ok=True)
+        file.with_name("metadata").write_text(ROTATED_METADATA)
+        file.write_bytes(struct.pack("<6Q", 0, 6 * 64, number, number, number, number))
+    return Command("runnel", bench.runnel("count", "--follow", f"--limit={count}", top), text)
+
+
+def compare_rotations(bench: Bench, what: str, place: str) -> None:
+    counts = ROTATIONS // 10, ROTATIONS
+    small, large = bench.measure(*(follow_rotated(bench, count, place) for count in counts))
+    row = f"following: {ROTATIONS:,} {what}, against a tenth"
+    bench.agree(row, [small.answer, large.answer], [str(count) for count in counts])
+    unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
+    bench.figure(row, large.cpu / small.cpu, unit, at_most=ABOUT_TEN)
+
+
 def run(bench: Bench) -> None:
     delays = measure_delays(bench)
     bench.figure("following: from a packet to its event, median", statistics.median(delays), "ms")
@@ -63,3 +101,5 @@ def run(bench: Bench) -> None:
     events = bench.answer(finished)
     followed = Command("runnel", bench.runnel("count", "--follow", f"--limit={events}", trace), text)
     bench.compare("following: catching up", followed, Peer(finished))
+    compare_rotations(bench, "rotated files", "stream_{}")
+    compare_rotations(bench, "chunks", "chunk_{}/stream")
