@@ -45,9 +45,12 @@ static bool add_whole_file(struct layouts *layouts, const struct data_file *file
     whole.start = 0;
     whole.end = UINT64_MAX;
     whole.has_times = false;
-    struct packet_range_list list = { 0 };
-    struct layout *layout =
-        packet_range_list_add(&list, &whole, err) ? layouts_add(layouts, &list, err) : NULL;
+    /* It has no room to spare, since there may be thousands. */
+    struct packet_range_list list = { .items = malloc(sizeof whole), .count = 1, .capacity = 1 };
+    if (!list.items)
+        return fail_memory(err);
+    *list.items = whole;
+    struct layout *layout = layouts_add(layouts, &list, err);
     if (layout && first)
         describe(layout, &first->facts);
     return layout != NULL;

@@ -3,17 +3,26 @@
 
 #include "base/path.h"
 #include "ctf/metadata/metadata.h"
+#include "ctf/model/sharing.h"
 #include "input/formats/format.h"
 #include "input/named_metadata.h"
 #include "input/rings/rings.h"
 #include "input/scratch.h"
 #include "input/seal_files.h"
 
+/* Its bytes are not kept, since there may be thousands that differ. */
+struct known_metadata {
+    uint64_t hash;
+    const char *path;
+    const struct model *model;
+};
+
 struct catalog_loader {
     struct catalog *catalog;
     const struct discovery_request *request;
     struct arena scratch;
-    struct map models_by_bytes; /* The chunks of a session repeat their metadata. */
+    struct map known_by_hash; /* The chunks of a session repeat their metadata. */
+    struct originals originals;
     struct map sealed_traces;
     runnel_error *err;
 };
@@ -65,11 +74,37 @@ static const struct model *parse_new(struct catalog_loader *loader, const char *
         return NULL;
     }
     report_leniencies(&loader->request->sink, *slot);
-    if (catalog->folder_count == 1)
-        return *slot;
-    const void *key = arena_copy(&loader->scratch, bytes->data, bytes->size, err);
-    return key && map_put(&loader->models_by_bytes, &loader->scratch, key, bytes->size, *slot, err) ? *slot
-                                                                                                    : NULL;
+    if (catalog->folder_count > 1 && !model_may_have_ring(catalog, *slot))
+        *slot = model_share(&loader->originals, &catalog->arena, *slot, err);
+    return *slot;
+}
+
+static bool file_holds(const char *path, const struct buffer *bytes, runnel_error *err)
+{
+    struct buffer own = { 0 };
+    runnel_error fault = { 0 };
+    const bool is_equal = metadata_file_read(path, &own, &fault) && own.size == bytes->size &&
+                          memcmp(own.data, bytes->data, own.size) == 0;
+    buffer_free(&own);
+    return fault.code == RUNNEL_NO_MEMORY ? fail_memory(err) : is_equal;
+}
+
+static const struct model *find_or_parse(struct catalog_loader *loader, const char *path,
+                                         const struct buffer *bytes, runnel_error *err)
+{
+    if (loader->catalog->folder_count == 1)
+        return parse_new(loader, path, bytes, err);
+    const uint64_t hash = hash_bytes(0, (const unsigned char *)bytes->data, bytes->size);
+    struct known_metadata *known = map_get(&loader->known_by_hash, &hash, sizeof hash);
+    if (known && file_holds(known->path, bytes, err))
+        return known->model;
+    if (failed(err) || !(known = ARENA_NEW(&loader->scratch, struct known_metadata, 1, err)))
+        return NULL;
+    *known = (struct known_metadata){ hash, path, parse_new(loader, path, bytes, err) };
+    return known->model &&
+                   map_put(&loader->known_by_hash, &loader->scratch, &known->hash, sizeof hash, known, err)
+               ? known->model
+               : NULL;
 }
 
 static bool load_model(struct catalog_loader *loader, struct trace_folder *folder, runnel_error *err)
@@ -80,10 +115,8 @@ static bool load_model(struct catalog_loader *loader, struct trace_folder *folde
     struct buffer bytes = { 0 };
     const struct model *model = NULL;
     if (loader->request->metadata_path ? named_metadata_read(folder->metadata_path, &bytes, NULL, err)
-                                       : metadata_file_read(folder->metadata_path, &bytes, err)) {
-        model = map_get(&loader->models_by_bytes, bytes.data, bytes.size);
-        model = model ? model : parse_new(loader, folder->metadata_path, &bytes, err);
-    }
+                                       : metadata_file_read(folder->metadata_path, &bytes, err))
+        model = find_or_parse(loader, folder->metadata_path, &bytes, err);
     buffer_free(&bytes);
     if (!model)
         return false;

@@ -110,8 +110,9 @@ static bool move_in_file(struct window *window, uint64_t offset, size_t size, ru
     offset = MIN(offset, window->file_end);
     /* A window that was sized for single headers takes larger steps once it has to read through padding or
      * damage. */
-    if (window->step < LEAST_ONWARD_STEP && window_holds(window, offset, 0))
-        window->step = MIN(8 * window->step, (size_t)LEAST_ONWARD_STEP);
+    const size_t onward_step = MIN(window->reading->settings.window_bytes, (size_t)LEAST_ONWARD_STEP);
+    if (window->step < onward_step && window_holds(window, offset, 0))
+        window->step = MIN(8 * window->step, onward_step);
     size_t wanted = (size_t)MIN((uint64_t)MAX(size, window->step), window->file_end - offset);
     if (window_holds(window, offset, MIN(size, wanted)))
         return true;

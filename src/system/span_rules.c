@@ -279,6 +279,7 @@ struct class_roles {
 const struct span_role *span_roles_of(struct span_matcher *matcher, const struct event_class *cls,
                                       runnel_error *err)
 {
+    cls = event_original(cls);
     struct class_roles *roles = map_get(&matcher->roles, (const void *)&cls, sizeof(void *));
     if (roles || !(roles = ARENA_NEW(&matcher->arena, struct class_roles, 1, err)))
         return roles ? roles->first : NULL;

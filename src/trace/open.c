@@ -14,6 +14,11 @@ enum {
     /* Streams share these, so that what is in use stays in the processor's cache. */
     WINDOWS_BYTES = 1 << 20,
     BATCHES_EVENTS = 2048,
+    /* With thousands of streams, nothing stays there. Windows and batches then shrink further, to save
+       memory. */
+    MOST_WINDOWS_BYTES = 24 << 20,
+    MOST_BATCHES_EVENTS = 1 << 18,
+    LEAST_WINDOW_BYTES = 4 << 10,
 };
 
 static size_t descriptor_share(unsigned threads)
@@ -34,8 +39,10 @@ static size_t share_of(size_t total, size_t count, size_t least, size_t most)
 static void size_buffers(struct trace *trace)
 {
     size_t count = trace->catalog.file_count;
-    trace->settings.window_bytes = share_of(WINDOWS_BYTES, count, 16 << 10, 128 << 10);
-    trace->batch_room = share_of(BATCHES_EVENTS, count, 64, RUN_ROOM);
+    const size_t least_window = share_of(MOST_WINDOWS_BYTES, count, LEAST_WINDOW_BYTES, 16 << 10);
+    const size_t least_batch = share_of(MOST_BATCHES_EVENTS, count, 16, 64);
+    trace->settings.window_bytes = share_of(WINDOWS_BYTES, count, least_window, 128 << 10);
+    trace->batch_room = share_of(BATCHES_EVENTS, count, least_batch, RUN_ROOM);
 }
 
 static bool configure(struct trace *trace, const runnel_reader_opts *opts, runnel_error *err)
@@ -60,14 +67,20 @@ static bool configure(struct trace *trace, const runnel_reader_opts *opts, runne
     return !failed(err);
 }
 
-/* The folders of a rotated session are one trace. */
-static size_t first_of_trace(const struct catalog *catalog, const struct trace_folder *folder)
+/* The folders of a rotated session are one trace. Returns, for each folder, the index of its trace's first.
+ */
+static const size_t *find_first_folders(struct catalog *catalog, runnel_error *err)
 {
-    for (size_t i = 0; folder_uid(folder) && i < folder->index; i++)
-        if (folder_uid(catalog->folders[i]) &&
-            strcmp(folder_uid(catalog->folders[i]), folder_uid(folder)) == 0)
-            return i;
-    return folder->index;
+    size_t *firsts = ARENA_NEW(&catalog->arena, size_t, catalog->folder_count, err);
+    struct map by_uid = { 0 };
+    for (size_t i = 0; firsts && i < catalog->folder_count; i++) {
+        const char *uid = folder_uid(catalog->folders[i]);
+        const size_t *known = uid ? map_get_text(&by_uid, uid) : NULL;
+        firsts[i] = known ? *known : i;
+        if (uid && !known && !map_put_text(&by_uid, &catalog->arena, uid, &firsts[i], err))
+            return NULL;
+    }
+    return firsts;
 }
 
 static bool intersect_streams(struct trace *trace, struct read_context *reading, runnel_error *err)
@@ -75,13 +88,14 @@ static bool intersect_streams(struct trace *trace, struct read_context *reading,
     const struct catalog *catalog = &trace->catalog;
     struct time_range *ranges =
         ARENA_NEW(&trace->catalog.arena, struct time_range, catalog->folder_count, err);
-    if (!ranges)
+    const size_t *firsts = find_first_folders(&trace->catalog, err);
+    if (!ranges || !firsts)
         return false;
     for (size_t i = 0; i < catalog->folder_count; i++)
         ranges[i] = ALL_TIME;
     for (size_t i = 0; i < trace->layouts.count; i++) {
         struct layout *layout = &trace->layouts.items[i];
-        struct time_range own, *shared = &ranges[first_of_trace(catalog, layout_folder(layout))];
+        struct time_range own, *shared = &ranges[firsts[layout_folder(layout)->index]];
         if (layout_time_range(layout, reading, &own.begin, &own.end, err)) {
             *shared = range_intersect(*shared, own);
         } else if (layout->ranges->cls || file_is_pipe(layout->ranges->file)) {
@@ -92,7 +106,7 @@ static bool intersect_streams(struct trace *trace, struct read_context *reading,
         }
     }
     for (size_t i = 0; i < catalog->folder_count; i++)
-        ranges[i] = ranges[first_of_trace(catalog, catalog->folders[i])];
+        ranges[i] = ranges[firsts[i]];
     trace->intersections = ranges;
     return true;
 }

@@ -141,7 +141,7 @@ static void note_role(struct decoder *decoder, const struct value *value)
         noted.number = UINT64_MAX;
     if (cls->is_signed)
         noted.number &= value_mask(value);
-    if (decoder->stream && cls->clock && cls->clock != decoder->stream->clock)
+    if (decoder->stream && cls->clock && !field_counts_in(cls, decoder->stream->clock))
         roles &= ~(uint32_t)ROLES_CLOCK;
     if (decoder->stream && (roles & ROLE_TIMESTAMP))
         decoder->clock = clock_advance(decoder->clock, noted.number, value_mask(value));

@@ -34,7 +34,7 @@ static bool add_fixed(struct header_shape *shape, const struct field_class *cls,
         return false;
     if ((cls->roles & ROLE_EVENT_CLASS_ID) && !describe_field(shape, cls, offset, &shape->form.id))
         return false;
-    if ((cls->roles & ROLE_TIMESTAMP) && cls->clock == shape->stream->clock &&
+    if ((cls->roles & ROLE_TIMESTAMP) && field_counts_in(cls, shape->stream->clock) &&
         (shape->form.time.mask || !describe_field(shape, cls, offset, &shape->form.time)))
         return false;
     if (cls->kind == FIELD_ARRAY)

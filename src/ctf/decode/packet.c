@@ -55,8 +55,8 @@ static const struct stream_class *select_stream(struct decoder *decoder, const s
 static void settle_header_times(struct decoder *decoder)
 {
     for (uint32_t roles = decoder->roles_seen & ROLES_CLOCK; roles; roles &= roles - 1) {
-        const struct clock_class *clock = decoder->roles[__builtin_ctz(roles)].value.cls->clock;
-        if (clock && clock != decoder->stream->clock)
+        const struct field_class *cls = decoder->roles[__builtin_ctz(roles)].value.cls;
+        if (cls->clock && !field_counts_in(cls, decoder->stream->clock))
             decoder->roles_seen &= ~(roles & -roles);
     }
     decoder->clock = clock_advance(decoder->clock, number_or(decoder, ROLE_TIMESTAMP, 0),

@@ -29,7 +29,7 @@ static bool roles_are_plain(const struct field_class *root, uint32_t allowed, co
             continue;
         if (!is_power_of_two(cls->roles) || !(cls->roles & allowed) || cls->kind == FIELD_STRING ||
             !root->members[i].name || !holds_its_role(cls) || (cls->roles == ROLE_MAGIC && i > 0) ||
-            ((cls->roles & TIME_ROLES) && cls->clock != clock))
+            ((cls->roles & TIME_ROLES) && !field_counts_in(cls, clock)))
             return false;
         allowed &= ~cls->roles;
     }
@@ -43,14 +43,14 @@ static bool has_roles(const struct field_class *root, uint32_t roles)
 
 static bool is_carried(const struct field_class *cls, const struct clock_class *clock)
 {
-    return cls->scope == SCOPE_EVENT_HEADER && (cls->roles & ROLES_CLOCK) && cls->clock != clock;
+    return cls->scope == SCOPE_EVENT_HEADER && (cls->roles & ROLES_CLOCK) && !field_counts_in(cls, clock);
 }
 
 /* The first field of a header that is neither bookkeeping nor padding. */
 static const struct field_class *user_field(const struct field_class *cls, const struct clock_class *clock)
 {
     if (!cls || is_carried(cls, clock) ||
-        (cls->roles && (!(cls->roles & ROLES_CLOCK) || cls->clock == clock)))
+        (cls->roles && (!(cls->roles & ROLES_CLOCK) || field_counts_in(cls, clock))))
         return NULL;
     if (cls->kind != FIELD_STRUCT && !is_choice(cls))
         return cls->is_target || cls->kind == FIELD_NULL ? NULL : cls;

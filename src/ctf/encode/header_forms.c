@@ -14,7 +14,7 @@ static uint64_t count_ways(const struct field_class *cls, const struct clock_cla
         return 0;
     if (is_plain_unsigned(cls))
         return cls->roles ? cls->roles == ROLE_EVENT_CLASS_ID ||
-                                (cls->roles == ROLE_TIMESTAMP && cls->clock == clock)
+                                (cls->roles == ROLE_TIMESTAMP && field_counts_in(cls, clock))
                           : cls->is_target;
     bool is_variant = cls->kind == FIELD_VARIANT;
     if (is_variant ? cls->alignment > 1 || cls->location->target_count > 1 ||

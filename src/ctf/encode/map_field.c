@@ -29,7 +29,7 @@ bool field_takes_no_value(const struct field_class *cls, const struct member *me
                           const struct stream_class *stream)
 {
     if (cls->scope == SCOPE_PACKET_CONTEXT && cls->roles)
-        return !(cls->roles & ROLES_CLOCK) || cls->clock == stream->clock;
+        return !(cls->roles & ROLES_CLOCK) || field_counts_in(cls, stream->clock);
     if (is_in_header(cls) && is_header_bookkeeping(cls))
         return true;
     return member && cls->parent->kind == FIELD_STRUCT && !member->name &&

@@ -220,7 +220,9 @@ const struct stream_class *model_stream(const struct model *model, uint64_t id)
 
 const struct event_class *stream_event(const struct stream_class *stream, uint64_t id)
 {
-    return map_get(&stream->events_by_id, &id, sizeof id);
+    /* A model that shares its fields shares this map too. */
+    const struct event_class *found = map_get(&stream->events_by_id, &id, sizeof id);
+    return found && found->stream != stream ? stream->model->events[found->index] : found;
 }
 
 const struct env_entry *model_env(const struct model *model, const char *name)

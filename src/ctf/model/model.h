@@ -92,6 +92,11 @@ struct model {
     const char *dialect;       /* For people only, such as "CTF 1.8". */
     unsigned major_version;    /* 1 or 2: what a copy of the trace is written as by default. */
 
+    /* If set, its fields are those of this model, in whose text their offsets count; see sharing.h. Of its
+     * own text it keeps only a hash, and nothing but a clock may be added to it. */
+    const struct model *original;
+    uint64_t text_hash;
+
     struct identity identity;
     bool has_uuid;
     uint8_t uuid[UUID_BYTES];
@@ -169,6 +174,21 @@ const char *model_env_text(const struct model *model, const char *name);
 
 /* By its environment. LTTng's clocks count from the Unix epoch, which some of its metadata leaves unsaid. */
 bool model_is_from_lttng(const struct model *model);
+
+/* Whether a field's clock is this one. A field that models share points to the original's clock, whose id has
+ * the same address. Either may be NULL. */
+static inline bool field_counts_in(const struct field_class *cls, const struct clock_class *clock)
+{
+    return cls->clock == clock || (cls->clock && clock && cls->clock->id == clock->id);
+}
+
+/* The class whose fields this one shares, or else itself. What depends on names and fields alone, and not on
+ * the environment or a clock, can be worked out once for all the classes that have the same original. */
+static inline const struct event_class *event_original(const struct event_class *cls)
+{
+    const struct model *original = cls->stream->model->original;
+    return original ? original->events[cls->index] : cls;
+}
 
 /* The root of one of an event's six scopes, or NULL. */
 const struct field_class *event_scope(const struct event_class *event, enum scope scope);

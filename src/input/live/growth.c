@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "ctf/metadata/metadata.h"
+#include "input/rings/rings.h"
 #include "input/seal_files.h"
 
 #include <stdlib.h>
@@ -43,20 +44,33 @@ struct growing_trace *hub_add_trace(struct hub *hub, const char *metadata_path, 
     return failed(err) ? NULL : trace;
 }
 
-static struct shared_model *parse(struct hub *hub, const struct growing_trace *trace, runnel_error *err)
+static struct model *parse_new(struct hub *hub, const struct growing_trace *trace, runnel_error *err)
 {
     const struct buffer *text = &trace->text;
-    for (struct shared_model *shared = hub->models; shared; shared = shared->next)
-        if (shared->size == text->size && memcmp(shared->text, text->data, text->size) == 0)
-            return shared;
     struct model *model = hub_has_room(hub, err) ? metadata_parse(trace->trace.metadata_path, text->data,
                                                                   text->size, hub->request.key, err)
                                                  : NULL;
-    struct shared_model *shared = model && seal_admit_metadata(&hub->request, model, text, err)
-                                      ? malloc(sizeof *shared + text->size)
-                                      : NULL;
-    if (!shared) {
+    if (!model || !seal_admit_metadata(&hub->request, model, text, err)) {
         model_free(model);
+        return NULL;
+    }
+    if (!trace->shared)
+        report_leniencies(&hub->request.sink, model);
+    return model_may_have_ring(hub->catalog, model)
+               ? model
+               : model_share(&hub->originals, &hub->catalog->arena, model, err);
+}
+
+static struct shared_model *parse(struct hub *hub, const struct growing_trace *trace, runnel_error *err)
+{
+    const struct buffer *text = &trace->text;
+    struct shared_model *shared = map_get(&hub->models_by_bytes, text->data, text->size);
+    if (shared)
+        return shared;
+    shared = malloc(sizeof *shared + text->size);
+    struct model *model = shared ? parse_new(hub, trace, err) : NULL;
+    if (!model) {
+        free(shared);
         fail_memory(err);
         return NULL;
     }
@@ -64,9 +78,9 @@ static struct shared_model *parse(struct hub *hub, const struct growing_trace *t
     memcpy(shared->text, text->data, text->size);
     hub->models = shared;
     hub->model_bytes += model->arena.total + model->text.capacity + text->size;
-    if (!trace->shared)
-        report_leniencies(&hub->request.sink, model);
-    return shared;
+    return map_put(&hub->models_by_bytes, &hub->catalog->arena, shared->text, shared->size, shared, err)
+               ? shared
+               : NULL;
 }
 
 /* A model that a newer one replaces leaves the catalog, so that no class is listed twice. */

@@ -3,6 +3,7 @@
 #ifndef INPUT_LIVE_HUB_H
 #define INPUT_LIVE_HUB_H
 
+#include "ctf/model/sharing.h"
 #include "input/discover.h"
 #include "input/seal_packets.h"
 #include "rt/timing.h"
@@ -78,6 +79,8 @@ struct hub {
     struct feed *feeds;
     struct growing_trace *traces;
     struct shared_model *models;
+    struct map models_by_bytes;
+    struct originals originals;
     size_t model_bytes;
     struct live_stream *all_live_streams; /* A list. */
     size_t all_live_stream_count;

@@ -38,7 +38,7 @@ bool trace_is_stored_from(const struct trace_folder *folder, const struct view *
 {
     const struct buffer *text = &folder->model->text;
     const bool may_be_start = ring_metadata_grows(&view->header) && text->size < view->metadata.size;
-    return (text->size == view->metadata.size || may_be_start) &&
+    return text->size && (text->size == view->metadata.size || may_be_start) &&
            memcmp(text->data, view->metadata.bytes, text->size) == 0;
 }
 

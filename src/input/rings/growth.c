@@ -37,11 +37,21 @@ bool catalog_extend_model(struct catalog *catalog, const struct trace_folder *fo
     return true;
 }
 
+static bool is_from_runtime(const struct model *model)
+{
+    const char *tracer = model_env_text(model, "tracer_name");
+    return tracer && strcmp(tracer, "runnel-rt") == 0;
+}
+
+bool model_may_have_ring(const struct catalog *catalog, const struct model *model)
+{
+    return catalog->ring_count || is_from_runtime(model);
+}
+
 static bool may_have_grown(const struct trace_folder *folder)
 {
     struct entry entry;
-    const char *tracer = model_env_text(folder->model, "tracer_name");
-    return tracer && strcmp(tracer, "runnel-rt") == 0 && !path_is_ring(folder->metadata_path) &&
+    return is_from_runtime(folder->model) && !path_is_ring(folder->metadata_path) &&
            entry_examine(folder->metadata_path, &entry, NULL) && entry.kind == ENTRY_FILE &&
            entry.size > folder->model->text.size;
 }

@@ -62,6 +62,9 @@ bool rings_attach_part(struct catalog *catalog, const struct discovery_request *
 bool catalog_extend_model(struct catalog *catalog, const struct trace_folder *folder,
                           const struct metadata_text *text, const char *path, runnel_error *err);
 
+/* Whether the model may be compared with a ring file's metadata, or replaced. It then cannot be shared. */
+bool model_may_have_ring(const struct catalog *catalog, const struct model *model);
+
 /* Takes in what collectors added to metadata files while their folders were being listed. */
 bool catalog_catch_up(struct catalog *catalog, runnel_error *err);
 

@@ -79,6 +79,7 @@ static bool add_folder(struct cache_key *key, const struct trace *trace, const s
 {
     const struct cut *cut = folder->cut;
     add_source(key, &folder->model->source);
+    add_number(key, folder->model->text_hash);
     add_source(key, rules_to_keep(trace_rules(trace), folder));
     add_number(key, cut != NULL);
     if (cut) {

@@ -205,7 +205,7 @@ static bool put_tags_below(struct lowering *l, struct json_writer *w, const stru
             continue;
         if ((tag->value & ROLES_CLOCK) && !cls->clock)
             return refuse(l, piece->source, "it updates a different clock in each stream class");
-        bool is_other = (tag->value & ROLES_CLOCK) && l->stream && cls->clock != l->stream->clock;
+        bool is_other = (tag->value & ROLES_CLOCK) && l->stream && !field_counts_in(cls, l->stream->clock);
         if (is_other == other_clocks && !put_tag(l, w, piece, tag))
             return false;
     }

@@ -35,8 +35,9 @@ void report_refusal(struct lowering *l, const struct field_class *cls, const cha
         error_set(l->err, RUNNEL_UNSUPPORTED,
                   "%s cannot describe the field \"%.70s\"%.210s; \"runnel convert\" rewrites the data too",
                   l->language->name, name, reason);
-    if (l->model->source.size)
-        error_locate_in_text(l->err, &l->model->source, cls->source_offset);
+    const struct model *declaring = l->model->original ? l->model->original : l->model;
+    if (declaring->source.size)
+        error_locate_in_text(l->err, &declaring->source, cls->source_offset);
     buffer_free(&path);
     buffer_free(&rest);
 }

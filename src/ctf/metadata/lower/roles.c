@@ -10,7 +10,7 @@ static bool packets_set_whole_clock(const struct field_class *cls, const struct 
     for (size_t i = 0; cls->kind == FIELD_STRUCT && i < cls->member_count; i++)
         if (packets_set_whole_clock(cls->members[i].cls, clock))
             return true;
-    return (cls->roles & ROLE_TIMESTAMP) && cls->clock == clock && cls->bits >= 64;
+    return (cls->roles & ROLE_TIMESTAMP) && field_counts_in(cls, clock) && cls->bits >= 64;
 }
 
 /* Removes roles that the language lacks. A packet's field that loses its role is hidden, as it was before. */
@@ -21,12 +21,12 @@ static void drop_roles(struct field_class *cls, uint32_t roles)
         cls->roles = ROLE_RESERVED;
 }
 
-static bool times_events(const struct lowering *l, const struct clock_class *clock)
+static bool times_events(const struct lowering *l, const struct field_class *cls)
 {
     if (l->stream)
-        return l->stream->clock == clock;
+        return field_counts_in(cls, l->stream->clock);
     for (size_t i = 0; i < l->model->stream_count; i++)
-        if (!clock || l->model->streams[i]->clock == clock)
+        if (!cls->clock || field_counts_in(cls, l->model->streams[i]->clock))
             return true;
     return false;
 }
@@ -36,7 +36,7 @@ static bool lower_clock_roles(struct lowering *l, struct field_class *cls)
     const uint32_t end_roles = ROLE_END_TIMESTAMP | ROLE_LATE_TIMESTAMP;
     if (!lowering_spend(l, l->stream ? 1 : l->model->stream_count))
         return false;
-    if (!language_has(l, HAS_SEVERAL_CLOCKS) && !times_events(l, cls->clock)) {
+    if (!language_has(l, HAS_SEVERAL_CLOCKS) && !times_events(l, cls)) {
         drop_roles(cls, ROLES_CLOCK);
         return true;
     }
