@@ -49,7 +49,7 @@ static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct export_settings *settings = own;
     const char *path = call->output.path;
-    struct sql_input input;
+    struct sql_input input = { 0 };
     struct output output;
     bool is_database = settings->format ? settings->format == EXPORT_SQLITE : path && names_database(path);
     if (!path)

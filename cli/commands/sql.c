@@ -28,7 +28,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct sql_settings *settings = own;
     struct buffer text = { 0 };
     struct output output;
-    struct sql_input input;
+    struct sql_input input = { 0 };
     call->input.needs_finished = true;
     call->input.streams_to_stdout = !call->output.path;
     call->input.span_rules = &settings->rules;

@@ -10,11 +10,12 @@
 enum { TEXT_STEP = 32, REMEMBERED_VALUES = 32 };
 
 enum part_kind {
-    PART_INTEGER,  /* Of up to 64 bits, with no labels. */
+    PART_WORD,     /* An integer with no labels that one load reads from the event. */
+    PART_INTEGER,  /* Any other of up to 64 bits. */
     PART_FLOAT,    /* binary32 or binary64. */
     PART_LABELLED, /* A boolean or an enumeration. It has few values, whose text is remembered. */
     PART_STRING,   /* Of bytes. */
-    PART_INTEGERS, /* An array of what PART_INTEGER is. */
+    PART_INTEGERS, /* An array of either kind of integer. */
     PART_OTHER,
     PART_END,
 };
@@ -33,12 +34,14 @@ struct json_part {
     struct padded_text before;
     enum part_kind kind;
     struct locator locator;
+    uint64_t mask, sign; /* Of PART_WORD, as in a probe. */
     struct remembered_value *remembered;
 };
 
 struct json_template {
     struct json_part *parts;
     size_t count;
+    size_t room; /* For the literals and the integers. */
     bool needs_marks, needs_decoder;
 };
 
@@ -84,7 +87,13 @@ static void add_part(struct json_compiler *compiler, enum part_kind kind, struct
 {
     struct arena *arena = &compiler->writer->arena;
     struct json_template *template = compiler->template;
-    struct json_part part = { take_text(compiler->writer, &compiler->err), kind, locator, NULL };
+    struct json_part part = { take_text(compiler->writer, &compiler->err), kind, .locator = locator };
+    if (kind == PART_INTEGER && locator.reach != REACH_HEAD && field_takes_one_load(locator.cls)) {
+        part.kind = PART_WORD;
+        part.mask = low_mask(locator.cls->bits);
+        part.sign = (uint64_t)locator.cls->is_signed << (locator.cls->bits - 1);
+    }
+    template->room += part.before.size + TEXT_STEP + NUMBER_ROOM;
     if (kind == PART_LABELLED)
         part.remembered = ARENA_NEW(arena, struct remembered_value, REMEMBERED_VALUES, &compiler->err);
     template->needs_marks |= locator.reach == REACH_MARK || locator.reach == REACH_STEP;
@@ -137,14 +146,14 @@ static ALWAYS_INLINE char *put_text(char *to, struct padded_text text)
     return to + text.size;
 }
 
-static ALWAYS_INLINE char *put_integer(char *to, const struct field_class *cls, const uint8_t *base,
-                                       uint64_t position)
+/* A sign is as often there as not, so it takes no branch. */
+static ALWAYS_INLINE char *put_integer(char *to, uint64_t number, bool is_signed)
 {
-    const uint64_t number = field_read(cls, base, position);
-    if (LIKELY(number <= INT64_MAX))
-        return put_u64(to, number);
-    if (cls->is_signed)
-        return put_i64(to, (int64_t)number);
+    const uint64_t sign = 0 - (number >> 63 & is_signed);
+    if (LIKELY(!((number ^ sign) >> 63))) {
+        *to = '-';
+        return put_u64(to + (sign & 1), (number ^ sign) - sign);
+    }
     *to = '"';
     to = put_u64(to + 1, number);
     *to = '"';
@@ -216,19 +225,20 @@ static bool add_integers(struct buffer *out, const struct value *array)
     const struct field_class *element = field_element(array->cls);
     const uint64_t stride = field_stride(element);
     for (uint64_t i = 0; i < array->count; i++) {
+        const uint64_t number = field_read(element, array->base, array->position + i * stride);
         char *to = buffer_reserve(out, (size_t)2 * NUMBER_ROOM);
         if (!to)
             return true;
         *to = i ? ',' : '[';
-        buffer_commit(out, put_integer(to + 1, element, array->base, array->position + i * stride));
+        buffer_commit(out, put_integer(to + 1, number, element->is_signed));
     }
     if (array->count)
         buffer_add_char(out, ']');
     return array->count != 0;
 }
 
-static void add_value(struct scope_writer *writer, const struct pen *pen, const struct json_part *part,
-                      const struct value *value)
+static void add_part_value(struct scope_writer *writer, const struct pen *pen, const struct json_part *part,
+                           const struct value *value)
 {
     const bool is_written = part->kind == PART_STRING     ? add_plain_string(pen->out, value)
                             : part->kind == PART_LABELLED ? add_labelled(writer, pen->out, part, value)
@@ -239,28 +249,41 @@ static void add_value(struct scope_writer *writer, const struct pen *pen, const 
         json_add_value(pen, value);
 }
 
-static void run_template(struct scope_writer *writer, const struct pen *pen, const struct json_part *part,
-                         const struct packet *packet, const struct mark *marks)
+static struct value part_value(const struct locator *locator, const struct packet *packet,
+                               const struct mark *marks)
 {
-    for (char *to; (to = buffer_reserve(pen->out, part->before.size + TEXT_STEP + NUMBER_ROOM)); part++) {
-        const struct locator *locator = &part->locator;
+    const struct place place = locator->place;
+    if (locator->reach == REACH_HEAD)
+        return value_at(locator->cls, packet->head, place.offset);
+    return locator->reach == REACH_STEP
+               ? value_from_mark(locator->cls, packet->base, &marks[place.mark])
+               : value_at(locator->cls, packet->base, marks[place.mark].end + place.offset);
+}
+
+static void run_template(struct scope_writer *writer, const struct pen *pen,
+                         const struct json_template *template, const struct packet *packet,
+                         const struct mark *marks)
+{
+    const uint8_t *base = packet->base;
+    char *to = buffer_reserve(pen->out, template->room);
+    for (const struct json_part *part = template->parts; to; part++) {
         to = put_text(to, part->before);
-        if (part->kind == PART_END) {
-            buffer_commit(pen->out, to);
-            return;
-        }
-        const bool is_in_head = locator->reach == REACH_HEAD;
-        const uint8_t *base = is_in_head ? packet->head : packet->base;
-        const uint64_t position = locator->place.offset + (is_in_head ? 0 : marks[locator->place.mark].end);
-        if (LIKELY(part->kind == PART_INTEGER)) {
-            buffer_commit(pen->out, put_integer(to, locator->cls, base, position));
+        if (LIKELY(part->kind == PART_WORD)) {
+            const struct place place = part->locator.place;
+            const uint64_t bits = load_from_bit(base, marks[place.mark].end + place.offset) & part->mask;
+            to = put_integer(to, extend_sign_bit(bits, part->sign), part->sign);
             continue;
         }
-        const struct value value = locator->reach == REACH_STEP
-                                       ? value_from_mark(locator->cls, base, &marks[locator->place.mark])
-                                       : value_at(locator->cls, base, position);
         buffer_commit(pen->out, to);
-        add_value(writer, pen, part, &value);
+        if (part->kind == PART_END)
+            return;
+        const struct value value = part_value(&part->locator, packet, marks);
+        if (part->kind == PART_INTEGER) {
+            to = put_integer(to, field_read(value.cls, value.base, value.position), value.cls->is_signed);
+        } else {
+            add_part_value(writer, pen, part, &value);
+            to = buffer_reserve(pen->out, template->room);
+        }
     }
 }
 
@@ -281,7 +304,7 @@ void scope_add_json(struct scope_writer *writer, struct buffer *out, struct fiel
     if (template && !template->needs_decoder &&
         (!template->needs_marks ||
          plan_run(plan, packet->base, event->body, packet->limit, marks) <= packet->limit))
-        run_template(writer, &pen, template->parts, packet, marks);
+        run_template(writer, &pen, template, packet, marks);
     else if (template && field_access_decode(access, event))
         json_add_value(&pen, &access->decoder.scopes[scope]);
     else

@@ -1,7 +1,6 @@
 #include "output/perfetto/records.h"
 
 #include "base/escape.h"
-#include "base/number.h"
 
 #define PUT_LITERAL(to, text) ((char *)memcpy(to, text, sizeof(text)) + sizeof(text) - 1)
 
@@ -13,15 +12,29 @@ static ALWAYS_INLINE char *put_microseconds(char *to, uint64_t nanoseconds)
     return to + 4;
 }
 
-static NEVER_INLINE void add_new_name(struct buffer *out, struct plain_name *slot, const char *name)
+/* `known` may be NULL. */
+static NEVER_INLINE void add_new_name(struct buffer *out, const char *name, struct known_name *known)
 {
-    const size_t start = out->size, size = strlen(name);
+    const size_t start = out->size;
     json_add_string(out, name);
-    if (out->exhausted || size >= sizeof slot->text || out->size - start != size + 2 ||
-        memcmp(out->data + start + 1, name, size) != 0)
+    if (!known || out->exhausted || out->size - start > sizeof known->json)
         return;
-    memcpy(slot->text, name, size + 1);
-    slot->size = (uint8_t)size;
+    known->name = name;
+    known->size = out->size - start;
+    memcpy(known->json, out->data + start, known->size);
+}
+
+/* What follows "pid": up to the time. */
+static ALWAYS_INLINE char *put_track(char *to, struct timeline *timeline, struct timeline_track track)
+{
+    struct known_track *known = &timeline->known_tracks[(uint64_t)track.tid % KNOWN_TRACKS];
+    if (UNLIKELY(known->track.tid != track.tid || known->track.pid != track.pid || !known->size)) {
+        char *end = put_i64(PUT_LITERAL(put_i64(known->json, track.pid), ",\"tid\":"), track.tid);
+        known->size = (size_t)(PUT_LITERAL(end, ",\"ts\":") - known->json);
+        known->track = track;
+    }
+    memcpy(to, known->json, 2 * (size_t)NUMBER_ROOM);
+    return to + known->size;
 }
 
 void timeline_open_record(struct timeline *timeline, enum record_kind kind, const char *name,
@@ -45,30 +58,25 @@ void timeline_open_record(struct timeline *timeline, enum record_kind kind, cons
         [RECORD_ARROW_START] = START("\"ph\":\"s\",\"cat\":\"wake-up\""),
         [RECORD_ARROW_END] = START("\"ph\":\"f\",\"cat\":\"wake-up\""),
     };
-    enum { KEYS_ROOM = 48 };
     struct buffer *out = &timeline->out;
     name = name ? name : "?";
-    struct plain_name *known =
-        &timeline->names[(uintptr_t)name * UINT64_C(0x9E3779B97F4A7C15) >> (64 - PLAIN_NAME_BITS)];
-    const bool is_known = strcmp(known->text, name) == 0;
-    char *to =
-        buffer_reserve(out, sizeof starts->text + KEYS_ROOM + 3 * (size_t)NUMBER_ROOM + sizeof known->text);
+    struct known_name *known =
+        &timeline->names[(uintptr_t)name * UINT64_C(0x9E3779B97F4A7C15) >> (64 - KNOWN_NAME_BITS)];
+    char *to = buffer_reserve(out, sizeof starts->text + 4 * (size_t)NUMBER_ROOM + sizeof known->json);
     if (!to)
         return;
     const bool is_early = time < timeline->origin;
     const uint64_t since = (uint64_t)time - (uint64_t)timeline->origin;
     memcpy(to, starts[kind].text, sizeof starts->text);
-    to = put_i64(to + starts[kind].size, track.pid);
-    to = put_i64(PUT_LITERAL(to, ",\"tid\":"), track.tid);
-    to = put_microseconds(PUT_LITERAL(to, ",\"ts\":-") - !is_early, is_early ? 0 - since : since);
-    to = PUT_LITERAL(to, ",\"name\":\"");
-    if (LIKELY(is_known)) {
-        memcpy(to, known->text, sizeof known->text);
-        to[known->size] = '"';
-        buffer_commit(out, to + known->size + 1);
+    to = put_track(to + starts[kind].size, timeline, track);
+    *to = '-';
+    to = PUT_LITERAL(put_microseconds(to + is_early, is_early ? 0 - since : since), ",\"name\":");
+    if (LIKELY(known->name == name)) {
+        memcpy(to, known->json, sizeof known->json);
+        buffer_commit(out, to + known->size);
     } else {
-        buffer_commit(out, to - 1);
-        add_new_name(out, known, name);
+        buffer_commit(out, to);
+        add_new_name(out, name, kind == RECORD_COUNTER ? NULL : known);
     }
 }
 

@@ -3,6 +3,7 @@
 #ifndef OUTPUT_PERFETTO_RECORDS_H
 #define OUTPUT_PERFETTO_RECORDS_H
 
+#include "base/number.h"
 #include "output/perfetto/tracks.h"
 
 enum record_kind {
@@ -17,19 +18,27 @@ enum record_kind {
     RECORD_ARROW_END,
 };
 
-enum { PLAIN_NAME_BITS = 8 };
+enum { KNOWN_NAME_BITS = 8, KNOWN_TRACKS = 64 };
 
-/* A name that was found to need no escapes. */
-struct plain_name {
-    char text[64];
-    uint8_t size;
+/* Text that was written before, and is copied the next time. */
+struct known_name {
+    const char *name; /* NULL while the slot is free. */
+    size_t size;
+    char json[64];
+};
+
+struct known_track {
+    struct timeline_track track;
+    size_t size; /* 0 while the slot is free. */
+    char json[3 * NUMBER_ROOM];
 };
 
 struct timeline {
     struct buffer out;
     struct timeline_tracks tracks;
-    int64_t origin;                                /* TIME_NONE before the first event. */
-    struct plain_name names[1 << PLAIN_NAME_BITS]; /* By a hash of where each was last read from. */
+    int64_t origin; /* TIME_NONE before the first event. */
+    struct known_name names[1 << KNOWN_NAME_BITS];
+    struct known_track known_tracks[KNOWN_TRACKS];
 };
 
 static inline void timeline_note_time(struct timeline *timeline, int64_t time)
@@ -38,7 +47,8 @@ static inline void timeline_note_time(struct timeline *timeline, int64_t time)
         timeline->origin = time;
 }
 
-/* The caller adds any other members, and closes it. */
+/* The caller adds any other members, and closes it. A name is known by its address, so but for a counter's it
+ * must last as long as the timeline. */
 void timeline_open_record(struct timeline *timeline, enum record_kind kind, const char *name,
                           struct timeline_track track, int64_t time);
 

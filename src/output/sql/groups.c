@@ -14,7 +14,7 @@ struct row_group {
     struct row_group *next;
     const char *key; /* Packed cells, as are the rows. */
     struct buffer rows;
-    int64_t row_count;
+    int64_t row_count, last_time;
 };
 
 /* Finds a group with no look at text: a name is known by its address. */
@@ -29,7 +29,7 @@ struct row_groups {
     struct search_order keys;
     struct arena arena;
     size_t *packed_columns, packed_count; /* Those that are used and are no keys. */
-    bool keeps_ids;
+    bool keeps_times, keeps_ids;
     struct sql_cell *cells;
     char table[32];
     sqlite3_stmt *statement; /* It inserts lists, and later selects them. */
@@ -44,7 +44,7 @@ struct row_groups {
 
     /* While they are given. */
     const char *next_row;
-    int64_t rows_left;
+    int64_t rows_left, last_time;
 };
 
 /* A packed cell is a byte with its type and the length of a word, that word, and any text. The word is the
@@ -168,6 +168,22 @@ static ALWAYS_INLINE struct row_group *group_of(struct row_groups *groups, struc
     return recent->group;
 }
 
+/* Times take few bytes as their differences from the one before in the list. */
+static ALWAYS_INLINE void subtract_last(struct sql_cell *time, int64_t *last)
+{
+    if (time->type != SQL_INTEGER)
+        return;
+    const int64_t before = *last;
+    *last = time->integer;
+    time->integer = (int64_t)((uint64_t)time->integer - (uint64_t)before);
+}
+
+static ALWAYS_INLINE void add_last(struct sql_cell *time, int64_t *last)
+{
+    if (time->type == SQL_INTEGER)
+        time->integer = *last = (int64_t)((uint64_t)time->integer + (uint64_t)*last);
+}
+
 static bool add_row(struct row_groups *groups, struct table_scan *scan, runnel_error *err)
 {
     struct row_group *group = group_of(groups, scan, err);
@@ -178,6 +194,8 @@ static bool add_row(struct row_groups *groups, struct table_scan *scan, runnel_e
     for (size_t i = 0; i < groups->packed_count; i++) {
         if (!row_read(&scan->rows, scan->relation, groups->packed_columns[i], &scan->row, &cell, err))
             return false;
+        if (!i && groups->keeps_times)
+            subtract_last(&cell, &group->last_time);
         pack_cell(&group->rows, &cell);
     }
     if (groups->keeps_ids)
@@ -194,6 +212,7 @@ static bool choose_columns(struct row_groups *groups, uint64_t used, runnel_erro
     for (size_t i = 0; i < count; i++)
         if (column_is_used(used, i) && !order_has_key(&groups->keys, (int)i))
             ARENA_PUSH(&groups->arena, groups->packed_columns, groups->packed_count, i, err);
+    groups->keeps_times = column_is_used(used, 0) && column_is_time(groups->relation, 0);
     groups->keeps_ids = groups->session->guard.reads_row_ids;
     return !failed(err);
 }
@@ -260,6 +279,7 @@ static NEVER_INLINE bool next_list(struct row_groups *groups, runnel_error *err)
     if (!sql_check(database, status, err) || status != SQLITE_ROW)
         return false;
     groups->rows_left = sqlite3_column_int64(groups->statement, 0);
+    groups->last_time = 0;
     groups->next_row = sqlite3_column_blob(groups->statement, 1);
     for (int i = 0; i < groups->keys.count; i++)
         groups->cells[groups->keys.keys[i].iColumn] = sql_column_cell(groups->statement, 2 + i);
@@ -273,6 +293,8 @@ bool row_groups_next(struct row_groups *groups, runnel_error *err)
     groups->rows_left--;
     for (size_t i = 0; i < groups->packed_count; i++)
         groups->next_row = unpack_cell(groups->next_row, &groups->cells[groups->packed_columns[i]]);
+    if (groups->keeps_times)
+        add_last(&groups->cells[0], &groups->last_time);
     if (groups->keeps_ids)
         groups->next_row = unpack_cell(groups->next_row, &groups->cells[groups->relation->column_count]);
     return true;

@@ -79,7 +79,8 @@ static bool always_has_time(const struct session *session, const struct relation
     for (size_t i = 0; !relation->class_count && i < catalog->model_count; i++)
         if (!model_has_clocks(catalog->models[i]))
             return false;
-    return !relation->def || relation->def->narrow;
+    /* A source that grows may declare more streams later. */
+    return !trace_hub(session->input->trace) && (!relation->def || relation->def->narrow);
 }
 
 static int connect_table(sqlite3 *database, void *own, int count, const char *const *words,
@@ -314,21 +315,14 @@ static int has_ended(sqlite3_vtab_cursor *base)
     return ((struct cursor_state *)base)->has_ended;
 }
 
-static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+static int give_cell(const struct cursor_state *cursor, sqlite3_context *result, int column,
+                     const struct sql_cell *cell)
 {
-    struct cursor_state *cursor = (struct cursor_state *)base;
-    const struct relation *relation = table_of(cursor)->relation;
-    struct session *session = table_of(cursor)->session;
-    struct sql_cell read;
-    const struct sql_cell *cell = cursor->grouped_row ? &cursor->grouped_row[column] : &read;
-    if (cursor->is_in_copy)
-        sqlite3_result_value(result, sqlite3_column_value(cursor->lookup.statement, column));
-    else if ((!cursor->grouped_row && !row_read(&cursor->scan.rows, relation, (size_t)column,
-                                                &cursor->scan.row, &read, session->err)) ||
-             (cell->type == SQL_TEXT && !guard_check_cell(&session->guard, &relation->columns[column],
-                                                          cell->bytes, cell->size, session->err)))
+    const struct virtual_table *table = table_of(cursor);
+    if (cell->type == SQL_TEXT && !guard_check_cell(&table->session->guard, &table->relation->columns[column],
+                                                    cell->bytes, cell->size, table->session->err))
         return SQLITE_ERROR;
-    else if (cell->type == SQL_INTEGER)
+    if (cell->type == SQL_INTEGER)
         sqlite3_result_int64(result, cell->integer);
     else if (cell->type == SQL_REAL)
         sqlite3_result_double(result, cell->real);
@@ -336,6 +330,31 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
         sqlite3_result_text64(result, cell->bytes, cell->size, COPY_IT, SQLITE_UTF8);
     else if (cell->type == SQL_BLOB)
         sqlite3_result_blob64(result, cell->bytes, cell->size, COPY_IT);
+    return SQLITE_OK;
+}
+
+static NEVER_INLINE int read_any_column(struct cursor_state *cursor, sqlite3_context *result, int column)
+{
+    struct table_scan *scan = &cursor->scan;
+    struct sql_cell cell;
+    if (cursor->is_in_copy) {
+        sqlite3_result_value(result, sqlite3_column_value(cursor->lookup.statement, column));
+        return SQLITE_OK;
+    }
+    if (cursor->grouped_row)
+        return give_cell(cursor, result, column, &cursor->grouped_row[column]);
+    return row_read(&scan->rows, scan->relation, (size_t)column, &scan->row, &cell,
+                    table_of(cursor)->session->err)
+               ? give_cell(cursor, result, column, &cell)
+               : SQLITE_ERROR;
+}
+
+static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column)
+{
+    struct cursor_state *cursor = (struct cursor_state *)base;
+    if (!cursor->grouped_row || cursor->grouped_row[column].type != SQL_INTEGER)
+        return read_any_column(cursor, result, column);
+    sqlite3_result_int64(result, cursor->grouped_row[column].integer);
     return SQLITE_OK;
 }
 
