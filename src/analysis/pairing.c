@@ -295,11 +295,11 @@ static ALWAYS_INLINE bool pair_by_owner(const struct pairing *pairing, const str
     const struct event_thread *own = pairing->own;
     const struct thread *thread = action->family.owner == OWNED_BY_THREAD ? own->thread : NULL;
     if (UNLIKELY(action->family.owner == OWNED_BY_THREAD && !thread)) {
-        /* In a kernel many threads share a CPU, so that is no guess at one. Nor is it for an event whose
+        /* Under a kernel many threads share a CPU, so that is no guess at one. Nor is it for an event whose
          * local tid fits several of the host's threads. */
         const struct host *host = own->cpu->host;
         if (own->stream->model->is_kernel ||
-            (host->has_host_ids && host->told_parts & 1U << PART_LOCAL_TID)) {
+            (host->has_host_ids && (host->has_switches || host->told_parts & 1U << PART_LOCAL_TID))) {
             pairer->threadless_count += own->is_in_range && !own->cpu->host->has_switches;
             return false;
         }

@@ -218,9 +218,10 @@ bool system_add_batch(struct system *system, struct stream_state **state, notice
     if (stream_state_is_reset_at(stream, events) && !reset_stream(system, stream, kinds, err))
         return false;
     int64_t lost_from = MIN(stream->losses.doubt_from, stream->last_time);
-    /* In a snapshot, each CPU's buffer reaches back to another time. Threads may have run there before. */
+    /* In a snapshot, each CPU's buffer reaches back to another time. Threads may have run there before. With
+     * no scheduler, a seek may be why the first packets are missing. */
     const bool lacks_start = stream->begin == TIME_NONE && !stream->boot && !cut &&
-                             stream->model->has_switches && events->packet->facts.sequence;
+                             stream->model->host->has_switches && events->packet->facts.sequence;
     stream_state_add_batch(stream, kinds, events, count);
     if (lacks_start)
         stream->losses.lost_until = MAX(stream->losses.lost_until, stream->begin);

@@ -180,6 +180,12 @@ class Tables(TruthCase):
     def test_programs_with_no_context(self):
         self.each_host(lambda host: self.check(Recording(host, ("tid",), programs=())))
 
+    def test_interrupts_do_not_nest_in_spans_of_no_known_thread(self):
+        self.check(Recording(simulate(1), ("tid",), programs=()))
+
+    def test_perf_in_a_container_with_a_tid_that_is_the_same_outside(self):
+        self.check(PerfRecording(simulate(2), namespace=1), knows_pids=False)
+
     def test_perf(self):
         self.each_host(lambda host: self.check(PerfRecording(host), knows_pids=False))
 
@@ -255,6 +261,9 @@ class Losses(TruthCase):
 
     def test_programs_that_name_their_namespace(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid", "pid_ns"), harm=harm))
+
+    def test_a_program_that_lacks_the_first_packet_of_a_cpu(self):
+        self.check(Recording(simulate(5), programs=("vtid", "pid_ns"), harm=self.harms(5)[0]))
 
     def test_programs_with_only_a_vtid(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))
