@@ -17,6 +17,8 @@ struct search_state {
     enum { COPY_OF_RUN, COPY_OF_NAMES, COPY_OF_ALL } extent;
     const char *copied_names; /* As `names` of a cursor. */
     size_t copied_names_size;
+    /* Left by a closed cursor. A correlated subquery opens a new one for each outer row. */
+    struct copy_lookup spare_lookup;
 };
 
 struct virtual_table {
@@ -43,6 +45,7 @@ struct cursor_state {
     const struct sql_cell *grouped_row; /* NULL unless the rows come from `groups`. */
     struct buffer names;                /* The tests as bytes, to tell whether they have changed. */
     struct copy_lookup lookup;
+    struct search_state *lookup_owner; /* NULL until there is a lookup. */
     bool is_in_copy, has_ended;
 };
 
@@ -113,9 +116,11 @@ static int connect_table(sqlite3 *database, void *own, int count, const char *co
 }
 
 /* The table is in the schema's arena. */
-static int disconnect_table(sqlite3_vtab *table)
+static int disconnect_table(sqlite3_vtab *base)
 {
-    (void)table;
+    const struct virtual_table *table = (struct virtual_table *)base;
+    for (size_t i = 0; i < table->search_count; i++)
+        sqlite3_finalize(table->searches[i]->spare_lookup.statement);
     return SQLITE_OK;
 }
 
@@ -140,12 +145,30 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **made)
     return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
+/* Gives the cursor's lookup back to its search, and takes that of `state`, which may be NULL. */
+static void change_lookup(struct cursor_state *cursor, struct search_state *state)
+{
+    struct search_state *owner = cursor->lookup_owner;
+    if (owner == state)
+        return;
+    if (owner) {
+        sqlite3_reset(cursor->lookup.statement);
+        sqlite3_finalize(owner->spare_lookup.statement);
+        owner->spare_lookup = cursor->lookup;
+    }
+    if (state) {
+        cursor->lookup = state->spare_lookup;
+        state->spare_lookup = (struct copy_lookup){ 0 };
+    }
+    cursor->lookup_owner = state;
+}
+
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
     struct cursor_state *cursor = (struct cursor_state *)base;
     table_scan_end(&cursor->scan);
     row_groups_free(cursor->groups);
-    sqlite3_finalize(cursor->lookup.statement);
+    change_lookup(cursor, NULL);
     buffer_free(&cursor->names);
     arena_free(&cursor->arena);
     free(cursor);
@@ -304,6 +327,7 @@ static int start_search(sqlite3_vtab_cursor *base, int number, const char *text,
         if (begin_scan(cursor, search, values, err) && search->is_grouped)
             gather_groups(cursor, search, err);
     } else if (copy_will_do(cursor, state) || make_copy(cursor, state, values, err)) {
+        change_lookup(cursor, state);
         copy_look_up(&cursor->lookup, &state->copy, session, search, values, err);
     }
     state->was_run = true;
