@@ -88,11 +88,6 @@ struct query reader_query(const runnel_reader *reader)
     return query;
 }
 
-struct arena *reader_arena(runnel_reader *reader)
-{
-    return &reader->arena;
-}
-
 struct name_pool *reader_names(runnel_reader *reader)
 {
     return &reader->names;

@@ -16,9 +16,8 @@ struct trace *reader_trace(const runnel_reader *reader);
 struct query reader_query(const runnel_reader *reader);
 
 /* For selecting what the public calls cannot. NULL if `err` is set, or the selection is final. What the query
- * points to must last as long as the reader, as it does in reader_arena(). */
+ * points to must last as long as the reader. */
 struct query *reader_edit_query(runnel_reader *reader, runnel_error *err);
-struct arena *reader_arena(runnel_reader *reader);
 
 /* For names that must last as long as the reader. */
 struct name_pool *reader_names(runnel_reader *reader);

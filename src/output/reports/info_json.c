@@ -1,21 +1,9 @@
 /* A trace's summary as JSON. */
 #include "output/reports/info.h"
 
+#include "ctf/metadata/json/classes.h"
 #include "input/loss_counters.h"
 #include "output/times.h"
-
-static void put_environment(struct json_writer *w, const struct model *model)
-{
-    json_open_object(w, "environment", JSON_ONE_LINE);
-    for (size_t i = 0; i < model->env_count; i++) {
-        const struct env_entry *entry = &model->env[i];
-        if (entry->text)
-            json_put_text(w, entry->name, entry->text);
-        else
-            json_put_integer(w, entry->name, &entry->number);
-    }
-    json_close_object(w);
-}
 
 static void put_clock(struct json_writer *w, const struct clock_class *clock)
 {
@@ -40,7 +28,7 @@ static void put_trace(struct json_writer *w, const struct trace_folder *folder)
     json_put_text_or_null(w, "producer", producer.size ? buffer_text(&producer) : NULL);
     json_put_text_or_null(w, "uid", folder_uid(folder));
     json_put_u64(w, "event_classes", model->event_count);
-    put_environment(w, model);
+    put_environment(w, "environment", model, JSON_ONE_LINE);
     json_open_array(w, "clocks", JSON_ONE_LINE);
     for (size_t i = 0; i < model->clock_count; i++)
         put_clock(w, model->clocks[i]);
