@@ -27,6 +27,9 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     plan->strides = ARENA_NEW(arena, struct strides, (size_t)plan->entry_count, err);
     if (!plan->entries || !plan->strides)
         return false;
+    memset(plan->strides, UINT8_MAX, (size_t)plan->entry_count * sizeof *plan->strides);
+    for (size_t i = 0; i < plan->entry_count; i++)
+        plan->entries[i].step.skip = STEPS_STOPPED;
     plan->is_packed = plan->header.align_mask == 7;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
@@ -58,48 +61,48 @@ struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream
     return header_compile(arena, cls, &plan->header, err) && add_entries(arena, plan, err) ? plan : NULL;
 }
 
-static bool find_lone_step(const struct plan *plan, struct lone_step *lone)
+static struct lone_step find_lone_step(const struct plan *plan)
 {
+    const struct lone_step none = { .skip = STEPS_STOPPED };
     const struct step *step = plan->block.steps;
-    if (plan->block.step_count != 1 || !step_is_string_or_sequence(step) || step->align_mask > 7 ||
-        step->padding || (step->skip | step->stride | step->source_place.offset | plan->block.tail) % 8)
-        return false;
-    *lone =
-        (struct lone_step){ .skip = (uint32_t)(step->skip / 8), .tail = (uint32_t)(plan->block.tail / 8) };
+    struct lone_step lone = { .tail = (uint32_t)((plan->block.tail + 7) / 8) };
+    if (!plan->block.step_count)
+        return lone;
+    if (plan->block.step_count > 1 || !step_is_string_or_sequence(step) || step->align_mask > 7 ||
+        step->padding || (step->skip | step->stride | step->source_place.offset) % 8)
+        return none;
+    lone.skip = step->skip / 8;
     if (step->kind == STEP_STRING) {
-        lone->string_mask = UINT32_MAX;
-        lone->tail++;
-        return true;
+        lone.string_mask = UINT32_MAX;
+        lone.tail++;
+        return lone;
     }
     const struct field_class *length = step->source;
     if (!length || length->bits - 1 >= 32 || length->is_signed || length->big_endian || length->reverse_bits)
-        return false;
-    lone->length_offset = step->source_place.offset / 8;
-    lone->length_mask = (uint32_t)low_mask(length->bits);
-    lone->stride = (uint32_t)(step->stride / 8);
-    return true;
+        return none;
+    lone.length_offset = step->source_place.offset / 8;
+    lone.length_mask = (uint32_t)low_mask(length->bits);
+    lone.stride = (uint32_t)(step->stride / 8);
+    return lone;
 }
 
-static struct strides find_strides(const struct header_plan *header, const struct plan *plan)
+static void find_strides(const struct header_plan *header, const struct plan *plan, struct strides *strides)
 {
-    struct strides strides = { 0 };
-    if (plan->block.step_count || (plan->align_mask | header->align_mask) / 8 >= PHASES)
-        return strides;
+    if (!header->is_simple || plan->block.step_count || (plan->align_mask | header->align_mask) / 8 >= PHASES)
+        return;
     for (uint64_t phase = 0; phase < PHASES; phase++) {
         uint64_t end = align_up(phase * 8, plan->align_mask + 1) + plan->block.tail;
-        uint64_t bytes = align_up(end, header->align_mask + 1) / 8 + 1 - phase;
-        strides.bytes[phase] = bytes <= UINT8_MAX ? (uint8_t)bytes : 0;
+        uint64_t bytes = align_up(end, header->align_mask + 1) / 8 + header->forms[0].simple_bytes - phase;
+        strides->bytes[phase] = (uint16_t)MIN(bytes, (uint64_t)NO_STRIDE);
     }
-    return strides;
 }
 
 static void enter(struct stream_plan *stream, uint64_t index, const struct plan *plan)
 {
-    struct class_entry *entry = &stream->entries[index];
-    *entry = (struct class_entry){ plan, plan->align_mask / 8, .bits = (uint32_t)plan->block.tail };
-    entry->has_lone_step = find_lone_step(plan, &entry->step);
-    if (stream->header.is_simple)
-        stream->strides[index] = find_strides(&stream->header, plan);
+    const uint64_t tail = plan->block.tail;
+    stream->entries[index] =
+        (struct class_entry){ plan, plan->align_mask / 8, -tail % 8, tail, find_lone_step(plan) };
+    find_strides(&stream->header, plan, &stream->strides[index]);
 }
 
 static bool may_break_rule(const struct stream_plan *stream, const struct event_class *cls)

@@ -5,31 +5,58 @@
 
 #include "ctf/decode/decoder.h"
 #include "ctf/decode/header.h"
-#include "ctf/decode/plan.h"
+#include "ctf/decode/steps.h"
 
-/* A fast path for a class whose only step is one string or one sequence, all in whole bytes. The end is
- * worked out for both cases and a mask picks one, because a branch between them could not be predicted. */
+/* A fast path for a class whose only step, if it has any, is one string or one sequence in whole bytes. The
+ * end is worked out for every case and masks pick one, because a branch between them could not be predicted.
+ */
 struct lone_step {
-    uint32_t skip, tail;
+    uint64_t skip; /* Past every limit if the class has no such path. */
+    uint32_t tail;
     uint32_t string_mask;
     uint32_t length_offset, length_mask, stride;
 };
 
+/* The offset of the byte after the event; STEPS_STOPPED if the whole plan must be run instead. `limit` is in
+ * bytes. */
+static ALWAYS_INLINE uint64_t lone_step_run(const struct lone_step *step, const uint8_t *base, uint64_t body,
+                                            uint64_t limit)
+{
+    uint64_t start = body + step->skip;
+    if (UNLIKELY(start > limit))
+        return STEPS_STOPPED;
+    uint64_t count = load_le64(base + body + step->length_offset) & step->length_mask;
+    uint64_t length = scan_short(base + start) & step->string_mask;
+    return UNLIKELY(length == SCAN_SHORT) ? STEPS_STOPPED
+                                          : start + step->tail + count * step->stride + length;
+}
+
 struct class_entry {
     const struct plan *plan; /* NULL until the decoder has met the class, and if it must always handle it. */
     uint64_t align_mask;     /* Of its first field, in bytes. */
-    uint32_t bits;           /* Its size, if that is fixed. */
-    bool has_lone_step;
+    uint64_t spare_bits;     /* In its last byte, if its last step ends with a byte. */
+    uint64_t bits;           /* Its size, if that is fixed. */
     struct lone_step step;
 };
 
 /* An event's phase is the offset at which its header ends, modulo this many bytes. It decides the padding. */
 enum { PHASES = 8 };
 
-/* For a small class of a fixed size, by phase: the bytes from the last of its header to the first of the
- * next, with the padding before and after its fields. 0 for any other class. */
+/* For a class of a fixed size, by phase: the bytes from the end of its header to the end of the next, if that
+ * has the first form. NO_STRIDE for any other class. */
 struct strides {
-    uint8_t bytes[PHASES];
+    uint16_t bytes[PHASES];
+};
+
+enum { NO_STRIDE = UINT16_MAX };
+
+/* What the walk has learnt of a stream's events. It decides how they are found, and never what is found. */
+struct stream_habits {
+    unsigned event_bytes; /* The mean size of an event, in sixteenths. */
+    /* Out of 256 events: how many have no stride, and how many have no lone step or need the second form. */
+    unsigned varying, irregular;
+    /* How many walks go without segments after the next that guesses wrongly, and how many still do. */
+    unsigned penalty, pause;
 };
 
 struct stream_plan {
@@ -42,7 +69,8 @@ struct stream_plan {
     /* The most cycles between two events that a timestamp can show, and the most that are not suspected of
      * being a small step back. */
     uint64_t stamp_mask, longest_step;
-    bool is_packed;   /* Neither the header nor any class met so far is aligned on more than a byte. */
+    bool is_packed; /* Neither the header nor any class met so far is aligned on more than a byte. */
+    struct stream_habits habits;
     struct map plans; /* By event id. */
     /* For a strict walk, the tables hold only classes that cannot break a rule after a number of this byte
      * order. ORDER_NONE for any other walk. */

@@ -1,11 +1,7 @@
 #include "ctf/decode/walk.h"
 
-#include "ctf/decode/steps.h"
-#include "ctf/decode/stream_plan.h"
-
-struct header {
-    uint64_t id, stamp, stamp_mask, end;
-};
+#include "ctf/decode/hop_private.h"
+#include "ctf/decode/segments_private.h"
 
 void walker_free(struct walker *walker)
 {
@@ -66,49 +62,15 @@ static ALWAYS_INLINE bool read_header(const struct stream_plan *stream, const ui
     return false;
 }
 
-/* Here `header->end` counts bytes, and the stamp is not masked. */
-static ALWAYS_INLINE void read_simple_form(const struct header_form *form, const uint8_t *base,
-                                           uint64_t start, uint32_t id_shift, struct header *header)
-{
-    header->id = load_le64(base + form->id.byte + start) >> id_shift & form->id.mask;
-    header->stamp = load_le64(base + form->time.byte + start) >> form->time.shift;
-    header->stamp_mask = form->time.mask;
-    header->end = start + form->simple_bytes;
-}
-
-/* `header` holds the selector, as the first form's id. */
-static ALWAYS_INLINE bool read_second_form(const struct stream_plan *stream, const uint8_t *base,
-                                           uint64_t start, struct header *header)
-{
-    const struct header_form *form = &stream->header.forms[1];
-    if (!stream->header.is_second_simple || header->id - form->low > form->span)
-        return false;
-    read_simple_form(form, base, start, form->id.shift, header);
-    return header->id < stream->entry_count;
-}
-
-/* Returns the offset of the byte after the event, or 0 if the whole plan must be run instead. */
-static ALWAYS_INLINE uint64_t run_lone_step(const struct lone_step *step, const uint8_t *base, uint64_t body,
-                                            uint64_t limit)
-{
-    uint64_t start = body + step->skip;
-    if (UNLIKELY(start * 8 > limit))
-        return 0;
-    uint64_t count = load_le64(base + body + step->length_offset) & step->length_mask;
-    uint64_t length = scan_short(base + start) & step->string_mask;
-    uint64_t end = start + step->tail + count * step->stride + length;
-    return UNLIKELY(length == SCAN_SHORT || end > limit / 8) ? 0 : end;
-}
-
 /* What the hot loops keep in registers. */
 struct walk_registers {
     runnel_event *events; /* NULL to count only. */
     const struct packet *packet;
+    struct timescale scale;
     uint64_t position, clock;
-    uint64_t
-        /* How far the clock may advance before it wraps, leaves the timescale's range, or passes the longest
-         * step. */
-        cycles_left;
+    /* How far the clock may advance before it wraps, leaves the timescale's range, or passes the longest
+     * step. */
+    uint64_t cycles_left;
 };
 
 static ALWAYS_INLINE bool progress_begin(struct walk_registers *progress, const struct walk *walk,
@@ -117,68 +79,49 @@ static ALWAYS_INLINE bool progress_begin(struct walk_registers *progress, const 
     uint64_t last = records ? walk->scale.origin + walk->scale.reach : UINT64_MAX;
     /* A limit on the sum of the steps also limits each step, so no event needs a test of its own. */
     uint64_t cycles_left = MIN(last - walk->clock, walk->stream_plan->longest_step);
-    *progress = (struct walk_registers){ events, walk->packet, walk->position, walk->clock, cycles_left };
+    *progress = (struct walk_registers){ events,         walk->packet, walk->scale,
+                                         walk->position, walk->clock,  cycles_left };
     return !records || timescale_reaches(&walk->scale, walk->clock);
 }
 
 /* Returns false, with the position and the clock unchanged, if the event's time needs the general decoder. */
-static ALWAYS_INLINE bool take_event(struct walk_registers *progress, const struct timescale *scale,
-                                     const struct header *header, const struct plan *plan, uint64_t body,
-                                     uint64_t end, bool records)
+static ALWAYS_INLINE bool take_event(struct walk_registers *progress, const struct header *header,
+                                     const struct plan *plan, uint64_t body, uint64_t end, bool records)
 {
     uint64_t elapsed = (header->stamp - progress->clock) & header->stamp_mask;
-    if (UNLIKELY(__builtin_sub_overflow(progress->cycles_left, elapsed, &progress->cycles_left)))
+    if (UNLIKELY(elapsed > progress->cycles_left))
         return false;
+    progress->cycles_left -= elapsed;
     uint64_t cycles = progress->clock += elapsed;
     if (records)
         *progress->events++ = (runnel_event){
-            timescale_within_reach(scale, cycles), cycles, plan, progress->packet, progress->position, body,
+            timescale_within_reach(&progress->scale, cycles),
+            cycles,
+            plan,
+            progress->packet,
+            progress->position,
+            body,
         };
     progress->position = end;
     return true;
 }
 
-/* The hot loop, for headers of whole bytes. Where an event starts depends on the event before it, so that
- * chain of dependent loads is kept short: it counts in bytes, and for most classes it is two loads, of the id
- * and of the stride. The loop stops before any event that is unusual or may be damaged. */
+/* The hot loop, for headers of whole bytes. It stops before any event that is unusual or may be damaged. */
 static ALWAYS_INLINE size_t walk_bytes(struct walk *walk, runnel_event *events, size_t room, bool is_packed,
                                        bool records)
 {
-    const struct stream_plan *stream = walk->stream_plan;
-    const struct header_form form = stream->header.forms[0];
-    const struct class_entry *entries = stream->entries;
-    const struct strides *strides = stream->strides;
-    const uint8_t *base = walk->packet->base;
-    const uint64_t limit = walk->packet->limit, stop = (MIN(walk->end, limit) + 7) / 8;
-    const uint64_t align_mask = is_packed ? 0 : stream->header.align_mask / 8;
-    struct mark marks[PLAN_MOST_MARKS];
+    const struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, is_packed);
+    const uint64_t stop = (MIN(walk->end, hopper.limit) + 7) / 8;
     struct walk_registers progress;
     if (!progress_begin(&progress, walk, events, records))
         return 0;
     size_t left = room;
-    uint64_t start = ((progress.position + 7) / 8 + align_mask) & ~align_mask;
-    for (; left && LIKELY(start < stop); left--) {
-        struct header header;
-        read_simple_form(&form, base, start, 0, &header);
-        if (header.id >= stream->simple_count && !read_second_form(stream, base, start, &header))
+    for (uint64_t start = hop_start(&hopper, progress.position); left && LIKELY(start < stop); left--) {
+        struct hop hop;
+        if (!hop_over(&hopper, start, is_packed, &hop) ||
+            !take_event(&progress, &hop.header, hop.entry->plan, hop.body * 8, hop.end, records))
             break;
-        const struct class_entry *entry = &entries[header.id];
-        uint64_t stride = strides[header.id].bytes[is_packed ? 0 : header.end % PHASES];
-        uint64_t body = is_packed ? header.end : (header.end + entry->align_mask) & ~entry->align_mask, end;
-        if (stride) {
-            end = body * 8 + entry->bits;
-            start = header.end - 1 + stride;
-        } else if (LIKELY(entry->has_lone_step) &&
-                   LIKELY(end = run_lone_step(&entry->step, base, body, limit))) {
-            start = (end + align_mask) & ~align_mask;
-            end *= 8;
-        } else {
-            end = entry->plan ? plan_run(entry->plan, base, body * 8, limit, marks) : STEPS_STOPPED;
-            start = ((end + 7) / 8 + align_mask) & ~align_mask;
-        }
-        if (UNLIKELY(end > limit) ||
-            !take_event(&progress, &walk->scale, &header, entry->plan, body * 8, end, records))
-            break;
+        start = hop.next;
     }
     walk->position = progress.position;
     walk->clock = progress.clock;
@@ -195,6 +138,62 @@ static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events
 {
     return walk->stream_plan->is_packed ? walk_bytes(walk, events, room, true, true)
                                         : walk_bytes(walk, events, room, false, true);
+}
+
+/* Takes events whose places are known, so that only the clock depends on the event before. */
+static ALWAYS_INLINE size_t walk_found(struct walk *walk, const struct found_events *found,
+                                       runnel_event *events, bool has_second_form, bool records)
+{
+    struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, true);
+    const uint64_t origin = found->origin - hopper.form.simple_bytes;
+    const uint16_t *place = found->header_ends, *const last = place + found->count;
+    struct walk_registers progress;
+    if (!progress_begin(&progress, walk, events, records))
+        return 0;
+    struct header header;
+    for (; place != last; place++) {
+        if (has_second_form)
+            hop_read_header(&hopper, origin + *place, &header);
+        else
+            read_simple_form(&hopper.form, hopper.base, origin + *place, 0, &header);
+        const struct class_entry *entry = &hopper.entries[header.id];
+        if (!take_event(&progress, &header, entry->plan, hop_body(entry, header.end, false) * 8,
+                        records ? (origin + place[1]) * 8 - entry->spare_bits : 0, records))
+            break;
+    }
+    if (place == found->header_ends)
+        return 0;
+    hop_read_header(&hopper, origin + place[-1], &header);
+    walk->position = (origin + *place) * 8 - hopper.entries[header.id].spare_bits;
+    walk->clock = progress.clock;
+    return (size_t)(place - found->header_ends);
+}
+
+static NEVER_INLINE size_t count_found(struct walk *walk, const struct found_events *found)
+{
+    return found->has_second_form ? walk_found(walk, found, NULL, true, false)
+                                  : walk_found(walk, found, NULL, false, false);
+}
+
+static NEVER_INLINE size_t record_found(struct walk *walk, const struct found_events *found,
+                                        runnel_event *events)
+{
+    return found->has_second_form ? walk_found(walk, found, events, true, true)
+                                  : walk_found(walk, found, events, false, true);
+}
+
+static size_t walk_simple(struct walk *walk, runnel_event *events, size_t room)
+{
+    const struct stretch stretch = { walk->stream_plan, walk->packet, walk->position, walk->end,
+                                     walk->clock };
+    struct found_events found;
+    size_t done = 0;
+    if (segments_find(&stretch, room, &found))
+        done = events ? record_found(walk, &found, events) : count_found(walk, &found);
+    /* A stream whose time often needs the general decoder would waste most of what is found. */
+    if (done < found.count)
+        segments_pause(&walk->stream_plan->habits);
+    return done ? done : events ? record_simple(walk, events, room) : count_simple(walk, room);
 }
 
 /* The same for any header that was compiled. */
@@ -216,7 +215,7 @@ static NEVER_INLINE size_t walk_any_form(struct walk *walk, runnel_event *events
         const struct plan *plan = stream->entries[header.id].plan;
         uint64_t body = align_up(header.end, plan->align_mask + 1),
                  end = plan_run(plan, base, body, limit, marks);
-        if (end > limit || !take_event(&progress, &walk->scale, &header, plan, body, end, events != NULL))
+        if (end > limit || !take_event(&progress, &header, plan, body, end, events != NULL))
             break;
     }
     walk->position = progress.position;
@@ -231,7 +230,7 @@ static size_t walk_with_plans(struct walk *walk, runnel_event *events, size_t ro
     if (!header->is_simple)
         done = header->form_count ? walk_any_form(walk, events, room) : 0;
     else
-        done = events ? record_simple(walk, events, room) : count_simple(walk, room);
+        done = walk_simple(walk, events, room);
     /* The hot loop stopped at once: the event may be of a form that it does not try. */
     if (header->is_simple && !done && header->form_count > 1U + header->is_second_simple)
         done = walk_any_form(walk, events, 1);
