@@ -4,6 +4,8 @@
 
 #define KEY_ENDED UINT64_MAX
 
+enum { UNROLLED_LEVELS = 5 };
+
 bool merge_init(struct merge *merge, size_t lane_count, runnel_error *err)
 {
     *merge = (struct merge){ .lane_count = lane_count, .drained = MERGE_NONE, .leaf_count = 1 };
@@ -119,13 +121,21 @@ static size_t take_wide(struct merge *merge, const runnel_event **run, size_t ro
     return count;
 }
 
-/* Which lane wins is unpredictable, so matches are played with no branch. */
-static size_t take_packed(struct merge *merge, const runnel_event **restrict run, size_t room)
+/* Which lane wins is unpredictable, so matches are played with no branch. Returns the winner. */
+static ALWAYS_INLINE uint64_t play_match(uint64_t *loser, uint64_t key)
+{
+    const uint64_t other = *loser, winner = MIN(other, key);
+    *loser = other ^ key ^ winner;
+    return winner;
+}
+
+/* `lane_bits` is the merge's. Where it is a constant, the matches need no loop. */
+static ALWAYS_INLINE size_t take_by_keys(struct merge *merge, const runnel_event **restrict run, size_t room,
+                                         unsigned lane_bits)
 {
     struct merge_head *restrict heads = merge->heads;
     uint64_t *restrict tree = merge->tree, *restrict second_keys = merge->second_keys;
-    const size_t leaf_count = merge->leaf_count;
-    const unsigned lane_bits = merge->lane_bits;
+    const size_t leaf_count = (size_t)1 << lane_bits;
     const uint64_t base = (uint64_t)merge->base;
     uint64_t key = tree[0];
     size_t count = 0;
@@ -139,13 +149,52 @@ static size_t take_packed(struct merge *merge, const runnel_event **restrict run
         key = second_keys[lane];
         event += event + 1 != heads[lane].end;
         second_keys[lane] = ((uint64_t)event->time - base) << lane_bits | lane;
-        for (size_t node = (leaf_count + lane) / 2; node; node /= 2) {
-            uint64_t other = tree[node], winner = MIN(other, key);
-            tree[node] = other ^ key ^ winner;
-            key = winner;
-        }
+#pragma GCC unroll 8
+        for (unsigned level = 1; level <= UNROLLED_LEVELS; level++)
+            key = level <= lane_bits ? play_match(tree + (leaf_count >> level) + (lane >> level), key) : key;
+        for (size_t node = (leaf_count + lane) >> UNROLLED_LEVELS >> 1; lane_bits > UNROLLED_LEVELS && node;
+             node /= 2)
+            key = play_match(tree + node, key);
     }
     tree[0] = key;
+    return count;
+}
+
+static size_t take_packed(struct merge *merge, const runnel_event **run, size_t room)
+{
+    switch (merge->lane_bits) {
+    case 2:
+        return take_by_keys(merge, run, room, 2);
+    case 3:
+        return take_by_keys(merge, run, room, 3);
+    case 4:
+        return take_by_keys(merge, run, room, 4);
+    case 5:
+        return take_by_keys(merge, run, room, 5);
+    default:
+        return take_by_keys(merge, run, room, merge->lane_bits);
+    }
+}
+
+/* Two lanes, neither of which has ended, need no keys. */
+static size_t take_from_two(struct merge *merge, const runnel_event **run, size_t room)
+{
+    struct merge_head *heads = merge->heads;
+    const runnel_event *first = heads[0].next, *second = heads[1].next;
+    const runnel_event *const first_end = heads[0].end, *const second_end = heads[1].end;
+    size_t count = 0;
+    while (count < room && first != first_end && second != second_end) {
+        const size_t step = sizeof *first & (0 - (size_t)(second->time < first->time));
+        run[count++] = second->time < first->time ? second : first;
+        second = (const void *)((const char *)second + step);
+        first = (const void *)((const char *)(first + 1) - step);
+    }
+    heads[0].next = first;
+    heads[1].next = second;
+    merge->drained = first == first_end ? 0 : second == second_end ? 1 : MERGE_NONE;
+    merge->tree[0] = play(merge, 1);
+    if (merge->drained != MERGE_NONE)
+        merge->tree[1] = merge->tree[0];
     return count;
 }
 
@@ -167,5 +216,8 @@ size_t merge_take(struct merge *merge, const runnel_event **run, size_t room)
         return 0;
     if (merge->leaf_count == 1)
         return take_alone(merge, run, room);
-    return merge->is_wide ? take_wide(merge, run, room) : take_packed(merge, run, room);
+    if (merge->is_wide)
+        return take_wide(merge, run, room);
+    bool has_two = merge->leaf_count == 2 && merge->tree[1] != KEY_ENDED;
+    return has_two ? take_from_two(merge, run, room) : take_packed(merge, run, room);
 }
