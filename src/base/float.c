@@ -184,9 +184,44 @@ static ALWAYS_INLINE char *put_double(char *to, double value, enum style style)
     return put_narrow(to, word, 11, DOUBLE_FRACTION_BITS, style);
 }
 
-char *put_double_general(char *to, double value)
+static NEVER_INLINE char *put_any_general(char *to, double value)
 {
     return put_double(to, value, GENERAL);
+}
+
+/* Most numbers are shown with no exponent. One multiplication by an exact power of ten scales such a number
+ * to six digits, with an error far too small to matter, unless the result is nearly halfway between two whole
+ * numbers. */
+char *put_double_general(char *to, double value)
+{
+    static const double tens[] = { 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1,   1e1, 1e2,
+                                   1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9 };
+    const double *const ten_to = tens + 5, size = __builtin_fabs(value);
+    if (UNLIKELY(!(size >= 1e-4 && size < 999999)))
+        return put_any_general(to, value);
+    uint64_t word;
+    memcpy(&word, &value, sizeof word);
+    int32_t exponent = ((int32_t)(word >> DOUBLE_FRACTION_BITS & 0x7FF) - 1023) * 1233 >> 12;
+    exponent += size >= ten_to[exponent + 1];
+    /* In units of 2^-10, and with one half added. */
+    uint32_t scaled = (uint32_t)(int32_t)(size * ten_to[5 - exponent] * 1024) + 512, kept = scaled / 1024;
+    if (UNLIKELY((scaled + 1) % 1024 < 2 || kept - 100000 >= 900000))
+        return put_any_general(to, value);
+    *to = '-';
+    to += word >> 63;
+    uint32_t thousands = kept / 1000;
+    uint64_t digits = load_u32(three_digits[thousands], false) |
+                      (uint64_t)load_u32(three_digits[kept - thousands * 1000], false) << 24;
+    int32_t count = significant(digits ^ (ASCII_ZEROS >> 16));
+    if (exponent < 0) {
+        memcpy(to, "0.00000", 8);
+        store_le64(to + 1 - exponent, digits);
+        return to + 1 - exponent + count;
+    }
+    int32_t whole = exponent + 1;
+    store_le64(to, digits);
+    store_le64(to + whole, (digits >> whole * 8) << 8 | '.');
+    return to + (count > whole ? count + 1 : whole);
 }
 
 char *put_double_shortest(char *to, double value)

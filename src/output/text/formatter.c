@@ -1,39 +1,41 @@
 #include "output/text/formatter.h"
 
-#include "ctf/decode/steps.h"
+#include <stdlib.h>
 
-#include <math.h>
+enum {
+    BATCH_EVENTS = 256,
+    BATCH_BYTES = 1 << 20, /* A batch ends early once its lines have taken this much room. */
+};
 
 struct class_templates {
-    const struct template *usual, *general; /* `general` is for the events at which the plan gives up. */
-};
-
-struct packet_text {
-    bool is_valid;
-    uint64_t serial;
-    struct buffer text;
-};
-
-struct context_text {
-    const struct field_class *cls; /* NULL until one is kept. */
-    uint8_t bytes[KEPT_CONTEXT_BYTES];
-    struct buffer text;
+    struct template *usual, *general; /* `general` is for the events at which the plan gives up. */
 };
 
 /* What was last written for one file. */
 struct file_texts {
-    struct packet_text packet;
-    struct context_text context;
+    uint64_t next_serial;   /* One more than that of the packet, and so 0 at first. */
+    struct literal *packet; /* From malloc(), with its text after it. NULL at first. */
+    /* The common context last seen in this batch. Its template is NULL if there was none. */
+    const struct template *context_template;
+    const uint8_t *context_bytes;
+    const struct line *context;
 };
 
-/* One line being written. When an operation starts, there is at least the template's `room` after `to`. */
-struct line {
-    struct formatter *formatter;
-    struct buffer *out;
-    const runnel_event *event;
-    const struct mark *marks;
-    size_t room;
-    size_t context_start; /* In `out`. */
+/* The templates that lines wait for. */
+struct agenda {
+    struct template *templates[BATCH_EVENTS + 1];
+    size_t count;
+};
+
+struct batch {
+    struct line lines[BATCH_EVENTS], contexts[BATCH_EVENTS];
+    size_t line_count, context_count;
+    struct agenda line_agenda, context_agenda;
+    /* The texts of packets that their files have left, but that lines may still point to. */
+    struct literal *replaced[BATCH_EVENTS];
+    size_t replaced_count;
+    /* The longest text of a packet, and of the literals that a template leaves to the joining, so far. */
+    size_t longest_packet, longest_literals;
 };
 
 void formatter_init(struct formatter *formatter, const struct style *style)
@@ -41,164 +43,108 @@ void formatter_init(struct formatter *formatter, const struct style *style)
     static const struct line_format *const formats[] = {
         [FORMAT_TEXT] = &text_format, [FORMAT_JSONL] = &jsonl_format, [FORMAT_CSV] = &csv_format
     };
-    *formatter = (struct formatter){ .format = formats[style->format],
-                                     .stamper.style = style,
-                                     .finder.symbols = style->symbols };
+    *formatter = (struct formatter){
+        .writer = { style, formats[style->format], CPU_IS_NEWER(), .finder.symbols = style->symbols },
+        .stamper.style = style,
+    };
 }
 
 void formatter_free(struct formatter *formatter)
 {
     struct file_texts *files = formatter->files.items;
-    for (size_t i = 0; i < formatter->files.capacity; i++) {
-        buffer_free(&files[i].packet.text);
-        buffer_free(&files[i].context.text);
-    }
+    for (size_t i = 0; i < formatter->files.capacity; i++)
+        free(files[i].packet);
     array_free(&formatter->files);
     plan_cache_free(&formatter->templates);
-    field_access_free(&formatter->access);
-    symbol_finder_free(&formatter->finder);
     decoder_free(&formatter->packet_decoder);
-    buffer_free(&formatter->memo_text);
-    arena_free(&formatter->arena);
+    line_writer_free(&formatter->writer);
+    free(formatter->batch);
 }
 
 void formatter_set_last(struct formatter *formatter, const struct last_time *last)
 {
     formatter->stamper.last = *last;
-    formatter->stamper.reach = 0;
+    formatter->stamper.is_quick = false;
 }
 
-static ALWAYS_INLINE char *put_literal(char *to, const char *text, size_t size)
+static NEVER_INLINE struct template *find_template(struct formatter *formatter, const struct plan *plan,
+                                                   bool is_general)
 {
-    /* Unlike memcpy(), this type is moved in one instruction where there is one. */
-    typedef char step __attribute__((vector_size(LITERAL_STEP), aligned(1), may_alias));
-    *(step *)to = *(const step *)text;
-    for (size_t done = LITERAL_STEP; UNLIKELY(done < size); done += LITERAL_STEP)
-        *(step *)(to + done) = *(const step *)(text + done);
-    return to + size;
-}
-
-/* The calls that take `to` give the place after what they wrote, or NULL for lack of memory. */
-static ALWAYS_INLINE char *make_room(const struct line *line, char *to, size_t extra)
-{
-    struct buffer *out = line->out;
-    if (LIKELY(extra + line->room < (size_t)(out->data + out->capacity - to)))
-        return to;
-    buffer_commit(out, to);
-    return buffer_reserve(out, extra + line->room);
-}
-
-static struct pen pen_for(const struct line *line, struct buffer *out)
-{
-    return (struct pen){ out, &line->formatter->access.scratch, .style = line->formatter->stamper.style };
-}
-
-static char *resume(const struct line *line)
-{
-    return line->out->exhausted ? NULL : buffer_reserve(line->out, line->room);
-}
-
-static ALWAYS_INLINE uint64_t position_of(const struct mark *marks, const struct op *op)
-{
-    return marks[op->locator.place.mark].end + op->locator.place.offset;
-}
-
-static ALWAYS_INLINE struct value planned_value(const struct line *line, const struct op *op)
-{
-    const struct locator *locator = &op->locator;
-    const uint8_t *base = line->event->packet->base;
-    return locator->reach == REACH_STEP
-               ? value_from_mark(locator->cls, base, &line->marks[locator->place.mark])
-               : value_at(locator->cls, base, position_of(line->marks, op));
-}
-
-static NEVER_INLINE char *put_value(const struct line *line, char *to, const struct op *op)
-{
-    struct field_access *access = &line->formatter->access;
-    const struct pen pen = pen_for(line, line->out);
-    struct value value;
-    buffer_commit(line->out, to);
-    if (op->locator.reach != REACH_DECODER && op->locator.reach != REACH_HEAD)
-        value = planned_value(line, op);
-    else if (!field_access_get(access, line->event, &op->locator, &value))
-        return access->is_exhausted ? NULL : to;
-    op->write(&pen, &value);
-    return resume(line);
-}
-
-static NEVER_INLINE char *put_new_memo(const struct line *line, char *to, const struct op *op,
-                                       uint64_t number)
-{
-    struct formatter *formatter = line->formatter;
-    struct memo *memo = &op->memos[number % MEMO_SLOTS];
-    if (!memo->literal.text) {
-        const struct pen pen = pen_for(line, &formatter->memo_text);
-        const struct value value = planned_value(line, op);
-        formatter->memo_text.size = 0;
-        op->write(&pen, &value);
-        memo->number = number;
-        if (!literal_copy(&formatter->arena, &formatter->memo_text, &memo->literal, &formatter->error))
-            return NULL;
-    }
-    return put_value(line, to, op);
-}
-
-static ALWAYS_INLINE char *put_memo(const struct line *line, char *to, const struct op *op, uint64_t number)
-{
-    const struct memo *memo = &op->memos[number % MEMO_SLOTS];
-    if (UNLIKELY(memo->number != number || !memo->literal.text))
-        return put_new_memo(line, to, op, number);
-    to = make_room(line, to, memo->literal.size);
-    return to ? put_literal(to, memo->literal.text, memo->literal.size) : NULL;
-}
-
-static NEVER_INLINE const struct packet_text *write_packet_text(const struct line *line)
-{
-    struct formatter *formatter = line->formatter;
-    const struct packet *packet = line->event->packet;
-    struct file_texts *texts = ARRAY_AT(&formatter->files, struct file_texts, packet->origin->index);
-    if (!texts || !decoder_enter_packet(&formatter->packet_decoder, packet))
+    struct line_writer *writer = &formatter->writer;
+    struct class_templates *both = PLAN_CACHE_ADD(&formatter->templates, struct class_templates, plan);
+    if (!both)
         return NULL;
-    struct packet_text *cached = &texts->packet;
-    const struct pen pen = pen_for(line, &cached->text);
-    cached->text.size = 0;
-    formatter->format->write_packet(&pen, packet, &formatter->packet_decoder.scopes[SCOPE_PACKET_CONTEXT]);
-    cached->serial = packet->serial;
-    cached->is_valid = buffer_reserve(&cached->text, LITERAL_STEP) && !cached->text.exhausted;
-    return cached->is_valid ? cached : NULL;
+    struct template **slot = is_general ? &both->general : &both->usual;
+    if (!*slot)
+        *slot = template_compile(&writer->arena, &formatter->contexts, writer->style, writer->format, plan,
+                                 is_general, &writer->error);
+    if (*slot)
+        formatter->batch->longest_literals =
+            MAX(formatter->batch->longest_literals,
+                (*slot)->head.size + (*slot)->middle.size + (*slot)->tail.size);
+    return *slot;
 }
 
-/* NULL if nothing was written for the event's file yet. */
-static ALWAYS_INLINE const struct file_texts *texts_of(const struct line *line)
+static ALWAYS_INLINE struct template *template_for(struct formatter *formatter, const struct plan *plan)
 {
-    const struct array *files = &line->formatter->files;
-    size_t index = line->event->packet->origin->index;
-    return LIKELY(index < files->capacity) ? (const struct file_texts *)files->items + index : NULL;
+    const struct plan_cache *cache = &formatter->templates;
+    struct template *template =
+        plan_cache_has(cache, plan) ? PLAN_CACHE_GET(cache, struct class_templates, plan)->usual : NULL;
+    return LIKELY(template) ? template : find_template(formatter, plan, false);
 }
 
-static ALWAYS_INLINE char *put_kept(const struct line *line, char *to, const struct buffer *text)
+static NEVER_INLINE struct file_texts *
+write_packet_text(struct formatter *formatter, const struct template *template, const struct packet *packet)
 {
-    to = make_room(line, to, text->size);
-    return to ? put_literal(to, text->data, text->size) : NULL;
+    struct line_writer *writer = &formatter->writer;
+    struct batch *batch = formatter->batch;
+    struct file_texts *texts = ARRAY_AT(&formatter->files, struct file_texts, packet->origin->index);
+    if (!texts || (template->shows_packet && !decoder_enter_packet(&formatter->packet_decoder, packet)))
+        return NULL;
+    struct buffer *text = &writer->value_text;
+    const struct pen pen = { text, &writer->access.scratch, .style = writer->style };
+    text->size = 0;
+    if (template->shows_packet)
+        writer->format->write_packet(&pen, packet, &formatter->packet_decoder.scopes[SCOPE_PACKET_CONTEXT]);
+    struct literal *copy = buffer_reserve(text, 1) && !text->exhausted
+                               ? calloc(1, sizeof *copy + text->size + LITERAL_PADDING)
+                               : NULL;
+    if (!copy)
+        return NULL;
+    *copy = (struct literal){ memcpy(copy + 1, text->data, text->size), text->size };
+    batch->replaced[batch->replaced_count++] = texts->packet;
+    batch->longest_packet = MAX(batch->longest_packet, copy->size);
+    texts->packet = copy;
+    texts->next_serial = packet->serial + 1;
+    return texts;
 }
 
-static ALWAYS_INLINE char *put_packet(const struct line *line, char *to, const struct packet *packet)
+static ALWAYS_INLINE struct file_texts *
+texts_for(struct formatter *formatter, const struct template *template, const struct packet *packet)
 {
-    const struct file_texts *texts = texts_of(line);
-    const struct packet_text *cached = texts ? &texts->packet : NULL;
-    if (UNLIKELY(!cached || cached->serial != packet->serial || !cached->is_valid))
-        cached = write_packet_text(line);
-    return cached ? put_kept(line, to, &cached->text) : NULL;
+    size_t index = packet->origin->index;
+    if (LIKELY(index < formatter->files.capacity)) {
+        struct file_texts *texts = (struct file_texts *)formatter->files.items + index;
+        if (LIKELY(texts->next_serial == packet->serial + 1))
+            return texts;
+    }
+    return write_packet_text(formatter, template, packet);
 }
 
-static ALWAYS_INLINE bool starts_alike(const uint8_t *a, const uint8_t *b, size_t size)
+static ALWAYS_INLINE byte_vector difference_at(const uint8_t *a, const uint8_t *b, const uint8_t *mask,
+                                               size_t at)
 {
-    size_t done = 0;
-    unsigned first;
-    while ((first = vector_first(vector_load(a + done) != vector_load(b + done))) == SCAN_WIDTH &&
-           done + SCAN_WIDTH < size)
-        done += SCAN_WIDTH;
-    return done + first >= size;
+    return (vector_load(a + at) ^ vector_load(b + at)) & vector_load(mask + at);
+}
+
+static ALWAYS_INLINE bool are_alike(const uint8_t *a, const uint8_t *b, const struct template *context)
+{
+    const uint8_t *mask = context->context_mask;
+    byte_vector difference = difference_at(a, b, mask, 0) | difference_at(a, b, mask, SCAN_WIDTH);
+    for (size_t at = SCAN_SHORT; UNLIKELY(at < context->context_size); at += SCAN_WIDTH)
+        difference |= difference_at(a, b, mask, at);
+    const word_pair words = (word_pair)difference;
+    return !(words[0] | words[1]);
 }
 
 /* The common context is the first thing in an event's body. */
@@ -207,276 +153,212 @@ static ALWAYS_INLINE const uint8_t *context_bytes(const runnel_event *event)
     return event->packet->base + event->body / 8;
 }
 
-static ALWAYS_INLINE char *recall_context(struct line *line, char *to, const struct op **op)
+static NEVER_INLINE bool add_context(struct formatter *formatter, struct file_texts *texts,
+                                     struct template *template, const runnel_event *event)
 {
-    const struct file_texts *texts = texts_of(line);
-    const struct field_class *cls = (*op)->locator.cls;
-    if (UNLIKELY(
-            !texts || texts->context.cls != cls ||
-            !starts_alike(texts->context.bytes, context_bytes(line->event), (size_t)cls->fixed_bits / 8))) {
-        line->context_start = (size_t)(to - line->out->data);
-        return to;
-    }
-    *op += (*op)->argument;
-    return put_kept(line, to, &texts->context.text);
+    struct batch *batch = formatter->batch;
+    char *start = line_writer_take(&formatter->writer, template->line_room);
+    if (!start)
+        return false;
+    if (!template->waiting)
+        batch->context_agenda.templates[batch->context_agenda.count++] = template;
+    struct line *line = &batch->contexts[batch->context_count++];
+    line_begin(line, template, event, start);
+    texts->context = line;
+    texts->context_template = template;
+    texts->context_bytes = context_bytes(event);
+    return true;
 }
 
-static NEVER_INLINE char *keep_context(const struct line *line, char *to, const struct op *op)
+/* An event shares the text of its common context with the one before it in its file, if their bytes are
+ * equal. */
+static ALWAYS_INLINE bool find_context(struct formatter *formatter, struct file_texts *texts,
+                                       struct template *template, const runnel_event *event)
 {
-    struct file_texts *texts =
-        ARRAY_AT(&line->formatter->files, struct file_texts, line->event->packet->origin->index);
-    if (!texts)
-        return NULL;
-    struct context_text *kept = &texts->context;
-    const char *text = line->out->data + line->context_start;
-    kept->text.size = 0;
-    char *copy = buffer_reserve(&kept->text, (size_t)(to - text) + LITERAL_STEP);
-    if (!copy)
-        return NULL;
-    buffer_commit(&kept->text, put_literal(copy, text, (size_t)(to - text)));
-    memcpy(kept->bytes, context_bytes(line->event), sizeof kept->bytes);
-    kept->cls = op->locator.cls;
-    return to;
+    return LIKELY(texts->context_template == template &&
+                  are_alike(texts->context_bytes, context_bytes(event), template)) ||
+           add_context(formatter, texts, template, event);
 }
 
-static NEVER_INLINE char *put_title(const struct line *line, char *to)
+/* Makes a line for each of the first events, which then waits for its template. */
+static NEVER_INLINE bool sort_events(struct formatter *formatter, const runnel_event *const *events,
+                                     size_t count)
 {
-    const char *title = line->event->packet->origin->trace_title;
-    buffer_commit(line->out, to);
-    style_add_unquoted(line->formatter->stamper.style, line->out, title ? title : "");
-    return resume(line);
-}
-
-static NEVER_INLINE char *put_symbol(const struct line *line, char *to, const struct op *op)
-{
-    struct formatter *formatter = line->formatter;
-    const struct symbol *symbol = symbol_find(&formatter->finder, &formatter->access, line->event);
-    if (!symbol)
-        return NULL;
-    buffer_commit(line->out, to);
-    escape_add_text(line->out, formatter->format->escaping, symbol->parts[op->argument]);
-    return resume(line);
-}
-
-static NEVER_INLINE char *put_escaped(const struct line *line, char *to, const uint8_t *text, size_t size)
-{
-    buffer_commit(line->out, to);
-    escape_add(line->out, line->formatter->format->escaping, text, text_length(text, size, 1));
-    return resume(line);
-}
-
-/* Copies while it looks for the end, and starts again the slow way at anything that needs an escape. */
-static ALWAYS_INLINE char *put_string(const struct line *line, char *to, const uint8_t *text, size_t size,
-                                      enum escaping escaping)
-{
-    to = make_room(line, to, size);
-    if (UNLIKELY(!to))
-        return NULL;
-    if (escaping == ESCAPE_CSV && (csv_starts_formula(*text) || *text == ' '))
-        return put_escaped(line, to, text, size);
-    for (size_t done = 0;; done += SCAN_WIDTH) {
-        byte_vector bytes = vector_load(text + done);
-        memcpy(to + done, &bytes, sizeof bytes);
-        size_t plain = done + vector_first(escape_candidates(escaping, bytes));
-        if (plain >= size)
-            return to + size;
-        if (plain < done + SCAN_WIDTH)
-            return text[plain] ? put_escaped(line, to, text, size) : to + plain;
-    }
-}
-
-static ALWAYS_INLINE char *put_decimal(char *to, const struct field_class *cls, const uint8_t *base,
-                                       uint64_t position)
-{
-    uint64_t number = field_read(cls, base, position);
-    return cls->is_signed ? put_i64(to, (int64_t)number) : put_u64(to, number);
-}
-
-static ALWAYS_INLINE char *put_index(char *to, uint64_t index)
-{
-    memcpy(to, "[0] = ", 7);
-    to[1] = (char)('0' + index);
-    if (LIKELY(index < 10))
-        return to + 6;
-    to = put_u64(to + 1, index);
-    memcpy(to, "] = ", 5);
-    return to + 4;
-}
-
-static ALWAYS_INLINE char *put_numbers(const struct line *line, char *to, const struct op *op, bool is_text)
-{
-    const struct value array = planned_value(line, op);
-    const struct field_class element = *field_element(array.cls);
-    const uint64_t stride = field_stride(&element);
-    bool has_indexes = is_text && text_shows_names(line->formatter->stamper.style, element.scope);
-    memcpy(to, "[ ", 3);
-    to += is_text ? 2 : 1;
-    for (uint64_t i = 0; i < array.count; i++) {
-        to = make_room(line, to, (size_t)3 * NUMBER_ROOM);
-        if (UNLIKELY(!to))
-            return NULL;
-        to = put_decimal(has_indexes ? put_index(to, i) : to, &element, array.base,
-                         array.position + i * stride);
-        memcpy(to, ", ", 3);
-        to += is_text ? 2 : 1;
-    }
-    if (array.count)
-        to -= 1;
-    if (is_text)
-        to[-1] = ' ';
-    *to = ']';
-    return to + 1;
-}
-
-static ALWAYS_INLINE char *put_float(const struct line *line, char *to, const struct op *op, uint64_t bits)
-{
-    bool is_double = !op->spare_bits;
-    double number = is_double ? double_from_bits(bits) : float_from_bits(bits);
-    if (op->kind == OP_GENERAL_FLOAT)
-        return put_double_general(to, number);
-    if (UNLIKELY(!isfinite(number)))
-        return put_value(line, to, op);
-    return is_double ? put_double_shortest(to, number) : put_float_shortest(to, (float)number);
-}
-
-/* The number in the high bits of a word. */
-static ALWAYS_INLINE uint64_t load_high(const uint8_t *base, uint64_t position, const struct op *op)
-{
-    return load_from_bit(base, position) << op->spare_bits;
-}
-
-/* It may move `*current` on, past ops that need not run. */
-static ALWAYS_INLINE char *put_op(struct line *line, char *to, const struct op **current, const uint8_t *base,
-                                  const struct mark *marks, enum escaping escaping)
-{
-    const struct op *op = *current;
-    const struct field_class *cls = op->locator.cls;
-    switch (op->kind) {
-    case OP_UNSIGNED:
-        return put_u64(to, load_high(base, position_of(marks, op), op) >> op->spare_bits);
-    case OP_SIGNED:
-        return put_i64(to, (int64_t)load_high(base, position_of(marks, op), op) >> op->spare_bits);
-    case OP_HEX:
-        return put_hex(to, load_high(base, position_of(marks, op), op) >> op->spare_bits);
-    case OP_DECIMAL:
-        return put_decimal(to, cls, base, position_of(marks, op));
-    case OP_GENERAL_FLOAT:
-    case OP_SHORTEST_FLOAT:
-        return put_float(line, to, op, field_read(cls, base, position_of(marks, op)));
-    case OP_MEMO:
-        return put_memo(line, to, op, field_read(cls, base, position_of(marks, op)));
-    case OP_FIXED_STRING:
-        return put_string(line, to, base + (position_of(marks, op) >> 3), (size_t)cls->length, escaping);
-    case OP_MARKED_STRING:
-        marks += op->locator.place.mark;
-        return put_string(line, to, base + (marks->start >> 3), (size_t)marks->count, escaping);
-    case OP_NUMBERS:
-        return put_numbers(line, to, op, escaping == ESCAPE_TEXT);
-    case OP_PACKET:
-        return put_packet(line, to, line->event->packet);
-    case OP_RECALL_CONTEXT:
-        return recall_context(line, to, current);
-    case OP_KEEP_CONTEXT:
-        return keep_context(line, to, op);
-    case OP_SYMBOL:
-        return put_symbol(line, to, op);
-    case OP_TRACE_TITLE:
-        return put_title(line, to);
-    default:
-        return put_value(line, to, op);
-    }
-}
-
-static NEVER_INLINE const struct template *find_template(struct formatter *formatter, const struct plan *plan,
-                                                         bool is_general)
-{
-    struct class_templates *both = PLAN_CACHE_ADD(&formatter->templates, struct class_templates, plan);
-    if (!both)
-        return NULL;
-    const struct template **slot = is_general ? &both->general : &both->usual;
-    if (!*slot)
-        *slot = template_compile(&formatter->arena, formatter->stamper.style, formatter->format, plan,
-                                 is_general, &formatter->error);
-    return *slot;
-}
-
-static ALWAYS_INLINE const struct template *prepare(struct formatter *formatter, const runnel_event *event,
-                                                    struct mark *marks)
-{
-    const struct plan *plan = event->plan;
-    const struct plan_cache *cache = &formatter->templates;
-    const struct template *template =
-        plan_cache_has(cache, plan) ? PLAN_CACHE_GET(cache, struct class_templates, plan)->usual : NULL;
-    if (UNLIKELY(!template) && !(template = find_template(formatter, plan, false)))
-        return NULL;
-    marks[0].end = event->body;
-    const struct packet *packet = event->packet;
-    if (template->needs_marks &&
-        UNLIKELY(plan_run(plan, packet->base, event->body, packet->limit, marks) > packet->limit))
-        return find_template(formatter, plan, true);
-    return template;
-}
-
-static NEVER_INLINE char *put_stamp(const struct line *line, char *to)
-{
-    buffer_commit(line->out, to);
-    stamper_add(&line->formatter->stamper, line->out, line->event);
-    return resume(line);
-}
-
-static ALWAYS_INLINE bool add_lines(struct formatter *formatter, struct buffer *out,
-                                    const runnel_event *const *events, size_t count, enum escaping escaping)
-{
-    struct mark marks[PLAN_MOST_MARKS];
-    struct line line = { .formatter = formatter, .out = out, .marks = marks };
-    char *to = buffer_reserve(out, 1);
-    for (size_t i = 0; to && i < count; i++) {
-        const runnel_event *event = line.event = events[i];
-        const uint8_t *base = event->packet->base;
-        const struct template *template = prepare(formatter, event, marks);
-        if (UNLIKELY(!template))
+    struct batch *batch = formatter->batch;
+    struct line_writer *writer = &formatter->writer;
+    struct template **listed = batch->line_agenda.templates;
+    struct line *line = batch->lines;
+    uint64_t bodies = 0;
+    for (const runnel_event *const *end = events + count; events != end; events++, line++) {
+        const runnel_event *event = *events;
+        struct template *template = template_for(formatter, event->plan);
+        struct file_texts *texts = template ? texts_for(formatter, template, event->packet) : NULL;
+        if (UNLIKELY(!texts) ||
+            (template->context && !find_context(formatter, texts, template->context, event)))
             return false;
-        line.room = template->room;
-        to = make_room(&line, to, STAMP_ROOM);
-        if (UNLIKELY(!to))
-            return false;
-        char *stamped = stamper_put(&formatter->stamper, to, event, escaping == ESCAPE_TEXT);
-        to = LIKELY(stamped) ? stamped : put_stamp(&line, to);
-        for (const struct op *op = template->ops; LIKELY(to); op++) {
-            to = put_literal(to, op->before.text, op->before.size);
-            if (op->kind == OP_END)
+        if (UNLIKELY(template->line_room > (size_t)(writer->block_end - writer->block_free))) {
+            if (writer->blocks.total > BATCH_BYTES && line != batch->lines)
                 break;
-            to = put_op(&line, to, &op, base, marks, escaping);
+            if (!line_writer_add_block(writer, template->line_room))
+                return false;
         }
+        line->packet = texts->packet;
+        line->context = texts->context;
+        bodies |= event->body;
+        *listed = template;
+        listed += !template->waiting;
+        line_begin(line, template, event, writer->block_free);
+        writer->block_free = line->end;
     }
-    if (to)
-        buffer_commit(out, to);
-    return to != NULL;
+    writer->has_odd_bits = bodies % 8 != 0;
+    batch->line_count = (size_t)(line - batch->lines);
+    batch->line_agenda.count = (size_t)(listed - batch->line_agenda.templates);
+    return true;
 }
 
-static ALWAYS_INLINE bool add_in_format(struct formatter *formatter, struct buffer *out,
-                                        const runnel_event *const *events, size_t count)
+static COLD bool write_refused(struct formatter *formatter, struct line *refused)
 {
-    switch (formatter->format->escaping) {
-    case ESCAPE_TEXT:
-        return add_lines(formatter, out, events, count, ESCAPE_TEXT);
-    case ESCAPE_JSON:
-        return add_lines(formatter, out, events, count, ESCAPE_JSON);
-    default:
-        return add_lines(formatter, out, events, count, ESCAPE_CSV);
+    struct template *general = find_template(formatter, refused->event->plan, true);
+    while (general && refused) {
+        struct line *line = refused;
+        char *start = line_writer_take(&formatter->writer, general->line_room);
+        if (!start)
+            return false;
+        refused = line->next;
+        line_begin(line, general, line->event, start);
     }
+    return general && lines_write(&formatter->writer, general, &refused);
 }
 
-static FOR_NEWER_CPU bool add_on_newer_cpu(struct formatter *formatter, struct buffer *out,
-                                           const runnel_event *const *events, size_t count)
+static bool write_agenda(struct formatter *formatter, const struct agenda *agenda)
 {
-    return add_in_format(formatter, out, events, count);
+    for (size_t i = 0; i < agenda->count; i++) {
+        struct line *refused = NULL;
+        if (!lines_write(&formatter->writer, agenda->templates[i], &refused) ||
+            (refused && !write_refused(formatter, refused)))
+            return false;
+    }
+    return true;
+}
+
+/* The most that joining any line of the batch writes, apart from the line's own text. */
+static size_t joining_room(const struct batch *batch)
+{
+    size_t longest_context = 0;
+    for (size_t i = 0; i < batch->context_count; i++)
+        longest_context = MAX(longest_context, line_text(&batch->contexts[i]).size);
+    return STAMP_ROOM + batch->longest_literals + batch->longest_packet + longest_context +
+           (size_t)2 * LITERAL_PADDING;
+}
+
+/* What ops write is longer than a literal, and varies more, so more is copied before the first branch on its
+ * size. */
+static ALWAYS_INLINE char *put_three_steps(char *to, const char *text, size_t size)
+{
+    const size_t done = LITERAL_PADDING + LITERAL_STEP;
+    put_any_literal(to, text, LITERAL_PADDING);
+    put_step(to + LITERAL_PADDING, text + LITERAL_PADDING);
+    if (UNLIKELY(size > done))
+        put_any_literal(to + done, text + done, size - done);
+    return to + size;
+}
+
+static ALWAYS_INLINE char *put_line(char *to, const struct line *line, struct literal text)
+{
+    const struct template *template = line->template;
+    if (LIKELY(template->joins_packet)) {
+        const struct literal packet = *line->packet;
+        to = put_any_literal(to, template->head.text, template->head.size);
+        to = put_literal(to, packet.text, packet.size);
+    }
+    if (template->joins_context) {
+        const struct literal context = line_text(line->context);
+        to = put_literal(to, template->middle.text, template->middle.size);
+        to = put_three_steps(to, context.text, context.size);
+    }
+    return put_literal(put_three_steps(to, text.text, text.size), template->tail.text, template->tail.size);
+}
+
+/* Joins lines for as long as `out` has room and their times are quick to write. Returns the first that is
+ * left. */
+static ALWAYS_INLINE const struct line *join_quickly(struct formatter *formatter, struct buffer *out,
+                                                     const struct line *line, size_t room, bool is_text)
+{
+    const struct batch *batch = formatter->batch;
+    const struct line *const end = batch->lines + batch->line_count;
+    const char *const last = out->data + out->capacity - room;
+    struct quick_stamper stamper = formatter->stamper.quick;
+    char *to = out->data + out->size;
+    for (; line != end; line++) {
+        const struct literal text = line_text(line);
+        if (UNLIKELY((ptrdiff_t)text.size >= last - to) ||
+            UNLIKELY(!stamp_quickly(&stamper, to, line->event->time, is_text)))
+            break;
+        to = put_line(to + stamper.size, line, text);
+    }
+    if (to != out->data + out->size)
+        stamper_resume(&formatter->stamper, &stamper);
+    buffer_commit(out, to);
+    return line;
+}
+
+static ALWAYS_INLINE bool join_lines(struct formatter *formatter, struct buffer *out)
+{
+    const struct batch *batch = formatter->batch;
+    const size_t room = joining_room(batch);
+    const bool is_text = formatter->writer.style->format == FORMAT_TEXT;
+    for (const struct line *line = batch->lines, *end = line + batch->line_count; line != end; line++) {
+        if (formatter->stamper.is_quick && out->capacity > room &&
+            (line = is_text ? join_quickly(formatter, out, line, room, true)
+                            : join_quickly(formatter, out, line, room, false)) == end)
+            break;
+        stamper_add(&formatter->stamper, out, line->event);
+        char *to = out->exhausted ? NULL : buffer_reserve(out, line_text(line).size + room);
+        if (!to)
+            return false;
+        buffer_commit(out, put_line(to, line, line_text(line)));
+    }
+    return true;
+}
+
+static FOR_NEWER_CPU bool join_on_newer_cpu(struct formatter *formatter, struct buffer *out)
+{
+    return join_lines(formatter, out);
+}
+
+static void clear_batch(struct formatter *formatter)
+{
+    struct batch *batch = formatter->batch;
+    struct file_texts *files = formatter->files.items;
+    for (size_t i = 0; i < batch->context_count; i++)
+        files[batch->contexts[i].event->packet->origin->index].context_template = NULL;
+    while (batch->replaced_count)
+        free(batch->replaced[--batch->replaced_count]);
+    batch->context_count = batch->context_agenda.count = 0;
+    line_writer_reset(&formatter->writer);
+}
+
+static bool add_batch(struct formatter *formatter, struct buffer *out, const runnel_event *const *events,
+                      size_t count)
+{
+    struct batch *batch = formatter->batch;
+    if (!sort_events(formatter, events, count) || !write_agenda(formatter, &batch->context_agenda) ||
+        !write_agenda(formatter, &batch->line_agenda))
+        return false;
+    return formatter->writer.has_newer_cpu ? join_on_newer_cpu(formatter, out) : join_lines(formatter, out);
 }
 
 bool formatter_add(struct formatter *formatter, struct buffer *out, const runnel_event *const *events,
                    size_t count, runnel_error *err)
 {
-    return (CPU_IS_NEWER() ? add_on_newer_cpu(formatter, out, events, count)
-                           : add_in_format(formatter, out, events, count)) ||
-           fail_memory(err);
+    if (!formatter->batch)
+        formatter->batch = calloc(1, sizeof *formatter->batch);
+    /* After a failure, templates may still have lines that wait. */
+    formatter->has_failed |= !formatter->batch;
+    for (size_t done = 0; done < count && !formatter->has_failed; done += formatter->batch->line_count) {
+        formatter->has_failed =
+            !add_batch(formatter, out, events + done, MIN(count - done, (size_t)BATCH_EVENTS));
+        clear_batch(formatter);
+    }
+    return !formatter->has_failed || fail_memory(err);
 }

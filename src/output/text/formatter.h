@@ -1,24 +1,23 @@
-/* Turning events into lines, by running their templates. */
+/* Turning events into lines. A batch of events is sorted by class, each template writes all its lines at
+ * once, and the lines are then joined in order, each after its time. */
 #ifndef OUTPUT_TEXT_FORMATTER_H
 #define OUTPUT_TEXT_FORMATTER_H
 
 #include "base/array.h"
 #include "ctf/decode/plan_cache.h"
+#include "output/text/lines.h"
 #include "output/text/stamp.h"
-#include "output/text/template.h"
 
 /* One thread's, for the events of one reading. */
 struct formatter {
-    const struct line_format *format;
+    struct line_writer writer;
     struct stamper stamper;
-    struct arena arena;
     struct plan_cache templates;
+    struct map contexts;
     struct array files; /* The text of the packet, and of the common context, last seen in each. */
-    struct field_access access;
-    struct symbol_finder finder;
     struct decoder packet_decoder;
-    struct buffer memo_text;
-    runnel_error error;
+    struct batch *batch;
+    bool has_failed;
 };
 
 void formatter_init(struct formatter *formatter, const struct style *style);

@@ -1,14 +1,17 @@
 #include "output/text/stamp.h"
 
-#define EIGHT_DIGITS INT64_C(100000000)
-
-static bool keep_part(struct stamp_part *part, const struct buffer *out, size_t from, size_t to)
+/* Keeps the text from `from` on for the times that differ from the event's only in their last digits. */
+static void prepare_quick_way(struct stamper *stamper, const struct buffer *out, size_t from,
+                              const runnel_event *event)
 {
-    part->size = to - from;
-    if (out->exhausted || part->size > STAMP_PART)
-        return false;
-    memcpy(part->text, out->data + from, part->size);
-    return true;
+    struct quick_stamper *quick = &stamper->quick;
+    quick->size = out->size - from;
+    if (out->exhausted || quick->size > STAMP_ROOM - 8)
+        return;
+    quick->text = memcpy(stamper->text, out->data + from, quick->size);
+    quick->floor = event->time - event->time % STAMP_REACH;
+    quick->last = event->time;
+    stamper->is_quick = true;
 }
 
 static bool is_ordinary(const runnel_event *event)
@@ -26,10 +29,10 @@ static void add_nanoseconds(struct stamper *stamper, struct buffer *out, const r
         return;
     }
     time_add_nanoseconds(out, event_wide_time(event));
-    if (is_ordinary(event) && event->time >= EIGHT_DIGITS) {
-        stamper->floor = event->time - event->time % EIGHT_DIGITS;
-        stamper->reach = keep_part(&stamper->start, out, from, out->size - 8) ? EIGHT_DIGITS : 0;
-    }
+    stamper->is_quick = false;
+    stamper->quick.fraction_at = out->size - from - 8;
+    if (is_ordinary(event) && event->time >= STAMP_REACH)
+        prepare_quick_way(stamper, out, from, event);
 }
 
 static void add_padded(struct buffer *out, uint64_t number, size_t width)
@@ -62,6 +65,7 @@ static bool add_delta(const struct stamper *stamper, struct buffer *out, const r
 static void add_text_time(struct stamper *stamper, struct buffer *out, const runnel_event *event)
 {
     const struct style *style = stamper->style;
+    struct quick_stamper *quick = &stamper->quick;
     bool has_names = style->names & NAMES_HEADER, is_usual = is_ordinary(event) && !style->shows_cycles;
     size_t from = out->size;
     if (has_names)
@@ -72,22 +76,25 @@ static void add_text_time(struct stamper *stamper, struct buffer *out, const run
         add_padded(out, event->cycles, 20);
     else
         time_add(out, &style->time, event_wide_time(event));
-    is_usual = is_usual && keep_part(&stamper->start, out, from, out->size - 9);
-    from = out->size;
+    quick->fraction_at = out->size - from - 8;
     buffer_add_text(out, style->colours.reset);
     buffer_add_text(out, has_names ? "" : "] ");
     if (!style->hides_delta) {
         buffer_add_text(out, has_names ? ", " : "(");
         if (has_names)
             style_add_name(style, out, "delta");
-        is_usual = add_delta(stamper, out, event) && is_usual &&
-                   keep_part(&stamper->middle, out, from, out->size - 9);
-        from = out->size;
+        is_usual = add_delta(stamper, out, event) && is_usual;
+        quick->delta_at = out->size - from - 8;
         buffer_add_text(out, has_names ? "" : ") ");
+    } else {
+        quick->delta_at = out->size - from;
     }
-    is_usual = is_usual && keep_part(&stamper->end, out, from, out->size);
-    stamper->floor = is_usual ? event->time - event->time % (int64_t)NS_PER_SECOND : 0;
-    stamper->reach = is_usual ? NS_PER_SECOND : 0;
+    stamper->is_quick = false;
+    if (is_usual)
+        prepare_quick_way(stamper, out, from, event);
+    /* This delta may have had tenths of a second. No quick one has. */
+    if (stamper->is_quick && !style->hides_delta)
+        stamper->text[quick->delta_at - 1] = '0';
     last_time_note(&stamper->last, event);
 }
 

@@ -3,16 +3,11 @@
 #ifndef OUTPUT_TEXT_STAMP_H
 #define OUTPUT_TEXT_STAMP_H
 
-#include "base/number.h"
 #include "ctf/decode/event.h"
-#include "output/text/style.h"
+#include "output/text/digits.h"
+#include "output/text/template.h"
 
-enum { STAMP_PART = 64, STAMP_ROOM = 4 * STAMP_PART };
-
-struct stamp_part {
-    char text[STAMP_PART];
-    size_t size;
-};
+enum { STAMP_ROOM = 192, STAMP_REACH = 100000000 };
 
 /* The last event that had a time, for the next one's delta. */
 struct last_time {
@@ -21,16 +16,22 @@ struct last_time {
     uint64_t cycles;
 };
 
-/* Set `style`, and zero the rest. */
+/* Writes the times from `floor`, for STAMP_REACH nanoseconds, by putting their last eight digits into a copy
+ * of an earlier time's text. */
+struct quick_stamper {
+    int64_t floor, last;
+    const char *text;
+    size_t size;
+    size_t fraction_at, delta_at; /* Where the digits go. A delta that is not shown goes after the text. */
+};
+
+/* Set `style`, and zero the rest. It must not move once it is used. */
 struct stamper {
     const struct style *style;
     struct last_time last;
-    /* Times from `floor`, for `reach` nanoseconds, begin with the text `start`. With a `reach` of 0, every
-     * time goes through stamper_add(). */
-    int64_t floor;
-    uint64_t reach;
-    /* `middle` and `end` are the text before and after the fraction of a delta. */
-    struct stamp_part start, middle, end;
+    bool is_quick; /* `quick` is ready. */
+    struct quick_stamper quick;
+    char text[STAMP_ROOM];
 };
 
 static inline void last_time_note(struct last_time *last, const runnel_event *event)
@@ -42,31 +43,27 @@ static inline void last_time_note(struct last_time *last, const runnel_event *ev
 /* Writes any time, and prepares the quick way for those that follow. */
 void stamper_add(struct stamper *stamper, struct buffer *out, const runnel_event *event);
 
-static ALWAYS_INLINE char *stamp_put_part(char *to, const struct stamp_part *part)
+/* Needs STAMP_ROOM bytes, and writes `quick->size` of them. False for a time that it cannot write. */
+static ALWAYS_INLINE bool stamp_quickly(struct quick_stamper *quick, char *to, int64_t time, bool is_text)
 {
-    memcpy(to, part->text, STAMP_PART / 2);
-    if (UNLIKELY(part->size > STAMP_PART / 2))
-        memcpy(to, part->text, STAMP_PART);
-    return to + part->size;
+    uint64_t fraction = (uint64_t)time - (uint64_t)quick->floor,
+             delta = (uint64_t)time - (uint64_t)quick->last;
+    if (UNLIKELY(fraction >= STAMP_REACH) || (is_text && UNLIKELY(delta >= STAMP_REACH)))
+        return false;
+    const word_pair digits = eight_digits_of((uint32_t)fraction, is_text ? (uint32_t)delta : 0);
+    put_any_literal(to, quick->text, quick->size);
+    store_le64(to + quick->fraction_at, digits[0]);
+    if (is_text) {
+        store_le64(to + quick->delta_at, digits[1]);
+        quick->last = time;
+    }
+    return true;
 }
 
-/* The quick way. Needs STAMP_ROOM bytes, and gives NULL for a time that it cannot write. */
-static ALWAYS_INLINE char *stamper_put(struct stamper *stamper, char *to, const runnel_event *event,
-                                       bool is_text)
+/* Goes on after a copy of the quick stamper has written some times. */
+static inline void stamper_resume(struct stamper *stamper, const struct quick_stamper *quick)
 {
-    uint64_t fraction = (uint64_t)event->time - (uint64_t)stamper->floor;
-    if (UNLIKELY(fraction >= stamper->reach))
-        return NULL;
-    if (!is_text)
-        return put_8_digits(stamp_put_part(to, &stamper->start), (uint32_t)fraction);
-    uint64_t delta = (uint64_t)event->time - stamper->last.time.low;
-    if (UNLIKELY(delta >= NS_PER_SECOND))
-        return NULL;
-    stamper->last.time.low = (uint64_t)event->time;
-    to = put_9_digits(stamp_put_part(to, &stamper->start), (uint32_t)fraction);
-    if (!stamper->style->hides_delta)
-        to = put_9_digits(stamp_put_part(to, &stamper->middle), (uint32_t)delta);
-    return stamp_put_part(to, &stamper->end);
+    stamper->last.time.low = (uint64_t)(stamper->quick.last = quick->last);
 }
 
 #endif

@@ -4,7 +4,6 @@
 #define VIEW_SERVER_SOURCE_H
 
 #include "reader/reader.h"
-#include "system/symbols.h"
 #include "view/server/task.h"
 
 /* Opens what has been stored so far, with the user's selection. NULL with `err` set. */
@@ -20,9 +19,7 @@ struct snapshot {
 struct view_source {
     copy_opener *open_copy; /* NULL unless the source grows. */
     void *context;
-    /* Set if it grows and its functions get names. The indexer's symbols change as it reads, so a job needs
-     * its own. */
-    const struct symbol_settings *symbol_settings;
+    struct symbols *symbols;
 
     /* Private. */
     struct view_task preparation; /* Of a finished trace, for seeking. */
