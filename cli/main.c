@@ -1,5 +1,6 @@
 /* Choosing the command, and what surrounds every run of one. */
 #include "command.h"
+#include "span_options.h"
 
 #include "base/path.h"
 #include "base/suggest.h"
@@ -59,7 +60,7 @@ static void print_help(const struct command *command, const struct option_group 
 static void free_settings(const struct command *command, void *settings)
 {
     for (size_t i = 0; settings && i < command->option_count; i++)
-        if (command->options[i].take == take_texts)
+        if (command->options[i].take == take_texts || command->options[i].take == take_span_rule)
             word_list_free((struct word_list *)((char *)settings + command->options[i].offset));
     free(settings);
 }
