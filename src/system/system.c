@@ -306,10 +306,9 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
         stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
         system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
     }
-    if (!stream->model->has_switches || is_end_stored)
-        return true;
-    limit_to_last_stream(system, stream->model->host);
-    return add_pause(system, stream, err);
+    if (stream->model->has_switches && !is_end_stored)
+        limit_to_last_stream(system, stream->model->host);
+    return !stream->model->has_switches || add_pause(system, stream, err);
 }
 
 /* Followed threads that switch among themselves make the missing switches a small share. But other threads

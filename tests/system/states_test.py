@@ -241,6 +241,8 @@ class MadeUp(StateCase):
             folder, f"SELECT state, duration / {MS} FROM thread_states WHERE tid = 5 ORDER BY time"
         )
         self.assertEqual(rows, [("running", 1), ("sleeping", 1), ("unknown", 98), ("running", 1)])
+        self.ask("convert", folder, "-w", cut := self.folder() / "cut", "--tid", 5)
+        self.assertIn((99 * MS, "unknown"), [row[1:3] for row in self.states(cut)])
 
     def test_a_block_request_of_a_followed_task_is_no_hang(self):
         for env, wanted in (({}, 8 * MS), ({"followed_tids": "5"}, None)):
