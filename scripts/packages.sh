@@ -105,6 +105,6 @@ dev_install() {
     local conda=$!
     install_debian "$@"
     unpack_foreign "$@"
-    [[ " $* " != *" heavy "* ]] || install_npm
+    [[ " $* " != *" heavy "* && " $* " != *" bench "* ]] || install_npm
     wait "$conda"
 }

@@ -21,6 +21,8 @@ const formatTimes = ({ begin, end }) => `${begin}_${end}`;
 const idsThatAre = (unfolded) =>
     [...state.unfolded].flatMap(([id, is]) => (is === unfolded ? id : [])).join("_");
 
+const describeTree = () => `${state.pins} ${idsThatAre(true)} ${idsThatAre(false)}`;
+
 function describeState() {
     const { view, selection } = state;
     const item = selection?.item;
@@ -84,6 +86,7 @@ async function restore() {
     const [view] = parseTimes(address.get("view")).map(toInterval);
     const filter = address.get("where") ?? "";
     const tab = address.get("tab");
+    const oldTree = describeTree();
     isRestoring = true;
     if (view) setView(view.begin, view.end);
     else follow();
@@ -98,8 +101,9 @@ async function restore() {
         announce("filter");
     }
     try {
-        await Promise.all([refreshTree(), restoreSelection(address)]);
+        await Promise.all([describeTree() !== oldTree && refreshTree(), restoreSelection(address)]);
     } finally {
+        announce("marks");
         announce("drawer");
         saved = describeState();
         isRestoring = false;

@@ -61,6 +61,8 @@ def exchange(client_name="client", span="parse", text="hello"):
             (7000, "query_end", {}),
             (7500, *wake(client, 0)),
             (7600, *switch(server, idle)),
+            (8200, "irq_handler_entry", {"irq": 9, "name": "disk"}),
+            (8400, "irq_handler_exit", {"irq": 9, "ret": 1}),
             (9900, "flush_end", {}),
         ],
     ]
@@ -109,8 +111,13 @@ class Page(TraceCase):
         return self.trace(metadata, stream=b"".join(laid))
 
     def test_in_chromium(self):
-        # The test of a live source appends these packets itself, one for each second.
-        metadata, packets = program([(0, [(1_000_000 * i, 7), (1_000_000 * i + 500, 7)]) for i in range(40)])
+        # The tests of a live source append these packets themselves: one for each second, then two with new threads.
+        ticks = [[(1_000_000 * i, 7), (1_000_000 * i + 500, 7)] for i in range(40)]
+        ticks += [
+            [(40_000_000, tid) for tid in range(1000, 1100)],
+            [(41_000_000, tid) for tid in range(100, 110)],
+        ]
+        metadata, packets = program([(0, packet) for packet in ticks])
         rules = self.folder() / "rules.yaml"
         rules.write_text("counters: {event: alloc, value: size}")
         primes, hosts = self.folder() / "primes", self.folder()

@@ -191,7 +191,13 @@ test("spans, CPU time and the flame graph are those of the selected range", asyn
 
     const totals = async () => (await viewer.rows("spans")).map((row) => `${row[0]} ${row[2]}`);
     await viewer.openTab("Spans");
-    assert.deepEqual(await totals(), ["request 8 ms", "syscall:read 5.7 ms", "query 3 ms", "parse 1 ms"]);
+    assert.deepEqual(await totals(), [
+        "request 8 ms",
+        "syscall:read 5.7 ms",
+        "query 3 ms",
+        "parse 1 ms",
+        "irq:disk 200 µs",
+    ]);
     await page.locator("#panel-spans th").getByText("self").click();
     assert.equal((await totals())[2], "request 8 ms");
     await viewer.drag(
@@ -216,7 +222,7 @@ test("the table of events keeps in step with the timeline, and pages", async (t)
     await open(t, EXCHANGE);
     const names = async () => (await viewer.rows("events")).map((row) => row[3]);
     await viewer.openTab("Events");
-    assert.equal((await names()).length, 23);
+    assert.equal((await names()).length, 25);
     await viewer.click(5 * MS, "server", "spans");
     await viewer.sees("#panel-events", /From 0\.004.000.000/);
     assert.deepEqual((await names()).slice(0, 3), ["query_begin", "alloc", "query_end"]);
@@ -309,9 +315,10 @@ test("a process and a CPU fold, and a pinned track stays", async (t) => {
     await viewer.track("server").waitFor({ state: "detached" });
     await viewer.click(5 * MS, "server", "spans");
     await viewer.sees("#panel-selection", "Span: query");
-    await viewer.sees("#tracks", "Events, CPU 1");
+    await viewer.click(8.3 * MS, "Interrupts, CPU 1", "spans");
+    await viewer.sees("#panel-selection", /Span: irq:disk.*200 µs/);
     await page.getByRole("button", { name: "Unfold CPU 1" }).click();
-    await viewer.track("Events, CPU 1").waitFor({ state: "detached" });
+    await viewer.track("Interrupts, CPU 1").waitFor({ state: "detached" });
     await page.getByRole("button", { name: "Unpin" }).click();
     await page.locator("#pinned").waitFor({ state: "hidden" });
 });
@@ -419,7 +426,8 @@ test("markup in names and fields stays text in every panel", async (t) => {
     await assertText("#finder-list");
 });
 
-test("a live trace scrolls until the user takes over", async (t) => {
+/** Follows an empty folder, and gives a function that appends packets until it has so many. */
+async function openLive(t) {
     const folder = mkdtempSync(join(tmpdir(), "live-"));
     let count = 0;
     const growTo = (packets) => {
@@ -430,6 +438,11 @@ test("a live trace scrolls until the user takes over", async (t) => {
     await open(t, "--follow", folder);
     t.after(() => rmSync(folder, { recursive: true }));
     await viewer.sees("#empty", "Waiting for events");
+    return growTo;
+}
+
+test("a live trace scrolls until the user takes over", async (t) => {
+    const growTo = await openLive(t);
     growTo(21);
     await viewer.sees("#status", "Live: 42 events");
     await viewWhere((view) => view.begin > 9e9 && view.end > 20e9);
@@ -446,6 +459,21 @@ test("a live trace scrolls until the user takes over", async (t) => {
     await viewer.openTab("Events");
     growTo(40);
     await viewer.sees("#panel-events", "n = 39000500");
+});
+
+test("the rows in sight stay put when threads appear above them", async (t) => {
+    const growTo = await openLive(t);
+    growTo(41);
+    await viewer.sees("#status", "Live: 180 events");
+    await viewer.press("Control+p");
+    await page.keyboard.type("1050\n");
+    await viewer.sees("#tracks .selected", "1050");
+    const before = await viewer.track("1050").boundingBox();
+    const height = await page.locator("#tracks").evaluate((list) => list.scrollHeight);
+    growTo(42);
+    await page.waitForFunction((height) => document.getElementById("tracks").scrollHeight > height, height);
+    await viewer.settle();
+    assert.deepEqual(await viewer.track("1050").boundingBox(), before);
 });
 
 test("another site can neither read the trace nor frame the page, even with the token", async (t) => {

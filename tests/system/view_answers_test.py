@@ -162,6 +162,20 @@ class Kernel(ViewerTest):
         self.assertEqual(self.client.get("item", slack=5, **early)["item"], item)
         self.assertIsNone(self.client.get("item", slack=4, **early)["item"])
 
+    def test_the_processes_with_the_most_items_come_first(self):
+        processes = [track for track in self.client.get("tracks")["tracks"] if track["kind"] == "process"]
+        counts = [
+            sum(
+                lane["items"]
+                for track in self.tracks
+                if track["parent"] == process["id"]
+                for lane in track["lanes"]
+            )
+            for process in processes
+        ]
+        self.assertGreater(len(set(counts)), 1)
+        self.assertEqual(counts, sorted(counts, reverse=True))
+
     def test_tracks_are_found_by_name_and_by_id(self):
         track, _ = self.most_woken_thread()
         self.assertEqual(len(self.tracks), self.status["tracks"])
