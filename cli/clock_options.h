@@ -3,12 +3,13 @@
 #define CLI_CLOCK_OPTIONS_H
 
 #include "base/arena.h"
+#include "base/wide.h"
 #include "options.h"
 
 #include <runnel/reader.h>
 
 struct clock_options {
-    int64_t seconds, nanoseconds; /* For every trace. */
+    struct wide coarse, fine; /* Nanoseconds for every trace, from --clock-offset and --clock-offset-ns. */
     runnel_trace_offset *offsets; /* NULL, or a list that ends with a zeroed one. */
     size_t offset_count;          /* With that one. */
     struct arena arena;

@@ -49,8 +49,9 @@ static const struct cli_option options_table[] = {
     { 0, "stream-intersection", NULL, "of each trace, only the time that all its streams cover", take_flag,
       AT(intersects) },
     { 0, "clock-gmt", NULL, "read and show times in UTC, not in the local zone", take_flag, AT(in_utc) },
-    { 0, "clock-offset", "[TRACE=]SECONDS",
-      "add to every time, or to those of one TRACE: a host's name, or a path; may be repeated",
+    { 0, "clock-offset", "[TRACE=]DURATION",
+      "add this, such as -2.5ms, to every time, or to those of one TRACE: a host's name, or a path; may be "
+      "repeated",
       take_offset_seconds, AT(clock) },
     { 0, "clock-offset-ns", "[TRACE=]NS", "the same in nanoseconds", take_offset_nanoseconds, AT(clock) },
     { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",

@@ -15,22 +15,23 @@ static bool take_u32(void *target, const char *text, runnel_error *err)
            fail(err, RUNNEL_USAGE, "expected from 1 to %" PRIu32, UINT32_MAX);
 }
 
-static bool take_time(uint64_t *target, uint64_t unit, const char *text, runnel_error *err)
+static bool take_order_wait(void *target, const char *text, runnel_error *err)
 {
-    uint32_t number = 0;
-    bool ok = take_u32(&number, text, err);
-    *target = number * unit;
-    return ok;
+    uint64_t wait;
+    if (!parse_wait(text, MILLISECOND, &wait, err))
+        return false;
+    *(uint32_t *)target = (uint32_t)MIN((wait + MILLISECOND - 1) / MILLISECOND, UINT32_MAX);
+    return true;
 }
 
 static bool take_retry(void *target, const char *text, runnel_error *err)
 {
-    return take_time(target, MILLISECOND / 1000, strcmp(text, "0") == 0 ? "1" : text, err);
+    return parse_wait(strcmp(text, "0") == 0 ? "1" : text, MILLISECOND / 1000, target, err);
 }
 
 static bool take_timeout(void *target, const char *text, runnel_error *err)
 {
-    return take_time(target, SECOND, text, err);
+    return parse_wait(text, SECOND, target, err);
 }
 
 bool take_session_action(void *target, const char *text, runnel_error *err)
@@ -64,11 +65,13 @@ static const struct cli_option options_table[] = {
     { 0, "follow", NULL, "keep reading as the trace grows, until Ctrl-C; with net://, wait for the session",
       take_flag, AT(follows) },
     { 0, "baud", "RATE", "the speed of a serial device; by default it is left as it is", take_u32, AT(baud) },
-    { 0, "order-wait", "MS", "how long an event waits for earlier ones of idle streams", take_u32,
-      AT(order_wait_ms) },
-    { 0, "retry-duration", "MICROSECONDS", "how often to ask a relay that has nothing new; 100000 by default",
-      take_retry, AT(settings.relay_retry) },
-    { 0, "relay-timeout", "SECONDS", "how long a relay may take to answer; 10 by default", take_timeout,
+    { 0, "order-wait", "DURATION",
+      "how long an event waits for earlier ones of idle streams, such as 500ms; a bare number is in ms",
+      take_order_wait, AT(order_wait_ms) },
+    { 0, "retry-duration", "DURATION",
+      "how often to ask a relay that has nothing new; 100ms by default; a bare number is in us", take_retry,
+      AT(settings.relay_retry) },
+    { 0, "relay-timeout", "DURATION", "how long a relay may take to answer; 10s by default", take_timeout,
       AT(settings.relay_timeout) },
     { 'p', "params", "PARAMS",
       "as in babeltrace2: session-not-found-action=fail (the default), end or continue", take_parameters, 0 },

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "trace/time_bound.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -89,6 +90,17 @@ bool take_optional_count(void *target, const char *text, runnel_error *err)
     return take_u64(&count->value, text, err);
 }
 
+bool parse_wait(const char *text, uint64_t bare_unit, uint64_t *wait, runnel_error *err)
+{
+    const uint64_t century = UINT64_C(100) * 365 * 24 * 3600 * 1000000000;
+    struct wide duration;
+    if (!duration_parse(text, bare_unit, &duration, err))
+        return false;
+    *wait = duration.low;
+    return (!duration.high && *wait >= 1000 && *wait <= century) ||
+           fail(err, RUNNEL_USAGE, "expected from 1us to 100 years, and found \"%s\"", text);
+}
+
 bool take_each(void *target, const char *list, option_taker *take, runnel_error *err)
 {
     do {
@@ -129,17 +141,29 @@ static struct match find(const struct option_group *groups, size_t count, char l
     return (struct match){ 0 };
 }
 
+/* Reports have --json and lists have --format, so people try the one where a command has the other. */
+static const char *counterpart(const struct option_parser *parser, const char *typed)
+{
+    const char *other = strcmp(typed, "json") == 0 ? "format" : strcmp(typed, "format") == 0 ? "json" : NULL;
+    return other && find(parser->groups, parser->group_count, 0, other, strlen(other)).option ? other : NULL;
+}
+
 static bool fail_unknown(const struct option_parser *parser, const char *name, size_t size)
 {
     char typed[64];
     snprintf(typed, sizeof typed, "%.*s", (int)MIN(size, sizeof typed), name);
     struct suggestion suggestion = { .typed = typed };
+    const char *meant = counterpart(parser, typed);
     for (size_t i = 0; i < parser->group_count; i++)
-        for (size_t j = 0; j < parser->groups[i].count; j++)
-            suggest(&suggestion, parser->groups[i].options[j].name);
-    if (*suggestion_hint(&suggestion))
+        for (size_t j = 0; j < parser->groups[i].count; j++) {
+            const char *candidate = parser->groups[i].options[j].name;
+            suggest(&suggestion, candidate);
+            if (!meant && size > 2 && strncmp(candidate, typed, size) == 0)
+                meant = candidate;
+        }
+    if (meant || suggestion.best)
         return fail(parser->err, RUNNEL_USAGE, "unknown option --%s; did you mean --%s?", typed,
-                    suggestion.best);
+                    meant ? meant : suggestion.best);
     return fail(parser->err, RUNNEL_USAGE, "unknown option --%s; --help lists the options", typed);
 }
 

@@ -49,6 +49,10 @@ option_taker take_jobs;  /* uint64_t, which is not 0 */
 option_taker take_optional_count;
 option_taker take_nothing;
 
+/* A duration of 1 us to a century, in nanoseconds. A number with no unit counts in `bare_unit` nanoseconds.
+ */
+bool parse_wait(const char *text, uint64_t bare_unit, uint64_t *wait, runnel_error *err);
+
 /* Gives `take` each item of a list with commas between them. Items are short words or numbers. */
 bool take_each(void *target, const char *list, option_taker *take, runnel_error *err);
 

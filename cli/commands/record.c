@@ -35,7 +35,7 @@ static bool take_size64(void *target, const char *text, runnel_error *err)
 }
 
 static const struct cli_option options[] = {
-    { 'e', "event", "GLOB", "record only the events whose names match; may be repeated", take_texts,
+    { 0, "event", "GLOB", "record only the events whose names match; may be repeated", take_texts,
       offsetof(struct record_settings, events) },
     { 0, "exclude", "GLOB", "do not record the events whose names match; may be repeated", take_texts,
       offsetof(struct record_settings, exclude) },

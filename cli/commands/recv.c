@@ -3,9 +3,9 @@
 
 #include "../stop.h"
 #include "record/receive.h"
+#include "rt/timing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { SHOWN_PER_KIND = 20 };
 
@@ -16,13 +16,12 @@ struct recv_settings {
 
 static struct stop_catcher catcher = { .effect = STOP_ENDS_INPUT };
 
-static bool take_seconds(void *target, const char *text, runnel_error *err)
+static bool take_idle(void *target, const char *text, runnel_error *err)
 {
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds >= 0.001 && seconds <= 1e9))
-        return fail(err, RUNNEL_USAGE, "expected a number of seconds, such as 2.5, and found \"%s\"", text);
-    *(uint64_t *)target = (uint64_t)(seconds * 1000);
+    uint64_t wait;
+    if (!parse_wait(text, SECOND, &wait, err))
+        return false;
+    *(uint64_t *)target = (wait + MILLISECOND - 1) / MILLISECOND;
     return true;
 }
 
@@ -35,7 +34,7 @@ static bool take_senders(void *target, const char *text, runnel_error *err)
 static const struct cli_option options[] = {
     { 0, "metadata", "FILE", "take plain CTF packets, which this metadata describes", take_text,
       offsetof(struct recv_settings, metadata_path) },
-    { 0, "idle", "SECONDS", "end once packets have come, and then none for this long", take_seconds,
+    { 0, "idle", "DURATION", "end once packets have come, and then none for this long, such as 2s", take_idle,
       offsetof(struct recv_settings, idle_milliseconds) },
     { 0, "max-senders", "N", "how many senders to follow at a time; 256 by default", take_senders,
       offsetof(struct recv_settings, most_senders) },

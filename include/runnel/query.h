@@ -56,10 +56,12 @@ typedef struct runnel_debug_info_opts {
     const char *debug_folder;  /* Where separate debugging files are, in place of /usr/lib/debug. */
     const char *target_prefix; /* Where the traced machine's root is. */
     size_t flags;
+    const char *elf_path;      /* A firmware's file, for addresses that the trace places in no file. */
+    const char *kallsyms_path; /* A copy of the kernel's /proc/kallsyms, or its System.map. */
 } runnel_debug_info_opts;
 
-/* Names the addresses of an LTTng-UST trace from its programs' files: for the spans of functions, and for the
- * next call. It reads the trace for where those were loaded, and comes before the first event is taken.
+/* Names the addresses of a trace from its programs' files: for the spans of functions, for stacks, and for
+ * the next call. It reads the trace for where those were loaded, and comes before the first event is taken.
  * `opts` may be NULL, and is not kept. Fails with RUNNEL_UNSUPPORTED in a build without libdw. */
 RUNNEL_API bool runnel_reader_use_debug_info(runnel_reader *reader, const runnel_debug_info_opts *opts,
                                              runnel_error *err);

@@ -198,10 +198,13 @@ static PyObject *use_debug_info(struct reader *self, PyObject *args)
     runnel_error err = { 0 };
     runnel_debug_info_opts opts = { .size = sizeof opts };
     int has_full_paths;
-    if (!PyArg_ParseTuple(args, "yyp", &opts.debug_folder, &opts.target_prefix, &has_full_paths))
+    if (!PyArg_ParseTuple(args, "yyyyp", &opts.debug_folder, &opts.target_prefix, &opts.elf_path,
+                          &opts.kallsyms_path, &has_full_paths))
         return NULL;
     opts.debug_folder = *opts.debug_folder ? opts.debug_folder : NULL;
     opts.target_prefix = *opts.target_prefix ? opts.target_prefix : NULL;
+    opts.elf_path = *opts.elf_path ? opts.elf_path : NULL;
+    opts.kallsyms_path = *opts.kallsyms_path ? opts.kallsyms_path : NULL;
     opts.flags = has_full_paths ? RUNNEL_DEBUG_INFO_FULL_PATHS : 0;
     PyThreadState *thread = reader_enter(self);
     if (!thread)

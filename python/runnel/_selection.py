@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from operator import index
+from typing import SupportsIndex
 
 from runnel._errors import UsageError
 from runnel._native import Reader
 
-Time = int | datetime | str
+Time = int | datetime | timedelta | str
 Texts = str | Iterable[str] | None
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
@@ -25,10 +26,21 @@ def nanoseconds(time: int | datetime) -> int:
 
 
 def _bound(time: Time | None, absent: int) -> int | str:
-    """Text stays as it is, since it may count from the first event of a trace."""
+    """Text stays as it is, since it may count from the first event of a trace. A timedelta does so too."""
     if time is None:
         return absent
-    return time if isinstance(time, str) else min(max(nanoseconds(time), EARLIEST), LATEST)
+    if isinstance(time, str):
+        return time
+    if isinstance(time, timedelta):
+        if time < timedelta():
+            raise UsageError("a timedelta counts from the first event, so it cannot be negative")
+        rest = getattr(time, "nanoseconds", 0)  # Of a pandas.Timedelta.
+        return f"+{time // timedelta(microseconds=1) * 1000 + rest}ns"
+    if not isinstance(time, datetime | SupportsIndex):
+        raise TypeError(
+            f'a time is an int of nanoseconds, a datetime, a timedelta, or text such as "+1.5s", not {time!r}'
+        )
+    return min(max(nanoseconds(time), EARLIEST), LATEST)
 
 
 def encoded(given: Texts) -> tuple[bytes, ...]:

@@ -71,7 +71,7 @@ class Trace:
         new_reader: Callable[[NoticeSink], Reader],
         on_notice: Callable[[Notice], object] | None,
         has_pipe: bool,
-        debug_info: tuple[bytes, bytes, bool] | None = None,
+        debug_info: tuple[bytes, bytes, bytes, bytes, bool] | None = None,
         command_words: Sequence[str] | None = None,
     ):
         self._paths, self._debug_info, self._command_words = paths, debug_info, command_words
@@ -368,6 +368,8 @@ def open(
     debug_info_dir: StrPath | None = None,
     debug_info_target_prefix: StrPath | None = None,
     debug_info_full_path: bool = False,
+    elf: StrPath | None = None,
+    kallsyms: StrPath | None = None,
     threads: int | None = None,
     on_notice: Callable[[Notice], object] | None = None,
     on_progress: Callable[[int, int], object] | None = None,
@@ -397,6 +399,8 @@ def open(
     symbols = (
         os.fsencode(debug_info_dir or ""),
         os.fsencode(debug_info_target_prefix or ""),
+        os.fsencode(elf or ""),
+        os.fsencode(kallsyms or ""),
         debug_info_full_path,
     )
     options: Options = {
@@ -413,6 +417,8 @@ def open(
         "debug-info-dir": debug_info_dir,
         "debug-info-target-prefix": debug_info_target_prefix,
         "debug-info-full-path": debug_info_full_path,
+        "elf": elf,
+        "kallsyms": kallsyms,
         "jobs": jobs,
     }
     return Trace(

@@ -1,5 +1,6 @@
 /* Call chains: the return addresses that a tracer found on the stack at an event. */
 #include "analysis/stacks_private.h"
+#include "base/pattern.h"
 #include "trace/learn_symbols.h"
 
 #include <inttypes.h>
@@ -168,6 +169,15 @@ struct stack_node *call_chain_node(struct stacks *stacks, struct stack_node *bas
 {
     const struct chain_class *own = class_of(stacks, event->plan, err);
     return !own ? NULL : own->has_chain ? node_of_chain(stacks, own, base, event, thread, err) : base;
+}
+
+bool class_samples_switches(const struct event_class *cls)
+{
+    static const char *const patterns[] = { "sched:sched_switch", "context-switches*", "cs", "cs:*", "cs/*" };
+    for (size_t i = 0; cls->identity.name && i < COUNT_OF(patterns); i++)
+        if (name_matches(cls->identity.name, patterns[i]))
+            return class_has_call_chain(cls);
+    return false;
 }
 
 bool class_is_stack_entry(const struct event_class *cls)

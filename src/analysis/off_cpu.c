@@ -1,5 +1,6 @@
 /* Time off the CPU. The time from a thread's switch out to its next switch in goes to the stack that it left
- * with: the call chain of the switch, the stack entry that follows it, or else its open spans. */
+ * with: the call chain of the switch or of a sample of it, the stack entry that follows it, or else its open
+ * spans. */
 #include "analysis/stacks_private.h"
 
 struct absence {
@@ -8,8 +9,9 @@ struct absence {
     const struct stream_state *stream;
     uint32_t boot;
     int64_t since;
-    struct stack_node *node; /* NULL if it is not selected. */
-    struct stack_node *base; /* Of its thread's stacks, while the switch's stack entry may still come. */
+    struct stack_node *node;    /* NULL if it is not selected. */
+    struct stack_node *base;    /* Of its thread's stacks, while the switch's stack entry may still come. */
+    struct stack_node *sampled; /* The call chain of a switch whose record is still to come. */
 };
 
 static bool uses_spans(const struct stacks *stacks)
@@ -72,13 +74,15 @@ static void leave(struct stacks *stacks, struct absence *absence, const runnel_e
                               : uses_spans(stacks)
                                   ? node_of_spans(stacks, base, own->leaving, event->time, err)
                                   : call_chain_node(stacks, base, event, own->leaving, err);
+    if (node && absence->sampled && !class_has_call_chain(event->plan->cls))
+        node = absence->sampled;
     *absence = (struct absence){ own->leaving,
                                  event->plan->cls,
                                  own->stream,
                                  own->stream->boot,
                                  event->time,
                                  node,
-                                 stacks->uses_spans ? NULL : base };
+                                 .base = stacks->uses_spans ? NULL : base };
 }
 
 static bool is_return(const struct event_class *cls)
@@ -107,6 +111,19 @@ static void take_other_event(struct stacks *stacks, const runnel_event *event, c
     absence->base = NULL;
 }
 
+static void take_switch_sample(struct stacks *stacks, const runnel_event *event,
+                               const struct event_thread *own, runnel_error *err)
+{
+    struct absence *absence = ARRAY_AT(&stacks->absences, struct absence, own->thread->index);
+    if (!absence) {
+        fail_memory(err);
+        return;
+    }
+    struct stack_node *base =
+        own->is_selected ? stacks_base(stacks, stacks->timed, own->thread, &own->who, err) : NULL;
+    absence->sampled = base ? call_chain_node(stacks, base, event, own->thread, err) : NULL;
+}
+
 static void take_event(void *context, const runnel_event *event, const struct event_thread *own,
                        bool is_in_span, runnel_error *err)
 {
@@ -116,6 +133,9 @@ static void take_event(void *context, const runnel_event *event, const struct ev
         return;
     if (!sched_kind_is_switch(own->sched_kind)) {
         take_other_event(stacks, event, own, err);
+        if (!uses_spans(stacks) && own->thread && !own->thread->is_idle &&
+            class_samples_switches(event->plan->cls))
+            take_switch_sample(stacks, event, own, err);
         return;
     }
     const struct cut *cut = own->stream->cut;
@@ -217,7 +237,7 @@ static enum class_use use_of(void *context, const struct event_class *cls)
     struct class_facts facts;
     runnel_error err = { 0 };
     bool is_known = conventions_class(&pass_system(stacks->pass)->conventions, cls, &facts, &err);
-    return !is_known || is_return(cls) || class_is_stack_entry(cls) ||
+    return !is_known || is_return(cls) || class_is_stack_entry(cls) || class_samples_switches(cls) ||
                    (facts.sched && sched_kind_is_switch(facts.sched->kind))
                ? USE_ALWAYS
                : USE_NEVER;

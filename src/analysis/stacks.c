@@ -22,7 +22,7 @@ static void survey_class(struct material *material, struct pass *pass, const str
     material->has_switches |= is_switch;
     if (class_has_call_chain(cls)) {
         material->has_chains |= query_wants_class(pass_query(pass), cls);
-        material->has_chains_of_switches |= is_switch;
+        material->has_chains_of_switches |= is_switch || class_samples_switches(cls);
     }
 }
 
@@ -94,9 +94,7 @@ static bool check_material(const struct stacks *stacks, const struct material *m
             "`lttng add-context -k -t callstack-kernel`");
     return fail(err, RUNNEL_NOT_FOUND,
                 "this trace has no %snested spans; record with `perf record -g` or `trace-cmd record -p "
-                "function_graph`, or build with "
-                "-finstrument-functions, preload liblttng-ust-cyg-profile.so and `lttng enable-event -u "
-                "'lttng_ust_*'`",
+                "function_graph`, or build with -finstrument-functions and use `runnel record --functions`",
                 stacks->uses_spans ? "" : "call chains and no ");
 }
 

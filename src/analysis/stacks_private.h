@@ -24,6 +24,10 @@ bool call_chains_sample(struct stacks *stacks, runnel_error *err);
 struct stack_node *call_chain_node(struct stacks *stacks, struct stack_node *base, const runnel_event *event,
                                    const struct thread *thread, runnel_error *err);
 
+/* Whether its events are call chains that perf takes as a thread is about to leave its CPU. They need not say
+ * who runs next, and simpleperf's do not. */
+bool class_samples_switches(const struct event_class *cls);
+
 /* Whether its events hold the kernel's stack at the event before them, as ftrace's do. */
 bool class_is_stack_entry(const struct event_class *cls);
 

@@ -23,6 +23,8 @@ bool runnel_reader_use_debug_info(runnel_reader *reader, const runnel_debug_info
     const struct symbol_settings settings = {
         .debug_folder = keep_path(reader, own.debug_folder, err),
         .target_prefix = keep_path(reader, own.target_prefix, err),
+        .elf_path = keep_path(reader, own.elf_path, err),
+        .kallsyms_path = keep_path(reader, own.kallsyms_path, err),
         .has_full_paths = own.flags & RUNNEL_DEBUG_INFO_FULL_PATHS,
     };
     query->symbols = reader->symbol_finder.symbols = failed(err) ? NULL : symbols_new(&settings, err);

@@ -32,7 +32,9 @@ bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_er
             if (name)
                 suggest(&suggestion, name);
         }
-    return fail(err, RUNNEL_NOT_FOUND, "no event is named \"%s\"%s", pattern, suggestion_hint(&suggestion));
+    return fail(err, RUNNEL_NOT_FOUND, "no event is named \"%s\"%s", pattern,
+                strchr(pattern, ',') ? "; give each pattern by itself, with no commas"
+                                     : suggestion_hint(&suggestion));
 }
 
 bool query_add_pattern(struct query *query, struct arena *arena, struct trace *trace,

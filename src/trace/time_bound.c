@@ -55,24 +55,47 @@ static bool read_seconds(struct time_scanner *scanner, struct wide *nanoseconds)
     return true;
 }
 
-static bool read_duration(struct time_scanner *scanner, struct wide *nanoseconds)
+/* A number with no unit counts in `bare_unit` nanoseconds. */
+static bool read_duration(struct time_scanner *scanner, uint64_t bare_unit, struct wide *nanoseconds)
 {
     static const struct unit {
         const char *name;
-        uint64_t times, over;
+        uint64_t nanoseconds;
     } units[] = {
-        { "ns", 1, NS_PER_SECOND }, { "us", 1, 1000000 }, { "\xC2\xB5s", 1, 1000000 },
-        { "ms", 1, 1000 },          { "s", 1, 1 },        { "min", MINUTE, 1 },
-        { "m", MINUTE, 1 },         { "h", HOUR, 1 },
+        { "ns", 1 },
+        { "us", 1000 },
+        { "\xC2\xB5s", 1000 },
+        { "ms", 1000000 },
+        { "s", NS_PER_SECOND },
+        { "min", MINUTE * NS_PER_SECOND },
+        { "m", MINUTE * NS_PER_SECOND },
+        { "h", HOUR * NS_PER_SECOND },
     };
-    uint64_t rest;
-    if (!read_seconds(scanner, nanoseconds) || nanoseconds->high > UINT32_MAX)
+    uint64_t unit = bare_unit, billionths;
+    struct wide number;
+    if (!read_seconds(scanner, &number) || number.high > UINT32_MAX)
         return false;
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (skip(scanner, units[i].name)) {
-            *nanoseconds = wide_divide(wide_scale(*nanoseconds, units[i].times), units[i].over, &rest);
+            unit = units[i].nanoseconds;
             break;
         }
+    /* The whole part and the fraction are scaled apart, so that neither product overflows. */
+    const struct wide whole = wide_divide(number, NS_PER_SECOND, &billionths);
+    const struct wide fraction = wide_divide(wide_product(billionths, unit), NS_PER_SECOND, &billionths);
+    *nanoseconds = wide_add(wide_scale(whole, unit), fraction);
+    return true;
+}
+
+bool duration_parse(const char *text, uint64_t bare_unit, struct wide *nanoseconds, runnel_error *err)
+{
+    struct time_scanner scanner = { text, text + strlen(text) };
+    bool is_negative = skip(&scanner, "-");
+    if (!is_negative)
+        skip(&scanner, "+");
+    if (!read_duration(&scanner, bare_unit, nanoseconds) || scanner.next != scanner.end)
+        return fail(err, RUNNEL_USAGE, "expected a duration, such as 250ms or 1.5s, and found \"%s\"", text);
+    *nanoseconds = is_negative ? wide_negate(*nanoseconds) : *nanoseconds;
     return true;
 }
 
@@ -174,7 +197,7 @@ static bool read_bound(struct time_scanner *scanner, struct time_bound *bound)
 {
     bound->kind = skip(scanner, "+") ? BOUND_FROM_START : kind_ahead(scanner);
     if (bound->kind == BOUND_FROM_START)
-        return read_duration(scanner, &bound->nanoseconds);
+        return read_duration(scanner, NS_PER_SECOND, &bound->nanoseconds);
     if (bound->kind != BOUND_SECONDS)
         return (bound->kind == BOUND_DATE ? read_date : read_time_of_day)(scanner, bound);
     bool is_negative = skip(scanner, "-");

@@ -20,6 +20,10 @@ struct time_bound {
 /* A zeroed bound stands for none. */
 bool time_bound_parse(const char *text, size_t size, struct time_bound *bound, runnel_error *err);
 
+/* A duration as after the "+" of a bound, which may have a sign. A number with no unit counts in `bare_unit`
+ * nanoseconds. */
+bool duration_parse(const char *text, uint64_t bare_unit, struct wide *nanoseconds, runnel_error *err);
+
 /* Sets the sides of `range` for which there is a bound. A time of day is on the date of the trace's first
  * event. A date or a time of day that has no zone is in local time, unless `in_utc`. */
 bool time_bounds_resolve(struct trace *trace, const struct time_bound *begin, const struct time_bound *end,

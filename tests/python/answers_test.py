@@ -17,6 +17,8 @@ from kit import START, Case
 import runnel
 from lttng_daemon import Lttng, build_traced
 from made_kernel import Layout, Machine
+from made_perf import KERNEL
+from made_programs import Program, Samples
 from made_ros2 import Robot
 from python_package import ROOT
 from workloads import record_service
@@ -163,6 +165,26 @@ class Answers(KernelCase):
         self.assertEqual(spans, by_command(path, "select * from spans", "--debug-info"))
         self.assertTrue(any(span["name"].endswith("main") for span in spans))
         self.assertRaises(runnel.UsageError, lambda: next(iter(runnel.open(path))).debug_info)
+
+    def test_the_symbols_of_a_kernel_and_of_firmware(self):
+        made, text = Samples(), 0xFFFFFFFF81000000
+        made.map(2**32 - 1, "[kernel.kallsyms]_text", text, offset=text)
+        made.chain(1, KERNEL, text + 0x110)
+        recording, kallsyms = self.work / "perf.data", self.work / "kallsyms"
+        recording.write_bytes(made.file())
+        kallsyms.write_text(f"{text:x} T _text\n{text + 0x100:x} T entry\n{text + 0x200:x} T _etext\n")
+        stacks = runnel.open(recording, kallsyms=kallsyms).answers("stacks", columns="stack")
+        self.assertEqual(rows(stacks), [{"stack": "pid 1;entry"}])
+
+        program, layout = Program.of_functions(self.work / "firmware.elf", "poll"), Layout("", has_tids=True)
+        calls = [
+            layout.event(time, name, id=program.at["poll"])
+            for time, name in ((1, "start_call"), (2, "end_call"))
+        ]
+        (self.work / "stream").write_bytes(layout.packet(calls))
+        (self.work / "metadata").write_text(layout.metadata())
+        trace = runnel.open(self.work / "stream", metadata=self.work / "metadata", elf=program.path)
+        self.assertEqual(rows(trace.spans(columns="name")), [{"name": "poll"}])
 
 
 class Threads(KernelCase):

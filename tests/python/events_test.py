@@ -10,7 +10,7 @@ import threading
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from kit import START, Case, write_requests
 from oracle import check_events, check_parts, contents, printed
@@ -54,6 +54,10 @@ class Events(Case):
         times = [event.time for event in trace.events(begin="+1us", end="+5us")]
         self.assertEqual(times, [event.time for event in trace if 1000 <= event.time - first <= 5000])
         self.assertEqual(times[0], first + 1000)
+        after = trace.events(begin=timedelta(microseconds=1), end=timedelta(microseconds=5))
+        self.assertEqual([event.time for event in after], times)
+        self.assertRaisesRegex(runnel.UsageError, "negative", trace.count, begin=timedelta(seconds=-1))
+        self.assertRaisesRegex(TypeError, "int of nanoseconds", trace.count, begin=1.5)
         self.assertRaisesRegex(runnel.UsageError, "is not a time", trace.count, begin="soon")
 
     def test_a_limit(self):

@@ -59,6 +59,39 @@ class Selecting(Case):
         events, _ = self.read(self.ticks, "--clock-offset=-1717165801", "--clock-offset-ns=1", "-e", "-0.5")
         self.assertEqual([event["time"] for event in events], [-999999999, -749999999])
 
+    def test_an_offset_takes_the_units_of_a_time(self):
+        [first] = self.read(self.ticks, "--limit=1")[0]
+        for word, shift in {
+            "--clock-offset=-2.5ms": -2_500_000,
+            "--clock-offset=0.25": 250_000_000,
+            "--clock-offset=+1.5h": 5400 * 10**9,
+            "--clock-offset-ns=3us": 3000,
+            "--clock-offset-ns=7": 7,
+            f"--clock-offset={self.ticks}=-40us": -40_000,
+        }.items():
+            with self.subTest(word):
+                self.assertEqual(
+                    self.read(self.ticks, "--limit=1", word)[0][0]["time"], first["time"] + shift
+                )
+        self.assertIn("292 years", self.refusal("--clock-offset=3000000h", self.ticks))
+
+    def test_every_wait_takes_those_units_too(self):
+        for option in ("--order-wait", "--retry-duration", "--relay-timeout"):
+            with self.subTest(option):
+                self.assertEqual(self.out("count", option, "1.5min", self.ticks), "24\n")
+                self.assertIn("expected a duration", self.refusal(option, "2 days", self.ticks))
+                self.assertIn("from 1us", self.refusal(option, "-1s", self.ticks))
+        self.assertIn("expected a duration", self.refusal("recv", "--idle=soon"))
+
+    def test_a_wrong_option_leads_to_the_right_one(self):
+        for *words, hint in (
+            ("cpu", "--format=json", "mean --json?"),
+            ("sql", "--json", "mean --format?"),
+            ("print", "--clock-sec", "mean --clock-seconds?"),
+            ("count", "--event=tick,tock", "with no commas"),
+        ):
+            self.assertIn(hint, self.refusal(*words, self.ticks))
+
     def test_names_and_limits(self):
         trace = self.trace(BARE, uart=bare_events(0, 12))
         self.assertEqual(serials(self.read(trace, "--event", "id*", "--limit", "3")[0]), [0, 3, 6])

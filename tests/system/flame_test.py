@@ -150,6 +150,18 @@ class OffCpu(Flame):
         data = b"".join(layout.packet(part, sequence=2 * i) for i, part in enumerate(packets))
         return self.trace(layout.metadata(), stream=data)
 
+    def test_a_sample_of_a_switch_gives_its_chain_to_the_record_that_follows(self):
+        """The thread is away for 10 ns each time. Its second switch has no sample."""
+        for name in ("sched:sched_switch", "context-switches", "cs:k"):
+            made = Samples(name)
+            made.attributes[0].has_switches = True
+            for chain in ([2, 1], None, [3, 1]):
+                if chain:
+                    made.chain(4, *chain)
+                made.sideband(14, b"", made.now(), tid=4, misc=1 << 13).sideband(14, b"", made.now(), tid=4)
+            stacks = folded(runnel("flame", "--off-cpu", made.write(self)).stdout.decode())
+            self.assertEqual(stacks, {"pid 4;0x1;0x2": 10, "pid 4": 10, "pid 4;0x1;0x3": 10}, name)
+
     def test_spans_and_chains(self):
         for has_chains, first, second in (
             (False, "t1;syscall:read", "t2"),

@@ -174,7 +174,7 @@ class FromTheRuntime(Receiving):
         self.assertIn("metadata never arrived", self.interrupt(1))
 
     def test_record_sends_and_recv_ends_when_idle(self):
-        self.listen("--idle=0.3")
+        self.listen("--idle=300ms")
         with paused(self.receiver):
             self.succeed(RUNNEL, "record", "-w", self.url, "--", TRACED, "burst", 2, 100)
         self.assertEqual(self.receiver.wait(SECONDS), 0)
