@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import re
-import unittest
 from pathlib import Path
 
 from recording import BUILD, RUNNEL, RecordingTest, run
@@ -190,9 +189,13 @@ class Libraries(MacrosTest):
         for metadata in self.out.glob("*/metadata"):
             self.assertEqual(metadata.read_text().count("event {"), 3, "a class is declared once")
 
-    @unittest.skipIf(os.environ["RUNNEL_SANITIZE"], "a sanitizer's library must be loaded before any other")
     def test_functions_are_named_by_the_library_that_was_loaded_at_the_time(self):
-        self.record("--functions", "--event=func_*", "--", HOSTING, "plugins", *PLUGINS)
+        # A sanitizer's library must be loaded before any other, so the plain build records.
+        runnel, hosting, *plugins = (
+            PLAIN_BUILD / Path(p).relative_to(BUILD) for p in (RUNNEL, HOSTING, *PLUGINS)
+        )
+        options = ("--functions", "--event=func_*", "-w", self.out)
+        self.succeed(runnel, "record", *options, "--", hosting, "plugins", *plugins)
         query = "select name, count(*) from spans where depth = 1 group by 1 order by 1"
         rows = self.succeed(RUNNEL, "sql", "--format=csv", self.out, "-q", query).stdout
         self.assertEqual(rows.splitlines()[1:], ["first,11", "second,10"])
