@@ -216,7 +216,10 @@ static struct thread *find_without_scheduler(const struct event_context *context
     if (known && has_namespace)
         return known;
     if (!has_namespace && could_be_in_container(context, ids)) {
-        bool has_rival = namesake && !namesake->has_ended && could_be_namesake;
+        /* One that holds this CPU is a rival whatever its local tid was, since a lost execve() may have
+         * changed that. */
+        bool has_rival =
+            namesake && !namesake->has_ended && (could_be_namesake || namesake == context->cpu->running);
         bool is_named_so = has_rival && compare_name(context, namesake) == ALIKE;
         return known && !has_rival ? known : !known && is_named_so ? host_thread(context, ids.tid) : NULL;
     }

@@ -219,6 +219,13 @@ class Losses(TruthCase):
         kept, confused = {row["time"] for row in events}, set()
         lost = [fact for fact in recording.facts if fact.time not in kept]
         unannounced = {f.subject for f in lost if f.name in ("sched_process_fork", "sched_process_exec")}
+        # An execve() gives a thread its leader's tid, which shows only if the leader is known to have gone.
+        gone = {
+            f.thread for f in lost if f.name == "sched_process_exit" or f.fields.get("prev_state") in (16, 32)
+        }
+        unannounced |= {
+            f.thread for f in recording.facts if f.old_tid and gone & set(f.thread.process.threads)
+        }
         known = [row for row in events if row["tid"] is not None]
         self.assertGreater(len(known), 0.5 * len(events))
         for row in known:
@@ -264,6 +271,9 @@ class Losses(TruthCase):
 
     def test_a_program_that_lacks_the_first_packet_of_a_cpu(self):
         self.check(Recording(simulate(5), programs=("vtid", "pid_ns"), harm=self.harms(5)[0]))
+
+    def test_a_container_is_not_given_the_events_of_the_thread_that_holds_the_cpu(self):
+        self.check(Recording(simulate(6), programs=("vtid",), harm=self.harms(6)[0]))
 
     def test_programs_with_only_a_vtid(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))
