@@ -2,11 +2,13 @@
 
 #include "base/float_exact.h"
 #include "base/float_scale.h"
-#include "base/number.h"
+#include "base/word_pair.h"
 
 enum style { GENERAL, SHORTEST };
 
 enum { GENERAL_DIGITS = 6, SHORTEST_PLAIN_DIGITS = 16, DOUBLE_FRACTION_BITS = 52 };
+
+enum { MOST_EXACT_TENS = 25 }; /* Its power of five is below 2^60. */
 
 #define E8 UINT64_C(100000000)
 #define E16 (E8 * E8)
@@ -78,11 +80,16 @@ static COLD char *put_doubtful(char *to, uint64_t significand, int twos, bool ga
     return put_exactly(to, &number, style);
 }
 
-/* The scale that makes the distance between a number's two midpoints at least 1 and less than 10. */
-static ALWAYS_INLINE struct scale scale_for(int twos, bool gap_below_is_half)
+/* The power of ten that makes the distance between a number's two midpoints at least 1 and less than 10. */
+static ALWAYS_INLINE int tens_for(int twos, bool gap_below_is_half)
 {
     const int log10_of_2 = 315653, log10_of_three_quarters = -131008; /* In units of 2^-20. */
-    int tens = -((twos * log10_of_2 + (gap_below_is_half ? log10_of_three_quarters : 0)) >> 20);
+    return -((twos * log10_of_2 + (gap_below_is_half ? log10_of_three_quarters : 0)) >> 20);
+}
+
+static ALWAYS_INLINE struct scale scale_for(int twos, bool gap_below_is_half)
+{
+    const int tens = tens_for(twos, gap_below_is_half);
     return (struct scale){ power_of_ten(tens), twos, tens, false };
 }
 
@@ -130,7 +137,36 @@ static ALWAYS_INLINE uint64_t choose_between(uint64_t least, uint64_t exact, uin
     return (round & use_round) | (neighbour & ~use_round);
 }
 
-static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos, bool gap_below_is_half)
+/* Writes `chosen`, which has at most 17 digits, over 10^tens. */
+static ALWAYS_INLINE char *put_chosen(char *to, uint64_t chosen, int tens)
+{
+    /* Pad it to 17 digits. 1233 / 4096 is log10(2). */
+    int32_t length = (64 - __builtin_clzll(chosen)) * 1233 >> 12;
+    length += chosen >= small_fives[length] << length;
+    chosen *= small_fives[17 - length] << (17 - length);
+    uint64_t head = chosen / (E8 * 10), tail = chosen % (E8 * 10), last = tail % 10;
+    const word_pair words = eight_digits_of((uint32_t)head, (uint32_t)(tail / 10));
+    int32_t exponent = length - 1 - tens;
+    /* Where a digit that is not 0 comes last could not be predicted, so there is no branch on it. */
+    uint64_t first = words[0] ^ ASCII_ZEROS, second = words[1] ^ ASCII_ZEROS, has_second = second != 0;
+    int32_t count = (int32_t)(8 + 8 * has_second) -
+                    (int32_t)((unsigned)__builtin_clzll(second | (first & (has_second - 1))) / 8);
+    count = MAX(count, (last != 0) * 17);
+    char *digits = start_digits(to, exponent);
+    store_le64(digits, words[0]);
+    store_le64(digits + 8, words[1]);
+    store_le64(digits + 16, last | ASCII_ZEROS);
+    return place_point(to, count, exponent, SHORTEST);
+}
+
+/* What scale_to_odd() gives, for a scale that is exactly `factor` / 2^60. */
+static ALWAYS_INLINE uint64_t multiply_to_odd(uint64_t value, uint64_t factor)
+{
+    const struct wide product = wide_product(value << 4, factor);
+    return product.high | (product.low != 0);
+}
+
+static NEVER_INLINE char *put_any_shortest(char *to, uint64_t significand, int twos, bool gap_below_is_half)
 {
     struct scale scale = scale_for(twos, gap_below_is_half);
     uint64_t excluded = significand & 1; /* A midpoint reads back as the even neighbour. */
@@ -139,21 +175,20 @@ static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos
     uint64_t most = scale_to_odd(&scale, significand * 4 + 2) - excluded;
     if (UNLIKELY(scale.in_doubt))
         return put_doubtful(to, significand, twos, gap_below_is_half, SHORTEST);
+    return put_chosen(to, choose_between(least, exact, most), scale.tens);
+}
 
-    /* Pad the choice to 17 digits. 1233 / 4096 is log10(2). */
-    uint64_t chosen = choose_between(least, exact, most);
-    int32_t length = (64 - __builtin_clzll(chosen)) * 1233 >> 12;
-    length += chosen >= small_fives[length] << length;
-    chosen *= small_fives[17 - length] << (17 - length);
-    uint64_t head = chosen / (E8 * 10), tail = chosen % (E8 * 10);
-    uint64_t first = spread_digits((uint32_t)head), second = spread_digits((uint32_t)(tail / 10));
-    int32_t exponent = length - 1 - scale.tens;
-    char *digits = start_digits(to, exponent);
-    store_le64(digits, first | ASCII_ZEROS);
-    store_le64(digits + 8, second | ASCII_ZEROS);
-    store_le64(digits + 16, tail % 10 | ASCII_ZEROS);
-    int32_t count = tail ? 8 + MAX(significant(second), (tail % 10 != 0) * 9) : significant(first);
-    return place_point(to, count, exponent, SHORTEST);
+/* For a number that is no power of two. The power of five that scales it mostly fits in a word. */
+static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos)
+{
+    const int tens = tens_for(twos, false);
+    if (UNLIKELY(tens < 0 || tens > MOST_EXACT_TENS))
+        return put_any_shortest(to, significand, twos, false);
+    const uint64_t factor = small_fives[tens] << (60 + twos + tens), excluded = significand & 1;
+    uint64_t least = multiply_to_odd(significand * 4 - 2, factor) + excluded;
+    uint64_t exact = multiply_to_odd(significand * 4, factor);
+    uint64_t most = multiply_to_odd(significand * 4 + 2, factor) - excluded;
+    return put_chosen(to, choose_between(least, exact, most), tens);
 }
 
 /* For formats with no more bits of exponent or of fraction than a double has. */
@@ -166,15 +201,18 @@ static ALWAYS_INLINE char *put_narrow(char *to, uint64_t word, unsigned exponent
     int biased = (int)(word >> fraction_bits & (unsigned)highest);
     *to = '-';
     to += word >> (exponent_bits + fraction_bits) & 1;
+    const int bias = highest / 2 + (int)fraction_bits;
+    if (style == SHORTEST && LIKELY(biased && biased != highest && fraction))
+        return put_shortest(to, fraction | hidden_bit, biased - bias);
     if (UNLIKELY(biased == highest))
         return put_word(to, fraction ? FLOAT_NAN : FLOAT_INFINITE, style);
     if (!biased && !fraction)
         return put_word(to, FLOAT_ZERO, style);
     uint64_t significand = biased ? fraction | hidden_bit : fraction;
-    int twos = MAX(biased, 1) - highest / 2 - (int)fraction_bits;
+    int twos = MAX(biased, 1) - bias;
     if (style == GENERAL)
         return put_general(to, significand, twos);
-    return put_shortest(to, significand, twos, !fraction && biased > 1);
+    return put_any_shortest(to, significand, twos, !fraction && biased > 1);
 }
 
 static ALWAYS_INLINE char *put_double(char *to, double value, enum style style)

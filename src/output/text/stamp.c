@@ -28,7 +28,11 @@ static void add_nanoseconds(struct stamper *stamper, struct buffer *out, const r
         buffer_add_text(out, is_json ? "null" : "");
         return;
     }
-    time_add_nanoseconds(out, event_wide_time(event));
+    char digits[NUMBER_ROOM];
+    if (is_ordinary(event))
+        buffer_add(out, digits, (size_t)(put_i64(digits, event->time) - digits));
+    else
+        time_add_nanoseconds(out, event_wide_time(event));
     stamper->is_quick = false;
     stamper->quick.fraction_at = out->size - from - 8;
     if (is_ordinary(event) && event->time >= STAMP_REACH)
