@@ -32,7 +32,7 @@ static bool load(const struct library *library, runnel_error *err)
     if (handle && find_functions(library, handle))
         return true;
     const char *cause = dlerror();
-    return fail(err, RUNNEL_UNSUPPORTED, "%s needs %s, which cannot be loaded (%s)", library->purpose,
+    return fail(err, RUNNEL_IO, "%s needs %s, which cannot be loaded (%s)", library->purpose,
                 file->in_system, cause ? cause : "a function is missing");
 }
 

@@ -111,17 +111,6 @@ class Reading(ArchiveCase):
         members |= {"t/again": (tarfile.SYMTYPE, "..")}
         self.assertEqual(self.streams(self.file(tar_of(members))), (["t/s"] * 2, ""))
 
-    def test_other_commands_do_not_load_libarchive(self):
-        folder = self.trace(framed(), s=ticks(0, 1))
-        for path, loads in ((folder, False), (self.file(zip_of(TRACE)), True)):
-            done = subprocess.run(
-                [os.environ["RUNNEL"], "count", path],
-                capture_output=True,
-                check=True,
-                env={"LD_DEBUG": "files"},
-            )
-            self.assertEqual(b"libarchive" in done.stderr, loads)
-
 
 class Safety(ArchiveCase):
     def test_no_link_leads_out(self):

@@ -255,8 +255,10 @@ static bool prepare_exactly(struct session *session, struct answer *answer, cons
 static bool run_statements(const struct sql_input *input, const char *statements, struct destination to,
                            runnel_error *err)
 {
+    if (failed(err) || !sqlite_load(err))
+        return false;
     struct session session = { .input = input, .script = statements, .err = err };
-    const char *rest = failed(err) || !open_session(&session, err) ? "" : statements;
+    const char *rest = open_session(&session, err) ? statements : "";
     while (*rest && !failed(err) && !(to.sink && to.sink->is_closed)) {
         struct answer answer = { .format = to.format };
         const char *start = rest;

@@ -4,8 +4,7 @@
 
 #include "output/sql/guard.h"
 #include "output/sql/scans.h"
-
-#include <sqlite3.h>
+#include "output/sql/sqlite.h"
 
 /* The collation that orders the digits of integers that are too wide for SQLite. */
 #define DIGITS_COLLATION "digits"
