@@ -35,22 +35,18 @@ static void bind_sched_fields(struct class_fields *fields, const struct plan *pl
     fields->is_of_perf |= rule->has_only_local_ids;
 }
 
-static NEVER_INLINE const struct class_fields *bind_fields(struct system *system, const struct plan *plan,
-                                                           runnel_error *err)
+static const struct class_fields *make_fields(struct system *system, const struct plan *plan,
+                                              struct class_facts facts, runnel_error *err)
 {
-    struct class_fields *fields = PLAN_CACHE_ADD(&system->class_fields, struct class_fields, plan);
-    struct class_facts facts;
-    if (!fields || !conventions_class(&system->conventions, plan->cls, &facts, err)) {
-        fail_memory(err);
+    struct class_fields *fields = ARENA_NEW(&system->arena, struct class_fields, 1, err);
+    if (!fields)
         return NULL;
-    }
     const struct host *host = facts.model->host;
     if (!host->has_host_ids)
         treat_ids_as_local(facts.parts);
     const struct field_class *local_tid = facts.parts[PART_LOCAL_TID].field;
     const struct env_entry *name = facts.parts[PART_NAME].constant;
     *fields = (struct class_fields){
-        .is_bound = true,
         .id_use = facts.parts[PART_TID].field ? IDS_OF_HOST
                   : !local_tid                ? IDS_NONE
                   : host->has_host_ids        ? IDS_TRANSLATED
@@ -73,13 +69,54 @@ static NEVER_INLINE const struct class_fields *bind_fields(struct system *system
     return failed(err) ? NULL : fields;
 }
 
+/* The classes of a stream that tell their thread only by its contexts or its environment have the same
+ * fields. It is compared as bytes, and has no padding. */
+struct fields_key {
+    const struct stream_class *stream;
+    size_t is_general, has_host_ids;
+    struct part_source parts[PART_COUNT];
+};
+
+static const struct class_fields *find_fields(struct system *system, const struct plan *plan,
+                                              const struct class_facts *facts, runnel_error *err)
+{
+    struct fields_key key = { .stream = plan->cls->stream,
+                              .is_general = plan->is_general,
+                              .has_host_ids = facts->model->host->has_host_ids };
+    bool is_of_stream = !facts->sched;
+    for (enum thread_part part = 0; part < PART_COUNT; part++) {
+        key.parts[part] = facts->parts[part];
+        is_of_stream &= !key.parts[part].field || key.parts[part].field->scope <= SCOPE_COMMON_CONTEXT;
+    }
+    const struct class_fields *fields =
+        is_of_stream ? map_get(&system->stream_fields, &key, sizeof key) : NULL;
+    if (fields || !(fields = make_fields(system, plan, *facts, err)) || !is_of_stream)
+        return fields;
+    const void *kept = arena_copy(&system->arena, &key, sizeof key, err);
+    return kept && map_put(&system->stream_fields, &system->arena, kept, sizeof key, fields, err) ? fields
+                                                                                                  : NULL;
+}
+
+static NEVER_INLINE const struct class_fields *bind_fields(struct system *system, const struct plan *plan,
+                                                           runnel_error *err)
+{
+    const struct class_fields **slot =
+        PLAN_CACHE_ADD(&system->class_fields, const struct class_fields *, plan);
+    struct class_facts facts;
+    if (!slot || !conventions_class(&system->conventions, plan->cls, &facts, err)) {
+        fail_memory(err);
+        return NULL;
+    }
+    return *slot = find_fields(system, plan, &facts, err);
+}
+
 static ALWAYS_INLINE const struct class_fields *fields_of(struct system *system, const struct plan *plan,
                                                           runnel_error *err)
 {
     const struct plan_cache *cache = &system->class_fields;
-    if (plan_cache_has(cache, plan) && LIKELY(PLAN_CACHE_GET(cache, struct class_fields, plan)->is_bound))
-        return PLAN_CACHE_GET(cache, struct class_fields, plan);
-    return bind_fields(system, plan, err);
+    const struct class_fields *fields =
+        plan_cache_has(cache, plan) ? *PLAN_CACHE_GET(cache, const struct class_fields *, plan) : NULL;
+    return LIKELY(fields) ? fields : bind_fields(system, plan, err);
 }
 
 /* Streams may share a file, so the one that was last in it is only a good guess. */

@@ -14,7 +14,6 @@ enum id_use {
 };
 
 struct class_fields {
-    bool is_bound;
     enum id_use id_use;
     bool is_of_perf;   /* Its local ids are those of the recording program's namespace. */
     bool is_anonymous; /* It tells neither its process nor its thread's name. */

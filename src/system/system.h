@@ -81,9 +81,10 @@ struct system {
     struct arena arena;
     struct field_access access;
     struct map cpus_by_key, streams_by_id, boots_by_key;
-    struct plan_cache class_fields;
-    struct array streams_by_file; /* The stream that last read from each. */
-    unsigned unfollowed_count;    /* How often a thread vanished that has never been seen to leave a CPU. */
+    struct plan_cache class_fields; /* Of pointers. */
+    struct map stream_fields;       /* Those that several classes share. */
+    struct array streams_by_file;   /* The stream that last read from each. */
+    unsigned unfollowed_count;      /* How often a thread vanished that has never been seen to leave a CPU. */
     struct array namespace_use; /* By host: whether perf's ids have been seen to differ from the kernel's. */
 };
 
