@@ -25,7 +25,8 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
             plan->entry_count = MAX(plan->entry_count, entry_index(stream->events[i]) + 1);
     plan->entries = ARENA_NEW(arena, struct class_entry, (size_t)plan->entry_count, err);
     plan->strides = ARENA_NEW(arena, struct strides, (size_t)plan->entry_count, err);
-    if (!plan->entries || !plan->strides)
+    plan->met = ARENA_NEW(arena, const struct plan *, (size_t)plan->entry_count, err);
+    if (!plan->entries || !plan->strides || !plan->met)
         return false;
     memset(plan->strides, UINT8_MAX, (size_t)plan->entry_count * sizeof *plan->strides);
     for (size_t i = 0; i < plan->entry_count; i++)
@@ -114,22 +115,46 @@ static bool may_break_rule(const struct stream_plan *stream, const struct event_
     return false;
 }
 
+/* Classes that share their fields share their steps and places too. Each has a plan that leads to itself. */
+static struct plan *compile_or_share(struct stream_plan *stream, struct arena *arena,
+                                     const struct event_class *cls, runnel_error *err)
+{
+    if (!stream->original)
+        return plan_compile(arena, cls, err);
+    struct map *plans = &stream->original->shared_plans;
+    const struct plan *shared = map_get(plans, &cls->id, sizeof cls->id);
+    if (!shared && (!(shared = plan_compile(arena, cls, err)) ||
+                    !map_put(plans, arena, &cls->id, sizeof cls->id, shared, err)))
+        return NULL;
+    struct plan *plan = ARENA_NEW(arena, struct plan, 1, err);
+    if (plan) {
+        *plan = *shared;
+        plan->cls = cls;
+    }
+    return plan;
+}
+
 const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *arena,
                                     const struct event_class *cls, size_t *plan_count, runnel_error *err)
 {
-    struct plan *plan = map_get(&stream->plans, &cls->id, sizeof cls->id);
-    if (plan)
-        return plan;
-    plan = plan_compile(arena, cls, err);
-    if (!plan || !map_put(&stream->plans, arena, &cls->id, sizeof cls->id, plan, err))
+    const uint64_t index = entry_index(cls);
+    const bool has_entry = index < stream->entry_count;
+    const struct plan *known =
+        has_entry ? stream->met[index] : map_get(&stream->plans, &cls->id, sizeof cls->id);
+    if (known)
+        return known;
+    struct plan *plan = compile_or_share(stream, arena, cls, err);
+    if (!plan || (!has_entry && !map_put(&stream->plans, arena, &cls->id, sizeof cls->id, plan, err)))
         return NULL;
+    if (has_entry)
+        stream->met[index] = plan;
     plan->number = (*plan_count)++;
     plan->time_field = payload_time_field(cls);
     const struct field_class *header = cls->stream->event_header;
     bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);
-    if (!plan->is_general && !plan->time_field && !may_take_no_bits &&
-        entry_index(cls) < stream->entry_count && !may_break_rule(stream, cls))
-        enter(stream, entry_index(cls), plan);
+    if (!plan->is_general && !plan->time_field && !may_take_no_bits && has_entry &&
+        !may_break_rule(stream, cls))
+        enter(stream, index, plan);
     stream->is_packed &= plan->align_mask <= 7;
     return plan;
 }

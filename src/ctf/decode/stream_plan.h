@@ -71,7 +71,10 @@ struct stream_plan {
     uint64_t stamp_mask, longest_step;
     bool is_packed; /* Neither the header nor any class met so far is aligned on more than a byte. */
     struct stream_habits habits;
-    struct map plans; /* By event id. */
+    const struct plan **met;      /* For each entry, the plan of its class once that is compiled. */
+    struct map plans;             /* The others, by event id. */
+    struct stream_plan *original; /* That of the stream class whose fields this one shares, or NULL. */
+    struct map shared_plans;      /* Of an original, by event id: what the classes that share it copy. */
     /* For a strict walk, the tables hold only classes that cannot break a rule after a number of this byte
      * order. ORDER_NONE for any other walk. */
     enum byte_order_seen strict_order;

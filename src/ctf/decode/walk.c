@@ -18,6 +18,9 @@ static struct stream_plan *find_stream_plan(struct walker *walker, const struct 
     if (plan)
         return plan;
     plan = stream_plan_compile(&walker->arena, cls, walker->decoder.is_strict, err);
+    const struct model *original = cls->model->original;
+    if (plan && original && !(plan->original = find_stream_plan(walker, original->streams[cls->index], err)))
+        return NULL;
     return plan && map_put(&walker->streams, &walker->arena, &plan->cls, key_size, plan, err) ? plan : NULL;
 }
 

@@ -67,17 +67,42 @@ void formatter_set_last(struct formatter *formatter, const struct last_time *las
     formatter->stamper.is_quick = false;
 }
 
+struct shared_templates {
+    const struct event_class *original;
+    struct class_templates both;
+};
+
+/* Where the templates of a class that shares its fields are kept. NULL for lack of memory. */
+static struct class_templates *find_shared(struct formatter *formatter, const struct event_class *original)
+{
+    struct line_writer *writer = &formatter->writer;
+    struct map *map = &formatter->shared_templates;
+    struct shared_templates *shared = map_get(map, (const void *)&original, sizeof(void *));
+    if (shared || !(shared = ARENA_NEW(&writer->arena, struct shared_templates, 1, &writer->error)))
+        return shared ? &shared->both : NULL;
+    shared->original = original;
+    return map_put(map, &writer->arena, (const void *)&shared->original, sizeof(void *), shared,
+                   &writer->error)
+               ? &shared->both
+               : NULL;
+}
+
 static NEVER_INLINE struct template *find_template(struct formatter *formatter, const struct plan *plan,
                                                    bool is_general)
 {
     struct line_writer *writer = &formatter->writer;
     struct class_templates *both = PLAN_CACHE_ADD(&formatter->templates, struct class_templates, plan);
-    if (!both)
+    /* The user's rules may give one trace a clock that its original lacks. */
+    const bool is_shared = plan->cls->stream->model->original && !plan->cls->stream->payload_time;
+    struct class_templates *kept =
+        both && is_shared ? find_shared(formatter, event_original(plan->cls)) : both;
+    if (!kept)
         return NULL;
-    struct template **slot = is_general ? &both->general : &both->usual;
+    struct template **slot = is_general ? &kept->general : &kept->usual;
     if (!*slot)
         *slot = template_compile(&writer->arena, &formatter->contexts, writer->style, writer->format, plan,
                                  is_general, &writer->error);
+    *both = *kept;
     if (*slot)
         formatter->batch->longest_literals =
             MAX(formatter->batch->longest_literals,

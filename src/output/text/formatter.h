@@ -13,6 +13,7 @@ struct formatter {
     struct line_writer writer;
     struct stamper stamper;
     struct plan_cache templates;
+    struct map shared_templates; /* By the original, for all the classes that share its fields. */
     struct map contexts;
     struct array files; /* The text of the packet, and of the common context, last seen in each. */
     struct decoder packet_decoder;

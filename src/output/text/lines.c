@@ -146,6 +146,35 @@ static NEVER_INLINE char *put_title(const struct column *column, struct line *li
     return put_written(column, line, to);
 }
 
+struct process_text {
+    const struct stream_class *stream;
+    struct literal literal;
+};
+
+static COLD const struct process_text *add_process_text(struct line_writer *writer,
+                                                        const struct stream_class *stream)
+{
+    const struct pen pen = empty_pen(writer);
+    struct process_text *text = ARENA_NEW(&writer->arena, struct process_text, 1, &writer->error);
+    if (!text)
+        return NULL;
+    text->stream = stream;
+    text_add_process(&pen, stream);
+    const bool is_kept = literal_copy(&writer->arena, pen.out, &text->literal, &writer->error) &&
+                         map_put(&writer->processes, &writer->arena, (const void *)&text->stream,
+                                 sizeof(void *), text, &writer->error);
+    return is_kept ? text : NULL;
+}
+
+static NEVER_INLINE char *put_process(const struct column *column, struct line *line, char *to)
+{
+    const struct stream_class *stream = line->event->packet->facts.stream;
+    const struct process_text *text =
+        map_get(&column->writer->processes, (const void *)&stream, sizeof(void *));
+    text = text ? text : add_process_text(column->writer, stream);
+    return text ? put_kept(column, column->op, line, to, text->literal) : NULL;
+}
+
 static NEVER_INLINE char *put_symbol(const struct column *column, struct line *line, char *to)
 {
     struct line_writer *writer = column->writer;
@@ -353,6 +382,8 @@ static ALWAYS_INLINE char *put_field(const struct column *column, const struct o
         return put_kept(column, op, line, to, line_text(line->context));
     case OP_SYMBOL:
         return put_symbol(column, line, to);
+    case OP_PROCESS:
+        return put_process(column, line, to);
     case OP_TRACE_TITLE:
         return put_title(column, line, to);
     case OP_LITERAL:

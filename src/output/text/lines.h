@@ -38,6 +38,7 @@ struct line_writer {
     struct field_access access;
     struct symbol_finder finder;
     struct buffer value_text;
+    struct map processes; /* The text of OP_PROCESS, by stream class. */
     runnel_error error;
 
     /* The texts of lines are in the blocks of this arena. The last block is used again for each batch. */

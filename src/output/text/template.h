@@ -29,6 +29,7 @@ enum op_kind {
     OP_VALUE,   /* Anything. */
     OP_PACKET,  /* What the format shows of the stream and the packet. */
     OP_TRACE_TITLE,
+    OP_PROCESS, /* What text shows of the environment, where traces share a template. */
     OP_CONTEXT, /* The text of the common context, which has a template of its own. */
     OP_SYMBOL,  /* One part of the debugging information. */
     OP_LITERAL, /* Only its literal. */
@@ -111,6 +112,9 @@ extern const struct line_format text_format, jsonl_format, csv_format;
 struct template *template_compile(struct arena *arena, struct map *contexts, const struct style *style,
                                   const struct line_format *format, const struct plan *plan, bool is_general,
                                   runnel_error *err);
+
+/* From text.c. Writes what OP_PROCESS stands for. */
+void text_add_process(const struct pen *pen, const struct stream_class *stream);
 
 /* These are for formats. */
 

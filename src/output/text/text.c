@@ -63,26 +63,54 @@ static void add_log_level(struct heading *heading, const struct event_class *cls
     buffer_printf(heading->pen->out, "TRACE_%s (%d)", names[cls->log_level], (int)cls->log_level);
 }
 
+static void add_process(struct heading *heading, const struct model *model)
+{
+    add_part(heading, SHOW_HOSTNAME, "trace:hostname", model_env_text(model, "hostname"));
+    add_part(heading, SHOW_DOMAIN, "trace:domain", model_env_text(model, "domain"));
+    add_part(heading, SHOW_PROCNAME, "trace:procname", model_env_text(model, "procname"));
+    add_process_id(heading, model);
+}
+
+static struct heading start_heading(const struct pen *pen, const struct stream_class *stream)
+{
+    const bool has_names = pen->style->names & NAMES_HEADER;
+    return (struct heading){ pen, has_names, has_names && stream->clock, false };
+}
+
+void text_add_process(const struct pen *pen, const struct stream_class *stream)
+{
+    struct heading heading = start_heading(pen, stream);
+    add_process(&heading, stream->model);
+}
+
+/* Like models have the same entries in their environments, so only the text of these parts differs. */
+static void compile_process(struct heading *heading, struct builder *builder)
+{
+    const struct model *model = builder->plan->cls->stream->model;
+    struct buffer *literal = builder->pen.out;
+    const size_t start = literal->size;
+    add_process(heading, model);
+    if (!model->original || !heading->has_part)
+        return;
+    literal->size = start;
+    builder_add_op(builder, OP_PROCESS, NULL, NULL);
+}
+
 static void add_heading(struct builder *builder)
 {
     const struct pen *pen = &builder->pen;
     const struct event_class *cls = builder->plan->cls;
-    const struct model *model = cls->stream->model;
     const struct palette *colours = &pen->style->colours;
-    bool has_names = pen->style->names & NAMES_HEADER;
-    struct heading heading = { pen, has_names, has_names && cls->stream->clock, false };
+    struct heading heading = start_heading(pen, cls->stream);
     add_trace_title(&heading, builder);
-    add_part(&heading, SHOW_HOSTNAME, "trace:hostname", model_env_text(model, "hostname"));
-    add_part(&heading, SHOW_DOMAIN, "trace:domain", model_env_text(model, "domain"));
-    add_part(&heading, SHOW_PROCNAME, "trace:procname", model_env_text(model, "procname"));
-    add_process_id(&heading, model);
+    compile_process(&heading, builder);
     add_log_level(&heading, cls);
     add_part(&heading, SHOW_EMF, "model.emf.uri", cls->emf_uri);
     begin_part(&heading, "name", " ");
     buffer_add_text(pen->out, cls->identity.name ? colours->event_name : colours->unknown);
     style_add_unquoted(pen->style, pen->out, cls->identity.name ? cls->identity.name : "<unknown>");
     buffer_add_text(pen->out, colours->reset);
-    buffer_add_text(pen->out, has_names ? ", " : ": ");
+    buffer_add_text(pen->out, heading.has_names ? ", " : ": ");
 }
 
 static enum op_kind choose(const struct builder *builder, const struct field_class *cls)
