@@ -21,6 +21,18 @@ set_target_properties(runnel_python PROPERTIES
 if(SKBUILD)
     install(TARGETS runnel_python LIBRARY DESTINATION runnel COMPONENT python)
     install(TARGETS runnel_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+
+    # auditwheel bundles only what is linked. So each library that is loaded on first use gets an empty one that links
+    # it, in the folder that auditwheel puts on the search path. Loading that one then loads the bundled copy.
+    file(CONFIGURE OUTPUT generated/empty.c CONTENT "typedef int empty;\n")
+    foreach(name ${runnel_loaded_libraries})
+        set(target ${runnel_stem_${name}})
+        add_library(${target} MODULE ${PROJECT_BINARY_DIR}/generated/empty.c)
+        target_link_options(${target} PRIVATE -Wl,--no-as-needed)
+        target_link_libraries(${target} PRIVATE ${RUNNEL_${name}_LIBRARY})
+        add_dependencies(runnel_python ${target})
+        install(TARGETS ${target} LIBRARY DESTINATION runnel.libs COMPONENT python)
+    endforeach()
 else()
     file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/python/runnel/*.py)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/runnel)

@@ -69,6 +69,15 @@ dev_deb() {
     (cd build && cpack)
 }
 
+dev_wheel() {
+    dev_install build wheel
+    local python=build/conda/wheel/bin/python
+    [[ -x $python ]] || python=python3
+    rm -f build/wheel/*.whl
+    "$python" -m pip wheel --quiet --no-build-isolation --no-deps -Cbuild-dir=build/wheel --wheel-dir build/wheel .
+    "$python" packaging/bundle_wheel.py build/wheel/*.whl build
+}
+
 dev_abi() {
     dev_install build abi
     scripts/describe-abi packaging

@@ -5,7 +5,7 @@ dev_test() {
     local groups=(build test) folder=build selection=(-LE heavy) rest=()
     for word; do
         case $word in
-        --all) groups+=(heavy deb abi python) selection=() ;;
+        --all) groups+=(heavy deb abi python wheel) selection=() ;;
         --asan | --tsan) groups+=(sanitize) folder=build/${word#--} ;;
         *) rest+=("$word") ;;
         esac
