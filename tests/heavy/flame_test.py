@@ -79,6 +79,12 @@ class Recorded(TraceCase):
                     sum(weight for stack, weight in own.items() if "pipe_read" in stack), 35_000_000
                 )
 
+    def test_the_readme(self):
+        lines = re.findall(r"^(?:perf record|runnel flame) .*", (ROOT / "README.md").read_text(), re.M)
+        source = "int main(void) { for (volatile long i = 0; i < 100000000; i++) continue; }"
+        self.shell("\n".join([f"echo '{source}' | cc -x c - -o program", *lines]))
+        self.assertIn("<title>main (", (self.top / "flame.svg").read_text())
+
     def test_the_manual(self):
         page = (ROOT / "docs/flame.md").read_text()
         (self.top / "report.c").write_text(re.findall(r"```c\n(.*?)```", page, re.S)[0])

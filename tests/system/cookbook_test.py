@@ -1,5 +1,6 @@
 """Questions to traces that LTTng-UST records now: the cookbook's, and those that python3-bt2 can answer too."""
 
+import doctest
 import os
 import re
 import subprocess
@@ -50,21 +51,32 @@ class Recorded(bt2_answers.Questions):
         for name, content in MACHINE.files().items():
             (top / "kernel" / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def test_the_cookbook(self):
-        block = re.search(r"## Cookbook.*?```sh\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]
-        commands = re.findall(r"^runnel .*(?:\n +.*)*", block, re.M)
-        self.assertGreater(len(commands), 15)
+    def run_section(self, page, first, last):
+        text = (ROOT / "docs" / page).read_text()
+        section = text[text.index(first) : text.index(last)]
+        steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$`\n].*\n|\n)*)", section, re.M)
+        self.assertTrue(steps)
         environment = {**os.environ, "PATH": f"{Path(os.environ['RUNNEL']).parent}:{os.environ['PATH']}"}
-        for command in commands:
+        for command, wanted in steps:
             with self.subTest(command):
                 done = subprocess.run(
-                    ["sh", "-c", command], cwd=self.top, env=environment, capture_output=True, check=False
+                    ["sh", "-c", command],
+                    cwd=self.top,
+                    env=environment,
+                    capture_output=True,
+                    text=True,
+                    check=False,
                 )
-                self.assertEqual((done.returncode, done.stderr), (0, b""))
-                if " -w " in command:
-                    self.assertTrue((self.top / command.split()[-1]).exists())
-                else:
-                    self.assertRegex(done.stdout, rb"[1-9]|events:")
+                self.assertEqual((done.returncode, done.stderr), (0, ""))
+                self.assertTrue(
+                    doctest.OutputChecker().check_output(wanted, done.stdout, doctest.ELLIPSIS), done.stdout
+                )
+
+    def test_the_cookbook(self):
+        self.run_section("queries.md", "## Cookbook", "## Perfetto")
+
+    def test_the_page_on_symbols(self):
+        self.run_section("symbols.md", "# Names", "## LTTng")
 
     def test_the_example_in_c(self):
         block = re.search(r"```c\n(.*?)```", (ROOT / "docs/queries.md").read_text(), re.S)[1]

@@ -41,6 +41,11 @@ def examples():
     return found
 
 
+def steps(code):
+    """Each command of a block, and the output that follows it."""
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.M)
+
+
 class Shell:
     """One bash, which ends at the first command that fails."""
 
@@ -113,6 +118,9 @@ class Manual(StreamingTest):
         shell.type('lttng() { command lttng --no-sessiond "$@"; }')
         return shell
 
+    def assert_shows(self, got, wanted):
+        self.assertTrue(doctest.OutputChecker().check_output(wanted, got, doctest.ELLIPSIS), got)
+
     def count(self, name):
         return int(run(RUNNEL, "count", self.work / name).stdout)
 
@@ -130,26 +138,26 @@ class Manual(StreamingTest):
         self.assertRegex(shell.type("runnel trace"), r'job_begin: .* id = 1, kind = "odd" }\n$')
 
     def test_snapshots_and_recovery(self):
-        start, snapshot, kill, recover = self.example().splitlines()
+        (start, _), snapshot, (kill, _), recover = steps(self.example())
         shell = self.shell_beside_jobs()
         shell.type(start)
         probe = (RUNNEL, "recover", "--force", self.work / "rings", "-w", self.work / "probe")
         shell.await_fact(lambda: re.match("recovered [1-9]", run(*probe).stderr), "the first events")
-        for line in (snapshot, kill, recover):
-            shell.type(line)
+        self.assert_shows(shell.type(snapshot[0]), snapshot[1])
+        shell.type(f"{kill}; wait $! || true")
+        self.assert_shows(shell.type(recover[0]), recover[1])
         self.assertGreater(min(self.count("now"), self.count("last")), 0)
 
     def test_over_udp(self):
-        receive, send, stop = self.example().splitlines()
-        shell = self.shell_beside_jobs()
-        self.assertIn("127.0.0.1:5400", receive)
+        (receive, greeting), *others = steps(self.example())
+        shell, shown = self.shell_beside_jobs(), "udp://127.0.0.1:5400"
+        self.assertIn(shown, receive)
         shell.type(receive.replace(":5400", ":0"))
         shell.await_fact(lambda: re.search("listening on .*\n", shell.output), "the address")
-        self.assertIn("udp://127.0.0.1:5400", send)
-        shell.type(send.replace("udp://127.0.0.1:5400", shell.output.split()[-1]))
-        shell.type(stop)
-        shell.type("wait $!")
-        self.assertEqual(self.count("trace"), 20)
+        address = shell.output.split()[-1]
+        self.assertEqual(shell.output, greeting.replace(shown, address))
+        for command, wanted in others:
+            self.assert_shows(shell.type(command.replace(shown, address)), wanted)
 
     def test_stopping(self):
         command, wanted = self.example().removeprefix("$ ").replace("^C", "").split("\n", 1)
@@ -164,7 +172,7 @@ class Manual(StreamingTest):
         shell.type(f"{command} &")
         shell.await_fact(lambda: shell.output.count(" step: ") == 5120, "the events")
         got = shell.type("kill -INT $!; wait $!")
-        self.assertTrue(doctest.OutputChecker().check_output(wanted, "...\n" + got, doctest.ELLIPSIS), got)
+        self.assert_shows("...\n" + got, wanted)
 
     def test_folders(self):
         shell = self.shell_with_lttng()
@@ -179,22 +187,20 @@ class Manual(StreamingTest):
     def test_lttng_live(self):
         shell = self.shell_with_lttng()
         relay = self.lttng.relay()
-        code = self.example().replace(
-            "=net://localhost", f"=net://127.0.0.1:{relay.control_port}:{relay.data_port}"
-        )
-        code = code.replace("runnel net://localhost", f"runnel net://127.0.0.1:{relay.live_port}")
-        self.assertNotIn("localhost", code)
-        *set_up, listing, viewing = code.splitlines()
-        for line in set_up:
-            shell.type(line)
-        self.assertIn(f"/host/{socket.gethostname()}/s (timer", shell.type(listing))
+        set_up, session = examples()["test_lttng_live"]
+        for line in set_up.splitlines():
+            shell.type(line.replace("localhost", f"127.0.0.1:{relay.control_port}:{relay.data_port}"))
+        session = session.replace("localhost", f"127.0.0.1:{relay.live_port}")
+        (listing, sessions), (viewing, events) = steps(session)
+        self.assert_shows(shell.type(listing), sessions)
+        self.assertIn(f"/host/{socket.gethostname()}/s (timer", shell.output)
         shell.begin(viewing)
-        sessions = (RUNNEL, f"net://127.0.0.1:{relay.live_port}")
-        shell.await_fact(lambda: "1 client(s)" in run(*sessions).stdout, "the viewer")
+        probe = (RUNNEL, f"net://127.0.0.1:{relay.live_port}")
+        shell.await_fact(lambda: "1 client(s)" in run(*probe).stdout, "the viewer")
         self.lttng.trace(self.program, "3", "3")
         shell.await_fact(lambda: shell.output.count("app:empty") == 3, "the events")
         self.lttng.control("destroy", "s")
-        shell.finish()
+        self.assert_shows(shell.finish(), events)
 
     def test_from_c(self):
         (self.work / "main.c").write_text(self.example())

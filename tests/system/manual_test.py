@@ -8,11 +8,14 @@ import subprocess
 from pathlib import Path
 
 from handmade import TraceCase
+from made_dat import CALL, KERNEL, RETURN, Dat
 from made_kernel import Machine
+from made_perf import Attribute, Recording
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["RUNNEL_BUILD"])
 LINK = f"-I{ROOT}/include -I{ROOT}/runtime -L{BUILD} -Wl,-rpath,{BUILD}"
+RUNTIME_FLAGS = "$(pkg-config --cflags --libs runnel-rt)"
 
 
 def blocks(page, *languages, before=None):
@@ -26,17 +29,37 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
+def small_perf_data():
+    """A program runs for 3 ms, sleeps for 5 ms, and runs for 2 ms."""
+    made, ms, out = Recording(Attribute(has_switches=True)), 1_000_000, 1 << 13
+    made.sideband(3, made.pack("II", 4, 4) + b"program\0", ms, tid=4).sideband(14, b"", ms, tid=4)
+    made.sample(2 * ms, tid=4).sideband(14, b"", 4 * ms, tid=4, misc=out)
+    return made.sideband(14, b"", 9 * ms, tid=4).sideband(14, b"", 11 * ms, tid=4, misc=out).file()
+
+
+def small_function_graph():
+    dat = Dat(tasks="8 cat\n", symbols=f"{KERNEL:x} T vfs_read\n{KERNEL + 0x100:x} T ext4_file_read_iter\n")
+    steps = [(0, CALL, 0), (1000, CALL, 0x100), (7000, RETURN, 0x100), (500, RETURN, 0)]
+    dat.buffers[""] = {
+        0: [dat.page(1000, *(dat.record(ns, kind, 8, KERNEL + at, 0) for ns, kind, at in steps))]
+    }
+    return bytes(dat)
+
+
 class Manual(TraceCase):
     def setUp(self):
         self.top = self.folder()
         self.shell(blocks("reading.md", "sh")[0][1])
 
+    def environment(self):
+        path = f"{Path(os.environ['RUNNEL']).parent}:{os.environ['PATH']}"
+        return {**os.environ, "PATH": path, "XDG_CACHE_HOME": str(self.top / ".cache")}
+
     def shell(self, code):
-        environment = {**os.environ, "PATH": f"{Path(os.environ['RUNNEL']).parent}:{os.environ['PATH']}"}
         done = subprocess.run(
             ["bash", "-ec", code],
             cwd=self.top,
-            env=environment,
+            env=self.environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -65,15 +88,39 @@ class Manual(TraceCase):
             "translating.md",
             "results.md",
             "threads.md",
-            "other-formats.md",
         ):
             with self.subTest(page):
                 self.run_blocks(blocks(page, "sh", "console"))
 
     def test_questions(self):
         """cookbook_test.py runs the cookbook, on traces that it records."""
-        found = blocks("queries.md", "sh", "console") + blocks("sql.md", "sh", "console")
-        self.run_blocks([block for block in found if "runnel spans kernel" not in block[1]])
+        cookbook = set(blocks("queries.md", "console", before="## Perfetto"))
+        cookbook -= set(blocks("queries.md", "console", before="## Cookbook"))
+        pages = ("queries.md", "sql.md", "tables.md")
+        self.run_blocks(
+            [block for page in pages for block in blocks(page, "sh", "console") if block not in cookbook]
+        )
+
+    def test_other_formats(self):
+        (self.top / "perf.data").write_bytes(small_perf_data())
+        (self.top / "trace.dat").write_bytes(small_function_graph())
+        self.run_blocks(blocks("other-formats.md", "console"))
+
+    def test_the_symbols_of_firmware(self):
+        """cookbook_test.py runs the first example."""
+        self.run_blocks(blocks("symbols.md", "sh", "console")[1:])
+
+    def test_the_viewer(self):
+        [(_, code)] = blocks("viewer.md", "console")
+        index, view, address = re.fullmatch(r"(.*)\$ (runnel view .*?)\n(.*)", code, re.S).groups()
+        self.run_blocks([("console", index)])
+        words = [os.environ["RUNNEL"], *view.split()[1:]]
+        with subprocess.Popen(
+            words, cwd=self.top, env=self.environment(), stdout=subprocess.PIPE, text=True
+        ) as viewer:
+            got = viewer.stdout.readline()
+            viewer.terminate()
+        self.assertTrue(doctest.OutputChecker().check_output(address, got, doctest.ELLIPSIS), got)
 
     def test_rules(self):
         shutil.copytree(ROOT / "examples/freertos", self.top / "examples/freertos")
@@ -91,6 +138,12 @@ class Manual(TraceCase):
         kernel = self.trace(**Machine(seed=1, steps=200, has_wake_ups=True).files())
         code = "\n".join(command for command in commands if re.search("TRACE|KERNEL", command))
         self.run_blocks([("sh", code.replace("TRACE", "trace").replace("KERNEL", str(kernel)))])
+
+    def test_the_readmes_own_program(self):
+        [(_, source), (_, session)] = blocks("../README.md", "c", "console")
+        (self.top / "program.c").write_text(source)
+        session = session.replace("$ cc ", f"$ {self.compiler()} ")
+        self.run_blocks([("console", session.replace(RUNTIME_FLAGS, f"{LINK} -lrunnel-rt -pthread"))])
 
     def compiler(self):
         sanitize = [f"-fsanitize={kinds}" for kinds in [os.environ.get("RUNNEL_SANITIZE")] if kinds]
@@ -127,7 +180,7 @@ class Manual(TraceCase):
             if is_plain_gcc or "--functions" not in code:
                 code = code.replace("cc -O2", self.compiler() + " -O2")
                 flags = f"{LINK} -lrunnel-rt -pthread"
-                self.run_blocks([(language, code.replace("$(pkg-config --cflags --libs runnel-rt)", flags))])
+                self.run_blocks([(language, code.replace(RUNTIME_FLAGS, flags))])
 
     def test_links(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
