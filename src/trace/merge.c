@@ -1,5 +1,7 @@
 #include "trace/merge.h"
 
+#include "trace/key_list_private.h"
+
 #include <stdlib.h>
 
 #define KEY_ENDED UINT64_MAX
@@ -12,7 +14,8 @@ bool merge_init(struct merge *merge, size_t lane_count, runnel_error *err)
     for (; merge->leaf_count < lane_count; merge->leaf_count *= 2)
         merge->lane_bits++;
     merge->heads = calloc(merge->leaf_count, sizeof *merge->heads);
-    merge->tree = calloc(merge->leaf_count, sizeof *merge->tree);
+    merge->has_list = lane_count > 2 && lane_count <= KEY_LIST_ROOM && key_list_is_supported();
+    merge->tree = calloc(merge->has_list ? 1 + KEY_LIST_ROOM : merge->leaf_count, sizeof *merge->tree);
     merge->second_keys = calloc(merge->leaf_count, sizeof *merge->second_keys);
     return (merge->heads && merge->tree && merge->second_keys) || fail_memory(err);
 }
@@ -68,6 +71,23 @@ static uint64_t play(struct merge *merge, size_t node)
     return left_wins ? left : right;
 }
 
+static bool uses_list(const struct merge *merge)
+{
+    return merge->has_list && !merge->is_wide;
+}
+
+static void sort_keys(struct merge *merge)
+{
+    uint64_t *keys = merge->tree;
+    for (size_t i = 0; i <= KEY_LIST_ROOM; i++) {
+        const uint64_t key = i < merge->lane_count ? key_of(merge, i) : KEY_ENDED;
+        size_t place = i;
+        for (; place && keys[place - 1] > key; place--)
+            keys[place] = keys[place - 1];
+        keys[place] = key;
+    }
+}
+
 void merge_rebuild(struct merge *merge)
 {
     int64_t least = INT64_MAX;
@@ -80,13 +100,20 @@ void merge_rebuild(struct merge *merge)
     merge->is_wide = false;
     for (size_t i = 0; i < merge->lane_count; i++)
         merge->is_wide |= !fits(merge, &merge->heads[i]);
-    merge->tree[0] = play(merge, 1);
+    if (uses_list(merge))
+        sort_keys(merge);
+    else
+        merge->tree[0] = play(merge, 1);
     merge->drained = MERGE_NONE;
 }
 
 static void replay(struct merge *merge, size_t lane)
 {
     uint64_t key = key_of(merge, lane);
+    if (uses_list(merge)) {
+        merge->tree[0] = key_list_exchange_stored(merge->tree + 1, key);
+        return;
+    }
     for (size_t node = (merge->leaf_count + lane) / 2; node; node /= 2) {
         uint64_t other = merge->tree[node];
         if (beats(merge, other, key)) {
@@ -129,26 +156,43 @@ static ALWAYS_INLINE uint64_t play_match(uint64_t *loser, uint64_t key)
     return winner;
 }
 
+/* A copy of what a run needs, which the loops can keep in registers. */
+struct taking {
+    struct merge_head *restrict heads;
+    uint64_t *restrict second_keys;
+    uint64_t base;
+    unsigned lane_bits;
+};
+
+/* Takes the head of a lane. Unless that was the last of its batch, sets `*key` to that of the next. */
+static ALWAYS_INLINE bool take_head(const struct taking *taking, size_t lane, const runnel_event **taken,
+                                    uint64_t *key)
+{
+    const runnel_event *event = taking->heads[lane].next, *const end = taking->heads[lane].end;
+    *taken = event++;
+    taking->heads[lane].next = event;
+    if (UNLIKELY(event == end))
+        return false;
+    *key = taking->second_keys[lane];
+    event += event + 1 != end;
+    taking->second_keys[lane] = ((uint64_t)event->time - taking->base) << taking->lane_bits | lane;
+    return true;
+}
+
 /* `lane_bits` is the merge's. Where it is a constant, the matches need no loop. */
 static ALWAYS_INLINE size_t take_by_keys(struct merge *merge, const runnel_event **restrict run, size_t room,
                                          unsigned lane_bits)
 {
-    struct merge_head *restrict heads = merge->heads;
-    uint64_t *restrict tree = merge->tree, *restrict second_keys = merge->second_keys;
+    const struct taking taking = { merge->heads, merge->second_keys, (uint64_t)merge->base, lane_bits };
     const size_t leaf_count = (size_t)1 << lane_bits;
-    const uint64_t base = (uint64_t)merge->base;
-    uint64_t key = tree[0];
+    uint64_t *restrict tree = merge->tree, key = tree[0];
     size_t count = 0;
     while (count < room) {
         size_t lane = (size_t)key & (leaf_count - 1);
-        const runnel_event *event = run[count++] = heads[lane].next++;
-        if (UNLIKELY(++event == heads[lane].end)) {
+        if (!take_head(&taking, lane, &run[count++], &key)) {
             merge->drained = lane;
             break;
         }
-        key = second_keys[lane];
-        event += event + 1 != heads[lane].end;
-        second_keys[lane] = ((uint64_t)event->time - base) << lane_bits | lane;
 #pragma GCC unroll 8
         for (unsigned level = 1; level <= UNROLLED_LEVELS; level++)
             key = level <= lane_bits ? play_match(tree + (leaf_count >> level) + (lane >> level), key) : key;
@@ -158,6 +202,39 @@ static ALWAYS_INLINE size_t take_by_keys(struct merge *merge, const runnel_event
     }
     tree[0] = key;
     return count;
+}
+
+/* `vectors` is a constant, and they hold the keys of all lanes but one. */
+static FOR_KEY_LIST ALWAYS_INLINE size_t take_by_vectors(struct merge *merge,
+                                                         const runnel_event **restrict run, size_t room,
+                                                         unsigned vectors)
+{
+    const struct taking taking = { merge->heads, merge->second_keys, (uint64_t)merge->base,
+                                   merge->lane_bits };
+    const size_t lane_mask = merge->leaf_count - 1;
+    struct key_list list;
+    uint64_t key = merge->tree[0];
+    size_t count = 0;
+    key_list_load(&list, merge->tree + 1, vectors);
+    while (count < room) {
+        size_t lane = (size_t)key & lane_mask;
+        if (!take_head(&taking, lane, &run[count++], &key)) {
+            merge->drained = lane;
+            break;
+        }
+        key = key_list_exchange(&list, key, vectors);
+    }
+    merge->tree[0] = key;
+    key_list_store(&list, merge->tree + 1, vectors);
+    return count;
+}
+
+static FOR_KEY_LIST size_t take_listed(struct merge *merge, const runnel_event **run, size_t room)
+{
+    if (merge->lane_count <= 1 + KEYS_IN_VECTOR)
+        return take_by_vectors(merge, run, room, 1);
+    return merge->lane_count <= 1 + 2 * KEYS_IN_VECTOR ? take_by_vectors(merge, run, room, 2)
+                                                       : take_by_vectors(merge, run, room, KEY_LIST_VECTORS);
 }
 
 static size_t take_packed(struct merge *merge, const runnel_event **run, size_t room)
@@ -218,6 +295,8 @@ size_t merge_take(struct merge *merge, const runnel_event **run, size_t room)
         return take_alone(merge, run, room);
     if (merge->is_wide)
         return take_wide(merge, run, room);
+    if (merge->has_list)
+        return take_listed(merge, run, room);
     bool has_two = merge->leaf_count == 2 && merge->tree[1] != KEY_ENDED;
     return has_two ? take_from_two(merge, run, room) : take_packed(merge, run, room);
 }

@@ -1,4 +1,5 @@
-/* Merging batches of events in time: a tree of losers on integer keys. Ties go to the lower lane. */
+/* Merging batches of events in time: a tree of losers on integer keys, or for a few lanes a sorted list in
+ * vector registers, if the processor has wide ones. Ties go to the lower lane. */
 #ifndef TRACE_MERGE_H
 #define TRACE_MERGE_H
 
@@ -14,10 +15,11 @@ struct merge {
     struct merge_head *heads; /* One for each leaf; the caller fills the first `lane_count`. */
     size_t lane_count;
     size_t drained; /* The lane whose batch the last run used up, or MERGE_NONE. */
+    bool has_list;  /* Whether to keep a sorted list. It may be cleared before merge_rebuild(). */
 
     /* Private. A key is the time since `base`, then the lane; or, if times do not fit that, the lane alone.
      */
-    uint64_t *tree;        /* The winner, then the loser of each match. */
+    uint64_t *tree;        /* The winner, then the loser of each match, or the other keys in order. */
     uint64_t *second_keys; /* Of the event after each head, worked out ahead of need. */
     size_t leaf_count;
     unsigned lane_bits;

@@ -1,4 +1,4 @@
-/* The tree of losers, against picking the least head each time. */
+/* The tree of losers and the sorted list, against picking the least head each time. */
 #include "support/test.h"
 
 #include "trace/merge.h"
@@ -44,7 +44,7 @@ static void fill(size_t lanes, unsigned spread_bits, uint64_t *seed)
 static void test_any_lanes_merge_by_time_then_by_lane(void **state)
 {
     (void)state;
-    for (uint64_t round = 1; round <= 600; round++) {
+    for (uint64_t round = 1; round <= 1200; round++) {
         uint64_t seed = round;
         size_t lanes = (size_t)(round % MOST_LANES), taken[MOST_LANES] = { 0 };
         runnel_error err = { 0 };
@@ -52,6 +52,7 @@ static void test_any_lanes_merge_by_time_then_by_lane(void **state)
         const runnel_event *run[16];
         fill(lanes, (const unsigned[]){ 4, 30, 56, 59, 62 }[random_below(&seed, 5)], &seed);
         CHECK("memory", merge_init(&merge, lanes, &err));
+        merge.has_list &= round > 600;
         for (size_t i = 0; i < lanes; i++)
             give_batch(&merge, i, events[i], &seed);
         merge_rebuild(&merge);
