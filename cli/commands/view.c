@@ -89,6 +89,7 @@ static void show(struct viewing *viewing, struct trace *trace, const struct quer
     *catcher = (struct stop_catcher){ .effect = STOP_ENDS_INPUT, .reader = viewing->call->reader };
     stop_catch(catcher);
     viewer->stop_signal = &catcher->signal_number;
+    viewer->source.symbol_settings = hub && query->symbols ? &viewing->call->debug_info.settings : NULL;
     /* The hub has been stopped if a signal came before the first event. */
     if (!(hub && hub->must_stop) && viewer_open(viewer, trace, query, err)) {
         if (!viewing->is_announced)

@@ -9,6 +9,7 @@ from bt2_answers import seconds
 from made_dat import Dat, of_every_kind
 from made_linux import Linux
 from made_perf import Recording
+from made_programs import Program, UserTrace
 from made_recordings import lttng_kernel, lttng_programs, write_traces
 from mock_relay import MockRelay
 from sealed import KEY
@@ -126,6 +127,17 @@ class Growing(Sources):
             self.assert_shows(client, [3, 10])
             device.write(event(13))
             self.assert_shows(client, [3, 10, 13])
+
+    def test_functions_have_their_names(self):
+        program, made, base = Program.of_functions(self.work / "app.so", "outer"), UserTrace(), 1 << 40
+        made.load(program, base)
+        made.call(base + program.at["outer"])
+        append(self.work / "t/metadata", made.layout.metadata().encode())
+        append(self.work / "t/stream", made.layout.packet(made.events))
+        client = self.view("--follow", "--debug-info", self.work / "t")
+        self.assert_shows(client, [10, 20, 30])
+        self.assertIn("outer", client.get("names")["names"])
+        self.assertEqual([row["name"] for row in client.rows(kind="spans")], ["outer"])
 
     def test_a_limit_ends_the_reading(self):
         append(self.work / "t/metadata", METADATA)

@@ -6,6 +6,7 @@
 #include "analysis/stacks.h"
 #include "output/sql/plain.h"
 #include "output/sql/sql.h"
+#include "trace/learn_symbols.h"
 #include "view/server/json.h"
 #include "view/server/replay.h"
 
@@ -17,6 +18,7 @@ struct selected {
     struct snapshot *snapshot;
     struct query query;
     struct index_track track;
+    struct symbols *own_symbols;
     struct pass *pass;
     struct checkpoint checkpoint;
     struct buffer checkpoint_bytes;
@@ -61,6 +63,17 @@ static bool select_track(struct selected *selected, runnel_error *err)
            query_add_filter(&selected->query, &request->task.arena, selected->snapshot->trace, filter, err);
 }
 
+static bool learn_symbols(struct selected *selected, runnel_error *err)
+{
+    const struct symbol_settings *given = selected->work->request.viewer->source.symbol_settings;
+    if (!given)
+        return true;
+    struct symbol_settings settings = *given;
+    settings.is_optional = true;
+    selected->query.symbols = selected->own_symbols = symbols_new(&settings, err);
+    return selected->own_symbols && symbols_learn(selected->own_symbols, selected->snapshot->trace, err);
+}
+
 /* Whatever these two return, selected_free() must follow. */
 static bool select_events(struct selected *selected, struct work *work, runnel_error *err)
 {
@@ -68,7 +81,7 @@ static bool select_events(struct selected *selected, struct work *work, runnel_e
     if (!selected->snapshot)
         return false;
     selected->query = viewer_query(work->request.viewer, selected->snapshot, work->begin, work->end);
-    return work->track == NO_TRACK || select_track(selected, err);
+    return learn_symbols(selected, err) && (work->track == NO_TRACK || select_track(selected, err));
 }
 
 static void watch_run(void *work, const struct event_run *run, runnel_error *err)
@@ -105,6 +118,7 @@ static void selected_free(struct selected *selected)
 {
     pass_close(selected->pass);
     buffer_free(&selected->checkpoint_bytes);
+    symbols_free(selected->own_symbols);
     if (selected->snapshot)
         source_release(&selected->work->request.viewer->source, selected->snapshot);
 }

@@ -56,8 +56,7 @@ static struct snapshot *open_snapshot(const struct view_source *source, runnel_e
     runnel_reader *copy = source->open_copy(source->context, err);
     if (!copy)
         return NULL;
-    struct query query = reader_query(copy);
-    query.symbols = source->symbols;
+    const struct query query = reader_query(copy);
     struct snapshot *snapshot = snapshot_new(reader_trace(copy), &query, err);
     if (!snapshot) {
         runnel_reader_close(copy);

@@ -4,6 +4,7 @@
 #define VIEW_SERVER_SOURCE_H
 
 #include "reader/reader.h"
+#include "system/symbols.h"
 #include "view/server/task.h"
 
 /* Opens what has been stored so far, with the user's selection. NULL with `err` set. */
@@ -19,7 +20,9 @@ struct snapshot {
 struct view_source {
     copy_opener *open_copy; /* NULL unless the source grows. */
     void *context;
-    struct symbols *symbols;
+    /* Set if it grows and its functions get names. The indexer's symbols change as it reads, so a job needs
+     * its own. */
+    const struct symbol_settings *symbol_settings;
 
     /* Private. */
     struct view_task preparation; /* Of a finished trace, for seeking. */

@@ -40,7 +40,6 @@ bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query 
                                            .query = query,
                                            .avoids_cache = viewer->avoids_cache };
     struct view_index *index = NULL;
-    viewer->source.symbols = query->symbols;
     trace_repeat_notices(trace);
     trace_watch(trace, reading_goes_on, viewer, NULL);
     if (!source_begin(&viewer->source, trace, query, err) ||
