@@ -1,4 +1,7 @@
-"""The viewer's index: what it costs to build, and how soon the server answers from it."""
+"""The viewer's index: what it costs to build, and how soon the server answers from it.
+
+`--input base BUILD` also compares the indexing with another build's `spans`.
+"""
 
 import json
 import shutil
@@ -34,6 +37,14 @@ class Server:
     def get(self, path: str, **parameters: object) -> Any:
         return json.loads(self.fetch(path, **parameters))
 
+    def run_job(self, **parameters: object) -> None:
+        self.connection.request("POST", "/api/jobs", urlencode(parameters), self.headers)
+        path = f"jobs/{json.load(self.connection.getresponse())['id']}"
+        while (job := self.get(path))["state"] == "running":
+            continue
+        if job["error"]:
+            raise RuntimeError(job["error"])
+
     def milliseconds(self, path: str, **parameters: object) -> float:
         start = time.perf_counter()
         self.fetch(path, **parameters)
@@ -60,30 +71,38 @@ def serve(bench: Bench, cache: Path, *words: str | Path) -> Iterator[Server]:
 def building_rows(bench: Bench, name: str, trace: Path, cache: Path) -> None:
     index = Command(
         "index",
-        bench.runnel("index", trace),
+        bench.runnel("index", "-j", "1", trace),
         text,
         {"XDG_CACHE_HOME": str(cache)},
         before=lambda: shutil.rmtree(cache / "runnel", ignore_errors=True),
     )
-    spans = [Command("spans", bench.runnel("spans", trace), ignore)]
-    ours, theirs = bench.measure(index, *(bench.further_peers("spans", trace=trace) or spans))[:2]
+    builds = {"spans": bench.build, "the base's spans": bench.given_inputs.get("base")}
+    spans = [
+        Command(label, [build / "runnel", "spans", "-j", "1", trace], ignore)
+        for label, build in builds.items()
+        if build
+    ]
+    ours, *others = bench.measure(index, *spans)
     size = Path(str(ours.answer).strip()).stat().st_size
-    bench.figure(f"{name}: index", ours.cpu / theirs.cpu, "times the cost of spans", at_most=2.5)
+    for command, theirs in zip(spans, others, strict=True):
+        bench.figure(
+            f"{name}: index, against {command.name}", ours.cpu / theirs.cpu, "times the cost", at_most=2.5
+        )
     bench.figure(
         f"{name}: index, size", size / bench.events, "bytes an event", at_most=None if name == "cores" else 6
     )
     bench.figure(f"{name}: index, peak memory", ours.peak_mib, "MiB", at_most=512)
 
 
-def first_tile_row(bench: Bench, name: str, trace: Path, cache: Path) -> None:
+def first_tile_row(bench: Bench, row: str, cache: Path, *words: str | Path) -> None:
     start = time.perf_counter()
-    with serve(bench, cache, "--no-cache", trace) as server:
+    with serve(bench, cache, *words) as server:
         status = server.get("status")
         while status["begin"] is None:
             status = server.get("status", after=status["version"])
         zoom = (int(status["end"]) - int(status["begin"])).bit_length()
         server.fetch("tiles", lanes=0, zoom=zoom, first=int(status["begin"]) >> zoom >> TILE_SHIFT, count=1)
-        bench.figure(f"{name}: first tile, with no index yet", time.perf_counter() - start, "s", at_most=1)
+        bench.figure(row, time.perf_counter() - start, "s", at_most=1)
 
 
 def query_rows(bench: Bench, name: str, server: Server) -> None:
@@ -101,12 +120,20 @@ def query_rows(bench: Bench, name: str, server: Server) -> None:
     numbers = [lanes[0]["items"] * place // PLACES for place in range(PLACES)]
     items = [server.milliseconds("item", lane=lanes[0]["id"], number=number) for number in numbers]
     bench.figure(f"{name}: an item's fields, median", statistics.median(items), "ms", at_most=50)
+    start = time.perf_counter()
+    server.run_job(kind="spans", begin=begin + length - length // 1000)
+    bench.figure(
+        f"{name}: span statistics of the last thousandth", (time.perf_counter() - start) * 1000, "ms"
+    )
 
 
 def run(bench: Bench) -> None:
     for name in ("service", "firmware", "cores"):
         trace, cache = bench.trace(name), bench.folder()
         building_rows(bench, name, trace, cache)
-        first_tile_row(bench, name, trace, cache)
+        first_tile_row(bench, f"{name}: first tile, with no index yet", cache, "--no-cache", trace)
+        first_tile_row(bench, f"{name}: first tile, from the cache", cache, trace)
         with serve(bench, cache, trace) as server:
             query_rows(bench, name, server)
+    larger = bench.trace("firmware", 10 * bench.events)
+    first_tile_row(bench, "firmware, ten times as long: first tile", bench.folder(), larger)
