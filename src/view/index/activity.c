@@ -5,13 +5,13 @@
 static void add_activity(struct indexer *indexer, struct indexed_process *process, int64_t begin, int64_t end,
                          runnel_error *err)
 {
-    const struct item_lane *lane = track_lane(indexer->index, process->track, GROUP_ACTIVITY, 0, err);
-    if (!lane)
-        return;
-    const struct index_item item = {
-        .begin = begin, .end = MAX(begin, end), .name = lane->name, .related_track = NO_TRACK
-    };
-    track_add_item(indexer->index, process->track, GROUP_ACTIVITY, 0, &item, err);
+    *item_queue_add(&indexer->queue, err) = (struct queued_item){ process->track,
+                                                                  begin,
+                                                                  .end = MAX(begin, end),
+                                                                  .name = process->track->item_name,
+                                                                  .related_track = NO_TRACK,
+                                                                  .end_name = NO_NAME,
+                                                                  .group = GROUP_ACTIVITY };
 }
 
 static struct indexed_process *enter(struct indexer *indexer, const struct thread *thread, int64_t time,
@@ -85,7 +85,7 @@ void activity_take_event(struct indexer *indexer, const struct event_thread *own
 static void end_last_runs(struct indexer *indexer, runnel_error *err)
 {
     const struct indexed_cpu *cpus = indexer->cpus.items;
-    const int64_t end = indexer->index->last_time;
+    const int64_t end = indexer->density.last_time;
     for (size_t i = 0; i < MIN(indexer->system->cpu_count, indexer->cpus.capacity); i++) {
         const struct cpu *cpu = indexer->system->cpus[i];
         if (cpus[i].busy_process)
@@ -93,23 +93,25 @@ static void end_last_runs(struct indexer *indexer, runnel_error *err)
     }
 }
 
-void activity_show(struct indexer *indexer, bool is_at_end, runnel_error *err)
+void activity_finish(struct indexer *indexer, runnel_error *err)
 {
     struct indexed_process *const *processes = indexer->processes.items;
-    if (is_at_end)
-        end_last_runs(indexer, err);
+    end_last_runs(indexer, err);
+    for (size_t i = 0; i < indexer->processes.capacity; i++)
+        if (processes[i] && processes[i]->busy_count)
+            add_activity(indexer, processes[i], processes[i]->busy_since, processes[i]->busy_until, err);
+}
+
+void activity_show_open_items(struct indexer *indexer, runnel_error *err)
+{
+    struct indexed_process *const *processes = indexer->processes.items;
     for (size_t i = 0; i < indexer->processes.capacity && !failed(err); i++) {
-        struct indexed_process *process = processes[i];
+        const struct indexed_process *process = processes[i];
         if (!process || !process->busy_count)
             continue;
-        const struct item_lane *lane = track_lane(indexer->index, process->track, GROUP_ACTIVITY, 0, err);
-        if (lane && is_at_end)
-            add_activity(indexer, process, process->busy_since, process->busy_until, err);
-        else if (lane)
-            track_show_open_item(indexer->index, process->track, GROUP_ACTIVITY, 0,
-                                 &(struct index_item){ .begin = process->busy_since,
-                                                       .name = lane->name,
-                                                       .related_track = NO_TRACK },
-                                 err);
+        const struct index_item item = { .begin = process->busy_since,
+                                         .name = process->track->item_name,
+                                         .related_track = NO_TRACK };
+        track_show_open_item(indexer->index, process->track, GROUP_ACTIVITY, 0, &item, err);
     }
 }

@@ -31,7 +31,8 @@ struct lane_rows {
 struct track {
     enum track_kind kind;
     uint32_t number, parent;
-    runnel_thread who; /* Its name is the track's. */
+    runnel_thread who;  /* Its name is the track's. */
+    uint32_t item_name; /* For the lanes that store no names. */
     struct lane_rows groups[GROUP_COUNT];
 };
 
@@ -52,6 +53,7 @@ struct view_index {
     struct query query;
     struct index_cache *cache; /* NULL if the index is not to be kept. */
     bool needs_cache, is_kept;
+    unsigned change_depth; /* See index_begin_change(). */
 
     /* A notice may come while the indexer holds the other lock. */
     pthread_mutex_t notice_lock;
@@ -64,7 +66,6 @@ struct view_index {
     struct index_status status; /* Without the counts of the lists. */
     uint64_t open_version;      /* That of the lanes' open items, if they count. */
     struct index_overview overview;
-    int64_t first_time, last_time; /* Of the selected events, once the overview has a bin. */
     struct page_store store;
     struct arena arena;
     struct track **tracks;
@@ -78,54 +79,42 @@ struct view_index {
 void index_lock(struct view_index *index);
 void index_unlock(struct view_index *index);
 
+/* The lock as the building thread takes it, which may nest. Only that thread changes the names and the
+ * tracks' owners, so it reads those without the lock. */
+void index_begin_change(struct view_index *index);
+void index_end_change(struct view_index *index);
+
 /* From extent.c. TIME_NONE if the packets do not tell, or with `err` set. */
 int64_t index_guess_end(const struct view_index *index, runnel_error *err);
 
-/* The rest needs the lock. */
+/* These three are for the building thread, and take the lock if they change something. */
 
 /* The number of a name, which is added if it is new. 0 with `err` set. */
 uint32_t index_add_name(struct view_index *index, const char *text, runnel_error *err);
+
+/* NULL with `err` set. */
+struct track *index_add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
+                              const runnel_thread *who, runnel_error *err);
+
+/* The track's utid stays. */
+void track_update(struct view_index *index, struct track *track, uint32_t parent, const runnel_thread *who,
+                  runnel_error *err);
+
+/* The rest is from tracks.c, and needs the lock. */
 
 /* The lane's item that reaches the frontier, if it has one. */
 bool index_get_open_item(const struct view_index *index, const struct item_lane *lane,
                          struct index_item *item);
 
-/* From tracks.c. The first two give NULL only with `err` set. */
-
-struct track *index_add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
-                              const runnel_thread *who, runnel_error *err);
-
-/* The lane at that depth, which is added if it is new. */
+/* The lane at that depth, which is added if it is new. NULL with `err` set. */
 struct item_lane *track_lane(struct view_index *index, struct track *track, enum lane_group group,
                              size_t depth, runnel_error *err);
 
 size_t group_most_lanes(enum lane_group group);
 
-/* Changes what has changed. The track's utid stays. */
-void track_update(struct view_index *index, struct track *track, uint32_t parent, const runnel_thread *who,
-                  runnel_error *err);
-
-/* These two take the first lane from `depth` on that is free. They are false if there is none, or with `err`
- * set. An open item lasts until `open_version` changes. */
-bool track_add_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
-                    const struct index_item *item, runnel_error *err);
+/* Takes the first lane from `depth` on that is free, until `open_version` changes. False if there is none, or
+ * with `err` set. */
 bool track_show_open_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
                           const struct index_item *item, runnel_error *err);
-
-/* From overview.c. */
-
-void overview_widen(struct view_index *index, int64_t time);
-
-static ALWAYS_INLINE void overview_count(struct view_index *index, int64_t time)
-{
-    struct index_overview *overview = &index->overview;
-    uint64_t bin = ((uint64_t)time - (uint64_t)overview->begin) >> overview->zoom;
-    if (UNLIKELY(bin >= overview->bin_count || time < index->first_time)) {
-        overview_widen(index, time);
-        bin = ((uint64_t)time - (uint64_t)overview->begin) >> overview->zoom;
-    }
-    overview->counts[bin]++;
-    index->last_time = MAX(index->last_time, time);
-}
 
 #endif

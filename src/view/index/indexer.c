@@ -11,7 +11,8 @@ enum {
     LEAST_KEPT_NANOSECONDS = 1000 * 1000 * 1000,
     STEPS_PER_CLOCK_READING = 32,
     LEAST_CHECKPOINT_EVENTS = 1 << 16,
-    EVENTS_PER_CHECKPOINT_BYTE = 2, /* So that the state of many threads does not outweigh their items. */
+    LEAST_SEEK_TABLE_EVENTS = 1 << 23, /* The packet headers of a smaller trace are read in a moment. */
+    EVENTS_PER_CHECKPOINT_BYTE = 2,    /* So that the state of many threads does not outweigh their items. */
 };
 
 struct building {
@@ -29,13 +30,6 @@ static int64_t read_clock(void)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void unlock(struct indexer *indexer)
-{
-    if (indexer->holds_lock)
-        index_unlock(indexer->index);
-    indexer->holds_lock = false;
-}
-
 /* It is the last observer. Once the clock has stepped back, a time no longer tells where to read from. */
 static void end_run(void *context, const struct event_run *run, runnel_error *err)
 {
@@ -50,11 +44,11 @@ static void end_run(void *context, const struct event_run *run, runnel_error *er
     building->latest_time = latest;
     building->events_to_checkpoint -= MIN(building->events_to_checkpoint, run->count);
     if (steps_back && !building->has_stepped_back) {
-        indexer_lock(&building->indexer);
+        index_begin_change(building->indexer.index);
         building->indexer.index->checkpoint_count = 0;
+        index_end_change(building->indexer.index);
         building->has_stepped_back = true;
     }
-    unlock(&building->indexer);
 }
 
 static bool is_checkpoint_due(const struct building *building)
@@ -76,30 +70,42 @@ static void save_checkpoint(struct building *building, runnel_error *err)
         return;
     building->events_to_checkpoint =
         MAX((uint64_t)bytes->size * EVENTS_PER_CHECKPOINT_BYTE, LEAST_CHECKPOINT_EVENTS);
-    indexer_lock(&building->indexer);
+    index_begin_change(index);
     if (page_store_add(&index->store, bytes->data, bytes->size, &stored.page, err))
         ARENA_PUSH(&index->arena, index->checkpoints, index->checkpoint_count, stored, err);
+    index_end_change(index);
 }
 
-static void move_frontier(struct indexer *indexer, bool is_at_end, runnel_error *err)
+/* The queue has been drained, and the lock is held. */
+static void publish(struct indexer *indexer, bool is_at_end, runnel_error *err)
 {
     struct view_index *index = indexer->index;
     struct index_status *status = &index->status;
-    indexer_lock(indexer);
+    const struct event_density *density = &indexer->density;
     status->version++;
     status->event_count = indexer->event_count;
-    if (index->overview.bin_count) {
-        status->begin = index->first_time;
-        status->frontier = index->last_time;
-        status->end = is_at_end ? index->last_time : MAX(indexer->guessed_end, index->last_time);
+    index->overview = density->overview;
+    if (density->overview.bin_count) {
+        status->begin = density->first_time;
+        status->frontier = density->last_time;
+        status->end = is_at_end ? density->last_time : MAX(indexer->guessed_end, density->last_time);
     }
     index->open_version++;
     if (failed(err))
         return;
-    if (!is_at_end && index->overview.bin_count)
+    if (!is_at_end && density->overview.bin_count) {
         indexer_show_open_items(indexer, err);
-    activity_show(indexer, is_at_end, err);
+        activity_show_open_items(indexer, err);
+    }
     indexer_update_tracks(indexer, err);
+}
+
+static void move_frontier(struct indexer *indexer, runnel_error *err)
+{
+    item_queue_drain(&indexer->queue, err);
+    index_begin_change(indexer->index);
+    publish(indexer, false, err);
+    index_end_change(indexer->index);
 }
 
 static void read_trace(struct building *building, runnel_error *err)
@@ -111,10 +117,9 @@ static void read_trace(struct building *building, runnel_error *err)
         if (is_checkpoint_due(building))
             save_checkpoint(building, err);
         if (may_wait || (step % STEPS_PER_CLOCK_READING == 0 && read_clock() >= due)) {
-            move_frontier(indexer, false, err);
+            move_frontier(indexer, err);
             due = read_clock() + FRONTIER_NANOSECONDS;
         }
-        unlock(indexer);
     }
 }
 
@@ -131,6 +136,7 @@ static void remark(struct view_index *index, uint64_t count, const char *fate)
 
 static void free_indexer(struct indexer *indexer)
 {
+    item_queue_free(&indexer->queue);
     states_free(&indexer->states);
     cpu_runs_free(&indexer->runs);
     pairer_free(&indexer->pairer);
@@ -167,6 +173,27 @@ static void keep(struct view_index *index, runnel_error *err)
         trace_doubt(index->trace, "the index was not kept: %s", error.message);
 }
 
+static void finish(struct indexer *indexer, bool keeps, runnel_error *err)
+{
+    struct view_index *index = indexer->index;
+    if (!failed(err))
+        activity_finish(indexer, err);
+    item_queue_drain(&indexer->queue, err);
+    remark(index, indexer->queue.batch.shortened_count,
+           "of the spans, which are shown only by the events that ended them");
+    remark(index, indexer->queue.batch.left_out_count, "of the items, which are only in the tables");
+    if (failed(&index->notice_failure))
+        fail_with(err, &index->notice_failure);
+    if (keeps && indexer->event_count >= LEAST_SEEK_TABLE_EVENTS)
+        trace_prepare_seeking(index->trace, err);
+    index_begin_change(index);
+    publish(indexer, true, err);
+    index->status.is_complete = !failed(err);
+    if (index->status.is_complete && keeps)
+        keep(index, err);
+    index_end_change(index);
+}
+
 bool index_build(struct view_index *index, runnel_error *err)
 {
     struct building building = { .indexer.index = index,
@@ -181,23 +208,12 @@ bool index_build(struct view_index *index, runnel_error *err)
     if (!indexer->pass)
         return false;
     indexer->system = pass_system(indexer->pass);
-    if (indexer_listen(indexer, err) &&
-        pass_add(indexer->pass, &(struct observer){ &building, .take = end_run }, err))
-        read_trace(&building, err);
-    remark(index, indexer->shortened_count,
-           "of the spans, which are shown only by the events that ended them");
-    remark(index, indexer->left_out_count, "of the items, which are only in the tables");
-    if (failed(&index->notice_failure))
-        fail_with(err, &index->notice_failure);
-    const bool keeps = is_to_be_kept(index, read_clock() - start_time);
-    unlock(indexer);
-    if (keeps)
-        trace_prepare_seeking(index->trace, err);
-    move_frontier(indexer, true, err);
-    index->status.is_complete = !failed(err);
-    if (index->status.is_complete && keeps)
-        keep(index, err);
-    unlock(indexer);
+    if (item_queue_begin(&indexer->queue, index, err)) {
+        if (indexer_listen(indexer, err) &&
+            pass_add(indexer->pass, &(struct observer){ &building, .take = end_run }, err))
+            read_trace(&building, err);
+        finish(indexer, is_to_be_kept(index, read_clock() - start_time), err);
+    }
     free_indexer(indexer);
     buffer_free(&building.checkpoint);
     return !failed(err);

@@ -6,7 +6,13 @@
 #include "analysis/pairer.h"
 #include "analysis/states.h"
 #include "system/counters.h"
-#include "view/index/index_private.h"
+#include "view/index/item_queue.h"
+#include "view/index/overview.h"
+
+struct known_name {
+    const char *text;
+    uint32_t number;
+};
 
 struct indexed_process {
     struct track *track;
@@ -19,8 +25,7 @@ struct indexed_process {
 struct indexed_thread {
     struct track *track;
     struct indexed_process *busy_process; /* The one that counts it as busy, if any. */
-    const char *run_name;                 /* That of its last run, and its number. */
-    uint32_t run_name_number;
+    struct known_name run_name;
 };
 
 struct indexed_cpu {
@@ -35,7 +40,7 @@ struct indexer {
     struct pairer pairer;
     struct cpu_runs runs;
     struct states states;
-    bool holds_lock;
+    struct item_queue queue;
 
     struct arena arena;
     struct array threads, cpus; /* By the system's indexes, like the next, which holds pointers. */
@@ -43,24 +48,15 @@ struct indexer {
     struct map named_tracks; /* Of counters and of classes. */
     struct array span_names; /* One more than the index's number, by the pairer's. */
     uint32_t state_names[STATE_COUNT];
+    struct known_name lone_begin_name;
     struct plan_cache classes;
     struct counter_reader counter_reader;
     struct buffer text;
 
     int64_t guessed_end;
     uint64_t event_count;
-    uint64_t shortened_count, left_out_count; /* Of the items for which a track had no lane left. */
+    struct event_density density; /* Of the selected events. */
 };
-
-/* A pass may wait for its source, so the lock is taken only when a run of events first needs it. */
-static ALWAYS_INLINE void indexer_lock(struct indexer *indexer)
-{
-    if (UNLIKELY(!indexer->holds_lock))
-        index_lock(indexer->index);
-    indexer->holds_lock = true;
-}
-
-/* The rest needs the lock. */
 
 /* From owners.c: the tracks of the system's parts. Each adds what it does not find, and gives NULL only with
  * `err` set. A thread's or a CPU's entry moves when another is added. */
@@ -81,8 +77,17 @@ static ALWAYS_INLINE struct indexed_thread *indexer_thread(struct indexer *index
 struct indexed_process *indexer_process(struct indexer *indexer, const struct process *process,
                                         runnel_error *err);
 struct indexed_cpu *indexer_cpu(struct indexer *indexer, const struct cpu *cpu, runnel_error *err);
-struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
-                                runnel_error *err);
+struct track *indexer_add_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
+                                    runnel_error *err);
+
+static ALWAYS_INLINE struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu,
+                                                     enum track_kind kind, runnel_error *err)
+{
+    const struct indexed_cpu *cpus = indexer->cpus.items;
+    return LIKELY(cpu->index < indexer->cpus.capacity && cpus[cpu->index].tracks[kind])
+               ? cpus[cpu->index].tracks[kind]
+               : indexer_add_cpu_track(indexer, cpu, kind, err);
+}
 
 /* `process` may be NULL. */
 struct track *indexer_counter_track(struct indexer *indexer, uint32_t name, const struct process *process,
@@ -104,14 +109,18 @@ void activity_take_switch(struct indexer *indexer, const struct event_thread *ow
 void activity_take_event(struct indexer *indexer, const struct event_thread *own, int64_t time,
                          bool is_in_span, runnel_error *err);
 
-/* Shows the processes that are busy as open items or, at the end, stores those. */
-void activity_show(struct indexer *indexer, bool is_at_end, runnel_error *err);
+/* It needs the lock, and a drained queue. */
+void activity_show_open_items(struct indexer *indexer, runnel_error *err);
+
+/* Stores what reaches the trace's end. */
+void activity_finish(struct indexer *indexer, runnel_error *err);
 
 /* From items.c. */
 
 /* Adds the analyses whose results become items. */
 bool indexer_listen(struct indexer *indexer, runnel_error *err);
 
+/* It needs the lock, and a drained queue. */
 void indexer_show_open_items(struct indexer *indexer, runnel_error *err);
 
 #endif

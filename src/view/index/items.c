@@ -13,12 +13,31 @@ static ALWAYS_INLINE struct index_item item_of(int64_t begin, int64_t end, uint3
     return (struct index_item){ .begin = begin, .end = end, .name = name, .related_track = NO_TRACK };
 }
 
-/* `track` is NULL after a failure. */
+/* `track` is NULL after a failure. `end_name` is as in a queued item. */
+static ALWAYS_INLINE void add_at_depth(struct indexer *indexer, struct track *track, enum lane_group group,
+                                       size_t depth, const struct index_item *item, uint32_t end_name,
+                                       runnel_error *err)
+{
+    if (UNLIKELY(!track))
+        return;
+    struct queued_item *queued = item_queue_add(&indexer->queue, err);
+    *queued = (struct queued_item){ track,
+                                    item->begin,
+                                    { item->end },
+                                    item->name,
+                                    item->related_track,
+                                    end_name,
+                                    (uint8_t)group,
+                                    (uint8_t)MIN(depth, SHARED_DEPTH),
+                                    item->is_open };
+    if (group == GROUP_COUNTER)
+        queued->value = item->value;
+}
+
 static ALWAYS_INLINE void add_item(struct indexer *indexer, struct track *track, enum lane_group group,
                                    const struct index_item *item, runnel_error *err)
 {
-    if (track && !track_add_item(indexer->index, track, group, 0, item, err))
-        indexer->left_out_count++;
+    add_at_depth(indexer, track, group, 0, item, NO_NAME, err);
 }
 
 /* Linux has an idle thread for each CPU, which is no thread to its users. */
@@ -27,13 +46,28 @@ static ALWAYS_INLINE bool has_own_track(const struct thread *thread)
     return thread && !(thread->is_idle && thread->key.host->is_linux);
 }
 
+static ALWAYS_INLINE struct track *track_of_thread(struct indexer *indexer, const struct thread *thread,
+                                                   runnel_error *err)
+{
+    const struct indexed_thread *own = indexer_thread(indexer, thread, err);
+    return own ? own->track : NULL;
+}
+
 static ALWAYS_INLINE struct track *track_of(struct indexer *indexer, const struct thread *thread,
                                             const struct cpu *cpu, runnel_error *err)
 {
-    if (!has_own_track(thread))
-        return indexer_cpu_track(indexer, cpu, TRACK_EVENTS, err);
-    const struct indexed_thread *own = indexer_thread(indexer, thread, err);
-    return own ? own->track : NULL;
+    return has_own_track(thread) ? track_of_thread(indexer, thread, err)
+                                 : indexer_cpu_track(indexer, cpu, TRACK_EVENTS, err);
+}
+
+/* `text` may be NULL. It outlasts the indexer, so its address tells whether it has been seen. */
+static ALWAYS_INLINE uint32_t number_of_name(struct indexer *indexer, struct known_name *recent,
+                                             const char *text, runnel_error *err)
+{
+    text = text ? text : "";
+    if (recent->text != text)
+        *recent = (struct known_name){ text, index_add_name(indexer->index, text, err) };
+    return recent->number;
 }
 
 /* Events. */
@@ -114,13 +148,12 @@ static void take_event(void *context, const runnel_event *event, const struct ev
     struct indexer *indexer = context;
     if (!event_has_time(event) || (!event->cycles && event_is_made_up(event)))
         return;
-    indexer_lock(indexer);
     if (UNLIKELY(sched_kind_is_switch(own->sched_kind)))
         activity_take_switch(indexer, own, event->time, err);
     if (!own->is_selected)
         return;
     indexer->event_count++;
-    overview_count(indexer->index, event->time);
+    density_count(&indexer->density, event->time);
     if (own->thread && !own->cpu->host->has_switches)
         activity_take_event(indexer, own, event->time, is_in_span, err);
     const struct indexed_class *cls = class_of(indexer, event->plan, err);
@@ -163,18 +196,11 @@ static void take_span(void *context, const struct open_span *span, const struct 
                       runnel_error *err)
 {
     struct indexer *indexer = context;
-    indexer_lock(indexer);
     struct track *track = track_of_span(indexer, span, err);
     struct index_item item = item_of(span->begin, end->time, name_of_span(indexer, span, err));
     item.is_open = !end->event;
-    if (!track || LIKELY(track_add_item(indexer->index, track, group_of_span(span), span->depth, &item, err)))
-        return;
     const struct indexed_class *cls = end->event ? class_of(indexer, end->event->plan, err) : NULL;
-    item = item_of(end->time, end->time, cls ? cls->name : 0);
-    if (cls && track_add_item(indexer->index, track, GROUP_INSTANTS, 0, &item, err))
-        indexer->shortened_count++;
-    else
-        indexer->left_out_count++;
+    add_at_depth(indexer, track, group_of_span(span), span->depth, &item, cls ? cls->name : NO_NAME, err);
 }
 
 /* Its length is not known, so it is shown as the event that began it. */
@@ -183,13 +209,11 @@ static void take_lone_begin(void *context, const struct open_span *span, runnel_
     struct indexer *indexer = context;
     if (span->is_early)
         return;
-    indexer_lock(indexer);
     struct track *track = track_of_span(indexer, span, err);
     const char *name = span->action->event_name;
     const struct index_item item =
-        item_of(span->begin, span->begin, index_add_name(indexer->index, name ? name : "", err));
-    if (track && !track_add_item(indexer->index, track, group_of_span(span), span->depth, &item, err))
-        indexer->left_out_count++;
+        item_of(span->begin, span->begin, number_of_name(indexer, &indexer->lone_begin_name, name, err));
+    add_at_depth(indexer, track, group_of_span(span), span->depth, &item, NO_NAME, err);
 }
 
 static void take_open_span(void *context, const struct open_span *span, const struct span_end *end,
@@ -210,10 +234,7 @@ static bool describe_run(struct indexer *indexer, const struct thread *thread, c
     struct indexed_thread *own = indexer_thread(indexer, thread, err);
     if (!own)
         return false;
-    name = name ? name : "";
-    if (own->run_name != name)
-        own->run_name_number = index_add_name(indexer->index, own->run_name = name, err);
-    item->name = own->run_name_number;
+    item->name = number_of_name(indexer, &own->run_name, name, err);
     item->related_track = own->track->number;
     return !failed(err);
 }
@@ -222,7 +243,6 @@ static void take_run(void *context, const struct cpu_run *run, runnel_error *err
 {
     struct indexer *indexer = context;
     struct index_item item = item_of(run->begin, run->end, 0);
-    indexer_lock(indexer);
     struct track *track = indexer_cpu_track(indexer, run->cpu, TRACK_CPU, err);
     if (run->is_selected && !run->thread->is_idle &&
         describe_run(indexer, run->thread, run->who.name, &item, err))
@@ -251,11 +271,10 @@ static void take_state(void *context, const struct state_interval *interval, run
     struct indexer *indexer = context;
     if (!states_select(&indexer->states, interval, err))
         return;
-    indexer_lock(indexer);
     struct index_item item =
         item_of(interval->begin, interval->end, name_of_state(indexer, interval->state, err));
     item.related_track = track_of_waker(indexer, interval->wake_up.waker, err);
-    add_item(indexer, track_of(indexer, interval->thread, NULL, err), GROUP_STATES, &item, err);
+    add_item(indexer, track_of_thread(indexer, interval->thread, err), GROUP_STATES, &item, err);
 }
 
 bool indexer_listen(struct indexer *indexer, runnel_error *err)
@@ -299,7 +318,7 @@ static void show_open_state(struct indexer *indexer, struct thread *thread, runn
         !states_select(&indexer->states, &(struct state_interval){ thread, .name = thread->name }, err))
         return;
     const int64_t since = MAX(current->since, pass_range(indexer->pass, thread->key.host).begin);
-    struct track *track = track_of(indexer, thread, NULL, err);
+    struct track *track = track_of_thread(indexer, thread, err);
     const struct index_item item = item_of(since, since, name_of_state(indexer, current->state, err));
     if (track)
         track_show_open_item(indexer->index, track, GROUP_STATES, 0, &item, err);

@@ -1,66 +1,33 @@
-/* Appending to a lane, and the encoding of its items. */
-#include "view/index/lane.h"
+/* Leaves, summaries and pages: making them, and decoding a leaf. */
+#include "view/index/lane_writer.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-enum { MOST_ITEM_BYTES = 40, IS_OPEN = 1, HAS_RELATED = 2, NAME_SHIFT = 2, VALUE_IS_REAL = 1 };
-
-static bool stores_names(enum lane_kind kind)
-{
-    return kind != LANE_COUNTER && kind != LANE_ACTIVITY;
-}
-
-static ALWAYS_INLINE uint8_t *put_number(uint8_t *to, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        *to++ = (uint8_t)(number | 0x80);
-    *to++ = (uint8_t)number;
-    return to;
-}
-
-/* Most counters hold small natural numbers, which need fewer than a double's eight bytes. */
-static uint8_t *put_value(uint8_t *to, double value)
-{
-    if (!signbit(value) && value < 0x1p53 && (double)(uint64_t)value == value)
-        return put_number(to, (uint64_t)value << 1);
-    *to++ = VALUE_IS_REAL;
-    memcpy(to, &value, sizeof value);
-    return to + sizeof value;
-}
-
-static ALWAYS_INLINE uint8_t *put_item(uint8_t *to, enum lane_kind kind, int64_t last_end,
-                                       const struct index_item *item)
-{
-    const bool has_related = item->related_track != NO_TRACK;
-    to = put_number(to, (uint64_t)item->begin - (uint64_t)last_end);
-    if (kind == LANE_COUNTER)
-        return put_value(to, item->value);
-    if (kind != LANE_INSTANTS)
-        to = put_number(to, item_length(item));
-    if (!stores_names(kind))
-        return to;
-    to = put_number(to, (uint64_t)item->name << NAME_SHIFT | (has_related ? HAS_RELATED : 0) |
-                            (item->is_open ? IS_OPEN : 0));
-    return has_related ? put_number(to, item->related_track) : to;
-}
 
 struct leaf_bytes {
     const uint8_t *next, *end;
     bool is_short;
 };
 
+/* Near the end of the bytes, or for a number of over 56 bits. */
+static NEVER_INLINE uint64_t take_number_carefully(struct leaf_bytes *bytes)
+{
+    uint8_t copy[9] = { 0 };
+    const size_t left = (size_t)(bytes->end - bytes->next);
+    memcpy(copy, bytes->next, MIN(left, sizeof copy));
+    const unsigned size = (unsigned)__builtin_ctz(copy[0] | 0x100U) + 1;
+    bytes->is_short |= size > left;
+    bytes->next += MIN(size, left);
+    return copy[0] ? load_le64(copy) >> size & low_mask(7 * size) : load_le64(copy + 1);
+}
+
 static ALWAYS_INLINE uint64_t take_number(struct leaf_bytes *bytes)
 {
-    uint64_t number = 0;
-    for (unsigned shift = 0; bytes->next < bytes->end && shift < 64; shift += 7) {
-        const uint8_t byte = *bytes->next++;
-        number |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    bytes->is_short = true;
-    return 0;
+    if (UNLIKELY(bytes->end - bytes->next < 8 || !*bytes->next))
+        return take_number_carefully(bytes);
+    const uint64_t word = load_le64(bytes->next);
+    const unsigned size = (unsigned)__builtin_ctzll(word) + 1;
+    bytes->next += size;
+    return word >> size & low_mask(7 * size);
 }
 
 static double take_value(struct leaf_bytes *bytes)
@@ -188,8 +155,8 @@ static ALWAYS_INLINE struct lane_summary summarise(struct item_lane *lane, const
     return summary;
 }
 
-bool item_lane_append(struct item_lane *lane, struct page_store *store, const struct index_item *item,
-                      runnel_error *err)
+bool item_lane_append_fully(struct item_lane *lane, struct page_store *store, const struct index_item *item,
+                            runnel_error *err)
 {
     struct buffer *page = &lane->leaves.last;
     const size_t place = lane->count % LEAF_ITEMS;

@@ -32,9 +32,9 @@ struct lane_summary {
 };
 
 struct page_list {
+    struct buffer last; /* The page that is being filled. */
     struct page *pages;
     size_t count, capacity;
-    struct buffer last; /* The page that is being filled. */
 };
 
 struct lane_level {
@@ -42,25 +42,25 @@ struct lane_level {
     struct lane_summary parent; /* Of the summaries that are too few to have one yet. */
 };
 
+/* What every item changes comes first, since thousands of lanes may take turns. */
 struct item_lane {
     enum lane_kind kind;
-    uint32_t number, track;
-    uint32_t group, depth; /* Its place in the track. */
-    uint32_t name;         /* Of every item, for the kinds that store none. */
-    uint64_t count;        /* Of the items in leaves. */
-    int64_t begin, end;    /* Of those. */
-    double least, most;
+    uint32_t name;            /* Of every item, for the kinds that store none. */
+    uint64_t count;           /* Of the items in leaves. */
+    int64_t end, begin;       /* Of those. */
+    uint64_t open_version;    /* `open` counts if this is the index's. */
     struct lane_summary leaf; /* Of the leaf that is not full. */
     struct page_list leaves;
+    uint32_t number, track;
+    uint32_t group, depth; /* Its place in the track. */
+    double least, most;
     struct lane_level *levels;
     size_t level_count;
 
     /* A CPU's first run is known only at the end of the pass, so one item may be put before the others. */
     struct index_item early;
     bool has_early;
-    /* An item that had not ended when the frontier last moved. It counts if `open_version` is the index's. */
-    struct index_item open;
-    uint64_t open_version;
+    struct index_item open; /* An item that had not ended when the frontier last moved. */
 };
 
 static inline uint64_t item_length(const struct index_item *item)
@@ -78,10 +78,6 @@ static inline bool item_lane_is_free_at(const struct item_lane *lane, int64_t ti
 {
     return !lane->count || time >= lane->end;
 }
-
-/* The lane must be free at the item's begin. After a failure it is as it was. */
-bool item_lane_append(struct item_lane *lane, struct page_store *store, const struct index_item *item,
-                      runnel_error *err);
 
 bool item_lane_add_level(struct item_lane *lane, runnel_error *err);
 void item_lane_free(struct item_lane *lane);

@@ -19,6 +19,18 @@ void index_unlock(struct view_index *index)
     pthread_mutex_unlock(&index->lock);
 }
 
+void index_begin_change(struct view_index *index)
+{
+    if (!index->change_depth++)
+        index_lock(index);
+}
+
+void index_end_change(struct view_index *index)
+{
+    if (!--index->change_depth)
+        index_unlock(index);
+}
+
 static struct view_index *index_new(const struct index_request *request, runnel_error *err)
 {
     struct view_index *index = failed(err) ? NULL : calloc(1, sizeof *index);

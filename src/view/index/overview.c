@@ -1,4 +1,5 @@
-/* The density of events. Its bins are merged as the trace turns out to be longer. */
+#include "view/index/overview.h"
+
 #include "view/index/index_private.h"
 
 static uint64_t bins_between(int64_t first, int64_t last, unsigned zoom)
@@ -15,11 +16,11 @@ static void change_bins(struct index_overview *overview, int64_t begin, unsigned
             old.counts[i];
 }
 
-void overview_widen(struct view_index *index, int64_t time)
+static void widen(struct event_density *density, int64_t time)
 {
-    struct index_overview *overview = &index->overview;
-    const int64_t first = overview->bin_count ? MIN(index->first_time, time) : time;
-    const int64_t last = overview->bin_count ? MAX(index->last_time, time) : time;
+    struct index_overview *overview = &density->overview;
+    const int64_t first = overview->bin_count ? MIN(density->first_time, time) : time;
+    const int64_t last = overview->bin_count ? MAX(density->last_time, time) : time;
     unsigned zoom = overview->zoom;
     while (bins_between(first, last, zoom) >= MOST_OVERVIEW_BINS)
         zoom++;
@@ -27,8 +28,17 @@ void overview_widen(struct view_index *index, int64_t time)
     if (begin != overview->begin || zoom != overview->zoom)
         change_bins(overview, begin, zoom);
     overview->bin_count = (size_t)bins_between(first, last, zoom) + 1;
-    index->first_time = first;
-    index->last_time = last;
+    density->first_time = first;
+    density->last_time = last;
+}
+
+void density_count_anywhere(struct event_density *density, int64_t time)
+{
+    struct index_overview *overview = &density->overview;
+    widen(density, time);
+    overview->counts[bins_between(overview->begin, time, overview->zoom)]++;
+    density->last_bin = &overview->counts[overview->bin_count - 1];
+    density->last_bin_end = density->last_time | (int64_t)((UINT64_C(1) << overview->zoom) - 1);
 }
 
 void index_get_overview(struct view_index *index, struct index_overview *overview)

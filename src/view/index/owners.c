@@ -69,8 +69,8 @@ struct indexed_cpu *indexer_cpu(struct indexer *indexer, const struct cpu *cpu, 
 
 /* Where there is a scheduler, a CPU's other tracks fold into that of its runs. Elsewhere, its track of events
  * has only spans, and a stream stands for a CPU that is not known. */
-static NEVER_INLINE struct track *add_cpu_track(struct indexer *indexer, const struct cpu *cpu,
-                                                enum track_kind kind, runnel_error *err)
+static struct track *new_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
+                                   runnel_error *err)
 {
     char name[48] = "Spans";
     runnel_thread who = UNKNOWN_THREAD;
@@ -85,13 +85,11 @@ static NEVER_INLINE struct track *add_cpu_track(struct indexer *indexer, const s
     return index_add_track(indexer->index, kind, parent ? parent->number : NO_TRACK, &who, err);
 }
 
-struct track *indexer_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
-                                runnel_error *err)
+struct track *indexer_add_cpu_track(struct indexer *indexer, const struct cpu *cpu, enum track_kind kind,
+                                    runnel_error *err)
 {
     struct indexed_cpu *own = indexer_cpu(indexer, cpu, err);
-    if (!own || LIKELY(own->tracks[kind]))
-        return own ? own->tracks[kind] : NULL;
-    return own->tracks[kind] = add_cpu_track(indexer, cpu, kind, err);
+    return own ? own->tracks[kind] = new_cpu_track(indexer, cpu, kind, err) : NULL;
 }
 
 /* `owner` tells apart the tracks that have one kind and one name. */

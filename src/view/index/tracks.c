@@ -23,8 +23,8 @@ static const char *keep_text(struct view_index *index, const char *text, runnel_
     return text && !failed(err) ? index->names[number] : NULL;
 }
 
-struct track *index_add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
-                              const runnel_thread *who, runnel_error *err)
+static struct track *add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
+                               const runnel_thread *who, runnel_error *err)
 {
     struct track *track = ARENA_NEW(&index->arena, struct track, 1, err);
     if (!track)
@@ -32,6 +32,9 @@ struct track *index_add_track(struct view_index *index, enum track_kind kind, ui
     *track = (struct track){ kind, (uint32_t)index->track_count, parent, .who = *who };
     track->who.name = keep_text(index, who->name, err);
     track->who.host = keep_text(index, who->host, err);
+    if (kind == TRACK_PROCESS || kind == TRACK_COUNTER)
+        track->item_name =
+            index_add_name(index, kind == TRACK_COUNTER && who->name ? who->name : "busy", err);
     index->status.track_version++;
     if (failed(err) || !ARENA_PUSH(&index->arena, index->tracks, index->track_count, track, err))
         return NULL;
@@ -41,6 +44,15 @@ struct track *index_add_track(struct view_index *index, enum track_kind kind, ui
                : NULL;
 }
 
+struct track *index_add_track(struct view_index *index, enum track_kind kind, uint32_t parent,
+                              const runnel_thread *who, runnel_error *err)
+{
+    index_begin_change(index);
+    struct track *track = add_track(index, kind, parent, who, err);
+    index_end_change(index);
+    return track;
+}
+
 void track_update(struct view_index *index, struct track *track, uint32_t parent, const runnel_thread *who,
                   runnel_error *err)
 {
@@ -48,12 +60,14 @@ void track_update(struct view_index *index, struct track *track, uint32_t parent
     const bool is_renamed = who->name && (!own->name || strcmp(own->name, who->name) != 0);
     if (!is_renamed && track->parent == parent && own->tid == who->tid && own->upid == who->upid)
         return;
+    index_begin_change(index);
     own->name = is_renamed ? keep_text(index, who->name, err) : own->name;
     own->tid = who->tid;
     own->pid = who->pid;
     own->upid = who->upid;
     track->parent = parent;
     index->status.track_version++;
+    index_end_change(index);
 }
 
 struct item_lane *track_lane(struct view_index *index, struct track *track, enum lane_group group,
@@ -73,34 +87,9 @@ struct item_lane *track_lane(struct view_index *index, struct track *track, enum
     lane->track = track->number;
     lane->group = group;
     lane->depth = (uint32_t)depth;
-    if (group == GROUP_ACTIVITY || group == GROUP_COUNTER)
-        lane->name =
-            index_add_name(index, group == GROUP_COUNTER && track->who.name ? track->who.name : "busy", err);
+    lane->name = track->item_name;
     index->status.track_version++;
     return rows->lanes[depth] = lane;
-}
-
-static bool takes_early_item(const struct item_lane *lane)
-{
-    return (lane->kind == LANE_RUNS || lane->kind == LANE_STATES) && !lane->has_early;
-}
-
-bool track_add_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
-                    const struct index_item *item, runnel_error *err)
-{
-    const struct lane_rows *rows = &track->groups[group];
-    for (depth = MIN(depth, SHARED_DEPTH); depth < groups[group].most_lanes; depth++) {
-        struct item_lane *lane = LIKELY(depth < rows->count) ? rows->lanes[depth] : NULL;
-        if (UNLIKELY(!lane) && !(lane = track_lane(index, track, group, depth, err)))
-            return false;
-        if (LIKELY(item_lane_is_free_at(lane, item->begin)))
-            return item_lane_append(lane, &index->store, item, err);
-        if (takes_early_item(lane) && item->end <= lane->begin) {
-            lane->early = *item;
-            return lane->has_early = true;
-        }
-    }
-    return false;
 }
 
 bool track_show_open_item(struct view_index *index, struct track *track, enum lane_group group, size_t depth,
