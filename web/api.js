@@ -7,6 +7,7 @@
  * @property {string} title
  * @property {"indexing" | "complete" | "failed"} state
  * @property {boolean} is_live
+ * @property {boolean} is_reopened
  * @property {string | null} error
  * @property {string | null} begin
  * @property {string | null} end
@@ -89,8 +90,19 @@ async function get(path, parameters, signal) {
     return (await request(`${path}?${encode(parameters)}`, { signal })).json();
 }
 
-/** @type {(after?: number) => Promise<Status>} */
-export const getStatus = (after) => get("status", { after });
+/** @type {boolean | undefined} */
+let wasReopened;
+
+/**
+ * Once the server has opened the trace again, its numbers of tracks, lanes and names are new.
+ * @param {number} [after]
+ * @returns {Promise<Status>}
+ */
+export async function getStatus(after) {
+    const status = await get("status", { after });
+    if (status.is_reopened !== (wasReopened ??= status.is_reopened)) location.reload();
+    return status;
+}
 
 /** @type {() => Promise<Overview>} */
 export const getOverview = () => get("overview", {});

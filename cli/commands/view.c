@@ -95,14 +95,64 @@ static void show(struct viewing *viewing, struct trace *trace, const struct quer
         if (!viewing->is_announced)
             announce(viewing);
         viewer_build(viewer);
-        if (!catcher->signal_number)
+        if (!viewer_must_stop(viewer))
             viewing->call->status = runnel_error_report(&viewer->error, stderr);
-        while (!catcher->signal_number)
+        while (!viewer_must_stop(viewer))
             pause_for(100 * MILLISECOND);
     }
-    server_close(viewing->server);
-    viewing->server = NULL;
+    server_pause(viewing->server);
     stop_release(catcher);
+}
+
+/* What a pipe has given cannot be read again. */
+static bool can_reopen(const struct call *call)
+{
+    const char *const paths[] = { call->input.metadata_path, call->input.rules_path, call->input.key_path };
+    for (size_t i = 0; i < COUNT_OF(paths) + call->operands.count; i++) {
+        const char *path = i < COUNT_OF(paths) ? paths[i] : call->operands.words[i - COUNT_OF(paths)];
+        if (path && (strcmp(path, "-") == 0 || path_is_pipe(path)))
+            return false;
+    }
+    return true;
+}
+
+static void reset_viewer(struct viewing *viewing, bool is_reopened)
+{
+    struct call *call = viewing->call;
+    viewing->viewer = (struct viewer){
+        .title = call->operands.count ? call->operands.words[0] : "",
+        .in_utc = call->input.in_utc,
+        .avoids_cache = viewing->settings->avoids_cache,
+        .is_reopened = is_reopened,
+        .notices.sink = { .handler = report_notice, .context = &call->report },
+    };
+    call->input.live.settings.may_be_provisional = !is_reopened && can_reopen(call);
+}
+
+static void open_and_show(struct viewing *viewing, runnel_error *err)
+{
+    struct query query;
+    struct trace *trace = call_open_query(viewing->call, &query, err);
+    if (trace)
+        show(viewing, trace, &query, err);
+}
+
+/* Opening some traces takes every packet's header. So that a large one is shown at once, a sample stands in
+ * for those until they have been read, and rarely it misleads. */
+static void reopen(struct viewing *viewing, runnel_error *err)
+{
+    struct call *call = viewing->call;
+    fputs("a file is not one stream in order of time, so the trace is read again; earlier warnings may not "
+          "hold\n",
+          stderr);
+    viewer_free(&viewing->viewer);
+    symbols_free(call->symbols);
+    runnel_reader_close(call->reader);
+    call->symbols = NULL;
+    call->reader = NULL;
+    reset_viewer(viewing, true);
+    if (server_resume(viewing->server, err))
+        open_and_show(viewing, err);
 }
 
 static void run(struct call *call, void *own, runnel_error *err)
@@ -110,20 +160,16 @@ static void run(struct call *call, void *own, runnel_error *err)
     const struct view_settings *settings = own;
     struct viewing viewing = { .call = call, .settings = settings };
     struct viewer *viewer = &viewing.viewer;
-    struct query query;
-    viewer->title = call->operands.count ? call->operands.words[0] : "";
-    viewer->in_utc = call->input.in_utc;
-    viewer->avoids_cache = settings->avoids_cache;
-    viewer->notices.sink = (struct notice_sink){ .handler = report_notice, .context = &call->report };
+    reset_viewer(&viewing, false);
     call->input.span_rules = &settings->rules;
     call->input.notices = (struct notice_sink){ .handler = viewer_take_notice, .context = viewer };
     call->input.live.follows |= has_piped_packets(call);
     call->input.live.on_storing = begin_live;
     call->input.live.context = &viewing;
     viewing.server = server_open(viewer, settings->port, err);
-    struct trace *trace = call_open_query(call, &query, err);
-    if (trace)
-        show(&viewing, trace, &query, err);
+    open_and_show(&viewing, err);
+    if (viewer->source.must_reopen && !viewing.catcher.signal_number)
+        reopen(&viewing, err);
     server_close(viewing.server);
     viewer_free(viewer);
     temporary_remove(&viewing.redirect);

@@ -16,6 +16,7 @@ struct layout_builder {
     struct layouts *layouts;
     struct read_context *reading;
     uint64_t few_packets; /* A file with no more packets than this is always scanned. */
+    bool may_be_provisional;
 };
 
 struct layout *layouts_add(struct layouts *layouts, struct packet_range_list *ranges, runnel_error *err)
@@ -157,27 +158,44 @@ static bool add_odd_file(const struct layout_builder *builder, const struct data
 
 /* With no stream id to tell them apart, a second CPU may turn up anywhere in a file. With narrow times, one
  * packet that is read out of its order puts all later events a period late. No sample rules out either. */
+static bool sample_is_too_little(const struct packet_range_list *sample)
+{
+    const struct packet_facts *first = &sample->first.facts;
+    bool may_mix_cpus = sample->first.cpu != NO_CPU && !(first->roles & ROLE_STREAM_ID);
+    return may_mix_cpus || (first->stream->clock && first->sequence_mask && !packet_has_full_begin(first));
+}
+
 static bool needs_scan(const struct layout_builder *builder, const struct packet_range_list *sample,
                        runnel_error *err)
 {
     if (is_odd(sample) || !sample->count || sample->is_whole)
         return is_odd(sample);
-    bool may_mix_cpus = sample->first.cpu != NO_CPU && !(sample->first.facts.roles & ROLE_STREAM_ID);
-    const struct packet_facts *first = &sample->first.facts;
-    bool times_need_order = first->stream->clock && first->sequence_mask && !packet_has_full_begin(first);
-    return may_mix_cpus || times_need_order ||
-           rest_may_be_odd(builder->reading, sample, builder->few_packets, err);
+    struct layouts *layouts = builder->layouts;
+    const struct data_file *file = sample->items->file;
+    const bool is_too_little = sample_is_too_little(sample);
+    if ((is_too_little && (!builder->may_be_provisional || file->folder->is_recording)) ||
+        rest_may_be_odd(builder->reading, sample, builder->few_packets, err))
+        return true;
+    if (is_too_little &&
+        ARRAY_RESERVE(layouts->skipped_files, layouts->skipped_capacity, layouts->skipped_count, err))
+        layouts->skipped_files[layouts->skipped_count++] = file;
+    return false;
+}
+
+static bool take_sample(struct read_context *reading, const struct data_file *file,
+                        struct packet_range_list *sample, runnel_error *err)
+{
+    const struct packet_range_request request = { .range_bytes = UINT64_MAX,
+                                                  .most_packets = SAMPLED_PACKETS,
+                                                  .by_cpu = true };
+    return !file_is_pipe(file) && packet_ranges_find(reading, file, &request, sample, err);
 }
 
 static enum file_verdict add_file(const struct layout_builder *builder, const struct data_file *file,
                                   runnel_error *err)
 {
-    const struct packet_range_request request = { .range_bytes = UINT64_MAX,
-                                                  .most_packets = SAMPLED_PACKETS,
-                                                  .by_cpu = true };
     struct packet_range_list sample = { 0 };
-    bool is_stray = !file_is_pipe(file) &&
-                    packet_ranges_find(builder->reading, file, &request, &sample, err) && sample.is_stray;
+    bool is_stray = take_sample(builder->reading, file, &sample, err) && sample.is_stray;
     is_stray = is_stray && !seal_lists_file(file, builder->reading->settings.key, err);
     /* A sealed file was written in order. It is never sorted, so any other order is reported as an error. */
     if (!failed(err) && !file->origin.model->seal && needs_scan(builder, &sample, err))
@@ -255,7 +273,8 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
     for (size_t i = 0; i < catalog->file_count; i++)
         total = add_saturating(total, catalog->files[i]->size);
     const struct layout_builder builder = { layouts, reading,
-                                            SMALL_FILE_PACKETS / MAX(catalog->file_count, 1) };
+                                            SMALL_FILE_PACKETS / MAX(catalog->file_count, 1),
+                                            layouts->may_be_provisional && total > SMALL_INPUT_BYTES };
     for (size_t i = 0; i < catalog->index_count; i++)
         if (!index_check(reading, &catalog->indexes[i], err))
             return false;
@@ -275,6 +294,23 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
     return true;
 }
 
+static bool is_plain_file(struct read_context *reading, const struct data_file *file, runnel_error *err)
+{
+    struct layouts found = { 0 };
+    add_odd_file(&(struct layout_builder){ &found, .reading = reading }, file, err);
+    const bool is_plain = found.count == 1 && !found.items->is_scanned && found.items->ranges->cls;
+    layouts_free(&found);
+    return is_plain;
+}
+
+bool layouts_confirm(const struct layouts *layouts, struct read_context *reading, runnel_error *err)
+{
+    for (size_t i = 0; i < layouts->skipped_count; i++)
+        if (!is_plain_file(reading, layouts->skipped_files[i], err))
+            return false;
+    return !failed(err);
+}
+
 void layouts_free(struct layouts *layouts)
 {
     for (size_t i = 0; layouts->checked && i < layouts->count; i++)
@@ -282,6 +318,7 @@ void layouts_free(struct layouts *layouts)
     free(layouts->checked);
     for (size_t i = 0; i < layouts->count; i++)
         free(layouts->items[i].ranges);
+    free((void *)layouts->skipped_files);
     free(layouts->items);
     *layouts = (struct layouts){ 0 };
 }

@@ -30,6 +30,11 @@ struct layouts {
     size_t count, capacity;
     /* NULL, or for each item a copy that has been scanned and checked; one with no ranges has not. */
     struct layout *checked;
+    /* Set before they are built, it lets a large input's samples stand in where every header is needed. If
+     * any did, the layouts are provisional: they are right only if layouts_confirm() says so. */
+    bool may_be_provisional;
+    const struct data_file **skipped_files;
+    size_t skipped_count, skipped_capacity;
 };
 
 /* The packet ranges from `first` up to, but not including, `end`. */
@@ -40,6 +45,11 @@ struct extent {
 /* A file that cannot be read is left out, with a notice. */
 bool layouts_build(struct layouts *layouts, struct read_context *reading, const struct catalog *catalog,
                    runnel_error *err);
+
+/* Reads the headers that provisional layouts skipped. False if a file turns out not to be one stream in
+ * order, or with `err` set. */
+bool layouts_confirm(const struct layouts *layouts, struct read_context *reading, runnel_error *err);
+
 void layouts_free(struct layouts *layouts);
 
 /* The copy has packet ranges of its own, for the caller to free. */

@@ -114,6 +114,7 @@ static void note_end(struct packet_range_list *list, const struct gap *gap, uint
 static void skim(struct window *window, const struct packet_range_request *request,
                  struct loss_counters *loss_counters, struct packet_range_list *list, runnel_error *err)
 {
+    const atomic_bool *must_stop = window->reading->settings.must_stop;
     struct framer framer;
     struct frame frame;
     struct gap gap;
@@ -122,6 +123,10 @@ static void skim(struct window *window, const struct packet_range_request *reque
     framer.searcher.is_skimming = true;
     for (size_t count = 0; count < request->most_packets && framer_next(&framer, &frame, &gap, err);
          count++) {
+        if (must_stop && *must_stop) {
+            error_set(err, RUNNEL_STOPPED, "the reading was stopped");
+            return;
+        }
         if (framer.is_unproven && frame.stop < window->file_end)
             continue;
         struct packet_range range = range_of_packet(window->file, &frame);

@@ -18,6 +18,7 @@ struct read_settings {
     size_t window_bytes;
     size_t most_descriptors;
     atomic_ulong *kibibytes_read; /* For showing progress; may be NULL. */
+    const atomic_bool *must_stop; /* It ends a scan of packet headers; may be NULL. */
     bool resyncs;
     bool allows_clear; /* Packets need not be encrypted, though there is a key. */
     bool is_eager;     /* A packet that decodes is given without waiting to see what follows it. */

@@ -159,6 +159,7 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         return false;
     size_buffers(trace);
     cursor->reading.settings = trace->settings;
+    trace->layouts.may_be_provisional = wanted->live && wanted->live->may_be_provisional;
     return layouts_build(&trace->layouts, &cursor->reading, &trace->catalog, err) &&
            cuts_load(&trace->catalog, &request, err) &&
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(trace, &cursor->reading, err)) &&

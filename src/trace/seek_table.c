@@ -5,19 +5,42 @@
 
 #include <stdlib.h>
 
-bool trace_prepare_seeking(struct trace *trace, runnel_error *err)
+static struct cursor *open_scanner(struct trace *trace, const atomic_bool *must_stop, runnel_error *err)
 {
-    if (trace_is_one_pass(trace))
-        return !failed(err);
     struct cursor *cursor = cursor_open(trace, &QUERY_ALL, &(struct cursor_opts){ .is_silent = true }, err);
+    if (cursor)
+        cursor_reading(cursor)->settings.must_stop = must_stop;
+    return cursor;
+}
+
+/* The trace keeps a cursor for its next user. */
+static void close_scanner(struct cursor *cursor)
+{
+    cursor_reading(cursor)->settings.must_stop = NULL;
+    cursor_close(cursor);
+}
+
+bool trace_prepare_seeking(struct trace *trace, const atomic_bool *must_stop, runnel_error *err)
+{
+    struct cursor *cursor = trace_is_one_pass(trace) ? NULL : open_scanner(trace, must_stop, err);
     struct extent extent;
     if (!cursor)
-        return false;
+        return !failed(err);
     cursor_learn_order(cursor);
     for (size_t i = 0; i < trace->layouts.count && cursor_check(cursor, err); i++)
         cursor_locate(cursor, i, &extent, err);
-    cursor_close(cursor);
+    close_scanner(cursor);
     return !failed(err);
+}
+
+bool trace_confirm_layouts(struct trace *trace, const atomic_bool *must_stop, runnel_error *err)
+{
+    struct cursor *cursor = trace->layouts.skipped_count ? open_scanner(trace, must_stop, err) : NULL;
+    if (!cursor)
+        return !failed(err);
+    const bool holds = layouts_confirm(&trace->layouts, cursor_reading(cursor), err);
+    close_scanner(cursor);
+    return holds;
 }
 
 /* A packet range is saved without its file and its class, so it must have those of the file's first packet.

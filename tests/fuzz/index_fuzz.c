@@ -71,7 +71,7 @@ static void prepare(void)
     setenv("XDG_CACHE_HOME", place.result, 1);
     write_trace();
     struct view_index *index = open_index(&reader);
-    if (!trace_prepare_seeking(reader_trace(reader), &err) || !index_build(index, &err) ||
+    if (!trace_prepare_seeking(reader_trace(reader), NULL, &err) || !index_build(index, &err) ||
         !file_read(index_get_path(index), SIZE_MAX / 2, &sound_file, &err))
         abort();
     snprintf(index_path, sizeof index_path, "%s", index_get_path(index));

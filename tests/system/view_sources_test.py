@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from bt2_answers import seconds
+from lttng_daemon import wait_until
 from made_dat import Dat, of_every_kind
 from made_linux import Linux
 from made_perf import Recording
@@ -13,7 +14,7 @@ from made_programs import Program, UserTrace
 from made_recordings import lttng_kernel, lttng_programs, write_traces
 from mock_relay import MockRelay
 from sealed import KEY
-from streaming import BARE_METADATA, METADATA, append, event, packet
+from streaming import BARE_METADATA, METADATA, SECONDS, append, event, packet
 from viewer_client import ViewerTest
 
 FREERTOS = Path(__file__).resolve().parents[2] / "examples/freertos"
@@ -102,6 +103,42 @@ class Finished(Sources):
         client.await_status()
         threads = {track["name"]: track for track in client.tracks() if track["kind"] == "thread"}
         self.assertLessEqual({"states", "spans"}, {lane["kind"] for lane in threads["logger"]["lanes"]})
+
+
+class Large(Sources):
+    """Packets with a CPU and no stream id, of which `view` at first looks only at a sample."""
+
+    COUNT, PACKET_BYTES = 4200, 16 << 10
+
+    def write(self, stray):
+        """The packet numbered `stray` is of a second CPU, and belongs at the start."""
+        layout = METADATA.replace(b"stream_instance_id", b"spare").replace(b"packet_seq_num", b"cpu_id")
+        append(self.work / "t/metadata", layout)
+        with (self.work / "t/stream").open("wb") as sparse:
+            for i in range(self.COUNT):
+                data = packet(1, [5]) if i == stray else packet(0, [10 * i + 1])
+                sparse.seek(i * self.PACKET_BYTES)
+                sparse.write(data[:28] + (8 * self.PACKET_BYTES).to_bytes(4, "little") + data[32:])
+            sparse.truncate(self.COUNT * self.PACKET_BYTES)
+        return self.work / "t"
+
+    def await_complete(self, client):
+        """A request that is waiting when the trace is opened again fails."""
+        wait_until(lambda: b'"complete"' in client.send("GET", "/api/status")[1], "the index", SECONDS)
+        first = [int(row["time"]) for row in client.get("events", limit=3)["events"]]
+        return client.get("status")["is_reopened"], first
+
+    def test_a_sample_that_holds(self):
+        self.assertEqual(self.await_complete(self.view(self.write(None))), (False, [1, 11, 21]))
+        self.assertEqual((self.command.interrupt(), self.command.messages), (0, ""))
+
+    def test_a_sample_that_misleads_even_with_a_cached_index(self):
+        trace = self.write(1001)
+        for _ in range(2):
+            self.assertEqual(self.await_complete(self.view(trace)), (True, [1, 5, 11]))
+            self.assertEqual(self.command.interrupt(), 0)
+            self.assertIn("read again", self.command.messages)
+            self.finished("index", trace)
 
 
 class Growing(Sources):

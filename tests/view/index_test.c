@@ -35,7 +35,7 @@ static void open_subject(struct subject *subject, bool needs_cache)
     *subject = (struct subject){ runnel_reader_open("trace", NULL, &err), .query = QUERY_ALL };
     CHECK_OK("opening the trace", &err);
     const struct index_request request = { reader_trace(subject->reader), &subject->query, !needs_cache,
-                                           needs_cache };
+                                           .needs_cache = needs_cache };
     subject->index = index_open(&request, &err);
     CHECK_OK("opening the index", &err);
 }

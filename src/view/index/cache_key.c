@@ -94,6 +94,16 @@ static bool add_folder(struct cache_key *key, const struct trace *trace, const s
     return add_status(key, folder->metadata_path);
 }
 
+/* Provisional layouts that are wrong differ in this from those that the index was built with. */
+static void add_layouts(struct cache_key *key, const struct layouts *layouts)
+{
+    add_number(key, layouts->count);
+    for (size_t i = 0; i < layouts->count; i++) {
+        add_number(key, layouts->items[i].is_scanned);
+        add_number(key, layouts->items[i].ranges->cls != NULL);
+    }
+}
+
 static void add_ids(struct cache_key *key, const struct id_set *set)
 {
     add_number(key, set->count);
@@ -133,6 +143,7 @@ bool cache_key_make(struct cache_key *key, const struct trace *trace, const stru
     add_number(key, sizeof(struct lane_summary));
     add_number(key, trace_flags(trace));
     add_query(key, query);
+    add_layouts(key, trace_layouts(trace));
     for (size_t i = 0; i < catalog->folder_count; i++)
         if (!add_folder(key, trace, catalog->folders[i]))
             return false;

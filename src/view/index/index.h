@@ -20,6 +20,7 @@ struct index_request {
     /* The index is wanted for the cache's sake. It is kept however quickly it was built, it is an error if it
      * cannot be, and a cached one is checked whole. */
     bool needs_cache;
+    const atomic_bool *is_provisional; /* While it is set, the trace's layouts may be wrong. May be NULL. */
 };
 
 /* Quick: takes a sound cached index if there is one, and else starts an empty one. NULL with `err` set. */
@@ -34,7 +35,7 @@ bool index_build(struct view_index *index, runnel_error *err);
  * calls it, before or during index_build() and on that thread. */
 void index_add_notice(struct view_index *index, const runnel_notice *notice);
 
-/* After index_build(): the file in the cache that holds the index; NULL if there is none. */
+/* The file in the cache that holds the index; NULL if there is none. */
 const char *index_get_path(const struct view_index *index);
 
 /* No other call may be running. It may be NULL. */

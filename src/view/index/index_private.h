@@ -53,6 +53,7 @@ struct view_index {
     struct query query;
     struct index_cache *cache; /* NULL if the index is not to be kept. */
     bool needs_cache, is_kept;
+    const atomic_bool *is_provisional;
     unsigned change_depth; /* See index_begin_change(). */
 
     /* A notice may come while the indexer holds the other lock. */

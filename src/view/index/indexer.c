@@ -154,7 +154,8 @@ static void free_indexer(struct indexer *indexer)
 /* An index that is quick to build is not worth its room. */
 static bool is_to_be_kept(const struct view_index *index, int64_t building_time)
 {
-    return index->cache && (index->needs_cache || building_time >= LEAST_KEPT_NANOSECONDS);
+    return index->cache && !(index->is_provisional && *index->is_provisional) &&
+           (index->needs_cache || building_time >= LEAST_KEPT_NANOSECONDS);
 }
 
 /* An index that cannot be kept can still be used. */
@@ -185,7 +186,7 @@ static void finish(struct indexer *indexer, bool keeps, runnel_error *err)
     if (failed(&index->notice_failure))
         fail_with(err, &index->notice_failure);
     if (keeps && indexer->event_count >= LEAST_SEEK_TABLE_EVENTS)
-        trace_prepare_seeking(index->trace, err);
+        trace_prepare_seeking(index->trace, NULL, err);
     index_begin_change(index);
     publish(indexer, true, err);
     index->status.is_complete = !failed(err);

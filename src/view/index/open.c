@@ -50,6 +50,7 @@ static struct view_index *index_new(const struct index_request *request, runnel_
     pthread_mutex_init(&index->turn, NULL);
     pthread_mutex_init(&index->lock, NULL);
     index->needs_cache = request->needs_cache;
+    index->is_provisional = request->is_provisional;
     if (!request->avoids_cache && index_cache_find(index, err) && !index->cache && request->needs_cache)
         error_set(err, RUNNEL_USAGE,
                   "this index cannot be kept: that takes a cache folder and a finished trace that is not "

@@ -323,9 +323,7 @@ struct server *server_open(struct viewer *viewer, uint16_t port, runnel_error *e
     server->viewer = viewer;
     server->jobs = NO_JOBS;
     server->bell[0] = server->bell[1] = -1;
-    server->has_thread = prepare(server, err) && listen_on_loopback(server, port, err) &&
-                         thread_start_masked(&server->thread, serve, server, err);
-    if (server->has_thread)
+    if (prepare(server, err) && listen_on_loopback(server, port, err) && server_resume(server, err))
         return server;
     server_close(server);
     return NULL;
@@ -347,18 +345,32 @@ static void drop_exchanges(struct server *server)
             continue;
         task_wait(&exchange->request.task);
         finish_exchange(exchange, &exchange->request.task.error);
+        server->exchanges[i] = NULL;
     }
+}
+
+void server_pause(struct server *server)
+{
+    server->must_stop = true;
+    if (server->has_thread)
+        pthread_join(server->thread, NULL);
+    server->has_thread = false;
+    drop_exchanges(server);
+    jobs_free(&server->jobs);
+    server->jobs = NO_JOBS;
+}
+
+bool server_resume(struct server *server, runnel_error *err)
+{
+    server->must_stop = false;
+    return server->has_thread = thread_start_masked(&server->thread, serve, server, err);
 }
 
 void server_close(struct server *server)
 {
     if (!server)
         return;
-    server->must_stop = true;
-    if (server->has_thread)
-        pthread_join(server->thread, NULL);
-    drop_exchanges(server);
-    jobs_free(&server->jobs);
+    server_pause(server);
     if (server->bell_event)
         libevent.event_free(server->bell_event);
     if (server->http)
@@ -384,6 +396,17 @@ const char *server_address(const struct server *server)
 {
     (void)server;
     return "";
+}
+
+void server_pause(struct server *server)
+{
+    (void)server;
+}
+
+bool server_resume(struct server *server, runnel_error *err)
+{
+    (void)server;
+    return !failed(err);
 }
 
 void server_close(struct server *server)

@@ -14,6 +14,11 @@ struct server *server_open(struct viewer *viewer, uint16_t port, runnel_error *e
 /* The page's address, with the token. */
 const char *server_address(const struct server *server);
 
+/* Cancels every task, waits for them, and forgets the jobs. Until server_resume(), new requests wait and the
+ * viewer may change. */
+void server_pause(struct server *server);
+bool server_resume(struct server *server, runnel_error *err);
+
 /* Cancels every task, and waits for them. It may be NULL. */
 void server_close(struct server *server);
 

@@ -23,18 +23,27 @@ bool source_begin(struct view_source *source, struct trace *trace, const struct 
     return !failed(err);
 }
 
-/* A request meets any failure again. */
-static void prepare_seeking(void *trace, runnel_error *err)
+/* A real opening or a request meets any failure again. */
+static void prepare(void *context, runnel_error *err)
 {
-    trace_prepare_seeking(trace, err);
+    struct view_source *source = context;
+    struct trace *trace = source->latest->trace;
+    const atomic_bool *is_cancelled = &source->preparation.is_cancelled;
+    if (source->is_provisional && !trace_confirm_layouts(trace, is_cancelled, err)) {
+        source->must_reopen = !*is_cancelled;
+        return;
+    }
+    source->is_provisional = false;
+    trace_prepare_seeking(trace, is_cancelled, err);
 }
 
-bool source_prepare(struct view_source *source, runnel_error *err)
+bool source_prepare(struct view_source *source, bool has_cached_index, runnel_error *err)
 {
     if (source->open_copy)
         return !failed(err);
-    source->preparation.run = prepare_seeking;
-    source->preparation.context = source->latest->trace;
+    source->is_provisional = !has_cached_index && trace_layouts(source->latest->trace)->skipped_count;
+    source->preparation.run = prepare;
+    source->preparation.context = source;
     return task_start(&source->preparation, -1, err);
 }
 
@@ -95,7 +104,8 @@ void source_finish(struct view_source *source)
 
 struct snapshot *source_acquire(struct view_source *source, runnel_error *err)
 {
-    while (!source->open_copy && !source->preparation.has_ended && task_pause(task_current(), err))
+    while (!source->open_copy && (!source->preparation.has_ended || source->is_provisional) &&
+           task_pause(task_current(), err))
         continue;
     pthread_mutex_lock(&source->lock);
     const uint64_t serial = source->serial;

@@ -24,6 +24,9 @@ struct view_source {
      * its own. */
     const struct symbol_settings *symbol_settings;
 
+    /* Opening may have skipped packet headers. The second is set if those show that it should not have. */
+    atomic_bool is_provisional, must_reopen;
+
     /* Private. */
     struct view_task preparation; /* Of a finished trace, for seeking. */
     atomic_bool is_wanted;
@@ -39,9 +42,9 @@ bool source_begin(struct view_source *source, struct trace *trace, const struct 
                   runnel_error *err);
 void source_free(struct view_source *source);
 
-/* Reads the packet headers of a finished trace, on a thread of its own. Else each of the first requests
- * would, and could not be cancelled meanwhile. Tasks get no snapshot until that is done. */
-bool source_prepare(struct view_source *source, runnel_error *err);
+/* Reads the packet headers of a finished trace on a thread of its own, to confirm its layouts and to prepare
+ * for seeking. Tasks get no snapshot until that is done. A cached index was built with confirmed layouts. */
+bool source_prepare(struct view_source *source, bool has_cached_index, runnel_error *err);
 
 /* On the indexer's thread: the first is called often, and the second when the source has ended. */
 void source_serve(struct view_source *source);

@@ -39,6 +39,7 @@ void answer_status(struct request *request, runnel_error *err)
     json_put_text(w, "title", viewer->title);
     json_put_text(w, "state", failed(error) ? "failed" : progress.has_ended ? "complete" : "indexing");
     json_put_bool(w, "is_live", progress.is_live);
+    json_put_bool(w, "is_reopened", viewer->is_reopened);
     json_put_error(w, "error", error);
     json_put_time(w, "begin", status->begin);
     json_put_time(w, "end", status->end);

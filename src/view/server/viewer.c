@@ -1,5 +1,6 @@
 #include "view/server/viewer.h"
 
+#include "rt/timing.h"
 #include "trace/resume.h"
 
 void viewer_take_notice(void *context, const runnel_notice *notice)
@@ -22,7 +23,7 @@ static bool reading_goes_on(void *context, uint64_t done, uint64_t total)
     if (task_current())
         return !task_current()->is_cancelled;
     source_serve(&viewer->source);
-    return !*viewer->stop_signal;
+    return !viewer_must_stop(viewer);
 }
 
 static bool find_checkpoint(void *index, const struct query *query, struct checkpoint *checkpoint,
@@ -38,13 +39,14 @@ bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query 
         return false;
     const struct index_request request = { .trace = trace,
                                            .query = query,
-                                           .avoids_cache = viewer->avoids_cache };
+                                           .avoids_cache = viewer->avoids_cache,
+                                           .is_provisional = &viewer->source.is_provisional };
     struct view_index *index = NULL;
     trace_repeat_notices(trace);
     trace_watch(trace, reading_goes_on, viewer, NULL);
     if (!source_begin(&viewer->source, trace, query, err) ||
         !(index = notice_relay_open_index(&viewer->notices, &request, err)) ||
-        !source_prepare(&viewer->source, err)) {
+        !source_prepare(&viewer->source, index_get_path(index) != NULL, err)) {
         source_free(&viewer->source);
         index_close(index);
         return false;
@@ -59,7 +61,14 @@ void viewer_build(struct viewer *viewer)
     index_build(viewer->index, &viewer->error);
     source_finish(&viewer->source);
     viewer->is_live = false;
-    viewer->has_ended = true;
+    while (viewer->source.is_provisional && !viewer_must_stop(viewer))
+        pause_for(10 * MILLISECOND);
+    viewer->has_ended = !viewer->source.must_reopen;
+}
+
+bool viewer_must_stop(const struct viewer *viewer)
+{
+    return *viewer->stop_signal || viewer->source.must_reopen;
 }
 
 void viewer_free(struct viewer *viewer)

@@ -12,6 +12,7 @@
 struct viewer {
     const char *title;
     bool in_utc, avoids_cache;
+    bool is_reopened;                         /* It follows one whose source had to be opened again. */
     struct notice_relay notices;              /* Its sink gets those of opening and indexing. */
     const volatile sig_atomic_t *stop_signal; /* Indexing stops once this is not 0. */
     struct view_source source;
@@ -29,6 +30,9 @@ bool viewer_open(struct viewer *viewer, struct trace *trace, const struct query 
 
 /* Builds the index, and sets `error`. */
 void viewer_build(struct viewer *viewer);
+
+/* After a signal, or once the source has to be opened again. */
+bool viewer_must_stop(const struct viewer *viewer);
 
 /* Every task must have ended. */
 void viewer_free(struct viewer *viewer);
