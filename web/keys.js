@@ -100,7 +100,16 @@ function onKey(event) {
     event.preventDefault();
 }
 
+/**
+ * A button that the mouse pressed gives up the focus, so that Enter goes to the next match and not to it.
+ * @param {MouseEvent} event
+ */
+function releaseFocus({ target, detail: clickCount }) {
+    if (clickCount && target instanceof HTMLButtonElement) target.blur();
+}
+
 export function startKeys() {
+    addEventListener("click", releaseFocus, { capture: true });
     addEventListener("keydown", onKey);
     addEventListener("keyup", (event) => held.delete(event.code));
     addEventListener("blur", () => held.clear());

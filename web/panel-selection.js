@@ -111,7 +111,6 @@ function showTrace() {
     const { status } = state;
     const isTimed = Boolean(status?.begin);
     const trace = card("Trace", [
-        ["Source", status?.title ?? null],
         ["Begins", isTimed ? formatClock(state.origin) : null],
         ["Duration", isTimed ? formatDuration(state.length) : null],
         ["Events", status && formatNumber(status.events)],

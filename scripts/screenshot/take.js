@@ -22,7 +22,6 @@ try {
     await viewer.press("c");
     await viewer.sees("#path-band", "Critical path");
     await viewer.openTab("Selection");
-    await viewer.page.evaluate(() => document.activeElement.blur());
     await viewer.settle();
     await viewer.page.screenshot({ path });
 } finally {

@@ -23,22 +23,23 @@ after(() => browser.close());
 // One tab serves every test, since starting a tab costs more than a test does.
 const viewer = await Viewer.open(browser);
 const { page } = viewer;
-const origins = new Set();
 
 /** Opens a trace. The test fails if the page has an error, or asks anything of another origin. */
 async function open(t, ...words) {
     const server = await serve(...words);
-    origins.add(new URL(server.address).origin);
+    const { origin } = new URL(server.address);
     t.after(async () => {
-        const urls = viewer.requests.splice(0).map((request) => request.url());
-        const faults = [
-            ...viewer.errors.splice(0),
-            ...urls.filter((url) => !origins.has(new URL(url).origin)),
-        ];
+        const foreign = viewer.requests
+            .map((request) => request.url())
+            .filter((url) => !url.startsWith(`${origin}/`));
+        const faults = [...viewer.errors, ...foreign];
         await server.stop();
         assert.deepEqual(faults, []);
     });
-    await page.goto(server.address);
+    await page.goto(server.address, { waitUntil: "commit" });
+    // Until now the tab had the last test's page, whose server has gone.
+    viewer.errors = [];
+    viewer.requests = [];
     if (!words.includes("--follow")) await viewer.waitForIndex();
     return server;
 }
@@ -245,9 +246,9 @@ test("a search steps through its matches, and explains a bad filter", async (t) 
     await viewer.sees("#panel-search", "2 events");
     await viewer.openTab("Selection");
     await viewer.sees("#panel-selection", "size2000");
-    await viewer.press("/", "Enter");
+    await viewer.press("Enter");
     await viewer.sees("#panel-selection", "size3000");
-    await viewer.press("Escape", "Enter");
+    await viewer.press("/", "Enter", "Escape");
     await viewer.sees("#panel-selection", "size2000");
     await viewer.press("Shift+Enter");
     await viewer.sees("#panel-selection", "size3000");
@@ -382,6 +383,26 @@ test("of 8,000 threads, only those in sight are fetched, and any can be found an
         (request) => new URL(request.url()).searchParams.get("lanes")?.split(",") ?? [],
     );
     assert.ok(new Set(lanes).size < 400 && (await page.locator(".track").count()) < 40);
+});
+
+test("time that is not indexed yet is veiled, and its events are provisional", async (t) => {
+    await open(t, EXCHANGE);
+    // No small trace takes long enough to index, so the server's first answer is set back.
+    const setBack = async (route) => {
+        const status = await (await route.fetch()).json();
+        const frontier = String(BigInt(status.begin) + 5_000_000n);
+        await route.fulfill({ json: { ...status, state: "indexing", events: 12, frontier } });
+    };
+    await page.route(/api\/status\?$/, setBack, { times: 1 });
+    await page.reload();
+    await viewer.sees("#status", "Indexing: 12 events");
+    await viewer.sees("#tracks", "server");
+    assertNear(await page.locator("#progress").evaluate((bar) => bar.value), 0.5, 0.01);
+    const colorAt = async (time) => viewer.colorAt(await viewer.point(time * MS, "server", "spans"));
+    assert.deepEqual(await colorAt(2.5), WHITE);
+    assert.notDeepEqual(await colorAt(8.5), WHITE);
+    await viewer.openTab("Events");
+    await viewer.sees("#panel-events", "provisional");
 });
 
 test("lost time is hatched and listed", async (t) => {
