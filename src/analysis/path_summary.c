@@ -42,7 +42,8 @@ void path_summary_add_step(void *summary, const struct critical_step *step, runn
 static struct path_holder *holder_of(struct path_summary *summary, struct path_share *share,
                                      const struct thread *thread, runnel_error *err)
 {
-    const size_t key[] = { share->index, thread->index };
+    /* Each CPU has an idle thread of its own, but to the thread that waits they are all the same. */
+    const size_t key[] = { share->index, thread->is_idle ? SIZE_MAX : thread->index };
     struct path_holder *holder = map_get(&summary->holders, key, sizeof key);
     if (holder)
         return holder;

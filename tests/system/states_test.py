@@ -209,6 +209,18 @@ class MadeUp(StateCase):
         for words in (["sched"], ["why", "--tid", 5]):
             self.assertIn("t6 (6) 1.00 ms, unknown 9.00 ms", self.ask(*words, trace))
 
+    def test_the_idle_time_of_all_cpus_is_one_holder(self):
+        layout, streams = Layout(), {}
+        for cpu in (0, 1):
+            start, waking = (1 + 10 * cpu) * MS, {"tid": 5, "target_cpu": cpu}
+            events = [layout.event(0, "sched_switch", prev_tid=7 + cpu, prev_state=1, next_tid=0)]
+            events += [layout.event(start, "sched_wakeup", **waking)]
+            events += [layout.event(start + 2 * MS, "sched_switch", prev_tid=0, prev_state=0, next_tid=5)]
+            events += [layout.event(start + 3 * MS, "sched_switch", prev_tid=5, prev_state=1, next_tid=0)]
+            streams[f"cpu{cpu}"] = layout.packet(events, cpu=cpu)
+        done = runnel("why", "--tid=5", self.trace(layout.metadata(), **streams))
+        self.assertIn("behind idle 4.00 ms\n", done.stdout.decode())
+
     def with_a_late_cpu(self, sequence):
         """Thread 5 is woken at 2 ms and next seen at 60 ms. The stream of CPU 1 begins at 50 ms."""
         schedule = Schedule().switch(1, 5, 6).wake(2, 5).switch(60, 6, 5, 0).switch(61, 5, 6).wake(62, 5)
