@@ -86,11 +86,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--where", action="append", metavar="EXPR", help="only events that pass this filter; may be repeated")
     add("-b", "--begin", metavar="TIME", help="a date and time, seconds from the clock's origin, or +1.5s")
     add("-e", "--end", metavar="TIME", help="the same; both are inclusive")
+    add("--limit", type=int, metavar="N", help="stop after N events")
     add("--column", action="append", metavar="NAME", help="only these columns; may be repeated")
     tables = list(runnel.answer_tables())
     add("--table", action="append", choices=tables, help="this table in place of the events; may be repeated")
     add("--span", action="append", type=span_rule, metavar="BEGIN,END[,KEY]", help="one more rule for spans")
-    add("--debug-info", action="store_true", help="name the functions of spans")
+    add("--debug-info", action="store_true", help="name the functions of spans and stacks")
+    add("--elf", metavar="FILE", help="name a firmware's addresses by this file's symbols")
+    add("--kallsyms", metavar="FILE", help="name the kernel's addresses by a copy of its /proc/kallsyms")
     add("--compress", default="zstd", choices=["zstd", "snappy", "gzip", "none"], help="the default is zstd")
     add("--metadata", metavar="FILE", help="each TRACE is bare data that this file describes")
     add("--key-file", metavar="FILE", help="the key of encrypted packets")
@@ -134,6 +137,7 @@ def batches_wanted(
         "where": options.where,
         "begin": options.begin,
         "end": options.end,
+        "limit": options.limit,
     }
     if not options.table:
         return trace.batches(options.event, **choices)
@@ -163,6 +167,8 @@ def export(options: argparse.Namespace, console: Console) -> dict[str, int]:
         strict=options.strict,
         resync=options.resync,
         debug_info=options.debug_info,
+        elf=options.elf,
+        kallsyms=options.kallsyms,
         threads=options.jobs,
         on_notice=console.take_notice,
         on_progress=console.take_progress,

@@ -44,6 +44,13 @@ class Parquet(Case):
         self.assertEqual((pq.read_table(self.work / "out/spans"), len(want)), (want, self.REQUESTS))
         self.assertEqual(pq.read_table(self.work / "out/open_spans").shape, (0, want.num_columns))
 
+    def test_a_limit_and_symbols_are_as_in_the_command(self):
+        self.assertEqual(self.export(self.requests, "--limit=3").stdout, "3 events in 2 data sets\n")
+        for option, message in (("--elf", "not an ELF file"), ("--kallsyms", "line 1 of")):
+            self.assertIn(
+                message, self.export(self.requests, "--force", "--table=stacks", option, __file__).stderr
+            )
+
     def test_only_an_earlier_result_is_replaced_and_only_by_force(self):
         self.export(self.requests)
         done = self.export(self.requests)
