@@ -23,7 +23,7 @@ struct file_texts {
 
 /* The templates that lines wait for. */
 struct agenda {
-    struct template *templates[BATCH_EVENTS + 1];
+    struct template *templates[BATCH_EVENTS];
     size_t count;
 };
 
@@ -178,31 +178,31 @@ static ALWAYS_INLINE const uint8_t *context_bytes(const runnel_event *event)
     return event->packet->base + event->body / 8;
 }
 
-static NEVER_INLINE bool add_context(struct formatter *formatter, struct file_texts *texts,
-                                     struct template *template, const runnel_event *event)
+static NEVER_INLINE const struct line *add_context(struct formatter *formatter, struct file_texts *texts,
+                                                   struct template *template, const runnel_event *event)
 {
     struct batch *batch = formatter->batch;
     char *start = line_writer_take(&formatter->writer, template->line_room);
     if (!start)
-        return false;
+        return NULL;
     if (!template->waiting)
         batch->context_agenda.templates[batch->context_agenda.count++] = template;
     struct line *line = &batch->contexts[batch->context_count++];
     line_begin(line, template, event, start);
-    texts->context = line;
     texts->context_template = template;
     texts->context_bytes = context_bytes(event);
-    return true;
+    return texts->context = line;
 }
 
 /* An event shares the text of its common context with the one before it in its file, if their bytes are
- * equal. */
-static ALWAYS_INLINE bool find_context(struct formatter *formatter, struct file_texts *texts,
-                                       struct template *template, const runnel_event *event)
+ * equal. NULL for lack of memory. */
+static ALWAYS_INLINE const struct line *find_context(struct formatter *formatter, struct file_texts *texts,
+                                                     struct template *template, const runnel_event *event)
 {
     return LIKELY(texts->context_template == template &&
-                  are_alike(texts->context_bytes, context_bytes(event), template)) ||
-           add_context(formatter, texts, template, event);
+                  are_alike(texts->context_bytes, context_bytes(event), template))
+               ? texts->context
+               : add_context(formatter, texts, template, event);
 }
 
 /* Makes a line for each of the first events, which then waits for its template. */
@@ -211,15 +211,14 @@ static NEVER_INLINE bool sort_events(struct formatter *formatter, const runnel_e
 {
     struct batch *batch = formatter->batch;
     struct line_writer *writer = &formatter->writer;
-    struct template **listed = batch->line_agenda.templates;
     struct line *line = batch->lines;
     uint64_t bodies = 0;
     for (const runnel_event *const *end = events + count; events != end; events++, line++) {
         const runnel_event *event = *events;
         struct template *template = template_for(formatter, event->plan);
         struct file_texts *texts = template ? texts_for(formatter, template, event->packet) : NULL;
-        if (UNLIKELY(!texts) ||
-            (template->context && !find_context(formatter, texts, template->context, event)))
+        if (UNLIKELY(!texts) || (template->context &&
+                                 !(line->context = find_context(formatter, texts, template->context, event))))
             return false;
         if (UNLIKELY(template->line_room > (size_t)(writer->block_end - writer->block_free))) {
             if (writer->blocks.total > BATCH_BYTES && line != batch->lines)
@@ -228,16 +227,14 @@ static NEVER_INLINE bool sort_events(struct formatter *formatter, const runnel_e
                 return false;
         }
         line->packet = texts->packet;
-        line->context = texts->context;
         bodies |= event->body;
-        *listed = template;
-        listed += !template->waiting;
+        if (UNLIKELY(!template->waiting))
+            batch->line_agenda.templates[batch->line_agenda.count++] = template;
         line_begin(line, template, event, writer->block_free);
         writer->block_free = line->end;
     }
     writer->has_odd_bits = bodies % 8 != 0;
     batch->line_count = (size_t)(line - batch->lines);
-    batch->line_agenda.count = (size_t)(listed - batch->line_agenda.templates);
     return true;
 }
 
@@ -359,7 +356,7 @@ static void clear_batch(struct formatter *formatter)
         files[batch->contexts[i].event->packet->origin->index].context_template = NULL;
     while (batch->replaced_count)
         free(batch->replaced[--batch->replaced_count]);
-    batch->context_count = batch->context_agenda.count = 0;
+    batch->context_count = batch->context_agenda.count = batch->line_agenda.count = 0;
     line_writer_reset(&formatter->writer);
 }
 
