@@ -94,7 +94,8 @@ static bool check_material(const struct stacks *stacks, const struct material *m
             "`lttng add-context -k -t callstack-kernel`");
     return fail(err, RUNNEL_NOT_FOUND,
                 "this trace has no %snested spans; record with `perf record -g` or `trace-cmd record -p "
-                "function_graph`, or build with -finstrument-functions and use `runnel record --functions`",
+                "function_graph`, or build with -finstrument-functions and use `runnel record --functions`. "
+                "With LTTng, preload liblttng-ust-cyg-profile.so and `lttng enable-event -u 'lttng_ust_*'`",
                 stacks->uses_spans ? "" : "call chains and no ");
 }
 
