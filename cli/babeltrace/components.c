@@ -49,6 +49,21 @@ static bool take_input_format(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "ctf", "lttng-live", NULL }, &index, err);
 }
 
+/* `record --log-level error` chooses events, so the same words here must not pass for a selection. */
+static bool take_logging_level(void *target, const char *text, runnel_error *err)
+{
+    static const char *const levels[] = { "T", "TRACE", "D", "DEBUG", "I", "INFO", "W", "WARN", "WARNING",
+                                          "E", "ERROR", "F", "FATAL", "N", "NONE", NULL };
+    runnel_error unknown = { 0 };
+    size_t level;
+    (void)target;
+    return choose_word(text, levels, &level, &unknown) ||
+           fail(err, RUNNEL_USAGE,
+                "\"%s\" is not a level of babeltrace2's own logging, such as WARNING. This option selects no "
+                "events; \"runnel record\" has one that does",
+                text);
+}
+
 static bool take_protocol_version(void *target, const char *text, runnel_error *err)
 {
     size_t version;
@@ -64,7 +79,8 @@ static const struct cli_option options_table[] = {
     { 'p', "params", "PARAMS", "NAME=VALUE,... for the component or the TRACE before it", take_params, 0 },
     { 'i', "input-format", "ctf|lttng-live", "not needed: TRACE says which it is", take_input_format, 0 },
     { 'd', "debug", NULL, "does nothing", take_nothing, 0 },
-    { 'l', "log-level", "LEVEL", "does nothing", take_nothing, 0 },
+    { 'l', "log-level", "LEVEL", "babeltrace2's own logging, which does nothing here; it selects no events",
+      take_logging_level, 0 },
     { 'm', "allowed-mip-versions", "0|1", "does nothing", take_protocol_version, 0 },
     { 0, "plugin-path", "PATH", "does nothing", take_nothing, 0 },
     { 0, "omit-home-plugin-path", NULL, "does nothing", take_nothing, 0 },

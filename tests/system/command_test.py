@@ -88,6 +88,7 @@ class Selecting(Case):
             ("cpu", "--format=json", "mean --json?"),
             ("sql", "--json", "mean --format?"),
             ("print", "--clock-sec", "mean --clock-seconds?"),
+            ("print", "--log-level=error", "selects no events"),
             ("count", "--event=tick,tock", "with no commas"),
         ):
             self.assertIn(hint, self.refusal(*words, self.ticks))
