@@ -80,6 +80,26 @@ static bool has_piped_packets(const struct call *call)
     return false;
 }
 
+/* What a pipe has given cannot be read again. */
+static bool can_reopen(const struct call *call)
+{
+    const char *const paths[] = { call->input.metadata_path, call->input.rules_path, call->input.key_path };
+    for (size_t i = 0; i < COUNT_OF(paths) + call->operands.count; i++) {
+        const char *path = i < COUNT_OF(paths) ? paths[i] : call->operands.words[i - COUNT_OF(paths)];
+        if (path && (strcmp(path, "-") == 0 || path_is_pipe(path)))
+            return false;
+    }
+    return true;
+}
+
+static bool must_reopen(const struct viewing *viewing)
+{
+    const struct viewer *viewer = &viewing->viewer;
+    const struct index_status status = viewer_status(viewer);
+    return viewer->source.must_reopen ||
+           (status.is_cached && status.is_damaged && !viewer->is_reopened && can_reopen(viewing->call));
+}
+
 static void show(struct viewing *viewing, struct trace *trace, const struct query *query, runnel_error *err)
 {
     struct stop_catcher *catcher = &viewing->catcher;
@@ -97,23 +117,11 @@ static void show(struct viewing *viewing, struct trace *trace, const struct quer
         viewer_build(viewer);
         if (!viewer_must_stop(viewer))
             viewing->call->status = runnel_error_report(&viewer->error, stderr);
-        while (!viewer_must_stop(viewer))
+        while (!catcher->signal_number && !must_reopen(viewing))
             pause_for(100 * MILLISECOND);
     }
     server_pause(viewing->server);
     stop_release(catcher);
-}
-
-/* What a pipe has given cannot be read again. */
-static bool can_reopen(const struct call *call)
-{
-    const char *const paths[] = { call->input.metadata_path, call->input.rules_path, call->input.key_path };
-    for (size_t i = 0; i < COUNT_OF(paths) + call->operands.count; i++) {
-        const char *path = i < COUNT_OF(paths) ? paths[i] : call->operands.words[i - COUNT_OF(paths)];
-        if (path && (strcmp(path, "-") == 0 || path_is_pipe(path)))
-            return false;
-    }
-    return true;
 }
 
 static void reset_viewer(struct viewing *viewing, bool is_reopened)
@@ -137,14 +145,16 @@ static void open_and_show(struct viewing *viewing, runnel_error *err)
         show(viewing, trace, &query, err);
 }
 
-/* Opening some traces takes every packet's header. So that a large one is shown at once, a sample stands in
- * for those until they have been read, and rarely it misleads. */
+/* So that a large trace is shown at once, its packets' headers and the pages of its cached index are checked
+ * only later. This follows if either turns out not to be as it seemed. */
 static void reopen(struct viewing *viewing, runnel_error *err)
 {
     struct call *call = viewing->call;
-    fputs("a file is not one stream in order of time, so the trace is read again; earlier warnings may not "
-          "hold\n",
-          stderr);
+    fputs(
+        viewing->viewer.source.must_reopen
+            ? "the trace is read again, as a file is not one stream in order; earlier warnings may not hold\n"
+            : "the trace is read again, as its cached index is damaged\n",
+        stderr);
     viewer_free(&viewing->viewer);
     symbols_free(call->symbols);
     runnel_reader_close(call->reader);
@@ -168,7 +178,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     call->input.live.context = &viewing;
     viewing.server = server_open(viewer, settings->port, err);
     open_and_show(&viewing, err);
-    if (viewer->source.must_reopen && !viewing.catcher.signal_number)
+    if (!viewing.catcher.signal_number && must_reopen(&viewing))
         reopen(&viewing, err);
     server_close(viewing.server);
     viewer_free(viewer);

@@ -132,6 +132,22 @@ class Large(Sources):
         self.assertEqual(self.await_complete(self.view(self.write(None))), (False, [1, 11, 21]))
         self.assertEqual((self.command.interrupt(), self.command.messages), (0, ""))
 
+    def test_a_page_of_the_cache_that_proves_damaged_rebuilds_it(self):
+        trace = self.write(None)
+        path = Path(self.finished("index", trace).lines[0].decode().strip())
+        client, tiles = self.view(trace), "/api/tiles?lanes=0&zoom=0&first=0"
+        sound = client.send("GET", tiles)[:2]
+        with path.open("r+b") as cached:
+            cached.write(bytes(8))
+        self.assertEqual(client.send("GET", tiles)[0], 500)
+        wait_until(
+            lambda: b'"is_reopened":true' in client.send("GET", "/api/status")[1].replace(b" ", b""),
+            "a new index",
+            SECONDS,
+        )
+        self.await_complete(client)
+        self.assertEqual(client.send("GET", tiles)[:2], sound)
+
     def test_a_sample_that_misleads_even_with_a_cached_index(self):
         trace = self.write(1001)
         for _ in range(2):

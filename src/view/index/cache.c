@@ -96,8 +96,9 @@ bool index_cache_load(struct view_index *index, uint64_t most_checked_bytes)
     return is_sound;
 }
 
-void index_cache_discard(const struct view_index *index)
+void index_cache_discard(struct view_index *index)
 {
+    index->status.is_damaged = true;
     if (index->cache)
         unlink(index->cache->path);
 }

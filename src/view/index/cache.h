@@ -24,8 +24,8 @@ bool index_cache_load(struct view_index *index, uint64_t most_checked_bytes);
 /* Gives a complete index's file its name, and removes the least recently used ones to make room. */
 bool index_cache_keep(struct view_index *index, runnel_error *err);
 
-/* After a damaged page was found. */
-void index_cache_discard(const struct view_index *index);
+/* After a damaged page was found. It needs the lock. */
+void index_cache_discard(struct view_index *index);
 
 /* From cache_key.c. It hashes all that decides an index's content. False if some of that is not known. */
 bool cache_key_make(struct cache_key *key, const struct trace *trace, const struct query *query);

@@ -53,6 +53,7 @@ struct index_status {
     uint64_t event_count;
     uint32_t track_count, lane_count, name_count, notice_count;
     bool is_complete, is_cached;
+    bool is_damaged; /* A query has failed on a bad page, and the file has left the cache. */
 };
 
 void index_get_status(struct view_index *index, struct index_status *status);

@@ -79,7 +79,7 @@ bool page_store_add(struct page_store *store, const void *bytes, size_t size, st
 
 static bool fail_damaged(const struct page_store *store, const struct page *page, runnel_error *err)
 {
-    error_set(err, RUNNEL_INVALID, "the index is damaged; it will be rebuilt when the trace is next opened");
+    error_set(err, RUNNEL_INVALID, "the index is damaged, and has to be built again");
     error_locate(err, store->path, page->offset);
     return false;
 }
