@@ -41,5 +41,6 @@ const struct command index_command = {
     .option_count = COUNT_OF(options),
     .settings_size = sizeof(struct index_settings),
     .reads_events = true,
+    .takes_debug_info = true,
     .run = run,
 };

@@ -33,7 +33,7 @@ struct symbols {
     struct buffer key;
     struct function unknown, unnamed_kernel;
     size_t function_count;
-    bool has_unmapped_address, has_unnamed_kernel;
+    bool has_unmapped_address, has_unnamed_kernel, has_had_gaps;
 };
 
 static const struct symbol unknown_symbol = { { "", "", "" } };
@@ -152,6 +152,11 @@ void symbols_free(struct symbols *symbols)
     free(symbols);
 }
 
+const struct symbol_settings *symbols_settings(const struct symbols *symbols)
+{
+    return &symbols->settings;
+}
+
 struct address_maps *symbols_maps(struct symbols *symbols)
 {
     return &symbols->maps;
@@ -190,11 +195,21 @@ struct symbol_gaps symbols_take_gaps(struct symbols *symbols)
         gaps.has_named_some |= image->has_named_some;
         if (is_missed && (image->fault || image->binary))
             *gap = (struct file_gap){ image->request.path, gap->count + 1 };
+        symbols->has_had_gaps |= is_missed;
         image->has_missed_some = false;
     }
+    symbols->has_had_gaps |= symbols->has_unmapped_address;
     symbols->has_unmapped_address = symbols->has_unnamed_kernel = false;
     pthread_mutex_unlock(&symbols->lock);
     return gaps;
+}
+
+bool symbols_have_had_gaps(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    const bool has_had_gaps = symbols->has_had_gaps;
+    pthread_mutex_unlock(&symbols->lock);
+    return has_had_gaps;
 }
 
 /* Opens the file that holds an address, and makes that the file's own address. NULL if no file is known, or

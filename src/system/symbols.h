@@ -36,6 +36,8 @@ struct symbols;
 struct symbols *symbols_new(const struct symbol_settings *settings, runnel_error *err);
 void symbols_free(struct symbols *symbols);
 
+const struct symbol_settings *symbols_settings(const struct symbols *symbols);
+
 /* They must not change while another thread finds symbols. */
 struct address_maps *symbols_maps(struct symbols *symbols);
 
@@ -60,6 +62,9 @@ struct symbol_gaps {
 
 /* Those since the last call. */
 struct symbol_gaps symbols_take_gaps(struct symbols *symbols);
+
+/* Whether any address had no name, up to the last call of the above. */
+bool symbols_have_had_gaps(struct symbols *symbols);
 
 /* One thread's, for the events of one reading. Zeroed but for `symbols`, it is ready. What it finds lasts as
  * long as the symbols. Each call gives NULL or false only for lack of memory. */

@@ -10,6 +10,7 @@ from unittest import mock
 from bt2_answers import seconds
 from handmade import TraceCase
 from made_kernel import Machine
+from made_programs import Program, UserTrace
 from sealed import KEY
 
 RUNNEL = os.environ["RUNNEL"]
@@ -60,6 +61,20 @@ class Index(TraceCase):
         stream.write_bytes(data)
         os.utime(stream, ns=(before.st_atime_ns, before.st_mtime_ns))
         self.assertEqual(len(paths | {self.index(self.small)}), len(choices) + 1)
+
+    def test_names_of_functions_are_kept_only_while_they_cannot_change(self):
+        program, made, base = Program.of_functions(self.folder() / "app.so", "outer"), UserTrace(), 1 << 40
+        made.load(program, base)
+        made.call(base + program.at["outer"])
+        words = made.write(self), "--debug-info"
+        first = self.index(*words)
+        self.assertEqual(self.index(*words), first)
+        Program.of_functions(program.path, "other")
+        second = self.index(*words)
+        self.assertEqual([b"outer" in path.read_bytes() for path in (first, second)], [True, False])
+        program.path.unlink()
+        self.assertIn("some functions have no names", run("index", *words).stderr)
+        self.assertCountEqual(self.cache.iterdir(), [first, second])
 
     def test_a_cached_index_reports_the_same_losses(self):
         files = Machine(2, 3000).files(harm=lose_some)

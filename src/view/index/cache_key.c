@@ -1,4 +1,5 @@
 /* What an index depends on: the build, the trace's files and options, and the query. */
+#include "system/symbols.h"
 #include "trace/rules/rules.h"
 #include "view/index/cache.h"
 
@@ -130,12 +131,35 @@ static void add_query(struct cache_key *key, const struct query *query)
     }
 }
 
-/* The names of functions come from programs, which may be rebuilt at any time. A filter keeps no text. */
+/* A program that is missing counts too, as it may turn up. */
+static void add_program(struct cache_key *key, const char *root, const char *path)
+{
+    char whole[PATH_MAX];
+    struct stat facts;
+    snprintf(whole, sizeof whole, "%s%s%s", root ? root : "", root ? "/" : "", path ? path : "");
+    add_text(key, whole);
+    if (stat(whole, &facts) == 0)
+        add_status(key, whole);
+}
+
+static void add_symbols(struct cache_key *key, struct symbols *symbols)
+{
+    const struct symbol_settings *settings = symbols_settings(symbols);
+    const struct address_maps *maps = symbols_maps(symbols);
+    add_text(key, settings->debug_folder);
+    add_number(key, settings->has_full_paths);
+    add_program(key, NULL, settings->elf_path);
+    add_program(key, NULL, settings->kallsyms_path);
+    for (size_t i = 0; i < maps->count; i++)
+        for (size_t j = 0; j < maps->list[i]->load_count; j++)
+            add_program(key, settings->target_prefix, maps->list[i]->loads[j]->path);
+}
+
+/* A filter keeps no text. */
 bool cache_key_make(struct cache_key *key, const struct trace *trace, const struct query *query)
 {
     const struct catalog *catalog = trace_catalog(trace);
-    if (trace_is_one_pass(trace) || trace_key(trace) || catalog->ring_count || query->symbols ||
-        query->filters[FILTER_WHERE])
+    if (trace_is_one_pass(trace) || trace_key(trace) || catalog->ring_count || query->filters[FILTER_WHERE])
         return false;
     *key = (struct cache_key){ { UINT64_C(0x243F6A8885A308D3), UINT64_C(0x13198A2E03707345) } };
     add_text(key, RUNNEL_VERSION_TEXT);
@@ -143,6 +167,8 @@ bool cache_key_make(struct cache_key *key, const struct trace *trace, const stru
     add_number(key, sizeof(struct lane_summary));
     add_number(key, trace_flags(trace));
     add_query(key, query);
+    if (query->symbols)
+        add_symbols(key, query->symbols);
     add_layouts(key, trace_layouts(trace));
     for (size_t i = 0; i < catalog->folder_count; i++)
         if (!add_folder(key, trace, catalog->folders[i]))

@@ -1,4 +1,5 @@
 /* The pass that builds an index: its frontier and its checkpoints. */
+#include "system/symbols.h"
 #include "trace/seek_table.h"
 #include "view/index/cache.h"
 #include "view/index/indexer_private.h"
@@ -163,14 +164,17 @@ static void keep(struct view_index *index, runnel_error *err)
 {
     runnel_error error = { 0 };
     struct cache_key key;
-    if (cache_key_make(&key, index->trace, &index->query) &&
-        memcmp(&key, &index->cache->key, sizeof key) == 0)
+    /* A debugging file that is installed later could name them, and the key does not know of those. */
+    if (index->query.symbols && symbols_have_had_gaps(index->query.symbols))
+        error_set(&error, RUNNEL_NOT_FOUND, "an index is not kept while some functions have no names");
+    else if (cache_key_make(&key, index->trace, &index->query) &&
+             memcmp(&key, &index->cache->key, sizeof key) == 0)
         index->is_kept = index_cache_keep(index, &error);
     else
         error_set(&error, RUNNEL_IO, "the trace changed while it was being indexed");
     if (failed(&error) && index->needs_cache)
         fail_with(err, &error);
-    else if (failed(&error))
+    else if (failed(&error) && error.code != RUNNEL_NOT_FOUND)
         trace_doubt(index->trace, "the index was not kept: %s", error.message);
 }
 

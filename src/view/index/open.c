@@ -53,9 +53,8 @@ static struct view_index *index_new(const struct index_request *request, runnel_
     index->is_provisional = request->is_provisional;
     if (!request->avoids_cache && index_cache_find(index, err) && !index->cache && request->needs_cache)
         error_set(err, RUNNEL_USAGE,
-                  "this index cannot be kept: that takes a cache folder and a finished trace that is not "
-                  "encrypted, "
-                  "read with no filter expression and no debugging information");
+                  "this index cannot be kept: that takes a cache folder, and a finished trace that is not "
+                  "encrypted and is read with no filter expression");
     if (!failed(err))
         return index;
     index_close(index);
