@@ -274,7 +274,7 @@ bool layouts_build(struct layouts *layouts, struct read_context *reading, const 
         total = add_saturating(total, catalog->files[i]->size);
     const struct layout_builder builder = { layouts, reading,
                                             SMALL_FILE_PACKETS / MAX(catalog->file_count, 1),
-                                            layouts->may_be_provisional && total > SMALL_INPUT_BYTES };
+                                            layouts->may_be_provisional };
     for (size_t i = 0; i < catalog->index_count; i++)
         if (!index_check(reading, &catalog->indexes[i], err))
             return false;

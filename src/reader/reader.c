@@ -262,7 +262,7 @@ const runnel_event *runnel_reader_next(runnel_reader *reader, runnel_error *err)
 uint64_t runnel_reader_count(runnel_reader *reader, runnel_error *err)
 {
     struct cursor *cursor = reader_cursor(reader, err);
-    return cursor ? cursor_count(cursor, err) : 0;
+    return cursor ? cursor_count_provisional(cursor, err) : 0;
 }
 
 bool runnel_reader_seek(runnel_reader *reader, int64_t time, runnel_error *err)

@@ -13,12 +13,13 @@ enum {
     MOST_DESCRIPTORS = 512,
     /* Streams share these, so that what is in use stays in the processor's cache. */
     WINDOWS_BYTES = 1 << 20,
-    BATCHES_EVENTS = 2048,
+    BATCHES_EVENTS = 8192,
     /* With thousands of streams, nothing stays there. Windows and batches then shrink further, to save
        memory. */
     MOST_WINDOWS_BYTES = 24 << 20,
     MOST_BATCHES_EVENTS = 1 << 18,
     LEAST_WINDOW_BYTES = 4 << 10,
+    QUICK_INPUT_BYTES = 64 << 20, /* Reading all the headers of so few keeps no one waiting. */
 };
 
 static size_t descriptor_share(unsigned threads)
@@ -131,6 +132,42 @@ static bool prepare_folders(struct trace *trace, runnel_error *err)
     return true;
 }
 
+static void note_notice(void *context, const runnel_notice *notice)
+{
+    (void)notice;
+    *(bool *)context = true;
+}
+
+/* Counting reads every header anyway, so it can start from provisional layouts, if there is nothing to say of
+ * them. */
+static bool find_layouts_to_count(struct trace *trace, struct read_context *reading, runnel_error *err)
+{
+    const struct notice_sink sink = reading->sink;
+    bool has_notice = false;
+    reading->sink = (struct notice_sink){ note_notice, &has_notice, sink.is_validating };
+    trace->layouts.may_be_provisional = true;
+    bool ok = layouts_build(&trace->layouts, reading, &trace->catalog, err);
+    reading->sink = sink;
+    return ok && (!has_notice || trace_rebuild_layouts(trace, reading, err));
+}
+
+bool trace_rebuild_layouts(struct trace *trace, struct read_context *reading, runnel_error *err)
+{
+    layouts_free(&trace->layouts);
+    return layouts_build(&trace->layouts, reading, &trace->catalog, err);
+}
+
+static bool find_layouts(struct trace *trace, struct read_context *reading,
+                         const struct live_settings *wanted, runnel_error *err)
+{
+    if (wanted && wanted->only_counts && !trace_is_one_pass(trace) &&
+        !(trace->flags & RUNNEL_STREAM_INTERSECTION))
+        return find_layouts_to_count(trace, reading, err);
+    trace->layouts.may_be_provisional =
+        wanted && wanted->may_be_provisional && trace_size(trace) > QUICK_INPUT_BYTES;
+    return layouts_build(&trace->layouts, reading, &trace->catalog, err);
+}
+
 static bool load(struct trace *trace, struct cursor *cursor, const struct trace_request *wanted,
                  runnel_error *err)
 {
@@ -159,8 +196,7 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         return false;
     size_buffers(trace);
     cursor->reading.settings = trace->settings;
-    trace->layouts.may_be_provisional = wanted->live && wanted->live->may_be_provisional;
-    return layouts_build(&trace->layouts, &cursor->reading, &trace->catalog, err) &&
+    return find_layouts(trace, &cursor->reading, wanted->live, err) &&
            cuts_load(&trace->catalog, &request, err) &&
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(trace, &cursor->reading, err)) &&
            (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));

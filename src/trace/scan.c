@@ -47,6 +47,7 @@ struct scanner {
     size_t room, started, finished;
     const struct layout *redone; /* Its other pieces are void. */
     uint64_t count;
+    bool is_trial; /* The layouts are provisional, and any packet that could prove them wrong is an error. */
 };
 
 static void keep_notice(void *context, const runnel_notice *notice)
@@ -81,6 +82,25 @@ static void read_packet(struct stream_piece *piece, struct stream *stream, unsig
     }
 }
 
+/* Whether a look at every header would leave the two packets in one stream, and in this order. */
+static bool plainly_follows(const struct frame *frame, const struct frame *before)
+{
+    const struct packet_facts *now = &frame->facts, *then = &before->facts;
+    return now->stream == then->stream && now->stream_id == then->stream_id && frame->cpu == before->cpu &&
+           packet_has_full_begin(now) && now->begin >= then->begin &&
+           !((now->sequence - then->sequence - 1) & now->sequence_mask);
+}
+
+static bool next_packet(struct stream_piece *piece, struct stream *stream)
+{
+    if (!piece->scanner->is_trial || !stream->frame.facts.stream)
+        return stream_next_packet(stream, &piece->error);
+    const struct frame before = stream->frame;
+    return stream_next_packet(stream, &piece->error) &&
+           (plainly_follows(&stream->frame, &before) ||
+            fail(&piece->error, RUNNEL_STOPPED, "the layouts may be wrong"));
+}
+
 static void read_piece(struct stream_piece *piece, unsigned index, const struct notice_sink *sink)
 {
     struct stream stream;
@@ -96,7 +116,7 @@ static void read_piece(struct stream_piece *piece, unsigned index, const struct 
     stream.sink = *sink;
     if (!piece->is_last)
         stream.stop = piece->to;
-    while (!piece->lost_notices && stream_next_packet(&stream, err)) {
+    while (!piece->lost_notices && next_packet(piece, &stream)) {
         piece->arrived = stream.range == piece->to.range && stream.frame.offset == piece->to.offset;
         read_packet(piece, &stream, index);
         if (sink->context != piece && !cursor_check(piece->scanner->cursor, err))
@@ -244,14 +264,12 @@ static uint64_t scan_merged(struct cursor *cursor, const struct scan *scan, runn
     return total;
 }
 
-uint64_t cursor_scan(struct cursor *cursor, const struct scan *scan, runnel_error *err)
+static uint64_t scan_split(struct cursor *cursor, const struct scan *scan, bool is_trial, runnel_error *err)
 {
-    if (failed(err) || !cursor_check(cursor, err))
-        return 0;
-    if (!cursor_can_split(cursor) || trace_is_one_pass(cursor->trace))
-        return scan_merged(cursor, scan, err);
     unsigned threads = pool_size(cursor->reading.pool);
-    struct scanner scanner = { .cursor = cursor, .scan = scan, .room = (size_t)threads * PIECES_PER_THREAD };
+    struct scanner scanner = {
+        .cursor = cursor, .scan = scan, .room = (size_t)threads * PIECES_PER_THREAD, .is_trial = is_trial
+    };
     scanner.workers = calloc(threads, sizeof *scanner.workers);
     scanner.pieces = calloc(scanner.room, sizeof *scanner.pieces);
     if (scanner.workers && scanner.pieces)
@@ -260,13 +278,54 @@ uint64_t cursor_scan(struct cursor *cursor, const struct scan *scan, runnel_erro
         fail_memory(err);
     free(scanner.workers);
     free(scanner.pieces);
-    cursor_set_ended(cursor, err);
     return scanner.count;
 }
 
+uint64_t cursor_scan(struct cursor *cursor, const struct scan *scan, runnel_error *err)
+{
+    if (failed(err) || !cursor_check(cursor, err))
+        return 0;
+    if (!cursor_can_split(cursor) || trace_is_one_pass(cursor->trace))
+        return scan_merged(cursor, scan, err);
+    uint64_t count = scan_split(cursor, scan, false, err);
+    cursor_set_ended(cursor, err);
+    return count;
+}
+
+static const struct scan only_counts = { 0 };
+
 uint64_t cursor_count(struct cursor *cursor, runnel_error *err)
 {
-    const struct scan only_counts = { 0 };
     uint64_t count = cursor_scan(cursor, &only_counts, err);
+    return failed(err) ? 0 : count;
+}
+
+static void end_trial(void *context, const runnel_notice *notice)
+{
+    struct cursor *cursor = context;
+    (void)notice;
+    error_set(&cursor->failure, RUNNEL_STOPPED, "the layouts may be wrong");
+}
+
+/* False at the first notice or odd packet, of which nobody is told. */
+static bool count_on_trial(struct cursor *cursor, uint64_t *count)
+{
+    const struct notice_sink sink = cursor->reading.sink;
+    runnel_error error = { 0 };
+    cursor->reading.sink.handler = end_trial;
+    *count = scan_split(cursor, &only_counts, true, &error);
+    cursor->reading.sink = sink;
+    cursor->failure = (runnel_error){ 0 };
+    return !failed(&error);
+}
+
+uint64_t cursor_count_provisional(struct cursor *cursor, runnel_error *err)
+{
+    uint64_t count;
+    if (!cursor->trace->layouts.skipped_count)
+        return cursor_count(cursor, err);
+    if (!cursor_can_split(cursor) || !count_on_trial(cursor, &count))
+        return trace_rebuild_layouts(cursor->trace, &cursor->reading, err) ? cursor_count(cursor, err) : 0;
+    cursor_set_ended(cursor, err);
     return failed(err) ? 0 : count;
 }

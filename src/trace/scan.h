@@ -24,4 +24,8 @@ uint64_t cursor_scan(struct cursor *cursor, const struct scan *scan, runnel_erro
 /* The same with nothing to visit. 0 with `err` set. */
 uint64_t cursor_count(struct cursor *cursor, runnel_error *err);
 
+/* The same for the only cursor of a trace whose layouts may be provisional. It confirms them from the packets
+ * as it counts. If it cannot, it replaces them and counts again. */
+uint64_t cursor_count_provisional(struct cursor *cursor, runnel_error *err);
+
 #endif

@@ -46,6 +46,9 @@ struct trace {
     struct cursor *idle_cursor;
 };
 
+/* From open.c. Replaces provisional layouts with certain ones. No cursor may have read from them. */
+bool trace_rebuild_layouts(struct trace *trace, struct read_context *reading, runnel_error *err);
+
 /* False, with `err` set, if a notice could not be remembered: its loss might be counted twice. */
 bool trace_check_notices(struct trace *trace, runnel_error *err);
 

@@ -53,3 +53,25 @@ class LargeFiles(TraceCase):
         events, said = self.read(self.trace(form.metadata(), link=b"".join(packets)))
         self.assert_same(serials(events), [0, 1, 10**6, *range(2, 2 * COUNT)])
         self.assertEqual(said, "")
+
+    def test_counting_finds_what_printing_does(self):
+        """`count` and `check` start from a sample of the headers, and must notice where that misleads."""
+        form = Format(has_stream_id=False)
+        plain = form.run(COUNT, size=SIZE)
+        other_cpu = form.packet(0, [(1500, 10**6)], SIZE, cpu=1)
+        files = {
+            "plain": plain,
+            "another CPU": [*plain[:1000], other_cpu, *plain[1000:]],
+            "a misplaced packet": moved(plain, 1000, 1001),
+            "a lost packet": plain[:8000] + plain[8001:],
+        }
+        for name, packets in files.items():
+            trace = self.trace(form.metadata(), link=b"".join(packets))
+            printed = runnel("print", trace)
+            want = (printed.stdout.count(b"\n"), printed.stderr)
+            for jobs in ("-j1", "-j3"):
+                with self.subTest(name, jobs=jobs):
+                    counted = runnel("count", jobs, trace)
+                    self.assertEqual((int(counted.stdout), counted.stderr), want)
+            self.assertEqual(json.loads(runnel("check", "--json", trace).stdout)["events"], want[0])
+            self.assertEqual(runnel("count", "--limit", 5, trace).stdout, b"5\n")
