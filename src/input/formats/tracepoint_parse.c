@@ -102,9 +102,10 @@ static bool parse_field(const struct tracepoint *tracepoint, char *line, struct 
     bool states_sign = find_number(end, "signed:", &is_signed);
     const char *count = NULL;
     while (end > line && end[-1] == ']') {
-        while (end > line && *end != '[')
-            end--;
-        count = end + 1;
+        while (--end > line && *end != '[')
+            continue;
+        /* An array of several dimensions is shown flat, so only its type tells the size of an element. */
+        count = count ? "" : end + 1;
     }
     char *name = end;
     while (name > line && is_word_character(name[-1]))
