@@ -62,33 +62,6 @@ static void bind_fields(struct span_actions *actions, struct span_action *action
         action->condition = bind_condition(&actions->arena, rule->where, plan, err);
 }
 
-/* A condition may depend on the trace's environment, so actions that have one are not shared. */
-static const struct span_action *bind_actions(struct span_actions *actions, const struct plan *plan,
-                                              runnel_error *err)
-{
-    const struct span_role *roles = span_roles_of(actions->matcher, plan->cls, err);
-    const struct span_action *first =
-        roles ? map_get(&actions->by_roles, (const void *)&roles, sizeof(void *)) : NULL;
-    if (first || !roles)
-        return first;
-    const struct span_action **link = &first;
-    bool is_shared = plan->cls != event_original(plan->cls);
-    for (const struct span_role *role = roles; role; role = role->next) {
-        struct span_action *action = add_action(actions, role, plan->cls, err);
-        if (!action)
-            return NULL;
-        bind_fields(actions, action, role, plan, err);
-        is_shared &= !action->condition;
-        *link = action;
-        link = &action->next;
-    }
-    const void *key =
-        is_shared ? arena_copy(&actions->arena, (const void *)&roles, sizeof(void *), err) : NULL;
-    if (key)
-        map_put(&actions->by_roles, &actions->arena, key, sizeof(void *), first, err);
-    return first;
-}
-
 const struct class_actions *span_actions_bind(struct span_actions *actions, const struct plan *plan,
                                               runnel_error *err)
 {
@@ -97,7 +70,16 @@ const struct class_actions *span_actions_bind(struct span_actions *actions, cons
         fail_memory(err);
         return NULL;
     }
-    own->first = bind_actions(actions, plan, err);
+    const struct span_action **link = &own->first;
+    for (const struct span_role *role = span_roles_of(actions->matcher, plan->cls, err); role;
+         role = role->next) {
+        struct span_action *action = add_action(actions, role, plan->cls, err);
+        if (!action)
+            return NULL;
+        bind_fields(actions, action, role, plan, err);
+        *link = action;
+        link = &action->next;
+    }
     own->name_rule = span_name_rule_of(plan->cls);
     own->tells_loads = actions->observes_loads && class_tells_loads(plan->cls);
     own->is_bound = !failed(err);

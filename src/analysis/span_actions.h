@@ -22,10 +22,10 @@ struct span_action {
 };
 
 struct class_actions {
+    bool is_bound;
     const struct span_action *first;
     const struct span_name_rule *name_rule; /* If its events name later spans. */
-    bool is_bound;
-    bool tells_loads; /* Its events tell where a program's code is. */
+    bool tells_loads;                       /* Its events tell where a program's code is. */
 };
 
 struct span_actions {
@@ -36,7 +36,6 @@ struct span_actions {
     bool observes_loads;
     struct arena arena;
     struct plan_cache classes;
-    struct map by_roles; /* Like classes of many traces have the same roles, and share their actions. */
 };
 
 void span_actions_init(struct span_actions *actions, struct pass *pass);

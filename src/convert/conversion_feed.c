@@ -124,8 +124,9 @@ static bool enter_packet(struct conversion_feed *feed, struct input_stream *inpu
     input_stream->current = output_stream;
     input_stream->origin = packet->origin;
     input_stream->serial = packet->serial;
-    return rewriter_enter(&output_stream->rewriter,
-                          feed->job->translations[packet_file(packet)->folder->index], packet, &changes, err);
+    struct translation *translation =
+        conversion_translation(feed->job, packet_file(packet)->folder->index, err);
+    return translation && rewriter_enter(&output_stream->rewriter, translation, packet, &changes, err);
 }
 
 static void finish_input_stream(struct input_stream *input_stream, runnel_error *err)
@@ -234,6 +235,29 @@ static void feed_stream(struct conversion_feed *feed, size_t index, runnel_error
     finish_input_stream(input_stream, err);
 }
 
+/* A stream may go on through the chunks of a session. */
+static void count_stream(struct conversion *job, const struct layout *layout, bool is_done, runnel_error *err)
+{
+    for (size_t i = 0; i < layout->range_count; i++) {
+        const size_t folder = layout->ranges[i].file->folder->index;
+        if (!is_done)
+            job->translations[folder]->ranges_left++;
+        else if (!--job->translations[folder]->ranges_left)
+            conversion_release_translation(job, folder, err);
+    }
+}
+
+static void feed_each_stream(struct conversion_feed *feed, runnel_error *err)
+{
+    const struct layouts *layouts = trace_layouts(feed->job->trace);
+    for (size_t i = 0; i < layouts->count; i++)
+        count_stream(feed->job, &layouts->items[i], false, err);
+    for (size_t i = 0; i < layouts->count && !failed(err); i++) {
+        feed_stream(feed, i, err);
+        count_stream(feed->job, &layouts->items[i], true, err);
+    }
+}
+
 /* A run's events are of the packets that their lanes stand in. */
 static size_t find_lane(const struct cursor *cursor, const runnel_event *event, size_t guess)
 {
@@ -299,11 +323,6 @@ bool conversion_feed(struct conversion *job, runnel_error *err)
     for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count; i++)
         feed.input_streams[i].range =
             cursor_range(cursor, layout_folder(&trace_layouts(cursor_trace(cursor))->items[i]));
-    if (!cursor_can_split(cursor)) {
-        feed_merged(&feed, err);
-        return !failed(err);
-    }
-    for (size_t i = 0; i < trace_layouts(cursor_trace(cursor))->count && !failed(err); i++)
-        feed_stream(&feed, i, err);
+    (cursor_can_split(cursor) ? feed_each_stream : feed_merged)(&feed, err);
     return !failed(err);
 }

@@ -84,11 +84,31 @@ static bool choose_options(const struct conversion *job, struct translation_opti
            translation_choose_schemes(options, format->compression, format->checksum, encrypts, err);
 }
 
+struct translation *conversion_translation(struct conversion *job, size_t folder, runnel_error *err)
+{
+    struct translation *translation = &job->translations[folder]->translation;
+    if (translation->to)
+        return translation;
+    struct translation_options options = translation->options;
+    options.warn = NULL; /* It has warned already. */
+    return translation_start(translation, translation->from, &options, err) ? translation : NULL;
+}
+
+void conversion_release_translation(struct conversion *job, size_t folder, runnel_error *err)
+{
+    struct translation *translation = &job->translations[folder]->translation;
+    if (!translation->from->original)
+        return;
+    /* Packets that wait to be compressed or encrypted point to its fields. */
+    sink_drain(&job->rewriting.sink, err);
+    translation_free(translation);
+}
+
 static bool translate_trace(struct conversion *job, const struct trace_folder *folder,
                             struct translation_options options, runnel_error *err)
 {
     const uint64_t key[] = { (uintptr_t)folder->model, folder->clock_offset.high, folder->clock_offset.low };
-    struct translation **slot = &job->translations[folder->index];
+    struct trace_translation **slot = &job->translations[folder->index];
     *slot = map_get(&job->translations_by_model, key, sizeof key);
     if (*slot)
         return true;
@@ -97,9 +117,11 @@ static bool translate_trace(struct conversion *job, const struct trace_folder *f
     if (!job->request->format.has_language && !translation_needs_ctf2(&options) &&
         folder->model->major_version == 1)
         options.language = METADATA_CTF1;
-    *slot = ARENA_NEW(&job->arena, struct translation, 1, err);
-    if (kept_key && *slot && translation_start(*slot, folder->model, &options, err))
+    *slot = ARENA_NEW(&job->arena, struct trace_translation, 1, err);
+    if (kept_key && *slot && translation_start(&(*slot)->translation, folder->model, &options, err)) {
+        conversion_release_translation(job, folder->index, err);
         return map_put(&job->translations_by_model, &job->arena, kept_key, sizeof key, *slot, err);
+    }
     error_locate(err, folder->metadata_path, RUNNEL_NO_OFFSET);
     return false;
 }
@@ -120,7 +142,7 @@ static bool prepare(struct conversion *job, runnel_error *err)
     const struct catalog *catalog = trace_catalog(job->trace);
     struct translation_options options;
     job->folders = ARENA_NEW(&job->arena, const char *, catalog->folder_count, err);
-    job->translations = ARENA_NEW(&job->arena, struct translation *, catalog->folder_count, err);
+    job->translations = ARENA_NEW(&job->arena, struct trace_translation *, catalog->folder_count, err);
     if (failed(err) || !choose_options(job, &options, err) ||
         !cutting_plan(&job->cutting, job->trace, job->query, err) || !open_cursor(job, err))
         return false;
@@ -137,8 +159,8 @@ static bool prepare(struct conversion *job, runnel_error *err)
 
 static bool write_metadata(struct conversion *job, size_t index, runnel_error *err)
 {
-    struct translation *translation = job->translations[index];
-    const struct sealer *sealer = sealer_of(job, job->folders[index], err);
+    struct translation *translation = conversion_translation(job, index, err);
+    const struct sealer *sealer = translation ? sealer_of(job, job->folders[index], err) : NULL;
     struct buffer text = { 0 };
     /* CTF 2 wants a stream class even in a trace with no data. */
     bool ok = sealer && translation_update(translation, err) &&
@@ -147,6 +169,7 @@ static bool write_metadata(struct conversion *job, size_t index, runnel_error *e
               metadata_write(translation->to, translation->options.language, &text, err) &&
               sealer_seal(sealer, true, &text, err) && metadata_file_replace(job->folders[index], &text, err);
     buffer_free(&text);
+    conversion_release_translation(job, index, err);
     if (!ok)
         error_locate(err, trace_catalog(job->trace)->folders[index]->metadata_path, RUNNEL_NO_OFFSET);
     return ok;
@@ -284,7 +307,7 @@ bool convert_traces(struct trace *trace, const struct query *query, const struct
         (request->layout.is_used ? convert_as_babeltrace : convert_into_one_result)(&job, err);
     for (size_t i = 0; job.translations && i < trace_catalog(trace)->folder_count; i++)
         if (job.translations[i])
-            translation_free(job.translations[i]);
+            translation_free(&job.translations[i]->translation);
     rewriting_free(&job.rewriting);
     cursor_close(job.cursor);
     cutting_free(&job.cutting);

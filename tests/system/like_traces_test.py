@@ -48,13 +48,21 @@ class LikeTraces(TraceCase):
     def test_a_process_is_known_by_its_own_environment(self):
         self.assert_as_alone("--no-delta", "--where", '$ctx.procname == "dog"')
         self.assert_as_alone("--no-delta", "--where", "$ctx.pid == 4444")
-        self.assert_as_alone("sql", "--format=jsonl", "-q", "SELECT time, name, pid, procname FROM events")
+        self.assert_as_alone(
+            "sql", "--format=jsonl", "-q", "SELECT time, name, pid, procname, fields FROM events"
+        )
 
     def test_a_copy_keeps_each_clock_and_environment(self):
-        for language in ("ctf1", "ctf2"):
+        for options in (["--to=ctf1"], ["--to=ctf2"], ["--compress=zstd", "--checksum=crc32", "-j2"]):
             copy = self.folder() / "copy"
-            self.output("convert", self.top, "--to", language, "-w", copy)
+            self.output("convert", self.top, *options, "-w", copy)
             self.assertEqual(self.output(copy), self.output(self.top))
+
+    def test_a_copy_of_some_events(self):
+        for selection in (["--event=tock"], ["--limit=7"]):
+            copy = self.folder() / "copy"
+            self.output("convert", self.top, *selection, "-w", copy)
+            self.assertEqual(self.output(copy), self.output(self.top, *selection))
 
     def test_a_clock_offset_moves_one_host_alone(self):
         before, after = (self.read(self.top, *options)[0] for options in ([], ["--clock-offset=beta=1"]))
