@@ -65,7 +65,7 @@ static void bind_fields(struct span_actions *actions, struct span_action *action
 const struct class_actions *span_actions_bind(struct span_actions *actions, const struct plan *plan,
                                               runnel_error *err)
 {
-    struct class_actions *own = PLAN_CACHE_ADD(&actions->classes, struct class_actions, plan);
+    struct class_actions *own = SHARED_CACHE_ADD(&actions->classes, struct class_actions, plan);
     if (!own) {
         fail_memory(err);
         return NULL;

@@ -52,8 +52,9 @@ static ALWAYS_INLINE const struct class_actions *span_actions_of(struct span_act
                                                                  const struct plan *plan, runnel_error *err)
 {
     const struct plan_cache *cache = &actions->classes;
-    if (plan_cache_has(cache, plan) && LIKELY(PLAN_CACHE_GET(cache, struct class_actions, plan)->is_bound))
-        return PLAN_CACHE_GET(cache, struct class_actions, plan);
+    if (shared_cache_has(cache, plan) &&
+        LIKELY(SHARED_CACHE_GET(cache, struct class_actions, plan)->is_bound))
+        return SHARED_CACHE_GET(cache, struct class_actions, plan);
     return span_actions_bind(actions, plan, err);
 }
 

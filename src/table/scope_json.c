@@ -127,7 +127,7 @@ static NEVER_INLINE const struct json_template *compile_scope(struct scope_write
                                                               const struct plan *plan, enum scope scope)
 {
     const struct field_class *root = event_scope(plan->cls, scope);
-    struct scope_templates *templates = PLAN_CACHE_ADD(&writer->templates, struct scope_templates, plan);
+    struct scope_templates *templates = SHARED_CACHE_ADD(&writer->templates, struct scope_templates, plan);
     struct json_compiler compiler = { writer, .plan = plan };
     if (!templates ||
         !(compiler.template = ARENA_NEW(&writer->arena, struct json_template, 1, &compiler.err)))
@@ -294,8 +294,8 @@ void scope_add_json(struct scope_writer *writer, struct buffer *out, struct fiel
     const struct plan *plan = event->plan;
     const struct packet *packet = event->packet;
     const struct json_template *template =
-        plan_cache_has(&writer->templates, plan)
-            ? PLAN_CACHE_GET(&writer->templates, struct scope_templates, plan)->by_scope[scope]
+        shared_cache_has(&writer->templates, plan)
+            ? SHARED_CACHE_GET(&writer->templates, struct scope_templates, plan)->by_scope[scope]
             : NULL;
     struct mark marks[PLAN_MOST_MARKS];
     marks[0].end = event->body;

@@ -71,6 +71,8 @@ struct plan {
     const struct event_class *cls;
     /* The plans of one walker are numbered from 0, so that others can keep data for each in an array. */
     size_t number;
+    /* The same, but the plans of classes that share their fields have one number between them. */
+    size_t shared_number;
     bool is_general; /* The class has something that only the general decoder handles. */
     bool may_be_empty;
     const struct field_class *time_field; /* Of the payload; NULL unless the user's rules name one. */
@@ -78,6 +80,11 @@ struct plan {
     struct block block;
     uint32_t first_index;
     struct place *places; /* By field index, from `first_index`. */
+};
+
+/* How many numbers of each kind a walker has given. */
+struct plan_count {
+    size_t all, shared;
 };
 
 struct plan *plan_compile(struct arena *arena, const struct event_class *cls, runnel_error *err);

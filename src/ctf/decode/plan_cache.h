@@ -23,6 +23,17 @@ static ALWAYS_INLINE bool plan_cache_has(const struct plan_cache *cache, const s
 /* For hot paths: the entry of a plan that has one. */
 #define PLAN_CACHE_GET(cache, type, plan) ((type const *)(cache)->entries.items + (plan)->number)
 
+/* The same three, for a cache of what depends on names and fields alone, and not on a trace's environment or
+ * clocks. Classes that share their fields then have one entry, however many traces there are. */
+#define SHARED_CACHE_ADD(cache, type, plan) ARRAY_AT(&(cache)->entries, type, (plan)->shared_number)
+
+static ALWAYS_INLINE bool shared_cache_has(const struct plan_cache *cache, const struct plan *plan)
+{
+    return LIKELY(plan->shared_number < cache->entries.capacity);
+}
+
+#define SHARED_CACHE_GET(cache, type, plan) ((type const *)(cache)->entries.items + (plan)->shared_number)
+
 static inline void plan_cache_free(struct plan_cache *cache)
 {
     array_free(&cache->entries);

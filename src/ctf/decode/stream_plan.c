@@ -115,15 +115,25 @@ static bool may_break_rule(const struct stream_plan *stream, const struct event_
     return false;
 }
 
+static struct plan *compile(struct arena *arena, const struct event_class *cls, struct plan_count *count,
+                            runnel_error *err)
+{
+    struct plan *plan = plan_compile(arena, cls, err);
+    if (plan)
+        plan->shared_number = count->shared++;
+    return plan;
+}
+
 /* Classes that share their fields share their steps and places too. Each has a plan that leads to itself. */
 static struct plan *compile_or_share(struct stream_plan *stream, struct arena *arena,
-                                     const struct event_class *cls, runnel_error *err)
+                                     const struct event_class *cls, struct plan_count *count,
+                                     runnel_error *err)
 {
     if (!stream->original)
-        return plan_compile(arena, cls, err);
+        return compile(arena, cls, count, err);
     struct map *plans = &stream->original->shared_plans;
     const struct plan *shared = map_get(plans, &cls->id, sizeof cls->id);
-    if (!shared && (!(shared = plan_compile(arena, cls, err)) ||
+    if (!shared && (!(shared = compile(arena, cls, count, err)) ||
                     !map_put(plans, arena, &cls->id, sizeof cls->id, shared, err)))
         return NULL;
     struct plan *plan = ARENA_NEW(arena, struct plan, 1, err);
@@ -135,7 +145,8 @@ static struct plan *compile_or_share(struct stream_plan *stream, struct arena *a
 }
 
 const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *arena,
-                                    const struct event_class *cls, size_t *plan_count, runnel_error *err)
+                                    const struct event_class *cls, struct plan_count *plan_count,
+                                    runnel_error *err)
 {
     const uint64_t index = entry_index(cls);
     const bool has_entry = index < stream->entry_count;
@@ -143,12 +154,12 @@ const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *ar
         has_entry ? stream->met[index] : map_get(&stream->plans, &cls->id, sizeof cls->id);
     if (known)
         return known;
-    struct plan *plan = compile_or_share(stream, arena, cls, err);
+    struct plan *plan = compile_or_share(stream, arena, cls, plan_count, err);
     if (!plan || (!has_entry && !map_put(&stream->plans, arena, &cls->id, sizeof cls->id, plan, err)))
         return NULL;
     if (has_entry)
         stream->met[index] = plan;
-    plan->number = (*plan_count)++;
+    plan->number = plan_count->all++;
     plan->time_field = payload_time_field(cls);
     const struct field_class *header = cls->stream->event_header;
     bool may_take_no_bits = plan->may_be_empty && (!header || !header->fixed_bits);

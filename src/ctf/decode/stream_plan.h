@@ -86,6 +86,7 @@ struct stream_plan *stream_plan_compile(struct arena *arena, const struct stream
 /* The plan of one of the stream's classes. The first call compiles it, numbers it from `*plan_count`, and
  * enters it in the tables. */
 const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *arena,
-                                    const struct event_class *cls, size_t *plan_count, runnel_error *err);
+                                    const struct event_class *cls, struct plan_count *plan_count,
+                                    runnel_error *err);
 
 #endif

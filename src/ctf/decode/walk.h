@@ -10,7 +10,7 @@ struct walker {
     struct decoder decoder;
     struct arena arena;
     struct map streams; /* From a stream class's address to its stream_plan. */
-    size_t plan_count;
+    struct plan_count plan_count;
 };
 
 void walker_free(struct walker *walker);

@@ -96,7 +96,7 @@ static NEVER_INLINE void set_labels(struct sql_cell *cell, struct row_reader *re
 static const struct probe *probes_for(struct row_reader *reader, const struct relation *relation,
                                       const struct plan *plan, runnel_error *err)
 {
-    struct probe **probes = PLAN_CACHE_ADD(&reader->probes, struct probe *, plan);
+    struct probe **probes = SHARED_CACHE_ADD(&reader->probes, struct probe *, plan);
     if (!probes)
         fail_memory(err);
     else if (!*probes && (*probes = ARENA_NEW(&reader->arena, struct probe, relation->column_count, err)))
