@@ -23,9 +23,9 @@ static void test_the_size_of_an_arrays_elements(void **state)
                             rows[i].declaration);
         const struct tracepoint *tracepoint =
             tracepoint_parse(&arena, text, (size_t)size, (struct kernel_abi){ .long_size = 8 }, &err);
-        if (!tracepoint || strcmp(tracepoint->fields->name, "values") != 0 ||
-            tracepoint->fields->element_size != rows[i].element_size)
-            fail_msg("%s: %s", rows[i].why, err.message);
+        CHECK_OK(rows[i].why, &err);
+        CHECK_TEXT(rows[i].why, tracepoint->fields->name, "values");
+        CHECK_U64(rows[i].why, tracepoint->fields->element_size, rows[i].element_size);
         arena_free(&arena);
     }
 }
