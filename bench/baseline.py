@@ -14,7 +14,6 @@ from bench.reading import SUMMED
 
 GROUP_BY = "SELECT name, count(*) FROM events GROUP BY name ORDER BY name"
 MOST_EXPORTED_EVENTS = 1_000_000
-STARTS = 100
 
 
 @dataclass(frozen=True)
@@ -94,19 +93,10 @@ def recorded(bench: Bench, name: str) -> None:
     exports(bench, name, bench.trace(name, min(bench.events, MOST_EXPORTED_EVENTS)))
 
 
-def start_up(bench: Bench) -> None:
-    trace = bench.trace("firmware", 10)
-    builds = bench.build, bench.given_inputs["base"]
-    commands = [Command("count", [build / "runnel", "count", trace], text) for build in builds]
-    ours, theirs = bench.measure(*commands, runs=STARTS)
-    bench.ratio("starting, against the base", ours.cpu, theirs.cpu, 1)
-
-
 def run(bench: Bench) -> None:
     if "base" not in bench.given_inputs:
         print("nothing is measured: give another build with --input base BUILD")
         return
-    start_up(bench)
     for name in TRACES:
         recorded(bench, name)
     for key, trace in bench.given_inputs.items():

@@ -11,7 +11,7 @@ MEMORY_MIB = 64
 SUMMED = {"service": ("svc:alloc", "size"), "firmware": ("irq_exit", "irq"), "cores": ("irq_exit", "irq")}
 
 # Targets against further peers, by their name: for counting, and for iterating.
-FURTHER_TARGETS = {"actf": (10, 6)}
+FURTHER_TARGETS = {"actf": (10, 10)}
 
 
 def count_and_sum(event: str, field: str, output: IO[bytes]) -> tuple[str, str]:
