@@ -172,7 +172,7 @@ static void test_segments_change_nothing(void **state)
         walker_free(&walker);
         runnel_reader_close(reader);
     }
-    CHECK("most walks used segments", in_segments > 360);
+    CHECK("about half of the walks used segments", in_segments > 200);
 }
 
 int main(void)

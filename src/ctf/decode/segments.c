@@ -223,8 +223,12 @@ static NEVER_INLINE bool find(const struct stretch *stretch, uint64_t start, uin
     found->has_second_form = false;
     if (!cut(&segmenter, stretch, start, bytes) || stream->habits.irregular > 2 * MANY_OF_256)
         return false;
-    (stream->habits.varying > MANY_OF_256 ? hop_by_lone_steps : hop_by_strides)(&segmenter,
-                                                                                stream->is_packed);
+    /* Where most events have a stride, one chain of hops takes no longer than recording the events beside it.
+     */
+    const bool varies = stream->habits.varying > MANY_OF_256;
+    if (stretch->is_recorded && !varies)
+        return false;
+    (varies ? hop_by_lone_steps : hop_by_strides)(&segmenter, stream->is_packed);
     return join(&segmenter);
 }
 

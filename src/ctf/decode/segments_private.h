@@ -26,6 +26,7 @@ struct stretch {
     struct stream_plan *stream_plan;
     const struct packet *packet;
     uint64_t position, end, clock;
+    bool is_recorded; /* Its events will be recorded, and not only counted. */
 };
 
 /* Finds the stretch's first events, up to `room`, and returns their number. That is 0 wherever segments are

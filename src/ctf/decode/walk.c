@@ -187,8 +187,8 @@ static NEVER_INLINE size_t record_found(struct walk *walk, const struct found_ev
 
 static size_t walk_simple(struct walk *walk, runnel_event *events, size_t room)
 {
-    const struct stretch stretch = { walk->stream_plan, walk->packet, walk->position, walk->end,
-                                     walk->clock };
+    const struct stretch stretch = { walk->stream_plan, walk->packet, walk->position,
+                                     walk->end,         walk->clock,  events != NULL };
     struct found_events found;
     size_t done = 0;
     if (segments_find(&stretch, room, &found))
