@@ -71,4 +71,3 @@ def run(bench: Bench) -> None:
     if kernel := bench.given_inputs.get("kernel"):
         first_picture(bench, "kernel", kernel)
         frames(bench, "kernel", kernel)
-        against_devtools(bench, "kernel", kernel)
