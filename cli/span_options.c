@@ -8,7 +8,7 @@ bool span_rule_apply(const char *text, runnel_reader *reader, runnel_error *err)
     const char *begin = strsep(&rest, ",");
     const char *end = strsep(&rest, ",");
     const char *key = strsep(&rest, ",");
-    if (rest || !end || !*begin || !*end || (key && !*key))
+    if (rest || !begin || !end || !*begin || !*end || (key && !*key))
         error_set(err, RUNNEL_USAGE, "expected BEGIN,END or BEGIN,END,KEY");
     else if (reader)
         runnel_reader_add_span_rule(reader, begin, end, key, err);

@@ -1,6 +1,8 @@
 /* A client waits for a server, which has to share its CPU with a backup. docs/scheduling.md finds that out.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>

@@ -32,8 +32,8 @@ static bool load(const struct library *library, runnel_error *err)
     if (handle && find_functions(library, handle))
         return true;
     const char *cause = dlerror();
-    return fail(err, RUNNEL_IO, "%s needs %s, which cannot be loaded (%s)", library->purpose,
-                file->in_system, cause ? cause : "a function is missing");
+    return fail(err, RUNNEL_IO, "%s needs %s, which cannot be loaded (%s)", library->purpose, file->in_system,
+                cause ? cause : "a function is missing");
 }
 
 bool library_load(struct library *library, runnel_error *err)
