@@ -95,7 +95,8 @@ class Packages(unittest.TestCase):
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.work, cwd=self.work)
         (package,) = self.work.glob("runnel_*.deb")
         depends = run("dpkg-deb", "--field", package, "Depends").strip()
-        self.assertIn("libyajl2", depends)
+        for linked_or_loaded in ("libyajl2", "libsqlite3", "libssl3", "libarchive", "libevent"):
+            self.assertIn(linked_or_loaded, depends)
         run("dpkg-checkbuilddeps", "-I", "-d", depends, "/dev/null")
 
         # dpkg and ldconfig work in an empty root, so the system stays as it is.
