@@ -36,7 +36,7 @@ tidy_loose_file() {
     local generated=build/lint/$folder
     mkdir -p "$generated"
     for config in "$folder"/*.yaml; do
-        [[ -f $config ]] || continue
+        [[ -f $config && $config != */rules.yaml ]] || continue
         [[ -x build/runnel ]] || compile build runnel_command
         build/runnel gen -c "$generated" -H "$generated" -m "$generated" "$config" || return
     done
