@@ -12,7 +12,7 @@ enum {
     JOB_EVENTS = 32768,
     JOB_BATCHES = 512,
     JOB_NOTICES = 64,
-    JOB_PINNED_BYTES = 4 << 20,
+    JOB_PINNED_BYTES = 2 << 20,
 };
 
 /* What one stream read, before unwanted classes were dropped. */

@@ -8,7 +8,7 @@
 
 enum {
     JOB_EVENTS = 2048,
-    JOB_PINNED_BYTES = 2 << 20,
+    JOB_PINNED_BYTES = 512 << 10,
     JOBS_PER_THREAD = 3,
     MOST_JOBS = 24, /* One thread merges, and cannot keep more than a few others busy. */
 };
