@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(runnel VERSION 1.0.0 LANGUAGES C DESCRIPTION "A toolkit for the Common Trace Format")
+project(runnel VERSION 1.1.0 LANGUAGES C DESCRIPTION "A toolkit for the Common Trace Format")
 
 string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} is_top_level)
 if(is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
