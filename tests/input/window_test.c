@@ -24,7 +24,7 @@ static struct tally cover_every(uint64_t stride)
 {
     struct tally tally = { 0 };
     const struct data_file file = { .size = FILE_BYTES, .read = read_zeros, .keeper = &tally };
-    struct read_context reading = { 0 };
+    struct read_context reading = { .settings.window_bytes = 128 << 10 };
     struct window window;
     runnel_error err = { 0 };
     window_open(&window, &reading, &file, HEADER_BYTES);

@@ -157,8 +157,9 @@ class Safety(ArchiveCase):
         archive = self.file(
             through("zstd", info.tobuf() + bytes(1 << 20)) + through("zstd", bytes(1 << 26)) * 64
         )
+        # TSan writes a file of its own as it starts, so this takes the plain build.
         done = subprocess.run(
-            [os.environ["RUNNEL"], "count", archive],
+            [f"{os.environ['RUNNEL_PLAIN_BUILD']}/runnel", "count", archive],
             capture_output=True,
             check=False,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),

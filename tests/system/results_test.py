@@ -159,7 +159,7 @@ class Replacing(ResultTest):
         for number in range(40):
             (self.trace(f"in/{number}", 2) / "metadata").write_text(framed(more=f"/* {number} */"))
         plain, failures = Path(os.environ["RUNNEL_PLAIN_BUILD"], "runnel"), 0
-        for kibibytes in range(8 << 10, 200 << 10, 256):
+        for kibibytes in range(3 << 10, 200 << 10, 128):
             done = run("sh", "-c", f'ulimit -v {kibibytes}; exec "$0" convert -j1 in -w deep/out', plain)
             if done.returncode == 0:
                 break

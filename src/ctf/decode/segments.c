@@ -133,7 +133,7 @@ static ALWAYS_INLINE bool hop_on(const struct segmenter *segmenter, uint64_t *pl
                                  bool tries_stride, bool is_packed)
 {
     const struct hopper *hopper = &segmenter->hopper;
-    uint64_t id = load_le64(segmenter->ids + *place) & hopper->form.id.mask, next;
+    uint64_t id = load_le64(segmenter->ids + *place) & hopper->form.id.mask, next = 0;
     bool is_usual =
         LIKELY(id < hopper->simple_count) &&
         ((tries_stride &&
