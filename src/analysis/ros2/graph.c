@@ -79,7 +79,9 @@ struct ros2_object *ros2_graph_object(struct ros2_graph *graph, const struct eve
     const struct ros2_key key = { own->cpu->host->index, own->who.upid, kind, address };
     uint64_t hash = (address + kind + ((uint64_t)key.upid << 20)) * UINT64_C(0x9E3779B97F4A7C15);
     struct ros2_object **recent = &graph->recent[hash >> (64 - ROS2_RECENT_BITS)];
-    if (!*recent || memcmp(&(*recent)->key, &key, sizeof key) != 0)
+    const struct ros2_key *known = *recent ? &(*recent)->key : NULL;
+    if (!known || known->address != address || known->kind != kind || known->upid != key.upid ||
+        known->host != key.host)
         *recent = ros2_graph_find(graph, &key, err);
     return *recent;
 }

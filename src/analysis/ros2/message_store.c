@@ -31,7 +31,10 @@ bool message_store_add(struct message_store *store, struct message_key key, cons
         return fail_memory(err);
     }
     uint64_t *bucket = bucket_of(store, key);
-    store->ring[++store->count % MOST_STORED_MESSAGES] = (struct stored_message){ key, *end, *bucket };
+    /* Most timestamps are later than all before, which spares a search among messages that left the cache. */
+    store->ring[++store->count % MOST_STORED_MESSAGES] =
+        (struct stored_message){ key, *end, *bucket, key.number > store->greatest_number };
+    store->greatest_number = MAX(store->greatest_number, key.number);
     *bucket = store->count;
     return true;
 }
@@ -49,6 +52,8 @@ static uint64_t *find_link(const struct message_store *store, struct message_key
 struct stored_message *message_store_find(const struct message_store *store, struct message_key key,
                                           const struct stored_message *after)
 {
+    if (after && after->is_oldest)
+        return NULL;
     uint64_t first = after ? after->older : store->count ? *bucket_of(store, key) : 0;
     const uint64_t *link = find_link(store, key, &first);
     return link ? message_of(store, *link) : NULL;

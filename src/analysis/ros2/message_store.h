@@ -23,14 +23,17 @@ struct message_key {
 struct stored_message {
     struct message_key key;
     struct message_end end;
-    uint64_t older; /* Private: the serial of the next in its bucket. */
+
+    /* Private. */
+    uint64_t older; /* The serial of the next in its bucket. */
+    bool is_oldest; /* Of its key, for certain. */
 };
 
 /* A zeroed store is empty. */
 struct message_store {
     struct stored_message *ring;
     uint64_t *buckets; /* The serial of the newest in each. Serials count from 1. */
-    uint64_t count;
+    uint64_t count, greatest_number;
 };
 
 bool message_store_add(struct message_store *store, struct message_key key, const struct message_end *end,
