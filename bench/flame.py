@@ -6,21 +6,16 @@ from pathlib import Path
 from typing import IO
 
 from bench.harness import Bench, Command, Peer, ignore
-from bench.harness.session import ROOT
+from bench.harness.session import WORKLOADS
+
+SAMPLES = 1_000_000
 
 
-def recording(bench: Bench, rounds: int) -> Path:
-    """A round takes some 25 ms, and is sampled every 10 microseconds if the kernel allows it."""
+def recording(bench: Bench, samples: int) -> Path:
     folder = bench.folder()
-    build = [
-        "cc",
-        "-O0",
-        "-fno-omit-frame-pointer",
-        "-pthread",
-        str(ROOT / "tests/system/producers/workload.c"),
-    ]
-    record = ["perf", "record", "-q", "-N", "-g", "-m", "64M", "-e", "cpu-clock:u", "-c", "10000"]
-    for words in (build, [*record, "./a.out", "stacks", str(rounds)]):
+    build = ["cc", "-O0", "-fno-omit-frame-pointer", str(WORKLOADS / "faults.c")]
+    record = ["perf", "record", "-q", "-N", "-g", "-m", "64M", "-e", "page-faults:u", "-c", "1"]
+    for words in (build, [*record, "./a.out", str(samples)]):
         subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL, check=True)
     return folder / "perf.data"
 
@@ -42,14 +37,14 @@ def spans_rows(bench: Bench) -> None:
 
 
 def chains_rows(bench: Bench) -> None:
-    path = recording(bench, 400)
+    path = recording(bench, SAMPLES)
     report = ["perf", "report", "--stdio", "--no-children", "-s", "sym", "-g", "folded,0,caller,count", "-i"]
     bench.compare(
         "perf.data: flame",
         Command("runnel", bench.runnel("flame", "-j", "1", path), samples_in_half),
         Peer(Command("perf report", [*report, path], samples_in_half), target=10),
     )
-    large = recording(bench, 4000)
+    large = recording(bench, 10 * SAMPLES)
     bench.memory(
         "perf.data ten times as long: flame", Command("flame", bench.runnel("flame", large), ignore), 128
     )
