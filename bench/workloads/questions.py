@@ -38,7 +38,7 @@ def requests(trace: str, totals: Totals) -> None:
 
 def system_calls(trace: str, totals: Totals) -> None:
     running: dict[int, int] = {}
-    began: dict[int, tuple[str, int]] = {}
+    began: dict[int, tuple[str, object, int]] = {}
     for message in messages(trace):
         event = message.event
         name = event.name
@@ -48,22 +48,29 @@ def system_calls(trace: str, totals: Totals) -> None:
             _, side, call = name.split("_", 2)
             time = message.default_clock_snapshot.ns_from_origin
             if side == "entry":
-                began[tid] = call, time
+                began[tid] = call, int(event["id"]) if call == "unknown" else call, time
             elif tid in began and began[tid][0] == call:
-                totals[f"syscall:{call}"] += time - began.pop(tid)[1]
+                _, label, begin = began.pop(tid)
+                totals[f"syscall:{label}"] += time - begin
 
 
 def cpu_time(trace: str, totals: Totals) -> None:
-    running: dict[int, tuple[int, int]] = {}
+    running: dict[int, tuple[int | None, int]] = {}
     for message in messages(trace):
         event = message.event
+        cpu = int(event["cpu_id"])
+        if cpu not in running:
+            running[cpu] = None, message.default_clock_snapshot.ns_from_origin
         if fields := SWITCH_FIELDS.get(event.name):
-            cpu, tid = int(event["cpu_id"]), int(event[fields[0]])
-            time = message.default_clock_snapshot.ns_from_origin
+            leaving, time = int(event[fields[0]]), message.default_clock_snapshot.ns_from_origin
             # Where a switch was lost, the time is nobody's.
-            if tid and cpu in running and running[cpu][0] == tid:
-                totals[tid] += time - running[cpu][1]
+            if leaving and running[cpu][0] in (None, leaving):
+                totals[leaving] += time - running[cpu][1]
             running[cpu] = int(event[fields[1]]), time
+    # The last thread on each CPU runs until the trace ends.
+    for tid, since in running.values():
+        if tid:
+            totals[tid] += message.default_clock_snapshot.ns_from_origin - since
 
 
 def bytes_by_status(trace: str, totals: Totals) -> None:
