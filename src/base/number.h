@@ -30,15 +30,6 @@ static ALWAYS_INLINE char *put_8_digits(char *to, uint32_t value)
 /* "000" to "999", each with a spare byte. */
 extern const char three_digits[1000][4] __attribute__((visibility("hidden")));
 
-static ALWAYS_INLINE char *put_9_digits(char *to, uint32_t value)
-{
-    uint32_t thousands = value / 1000, millions = value / 1000000;
-    memcpy(to, three_digits[millions], 4);
-    memcpy(to + 3, three_digits[thousands - millions * 1000], 4);
-    memcpy(to + 6, three_digits[value - thousands * 1000], 4);
-    return to + 9;
-}
-
 static ALWAYS_INLINE char *put_up_to_6_digits(char *to, uint32_t value)
 {
     uint32_t thousands = value / 1000;

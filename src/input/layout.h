@@ -30,8 +30,8 @@ struct layouts {
     size_t count, capacity;
     /* NULL, or for each item a copy that has been scanned and checked; one with no ranges has not. */
     struct layout *checked;
-    /* Set before they are built, it lets a large input's samples stand in where every header is needed. If
-     * any did, the layouts are provisional: they are right only if layouts_confirm() says so. */
+    /* Set it before building, to let a sample do for a file that would otherwise have all its headers read.
+     * If any was skipped, the layouts are provisional: they are right only if layouts_confirm() says so. */
     bool may_be_provisional;
     const struct data_file **skipped_files;
     size_t skipped_count, skipped_capacity;

@@ -78,7 +78,7 @@ struct sched_rule {
     bool is_exit;            /* A switch out that is the thread's last. */
     const char *tid, *pid, *name;
     const char *prev_tid, *prev_pid, *prev_name, *prev_state;
-    const char *local_tid, *local_pid, *pid_namespace;
+    const char *local_tid, *pid_namespace;
     /* The values of `prev_state` that mean each, a bit for each value. Other values mean a sleep. With no bit
      * in either, the values are Linux's. */
     uint64_t preempted_states, blocked_states;

@@ -19,7 +19,7 @@ enum {
     MOST_WINDOWS_BYTES = 24 << 20,
     MOST_BATCHES_EVENTS = 1 << 18,
     LEAST_WINDOW_BYTES = 4 << 10,
-    QUICK_INPUT_BYTES = 64 << 20, /* Reading all the headers of so few keeps no one waiting. */
+    QUICK_INPUT_BYTES = 64 << 20, /* Up to this size, reading every header is quick. */
 };
 
 static size_t descriptor_share(unsigned threads)
@@ -138,8 +138,8 @@ static void note_notice(void *context, const runnel_notice *notice)
     *(bool *)context = true;
 }
 
-/* Counting reads every header anyway, so it can start from provisional layouts, if there is nothing to say of
- * them. */
+/* Counting reads every header anyway, so it can start from provisional layouts. If building those raises a
+ * notice, they are built again from all the headers. */
 static bool find_layouts_to_count(struct trace *trace, struct read_context *reading, runnel_error *err)
 {
     const struct notice_sink sink = reading->sink;

@@ -18,9 +18,6 @@ static void check_number(uint64_t value)
     *put_hex(got, value) = '\0';
     snprintf(want, sizeof want, "%" PRIX64, value);
     CHECK_TEXT("hexadecimal", got, want);
-    *put_9_digits(got, (uint32_t)(value % 1000000000)) = '\0';
-    snprintf(want, sizeof want, "%09" PRIu64, value % 1000000000);
-    CHECK_TEXT("nine digits", got, want);
 }
 
 static void test_numbers_equal_printf(void **state)
