@@ -164,7 +164,8 @@ static size_t follow_and_select(struct cursor *cursor, size_t count, runnel_erro
         if (!test)
             return 0;
         thread->is_in_range = is_in_range(cursor, common, event);
-        thread->is_selected = class_test_holds(test, filter, event, &thread->who);
+        thread->is_selected = class_test_holds(test, filter, event, &thread->who) &&
+                              query_admits_thread(&cursor->query, &thread->who);
         if (keeps_all || !thread->is_in_range || !thread->is_selected)
             continue;
         cursor->run[kept] = event;
@@ -207,5 +208,6 @@ const struct event_thread *cursor_thread_of(struct cursor *cursor, const runnel_
 
 bool cursor_selects_thread(struct cursor *cursor, const runnel_thread *thread, runnel_error *err)
 {
-    return class_filter_selects_thread(&cursor->filter, thread, err);
+    return query_admits_thread(&cursor->query, thread) &&
+           class_filter_selects_thread(&cursor->filter, thread, err);
 }

@@ -20,7 +20,10 @@ struct query {
     size_t pattern_count;
     const struct expression *filters[FILTER_KINDS];
     struct id_set tids, pids; /* What the filters of those kinds ask for. */
-    uint64_t limit;           /* UINT64_MAX for none. */
+    /* If set, only the thread with this utid is selected; or if that is -1, only the process with this upid.
+     * It takes a cursor that follows threads. */
+    const runnel_thread *only;
+    uint64_t limit; /* UINT64_MAX for none. */
 
     struct vocabulary rules; /* The user's. */
     struct symbols *symbols; /* For the names of functions; may be NULL. */
@@ -42,9 +45,15 @@ bool query_add_span_rule(struct query *query, struct arena *arena, struct trace 
 
 bool query_wants_class(const struct query *query, const struct event_class *cls);
 
+static inline bool query_admits_thread(const struct query *query, const runnel_thread *thread)
+{
+    const runnel_thread *only = query->only;
+    return !only || (only->utid >= 0 ? thread->utid == only->utid : thread->upid == only->upid);
+}
+
 static inline bool query_selects_threads(const struct query *query)
 {
-    return query->filters[FILTER_TID] || query->filters[FILTER_PID];
+    return query->filters[FILTER_TID] || query->filters[FILTER_PID] || query->only;
 }
 
 /* Whether it may leave out events that are within its time range. */

@@ -113,6 +113,22 @@ class Kernel(ViewerTest):
         self.assert_flame()
         self.assert_flame("--tid", track["tid"], track=track["id"])
 
+    def test_a_track_has_only_its_own_of_the_threads_and_processes_that_share_an_id(self):
+        for kind, number, key in ("thread", "tid", "utid"), ("process", "pid", "upid"):
+            with self.subTest(kind):
+                shared = f"SELECT {number} FROM spans WHERE {number} GROUP BY 1 ORDER BY count(DISTINCT {key}) DESC"
+                chosen = self.select(shared)[0][0]
+                table = "threads" if kind == "thread" else "processes"
+                owners = f"SELECT {key} FROM {table} WHERE {number} = {chosen}"
+                wanted = self.select(f"SELECT count(*) FROM spans WHERE {key} IN ({owners}) GROUP BY {key}")
+                tracks = [track for track in self.tracks if track["kind"] == kind and track[number] == chosen]
+                found = [
+                    sum(int(row["count"]) for row in self.client.rows(kind="spans", track=track["id"]))
+                    for track in tracks
+                ]
+                self.assertGreater(len(wanted), 1)
+                self.assertCountEqual([(count,) for count in found if count], wanted)
+
     def test_jobs_go_on_from_a_checkpoint(self):
         host = Machine(2, 64_000, has_wake_ups=True)
         self.open(host, write_traces(self.work / "large", t=host.files()), (18, 19))

@@ -10,8 +10,6 @@
 #include "view/server/json.h"
 #include "view/server/replay.h"
 
-#include <inttypes.h>
-
 /* The selection that the page asked for, on a trace that may be read. */
 struct selected {
     struct work *work;
@@ -43,24 +41,18 @@ static void tell_progress(struct work *work, int64_t time)
                                           1.0));
 }
 
-/* If the user has chosen threads, query_add_id() would widen that choice, where a filter narrows it. */
+/* Not by its tid, which other threads may share, and which execve() may change. */
 static bool select_track(struct selected *selected, runnel_error *err)
 {
-    struct request *request = &selected->work->request;
     const struct index_track *track = &selected->track;
-    if (!request_find_track(request, selected->work->track, &selected->track, err))
+    if (!request_find_track(&selected->work->request, selected->work->track, &selected->track, err))
         return false;
-    const bool is_thread = track->kind == TRACK_THREAD;
-    const int64_t id = is_thread ? track->who.tid : track->kind == TRACK_PROCESS ? track->who.pid : -1;
-    if (id < 0)
+    if ((track->kind == TRACK_THREAD    ? track->who.utid
+         : track->kind == TRACK_PROCESS ? track->who.upid
+                                        : -1) < 0)
         return fail(err, RUNNEL_USAGE, "the track is not a thread or a process with a known id");
-    if (!query_filters(&selected->query))
-        return query_add_id(&selected->query, &request->task.arena, selected->snapshot->trace,
-                            is_thread ? FILTER_TID : FILTER_PID, id, err);
-    const char *filter =
-        arena_printf(&request->task.arena, err, "$ctx.%s == %" PRId64, is_thread ? "tid" : "pid", id);
-    return filter &&
-           query_add_filter(&selected->query, &request->task.arena, selected->snapshot->trace, filter, err);
+    selected->query.only = &track->who;
+    return true;
 }
 
 static bool learn_symbols(struct selected *selected, runnel_error *err)
