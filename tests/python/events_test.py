@@ -191,7 +191,7 @@ class Events(Case):
             (runnel.UsageError, "empty", lambda: trace.events([])),
             (runnel.UsageError, "threads", lambda: runnel.open(self.requests, threads=-1)),
             (ValueError, "null byte", lambda: runnel.open(f"{self.requests}\0")),
-            (TypeError, "float", lambda: trace.events(begin=1.5)),
+            (TypeError, "an int of nanoseconds", lambda: trace.events(begin=1.5)),
         ]
         for kind, message, call in rows:
             with self.subTest(message), self.assertRaisesRegex(kind, message) as caught:
