@@ -159,7 +159,8 @@ def compare_with_babeltrace(name, trace):
 def check_version(case, original, version, scratch):
     name, folder, arguments = case
     result = scratch / version
-    done = run(RUNNEL, "convert", *arguments, "--to", version, "-w", result, folder=folder)
+    clear = ["--decrypt"] if "--key-file" in arguments else []
+    done = run(RUNNEL, "convert", *arguments, *clear, "--to", version, "-w", result, folder=folder)
     if version == "ctf1" and done.returncode == 2 and b"cannot hold" in done.stderr:
         return ["ctf1: cannot express a value"]
     expect(done, [original.returncode], "convert")
