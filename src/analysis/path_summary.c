@@ -1,11 +1,8 @@
 #include "analysis/path_summary.h"
 
-#include <stdlib.h>
+#include "base/text.h"
 
-static bool texts_are_equal(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
+#include <stdlib.h>
 
 static struct path_share *share_of(struct path_summary *summary, const struct critical_step *step,
                                    runnel_error *err)

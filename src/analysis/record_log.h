@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_RECORD_LOG_H
 #define ANALYSIS_RECORD_LOG_H
 
-#include "input/formats/store.h"
+#include "base/store.h"
 
 /* Zeroed but for `record_size`, it is empty. Records are numbered from 1, and no number is used twice. */
 struct record_log {

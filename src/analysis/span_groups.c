@@ -1,5 +1,6 @@
 #include "analysis/span_groups.h"
 
+#include "base/text.h"
 #include "table/labels.h"
 #include "table/values.h"
 #include "trace/field_check.h"
@@ -23,7 +24,7 @@ static bool moves_bytes(const char *span_name)
         "sendmsg", "recvmsg", "splice",   "sendfile", "sendfile64", "copy_file_range",
     };
     static const char prefix[] = "syscall:";
-    for (size_t i = 0; i < COUNT_OF(calls) && strncmp(span_name, prefix, strlen(prefix)) == 0; i++)
+    for (size_t i = 0; i < COUNT_OF(calls) && starts_with(span_name, prefix); i++)
         if (strcmp(span_name + strlen(prefix), calls[i]) == 0)
             return true;
     return false;

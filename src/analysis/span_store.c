@@ -1,5 +1,7 @@
 #include "analysis/span_store.h"
 
+#include "base/bits.h"
+
 #include <stdlib.h>
 
 bool span_stack_grow(struct span_stack *stack)
@@ -15,7 +17,7 @@ bool span_stack_grow(struct span_stack *stack)
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    struct wide product = wide_product(hash ^ word, UINT64_C(0x9E3779B97F4A7C15));
+    struct wide product = wide_product(hash ^ word, HASH_MULTIPLIER);
     return product.high ^ product.low;
 }
 

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_STACK_TREE_H
 #define ANALYSIS_STACK_TREE_H
 
+#include "base/bits.h"
 #include "base/buffer.h"
 #include "base/map.h"
 
@@ -45,8 +46,8 @@ struct stack_node *stack_tree_add(struct stack_tree *tree, struct stack_node *pa
 static ALWAYS_INLINE size_t stack_tree_bucket(const struct stack_tree *tree, const struct stack_node *parent,
                                               const struct stack_frame *frame)
 {
-    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
-    return (size_t)(((uintptr_t)parent * odd + (uintptr_t)frame) * odd >> 40) & (tree->bucket_count - 1);
+    return (size_t)(((uintptr_t)parent * HASH_MULTIPLIER + (uintptr_t)frame) * HASH_MULTIPLIER >> 40) &
+           (tree->bucket_count - 1);
 }
 
 /* Finds the child, or adds it. It passes a NULL parent or frame on, so that a caller checks only once. */

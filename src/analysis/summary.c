@@ -33,8 +33,8 @@ static void count_times(struct histogram *histogram, const runnel_event *events,
 
 static void widen(struct wide *first, struct wide *last, struct wide begin, struct wide end)
 {
-    *first = wide_less(begin, *first) ? begin : *first;
-    *last = wide_less(*last, end) ? end : *last;
+    *first = wide_min(*first, begin);
+    *last = wide_max(*last, end);
 }
 
 static bool visit(void *context, void *state, unsigned worker, const runnel_event *events, size_t count,

@@ -1,5 +1,6 @@
 /* Who or what made a wake-up, and where it goes. */
 #include "analysis/states_private.h"
+#include "base/text.h"
 #include "system/linux_sched.h"
 
 static bool is_timed_sleep(const char *syscall)
@@ -29,7 +30,7 @@ struct wake_up wake_up_of(const struct state_change *change, const struct curren
     bool is_hard = flags & LINUX_IN_HARD_IRQ;
     if (UNLIKELY(interrupt)) {
         /* An interrupt that has no events may come in the middle of a softirq. */
-        bool is_other = is_hard && strncmp(interrupt, "softirq", strlen("softirq")) == 0;
+        bool is_other = is_hard && starts_with(interrupt, "softirq");
         bool is_named = !is_other && strcmp(interrupt, UNNAMED_INTERRUPT) != 0;
         return (struct wake_up){ .cause = is_named ? interrupt : unnamed_cause(change, woken, false) };
     }

@@ -20,6 +20,13 @@ static inline void *array_at(struct array *array, size_t index, size_t item_size
 }
 #define ARRAY_AT(array, type, index) ((type *)array_at(array, index, sizeof(type)))
 
+/* The same, but the array does not grow: NULL if it has never held that index. */
+static inline void *array_find(const struct array *array, size_t index, size_t item_size)
+{
+    return index < array->capacity ? (char *)array->items + index * item_size : NULL;
+}
+#define ARRAY_FIND(array, type, index) ((type *)array_find(array, index, sizeof(type)))
+
 /* For an array that is kept as a typed pointer, whose address is `items`, and a capacity. It grows it to hold
  * `index`, as array_at() would. */
 bool array_reserve(void *items, size_t *capacity, size_t index, size_t item_size, runnel_error *err);

@@ -13,6 +13,9 @@ enum { READ_SLACK = 64 };
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
+/* 2^64 over the golden ratio. The high bits of a number times this are a good hash of the number. */
+#define HASH_MULTIPLIER UINT64_C(0x9E3779B97F4A7C15)
+
 static ALWAYS_INLINE uint64_t load_le64(const void *from)
 {
     uint64_t value;
@@ -36,6 +39,15 @@ static inline uint32_t load_u32(const void *from, bool big_endian)
     uint32_t value;
     memcpy(&value, from, sizeof value);
     return big_endian == HOST_IS_BIG_ENDIAN ? value : __builtin_bswap32(value);
+}
+
+/* An unsigned integer of up to 8 bytes. It reads no byte past them. */
+static inline uint64_t load_unsigned(const uint8_t *from, unsigned size, bool big_endian)
+{
+    uint64_t value = 0;
+    for (unsigned i = 0; i < size; i++)
+        value = value << 8 | from[big_endian ? i : size - 1 - i];
+    return value;
 }
 
 /* `bits` is 1 to 64 in the calls below. */

@@ -30,6 +30,8 @@ void error_print(const runnel_error *err, const char *label, FILE *to);
 
 /* Macros and inline functions, so that the compiler and the analyser see the `false`. */
 #define fail(err, ...) (error_set(err, __VA_ARGS__), false)
+#define fail_in_file(err, file, ...)                                                                         \
+    (error_set(err, __VA_ARGS__), error_locate(err, file, RUNNEL_NO_OFFSET), false)
 #define fail_in_text(err, source, offset, ...)                                                               \
     (error_set(err, RUNNEL_INVALID, __VA_ARGS__), error_locate_in_text(err, source, offset), false)
 

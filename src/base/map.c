@@ -4,7 +4,7 @@
 
 static uint64_t mix(uint64_t value)
 {
-    value *= UINT64_C(0x9E3779B97F4A7C15);
+    value *= HASH_MULTIPLIER;
     value ^= value >> 32;
     value *= UINT64_C(0xD1342543DE82EF95);
     return value ^ value >> 29;

@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/bits.h"
+
 bool utf8_add(struct buffer *text, uint32_t code)
 {
     if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000))
@@ -12,20 +14,13 @@ bool utf8_add(struct buffer *text, uint32_t code)
     return true;
 }
 
-static uint32_t load_unit(const uint8_t *at, unsigned unit_bytes, bool big_endian)
-{
-    uint32_t unit = 0;
-    for (unsigned i = 0; i < unit_bytes; i++)
-        unit = unit << 8 | at[big_endian ? i : unit_bytes - 1 - i];
-    return unit;
-}
-
 void utf8_add_units(struct buffer *text, const void *units, size_t size, unsigned unit_bytes, bool big_endian)
 {
     const uint8_t *bytes = units;
     for (size_t at = 0; at + unit_bytes <= size; at += unit_bytes) {
-        uint32_t code = load_unit(bytes + at, unit_bytes, big_endian);
-        uint32_t next = unit_bytes == 2 && at + 4 <= size ? load_unit(bytes + at + 2, 2, big_endian) : 0;
+        uint32_t code = (uint32_t)load_unsigned(bytes + at, unit_bytes, big_endian);
+        uint32_t next =
+            unit_bytes == 2 && at + 4 <= size ? (uint32_t)load_unsigned(bytes + at + 2, 2, big_endian) : 0;
         if ((code & 0xFC00) == 0xD800 && (next & 0xFC00) == 0xDC00) {
             code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
             at += 2;

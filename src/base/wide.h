@@ -40,6 +40,16 @@ static inline bool wide_less(struct wide a, struct wide b)
     return a.high != b.high ? (int64_t)a.high < (int64_t)b.high : a.low < b.low;
 }
 
+static inline struct wide wide_min(struct wide a, struct wide b)
+{
+    return wide_less(a, b) ? a : b;
+}
+
+static inline struct wide wide_max(struct wide a, struct wide b)
+{
+    return wide_less(a, b) ? b : a;
+}
+
 static inline struct wide wide_add(struct wide a, struct wide b)
 {
     return (struct wide){ a.high + b.high + (a.low + b.low < a.low), a.low + b.low };

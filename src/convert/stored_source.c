@@ -1,5 +1,6 @@
 #include "convert/stored_source.h"
 
+#include "base/file.h"
 #include "trace/rules/rules.h"
 
 #include <stdlib.h>
@@ -7,8 +8,7 @@
 bool stored_source_begin(struct stored_source *stored, runnel_reader *reader, runnel_error *err)
 {
     struct hub *hub = trace_hub(reader_trace(reader));
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_parent();
     if (hub->request.key && !(hub->settings.copy_key = stored->key = packet_key_random(err)))
         return false;
     const char *rules = rules_named_path(trace_rules(reader_trace(reader)));

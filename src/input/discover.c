@@ -233,9 +233,7 @@ static bool fail_no_trace(const struct folder_search *search, const char *path, 
     for (size_t i = 0; !advice && i < search->stranger_count; i++)
         if ((advice = foreign_file_advice(search->strangers[i])))
             path = search->strangers[i];
-    error_set(search->err, RUNNEL_NOT_FOUND, "%s", advice ? advice : message);
-    error_locate(search->err, path, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(search->err, path, RUNNEL_NOT_FOUND, "%s", advice ? advice : message);
 }
 
 static bool keep_mount(struct catalog *catalog, const struct notice_sink *sink, struct mount *mount,

@@ -45,9 +45,7 @@ static bool examine_member(const char *path, struct entry *entry, runnel_error *
                                                       : ENTRY_FORBIDDEN };
     if (!err || errno != EXDEV)
         return err && fail_errno(err, "open", path);
-    error_set(err, RUNNEL_NOT_FOUND, "not read: it leads out of the archive");
-    error_locate(err, path, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(err, path, RUNNEL_NOT_FOUND, "not read: it leads out of the archive");
 }
 
 bool entry_examine(const char *path, struct entry *entry, runnel_error *err)
@@ -111,8 +109,7 @@ bool folder_list(const char *path, struct arena *arena, struct listing *listing,
 
 int descriptor_open_file(const char *path)
 {
-    /* Without O_NONBLOCK, a file that someone replaced with a FIFO would hang the open. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int descriptor = file_open(path);
     const struct archive_member *member;
     struct mount *mount = descriptor < 0 ? find_member(path, &member) : NULL;
     if (!mount)
@@ -155,19 +152,7 @@ bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t 
 {
     if (descriptor >= FIRST_MEMBER_DESCRIPTOR)
         return read_member(descriptor, path, offset, to, size, err);
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, to + done, size - done, (off_t)(offset + done));
-        if (got < 0 && errno != EINTR)
-            return fail_errno(err, "read", path);
-        if (got == 0) {
-            error_set(err, RUNNEL_IO, "the file shrank while it was being read; it had %" PRIu64 " bytes",
-                      file_size);
-            error_locate(err, path, offset + done);
-            return false;
-        }
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return true;
+    return file_read_at(descriptor, path, offset, to, size, file_size, err);
 }
 
 bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t *size, runnel_error *err)
@@ -183,12 +168,9 @@ bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t 
 static bool read_whole_member(int descriptor, const char *path, uint64_t size, struct buffer *bytes,
                               runnel_error *err)
 {
-    if (size > LIMIT_METADATA_BYTES) {
-        error_set(err, RUNNEL_LIMIT, "the file is larger than the limit of %d MiB",
-                  LIMIT_METADATA_BYTES >> 20);
-        error_locate(err, path, RUNNEL_NO_OFFSET);
-        return false;
-    }
+    if (size > LIMIT_METADATA_BYTES)
+        return fail_in_file(err, path, RUNNEL_LIMIT, "the file is larger than the limit of %d MiB",
+                            LIMIT_METADATA_BYTES >> 20);
     char *to = buffer_reserve(bytes, (size_t)size);
     if (!buffer_check(bytes, err) || !read_member(descriptor, path, 0, (uint8_t *)to, (size_t)size, err))
         return false;

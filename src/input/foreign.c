@@ -1,5 +1,6 @@
 #include "input/foreign.h"
 
+#include "base/text.h"
 #include "input/archive/unpack.h"
 #include "input/files.h"
 
@@ -11,11 +12,6 @@ struct file_start {
     uint64_t file_size;
     char text[START_BYTES + 1];
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static bool is_archive(const struct file_start *start)
 {

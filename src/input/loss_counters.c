@@ -208,8 +208,7 @@ bool model_counts_losses(const struct model *model)
 {
     /* `perf data convert` declares the counter, and leaves it at 0 whatever was lost. A perf.data file that
      * is read directly does count, and its dialect is not CTF. */
-    const char *tracer = model_env_text(model, "tracer_name");
-    if (tracer && strcmp(tracer, "perf") == 0 && model->dialect && strstr(model->dialect, "CTF"))
+    if (model_is_from(model, "perf") && model->dialect && strstr(model->dialect, "CTF"))
         return false;
     bool is_in_header = field_with_role(model->packet_header, ROLE_DISCARDED) != NULL;
     for (size_t i = 0; !is_in_header && i < model->stream_count; i++)

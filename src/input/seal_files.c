@@ -36,10 +36,8 @@ bool seal_admit_trace(const struct discovery_request *request, const struct trac
     const struct trace_folder *first = map_get(seen, seal->trace_id, sizeof seal->trace_id);
     if (!first)
         return map_put(seen, arena, seal->trace_id, sizeof seal->trace_id, folder, err);
-    error_set(err, RUNNEL_INVALID, "this sealed trace is a second copy of the one at %s",
-              first->metadata_path);
-    error_locate(err, folder->metadata_path, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(err, folder->metadata_path, RUNNEL_INVALID,
+                        "this sealed trace is a second copy of the one at %s", first->metadata_path);
 }
 
 bool request_names_folders(const struct discovery_request *request)

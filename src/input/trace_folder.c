@@ -41,13 +41,12 @@ static uint64_t version_part(const struct model *model, const char *name)
 
 static struct quirks find_quirks(const struct model *model)
 {
-    const char *tracer = model_env_text(model, "tracer_name");
     uint64_t patch = MAX(version_part(model, "tracer_patch"), version_part(model, "tracer_patchlevel"));
     uint64_t version =
         VERSION(version_part(model, "tracer_major"), version_part(model, "tracer_minor"), patch);
-    for (size_t i = 0; tracer && i < COUNT_OF(known_faults); i++) {
+    for (size_t i = 0; i < COUNT_OF(known_faults); i++) {
         const struct known_fault *fault = &known_faults[i];
-        if (strcmp(tracer, fault->tracer) == 0 && version >= fault->first && version < fault->mended)
+        if (model_is_from(model, fault->tracer) && version >= fault->first && version < fault->mended)
             return fault->quirks;
     }
     return (struct quirks){ 0 };

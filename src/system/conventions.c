@@ -149,11 +149,6 @@ static const char *first_env_text(const struct model *model, const char *name, c
     return text ? text : model_env_text(model, other_name);
 }
 
-const char *model_host_name(const struct model *model)
-{
-    return first_env_text(model, "hostname", "host");
-}
-
 static void learn_environment(struct model_facts *facts)
 {
     const char *domain = model_env_text(facts->model, "domain");

@@ -89,9 +89,6 @@ bool conventions_name_is_idle(const struct conventions *conventions, const char 
 /* False if the trace follows other threads, and so has only some of this one's switches. */
 bool model_follows_thread(const struct model_facts *facts, int64_t tid);
 
-/* The machine that it was recorded on; NULL if it does not say. */
-const char *model_host_name(const struct model *model);
-
 /* A part from a context, perf's fields or the environment. A local id stands in for a missing one. */
 struct part_source class_plain_part(const struct event_class *cls, enum thread_part part);
 

@@ -32,8 +32,7 @@ bool symbols_learn(struct symbols *symbols, struct trace *trace, runnel_error *e
 
 static bool is_of_perf(const struct catalog *catalog)
 {
-    const char *tracer = catalog->model_count ? model_env_text(catalog->models[0], "tracer_name") : NULL;
-    return tracer && strcmp(tracer, "perf") == 0;
+    return catalog->model_count && model_is_from(catalog->models[0], "perf");
 }
 
 static void tell_file_gap(struct trace *trace, const struct file_gap *gap, const char *cause)

@@ -11,16 +11,6 @@ enum { BATCH_EVENTS = 256, MOST_REFILLS = 4, WINDOW_BYTES = 32 << 10 };
 /* How long what had arrived is still given, after a stop. */
 #define LONGEST_DRAIN (2 * SECOND)
 
-static struct wide earlier(struct wide a, struct wide b)
-{
-    return wide_less(a, b) ? a : b;
-}
-
-static struct wide later(struct wide a, struct wide b)
-{
-    return wide_less(a, b) ? b : a;
-}
-
 bool live_open(struct cursor *cursor, const struct discovery_request *request, const runnel_reader_opts *opts,
                const struct live_settings *tuning, runnel_error *err)
 {
@@ -151,14 +141,15 @@ static void consider(struct outlook *outlook, struct live_stream *live_stream, u
         outlook->has_events = true;
         if (is_ripe)
             outlook->ripe =
-                later(outlook->ripe, event_wide_time(&live_stream->batch[live_stream->batch_end - 1]));
+                wide_max(outlook->ripe, event_wide_time(&live_stream->batch[live_stream->batch_end - 1]));
     } else if (live_stream->state == LIVE_STREAM_IDLE) {
         bool has_promise = live_stream->passed == live_stream->file->size;
-        outlook->silent = earlier(
-            outlook->silent, later(live_stream->reached, has_promise ? live_stream->quiet_until : WIDE_MIN));
+        outlook->silent =
+            wide_min(outlook->silent,
+                     wide_max(live_stream->reached, has_promise ? live_stream->quiet_until : WIDE_MIN));
     } else if (live_stream->state != LIVE_STREAM_DONE &&
                (live_stream->state != LIVE_STREAM_QUEUED || live_stream_may_follow(live_stream))) {
-        outlook->unread = earlier(outlook->unread, live_stream->reached);
+        outlook->unread = wide_min(outlook->unread, live_stream->reached);
         outlook->has_work |= live_stream->state != LIVE_STREAM_UNSURE;
     }
 }
@@ -183,10 +174,10 @@ static struct outlook look_ahead(struct cursor *cursor, runnel_error *err)
 
 static struct wide horizon_of(const struct outlook *outlook)
 {
-    return earlier(outlook->unread, later(outlook->silent, outlook->ripe));
+    return wide_min(outlook->unread, wide_max(outlook->silent, outlook->ripe));
 }
 
-/* Tracks with no packet yet come last. */
+/* Live streams with no packet yet come last. */
 static int compare_live_streams(const void *left, const void *right)
 {
     struct live_stream *a = *(struct live_stream *const *)left, *b = *(struct live_stream *const *)right;
@@ -394,7 +385,7 @@ struct wide live_first_time(struct cursor *cursor, runnel_error *err)
     for (size_t i = 0; i < hub->live_stream_count; i++) {
         const struct live_stream *live_stream = hub->live_streams[i];
         if (has_events(live_stream) && live_stream->batch[live_stream->batch_next].time != TIME_NONE)
-            time = earlier(time, event_wide_time(&live_stream->batch[live_stream->batch_next]));
+            time = wide_min(time, event_wide_time(&live_stream->batch[live_stream->batch_next]));
     }
     return time;
 }

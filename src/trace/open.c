@@ -100,10 +100,8 @@ static bool intersect_streams(struct trace *trace, struct read_context *reading,
         if (layout_time_range(layout, reading, &own.begin, &own.end, err)) {
             *shared = range_intersect(*shared, own);
         } else if (layout->ranges->cls || file_is_pipe(layout->ranges->file)) {
-            error_set(err, RUNNEL_USAGE,
-                      "cannot intersect streams: this one's packets do not give their times");
-            error_locate(err, layout->ranges->file->path, RUNNEL_NO_OFFSET);
-            return false;
+            return fail_in_file(err, layout->ranges->file->path, RUNNEL_USAGE,
+                                "cannot intersect streams: this one's packets do not give their times");
         }
     }
     for (size_t i = 0; i < catalog->folder_count; i++)

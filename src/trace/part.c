@@ -169,11 +169,9 @@ bool cursor_narrow_to_part(struct cursor *cursor, const runnel_part *part, runne
 {
     struct layouts *layouts = &cursor->trace->layouts;
     struct data_file *file = cursor->trace->catalog.file_count == 1 ? cursor->trace->catalog.files[0] : NULL;
-    if (!file || file_is_pipe(file) || file->size < part->end) {
-        error_set(err, RUNNEL_IO, "it is not the file that the part was planned on, or has shrunk since");
-        error_locate(err, part->path, RUNNEL_NO_OFFSET);
-        return false;
-    }
+    if (!file || file_is_pipe(file) || file->size < part->end)
+        return fail_in_file(err, part->path, RUNNEL_IO,
+                            "it is not the file that the part was planned on, or has shrunk since");
     if (part->stream && !(file->origin.name = arena_strdup(&cursor->trace->catalog.arena, part->stream, err)))
         return false;
     cursor->trace->catalog.is_part = true;

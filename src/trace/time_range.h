@@ -18,8 +18,7 @@ static inline bool range_is_bounded(const struct time_range *range)
 
 static inline struct time_range range_intersect(struct time_range a, struct time_range b)
 {
-    return (struct time_range){ wide_less(a.begin, b.begin) ? b.begin : a.begin,
-                                wide_less(a.end, b.end) ? a.end : b.end };
+    return (struct time_range){ wide_max(a.begin, b.begin), wide_min(a.end, b.end) };
 }
 
 static inline bool range_holds(const struct time_range *range, const runnel_event *event)

@@ -1,5 +1,6 @@
 #include "analysis/ros2/graph.h"
 
+#include "base/bits.h"
 #include "base/suggest.h"
 
 #include <inttypes.h>
@@ -77,7 +78,7 @@ struct ros2_object *ros2_graph_object(struct ros2_graph *graph, const struct eve
                                       enum ros2_kind kind, uint64_t address, runnel_error *err)
 {
     const struct ros2_key key = { own->cpu->host->index, own->who.upid, kind, address };
-    uint64_t hash = (address + kind + ((uint64_t)key.upid << 20)) * UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t hash = (address + kind + ((uint64_t)key.upid << 20)) * HASH_MULTIPLIER;
     struct ros2_object **recent = &graph->recent[hash >> (64 - ROS2_RECENT_BITS)];
     const struct ros2_key *known = *recent ? &(*recent)->key : NULL;
     if (!known || known->address != address || known->kind != kind || known->upid != key.upid ||

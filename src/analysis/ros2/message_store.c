@@ -1,5 +1,7 @@
 #include "analysis/ros2/message_store.h"
 
+#include "base/bits.h"
+
 #include <stdlib.h>
 
 /* A search gives up after so many, so that keys which collide cannot make matching quadratic. */
@@ -7,8 +9,8 @@ enum { BUCKET_BITS = 17, MOST_SEARCHED = 64 };
 
 static uint64_t *bucket_of(const struct message_store *store, struct message_key key)
 {
-    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
-    return &store->buckets[(key.number + key.scope * odd) * odd >> (64 - BUCKET_BITS)];
+    return &store
+                ->buckets[(key.number + key.scope * HASH_MULTIPLIER) * HASH_MULTIPLIER >> (64 - BUCKET_BITS)];
 }
 
 /* NULL once a later message has taken its place. */

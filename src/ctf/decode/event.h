@@ -2,6 +2,7 @@
 #ifndef CTF_DECODE_EVENT_H
 #define CTF_DECODE_EVENT_H
 
+#include "base/bits.h"
 #include "ctf/decode/clock.h"
 #include "ctf/decode/packet.h"
 #include "ctf/decode/plan.h"
@@ -29,8 +30,8 @@ static inline struct wide event_wide_time(const runnel_event *event)
  * bits, so packets are scattered over them. */
 static inline uint64_t event_place(const runnel_event *event)
 {
-    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
-    struct wide product = wide_product(event->packet->offset + (event->packet->origin->index + 1) * odd, odd);
+    struct wide product = wide_product(
+        event->packet->offset + (event->packet->origin->index + 1) * HASH_MULTIPLIER, HASH_MULTIPLIER);
     return (product.high ^ product.low) + event->start;
 }
 

@@ -68,9 +68,7 @@ static bool refuse_entry(void *context, const char *path, const char *name, runn
 {
     (void)context;
     (void)name;
-    error_set(err, RUNNEL_USAGE, "a new trace needs an empty folder, but this is in it");
-    error_locate(err, path, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(err, path, RUNNEL_USAGE, "a new trace needs an empty folder, but this is in it");
 }
 
 /* The path is kept absolute, since the program may change its working folder. */

@@ -2,6 +2,7 @@
 #include "ctf/metadata/metadata.h"
 
 #include "base/encoding.h"
+#include "base/text.h"
 #include "ctf/metadata/ctf2/ctf2.h"
 #include "ctf/metadata/ctf2prop/prop.h"
 #include "ctf/metadata/packets.h"
@@ -64,7 +65,7 @@ static bool read_tsdl(struct model *model, const struct framing *framing, runnel
     const char *text = model->source.text;
     if (framing->kind == FRAMING_PRE_1_8)
         return tsdl_read(model, TSDL_PRE_1_8, framing, err);
-    const char *version = strncmp(text, opening, strlen(opening)) == 0 ? text + strlen(opening) : "";
+    const char *version = starts_with(text, opening) ? text + strlen(opening) : "";
     if (*version < '0' || *version > '9')
         return tsdl_read(model, framing->kind == FRAMING_NONE ? TSDL_UNMARKED : TSDL_1_8, framing, err);
     if (strncmp(version, "1.8", 3) != 0 || (version[3] >= '0' && version[3] <= '9'))

@@ -1,5 +1,6 @@
 /* Tracers append to their metadata, so a crash or a short copy leaves it whole but for its last declaration.
  */
+#include "base/text.h"
 #include "ctf/metadata/metadata.h"
 
 #include "base/encoding.h"
@@ -60,7 +61,7 @@ static struct model *parse_part(const char *file, const struct buffer *text, siz
 static void explain(const runnel_error *fault, const runnel_error *cause, runnel_error *err)
 {
     static const char opening[] = METADATA_CUT_SHORT;
-    if (strncmp(cause->message, opening, strlen(opening)) != 0 || failed(err))
+    if (!starts_with(cause->message, opening) || failed(err))
         return;
     fail_with(err, fault);
     size_t size = strlen(err->message);

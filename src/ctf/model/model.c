@@ -1,6 +1,7 @@
 #include "ctf/model/model.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "ctf/model/instance.h"
 #include "rt/format.h"
 
@@ -237,10 +238,21 @@ const char *model_env_text(const struct model *model, const char *name)
     return entry ? entry->text : NULL;
 }
 
+bool model_is_from(const struct model *model, const char *tracer)
+{
+    return texts_are_equal(model_env_text(model, "tracer_name"), tracer);
+}
+
+const char *model_host_name(const struct model *model)
+{
+    const char *name = model_env_text(model, "hostname");
+    return name ? name : model_env_text(model, "host");
+}
+
 bool model_is_from_lttng(const struct model *model)
 {
     const char *tracer = model_env_text(model, "tracer_name");
-    return tracer && strncmp(tracer, "lttng", strlen("lttng")) == 0;
+    return tracer && starts_with(tracer, "lttng");
 }
 
 const struct field_class *event_scope(const struct event_class *event, enum scope scope)

@@ -171,6 +171,10 @@ const struct stream_class *model_stream(const struct model *model, uint64_t id);
 const struct event_class *stream_event(const struct stream_class *stream, uint64_t id);
 const struct env_entry *model_env(const struct model *model, const char *name);
 const char *model_env_text(const struct model *model, const char *name);
+/* Whether its environment gives exactly that name for the tracer. */
+bool model_is_from(const struct model *model, const char *tracer);
+/* The machine that it was recorded on; NULL if it does not say. */
+const char *model_host_name(const struct model *model);
 
 /* By its environment. LTTng's clocks count from the Unix epoch, which some of its metadata leaves unsaid. */
 bool model_is_from_lttng(const struct model *model);

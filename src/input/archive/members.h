@@ -4,7 +4,7 @@
 #define INPUT_ARCHIVE_MEMBERS_H
 
 #include "base/map.h"
-#include "input/formats/store.h"
+#include "base/store.h"
 
 enum member_kind { MEMBER_FOLDER, MEMBER_FILE, MEMBER_LINK };
 

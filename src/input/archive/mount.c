@@ -1,9 +1,9 @@
 #include "input/archive/mount.h"
 
+#include "base/file.h"
 #include "input/archive/unpack.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -113,7 +113,7 @@ struct mount *mount_open(const char *path, bool may_be_whole, runnel_error *err)
     if (!find_outer_file(path, outer, &key) || (!may_be_whole && strcmp(path, outer) == 0))
         return NULL;
     /* A file that cannot be read is reported by whoever tries next. */
-    const int descriptor = open(outer, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const int descriptor = file_open(outer);
     if (descriptor < 0)
         return NULL;
     uint8_t start[ARCHIVE_START_BYTES] = { 0 };

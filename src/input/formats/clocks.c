@@ -1,27 +1,22 @@
 /* Putting a recording on the clock of the traces that it is read with. */
+#include "base/text.h"
 #include "input/formats/format.h"
 
 #define SECOND INT64_C(1000000000)
-
-static bool is_same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
 
 /* LTTng reads CLOCK_MONOTONIC, and adds its own measure of the offset to the epoch. A recording of the same
  * boot takes that very offset, so that the order of their events is exact. */
 static bool is_of_same_boot(const struct recording *recording, const struct model *model,
                             const struct clock_class *clock)
 {
-    if (!recording->is_monotonic || !is_same_text(clock->identity.name, "monotonic") ||
+    if (!recording->is_monotonic || !texts_are_equal(clock->identity.name, "monotonic") ||
         clock->frequency != SECOND)
         return false;
     const int64_t own_seconds = recording->epoch_offset / SECOND;
     if (recording->epoch_offset)
         return clock->offset_seconds >= own_seconds - 1 && clock->offset_seconds <= own_seconds + 1;
-    const char *host = model_env_text(recording->model, "host");
-    host = host ? host : model_env_text(recording->model, "hostname");
-    return !host || is_same_text(host, model_env_text(model, "hostname"));
+    const char *host = model_host_name(recording->model);
+    return !host || texts_are_equal(host, model_env_text(model, "hostname"));
 }
 
 static void move_to_epoch(struct recording *recording, int64_t seconds, uint64_t nanoseconds)

@@ -2,7 +2,7 @@
 #ifndef INPUT_FORMATS_SOURCE_H
 #define INPUT_FORMATS_SOURCE_H
 
-#include "input/formats/store.h"
+#include "base/store.h"
 
 struct source {
     const char *path; /* Borrowed. */

@@ -7,8 +7,8 @@
 #ifndef INPUT_FORMATS_SPOOL_H
 #define INPUT_FORMATS_SPOOL_H
 
+#include "base/store.h"
 #include "ctf/model/model.h"
-#include "input/formats/store.h"
 
 enum {
     SPOOL_MOST_STREAMS = 8192,

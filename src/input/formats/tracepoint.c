@@ -1,6 +1,8 @@
 /* A tracepoint's fields in the model, and its payload as those fields. */
 #include "input/formats/tracepoint.h"
 
+#include "base/bits.h"
+
 struct declaring {
     const struct tracepoint *tracepoint;
     struct arena *arena;
@@ -103,7 +105,7 @@ size_t tracepoint_stack_depth(const struct tracepoint_field *field, const uint8_
     const size_t most = (size - field->offset) / field->element_size;
     for (size_t i = 0; i < most; i++) {
         uint64_t address =
-            kernel_load(payload + field->offset + i * field->element_size, field->element_size, false);
+            load_unsigned(payload + field->offset + i * field->element_size, field->element_size, false);
         if (!address || address == low_mask(field->element_size * 8))
             return i;
     }

@@ -86,13 +86,4 @@ uint8_t *tracepoint_transcode(const struct tracepoint *tracepoint, const uint8_t
 /* How many addresses a field of PLACE_STACK has, in a payload of at least the least size. */
 size_t tracepoint_stack_depth(const struct tracepoint_field *field, const uint8_t *payload, size_t size);
 
-/* An unsigned integer of up to 8 bytes. */
-static inline uint64_t kernel_load(const uint8_t *from, unsigned size, bool big_endian)
-{
-    uint64_t value = 0;
-    for (unsigned i = 0; i < size; i++)
-        value = value << 8 | from[big_endian ? i : size - 1 - i];
-    return value;
-}
-
 #endif

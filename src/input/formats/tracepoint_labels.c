@@ -1,5 +1,6 @@
 /* Labels from a print format's calls of __print_symbolic and __print_flags. Their tables hold constant
  * expressions in C; an entry that uses a name which the kernel left unresolved is passed over. */
+#include "base/text.h"
 #include "input/formats/tracepoint.h"
 
 #include "base/limits.h"
@@ -19,7 +20,7 @@ struct label_scanner {
 static bool accept_token(struct label_scanner *s, const char *token)
 {
     s->at += strspn(s->at, " \t\n");
-    if (strncmp(s->at, token, strlen(token)) != 0)
+    if (!starts_with(s->at, token))
         return false;
     s->at += strlen(token);
     return true;

@@ -1,4 +1,5 @@
 /* Parsing a `format` text. Offsets, sizes and signs are trusted; the C type only says how to show a field. */
+#include "base/text.h"
 #include "input/formats/tracepoint.h"
 
 #include <stdlib.h>
@@ -137,14 +138,10 @@ static bool add_field(struct tracepoint *tracepoint, struct arena *arena, char *
     return ARENA_PUSH(arena, tracepoint->fields, tracepoint->field_count, field, err);
 }
 
-static char *after_prefix(char *line, const char *prefix)
-{
-    return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
-}
-
 static bool parse_lines(struct tracepoint *tracepoint, struct arena *arena, char *text, runnel_error *err)
 {
-    for (char *line = text, *next, *rest; line; line = next) {
+    for (char *line = text, *next; line; line = next) {
+        const char *rest;
         line += strspn(line, " \t");
         if ((rest = after_prefix(line, "print fmt: "))) {
             tracepoint->print_format = rest;
@@ -154,8 +151,8 @@ static bool parse_lines(struct tracepoint *tracepoint, struct arena *arena, char
             *next++ = '\0';
         if ((rest = after_prefix(line, "name: ")))
             tracepoint->name = rest;
-        else if ((rest = after_prefix(line, "field:")) || (rest = after_prefix(line, "field special:")))
-            if (!add_field(tracepoint, arena, rest, err))
+        else if (starts_with(line, "field:") || starts_with(line, "field special:"))
+            if (!add_field(tracepoint, arena, strchr(line, ':') + 1, err))
                 return false;
     }
     return true;

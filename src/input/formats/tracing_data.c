@@ -1,5 +1,7 @@
 #include "input/formats/tracing_data.h"
 
+#include "base/bits.h"
+
 struct byte_run take_bytes(struct byte_cursor *cursor, uint64_t size)
 {
     struct byte_run taken = { cursor->rest.data, 0 };
@@ -17,7 +19,7 @@ struct byte_run take_bytes(struct byte_cursor *cursor, uint64_t size)
 uint64_t take_number(struct byte_cursor *cursor, unsigned size)
 {
     struct byte_run bytes = take_bytes(cursor, size);
-    return bytes.size ? kernel_load(bytes.data, size, cursor->big_endian) : 0;
+    return bytes.size ? load_unsigned(bytes.data, size, cursor->big_endian) : 0;
 }
 
 const char *take_string(struct byte_cursor *cursor)

@@ -1,10 +1,10 @@
 /* The feed of a folder or a file. It polls, which works on any file system. Files are known by inode, since
  * tracers rename them and their folders. */
+#include "base/file.h"
 #include "base/path.h"
 #include "input/live/leftovers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -176,7 +176,7 @@ static void look_at_file(struct folder_watcher *watcher, struct growing_trace *t
         return;
     inode->modified = status->st_mtim;
     int descriptor = inode->live_stream ? inode->live_stream->descriptor : -1;
-    if (descriptor < 0 && (descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) {
+    if (descriptor < 0 && (descriptor = file_open(path)) < 0) {
         runnel_error report = { 0 };
         error_set_errno(&report, "open", path);
         tell_once(watcher, inode, &report, size);
@@ -385,11 +385,9 @@ bool follow_open(struct hub *hub, const char *path, struct growing_trace *trace,
     struct arena *arena = &hub->catalog->arena;
     struct stat status;
     bool names_file = !trace && stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-    if (names_file && strcmp(path_base_name(path), "metadata") != 0) {
-        error_set(err, RUNNEL_NOT_FOUND, "to follow a bare data stream, pass the metadata option");
-        error_locate(err, path, RUNNEL_NO_OFFSET);
-        return false;
-    }
+    if (names_file && strcmp(path_base_name(path), "metadata") != 0)
+        return fail_in_file(err, path, RUNNEL_NOT_FOUND,
+                            "to follow a bare data stream, pass the metadata option");
     struct folder_watcher *watcher = hub_add_feed(hub, &kind, sizeof *watcher, ORDER_WAIT, err);
     if (!watcher)
         return false;

@@ -61,9 +61,8 @@ static bool open_path(struct hub *hub, const char *path, struct growing_trace *t
         return follow_open(hub, path, trace, is_alone, err);
     if (trace)
         return device_open(hub, path, trace, err);
-    error_set(err, RUNNEL_USAGE, "data from a pipe or a device needs its metadata: pass the metadata option");
-    error_locate(err, path, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(err, path, RUNNEL_USAGE,
+                        "data from a pipe or a device needs its metadata: pass the metadata option");
 }
 
 static bool check_baud(const struct hub *hub, const struct discovery_request *request, runnel_error *err)

@@ -1,6 +1,7 @@
 #include "input/live/leftovers.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "input/rings/tail.h"
 #include "rt/store.h"
 
@@ -76,8 +77,7 @@ void leftovers_find(struct leftovers *leftovers, struct feed *feed, struct ring_
 
 static bool is_stream_file(const struct live_stream *live_stream)
 {
-    return live_stream->is_on_disk &&
-           strncmp(path_base_name(live_stream->path), STREAM_PREFIX, strlen(STREAM_PREFIX)) == 0;
+    return live_stream->is_on_disk && starts_with(path_base_name(live_stream->path), STREAM_PREFIX);
 }
 
 static struct stored_end end_of(const struct live_stream *live_stream)

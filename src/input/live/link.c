@@ -1,4 +1,5 @@
 /* A relay's address, and a connection to it that never waits for long. */
+#include "base/text.h"
 #include "input/live/relay.h"
 
 #include "rt/timing.h"
@@ -25,7 +26,7 @@ static const struct scheme {
 static const struct scheme *scheme_of(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (strncmp(text, schemes[i].text, strlen(schemes[i].text)) == 0)
+        if (starts_with(text, schemes[i].text))
             return &schemes[i];
     return NULL;
 }
@@ -37,7 +38,7 @@ bool relay_is_url(const char *text)
 
 static bool skip(const char **text, const char *word)
 {
-    bool matches = strncmp(*text, word, strlen(word)) == 0;
+    bool matches = starts_with(*text, word);
     *text += matches ? strlen(word) : 0;
     return matches;
 }
@@ -83,10 +84,8 @@ bool relay_parse_url(const char *text, struct relay_url *url, runnel_error *err)
         snprintf(url->relay, sizeof url->relay, "%.*s", (int)(rest - text), text);
         return true;
     }
-    error_set(err, RUNNEL_USAGE,
-              "expected net://RELAY[:PORT]/host/TARGET/SESSION, or net://RELAY[:PORT] alone");
-    error_locate(err, text, RUNNEL_NO_OFFSET);
-    return false;
+    return fail_in_file(err, text, RUNNEL_USAGE,
+                        "expected net://RELAY[:PORT]/host/TARGET/SESSION, or net://RELAY[:PORT] alone");
 }
 
 enum relay_answer relay_fail(const struct relay *relay, runnel_error *err, runnel_code code,

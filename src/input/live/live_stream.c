@@ -114,7 +114,7 @@ static void note_packet_end(struct live_stream *live_stream)
     if (!facts->stream || !facts->stream->clock || facts->end_mask != UINT64_MAX)
         return;
     struct wide end = clock_time(facts->stream->clock, live_stream->file->origin.shift, facts->end);
-    live_stream->reached = wide_less(live_stream->reached, end) ? end : live_stream->reached;
+    live_stream->reached = wide_max(live_stream->reached, end);
 }
 
 /* Between packets, a live stream that waits holds no memory. */

@@ -49,9 +49,8 @@ static enum finding examine(struct framer *framer, const struct frame *frame, ru
 /* LTTng may write a trace's metadata long after the packets that need it. */
 static bool metadata_lags(const struct live_stream *live_stream)
 {
-    const char *tracer = model_env_text(live_stream->file->origin.model, "tracer_name");
-    return live_stream->is_on_disk && !live_stream_is_final(live_stream) && tracer &&
-           strncmp(tracer, "lttng-", 6) == 0;
+    return live_stream->is_on_disk && !live_stream_is_final(live_stream) &&
+           model_is_from_lttng(live_stream->file->origin.model);
 }
 
 static void pass(struct live_stream *live_stream, const struct frame *frame, uint64_t end)

@@ -1,10 +1,10 @@
 /* Where a live stream's bytes are, and when they came. */
+#include "base/file.h"
 #include "input/live/live_stream.h"
 
 #include "base/array.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 bool live_stream_open_file(struct live_stream *live_stream, runnel_error *err)
 {
     struct stat status;
-    live_stream->descriptor = open(live_stream->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    live_stream->descriptor = file_open(live_stream->path);
     if (live_stream->descriptor < 0)
         return errno != ENOENT && fail_errno(err, "open", live_stream->path);
     live_stream->feed->hub->descriptor_count++;

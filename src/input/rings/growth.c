@@ -39,8 +39,7 @@ bool catalog_extend_model(struct catalog *catalog, const struct trace_folder *fo
 
 static bool is_from_runtime(const struct model *model)
 {
-    const char *tracer = model_env_text(model, "tracer_name");
-    return tracer && strcmp(tracer, "runnel-rt") == 0;
+    return model_is_from(model, "runnel-rt");
 }
 
 bool model_may_have_ring(const struct catalog *catalog, const struct model *model)

@@ -1,4 +1,5 @@
 /* Finding ring files. A collector keeps them in a hidden folder beside the traces that it writes. */
+#include "base/text.h"
 #include "input/rings/rings.h"
 
 #include "base/path.h"
@@ -19,7 +20,7 @@ struct finder {
 
 static bool is_rings_folder_name(const char *name)
 {
-    return strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0;
+    return starts_with(name, RINGS_PREFIX);
 }
 
 static size_t stem_size(const char *ring_name)
@@ -113,7 +114,7 @@ static void search_above(const struct ring_search *search, runnel_error *err)
 {
     char path[PATH_MAX];
     char *slash = realpath(*search->path ? search->path : ".", path) ? strrchr(path, '/') : NULL;
-    if (slash && slash != path && strncmp(slash + 1, CHUNK_PREFIX, strlen(CHUNK_PREFIX)) == 0) {
+    if (slash && slash != path && starts_with(slash + 1, CHUNK_PREFIX)) {
         *slash = '\0';
         slash = strrchr(path, '/');
     }

@@ -1,10 +1,11 @@
 #include "input/rings/tail.h"
 
+#include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "rt/store.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ bool tail_take(struct tail *tail, runnel_error *err)
 bool tail_completes(const struct tail *tail, const char *stream_path)
 {
     const char *name = path_base_name(stream_path);
-    if (strncmp(name, STREAM_PREFIX, strlen(STREAM_PREFIX)) != 0)
+    if (!starts_with(name, STREAM_PREFIX))
         return false;
     unsigned long index = strtoul(name + strlen(STREAM_PREFIX), NULL, 10);
     return index < TAIL_STREAMS && tail->streams[index].packets.size && !tail->streams[index].has_gap;
@@ -104,7 +105,7 @@ struct stored_end stored_end_of_file(const char *path, uint64_t size)
 {
     struct stored_end end = { 0 };
     struct stat status;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int descriptor = file_open(path);
     if (descriptor < 0)
         return end;
     if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
@@ -115,7 +116,7 @@ struct stored_end stored_end_of_file(const char *path, uint64_t size)
 
 static bool resume_after_entry(void *tail, const char *path, const char *name, runnel_error *err)
 {
-    if (strncmp(name, STREAM_PREFIX, strlen(STREAM_PREFIX)) != 0)
+    if (!starts_with(name, STREAM_PREFIX))
         return true;
     const struct stored_end end = stored_end_of_file(path, UINT64_MAX);
     return !end.has_packet || tail_resume_after(tail, &end.last, err);

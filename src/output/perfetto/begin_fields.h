@@ -3,7 +3,7 @@
 #ifndef OUTPUT_PERFETTO_BEGIN_FIELDS_H
 #define OUTPUT_PERFETTO_BEGIN_FIELDS_H
 
-#include "input/formats/store.h"
+#include "base/store.h"
 #include "table/scope_json.h"
 
 /* A zeroed one is empty. */

@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -250,7 +251,7 @@ static const struct binary_operator *next_binary(struct expression_parser *parse
 {
     char first = peek(parser);
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
-        if (strncmp(parser->at, binaries[i].spelling, strlen(binaries[i].spelling)) == 0)
+        if (starts_with(parser->at, binaries[i].spelling))
             return &binaries[i];
     if (first == '=')
         refuse(parser, "write \"==\" to compare");

@@ -2,6 +2,7 @@
 #include "trace/rules/rules.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "trace/rules/file.h"
 
 enum { MOST_FILE_BYTES = 256 << 10, MOST_FILES = 64 };
@@ -45,22 +46,17 @@ static struct rules_file *read_file(struct rules *rules, const char *path, runne
     return file;
 }
 
-static bool is_same_word(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool has_span_rule(const struct rules_file *all, const struct span_rule *rule)
 {
     bool is_same = false;
     for (size_t i = 0; !is_same && i < all->span_rule_count; i++) {
         const struct span_rule *other = &all->span_rules[i];
-        is_same = is_same_word(rule->begin, other->begin) && is_same_word(rule->end, other->end) &&
-                  is_same_word(rule->name, other->name) && is_same_word(rule->label, other->label) &&
-                  is_same_word(rule->where, other->where) && rule->owner == other->owner;
+        is_same = texts_are_equal(rule->begin, other->begin) && texts_are_equal(rule->end, other->end) &&
+                  texts_are_equal(rule->name, other->name) && texts_are_equal(rule->label, other->label) &&
+                  texts_are_equal(rule->where, other->where) && rule->owner == other->owner;
         for (size_t j = 0; is_same && j < MOST_SPAN_KEYS; j++)
-            is_same = is_same_word(rule->keys[j], other->keys[j]) &&
-                      is_same_word(rule->end_keys[j], other->end_keys[j]);
+            is_same = texts_are_equal(rule->keys[j], other->keys[j]) &&
+                      texts_are_equal(rule->end_keys[j], other->end_keys[j]);
     }
     return is_same;
 }
@@ -69,8 +65,8 @@ static bool has_counter_rule(const struct rules_file *all, const struct counter_
 {
     for (size_t i = 0; i < all->counter_rule_count; i++) {
         const struct counter_rule *other = &all->counter_rules[i];
-        if (is_same_word(rule->event, other->event) && is_same_word(rule->value, other->value) &&
-            is_same_word(rule->by, other->by) && is_same_word(rule->name, other->name))
+        if (texts_are_equal(rule->event, other->event) && texts_are_equal(rule->value, other->value) &&
+            texts_are_equal(rule->by, other->by) && texts_are_equal(rule->name, other->name))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "view/index/store.h"
 
+#include "base/file.h"
 #include "base/map.h"
 
 #include <errno.h>
@@ -30,8 +31,7 @@ static void make_folders(const char *folder)
 /* A cache that cannot be written to is no reason to show nothing. */
 static bool make_file(struct page_store *store, runnel_error *err)
 {
-    const char *scratch = getenv("TMPDIR");
-    scratch = scratch && *scratch ? scratch : "/tmp";
+    const char *scratch = temporary_parent();
     if (store->cache_folder)
         make_folders(store->cache_folder);
     if (store->cache_folder && !temporary_make(&store->draft, store->cache_folder))

@@ -1,6 +1,7 @@
 #include "ctf/metadata/tsdl/drafts.h"
 
 #include "base/bits.h"
+#include "base/text.h"
 
 enum { MOST_MEMBERS = 4 };
 
@@ -18,7 +19,7 @@ void draft_init(struct parser *p, struct model *model, const struct framing *fra
 
 uint32_t draft_predefined_bits(const char *name)
 {
-    if (strncmp(name, "uint", strlen("uint")) != 0)
+    if (!starts_with(name, "uint"))
         return 0;
     const char *at = name + strlen("uint");
     if (!*at)
@@ -31,7 +32,7 @@ uint32_t draft_predefined_bits(const char *name)
 
 bool draft_is_header_name(const char *name)
 {
-    return strcmp(name, "packet_header") == 0 || strncmp(name, "event_header_", strlen("event_header_")) == 0;
+    return strcmp(name, "packet_header") == 0 || starts_with(name, "event_header_");
 }
 
 const char *draft_word_name(int word)

@@ -2,13 +2,9 @@
  *
  * The model resolves them wherever a type is used. They are also looked up here, because TSDL binds a name
  * where it is written, and because a type that is never used must be right too. */
+#include "base/text.h"
 #include "ctf/metadata/tsdl/conventions.h"
 #include "ctf/metadata/tsdl/grammar.h"
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 /* The nearest earlier member that the start of `path` names. A variant's options do not see each other. */
 static const struct name_binding *find_member(const struct parser *p, const char *path)

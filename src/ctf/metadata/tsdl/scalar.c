@@ -1,4 +1,5 @@
 /* Integers, floating point numbers and strings, from their attributes. */
+#include "base/text.h"
 #include "ctf/metadata/tsdl/types.h"
 
 enum { ORDER_NATIVE, ORDER_LITTLE, ORDER_BIG };
@@ -127,7 +128,7 @@ static bool read_clock(struct parser *p, const struct tsdl_value *value, struct 
     static const char prefix[] = "clock.";
     if (value->kind == VALUE_ABSENT)
         return true;
-    bool has_prefix = value->kind == VALUE_NAME && strncmp(value->text, prefix, strlen(prefix)) == 0;
+    bool has_prefix = value->kind == VALUE_NAME && starts_with(value->text, prefix);
     const char *name = has_prefix ? value->text + strlen(prefix) : "";
     size_t size = strcspn(name, ".");
     if (strcmp(name + size, ".value") != 0)

@@ -2,6 +2,7 @@
  * NAME_text for a string, and `message` for trace_printk(). */
 #include "input/formats/ftrace/events.h"
 
+#include "base/bits.h"
 #include "input/formats/declare.h"
 
 #include <inttypes.h>
@@ -145,7 +146,7 @@ static bool make_texts(struct event_maker *maker, const struct record_class *cls
                                                : 1;
         for (size_t j = 0; j < count && maker->texts.size <= SPOOL_MOST_EVENT_BYTES; j++) {
             const uint8_t *at = record.data + field->offset + j * field->element_size;
-            add_text(maker, cls, field, kernel_load(at, field->element_size, tracepoint->abi.big_endian),
+            add_text(maker, cls, field, load_unsigned(at, field->element_size, tracepoint->abi.big_endian),
                      record);
         }
     }

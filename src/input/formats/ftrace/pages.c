@@ -1,5 +1,7 @@
 #include "input/formats/ftrace/pages.h"
 
+#include "base/bits.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -149,17 +151,17 @@ static bool read_page(struct page_reader *reader, const uint8_t *page, size_t si
     const size_t header_size = sizeof(uint64_t) + abi.long_size;
     if (size < header_size)
         return lose_because(reader, size, "the file is cut short", err);
-    const uint64_t commit = kernel_load(page + sizeof(uint64_t), abi.long_size, abi.big_endian);
+    const uint64_t commit = load_unsigned(page + sizeof(uint64_t), abi.long_size, abi.big_endian);
     const size_t end = header_size + (size_t)(commit & low_mask(COMMIT_LENGTH_BITS));
     if (end > reader->request.buffer->page_size)
         return lose_because(reader, size, "a page claims more data than it can hold", err);
     if (commit >> COMMIT_FOLLOWS_LOSS_BIT & 1) {
         const bool has_count = (commit >> COMMIT_HAS_COUNT_BIT & 1) && end + abi.long_size <= size;
         reader->loss_count = (reader->follows_loss ? reader->loss_count : 0) +
-                             (has_count ? kernel_load(page + end, abi.long_size, abi.big_endian) : 0);
+                             (has_count ? load_unsigned(page + end, abi.long_size, abi.big_endian) : 0);
         reader->follows_loss = true;
     }
-    const uint64_t time = kernel_load(page, sizeof(uint64_t), abi.big_endian);
+    const uint64_t time = load_unsigned(page, sizeof(uint64_t), abi.big_endian);
     if (end > header_size)
         check_page_time(reader, time);
     return read_records(reader, time, page + header_size, page + MIN(end, size), end > size, err);

@@ -3,6 +3,7 @@
 #include "input/formats/perf/perf.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "input/formats/perf/reading.h"
 
 #include <inttypes.h>
@@ -163,7 +164,7 @@ static bool read_main_file(struct perf_reading *perf)
 static long thread_number(const char *name)
 {
     static const char prefix[] = "data.";
-    if (strncmp(name, prefix, strlen(prefix)) != 0)
+    if (!starts_with(name, prefix))
         return -1;
     const char *digits = name + strlen(prefix);
     const size_t count = strspn(digits, "0123456789");

@@ -1,4 +1,5 @@
 /* Samples, which include tracepoints. An attribute's `sample_type` says which fields they have. */
+#include "base/bits.h"
 #include "input/formats/perf/reading.h"
 
 /* The fields of a fixed size that sample_classes.c declares, and the counts of its arrays. */
@@ -305,7 +306,7 @@ static bool release(struct perf_reading *perf, struct deferred_samples *waiting,
 static struct deferred_samples *slot_of(struct perf_reading *perf, uint64_t cookie)
 {
     /* The low half of a cookie is a CPU, and the high half a count. */
-    return &perf->deferred[(cookie * UINT64_C(0x9E3779B97F4A7C15) >> 40) % DEFERRED_SLOTS];
+    return &perf->deferred[(cookie * HASH_MULTIPLIER >> 40) % DEFERRED_SLOTS];
 }
 
 static bool defer(struct perf_reading *perf, const struct perf_record *record, uint64_t cookie)

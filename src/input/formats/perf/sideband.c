@@ -1,4 +1,5 @@
 /* The kernel's records other than samples: threads, mappings, switches and losses. */
+#include "base/text.h"
 #include "input/formats/perf/reading.h"
 
 enum sideband_kind {
@@ -166,8 +167,7 @@ static bool take_task(struct perf_reading *perf, struct sideband *sideband)
 static const char *find_build_id(const struct perf_reading *perf, const char *path)
 {
     static const char kernel[] = "[kernel.kallsyms]"; /* Its mapping adds the name of a symbol. */
-    const char *id =
-        map_get_text(&perf->build_ids, strncmp(path, kernel, strlen(kernel)) == 0 ? kernel : path);
+    const char *id = map_get_text(&perf->build_ids, starts_with(path, kernel) ? kernel : path);
     return id ? id : "";
 }
 

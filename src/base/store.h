@@ -1,7 +1,7 @@
 /* Temporary bytes that are appended once and then read at any offset, by any thread. The first few megabytes
  * stay in memory. The rest go to a file under TMPDIR that has no name, so that no exit leaves it behind. */
-#ifndef INPUT_FORMATS_STORE_H
-#define INPUT_FORMATS_STORE_H
+#ifndef BASE_STORE_H
+#define BASE_STORE_H
 
 #include "base/buffer.h"
 
