@@ -65,6 +65,24 @@ def next_event(bench: Bench, way: str, statement: str) -> None:
     bench.agree(row, sums, [str(PAIRS // 10), str(PAIRS)])
 
 
+def next_event_by_address(bench: Bench) -> None:
+    """An unsigned field of 64 bits breaks ties."""
+    inner = "SELECT time FROM e1 WHERE time > a.time ORDER BY time, address LIMIT 1"
+
+    def make(pairs: int) -> Command:
+        trace = bench.folder() / "trace"
+        events = (
+            {"time": i, "name": f"e{i % 2}", "fields": {"address": 2**63 + i}} for i in range(2 * pairs)
+        )
+        lines = "\n".join(map(json.dumps, events))
+        subprocess.run(bench.runnel("import", "-", "-w", trace), input=lines, text=True, check=True)
+        return query(bench.build, trace, f"SELECT sum(({inner}) - time) FROM e0 a")
+
+    row = f"the next event after each of {PAIRS:,}, by ORDER BY with an address"
+    sums = [str(answer).split()[-1] for answer in growth(bench, row, make, PAIRS)]
+    bench.agree(row, sums, [str(PAIRS // 10), str(PAIRS)])
+
+
 def open_spans(bench: Bench) -> None:
     """Every begin has a payload of 2 KB, and only the first has an end."""
     trace = bench.folder() / "trace"
@@ -92,6 +110,7 @@ def run(bench: Bench) -> None:
     classes(bench)
     for way, statement in NEXT_EVENT.items():
         next_event(bench, way, statement)
+    next_event_by_address(bench)
     open_spans(bench)
     if base := bench.given_inputs.get("base"):
         for name in TRACES:

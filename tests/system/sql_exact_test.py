@@ -218,6 +218,20 @@ class Imported(TraceCase):
         for query in (f"SELECT count(*) FROM a WHERE time = {10**19}", "SELECT max(time) - min(time) FROM a"):
             self.assertIn("64(time)", runnel("sql", self.path, "-q", query).stderr.decode())
 
+    def test_wide_integers_break_ties_for_the_next_event(self):
+        rng = random.Random(3)
+        for edges in (EDGES, [*EDGES, -1, -7, -(2**63), -(2**63) - 1, -(10**30), 10**30]):
+            groups = [rng.sample(edges, 3) for _ in range(40)]
+            events = []
+            for index, group in enumerate(groups):
+                events.append({"time": 2 * index, "name": "a"})
+                events += [{"time": 2 * index + 1, "name": "b", "fields": {"v": v}} for v in group]
+            self.load(events)
+            for direction, first in (("ASC", min), ("DESC", max)):
+                inner = f"SELECT v FROM b WHERE b.time > a.time ORDER BY time, v {direction} LIMIT 1"
+                found = [int(v) for (v,) in self.rows(f"SELECT ({inner}) FROM a")]
+                self.assertEqual(found, [first(group) for group in groups])
+
     def test_joins_compare_as_in_the_exported_database(self):
         rng = random.Random(7)
         pools = {

@@ -84,6 +84,8 @@ bool copy_make(struct table_copy *copy, struct session *session, const struct ta
     return sql_execute(session->copies, &text, err);
 }
 
+/* The guard does not see this order, so it must be exact: integers that may be wide are all compared by their
+ * digits. */
 static void add_order(struct buffer *text, const struct table_search *search)
 {
     for (int i = 0; i < search->order.count; i++) {
@@ -91,6 +93,8 @@ static void add_order(struct buffer *text, const struct table_search *search)
         buffer_add_text(text, i ? "," : " ORDER BY ");
         if (column_is_time(search->relation, key->iColumn))
             buffer_add_text(text, "key0");
+        else if (has_type(search->relation, key->iColumn, SQL_WIDE))
+            buffer_printf(text, "CAST(c%d AS TEXT) COLLATE " DIGITS_COLLATION, key->iColumn);
         else
             add_column(text, key->iColumn);
         buffer_add_text(text, key->desc ? " DESC" : "");

@@ -25,6 +25,11 @@ static int order_digits(void *unused, int a_size, const void *a, int b_size, con
     return a_is_negative ? (order < 0) - (order > 0) : order;
 }
 
+int sql_add_digits_collation(sqlite3 *database)
+{
+    return sqlite3_create_collation(database, DIGITS_COLLATION, SQLITE_UTF8, NULL, order_digits);
+}
+
 /* An integer, or the digits of an unsigned one of 64 bits. */
 static bool read_exactly(sqlite3_value *value, struct wide *number)
 {
@@ -260,7 +265,7 @@ bool sql_add_functions(struct session *session, runnel_error *err)
     sqlite3 *database = session->database;
     struct sql_function *functions =
         ARENA_NEW(&session->schema.arena, struct sql_function, COUNT_OF(rows), err);
-    int status = sqlite3_create_collation(database, DIGITS_COLLATION, SQLITE_UTF8, NULL, order_digits);
+    int status = sql_add_digits_collation(database);
     for (size_t i = 0; functions && i < COUNT_OF(rows) && status == SQLITE_OK; i++) {
         functions[i] = (struct sql_function){ session, rows[i].name };
         if (rows[i].inverse)

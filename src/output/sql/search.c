@@ -70,14 +70,13 @@ static double guess_rows(const struct table_search *search, unsigned bounds)
 
 /* "The next event after each of these" bounds the time by a value of the outer row, and wants the first by
  * time. Left to SQLite, that would sort all later rows for each. Further keys may break ties, unless they are
- * of wide integers, whose order the guard must see. */
+ * of mixed types, among which only the guard can tell whether wide integers are in order. */
 static bool wants_first_by_time(const struct relation *relation, const sqlite3_index_info *info,
                                 unsigned bounds)
 {
     for (int i = 1; i < info->nOrderBy; i++) {
         const int column = info->aOrderBy[i].iColumn;
-        if (column != ROW_ID &&
-            (relation->columns[column].type == SQL_WIDE || relation->columns[column].type == SQL_MIXED))
+        if (column != ROW_ID && relation->columns[column].type == SQL_MIXED)
             return false;
     }
     return bounds && column_is_time(relation, info->aOrderBy[0].iColumn);

@@ -82,7 +82,7 @@ bool session_name_copy(struct session *session, char *name, size_t room, runnel_
         return true;
     int status = sqlite3_open_v2(trace_key(session->input->trace) ? ":memory:" : "", &session->copies,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
-    sql_check(session->copies, status, err);
+    sql_check(session->copies, status == SQLITE_OK ? sql_add_digits_collation(session->copies) : status, err);
     buffer_add_text(&text, sql_temp_store(session->input));
     buffer_add_text(&text, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; BEGIN");
     return sql_execute(session->copies, &text, err);

@@ -46,7 +46,8 @@ bool session_name_copy(struct session *session, char *name, size_t room, runnel_
 /* From tables.c. */
 bool session_add_tables(struct session *session, runnel_error *err);
 
-/* From functions.c. */
+/* From functions.c. The first returns SQLite's status. */
+int sql_add_digits_collation(sqlite3 *database);
 bool sql_add_functions(struct session *session, runnel_error *err);
 
 /* A statement to run first on each database. What a key has decrypted must not reach a temporary file. */
