@@ -22,6 +22,13 @@ if(SKBUILD)
     install(TARGETS runnel_python LIBRARY DESTINATION runnel COMPONENT python)
     install(TARGETS runnel_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 
+    # What `record --functions` preloads. Only the data folder is at a known path from the scripts folder. A wheel
+    # cannot hold links, so librunnel-rt's file takes the name that is looked for.
+    set_target_properties(runnel_rt_shared PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+    install(TARGETS runnel_functions runnel_rt_shared
+        LIBRARY DESTINATION ${SKBUILD_DATA_DIR}/lib/runnel COMPONENT python NAMELINK_SKIP)
+    add_dependencies(runnel_command runnel_functions)
+
     # auditwheel bundles only what is linked. So each library that is loaded on first use gets an empty one that links
     # it, in the folder that auditwheel puts on the search path. Loading that one then loads the bundled copy.
     file(CONFIGURE OUTPUT generated/empty.c CONTENT "typedef int empty;\n")

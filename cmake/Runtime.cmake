@@ -11,7 +11,11 @@ foreach(target runnel_objects runnel_internal)
     target_include_directories(${target} PUBLIC ${runtime_folder})
 endforeach()
 
-file(RELATIVE_PATH command_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+if(SKBUILD)
+    set(command_to_libraries ../lib/runnel) # See Python.cmake.
+else()
+    file(RELATIVE_PATH command_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+endif()
 set_source_files_properties(src/record/preload.c PROPERTIES
     COMPILE_DEFINITIONS RUNNEL_COMMAND_TO_LIBRARIES="${command_to_libraries}")
 

@@ -54,6 +54,15 @@ def add_licences(tree: Path) -> None:
     (folder / "README.txt").write_text(about + "".join(lines))
 
 
+def complete_command(tree: Path) -> None:
+    """auditwheel moved the command into runnel.scripts. What it preloads follows, and our script starts it."""
+    (data,) = tree.glob("*.data")
+    for library in list(data.glob("data/lib/runnel/*")):
+        library.rename(tree / "runnel.scripts" / library.name)
+    shutil.rmtree(data / "data")
+    shutil.copyfile(Path(__file__).with_name("wheel_command.py"), data / "scripts/runnel")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wheel", type=Path, help="what `pip wheel` made")
@@ -68,6 +77,7 @@ def main() -> None:
         run_module("wheel", "unpack", "--dest", work / "unpacked", repaired)
         (tree,) = (work / "unpacked").iterdir()
         add_licences(tree)
+        complete_command(tree)
         run_module("wheel", "pack", "--dest-dir", arguments.folder, tree)
         print(arguments.folder / repaired.name)
 

@@ -8,7 +8,7 @@
 
 #define LIBRARY_NAME "librunnel-functions.so"
 
-/* It is beside the command in a build folder, and among the libraries once installed. */
+/* It is beside the command in a build folder or a self-contained wheel, and else among the libraries. */
 static bool find_library(char library[PATH_MAX], runnel_error *err)
 {
     static const char *const places[] = { ".", RUNNEL_COMMAND_TO_LIBRARIES };

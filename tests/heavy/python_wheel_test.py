@@ -27,6 +27,11 @@ BUNDLER = ROOT / "build/conda/wheel/bin/python"
 LIBRARIES = r"lib(yajl|bz2|lzma|zstd|crypto|yaml|sqlite3|dw|elf|archive|event|xml2|icu\w+|nettle|acl|lz4)[-.]"
 # Covers each file that $HIDDEN names with an empty one, for this command alone.
 HIDE = 'for file in $HIDDEN; do mount --bind /dev/null "$file"; done; exec "$@"'
+# It fails if the way that it was started left it ignoring SIGPIPE.
+TWICE = """#include <signal.h>
+void step(void) {}
+int main(void) { step(); step(); return signal(SIGPIPE, SIG_DFL) != SIG_DFL; }
+"""
 VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
@@ -91,6 +96,14 @@ class Installing(unittest.TestCase):
         self.assertEqual((Path(place).is_relative_to(programs.parent), int(count)), (True, EVENTS))
         query = ["sql", "--format=csv", "-q", "SELECT count(*) AS n FROM events", self.trace]
         self.assertEqual(self.call(programs / "runnel", *query).split(), ["n", str(EVENTS)])
+        self.check_functions(programs / "runnel")
+
+    def check_functions(self, runnel):
+        (self.work / "twice.c").write_text(TWICE)
+        call("cc", "-finstrument-functions", "-o", "twice", "twice.c", cwd=self.work)
+        self.call(runnel, "record", "--functions", "-w", "calls", "--", "./twice")
+        query = ["sql", "--format=csv", "-q", "SELECT name FROM spans ORDER BY name", "calls"]
+        self.assertEqual(self.call(runnel, *query).split(), ["name", "main", "step", "step"])
 
     def check_each_library(self, programs):
         runnel, key = programs / "runnel", self.work / "key"
