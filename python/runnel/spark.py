@@ -86,8 +86,6 @@ class _Request:
     """The options of one load()."""
 
     def __init__(self, options: dict[str, str]) -> None:
-        if "push_filters" in options:
-            raise runnel.UsageError("ctf no longer has push_filters; select a time with begin and end")
         unknown = sorted(set(options) - _OPTIONS)
         if unknown:
             raise runnel.UsageError(f"ctf has no option {unknown[0]!r}; it has {', '.join(sorted(_OPTIONS))}")
