@@ -58,7 +58,7 @@ typedef struct runnel_tables_opts {
     size_t size;
     const char *const *columns; /* Their names, in the order wanted. The default is all. */
     size_t column_count;
-    size_t batch_rows; /* At most this many; fewer where rows are large or rare. The default is 65,536. */
+    size_t batch_rows; /* At most this many; fewer where rows are large or rare. By default, up to 65,536. */
     uint64_t flags;
 } runnel_tables_opts;
 

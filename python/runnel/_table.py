@@ -98,8 +98,11 @@ class Table:
     def _read(self) -> pyarrow.Table:
         import pyarrow
 
-        tables = self._take()
-        return pyarrow.Table.from_batches([batch for _, batch in batches_of(tables)], schema_of(tables, 0))
+        # Copying a batch that is still in the cache costs less than getting new pages for the next one.
+        # It also lets each column be freed on its own, whereas pyarrow keeps an imported batch whole.
+        tables, memory = self._take(), pyarrow.default_cpu_memory_manager()
+        batches = [batch.copy_to(memory) for _, batch in batches_of(tables)]
+        return pyarrow.Table.from_batches(batches, schema_of(tables, 0))
 
     def to_arrow(self) -> pyarrow.Table:
         """The batches of a column share one dictionary, which pyarrow needs for grouping and joining."""
@@ -111,11 +114,15 @@ class Table:
         import pyarrow
 
         table = self._read()
-        frame = table.to_pandas(**options)
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            if column.null_count and pyarrow.types.is_integer(column.type) and "types_mapper" not in options:
-                nullable = pandas.api.types.pandas_dtype(str(column.type).replace("u", "U").replace("i", "I"))
-                frame[name] = nullable.__from_arrow__(column)
+        exact = {
+            index: (table.field(index).name, column)
+            for index, column in enumerate(table.columns)
+            if column.null_count and pyarrow.types.is_integer(column.type) and "types_mapper" not in options
+        }
+        frame = table.select([i for i in range(table.num_columns) if i not in exact]).to_pandas(**options)
+        for index, (name, column) in exact.items():
+            nullable = pandas.api.types.pandas_dtype(str(column.type).replace("u", "U").replace("i", "I"))
+            frame.insert(index, name, nullable.__from_arrow__(column))
         return frame
 
     def to_polars(self) -> polars.DataFrame:

@@ -181,6 +181,18 @@ class Tables(Case):
             self.work / "t", [("a", {"v": integer(64)}), ("b", {})], b"\0" + b"\xff" * 8 + b"\1"
         )
         self.assertEqual(runnel.open(folder).table().to_pandas().v.tolist(), [2**64 - 1, pandas.NA])
+        for columns in (["v"], ["stream", "v", "name", "tid"]):
+            frame = runnel.open(folder).table(columns=columns).to_pandas(self_destruct=True)
+            self.assertEqual((list(frame), frame.v.tolist()), (columns, [2**64 - 1, pandas.NA]))
+
+    def test_default_batches_are_long_only_where_dictionaries_are(self):
+        labels = {f"l{i}": [[i, i]] for i in range(1000)}
+        for name, field, rows in (
+            ("few", integer(16), 8192),
+            ("many", {**integer(16), "mappings": labels}, 20_000),
+        ):
+            folder = write_bare(self.work / name, [("a", {"v": field})], bytes(3 * 20_000))
+            self.assertEqual(len(next(runnel.open(folder).table().batches())), rows)
 
     def test_an_error_reaches_another_library_with_its_place(self):
         folder, offset = self.damaged()

@@ -2,7 +2,13 @@
 
 #include "base/suggest.h"
 
-enum { DEFAULT_BATCH_ROWS = 1 << 16, MOST_BATCH_ROWS = 1 << 22, BATCH_FIXED_BYTES = 64 << 20 };
+enum {
+    SHORT_BATCH_ROWS = 1 << 13,
+    LONG_BATCH_ROWS = 1 << 16,
+    MOST_BATCH_ROWS = 1 << 22,
+    ROWS_PER_LABEL = 32,
+    BATCH_FIXED_BYTES = 64 << 20,
+};
 
 /* In the order of their columns. A bare name is looked for in the opposite one. */
 static const enum scope shown_scopes[] = { SCOPE_PACKET_CONTEXT, SCOPE_COMMON_CONTEXT, SCOPE_SPECIFIC_CONTEXT,
@@ -164,6 +170,20 @@ static bool choose_columns(struct design *design, struct table_design *table, co
     return buffer_check(&design->shaper.name, err) && !failed(err);
 }
 
+/* A short batch stays in the processor's cache, and the next one can have its memory. Batches are long where
+ * several tables share the rows, or where a consumer has large dictionaries to compare for each. */
+static size_t default_batch_rows(const struct design *design)
+{
+    if (design->table_count != 1)
+        return LONG_BATCH_ROWS;
+    const struct shape *root = &design->tables[0]->root;
+    uint64_t label_count = 0;
+    for (size_t i = 0; i < root->child_count; i++)
+        if (root->children[i]->kind == SHAPE_DICTIONARY)
+            label_count += root->children[i]->labels.dictionary->count;
+    return (size_t)MIN(MAX(label_count * ROWS_PER_LABEL, SHORT_BATCH_ROWS), LONG_BATCH_ROWS);
+}
+
 bool design_finish(struct design *design, const runnel_tables_opts *opts, runnel_error *err)
 {
     if (opts->column_count && !opts->columns)
@@ -171,7 +191,7 @@ bool design_finish(struct design *design, const runnel_tables_opts *opts, runnel
     for (size_t i = 0; i < opts->column_count; i++)
         if (!check_column(design, opts->columns[i], err))
             return false;
-    size_t rows = opts->batch_rows ? MIN(opts->batch_rows, (size_t)MOST_BATCH_ROWS) : DEFAULT_BATCH_ROWS;
+    size_t rows = MOST_BATCH_ROWS;
     for (size_t i = 0; i < design->table_count; i++) {
         struct table_design *table = design->tables[i];
         if (!choose_columns(design, table, opts, err))
@@ -179,6 +199,7 @@ bool design_finish(struct design *design, const runnel_tables_opts *opts, runnel
         shape_settle(&table->root);
         rows = MIN(rows, BATCH_FIXED_BYTES / shape_row_bytes(&table->root));
     }
+    rows = MIN(rows, opts->batch_rows ? opts->batch_rows : default_batch_rows(design));
     design->batch_rows = MAX(rows, 1);
     return true;
 }
