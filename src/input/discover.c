@@ -92,14 +92,9 @@ static bool take_trace(struct folder_search *search, struct folder *folder)
 
 void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size)
 {
-    uint8_t start[MAGIC_BYTES];
-    runnel_error ignored = { 0 };
-    int descriptor = size >= sizeof start ? descriptor_open_file(path) : -1;
-    if (descriptor < 0)
-        return;
-    bool is_stream = descriptor_read(descriptor, path, 0, start, sizeof start, size, &ignored) &&
+    uint8_t start[MAGIC_BYTES] = { 0 };
+    bool is_stream = entry_read_start(path, size, start, sizeof start) &&
                      (load_u32(start, false) == PACKET_MAGIC || load_u32(start, true) == PACKET_MAGIC);
-    descriptor_close(descriptor);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     notice.bytes = size;
     if (is_stream)
@@ -170,7 +165,7 @@ static bool take_named_recording(struct folder_search *search, const char *path,
 static bool is_recording_file(const char *path)
 {
     struct entry entry;
-    return entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE && format_of_file(path, entry.size);
+    return entry_is_file(path, &entry) && format_of_file(path, entry.size);
 }
 
 static void search_folder(struct folder_search *search, struct folder *folder);
@@ -199,18 +194,22 @@ static void search_entry(struct folder_search *search, const struct folder *pare
     }
 }
 
+bool folder_may_be_searched(const char *path, unsigned depth, runnel_error *cause)
+{
+    return depth <= DEEPEST_FOLDER ||
+           fail_in_file(cause, path, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
+                        DEEPEST_FOLDER);
+}
+
 static void search_folder(struct folder_search *search, struct folder *folder)
 {
     struct catalog *catalog = search->catalog;
     struct listing listing;
     runnel_error cause = { 0 };
-    if (folder->depth > DEEPEST_FOLDER) {
-        error_set(&cause, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
-                  DEEPEST_FOLDER);
-        error_locate(&cause, folder->path, RUNNEL_NO_OFFSET);
-    } else if (!visit(search, &folder->entry, TO_SEARCH)) {
+    if (folder_may_be_searched(folder->path, folder->depth, &cause) &&
+        !visit(search, &folder->entry, TO_SEARCH))
         return;
-    }
+
     if (!failed(&cause) && folder_list(folder->path, &catalog->arena, &listing, &cause)) {
         const size_t own = catalog->folder_count;
         if (!take_trace(search, folder))

@@ -71,6 +71,12 @@ const char *catalog_enter_archive(struct catalog *catalog, const struct notice_s
  * a notice; if none can be, that is an error. */
 bool catalog_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err);
 
+/* Lists a data file of a folder that has its model. The strings must be in the catalog's arena, or NULL with
+ * `err` set. NULL on failure. */
+struct data_file *catalog_add_file(struct catalog *catalog, const struct discovery_request *request,
+                                   const struct trace_folder *folder, const char *path, const char *name,
+                                   uint64_t size, runnel_error *err);
+
 /* How serious it is that a name leads nowhere. A broken link may have led to data, but a loop of links never
  * did. */
 static inline enum gravity entry_gravity(const struct entry *entry)
@@ -79,6 +85,9 @@ static inline enum gravity entry_gravity(const struct entry *entry)
 }
 
 void catalog_free(struct catalog *catalog);
+
+/* Fails for a folder that lies too far below the path that was named. */
+bool folder_may_be_searched(const char *path, unsigned depth, runnel_error *cause);
 
 /* For a file in a folder with no metadata. If it is a data stream, it is what is left of a trace. */
 void report_orphan(const struct notice_sink *sink, const char *path, uint64_t size);

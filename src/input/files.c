@@ -165,6 +165,17 @@ bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t 
     return true;
 }
 
+bool entry_read_start(const char *path, uint64_t file_size, uint8_t *start, size_t size)
+{
+    const int descriptor = descriptor_open_file(path);
+    if (descriptor < 0)
+        return false;
+    const bool is_read = descriptor_read(descriptor, path, 0, start, (size_t)MIN(file_size, size), file_size,
+                                         &(runnel_error){ 0 });
+    descriptor_close(descriptor);
+    return is_read;
+}
+
 static bool read_whole_member(int descriptor, const char *path, uint64_t size, struct buffer *bytes,
                               runnel_error *err)
 {

@@ -32,6 +32,12 @@ static inline bool entry_is_member(const struct entry *entry)
 /* Follows links; "" is the current folder. For the last three kinds it fails. `err` may be NULL. */
 bool entry_examine(const char *path, struct entry *entry, runnel_error *err);
 
+/* Whether the path leads to a regular file. */
+static inline bool entry_is_file(const char *path, struct entry *entry)
+{
+    return entry_examine(path, entry, NULL) && entry->kind == ENTRY_FILE;
+}
+
 struct listing {
     const char **names;
     size_t count;
@@ -53,6 +59,9 @@ bool descriptor_read(int descriptor, const char *path, uint64_t offset, uint8_t 
 
 /* Waits for up to `*size` bytes of a pipe, and sets `*size` to how many came: 0 at its end. */
 bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t *size, runnel_error *err);
+
+/* Fills `start` with a file's first `size` bytes, or as many as it has. False if it cannot be read. */
+bool entry_read_start(const char *path, uint64_t file_size, uint8_t *start, size_t size);
 
 /* Reads a metadata file, a pipe or "-" whole, within the limit on its size. */
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err);

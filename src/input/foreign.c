@@ -73,7 +73,7 @@ const char *foreign_file_advice(const char *path)
           "in Perfetto's viewer, or query it with Perfetto's trace_processor" },
     };
     struct entry entry;
-    if (!entry_examine(path, &entry, NULL) || entry.kind != ENTRY_FILE)
+    if (!entry_is_file(path, &entry))
         return NULL;
     struct file_start start = { descriptor_open_file(path), path, entry.size, "" };
     if (start.descriptor < 0)

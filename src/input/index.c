@@ -162,7 +162,7 @@ bool index_outline(struct read_context *reading, const struct packet_range *whol
     const char *path = arena_printf(&arena, err, "%.*sindex/%s.idx", (int)(name - whole->file->path),
                                     whole->file->path, name);
     struct entry entry;
-    bool is_usable = path && entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE;
+    bool is_usable = path && entry_is_file(path, &entry);
     if (is_usable) {
         const struct data_file file = { .path = path, .size = entry.size };
         struct index opened;

@@ -20,8 +20,8 @@ struct layout {
     /* The stream is one CPU's, and other CPUs advance the same counter. */
     bool shares_sequence, shares_discarded;
     uint64_t packet_size; /* Of its first packet, if reading can start at any packet; else 0. */
-    const struct stream_counters
-        *before; /* If this is only a part of a stream, the packet that comes before it; otherwise NULL. */
+    /* If this is only a part of a stream, the packet that comes before it; otherwise NULL. */
+    const struct stream_counters *before;
 };
 
 /* In the order that breaks ties between events of the same time. */

@@ -125,25 +125,35 @@ static bool load_model(struct catalog_loader *loader, struct trace_folder *folde
            folder_set_title(folder, &loader->catalog->arena, err);
 }
 
-static bool add_file(struct catalog_loader *loader, const struct trace_folder *folder, const char *path,
-                     const char *name, uint64_t size)
+struct data_file *catalog_add_file(struct catalog *catalog, const struct discovery_request *request,
+                                   const struct trace_folder *folder, const char *path, const char *name,
+                                   uint64_t size, runnel_error *err)
 {
-    struct catalog *catalog = loader->catalog;
-    struct data_file *file = ARENA_NEW(&catalog->arena, struct data_file, 1, loader->err);
-    if (!file || !path || !name)
-        return false;
+    struct data_file *file = path && name ? ARENA_NEW(&catalog->arena, struct data_file, 1, err) : NULL;
+    if (!file)
+        return NULL;
     *file = (struct data_file){
-        .origin = { folder->model, name, loader->request->clock_shift, catalog->file_count, folder->title,
-                    loader->request->access },
+        .origin = { folder->model, name, request->clock_shift, catalog->file_count, folder->title,
+                    request->access },
         .folder = folder,
         .path = path,
         .size = size,
     };
+    return ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, file, err) ? file : NULL;
+}
+
+static bool add_file(struct catalog_loader *loader, const struct trace_folder *folder, const char *path,
+                     const char *name, uint64_t size)
+{
+    struct data_file *file =
+        catalog_add_file(loader->catalog, loader->request, folder, path, name, size, loader->err);
+    if (!file)
+        return false;
     if (loader->request->copy_key)
         scratch_attach(file, loader->request->copy_key);
     if (folder->model->streams_by_file_name)
         file->named_class = folder_class_for_name(folder, path_base_name(path));
-    return ARENA_PUSH(&catalog->arena, catalog->files, catalog->file_count, file, loader->err);
+    return true;
 }
 
 static bool is_metadata(const struct trace_folder *folder, const char *path, const struct entry *entry)
@@ -189,8 +199,7 @@ static bool add_index(struct catalog_loader *loader, const char *folder, const c
         .data_path = arena_printf(&catalog->arena, loader->err, "%s%.*s", folder, (int)stem, name),
     };
     struct entry entry;
-    if (!index.path || !index.data_path || !entry_examine(index.path, &entry, NULL) ||
-        entry.kind != ENTRY_FILE)
+    if (!index.path || !index.data_path || !entry_is_file(index.path, &entry))
         return !failed(loader->err);
     index.size = entry.size;
     index.file = map_get_text(files, index.data_path);

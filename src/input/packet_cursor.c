@@ -204,7 +204,8 @@ enum packet_cursor_result packet_cursor_walk(struct packet_cursor *cursor, runne
             break;
         }
         if (cursor->window->reading->walker.decoder.error.code == RUNNEL_NO_MEMORY) {
-            *count = fail_memory(err);
+            fail_memory(err);
+            *count = 0;
             return CURSOR_FAILED;
         }
         /* The events found so far must be used before the window moves, so they are returned first. The next

@@ -35,8 +35,8 @@ struct packet_range range_of_packet(const struct data_file *file, const struct f
         .cls = facts->stream,
         .stream_id = facts->stream_id,
         .has_times = has_times,
-        .steps_back = has_times && facts->end &&
-                      facts->end<facts->begin, .has_events = facts->content_bits> facts->head_bits,
+        .steps_back = has_times && facts->end && facts->begin > facts->end,
+        .has_events = facts->content_bits > facts->head_bits,
         .begin = facts->begin,
         .last_begin = facts->begin,
         .finish = MAX(facts->begin, facts->end),

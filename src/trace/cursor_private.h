@@ -38,7 +38,7 @@ struct cursor {
     struct live *live;
 
     struct merge_lane *lanes; /* One for each layout. */
-    struct layout *layouts;   /* Copies, made for seeking; one with no spans has not been needed yet. */
+    struct layout *layouts; /* Copies, made for seeking; one with no packet ranges has not been needed yet. */
     bool learns_order;
     struct read_ahead *ahead; /* NULL while the calling thread merges. */
     bool may_read_ahead;
@@ -107,7 +107,7 @@ void lanes_put_back(struct cursor *cursor, const runnel_event *const *events, si
 /* The time of the earliest first event of any stream; WIDE_MAX if none has one. */
 struct wide lanes_first_time(struct cursor *cursor, runnel_error *err);
 
-/* Finds the part of a stream that can hold selected events, surveying the layout if need be. */
+/* Finds the part of a stream that can hold selected events, scanning the layout if need be. */
 bool lanes_locate(struct cursor *cursor, struct layout *layout, struct extent *extent, runnel_error *err);
 
 /* From read_ahead.c. Once it has started, the lanes are ahead of the events given, so after stopping they

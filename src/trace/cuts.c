@@ -43,7 +43,7 @@ static bool read_cut(const char *path, const struct seal *seal, const struct dis
 static bool has_cut(const char *path, const struct seal *seal, const struct discovery_request *request)
 {
     struct entry entry;
-    bool exists = entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE;
+    bool exists = entry_is_file(path, &entry);
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     if (seal && request->key && exists && !seal->has_cut)
         notice_report(&request->sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
@@ -112,18 +112,16 @@ static void check_offsets(struct catalog *catalog)
 bool cuts_load(struct catalog *catalog, const struct discovery_request *request, runnel_error *err)
 {
     struct map by_content = { 0 };
-    struct buffer path = { 0 };
+    struct arena paths = { 0 };
     for (size_t i = 0; i < catalog->folder_count && !failed(err); i++) {
         struct trace_folder *folder = catalog->folders[i];
-        path.size = 0;
-        buffer_add(&path, folder->metadata_path,
-                   (size_t)(path_base_name(folder->metadata_path) - folder->metadata_path));
-        buffer_add(&path, CUT_FILE_NAME, sizeof CUT_FILE_NAME);
-        const struct seal *seal = folder->model->seal;
-        if (buffer_check(&path, err) && has_cut(path.data, seal, request))
-            folder->cut = load_cut(catalog, &by_content, path.data, folder, request, err);
+        const char *parent = path_folder(&paths, folder->metadata_path, err);
+        const char *path = parent ? path_join(&paths, parent, CUT_FILE_NAME, err) : NULL;
+        if (path && has_cut(path, folder->model->seal, request))
+            folder->cut = load_cut(catalog, &by_content, path, folder, request, err);
+        arena_reset(&paths);
     }
-    buffer_free(&path);
+    arena_free(&paths);
     if (catalog->cut_count)
         check_hosts(catalog, err);
     check_offsets(catalog);

@@ -126,7 +126,7 @@ static uint64_t ripening_time(const struct hub *hub)
     uint64_t looked = UINT64_MAX, wait = 0;
     for (const struct feed *feed = hub->feeds; feed; feed = feed->next) {
         looked = feed->has_ended ? looked : MIN(looked, feed->looked);
-        wait = MAX(wait, hub->settings.order_wait ? hub->settings.order_wait : feed->order_wait);
+        wait = MAX(wait, feed_order_wait(feed));
     }
     return looked - MIN(looked, wait);
 }

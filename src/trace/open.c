@@ -200,16 +200,6 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
            (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));
 }
 
-struct wide trace_clock_shift(const struct trace *trace)
-{
-    return trace->clock_shift;
-}
-
-const struct rules *trace_rules(const struct trace *trace)
-{
-    return &trace->rules;
-}
-
 bool trace_check_names(struct trace *trace, runnel_error *err)
 {
     return (rules_check(&trace->rules, &trace->catalog, err) || trace_excuse(trace, err)) &&

@@ -83,7 +83,7 @@ static bool has_wanted_class(const struct cursor *cursor, const struct model *mo
     return !cursor->query.pattern_count;
 }
 
-/* It surveys a copy, so that memory does not grow with the size of the traces. */
+/* It scans a copy, so that memory does not grow with the size of the traces. */
 static void plan_stream(struct planner *planner, const struct layout *original, runnel_error *err)
 {
     struct cursor *cursor = planner->cursor;
@@ -174,7 +174,6 @@ bool cursor_narrow_to_part(struct cursor *cursor, const runnel_part *part, runne
                             "it is not the file that the part was planned on, or has shrunk since");
     if (part->stream && !(file->origin.name = arena_strdup(&cursor->trace->catalog.arena, part->stream, err)))
         return false;
-    cursor->trace->catalog.is_part = true;
     if (!part->start && part->end == file->size)
         return true;
     size_t kept = 0;

@@ -4,8 +4,9 @@
 
 #include "trace/cursor.h"
 
-/* A cut is a guess until the piece before it has been read, so a visit changes only its piece's state, and
- * whatever is kept for its `worker`. Plan numbers, too, mean something only to one worker. */
+/* Where a piece starts is a guess until the piece before it has been read, so a visit changes only its
+ * piece's state, and whatever is kept for its `worker`. Plan numbers, too, mean something only to one worker.
+ */
 struct scan {
     void *context;
     size_t state_size; /* Each piece has a zeroed state of this size. */

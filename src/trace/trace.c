@@ -18,6 +18,16 @@ const struct packet_key *trace_key(const struct trace *trace)
     return trace->key;
 }
 
+struct wide trace_clock_shift(const struct trace *trace)
+{
+    return trace->clock_shift;
+}
+
+const struct rules *trace_rules(const struct trace *trace)
+{
+    return &trace->rules;
+}
+
 uint32_t trace_flags(const struct trace *trace)
 {
     return trace->flags;

@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tracepoint_find_pointees(tracepoint);
         transcode(tracepoint, payload);
         struct field_class *fields = declare_structure(model, &err);
-        if (fields && tracepoint_declare(tracepoint, &model->arena, fields, &err) &&
+        if (fields && tracepoint_declare(tracepoint, model, fields, &err) &&
             !model_set_packet_header(model, fields, &err))
             abort();
         struct buffer message = { 0 };

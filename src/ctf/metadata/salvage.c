@@ -1,9 +1,9 @@
 /* Tracers append to their metadata, so a crash or a short copy leaves it whole but for its last declaration.
  */
-#include "base/text.h"
 #include "ctf/metadata/metadata.h"
 
 #include "base/encoding.h"
+#include "base/text.h"
 #include "ctf/metadata/ctf2/ctf2.h"
 #include "ctf/metadata/packets.h"
 

@@ -30,17 +30,27 @@ struct field_class *declare_string(struct model *model, runnel_error *err)
     return cls;
 }
 
+struct field_class *declare_array(struct model *model, struct field_class *element, uint64_t length,
+                                  runnel_error *err)
+{
+    struct field_class *cls = declare(model, FIELD_ARRAY, err);
+    if (!cls)
+        return NULL;
+    cls->members[0].cls = element;
+    cls->length = length;
+    return cls;
+}
+
 struct field_class *declare_sequence(struct model *model, struct field_class *element,
                                      const char *length_name, runnel_error *err)
 {
-    struct field_class *cls = declare(model, FIELD_ARRAY, err);
+    struct field_class *cls = declare_array(model, element, 0, err);
     struct location *location = cls ? ARENA_NEW(&model->arena, struct location, 1, err) : NULL;
     if (!location || !ARENA_PUSH(&model->arena, location->path, location->path_size, length_name, err))
         return NULL;
     location->start = START_RELATIVE;
     cls->length_kind = LENGTH_DYNAMIC;
     cls->location = location;
-    cls->members[0].cls = element;
     return cls;
 }
 

@@ -17,6 +17,8 @@ struct field_class *declare_integer(struct model *model, struct integer_type typ
 /* UTF-8 that ends in a zero byte. */
 struct field_class *declare_string(struct model *model, runnel_error *err);
 
+struct field_class *declare_array(struct model *model, struct field_class *element, uint64_t length,
+                                  runnel_error *err);
 /* An array whose length is the earlier member `length_name` of the same structure. */
 struct field_class *declare_sequence(struct model *model, struct field_class *element,
                                      const char *length_name, runnel_error *err);

@@ -22,14 +22,7 @@ static const struct format *format_of_start(const uint8_t *start)
 const struct format *format_of_file(const char *path, uint64_t size)
 {
     uint8_t start[FORMAT_START_BYTES] = { 0 };
-    runnel_error ignored = { 0 };
-    int descriptor = descriptor_open_file(path);
-    if (descriptor < 0)
-        return NULL;
-    bool is_read =
-        descriptor_read(descriptor, path, 0, start, (size_t)MIN(size, sizeof start), size, &ignored);
-    descriptor_close(descriptor);
-    return is_read ? format_of_start(start) : NULL;
+    return entry_read_start(path, size, start, sizeof start) ? format_of_start(start) : NULL;
 }
 
 /* A pipe of an unknown format is refused before it is stored, since it may never end. */
@@ -104,23 +97,15 @@ bool recording_add_files(struct catalog *catalog, const struct discovery_request
     struct arena *arena = &catalog->arena;
     for (size_t i = 0; i < folder->recording->spool->stream_count; i++) {
         struct spool_stream *stream = folder->recording->spool->streams[i];
-        struct data_file *file = ARENA_NEW(arena, struct data_file, 1, err);
         const char *path = path_join(arena, folder->metadata_path, stream->name, err);
         const char *name = path_join(arena, folder->name, stream->name, err);
-        if (!file || !path || !name)
+        if (path && name && (!stream->size || !is_wanted(request, path)))
+            continue;
+        struct data_file *file = catalog_add_file(catalog, request, folder, path, name, stream->size, err);
+        if (!file)
             return false;
-        *file = (struct data_file){
-            .origin = { folder->model, name, request->clock_shift, catalog->file_count, folder->title,
-                        request->access },
-            .folder = folder,
-            .path = path,
-            .size = stream->size,
-            .read = read_stream,
-            .keeper = stream,
-        };
-        if (file->size && is_wanted(request, path) &&
-            !ARENA_PUSH(arena, catalog->files, catalog->file_count, file, err))
-            return false;
+        file->read = read_stream;
+        file->keeper = stream;
     }
     return true;
 }

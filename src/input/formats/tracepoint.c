@@ -2,10 +2,11 @@
 #include "input/formats/tracepoint.h"
 
 #include "base/bits.h"
+#include "input/formats/declare.h"
 
 struct declaring {
     const struct tracepoint *tracepoint;
-    struct arena *arena;
+    struct model *model;
     struct field_class *payload;
     runnel_error *err;
 };
@@ -19,27 +20,18 @@ static const char *add_member(const struct declaring *job, const char *wanted, s
             error_set(job->err, RUNNEL_INVALID, "ten fields of the tracepoint are named \"%s\"", wanted);
             return NULL;
         }
-        name = arena_printf(job->arena, job->err, "%s_dupl_%u", wanted, repeat);
+        name = arena_printf(&job->model->arena, job->err, "%s_dupl_%u", wanted, repeat);
     }
-    struct member *member = name ? ARENA_APPEND(job->arena, struct member, job->payload->members,
-                                                job->payload->member_count, job->err)
-                                 : NULL;
-    if (!member)
-        return NULL;
-    *member = (struct member){ .name = name, .cls = cls };
-    return name;
+    return name && declare_member(job->model, job->payload, name, cls, job->err) ? name : NULL;
 }
 
 static struct field_class *new_integer(const struct declaring *job, const struct tracepoint_field *field)
 {
-    struct field_class *cls = field_new(job->arena, FIELD_INTEGER, job->err);
+    const struct integer_type type = { field->element_size, field->is_signed, field->is_hexadecimal,
+                                       job->tracepoint->abi.big_endian };
+    struct field_class *cls = declare_integer(job->model, type, job->err);
     if (!cls)
         return NULL;
-    cls->bits = field->element_size * 8;
-    cls->alignment = 8;
-    cls->big_endian = job->tracepoint->abi.big_endian;
-    cls->is_signed = field->is_signed;
-    cls->base = field->is_hexadecimal ? 16 : 10;
     cls->mappings = field->labels;
     cls->mapping_count = field->label_count;
     return cls;
@@ -47,46 +39,35 @@ static struct field_class *new_integer(const struct declaring *job, const struct
 
 static struct field_class *new_string(const struct declaring *job, const struct tracepoint_field *field)
 {
-    struct field_class *cls = field_new(job->arena, FIELD_STRING, job->err);
-    if (!cls)
-        return NULL;
-    cls->encoding = ENCODING_UTF8;
-    cls->length_kind = field->place == PLACE_FIXED ? LENGTH_STATIC : LENGTH_TERMINATED;
-    cls->length = field->place == PLACE_FIXED ? field->size : 0;
+    struct field_class *cls = declare_string(job->model, job->err);
+    if (cls && field->place == PLACE_FIXED) {
+        cls->length_kind = LENGTH_STATIC;
+        cls->length = field->size;
+    }
     return cls;
 }
 
-/* Adds the count of an array as a member, and returns where it is. */
-static struct location *add_count(const struct declaring *job, const char *array_name)
+/* Adds the count of an array as a member, and returns its name, or NULL. */
+static const char *add_count(const struct declaring *job, const char *array_name)
 {
     const struct tracepoint_field count = { .element_size = sizeof(uint32_t) };
-    const char *name = arena_printf(job->arena, job->err, "%s_size", array_name);
-    name = add_member(job, name, new_integer(job, &count));
-    const char **path =
-        name ? (const char **)arena_copy(job->arena, (void *)&name, sizeof name, job->err) : NULL;
-    struct location location = { .start = START_RELATIVE, .path = path, .path_size = 1 };
-    return path ? arena_copy(job->arena, &location, sizeof location, job->err) : NULL;
+    return add_member(job, arena_printf(&job->model->arena, job->err, "%s_size", array_name),
+                      new_integer(job, &count));
 }
 
 static struct field_class *new_array(const struct declaring *job, const struct tracepoint_field *field,
                                      const char *name)
 {
-    struct field_class *cls = field_new(job->arena, FIELD_ARRAY, job->err);
-    if (!cls || !(cls->members[0].cls = new_integer(job, field)))
-        return NULL;
-    if (field->place == PLACE_FIXED) {
-        cls->length = field->size / field->element_size;
-        return cls;
-    }
-    cls->length_kind = LENGTH_DYNAMIC;
-    cls->location = add_count(job, name);
-    return cls->location ? cls : NULL;
+    struct field_class *element = new_integer(job, field);
+    if (field->place != PLACE_FIXED)
+        return declare_sequence(job->model, element, add_count(job, name), job->err);
+    return declare_array(job->model, element, field->size / field->element_size, job->err);
 }
 
-bool tracepoint_declare(const struct tracepoint *tracepoint, struct arena *arena, struct field_class *payload,
+bool tracepoint_declare(const struct tracepoint *tracepoint, struct model *model, struct field_class *payload,
                         runnel_error *err)
 {
-    const struct declaring job = { tracepoint, arena, payload, err };
+    const struct declaring job = { tracepoint, model, payload, err };
     for (size_t i = 0; i < tracepoint->field_count; i++) {
         const struct tracepoint_field *field = &tracepoint->fields[i];
         /* perf writes names into TSDL as they are, and readers of TSDL drop one leading underscore. */

@@ -9,6 +9,8 @@
 
 enum { LIMIT_TRACEPOINT_FIELDS = 1024, LIMIT_TRACEPOINT_BYTES = 1 << 20 /* Of its text, and its payload. */ };
 
+struct model;
+
 struct kernel_abi {
     bool big_endian;
     unsigned long_size; /* 4 or 8. */
@@ -68,9 +70,9 @@ bool tracepoint_find_labels(struct tracepoint *tracepoint, struct arena *arena, 
 /* Sets each field's `pointee`. */
 void tracepoint_find_pointees(struct tracepoint *tracepoint);
 
-/* Appends the fields to a declared structure, whose members, if any, were added with ARENA_APPEND or
- * ARENA_PUSH. An array of varying length comes after its count, NAME_size. */
-bool tracepoint_declare(const struct tracepoint *tracepoint, struct arena *arena, struct field_class *payload,
+/* Appends the fields to a structure from declare_structure(). An array of varying length comes after its
+ * count, NAME_size. */
+bool tracepoint_declare(const struct tracepoint *tracepoint, struct model *model, struct field_class *payload,
                         runnel_error *err);
 
 /* The most that transcoding writes for a payload of `size` bytes. */

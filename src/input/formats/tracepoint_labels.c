@@ -1,9 +1,9 @@
 /* Labels from a print format's calls of __print_symbolic and __print_flags. Their tables hold constant
  * expressions in C; an entry that uses a name which the kernel left unresolved is passed over. */
-#include "base/text.h"
 #include "input/formats/tracepoint.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 

@@ -4,24 +4,10 @@
 #define INPUT_FORMATS_TRACING_DATA_H
 
 #include "base/map.h"
+#include "input/formats/byte_cursor.h"
 #include "input/formats/tracepoint.h"
 
 #define TRACING_MAGIC "\x17\x08\x44tracing"
-
-struct byte_run {
-    const uint8_t *data;
-    size_t size;
-};
-
-/* Reads from memory. Past the end it gives zeros and empty texts, and sets `is_short`. */
-struct byte_cursor {
-    struct byte_run rest;
-    bool big_endian, is_short;
-};
-
-struct byte_run take_bytes(struct byte_cursor *cursor, uint64_t size);
-uint64_t take_number(struct byte_cursor *cursor, unsigned size);
-const char *take_string(struct byte_cursor *cursor);
 
 struct format_text {
     uint32_t id;

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-    DEEPEST_FOLDER = 256,
     OPENING_BYTES = 128,
     /* The pause between polls, over the time that one takes. So a large tree is polled less often. */
     REST_PER_WORK = 20,
@@ -159,6 +158,11 @@ static void keep_or_close(struct folder_watcher *watcher, struct live_stream *li
     }
 }
 
+static void grow_to(struct live_stream *live_stream, uint64_t size)
+{
+    live_stream_grow(live_stream, size - MIN(size, live_stream->file->size));
+}
+
 static bool has_changed(const struct inode *inode, const struct stat *status)
 {
     return (uint64_t)status->st_size != inode->live_stream->file->size ||
@@ -197,7 +201,7 @@ static void look_at_file(struct folder_watcher *watcher, struct growing_trace *t
         return;
     live_stream->path = inode->path;
     if (size > live_stream->file->size) {
-        live_stream_grow(live_stream, size - live_stream->file->size);
+        grow_to(live_stream, size);
     } else if (live_stream->passed < live_stream->file->size) {
         live_stream->file->size = size;
         live_stream_note_overwrite(live_stream);
@@ -257,10 +261,7 @@ static void look_at_folder(struct folder_watcher *watcher, const char *path, con
     runnel_error report = { 0 };
     if (!folder)
         return;
-    if (depth > DEEPEST_FOLDER) {
-        error_set(&report, RUNNEL_LIMIT, "not searched: it is deeper than the limit of %d folders",
-                  DEEPEST_FOLDER);
-        error_locate(&report, path, RUNNEL_NO_OFFSET);
+    if (!folder_may_be_searched(path, depth, &report)) {
         tell_once(watcher, folder, &report, 0);
         return;
     }
@@ -307,8 +308,7 @@ static bool has_vanished(const struct inode *inode, uint64_t now)
     struct stat status;
     if (live_stream->descriptor < 0 || fstat(live_stream->descriptor, &status) != 0)
         return now - inode->last_seen > LONGEST_ABSENCE;
-    live_stream_grow(live_stream,
-                     (uint64_t)status.st_size - MIN((uint64_t)status.st_size, live_stream->file->size));
+    grow_to(live_stream, (uint64_t)status.st_size);
     return !status.st_nlink;
 }
 
@@ -365,8 +365,7 @@ static void finish_file(struct feed *feed, struct live_stream *live_stream, runn
     if (fstat(live_stream->descriptor, &status) != 0)
         fail_errno(err, "read", live_stream->path);
     else
-        live_stream_grow(live_stream,
-                         (uint64_t)status.st_size - MIN((uint64_t)status.st_size, live_stream->file->size));
+        grow_to(live_stream, (uint64_t)status.st_size);
 }
 
 static void close_watcher(struct feed *feed)

@@ -111,6 +111,18 @@ void hub_poll(struct hub *hub, uint64_t wait);
 /* Polls each feed once more, and ends it. `must_stop` must be set. */
 void hub_stop(struct hub *hub);
 
+/* The user's order wait, or else the feed's own. */
+static inline uint64_t feed_order_wait(const struct feed *feed)
+{
+    return feed->hub->settings.order_wait ? feed->hub->settings.order_wait : feed->order_wait;
+}
+
+/* What is added to the times of a trace that has its model. */
+static inline struct wide hub_clock_shift(const struct hub *hub, const struct trace_folder *folder)
+{
+    return wide_add(hub->request.clock_shift, folder->clock_offset);
+}
+
 /* Whether this poll of a folder is the last. */
 static inline bool hub_is_ending(const struct hub *hub)
 {

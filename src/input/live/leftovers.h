@@ -8,8 +8,8 @@
 
 /* A zeroed one is ready. Its memory is the catalog's. */
 struct leftovers {
-    struct map
-        seen; /* The paths of the ring files that have been taken, and of folders that were reported. */
+    /* The paths of the ring files that have been taken, and of folders that were reported. */
+    struct map seen;
     struct map removed; /* By the trace's UUID: the last packets of files that are gone. */
 };
 

@@ -1,7 +1,7 @@
 /* A relay's address, and a connection to it that never waits for long. */
-#include "base/text.h"
 #include "input/live/relay.h"
 
+#include "base/text.h"
 #include "rt/timing.h"
 
 #include <errno.h>

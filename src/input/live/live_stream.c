@@ -58,7 +58,7 @@ static bool update_model(struct live_stream *live_stream, runnel_error *err)
     if (model == file->origin.model ||
         (cursor->packet && !model_stream(model, cursor->packet->facts.stream->id)))
         return model != NULL;
-    file->origin.shift = wide_add(live_stream->feed->hub->request.clock_shift, file->folder->clock_offset);
+    file->origin.shift = hub_clock_shift(live_stream->feed->hub, file->folder);
     if (!file->origin.model && !begin(live_stream, err))
         return false;
     file->origin.model = model;

@@ -66,10 +66,8 @@ struct live_stream {
     bool is_blank_searched;
     bool has_first, is_placed;
     struct frame first;
-    struct packet_range
-        /* Breaks ties in time. All the files of one stream have the rank of the first, as in a finished
-         * trace. */
-        rank;
+    /* Breaks ties in time. All the files of one stream have the rank of the first, as in a finished trace. */
+    struct packet_range rank;
     struct live_stream *after; /* The one that it continues, until that has been read. */
     struct live_stream *followers, *next_follower;
     size_t follower_count;

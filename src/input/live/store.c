@@ -1,8 +1,8 @@
 /* Where a live stream's bytes are, and when they came. */
-#include "base/file.h"
 #include "input/live/live_stream.h"
 
 #include "base/array.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -86,10 +86,8 @@ uint8_t *live_stream_reserve(struct live_stream *live_stream, size_t size, runne
 /* Arrivals that are close in time share an entry. */
 static void note_arrival(struct live_stream *live_stream)
 {
-    const struct hub *hub = live_stream->feed->hub;
     uint64_t now = monotonic_now();
-    uint64_t grain = (hub->settings.order_wait ? hub->settings.order_wait : live_stream->feed->order_wait) /
-                     LIVE_STREAM_ARRIVALS;
+    uint64_t grain = feed_order_wait(live_stream->feed) / LIVE_STREAM_ARRIVALS;
     size_t count = live_stream->arrival_count;
     if (!count || (count < LIVE_STREAM_ARRIVALS && now - live_stream->arrivals[count - 1].time > grain))
         live_stream->arrivals[live_stream->arrival_count++].time = now;

@@ -133,27 +133,18 @@ static bool add_stream(struct attachment *job, uint32_t index, runnel_error *err
     const struct trace_folder *folder = job->trace;
     struct tail_stream *stream = &job->tail.streams[index];
     const struct progress *start = &stream->start;
-    struct data_file *file = ARENA_NEW(arena, struct data_file, 1, err);
+    const char *name = arena_printf(arena, err, "%s" STREAM_PREFIX "%" PRIu32, folder->name, index);
+    struct data_file *file =
+        catalog_add_file(catalog, job->request, folder, job->path, name, stream->packets.size, err);
     if (!file)
         return false;
-    *file = (struct data_file){
-        .origin = { .model = folder->model,
-                    .name = arena_printf(arena, err, "%s" STREAM_PREFIX "%" PRIu32, folder->name, index),
-                    .shift = job->request->clock_shift,
-                    .index = catalog->file_count,
-                    .trace_title = folder->title,
-                    .access = job->request->access },
-        .folder = folder,
-        .path = job->path,
-        .part_path =
-            arena_printf(arena, err, "%s/" PART_FORMAT, job->path, index, start->segment_bytes, start->time,
-                         start->sequence, start->events, start->skipped, start->reported),
-        .size = stream->packets.size,
-        .read = read_from_memory,
-        .keeper = arena_copy(arena, stream->packets.data, stream->packets.size, err),
-    };
+    file->part_path =
+        arena_printf(arena, err, "%s/" PART_FORMAT, job->path, index, start->segment_bytes, start->time,
+                     start->sequence, start->events, start->skipped, start->reported);
+    file->read = read_from_memory;
+    file->keeper = arena_copy(arena, stream->packets.data, stream->packets.size, err);
     buffer_free(&stream->packets);
-    return !failed(err) && ARENA_PUSH(arena, catalog->files, catalog->file_count, file, err);
+    return !failed(err);
 }
 
 static bool is_being_collected(struct attachment *job, runnel_error *err)

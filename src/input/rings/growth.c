@@ -51,8 +51,7 @@ static bool may_have_grown(const struct trace_folder *folder)
 {
     struct entry entry;
     return is_from_runtime(folder->model) && !path_is_ring(folder->metadata_path) &&
-           entry_examine(folder->metadata_path, &entry, NULL) && entry.kind == ENTRY_FILE &&
-           entry.size > folder->model->text.size;
+           entry_is_file(folder->metadata_path, &entry) && entry.size > folder->model->text.size;
 }
 
 /* Any other fault of the file was reported when it was loaded, or will be when its events are read. */

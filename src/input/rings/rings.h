@@ -21,8 +21,8 @@ struct ring_search {
     const struct notice_sink *sink;
     const char *path, *name;
     size_t prefix_size;
-    bool is_named; /* By the user. It may be a trace or a chunk of a recording, or a flight recorder's folder.
-                    */
+    /* The user named it. It may be a trace or a chunk of a recording, or a flight recorder's folder. */
+    bool is_named;
     bool is_trace;
 };
 

@@ -1,8 +1,8 @@
 /* Finding ring files. A collector keeps them in a hidden folder beside the traces that it writes. */
-#include "base/text.h"
 #include "input/rings/rings.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "rt/collector.h"
 #include "rt/store.h"

@@ -1,8 +1,8 @@
 /* Finding the mistakes in an expression that would otherwise select nothing in silence. */
 #include "trace/filter/filter.h"
 
-#include "base/pattern.h"
 #include "base/suggest.h"
+#include "trace/query.h"
 
 /* What a part of an expression is in at least one class. */
 enum { AS_INTEGER = 1, AS_REAL = 2, AS_TEXT = 4, AS_LABELLED = 8, AS_COMPOUND = 16, AS_NUMBER = 3 };
@@ -103,8 +103,7 @@ static void survey_catalog(struct path_findings *survey, const struct checker *c
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
             const struct event_class *cls = catalog->models[i]->events[j];
-            if (!checker->events ||
-                name_matches(cls->identity.name ? cls->identity.name : "", checker->events))
+            if (!checker->events || class_matches(cls, checker->events))
                 survey_class(survey, cls, suggests);
         }
     if (part != PART_COUNT && catalog_tells(catalog, checker->user_rules, part, checker->err))

@@ -146,7 +146,7 @@ static const char *find_in(struct rules *rules, const char *folder, runnel_error
 {
     const char *path = folder ? path_join(&rules->arena, folder, RULES_FILE_NAME, err) : NULL;
     struct entry entry;
-    return path && entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE ? path : NULL;
+    return path && entry_is_file(path, &entry) ? path : NULL;
 }
 
 /* Rules can change every time and every answer, and no seal covers them. */

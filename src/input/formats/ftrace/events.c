@@ -87,7 +87,7 @@ static bool make_class(struct event_maker *maker, const struct stream_class *str
                                                      format->text.size, maker->kernel.tracing->abi, err);
     struct event_class event = { .id = format->id, .payload = declare_structure(model, err) };
     if (!event.payload || !tracepoint_find_labels(tracepoint, &model->arena, err) ||
-        !tracepoint_declare(tracepoint, &model->arena, event.payload, err) ||
+        !tracepoint_declare(tracepoint, model, event.payload, err) ||
         !declare_texts(maker, format, tracepoint, cls, event.payload, err))
         return false;
     event.identity.name = arena_printf(&model->arena, err, "%s:%s", format->system, tracepoint->name);

@@ -130,8 +130,7 @@ static bool guess_followed(struct followed_tasks *tasks, bool is_tolerant)
 
 static int compare_tids(const void *a, const void *b)
 {
-    const uint32_t one = *(const uint32_t *)a, other = *(const uint32_t *)b;
-    return (one > other) - (one < other);
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 bool followed_declare(struct followed_tasks *tasks, struct model *model, runnel_error *err)

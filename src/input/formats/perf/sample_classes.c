@@ -50,7 +50,7 @@ static bool declare_tracepoint(struct perf_reading *perf, struct attribute *attr
                                                            format->text.size, perf->tracing.abi, &fault);
     if (tracepoint && !attribute->name)
         attribute->name = arena_printf(arena, perf->err, "%s:%s", format->system, tracepoint->name);
-    if (tracepoint && tracepoint_declare(tracepoint, arena, payload, &fault)) {
+    if (tracepoint && tracepoint_declare(tracepoint, perf->model, payload, &fault)) {
         attribute->tracepoint = tracepoint;
         return true;
     }
