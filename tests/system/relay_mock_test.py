@@ -64,6 +64,17 @@ class Honest(Relayed):
         self.stop(reader, [10, 20, 30])
         self.assert_quiet(reader)
 
+    def test_a_promise_takes_the_clock_offset_of_its_trace(self):
+        relay = self.relay(METADATA + b'env { hostname = "board"; };\n')
+        relay.add(1, packet(0, [110, 130]))
+        relay.add(2, 115)
+        reader = self.watch(QUICKLY, "--clock-offset=board=-100ns", relay.url)
+        reader.await_lines(1)
+        self.await_polls(relay)
+        relay.add(2, packet(0, [120], stream=1), 140)
+        reader.await_lines(3)
+        self.stop(reader, [10, 20, 30])
+
     def test_a_stream_that_says_nothing_holds_up_the_rest_only_for_a_while(self):
         relay = self.relay()
         relay.timer = 1000

@@ -192,7 +192,8 @@ static void note_quiet(struct attached_session *session, struct live_stream *liv
         trace_refresh(session->feed.hub, live_stream->trace, err) ? live_stream->trace->trace.model : NULL;
     const struct stream_class *cls = model ? model_stream(model, index->class_id) : NULL;
     if (cls && cls->clock)
-        live_stream->quiet_until = clock_time(cls->clock, live_stream->file->origin.shift, index->end_cycles);
+        live_stream->quiet_until = clock_time(
+            cls->clock, hub_clock_shift(session->feed.hub, live_stream->file->folder), index->end_cycles);
 }
 
 /* False if there was no packet. */
