@@ -52,6 +52,8 @@ static bool map_descriptor(struct view *view, int descriptor, runnel_error *err)
 
 static bool map_file(struct view *view, runnel_error *err)
 {
+    if (view->is_copy)
+        return true;
     int descriptor = open(view->path, (view->is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return rt_fail_errno(err, "open", view->path);
@@ -121,6 +123,15 @@ bool view_open(struct view *view, const char *path, bool is_writable, runnel_err
     if (!view->path)
         return rt_fail_errno(err, "open", path);
     return view_map(view, err) && copy_metadata(view, le32_get(&view->header.metadata_bytes), err);
+}
+
+bool view_open_copy(struct view *view, const char *path, int descriptor, runnel_error *err)
+{
+    *view = (struct view){ .path = strdup(path), .is_copy = true };
+    if (!view->path)
+        return rt_fail_errno(err, "open", path);
+    return map_descriptor(view, descriptor, err) && read_header(view, err) &&
+           copy_metadata(view, le32_get(&view->header.metadata_bytes), err);
 }
 
 /* Lanes come after the metadata's room, so a mapping that is too short for the text has no event either. */

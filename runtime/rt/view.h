@@ -17,6 +17,7 @@ struct metadata_text {
 struct view {
     char *path;
     bool is_writable;
+    bool is_copy; /* It maps a copy of what is at `path`, which cannot grow. */
     ino_t inode;
     struct ring_header header; /* A copy, of which the part that never changes has been checked. */
     struct geometry geometry;
@@ -33,6 +34,8 @@ bool is_ring_name(const char *file_name);
 
 /* Whatever happens, pass the view to view_close(). It holds no descriptor. */
 bool view_open(struct view *view, const char *path, bool is_writable, runnel_error *err);
+/* The same for reading, from an open copy of a file that cannot be mapped itself. `path` is for messages. */
+bool view_open_copy(struct view *view, const char *path, int descriptor, runnel_error *err);
 void view_close(struct view *view);
 
 /* The part of view_open() that does not allocate: it maps the file at `path`, and checks its header. */

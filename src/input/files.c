@@ -63,6 +63,32 @@ bool entry_examine(const char *path, struct entry *entry, runnel_error *err)
     return true;
 }
 
+static bool append_inner_path(char real[PATH_MAX], const struct archive_member *member)
+{
+    if (!member->parent)
+        return true;
+    if (!append_inner_path(real, member->parent))
+        return false;
+    const size_t size = strlen(real);
+    return (size_t)snprintf(real + size, PATH_MAX - size, "/%s", member->name) < PATH_MAX - size;
+}
+
+bool entry_real_path(const char *path, char real[PATH_MAX])
+{
+    const char *inner;
+    path = *path ? path : ".";
+    struct mount *mount = mount_of_path(path, &inner);
+    if (!mount)
+        return realpath(path, real) != NULL;
+
+    char outer[PATH_MAX];
+    snprintf(outer, sizeof outer, "%.*s", (int)(inner - path), path);
+    const struct archive_member *member = members_find(&mount->members, inner);
+    const bool ok = member && realpath(outer, real) && append_inner_path(real, member);
+    mount_release(mount);
+    return ok;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -83,24 +109,33 @@ static bool add_name(void *context, const char *path, const char *name, runnel_e
     return copy && ARENA_PUSH(lister->arena, lister->listing->names, lister->listing->count, copy, err);
 }
 
-static bool list_names(const char *path, struct lister *lister, runnel_error *err)
+bool folder_visit(const char *path, tree_visitor *visit, void *context, runnel_error *err)
 {
-    struct stat status;
-    const struct archive_member *folder;
-    struct mount *mount = stat(path, &status) != 0 ? find_member(path, &folder) : NULL;
+    const char *inner;
+    path = *path ? path : ".";
+    struct mount *mount = mount_of_path(path, &inner);
     if (!mount)
-        return tree_visit(path, add_name, lister, err);
-    for (size_t i = 0; i < folder->children.capacity && !failed(err); i++)
-        if (folder->children.entries[i].key)
-            add_name(lister, path, folder->children.entries[i].key, err);
+        return tree_visit(path, visit, context, err);
+
+    const struct archive_member *folder = members_find(&mount->members, inner);
+    const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
+    bool ok = folder || fail_errno(err, "list this folder", path);
+    for (size_t i = 0; ok && folder && i < folder->children.capacity; i++) {
+        const char *name = folder->children.entries[i].key;
+        char child[2 * PATH_MAX]; /* Each of the two parts is shorter than PATH_MAX. */
+        if (name) {
+            snprintf(child, sizeof child, "%s%s%s", path, separator, name);
+            ok = visit(context, child, name, err);
+        }
+    }
     mount_release(mount);
-    return !failed(err);
+    return ok;
 }
 
 bool folder_list(const char *path, struct arena *arena, struct listing *listing, runnel_error *err)
 {
     *listing = (struct listing){ 0 };
-    if (!list_names(*path ? path : ".", &(struct lister){ arena, listing }, err))
+    if (!folder_visit(path, add_name, &(struct lister){ arena, listing }, err))
         return false;
     if (listing->count)
         qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
@@ -176,12 +211,11 @@ bool entry_read_start(const char *path, uint64_t file_size, uint8_t *start, size
     return is_read;
 }
 
-static bool read_whole_member(int descriptor, const char *path, uint64_t size, struct buffer *bytes,
-                              runnel_error *err)
+static bool read_whole_member(int descriptor, const char *path, uint64_t size, size_t limit,
+                              struct buffer *bytes, runnel_error *err)
 {
-    if (size > LIMIT_METADATA_BYTES)
-        return fail_in_file(err, path, RUNNEL_LIMIT, "the file is larger than the limit of %d MiB",
-                            LIMIT_METADATA_BYTES >> 20);
+    if (size > limit)
+        return fail_too_large(err, path, limit);
     char *to = buffer_reserve(bytes, (size_t)size);
     if (!buffer_check(bytes, err) || !read_member(descriptor, path, 0, (uint8_t *)to, (size_t)size, err))
         return false;
@@ -189,13 +223,18 @@ static bool read_whole_member(int descriptor, const char *path, uint64_t size, s
     return true;
 }
 
+bool entry_read(const char *path, size_t limit, struct buffer *bytes, runnel_error *err)
+{
+    struct entry entry;
+    if (entry_examine(path, &entry, NULL) && entry_is_member(&entry))
+        return read_whole_member((int)entry.id[1], path, entry.size, limit, bytes, err);
+    return file_read(path, limit, bytes, err);
+}
+
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err)
 {
     if (path_is_ring(path))
         return ring_read_metadata(path, bytes, err);
-    struct entry entry;
-    if (entry_examine(path, &entry, NULL) && entry_is_member(&entry))
-        return read_whole_member((int)entry.id[1], path, entry.size, bytes, err);
     return strcmp(path, "-") == 0 ? file_read_descriptor(STDIN_FILENO, path, LIMIT_METADATA_BYTES, bytes, err)
-                                  : file_read(path, LIMIT_METADATA_BYTES, bytes, err);
+                                  : entry_read(path, LIMIT_METADATA_BYTES, bytes, err);
 }

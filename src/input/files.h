@@ -5,6 +5,9 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/tree.h"
+
+#include <limits.h>
 
 enum entry_kind {
     ENTRY_FILE,
@@ -38,6 +41,19 @@ static inline bool entry_is_file(const char *path, struct entry *entry)
     return entry_examine(path, entry, NULL) && entry->kind == ENTRY_FILE;
 }
 
+/* Whether the path leads to a member of an archive. */
+static inline bool path_is_in_archive(const char *path)
+{
+    struct entry entry;
+    return entry_examine(path, &entry, NULL) && entry_is_member(&entry);
+}
+
+/* As realpath(). A member's path is that of its archive, and then its own within that. */
+bool entry_real_path(const char *path, char real[PATH_MAX]);
+
+/* As tree_visit(). */
+bool folder_visit(const char *path, tree_visitor *visit, void *context, runnel_error *err);
+
 struct listing {
     const char **names;
     size_t count;
@@ -62,6 +78,9 @@ bool descriptor_read_next(int descriptor, const char *path, uint8_t *to, size_t 
 
 /* Fills `start` with a file's first `size` bytes, or as many as it has. False if it cannot be read. */
 bool entry_read_start(const char *path, uint64_t file_size, uint8_t *start, size_t size);
+
+/* As file_read(). */
+bool entry_read(const char *path, size_t limit, struct buffer *bytes, runnel_error *err);
 
 /* Reads a metadata file, a pipe or "-" whole, within the limit on its size. */
 bool metadata_file_read(const char *path, struct buffer *bytes, runnel_error *err);

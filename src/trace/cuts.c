@@ -1,6 +1,5 @@
 #include "trace/cuts_private.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "ctf/packet/protection.h"
 #include "system/cut.h"
@@ -35,7 +34,7 @@ static bool read_cut(const char *path, const struct seal *seal, const struct dis
 {
     if (!seal && request->key && !request->allows_clear)
         return fail(err, RUNNEL_INVALID, "it is not encrypted");
-    return file_read(path, MOST_CUT_BYTES, bytes, err) &&
+    return entry_read(path, MOST_CUT_BYTES, bytes, err) &&
            (!seal || seal_decrypt_cut(request->key, seal->trace_id, bytes, err));
 }
 

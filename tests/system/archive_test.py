@@ -85,6 +85,13 @@ class Reading(ArchiveCase):
             self.streams("--metadata", archive / "bug/ust/metadata", archive / "bug/ust/b")[0], ["b"] * 5
         )
 
+    def test_a_cut_keeps_its_state(self):
+        cut = self.work / "cut"
+        runnel("convert", self.file(zip_of(TRACE)), "--event=tick", "-w", cut)
+        self.assertTrue(list(cut.rglob(".runnel-cut")))
+        files = {str(path.relative_to(cut)): path.read_bytes() for path in cut.rglob("*") if path.is_file()}
+        self.assertEqual(self.streams(self.file(tar_of(files))), self.streams(cut))
+
     def test_a_recording(self):
         dat = bytes(of_every_kind(Dat()))
         for name, data in (("a.zip", zip_of({"in/trace.dat": dat})), ("trace.dat.gz", gzip.compress(dat))):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import struct
 import time
+from pathlib import Path
 
 from lttng_daemon import wait_until
 from recording import RUNNEL, SECONDS, TRACED, RecordingTest, Trace, run, stored_count
@@ -73,6 +74,32 @@ class Rings(RecordingTest):
         self.assertEqual(self.peer_counts(self.work / "copy"), (15, 0))
         self.assertEqual(self.numbers(self.follow(self.out)), list(range(15)))
         self.assertEqual(contents(self.out), before)
+
+    def packed(self):
+        return Path(shutil.make_archive(self.work / "bug", "gztar", self.out))
+
+    def test_an_archive_has_the_events_of_its_ring_files_too(self):
+        for options in ([], ["--rotate-size=1k", "--packet-size=512"]):
+            shutil.rmtree(self.out, ignore_errors=True)
+            self.crash_half(*options, step_count=30)
+            (trace,) = self.out.glob("traced-*")
+            archive = self.packed()
+            for path in (archive, archive / trace.name):
+                self.assertEqual(Trace(path).steps(), steps(90), (options, path))
+                self.assertEqual(self.succeed(RUNNEL, "check", path).stderr, "")
+
+    def test_an_archive_of_ring_files_alone(self):
+        run(TRACED, "crash", 3, 7, output=self.out, mode="overwrite")
+        self.assertEqual(Trace(self.packed()).steps("traced-"), steps(7, 3))
+
+    def test_ring_files_that_an_archive_only_links_to_are_a_loss(self):
+        self.crash_half()
+        (rings,) = self.out.glob(".rings*")
+        rings.rename(self.work / "elsewhere")
+        rings.symlink_to(self.work / "elsewhere")
+        done = run(RUNNEL, "count", self.packed())
+        self.assertEqual((done.returncode, done.stdout), (1, "10\n"))
+        self.assertIn("the last events of the recording are in ring files here", done.stderr)
 
     def test_a_crash_before_anything_was_stored(self):
         self.assertEqual(

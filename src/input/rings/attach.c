@@ -2,7 +2,6 @@
 #include "input/rings/rings.h"
 
 #include "base/path.h"
-#include "base/tree.h"
 #include "input/rings/tail.h"
 #include "rt/store.h"
 
@@ -52,7 +51,7 @@ static unsigned long chunk_number(const char *name)
 /* Returns the trace's folder, as an absolute path, or "" if there is none. */
 static char *folder_of(const struct trace_folder *trace, char folder[PATH_MAX])
 {
-    *(realpath(trace->metadata_path, folder) ? strrchr(folder, '/') : folder) = '\0';
+    *(entry_real_path(trace->metadata_path, folder) ? strrchr(folder, '/') : folder) = '\0';
     return folder;
 }
 
@@ -97,7 +96,7 @@ static bool resume_after_chunks(struct attachment *job, runnel_error *err)
     char *slash = job->chunk ? strrchr(folder_of(job->trace, folder), '/') : NULL;
     if (slash) {
         slash[1] = '\0';
-        tree_visit(folder, examine_chunk, job, &failure);
+        folder_visit(folder, examine_chunk, job, &failure);
     }
     return failure.code != RUNNEL_NO_MEMORY || fail_memory(err);
 }
@@ -150,7 +149,8 @@ static bool add_stream(struct attachment *job, uint32_t index, runnel_error *err
 static bool is_being_collected(struct attachment *job, runnel_error *err)
 {
     const char *folder = path_folder(&job->scratch, job->path, err);
-    return folder && le32_get(&job->tail.view.header.mode) != RUNNEL_RT_OVERWRITE && is_locked(folder);
+    return folder && !path_is_in_archive(job->path) &&
+           le32_get(&job->tail.view.header.mode) != RUNNEL_RT_OVERWRITE && is_locked(folder);
 }
 
 /* `fault` is for what is wrong with the ring file. */

@@ -3,11 +3,12 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "base/tree.h"
+#include "input/rings/mapping.h"
 #include "rt/collector.h"
 #include "rt/store.h"
 #include "rt/view.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -81,11 +82,12 @@ static void search_rings_folder(const struct finder *finder, const char *path)
             add_ring(finder, ring, listing.names[i]);
     }
     arena_free(&scratch);
-    /* A folder that has just gone was removed by its collector, which is no loss. A broken link is one. */
+    /* A folder that has just gone was removed by its collector, which is no loss. A broken link is one, and
+     * so is a link that leads out of an archive. */
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     if (cause.code == RUNNEL_NO_MEMORY)
         fail_memory(finder->err);
-    else if (failed(&cause) && lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    else if (failed(&cause) && (lstat(path, &status) == 0 ? !S_ISREG(status.st_mode) : errno == ENOTDIR))
         notice_report(finder->search->sink, &notice, GRAVITY_ERROR, path, RUNNEL_NO_OFFSET,
                       "the last events of the recording are in ring files here, and are not read: %s",
                       cause.message);
@@ -104,7 +106,7 @@ static bool examine_hidden(void *context, const char *path, const char *name, ru
 static void search_recording(struct finder *finder, const char *path)
 {
     runnel_error cause = { 0 };
-    tree_visit(*path ? path : ".", examine_hidden, finder, &cause);
+    folder_visit(path, examine_hidden, finder, &cause);
     if (cause.code == RUNNEL_NO_MEMORY)
         fail_memory(finder->err);
 }
@@ -113,7 +115,7 @@ static void search_recording(struct finder *finder, const char *path)
 static void search_above(const struct ring_search *search, runnel_error *err)
 {
     char path[PATH_MAX];
-    char *slash = realpath(*search->path ? search->path : ".", path) ? strrchr(path, '/') : NULL;
+    char *slash = entry_real_path(search->path, path) ? strrchr(path, '/') : NULL;
     if (slash && slash != path && starts_with(slash + 1, CHUNK_PREFIX)) {
         *slash = '\0';
         slash = strrchr(path, '/');
@@ -175,7 +177,7 @@ bool rings_add_traces(struct catalog *catalog, runnel_error *err)
 bool ring_read_metadata(const char *path, struct buffer *bytes, runnel_error *err)
 {
     struct view view;
-    if (view_open(&view, path, false, err))
+    if (ring_view_open(&view, path, err))
         buffer_add(bytes, view.metadata.bytes, view.metadata.size);
     view_close(&view);
     return !failed(err) && buffer_check(bytes, err);

@@ -1,14 +1,12 @@
 #include "input/rings/tail.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/tree.h"
+#include "input/files.h"
+#include "input/rings/mapping.h"
 #include "rt/store.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { SEARCH_BYTES = 4096 };
 
@@ -25,7 +23,7 @@ bool tail_open(struct tail *tail, const char *path, runnel_error *err)
 {
     *tail = (struct tail){ .drain = { .view = &tail->view, .handler = keep_packet, .context = tail } };
     tail->streams = calloc(TAIL_STREAMS, sizeof *tail->streams);
-    return (tail->streams || fail_memory(err)) && view_open(&tail->view, path, false, err);
+    return (tail->streams || fail_memory(err)) && ring_view_open(&tail->view, path, err);
 }
 
 void tail_close(struct tail *tail)
@@ -69,17 +67,22 @@ bool tail_completes(const struct tail *tail, const char *stream_path)
     return index < TAIL_STREAMS && tail->streams[index].packets.size && !tail->streams[index].has_gap;
 }
 
+static bool read_stored(int descriptor, uint64_t offset, void *to, size_t size)
+{
+    return descriptor_read(descriptor, "", offset, to, size, 0, &(runnel_error){ 0 });
+}
+
 /* The next offset at which a packet may start, after one at which none does. */
 static uint64_t skip_damage(int descriptor, uint64_t offset, uint64_t size)
 {
     char bytes[SEARCH_BYTES];
     le32 magic;
     le32_set(&magic, PACKET_HEAD_MAGIC);
-    ssize_t got = pread(descriptor, bytes, sizeof bytes, (off_t)(offset + 1));
-    if (got < (ssize_t)sizeof magic)
+    const size_t got = (size_t)MIN(size - offset - 1, sizeof bytes);
+    if (got < sizeof magic || !read_stored(descriptor, offset + 1, bytes, got))
         return size;
-    const char *found = memmem(bytes, (size_t)got, &magic, sizeof magic);
-    return offset + 1 + (found ? (size_t)(found - bytes) : (size_t)got - sizeof magic + 1);
+    const char *found = memmem(bytes, got, &magic, sizeof magic);
+    return offset + 1 + (found ? (size_t)(found - bytes) : got - sizeof magic + 1);
 }
 
 struct stored_end stored_end_find(int descriptor, uint64_t size)
@@ -87,8 +90,8 @@ struct stored_end stored_end_find(int descriptor, uint64_t size)
     struct stored_end end = { .is_cut = size < sizeof end.last };
     struct packet_head head;
     size_t bytes;
-    for (uint64_t offset = 0; offset + sizeof head <= size &&
-                              pread(descriptor, &head, sizeof head, (off_t)offset) == (ssize_t)sizeof head;) {
+    for (uint64_t offset = 0;
+         offset + sizeof head <= size && read_stored(descriptor, offset, &head, sizeof head);) {
         bool is_sound = packet_head_is_sound(&head, &bytes);
         if (is_sound && bytes <= size - offset) {
             offset += bytes;
@@ -103,14 +106,12 @@ struct stored_end stored_end_find(int descriptor, uint64_t size)
 
 struct stored_end stored_end_of_file(const char *path, uint64_t size)
 {
-    struct stored_end end = { 0 };
-    struct stat status;
-    int descriptor = file_open(path);
+    struct entry entry;
+    const int descriptor = entry_is_file(path, &entry) ? descriptor_open_file(path) : -1;
     if (descriptor < 0)
-        return end;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        end = stored_end_find(descriptor, MIN(size, (uint64_t)status.st_size));
-    close(descriptor);
+        return (struct stored_end){ 0 };
+    const struct stored_end end = stored_end_find(descriptor, MIN(size, entry.size));
+    descriptor_close(descriptor);
     return end;
 }
 
@@ -125,6 +126,6 @@ static bool resume_after_entry(void *tail, const char *path, const char *name, r
 bool tail_resume_after_folder(struct tail *tail, const char *folder, runnel_error *err)
 {
     runnel_error failure = { 0 };
-    tree_visit(folder, resume_after_entry, tail, &failure);
+    folder_visit(folder, resume_after_entry, tail, &failure);
     return failure.code != RUNNEL_NO_MEMORY || fail_memory(err);
 }
