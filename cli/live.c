@@ -88,11 +88,12 @@ runnel_reader *call_open_source(struct call *call, runnel_reader_opts *opts, run
     opts->flags |= options->follows ? RUNNEL_FOLLOW : 0U;
     opts->baud = options->baud;
     opts->order_wait_ms = options->order_wait_ms;
+    options->settings.may_copy = call->input.needs_finished || options->on_storing;
     runnel_reader *reader = open_operands(call, opts, err);
     const struct hub *hub = reader ? trace_hub(reader_trace(reader)) : NULL;
     if (!hub)
         return reader;
-    if ((call->input.needs_finished || options->on_storing) && !begin_store(call, reader, err))
+    if (options->settings.may_copy && !begin_store(call, reader, err))
         return reader;
     catcher.reader = reader;
     stop_catch(&catcher);

@@ -262,10 +262,23 @@ static void feed_each_stream(struct conversion_feed *feed, runnel_error *err)
 static size_t find_lane(const struct cursor *cursor, const runnel_event *event, size_t guess)
 {
     size_t count = trace_layouts(cursor_trace(cursor))->count;
-    for (size_t i = 0; i < count; i++, guess = guess + 1 < count ? guess + 1 : 0)
-        if (cursor_stream(cursor, guess)->cursor.packet == event->packet)
+    for (size_t i = 0; i < count; i++, guess = guess + 1 < count ? guess + 1 : 0) {
+        const struct stream *stream = cursor_stream(cursor, guess);
+        if (stream && stream->cursor.packet == event->packet)
             return guess;
+    }
     return count;
+}
+
+/* Only a guess, since streams may share a file. */
+static size_t *guess_lanes(struct conversion *job, runnel_error *err)
+{
+    const struct layouts *layouts = trace_layouts(job->trace);
+    size_t *by_file = ARENA_NEW(&job->arena, size_t, trace_catalog(job->trace)->file_count, err);
+    for (size_t lane = 0; by_file && lane < layouts->count; lane++)
+        for (size_t i = 0; i < layouts->items[lane].range_count; i++)
+            by_file[layouts->items[lane].ranges[i].file->origin.index] = lane;
+    return by_file;
 }
 
 static bool feed_merged_event(struct conversion_feed *feed, size_t *lanes_by_file, const runnel_event *event,
@@ -293,8 +306,7 @@ static bool is_kept(struct conversion_feed *feed, const runnel_event *event,
 static void feed_merged(struct conversion_feed *feed, runnel_error *err)
 {
     struct cursor *cursor = feed->job->cursor;
-    size_t *lanes_by_file =
-        ARENA_NEW(&feed->job->arena, size_t, trace_catalog(cursor_trace(cursor))->file_count, err);
+    size_t *lanes_by_file = guess_lanes(feed->job, err);
     const runnel_event *const *run;
     for (size_t count; feed->left && (count = cursor_take(cursor, &run, err)) != 0 && may_go_on(feed, err);) {
         const struct event_thread *threads = feed->job->adds_events ? cursor_threads(cursor, run) : NULL;

@@ -40,6 +40,14 @@ void stream_start_at(struct stream *stream, uint64_t offset)
     stream->framer.offset = offset;
 }
 
+void stream_start_small(struct stream *stream)
+{
+    enum { FIRST_STEP = 512 };
+    struct window *window = &stream->window;
+    if (window->file && !file_is_pipe(window->file) && window->step <= LEAST_ONWARD_STEP)
+        window->step = MIN(window->step, (size_t)FIRST_STEP);
+}
+
 void stream_close(struct stream *stream)
 {
     packet_cursor_leave(&stream->cursor);

@@ -46,6 +46,10 @@ void stream_open(struct stream *stream, struct read_context *reading, const stru
 /* Right after opening: starts at a packet inside the first packet range. */
 void stream_start_at(struct stream *stream, uint64_t offset);
 
+/* Right after opening, for a merge. Among many streams, which have small windows, most may wait long for
+ * their turn. The first read is then smaller still, and the window grows when the stream is read on. */
+void stream_start_small(struct stream *stream);
+
 /* Goes to the next packet that can be read, even an empty one, leaving the rest of the current one unread.
  * It is then `stream->cursor.packet`. False at the end, or with `err` set. */
 bool stream_next_packet(struct stream *stream, runnel_error *err);

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LEAST_ONWARD_STEP = 16 << 10 };
-
 void window_open(struct window *window, struct read_context *reading, const struct data_file *file,
                  size_t step)
 {

@@ -7,6 +7,9 @@
 #include "input/read_context.h"
 #include "input/trace_folder.h"
 
+/* A smaller step grows up to this one, or to the usual size of a window, as the file is read on. */
+enum { LEAST_ONWARD_STEP = 16 << 10 };
+
 struct window {
     struct read_context *reading;
     const struct data_file *file;

@@ -39,7 +39,7 @@ const char *runnel_event_name(const runnel_event *event)
 
 const runnel_event_class *runnel_event_class_of(const runnel_event *event)
 {
-    return (const runnel_event_class *)event->plan->cls;
+    return (const runnel_event_class *)event->packet->facts.stream->model->events[event->plan->cls->index];
 }
 
 const runnel_metadata *runnel_event_metadata(const runnel_event *event)

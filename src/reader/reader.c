@@ -34,7 +34,8 @@ runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const r
 {
     runnel_reader_opts own = { 0 };
     options_copy(&own, sizeof own, opts, err);
-    return open_reader(&(struct trace_request){ paths, count, &own, .live = tuning }, err);
+    return open_reader(
+        &(struct trace_request){ paths, count, &own, .live = tuning, .shows_classes = !tuning }, err);
 }
 
 runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,

@@ -5,11 +5,6 @@
 
 enum { LONGEST_SWITCH_NS = 5000 };
 
-static int64_t constant_number(struct part_source source)
-{
-    return source.constant ? (int64_t)source.constant->number.low : -1;
-}
-
 /* Outside a kernel, a tracer's `tid` and `pid` are what the thread itself was told. */
 static void treat_ids_as_local(struct part_source parts[PART_COUNT])
 {
@@ -45,7 +40,6 @@ static const struct class_fields *make_fields(struct system *system, const struc
     if (!host->has_host_ids)
         treat_ids_as_local(facts.parts);
     const struct field_class *local_tid = facts.parts[PART_LOCAL_TID].field;
-    const struct env_entry *name = facts.parts[PART_NAME].constant;
     *fields = (struct class_fields){
         .id_use = facts.parts[PART_TID].field ? IDS_OF_HOST
                   : !local_tid                ? IDS_NONE
@@ -54,9 +48,9 @@ static const struct class_fields *make_fields(struct system *system, const struc
         .is_of_perf = local_tid && local_tid->scope == SCOPE_PAYLOAD && facts.model->is_kernel,
         .model = facts.model,
         .host = host,
-        .constant_pid = constant_number(facts.parts[PART_LOCAL_PID]),
-        .constant_namespace = constant_number(facts.parts[PART_PID_NAMESPACE]),
-        .constant_name = name ? name_pool_add(system->names, name->text, strlen(name->text), err) : NULL,
+        .has_constant_pid = facts.parts[PART_LOCAL_PID].constant != NULL,
+        .has_constant_namespace = facts.parts[PART_PID_NAMESPACE].constant != NULL,
+        .has_constant_name = facts.parts[PART_NAME].constant != NULL,
         .sched = facts.sched,
     };
     for (enum thread_part part = 0; part < PART_COUNT; part++)
@@ -223,7 +217,7 @@ static NEVER_INLINE runnel_thread describe_unknown_thread(const struct event_con
     const struct class_fields *fields = context->fields;
     int64_t pid =
         fields->host->has_host_ids ? read_id(context, &fields->parts[PART_PID]) : read_local_ids(context).pid;
-    const char *name = fields->constant_name, *text;
+    const char *name = fields->has_constant_name ? context->stream->process.name : NULL, *text;
     size_t size;
     if (read_name(context, &fields->parts[PART_NAME], &text, &size))
         name = name_pool_add_padded(context->system->names, text, size, context->err);
@@ -302,8 +296,8 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
         return true;
     }
     learn_name(context, thread, &fields->parts[PART_NAME]);
-    if (UNLIKELY(!thread->name && fields->constant_name))
-        rename_thread(context, thread, fields->constant_name, strlen(fields->constant_name));
+    if (UNLIKELY(!thread->name && fields->has_constant_name))
+        rename_thread(context, thread, context->stream->process.name, strlen(context->stream->process.name));
     result->who = thread_describe(thread, cpu_number);
     return true;
 }

@@ -20,8 +20,8 @@ struct class_fields {
     const struct model_facts *model;
     const struct host *host;
     struct probe parts[PART_COUNT];
-    int64_t constant_pid, constant_namespace; /* Where all events have the same; else -1. */
-    const char *constant_name;
+    /* Which parts come from the environment. Traces may share the class, so the stream has their values. */
+    bool has_constant_pid, has_constant_namespace, has_constant_name;
 
     const struct sched_rule *sched;
     struct probe subject_tid, subject_pid, subject_name, subject_local_tid, subject_namespace;
@@ -101,9 +101,11 @@ static ALWAYS_INLINE struct local_ids read_local_ids(const struct event_context 
     const struct class_fields *fields = context->fields;
     int64_t pid = read_id(context, &fields->parts[PART_LOCAL_PID]);
     int64_t pid_namespace = read_id(context, &fields->parts[PART_PID_NAMESPACE]);
-    return (struct local_ids){ read_id(context, &fields->parts[PART_LOCAL_TID]),
-                               pid < 0 ? fields->constant_pid : pid,
-                               pid_namespace <= 0 ? fields->constant_namespace : pid_namespace };
+    if (pid < 0 && fields->has_constant_pid)
+        pid = context->stream->process.pid;
+    if (pid_namespace <= 0)
+        pid_namespace = fields->has_constant_namespace ? context->stream->process.pid_namespace : -1;
+    return (struct local_ids){ read_id(context, &fields->parts[PART_LOCAL_TID]), pid, pid_namespace };
 }
 
 /* With no kernel to ask, equal tids are kept apart by their namespace, their process and their trace. A part

@@ -61,8 +61,8 @@ struct process_probes process_probes_for(const struct plan *plan)
     return (struct process_probes){
         probe_for(plan, pid.field),
         probe_for(plan, space.field),
-        { .pid_namespace = space.constant ? space.constant->number.low : 0,
-          .pid = pid.constant ? (int64_t)pid.constant->number.low : -1 },
+        pid.constant,
+        space.constant,
     };
 }
 
@@ -70,8 +70,11 @@ bool process_probes_read(const struct process_probes *probes, struct field_acces
                          const runnel_event *event, struct process_id *id)
 {
     uint64_t number;
-    *id = probes->constant;
-    id->uuid = event->packet->origin->model->uuid;
+    *id = (struct process_id){ .uuid = event->packet->origin->model->uuid, .pid = -1 };
+    if (probes->pid_entry)
+        id->pid = (int64_t)event_env_entry(event, probes->pid_entry)->number.low;
+    if (probes->namespace_entry)
+        id->pid_namespace = event_env_entry(event, probes->namespace_entry)->number.low;
     if (probe_bits(&probes->pid, access, event, &number))
         id->pid = (int64_t)number;
     if (probe_bits(&probes->pid_namespace, access, event, &number))

@@ -15,7 +15,7 @@ bool catalog_tells_files_in_use(const struct catalog *catalog);
 /* Where the events of one class name their process. */
 struct process_probes {
     struct probe pid, pid_namespace;
-    struct process_id constant; /* Its pid is negative if the environment has none. */
+    const struct env_entry *pid_entry, *namespace_entry; /* Either may be NULL. */
 };
 
 struct process_probes process_probes_for(const struct plan *plan);

@@ -17,6 +17,13 @@ static inline bool loss_window_overlaps(const struct loss_window *window, int64_
     return begin < window->lost_until || end >= window->doubt_from;
 }
 
+/* What a trace's environment says of its one process. */
+struct named_process {
+    const struct model *model;  /* Whose environment it is. */
+    int64_t pid, pid_namespace; /* Or -1. */
+    const char *name;           /* Or NULL. */
+};
+
 struct stream_state {
     struct loss_window losses;
     int64_t end;       /* Until when it vouches for who runs; INT64_MAX until it has ended. */
@@ -30,8 +37,9 @@ struct stream_state {
     /* The system keeps these. */
     struct stream_state *next;
     const struct model_facts *model;
-    const struct cut *cut;  /* Of the folder that it is in; NULL if that is no cut. */
-    uint64_t process_scope; /* Not 0 if its trace holds one process. */
+    const struct cut *cut;        /* Of the folder that it is in; NULL if that is no cut. */
+    uint64_t process_scope;       /* Not 0 if its trace holds one process. */
+    struct named_process process; /* Of its current batch. */
     struct cpu *last_cpu;
     struct loss *past_losses; /* In order, if it is of a trace that has switches. */
     size_t past_loss_count;

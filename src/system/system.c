@@ -199,6 +199,34 @@ bool system_needs_only_ends(const runnel_event *events, size_t count, bool has_d
            !linux_event_is_side_band(events[count - 1].plan->cls->identity.name);
 }
 
+/* A class with no fields has only the parts that the environment gives. */
+static const struct env_entry *model_constant_part(const struct model *model, enum thread_part part)
+{
+    const struct stream_class stream = { .model = model };
+    return class_plain_part(&(struct event_class){ .stream = &stream }, part).constant;
+}
+
+static int64_t constant_number(const struct model *model, enum thread_part part)
+{
+    const struct env_entry *entry = model_constant_part(model, part);
+    return entry ? (int64_t)entry->number.low : -1;
+}
+
+static bool learn_process(struct system *system, struct stream_state *stream, const struct model *model,
+                          runnel_error *err)
+{
+    if (LIKELY(stream->process.model == model))
+        return true;
+    const struct env_entry *name = model_constant_part(model, PART_NAME);
+    stream->process = (struct named_process){
+        model,
+        constant_number(model, PART_LOCAL_PID),
+        constant_number(model, PART_PID_NAMESPACE),
+        name ? name_pool_add(system->names, name->text, strlen(name->text), err) : NULL,
+    };
+    return !failed(err);
+}
+
 bool system_add_batch(struct system *system, struct stream_state **state, notice_kinds kinds,
                       const runnel_event *events, size_t count, runnel_error *err)
 {
@@ -209,6 +237,8 @@ bool system_add_batch(struct system *system, struct stream_state **state, notice
     if (!of_file)
         return fail_memory(err);
     *of_file = stream;
+    if (!learn_process(system, stream, events->packet->facts.stream->model, err))
+        return false;
     const struct loss_window before = stream->losses;
     const struct cut *cut = packet_file(events->packet)->folder->cut;
     /* What lay between two cuts of one stream is not in the trace. */

@@ -115,7 +115,7 @@ size_t cursor_keep(struct cursor *cursor, const struct time_range *range, runnel
                    runnel_error *err);
 
 /* While merging a finished trace: the stream of that index. An event of the last run is of the packet that
- * its stream stands in. */
+ * its stream stands in. NULL once it has ended. */
 const struct stream *cursor_stream(const struct cursor *cursor, size_t index);
 
 #endif

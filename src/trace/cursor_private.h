@@ -10,9 +10,9 @@
 
 /* One stream of the merge. */
 struct merge_lane {
-    struct stream stream;
-    struct time_range range;
+    struct stream *stream; /* Once it has ended, this and the batch are freed, and NULL. */
     runnel_event *batch;
+    struct time_range range;
     struct stream_state *state; /* The system's. */
     bool is_open;
 };

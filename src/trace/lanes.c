@@ -103,8 +103,11 @@ bool lanes_make(struct cursor *cursor, runnel_error *err)
 
 static void close_lane(struct merge_lane *lane)
 {
-    stream_close(&lane->stream);
+    if (lane->stream)
+        stream_close(lane->stream);
+    free(lane->stream);
     free(lane->batch);
+    lane->stream = NULL;
     lane->batch = NULL;
 }
 
@@ -125,16 +128,19 @@ static bool open_lane(struct cursor *cursor, size_t index, const struct layout *
                       runnel_error *err)
 {
     struct merge_lane *lane = &cursor->lanes[index];
-    stream_open(&lane->stream, &cursor->reading, layout, extent);
     cursor->merge.heads[index] = (struct merge_head){ 0 };
     lane->is_open = true;
+    if (!(lane->stream = malloc(sizeof *lane->stream)))
+        return fail_memory(err);
+    stream_open(lane->stream, &cursor->reading, layout, extent);
+    stream_start_small(lane->stream);
     lane->batch = malloc(cursor->trace->batch_room * sizeof *lane->batch);
     return lane->batch || fail_memory(err);
 }
 
 static size_t read_batch(struct cursor *cursor, struct merge_lane *lane, runnel_error *err)
 {
-    size_t count = lane->batch ? stream_read(&lane->stream, lane->batch, cursor->trace->batch_room, err) : 0;
+    size_t count = lane->batch ? stream_read(lane->stream, lane->batch, cursor->trace->batch_room, err) : 0;
     return cursor_check(cursor, err) ? count : 0;
 }
 
@@ -157,7 +163,7 @@ static void refill_from(struct cursor *cursor, size_t index, size_t count, runne
     cursor->events_read += count;
     cursor->events_kept += kept;
     if (kept)
-        stream_pin(&lane->stream);
+        stream_pin(lane->stream);
     else
         close_lane(lane);
     cursor->merge.heads[index] =
@@ -258,7 +264,7 @@ void lanes_put_back(struct cursor *cursor, const runnel_event *const *events, si
 
 const struct stream *cursor_stream(const struct cursor *cursor, size_t index)
 {
-    return &cursor->lanes[index].stream;
+    return cursor->lanes[index].stream;
 }
 
 static struct wide first_time_in_pipe(struct cursor *cursor, size_t index, runnel_error *err)

@@ -80,6 +80,16 @@ static void sift(struct cursor *cursor, struct live_stream *live_stream, runnel_
     live_stream->notice_kinds = 0;
 }
 
+/* A stream that wakes gets its share of memory among those that are awake. */
+static bool add_batch(struct cursor *cursor, struct live_stream *live_stream, runnel_error *err)
+{
+    const size_t count = cursor->live->hub.live_stream_count;
+    cursor->reading.settings.window_bytes = MIN(window_bytes_among(count), (size_t)WINDOW_BYTES);
+    live_stream->batch_room = MIN(batch_room_among(count), (size_t)BATCH_EVENTS);
+    live_stream->batch = malloc(live_stream->batch_room * sizeof *live_stream->batch);
+    return live_stream->batch || fail_memory(err);
+}
+
 static void refill(struct cursor *cursor, struct live_stream *live_stream, runnel_error *err)
 {
     const struct wide before = live_stream->reached;
@@ -87,12 +97,10 @@ static void refill(struct cursor *cursor, struct live_stream *live_stream, runne
         live_stream_drop(live_stream);
     if (live_stream->state == LIVE_STREAM_DONE || live_stream_is_at_rest(live_stream))
         return;
-    if (!live_stream->batch && !(live_stream->batch = malloc(BATCH_EVENTS * sizeof *live_stream->batch))) {
-        fail_memory(err);
+    if (!live_stream->batch && !add_batch(cursor, live_stream, err))
         return;
-    }
     live_stream->batch_next = live_stream->batch_end = 0;
-    live_stream->batch_end = live_stream_read(live_stream, live_stream->batch, BATCH_EVENTS, err);
+    live_stream->batch_end = live_stream_read(live_stream, live_stream->batch, live_stream->batch_room, err);
     if (live_stream->batch_end) {
         live_stream->is_sifted = false;
         live_stream->batch_offset = packet_cursor_offset(&live_stream->stream.cursor);

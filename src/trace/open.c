@@ -1,4 +1,5 @@
 /* Opening and closing a trace. It is opened with its first cursor, which then waits to be used. */
+#include "ctf/model/sharing.h"
 #include "trace/clock_offsets.h"
 #include "trace/cuts_private.h"
 #include "trace/live_private.h"
@@ -37,13 +38,16 @@ static size_t share_of(size_t total, size_t count, size_t least, size_t most)
     return share;
 }
 
-static void size_buffers(struct trace *trace)
+size_t window_bytes_among(size_t stream_count)
 {
-    size_t count = trace->catalog.file_count;
-    const size_t least_window = share_of(MOST_WINDOWS_BYTES, count, LEAST_WINDOW_BYTES, 16 << 10);
-    const size_t least_batch = share_of(MOST_BATCHES_EVENTS, count, 16, 64);
-    trace->settings.window_bytes = share_of(WINDOWS_BYTES, count, least_window, 128 << 10);
-    trace->batch_room = share_of(BATCHES_EVENTS, count, least_batch, RUN_ROOM);
+    const size_t least = share_of(MOST_WINDOWS_BYTES, stream_count, LEAST_WINDOW_BYTES, 16 << 10);
+    return share_of(WINDOWS_BYTES, stream_count, least, 128 << 10);
+}
+
+size_t batch_room_among(size_t stream_count)
+{
+    return share_of(BATCHES_EVENTS, stream_count, share_of(MOST_BATCHES_EVENTS, stream_count, 16, 64),
+                    RUN_ROOM);
 }
 
 static bool configure(struct trace *trace, const runnel_reader_opts *opts, runnel_error *err)
@@ -114,7 +118,8 @@ static bool prepare_folder(void *context, struct trace_folder *folder, runnel_er
 {
     const struct trace *trace = context;
     folder->clock_offset = clock_offset_of(trace->clock_offsets, folder);
-    return rules_apply_time(&trace->rules, folder, err);
+    return (!trace->shows_classes || model_own_events((struct model *)folder->model, err)) &&
+           rules_apply_time(&trace->rules, folder, err);
 }
 
 static bool prepare_folders(struct trace *trace, runnel_error *err)
@@ -183,6 +188,7 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         .sink = cursor->reading.sink,
     };
     trace->excuses_names = wanted->live && wanted->live->is_copy;
+    trace->shows_classes = wanted->shows_classes;
     trace->catalog.is_part = wanted->part != NULL;
     if (opts->rules_path && !rules_load_named(&trace->rules, opts->rules_path, err))
         return false;
@@ -192,7 +198,8 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         !rules_load_carried(&trace->rules, &trace->catalog, &request, err) ||
         !trace_check_names(trace, err) || !prepare_folders(trace, err))
         return false;
-    size_buffers(trace);
+    trace->settings.window_bytes = window_bytes_among(trace->catalog.file_count);
+    trace->batch_room = batch_room_among(trace->catalog.file_count);
     cursor->reading.settings = trace->settings;
     return find_layouts(trace, &cursor->reading, wanted->live, err) &&
            cuts_load(&trace->catalog, &request, err) &&

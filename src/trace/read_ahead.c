@@ -95,14 +95,14 @@ static bool refill(struct job *job)
     const size_t index = cursor->merge.drained;
     struct merge_lane *lane = &cursor->lanes[index];
     runnel_event events[RUN_ROOM];
-    size_t count = read_stream(job, &lane->stream, events);
+    size_t count = read_stream(job, lane->stream, events);
     size_t kept = count && !failed(&job->error)
                       ? following_keep_known(cursor, &lane->range, events, count, lane->batch)
                       : 0;
     keep_batch(job, index, events, count, kept != 0);
     if (!kept)
         return false;
-    stream_pin(&lane->stream);
+    stream_pin(lane->stream);
     cursor->merge.heads[index] = (struct merge_head){ lane->batch, lane->batch + kept };
     merge_resume(&cursor->merge);
     return true;
@@ -149,7 +149,7 @@ bool read_ahead_start(struct cursor *cursor, runnel_error *err)
     cursor->reading.is_pinning = true;
     for (size_t i = 0; i < cursor->trace->layouts.count; i++)
         if (cursor->lanes[i].batch)
-            stream_pin(&cursor->lanes[i].stream);
+            stream_pin(cursor->lanes[i].stream);
     return true;
 }
 

@@ -21,6 +21,7 @@ struct trace_request {
     const struct live_settings *live; /* What the public options lack; may be NULL. */
     struct field_access *access;      /* Every event will point to it, for the public API. */
     const runnel_part *part;          /* If set, the one path is this part's file. */
+    bool shows_classes; /* The public API will ask a class for its clock, so each trace needs its own. */
 };
 
 /* NULL with `err` set. */

@@ -28,7 +28,7 @@ struct trace {
     uint32_t flags;
     unsigned threads;
     size_t batch_room;
-    bool excuses_names;
+    bool excuses_names, shows_classes;
     struct watch watch;
     checkpoint_finder *find_checkpoint; /* May be NULL. */
     void *finder_context;
@@ -46,7 +46,11 @@ struct trace {
     struct cursor *idle_cursor;
 };
 
-/* From open.c. Replaces provisional layouts with certain ones. No cursor may have read from them. */
+/* From open.c. What each of so many streams may keep in memory. */
+size_t window_bytes_among(size_t stream_count);
+size_t batch_room_among(size_t stream_count);
+
+/* Replaces provisional layouts with certain ones. No cursor may have read from them. */
 bool trace_rebuild_layouts(struct trace *trace, struct read_context *reading, runnel_error *err);
 
 /* False, with `err` set, if a notice could not be remembered: its loss might be counted twice. */

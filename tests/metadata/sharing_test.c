@@ -111,7 +111,7 @@ static void test_classes_lead_to_their_own_model(void **state)
     struct pair pair;
     runnel_error err = { 0 };
     share(&pair, "offset_s = 5", "offset_s = 6", &err);
-    CHECK(err.message, pair.first && pair.second);
+    CHECK(err.message, pair.first && pair.second && model_own_events(pair.second, &err));
     const struct event_class *cls = stream_event(model_stream(pair.second, 0), 4);
     CHECK("its model", cls->stream->model == pair.second && cls == pair.second->events[2]);
     CHECK("its place in its stream", cls == cls->stream->events[1]);
@@ -125,10 +125,42 @@ static void test_classes_lead_to_their_own_model(void **state)
     free_pair(&pair);
 }
 
+static void test_which_models_borrow_the_same_classes(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *why, *env;
+        bool is_as_before;
+    } rows[] = {
+        { "the original", "hostname = \"a\"; vpid = 1;", false },
+        { "the first that is like it", "hostname = \"a\"; vpid = 2;", false },
+        { "another process", "hostname = \"a\"; vpid = 3;", true },
+        { "a pid that is none", "hostname = \"a\"; vpid = -1;", false },
+        { "another host", "hostname = \"b\"; vpid = 4;", false },
+        { "another process there", "hostname = \"b\"; vpid = 5;", true },
+    };
+    struct originals originals = { 0 };
+    struct arena arena = { 0 };
+    struct model *models[COUNT_OF(rows)];
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        runnel_error err = { 0 };
+        struct model *parsed = parse("vpid = 7;", rows[i].env, &err);
+        models[i] = parsed ? model_share(&originals, &arena, parsed, &err) : NULL;
+        CHECK(err.message, models[i]);
+        CHECK_U64(rows[i].why, i && models[i]->events[0] == models[i - 1]->events[0], rows[i].is_as_before);
+        CHECK(rows[i].why, stream_event(model_stream(models[i], 0), 4) == models[i]->events[2]);
+    }
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        model_free(models[i]);
+    arena_free(&arena);
+}
+
 static void share_and_free(const void *context, runnel_error *err)
 {
     struct pair pair;
     share(&pair, "\"first\"", context, err);
+    if (pair.second)
+        model_own_events(pair.second, err);
     free_pair(&pair);
 }
 
@@ -143,6 +175,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_what_may_differ),
         cmocka_unit_test(test_classes_lead_to_their_own_model),
+        cmocka_unit_test(test_which_models_borrow_the_same_classes),
         cmocka_unit_test(test_every_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

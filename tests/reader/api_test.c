@@ -26,6 +26,34 @@ static runnel_reader *open_trace(runnel_error *err)
     return runnel_reader_open("t", NULL, err);
 }
 
+static void test_like_traces_have_classes_of_their_own(void **state)
+{
+    enum { TRACES = 4 };
+    char path[32], text[sizeof metadata];
+    runnel_error err = { 0 };
+    (void)state;
+    for (int i = 0; i < TRACES; i++) {
+        memcpy(text, metadata, sizeof text);
+        *strstr(text, "10; offset") = (char)('1' + i);
+        snprintf(path, sizeof path, "t/%d/metadata", i);
+        scratch_write(path, text);
+        snprintf(path, sizeof path, "t/%d/s", i);
+        sample_write_file(path, data, sizeof data - 1);
+    }
+    runnel_reader *reader = runnel_reader_open("t", NULL, &err);
+    for (size_t i = 0; i < 2 * (size_t)TRACES; i++) {
+        const runnel_event *event = runnel_reader_next(reader, &err);
+        int64_t seconds;
+        uint64_t cycles;
+        CHECK(err.message, event);
+        const runnel_event_class *cls = runnel_event_class_of(event);
+        CHECK("its trace's class", cls == runnel_metadata_event_class(runnel_event_metadata(event), i % 2));
+        runnel_clock_offset(runnel_event_class_clock(cls), &seconds, &cycles);
+        CHECK_U64("its trace's clock", seconds, 10 * (i / 2 + 1));
+    }
+    runnel_reader_close(reader);
+}
+
 static void test_the_classes_and_the_environment(void **state)
 {
     runnel_error err = { 0 };
@@ -306,6 +334,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_the_classes_and_the_environment),
+        SCRATCH_TEST(test_like_traces_have_classes_of_their_own),
         SCRATCH_TEST(test_ranges_lengths_and_uuids),
         SCRATCH_TEST(test_attributes),
         SCRATCH_TEST(test_handles_read_what_an_event_has),

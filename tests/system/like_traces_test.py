@@ -7,7 +7,15 @@ from handmade import TraceCase, runnel
 from small_traces import framed, packet
 
 # A host's name that is empty leaves nothing of it on a line.
-PROCESSES = [("alpha", "cat", 11), ("", "", 222), ("beta", "dog", 3), ("alpha", "cat", 4444)]
+# The last three share their event classes.
+PROCESSES = [
+    ("alpha", "cat", 11),
+    ("", "", 222),
+    ("beta", "dog", 3),
+    ("alpha", "cat", 4444),
+    ("alpha", "dog", 55),
+    ("alpha", "eel", 6),
+]
 TOCK = "event { name = tock; id = 2; fields := struct { enum : u8 { off, on } state; string note; }; };"
 
 
@@ -48,6 +56,7 @@ class LikeTraces(TraceCase):
     def test_a_process_is_known_by_its_own_environment(self):
         self.assert_as_alone("--no-delta", "--where", '$ctx.procname == "dog"')
         self.assert_as_alone("--no-delta", "--where", "$ctx.pid == 4444")
+        self.assert_as_alone("--no-delta", "--where", '$ctx.pid < 100 && $ctx.procname != "e*"')
         self.assert_as_alone(
             "sql", "--format=jsonl", "-q", "SELECT time, name, pid, procname, fields FROM events"
         )
@@ -67,4 +76,16 @@ class LikeTraces(TraceCase):
     def test_a_clock_offset_moves_one_host_alone(self):
         before, after = (self.read(self.top, *options)[0] for options in ([], ["--clock-offset=beta=1"]))
         moves = [moved["time"] - event["time"] for event, moved in zip(before, after, strict=True)]
-        self.assertEqual(moves, [0] * 6 + [10**9] * 3 + [0] * 3)
+        self.assertEqual(moves, [0] * 6 + [10**9] * 3 + [0] * 9)
+
+    def test_rules_give_one_trace_alone_its_time(self):
+        for part in self.parts:
+            with self.subTest(part.name):
+                rules = part / ".runnel.yaml"
+                rules.write_text("time: {field: serial, frequency: 1}\n")
+                alone = "".join(self.read_lines(each) for each in self.parts)
+                self.assertCountEqual(self.read_lines(self.top).splitlines(), alone.splitlines())
+                rules.unlink()
+
+    def read_lines(self, trace):
+        return runnel("--no-delta", "--clock-seconds", trace).stdout.decode()

@@ -22,8 +22,15 @@ typedef struct runnel_event runnel_event;
 static inline struct wide event_wide_time(const runnel_event *event)
 {
     if (event->time == TIME_WIDE)
-        return clock_time(event->plan->cls->stream->clock, event->packet->origin->shift, event->cycles);
+        return clock_time(event->packet->facts.stream->clock, event->packet->origin->shift, event->cycles);
     return event->time == TIME_NONE ? WIDE_MIN : wide_from_i64(event->time);
+}
+
+/* An entry in the environment of the event's class, as the event's own trace has it. */
+static inline const struct env_entry *event_env_entry(const runnel_event *event,
+                                                      const struct env_entry *entry)
+{
+    return &event->packet->facts.stream->model->env[entry - event->plan->cls->stream->model->env];
 }
 
 /* A number that tells an event from the others of its trace. A file, a packet and a bit do not fit in 64

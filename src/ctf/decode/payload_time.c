@@ -2,6 +2,7 @@
 
 #include "base/pattern.h"
 #include "ctf/decode/locator.h"
+#include "ctf/model/sharing.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -57,7 +58,7 @@ bool model_take_payload_time(struct model *model, const struct payload_time *tim
         struct stream_class *stream = (struct stream_class *)model->streams[i];
         const struct clock_class *clock =
             !stream->payload_time && has_field(stream, time) ? find_clock(model, time, err) : NULL;
-        if (!clock || clock == stream->clock)
+        if (!clock || clock == stream->clock || !model_own_events(model, err))
             continue;
         const struct payload_time copy = { arena_strdup(&model->arena, time->events, err),
                                            arena_strdup(&model->arena, time->field, err), time->frequency };

@@ -148,6 +148,7 @@ const struct plan *stream_plan_meet(struct stream_plan *stream, struct arena *ar
                                     const struct event_class *cls, struct plan_count *plan_count,
                                     runnel_error *err)
 {
+    cls = stream->cls->model->events[cls->index]; /* The lender's, if there is one. */
     const uint64_t index = entry_index(cls);
     const bool has_entry = index < stream->entry_count;
     const struct plan *known =

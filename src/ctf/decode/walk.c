@@ -27,8 +27,10 @@ static struct stream_plan *find_stream_plan(struct walker *walker, const struct 
 bool walk_begin(struct walker *walker, struct walk *walk, const struct packet *packet, runnel_error *err)
 {
     const struct stream_class *cls = packet->facts.stream;
-    if (!walk->stream_plan || walk->stream_plan->cls != cls) {
-        walk->stream_plan = find_stream_plan(walker, cls, err);
+    if (!walk->stream_plan || walk->stream != cls) {
+        const struct model *lender = cls->payload_time ? NULL : cls->model->lender;
+        walk->stream = cls;
+        walk->stream_plan = find_stream_plan(walker, lender ? lender->streams[cls->index] : cls, err);
         timescale_init(&walk->scale, cls->clock, packet->origin->shift);
     }
     walk->packet = packet;

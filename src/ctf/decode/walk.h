@@ -27,6 +27,7 @@ struct walk {
     uint64_t narrow_step_back;
     enum byte_order_seen last_order;
     struct timescale scale;
+    const struct stream_class *stream; /* Its plan may be that of the class which it borrows from. */
     struct stream_plan *stream_plan;
     const struct event_class *fault_event; /* After WALK_FAILED, if the header was good. */
 };

@@ -119,7 +119,7 @@ bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark
     return ok;
 }
 
-size_t moves_write_events(const struct plan_cache *table, const runnel_event *events, size_t count,
+size_t moves_write_events(const struct array *table, const runnel_event *events, size_t count,
                           struct packer *packer, uint64_t stop_bits, const struct transcoder *job)
 {
     const uint8_t *base = events->packet->base;
@@ -129,9 +129,10 @@ size_t moves_write_events(const struct plan_cache *table, const runnel_event *ev
     const runnel_event *event = events;
     for (; event < events + count && own.position < stop_bits; event++) {
         const struct plan *plan = event->plan;
-        if (!plan_cache_has(table, plan))
+        const size_t index = plan->cls->index;
+        if (UNLIKELY(index >= table->capacity))
             break;
-        const struct moves *moves = PLAN_CACHE_GET(table, struct moves, plan);
+        const struct moves *moves = (const struct moves *)table->items + index;
         if (UNLIKELY(!moves->is_usable))
             break;
         const uint64_t wait = event->cycles - packer->clock;

@@ -6,7 +6,6 @@
 
 #include "base/array.h"
 #include "ctf/decode/event.h"
-#include "ctf/decode/plan_cache.h"
 #include "ctf/encode/packer.h"
 #include "ctf/encode/transcode.h"
 
@@ -67,8 +66,8 @@ bool moves_run(const struct moves *moves, const uint8_t *base, const struct mark
 
 /* The hot loop. Writes events of one source packet, in order of time, each under a new header, and returns
  * how many. It stops at `stop_bits`, at a failure, and before any event that needs more care. `table` holds
- * moves by plan number, and the transcoder writes to the packer. */
-size_t moves_write_events(const struct plan_cache *table, const runnel_event *events, size_t count,
+ * moves by class index, and the transcoder writes to the packer. */
+size_t moves_write_events(const struct array *table, const runnel_event *events, size_t count,
                           struct packer *packer, uint64_t stop_bits, const struct transcoder *job);
 
 #endif

@@ -59,14 +59,15 @@ static ALWAYS_INLINE struct transcoder transcoder_for(const struct rewriter *rew
 static ALWAYS_INLINE const struct moves *find_moves(struct rewriter *rewriter, const struct plan *plan,
                                                     runnel_error *err)
 {
-    struct rewriting *shared = rewriter->shared;
-    struct moves *moves = PLAN_CACHE_ADD(&shared->moves, struct moves, plan);
+    struct translation *translation = rewriter->translation;
+    struct moves *moves = ARRAY_AT(&translation->moves, struct moves, plan->cls->index);
     if (!moves) {
         fail_memory(err);
         return NULL;
     }
-    const struct event_translation *cls = rewriter->translation->events[plan->cls->index];
-    return LIKELY(moves->is_compiled) || moves_compile(moves, &shared->arena, cls, plan, err) ? moves : NULL;
+    const struct event_translation *cls = translation->events[plan->cls->index];
+    return LIKELY(moves->is_compiled) || moves_compile(moves, &translation->to->arena, cls, plan, err) ? moves
+                                                                                                       : NULL;
 }
 
 static bool transcode_body(struct rewriter *rewriter, const struct event_translation *cls,
@@ -225,7 +226,7 @@ bool rewrite_events(struct rewriter *rewriter, const runnel_event *events, size_
         if (!find_moves(rewriter, event->plan, err))
             return false;
         const struct transcoder job = transcoder_for(rewriter, err);
-        size_t written = moves_write_events(&rewriter->shared->moves, events + i, count - i - 1,
+        size_t written = moves_write_events(&rewriter->translation->moves, events + i, count - i - 1,
                                             &rewriter->branch->packer, most_packet_bits(rewriter), &job);
         i += written;
         if (failed(err))

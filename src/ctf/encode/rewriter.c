@@ -235,6 +235,5 @@ void rewriting_free(struct rewriting *rewriting)
     sink_free(&rewriting->sink);
     decoder_free(&rewriting->decoder);
     buffer_free(&rewriting->scratch);
-    plan_cache_free(&rewriting->moves);
     arena_free(&rewriting->arena);
 }

@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "ctf/decode/event.h"
-#include "ctf/decode/plan_cache.h"
 #include "ctf/encode/sink.h"
 
 /* A written stream. A source stream has several if its clock steps back. */
@@ -19,7 +18,6 @@ struct rewriting {
     struct sink sink;
     struct decoder decoder;
     struct buffer scratch;
-    struct plan_cache moves;
     struct arena arena;
     /* Makes a file for packets from `origin`. It must last until the sink is drained. */
     struct stream_file *(*new_file)(struct rewriting *rewriting, const struct packet_origin *origin,

@@ -202,7 +202,7 @@ static bool translate_event(struct translation *translation, const struct event_
 {
     struct stream_translation *stream =
         (struct stream_translation *)translation->streams[from->stream->index];
-    struct mapper mapper = new_mapper(translation, from->stream, err);
+    struct mapper mapper = new_mapper(translation, stream->from, err);
     mapper.scopes[SCOPE_PACKET_CONTEXT] = &stream->context;
     mapper.scopes[SCOPE_COMMON_CONTEXT] = &stream->common;
     mapper.scopes[SCOPE_SPECIFIC_CONTEXT] = &event->specific;
@@ -302,4 +302,5 @@ void translation_free(struct translation *translation)
 {
     model_free(translation->to);
     translation->to = NULL;
+    array_free(&translation->moves);
 }

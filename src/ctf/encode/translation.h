@@ -3,6 +3,7 @@
 #ifndef CTF_ENCODE_TRANSLATION_H
 #define CTF_ENCODE_TRANSLATION_H
 
+#include "base/array.h"
 #include "base/wide.h"
 #include "ctf/metadata/metadata.h"
 
@@ -100,6 +101,7 @@ struct translation {
     size_t stream_count;
     const struct event_translation **events;
     size_t event_count;
+    struct array moves; /* For the rewriter, by the source class's index: see moves.h. */
 };
 
 bool translation_start(struct translation *translation, const struct model *from,

@@ -47,7 +47,8 @@ struct event_class {
     struct field_class *specific_context, *payload; /* Structures, or NULL. So is every scope. */
     uint32_t source_offset;
 
-    /* Set when added. */
+    /* Set when added. Traces may share a class, so for the clock or the environment of an event, go by the
+     * stream class of its packet and not by this one. */
     const struct stream_class *stream;
     size_t index;       /* In the model's `events`. */
     uint32_t field_end; /* One past the highest field index of its six scopes. */
@@ -96,6 +97,9 @@ struct model {
      * own text it keeps only a hash, and nothing but a clock may be added to it. */
     const struct model *original;
     uint64_t text_hash;
+    /* If set, its event classes are that model's, and so are the classes of its events' plans. */
+    const struct model *lender;
+    bool is_lender; /* It is no trace's model. Its clocks and its environment only stand for theirs. */
 
     struct identity identity;
     bool has_uuid;

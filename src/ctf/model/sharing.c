@@ -4,6 +4,7 @@
 struct sharing {
     struct arena *arena;
     const struct model *original, *parsed;
+    const struct model *lender; /* NULL while one is being made. */
     struct model *model;
     runnel_error *err;
 };
@@ -52,40 +53,55 @@ static bool keep_clock(const struct sharing *job, size_t index)
            map_put_text(&model->clocks_by_id, job->arena, clock->id, clock, job->err);
 }
 
-/* `events` are those of the whole model. */
-static bool keep_stream(const struct sharing *job, size_t index, struct event_class *events)
+static bool keep_stream(const struct sharing *job, size_t index)
 {
     struct model *model = job->model;
-    const struct stream_class *known = job->original->streams[index];
+    const struct stream_class *known = (job->lender ? job->lender : job->original)->streams[index];
     struct stream_class *stream = arena_copy(job->arena, known, sizeof *stream, job->err);
     if (!stream)
         return false;
     stream->model = model;
     stream->clock = known->clock ? model_clock(model, known->clock->id) : NULL;
-    stream->events = known->event_count == model->event_count
-                         ? model->events
-                         : ARENA_NEW(job->arena, const struct event_class *, known->event_count, job->err);
-    for (size_t i = 0; stream->events && i < known->event_count; i++) {
-        struct event_class *event = &events[known->events[i]->index];
-        *event = *known->events[i];
-        event->stream = stream;
-        model->events[event->index] = stream->events[i] = event;
-    }
-    return !failed(job->err) &&
-           ARENA_PUSH(job->arena, model->streams, model->stream_count, stream, job->err) &&
+    return ARENA_PUSH(job->arena, model->streams, model->stream_count, stream, job->err) &&
            map_put(&model->streams_by_id, job->arena, &stream->id, sizeof stream->id, stream, job->err);
 }
 
 static bool keep_classes(const struct sharing *job)
 {
-    const size_t count = job->model->event_count;
-    struct event_class *events = ARENA_NEW(job->arena, struct event_class, count, job->err);
-    job->model->events = ARENA_NEW(job->arena, const struct event_class *, count, job->err);
     for (size_t i = 0; i < job->original->clock_count && !failed(job->err); i++)
         keep_clock(job, i);
     for (size_t i = 0; i < job->original->stream_count && !failed(job->err); i++)
-        keep_stream(job, i, events);
+        keep_stream(job, i);
     return !failed(job->err);
+}
+
+/* Replaces another model's event classes with copies. */
+static bool copy_events(struct model *model, struct arena *arena, runnel_error *err)
+{
+    struct event_class *copies = ARENA_NEW(arena, struct event_class, model->event_count, err);
+    const struct event_class **all = ARENA_NEW(arena, const struct event_class *, model->event_count, err);
+    const struct event_class **of_stream =
+        ARENA_NEW(arena, const struct event_class *, model->event_count, err);
+    if (!copies || !all || !of_stream)
+        return false;
+    for (size_t i = 0; i < model->stream_count; i++) {
+        struct stream_class *stream = (struct stream_class *)model->streams[i];
+        for (size_t j = 0; j < stream->event_count; j++) {
+            struct event_class *copy = &copies[stream->events[j]->index];
+            *copy = *stream->events[j];
+            copy->stream = stream;
+            all[copy->index] = of_stream[j] = copy;
+        }
+        stream->events = of_stream;
+        of_stream += stream->event_count;
+    }
+    model->events = all;
+    return true;
+}
+
+bool model_own_events(struct model *model, runnel_error *err)
+{
+    return !model->lender || model->events != model->lender->events || copy_events(model, &model->arena, err);
 }
 
 static bool keep_model(struct sharing *job)
@@ -99,6 +115,7 @@ static bool keep_model(struct sharing *job)
         .source = { keep_text(job, parsed->source.file, NULL), "", 0 },
         .original = original,
         .text_hash = hash_bytes(0, (const unsigned char *)parsed->source.text, parsed->source.size),
+        .lender = job->lender,
         .dialect = original->dialect,
         .major_version = original->major_version,
         .identity = keep_identity(job, &parsed->identity, &original->identity),
@@ -110,6 +127,7 @@ static bool keep_model(struct sharing *job)
         .discarded_before = original->discarded_before,
         .streams_by_file_name = original->streams_by_file_name,
         .packet_header = original->packet_header,
+        .events = job->lender ? job->lender->events : NULL,
         .event_count = original->event_count,
         .env_by_name = original->env_by_name,
     };
@@ -118,14 +136,72 @@ static bool keep_model(struct sharing *job)
     return keep_environment(job) && keep_classes(job);
 }
 
+/* The entries of the environment that say what kind of recording this is, and of which host. */
+static const char *const deciding_entries[] = { "hostname", "host", "domain", "recorded_tasks" };
+
+/* Models that have the same key may have the same lender. It holds all that is worked out from a model when
+ * a class is bound, but for the process's own ids and name. */
+static void make_lender_key(const struct sharing *job, struct buffer *key)
+{
+    const struct model *parsed = job->parsed;
+    buffer_add(key, (const void *)&job->original, sizeof(void *));
+    for (size_t i = 0; i < COUNT_OF(deciding_entries); i++) {
+        const char *text = model_env_text(parsed, deciding_entries[i]);
+        if (text)
+            buffer_add(key, text, strlen(text) + 1);
+    }
+    for (size_t i = 0; i < parsed->env_count; i++)
+        buffer_add_char(key, (char)(!parsed->env[i].text && integer_fits(&parsed->env[i].number, 63, false)));
+    for (size_t i = 0; i < parsed->clock_count; i++)
+        buffer_add_char(key, (char)parsed->clocks[i]->origin);
+}
+
+struct lending {
+    const struct model *lender;
+    size_t kinds_seen; /* When it was made. */
+};
+
+static struct lending *find_lending(struct originals *originals, const struct sharing *job)
+{
+    struct buffer key = { 0 };
+    make_lender_key(job, &key);
+    struct lending *lending =
+        buffer_check(&key, job->err) ? map_get(&originals->lenders, key.data, key.size) : NULL;
+    if (!lending && !failed(job->err)) {
+        const void *kept = arena_copy(job->arena, key.data, key.size, job->err);
+        if (kept && (lending = ARENA_NEW(job->arena, struct lending, 1, job->err)) != NULL)
+            map_put(&originals->lenders, job->arena, kept, key.size, lending, job->err);
+    }
+    buffer_free(&key);
+    return failed(job->err) ? NULL : lending;
+}
+
+/* A source that grows may bring a new kind of trace, such as the kernel's, after a lender's classes have been
+ * bound. Later traces then get a new lender, whose classes are bound with that knowledge. */
+static bool find_lender(struct originals *originals, struct sharing *job)
+{
+    struct lending *lending = find_lending(originals, job);
+    if (!lending)
+        return false;
+    const size_t kinds_seen = originals->by_hash.count + originals->lenders.count;
+    if (lending->kinds_seen != kinds_seen) {
+        if (!keep_model(job) || !copy_events(job->model, job->arena, job->err))
+            return false;
+        job->model->is_lender = true;
+        *lending = (struct lending){ job->model, kinds_seen };
+    }
+    job->lender = lending->lender;
+    return true;
+}
+
 struct model *model_share(struct originals *originals, struct arena *arena, struct model *model,
                           runnel_error *err)
 {
     const uint64_t hash = model_hash_classes(model);
     const struct model *original = map_get(&originals->by_hash, &hash, sizeof hash);
     if (original && models_are_alike(original, model)) {
-        struct sharing job = { arena, original, model, NULL, err };
-        const bool is_kept = keep_model(&job);
+        struct sharing job = { arena, original, model, .err = err };
+        const bool is_kept = find_lender(originals, &job) && keep_model(&job);
         model_free(model);
         return is_kept ? job.model : NULL;
     }

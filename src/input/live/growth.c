@@ -12,14 +12,18 @@
 /* The limit on what is kept until the reader is closed: every model, and the names of traces and files. */
 enum { MOST_KEPT_BYTES = 1 << 30 };
 
+struct digest {
+    uint64_t size, hashes[2];
+};
+
 /* Senders and the chunks of a recording repeat their metadata. */
 struct shared_model {
     struct shared_model *next;
     struct model *model;
     size_t users;
     bool is_listed; /* The catalog has it, and frees it. */
-    size_t size;
-    char text[];
+    struct digest digest;
+    const char *text; /* May be NULL. */
 };
 
 bool hub_has_room(const struct hub *hub, runnel_error *err)
@@ -61,26 +65,40 @@ static struct model *parse_new(struct hub *hub, const struct growing_trace *trac
                : model_share(&hub->originals, &hub->catalog->arena, model, err);
 }
 
+/* There may be thousands of models that share their classes, so their text is kept only to be copied. They
+ * are known again by its digest. */
+static bool remember(struct hub *hub, struct shared_model *shared, const struct buffer *text,
+                     runnel_error *err)
+{
+    struct arena *arena = &hub->catalog->arena;
+    const struct model *model = shared->model;
+    hub->model_bytes += model->arena.total + model->text.capacity;
+    if (model->original && !hub->settings.may_copy && !hub->settings.copy_folder)
+        return map_put(&hub->models_by_digest, arena, &shared->digest, sizeof shared->digest, shared, err);
+    shared->text = arena_copy(arena, text->data, text->size, err);
+    return shared->text && map_put(&hub->models_by_bytes, arena, shared->text, text->size, shared, err);
+}
+
 static struct shared_model *parse(struct hub *hub, const struct growing_trace *trace, runnel_error *err)
 {
     const struct buffer *text = &trace->text;
-    struct shared_model *shared = map_get(&hub->models_by_bytes, text->data, text->size);
-    if (shared)
+    const unsigned char *bytes = (const unsigned char *)text->data;
+    const struct digest digest = {
+        text->size, { hash_bytes(0, bytes, text->size), hash_bytes((uintptr_t)hub, bytes, text->size) }
+    };
+    struct shared_model *shared = map_get(&hub->models_by_bytes, bytes, text->size);
+    if (shared || (shared = map_get(&hub->models_by_digest, &digest, sizeof digest)) != NULL)
         return shared;
-    shared = malloc(sizeof *shared + text->size);
+    shared = malloc(sizeof *shared);
     struct model *model = shared ? parse_new(hub, trace, err) : NULL;
     if (!model) {
         free(shared);
         fail_memory(err);
         return NULL;
     }
-    *shared = (struct shared_model){ .next = hub->models, .model = model, .size = text->size };
-    memcpy(shared->text, text->data, text->size);
+    *shared = (struct shared_model){ .next = hub->models, .model = model, .digest = digest };
     hub->models = shared;
-    hub->model_bytes += model->arena.total + model->text.capacity + text->size;
-    return map_put(&hub->models_by_bytes, &hub->catalog->arena, shared->text, shared->size, shared, err)
-               ? shared
-               : NULL;
+    return remember(hub, shared, text, err) ? shared : NULL;
 }
 
 /* A model that a newer one replaces leaves the catalog, so that no class is listed twice. */
@@ -185,7 +203,7 @@ void trace_tell_fault(struct hub *hub, struct growing_trace *trace, bool is_fina
 
 const char *trace_model_bytes(const struct growing_trace *trace, size_t *size)
 {
-    *size = trace->shared->size;
+    *size = (size_t)trace->shared->digest.size;
     return trace->shared->text;
 }
 

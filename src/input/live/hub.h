@@ -22,6 +22,7 @@ struct live_settings {
     bool session_is_optional;          /* A relay that lacks the session is an empty source. */
     const char *copy_folder;           /* If set, what is read is also stored there, as finished traces. */
     const struct packet_key *copy_key; /* If set, the copy's data files are encrypted with it. */
+    bool may_copy;                     /* `copy_folder` may be set after the source has been opened. */
     bool is_copy; /* The paths hold such a copy, which may lack names that the source would have had later. */
     bool only_counts;        /* Nothing but runnel_reader_count() will read it, and with no time range. */
     bool may_be_provisional; /* For a finished trace: see `struct layouts`. */
@@ -81,7 +82,7 @@ struct hub {
     struct feed *feeds;
     struct growing_trace *traces;
     struct shared_model *models;
-    struct map models_by_bytes;
+    struct map models_by_bytes, models_by_digest;
     struct originals originals;
     size_t model_bytes;
     struct live_stream *all_live_streams; /* A list. */

@@ -82,7 +82,7 @@ struct live_stream {
     struct stream_state *state_in_system;
     unsigned notice_kinds; /* The kinds of notice raised since the last batch, a bit for each. */
     runnel_event *batch;
-    size_t batch_next, batch_end;
+    size_t batch_next, batch_end, batch_room;
     uint64_t batch_offset; /* Where the last batch ends. */
     bool is_sifted, is_ranked, is_past_range, has_told_lateness;
 };

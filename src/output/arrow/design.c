@@ -37,6 +37,7 @@ static struct table_design *table_named(struct design *design, const char *name,
     return failed(err) ? NULL : table;
 }
 
+/* NULL if a class with the same fields was added before, or with `err` set. */
 static struct class_design *add_class(struct design *design, const struct event_class *cls,
                                       bool for_each_name, runnel_error *err)
 {
@@ -44,15 +45,18 @@ static struct class_design *add_class(struct design *design, const struct event_
     const char *name = cls->identity.name;
     const struct clock_class *clock = cls->stream->clock;
     struct table_design *table = table_named(design, for_each_name && name ? name : "", err);
-    struct class_design *entry = table ? ARENA_NEW(arena, struct class_design, 1, err) : NULL;
     uint32_t index = 0;
-    if (!entry || (name && !labels_add(&table->event_name->labels, arena, name, &index, err)))
+    if (!table || (name && !labels_add(&table->event_name->labels, arena, name, &index, err)))
         return NULL;
     table->has_many_names |= index != 0;
     /* Times are in UTC only if every clock is. */
     if (clock && table->time->kinds != 1U << SHAPE_TIME)
         table->time->kinds = 1U << (clock->origin == ORIGIN_UNIX_EPOCH ? SHAPE_UNIX_TIME : SHAPE_TIME);
-    *entry = (struct class_design){ .cls = cls, .table = table };
+    struct class_design *entry =
+        design_class(design, cls) ? NULL : ARENA_NEW(arena, struct class_design, 1, err);
+    if (!entry)
+        return NULL;
+    *entry = (struct class_design){ .cls = event_original(cls), .table = table };
     return map_put(&design->classes, arena, (const void *)&entry->cls, sizeof(void *), entry, err) ? entry
                                                                                                    : NULL;
 }
@@ -79,17 +83,16 @@ static bool name_streams(struct design *design, const struct catalog *catalog, r
 bool design_add_events(struct design *design, const struct catalog *catalog, const struct query *query,
                        bool for_each_name, runnel_error *err)
 {
-    struct class_design **entries = NULL, **slot;
+    struct class_design **entries = NULL;
     size_t count = 0;
     if (!for_each_name && !table_named(design, "", err))
         return false;
     for (size_t i = 0; i < catalog->model_count; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
             const struct event_class *cls = catalog->models[i]->events[j];
-            if (!query_wants_class(query, cls))
-                continue;
-            slot = ARENA_APPEND(&design->shaper.arena, struct class_design *, entries, count, err);
-            if (!slot || !(*slot = add_class(design, cls, for_each_name, err)))
+            struct class_design *entry =
+                query_wants_class(query, cls) ? add_class(design, cls, for_each_name, err) : NULL;
+            if (failed(err) || (entry && !ARENA_PUSH(&design->shaper.arena, entries, count, entry, err)))
                 return false;
         }
     for (size_t i = 0; i < COUNT_OF(shown_scopes); i++)

@@ -48,6 +48,7 @@ bool design_shows_threads(const struct design *design);
 static inline const struct class_design *design_class(const struct design *design,
                                                       const struct event_class *cls)
 {
+    cls = event_original(cls);
     return map_get(&design->classes, (const void *)&cls, sizeof(void *));
 }
 

@@ -47,6 +47,7 @@ enum operation {
     DO_WITHIN,
     DO_MATCH,
     DO_THREAD,
+    DO_ENVIRONMENT,
 };
 
 /* A member's name, or with no name an index. */

@@ -50,10 +50,9 @@ static const struct term *bind_thread_part(struct binder *binder, const struct e
     if (probe_exists(&probe) || !entry)
         return probe_exists(&probe) ? add(binder, (struct term){ .operation = DO_FIELD, .probe = probe })
                                     : &absent;
-    if (!entry->text)
-        return add_literal(binder, scalar_from_bits(entry->number.low, false));
-    return add_literal(binder,
-                       (struct scalar){ SCALAR_TEXT, .size = strlen(entry->text), .text = entry->text });
+    if (binder->plan->cls->stream->model->is_lender)
+        return add(binder, (struct term){ .operation = DO_ENVIRONMENT, .entry = entry });
+    return add_literal(binder, scalar_from_entry(entry));
 }
 
 static const struct term *bind_field(struct binder *binder, const struct expression *field)

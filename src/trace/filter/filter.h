@@ -19,6 +19,7 @@ struct term {
     uint64_t low, span;               /* DO_WITHIN: from `low` to `low + span`, wrapping. */
     const struct expression *pattern; /* DO_MATCH: for the text or the labels of `left`. */
     enum thread_part part;            /* DO_THREAD. */
+    const struct env_entry *entry;    /* DO_ENVIRONMENT: see event_env_entry(). */
 };
 
 /* A test that takes one load and no branch: whether some bits of an event's body are in a range. */
@@ -65,6 +66,7 @@ struct evaluator {
 };
 
 /* From run.c. */
+struct scalar scalar_from_entry(const struct env_entry *entry);
 struct scalar term_value(const struct term *term, struct evaluator *evaluator);
 bool term_is_true(const struct term *term, struct evaluator *evaluator);
 void evaluator_free(struct evaluator *evaluator);

@@ -99,6 +99,12 @@ static struct scalar from_thread(const runnel_thread *thread, enum thread_part p
     return number == -1 ? nothing : scalar_from_bits((uint64_t)number, false);
 }
 
+struct scalar scalar_from_entry(const struct env_entry *entry)
+{
+    return entry->text ? (struct scalar){ SCALAR_TEXT, .size = strlen(entry->text), .text = entry->text }
+                       : scalar_from_bits(entry->number.low, false);
+}
+
 static enum order order_integers(struct scalar a, struct scalar b)
 {
     if (a.is_negative != b.is_negative)
@@ -264,6 +270,8 @@ struct scalar term_value(const struct term *term, struct evaluator *evaluator)
         return from_field(term, evaluator, &evaluator->access.scratch);
     if (operation == DO_THREAD)
         return from_thread(evaluator->thread, term->part);
+    if (operation == DO_ENVIRONMENT)
+        return scalar_from_entry(event_env_entry(evaluator->event, term->entry));
     if (operation >= DO_PLUS && operation <= DO_COMPLEMENT)
         return apply_sign(operation, term_value(term->left, evaluator));
     if (operation >= DO_SHIFT_LEFT && operation <= DO_BIT_OR)
