@@ -27,17 +27,24 @@ static ALWAYS_INLINE bool needs_exponent(int32_t exponent, enum style style)
     return exponent < -4 || exponent >= (style == GENERAL ? GENERAL_DIGITS : SHORTEST_PLAIN_DIGITS);
 }
 
+/* Those of a number below 1 that is shown with no exponent. Whether it is below 1 could not be predicted, so
+ * there is no branch on it. */
+static ALWAYS_INLINE int32_t leading_zeros(int32_t exponent)
+{
+    return -exponent & -(int32_t)((uint32_t)(exponent + 4) < 4);
+}
+
 /* Where the digits of d.ddd * 10^exponent go, with zeros after them, before place_point() is called. */
 static ALWAYS_INLINE char *start_digits(char *to, int32_t exponent)
 {
     store_le64(to, ASCII_ZEROS);
-    return to + (exponent < 0 && exponent >= -4 ? 1 - exponent : 1);
+    return to + 1 + leading_zeros(exponent);
 }
 
 /* Moves the first `whole` digits one place down, and puts the point in the gap. */
 static ALWAYS_INLINE void insert_point(char *to, int32_t whole)
 {
-    for (; whole >= 8; whole -= 8, to += 8)
+    for (; UNLIKELY(whole >= 8); whole -= 8, to += 8)
         store_le64(to, load_le64(to + 1));
     uint64_t digits = load_le64(to + 1), moved = (UINT64_C(1) << whole * 8) - 1;
     store_le64(to, (digits & moved) | (digits & ~moved) << 8 | (uint64_t)'.' << whole * 8);
@@ -45,17 +52,14 @@ static ALWAYS_INLINE void insert_point(char *to, int32_t whole)
 
 static ALWAYS_INLINE char *place_point(char *to, int32_t count, int32_t exponent, enum style style)
 {
-    if (needs_exponent(exponent, style)) {
+    if (UNLIKELY(needs_exponent(exponent, style))) {
         insert_point(to, 1);
         return put_exponent(to + count + (count > 1), exponent);
     }
-    if (exponent < 0) {
-        to[1] = '.';
-        return to + 1 - exponent + count;
-    }
-    int32_t whole = exponent + 1;
+    const int32_t zeros = leading_zeros(exponent), whole = exponent + zeros + 1;
     insert_point(to, whole);
-    return to + (count > whole ? count + 1 : style == GENERAL ? whole : whole + 2);
+    count += zeros;
+    return to + (style == SHORTEST ? MAX(count, whole + 1) + 1 : count > whole ? count + 1 : whole);
 }
 
 static char *put_word(char *to, enum float_category category, enum style style)
@@ -137,12 +141,17 @@ static ALWAYS_INLINE uint64_t choose_between(uint64_t least, uint64_t exact, uin
     return (round & use_round) | (neighbour & ~use_round);
 }
 
+/* 1233 / 4096 is log10(2). */
+static ALWAYS_INLINE int32_t digit_count(uint64_t number)
+{
+    const int32_t least = (64 - __builtin_clzll(number)) * 1233 >> 12;
+    return least + (number >= small_fives[least] << least);
+}
+
 /* Writes `chosen`, which has at most 17 digits, over 10^tens. */
 static ALWAYS_INLINE char *put_chosen(char *to, uint64_t chosen, int tens)
 {
-    /* Pad it to 17 digits. 1233 / 4096 is log10(2). */
-    int32_t length = (64 - __builtin_clzll(chosen)) * 1233 >> 12;
-    length += chosen >= small_fives[length] << length;
+    const int32_t length = digit_count(chosen);
     chosen *= small_fives[17 - length] << (17 - length);
     uint64_t head = chosen / (E8 * 10), tail = chosen % (E8 * 10), last = tail % 10;
     const word_pair words = eight_digits_of((uint32_t)head, (uint32_t)(tail / 10));
@@ -157,6 +166,19 @@ static ALWAYS_INLINE char *put_chosen(char *to, uint64_t chosen, int tens)
     store_le64(digits + 8, words[1]);
     store_le64(digits + 16, last | ASCII_ZEROS);
     return place_point(to, count, exponent, SHORTEST);
+}
+
+/* The same for at most 9 digits. */
+static ALWAYS_INLINE char *put_short_chosen(char *to, uint64_t chosen, int tens)
+{
+    const int32_t length = digit_count(chosen), exponent = length - 1 - tens;
+    const uint32_t padded = (uint32_t)(chosen * small_fives[9 - length] << (9 - length)), last = padded % 10;
+    const uint64_t spread = spread_digits(padded / 10);
+    char *digits = start_digits(to, exponent);
+    store_le64(digits, spread | ASCII_ZEROS);
+    store_le64(digits + 8, last | ASCII_ZEROS);
+    const int32_t count = 8 - (int32_t)((unsigned)__builtin_clzll(spread) / 8);
+    return place_point(to, MAX(count, (last != 0) * 9), exponent, SHORTEST);
 }
 
 /* What scale_to_odd() gives, for a scale that is exactly `factor` / 2^60. */
@@ -179,7 +201,7 @@ static NEVER_INLINE char *put_any_shortest(char *to, uint64_t significand, int t
 }
 
 /* For a number that is no power of two. The power of five that scales it mostly fits in a word. */
-static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos)
+static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos, bool is_single)
 {
     const int tens = tens_for(twos, false);
     if (UNLIKELY(tens < 0 || tens > MOST_EXACT_TENS))
@@ -188,7 +210,8 @@ static ALWAYS_INLINE char *put_shortest(char *to, uint64_t significand, int twos
     uint64_t least = multiply_to_odd(significand * 4 - 2, factor) + excluded;
     uint64_t exact = multiply_to_odd(significand * 4, factor);
     uint64_t most = multiply_to_odd(significand * 4 + 2, factor) - excluded;
-    return put_chosen(to, choose_between(least, exact, most), tens);
+    const uint64_t chosen = choose_between(least, exact, most);
+    return is_single ? put_short_chosen(to, chosen, tens) : put_chosen(to, chosen, tens);
 }
 
 /* For formats with no more bits of exponent or of fraction than a double has. */
@@ -203,7 +226,7 @@ static ALWAYS_INLINE char *put_narrow(char *to, uint64_t word, unsigned exponent
     to += word >> (exponent_bits + fraction_bits) & 1;
     const int bias = highest / 2 + (int)fraction_bits;
     if (style == SHORTEST && LIKELY(biased && biased != highest && fraction))
-        return put_shortest(to, fraction | hidden_bit, biased - bias);
+        return put_shortest(to, fraction | hidden_bit, biased - bias, fraction_bits <= 23);
     if (UNLIKELY(biased == highest))
         return put_word(to, fraction ? FLOAT_NAN : FLOAT_INFINITE, style);
     if (!biased && !fraction)
@@ -251,14 +274,12 @@ char *put_double_general(char *to, double value)
     uint64_t digits = load_u32(three_digits[thousands], false) |
                       (uint64_t)load_u32(three_digits[kept - thousands * 1000], false) << 24;
     int32_t count = significant(digits ^ (ASCII_ZEROS >> 16));
-    if (exponent < 0) {
-        memcpy(to, "0.00000", 8);
-        store_le64(to + 1 - exponent, digits);
-        return to + 1 - exponent + count;
-    }
-    int32_t whole = exponent + 1;
-    store_le64(to, digits);
-    store_le64(to + whole, (digits >> whole * 8) << 8 | '.');
+    const int32_t zeros = leading_zeros(exponent), whole = exponent + zeros + 1,
+                  before_point = MAX(exponent + 1, 0);
+    store_le64(to, (digits & -(uint64_t)!zeros) | ASCII_ZEROS);
+    store_le64(to + 1 + zeros + before_point, digits >> before_point * 8);
+    to[whole] = '.';
+    count += zeros;
     return to + (count > whole ? count + 1 : whole);
 }
 
