@@ -253,13 +253,41 @@ static size_t take_packed(struct merge *merge, const runnel_event **run, size_t 
     }
 }
 
+/* Takes `count` events from two lanes that each have more than that. The times after the heads are loaded
+ * before it is known which is needed, so no comparison waits for a load. */
+static void take_plenty(struct merge_head *heads, const runnel_event **run, size_t count)
+{
+    const runnel_event *first = heads[0].next, *second = heads[1].next;
+    int64_t of_first = first->time, of_second = second->time;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t takes_second = -(int64_t)(of_second < of_first);
+        const size_t step = sizeof *first & (size_t)takes_second;
+        run[i] = takes_second ? second : first;
+        of_first = (first[1].time & ~takes_second) | (of_first & takes_second);
+        of_second = (second[1].time & takes_second) | (of_second & ~takes_second);
+        second = (const void *)((const char *)second + step);
+        first = (const void *)((const char *)(first + 1) - step);
+    }
+    heads[0].next = first;
+    heads[1].next = second;
+}
+
+/* How many events can be taken from two lanes without ending either. */
+static size_t plenty_in(const struct merge_head *heads)
+{
+    return (size_t)MIN(heads[0].end - heads[0].next, heads[1].end - heads[1].next) - 1;
+}
+
 /* Two lanes, neither of which has ended, need no keys. */
 static size_t take_from_two(struct merge *merge, const runnel_event **run, size_t room)
 {
+    enum { LEAST_PLENTY = 8 };
     struct merge_head *heads = merge->heads;
+    size_t count = 0;
+    for (size_t plenty; (plenty = MIN(room - count, plenty_in(heads))) >= LEAST_PLENTY; count += plenty)
+        take_plenty(heads, run + count, plenty);
     const runnel_event *first = heads[0].next, *second = heads[1].next;
     const runnel_event *const first_end = heads[0].end, *const second_end = heads[1].end;
-    size_t count = 0;
     while (count < room && first != first_end && second != second_end) {
         const size_t step = sizeof *first & (0 - (size_t)(second->time < first->time));
         run[count++] = second->time < first->time ? second : first;
