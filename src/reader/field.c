@@ -16,10 +16,19 @@ struct field_binding {
     struct locator locator;
 };
 
+struct bindings {
+    struct plan_cache by_plan;
+    /* Whether an event has the field cannot be predicted. While only one class has it, comparing plans tells
+     * that sooner than the cache does, so a wrong prediction costs less. */
+    const struct plan *only_plan;
+    struct field_binding only;
+    size_t present_count;
+};
+
 struct runnel_field {
     struct runnel_field *next;
-    struct plan_cache *bindings;
-    struct plan_cache storage;
+    struct bindings *bindings; /* Leads to `storage`, since callers hold a const handle. */
+    struct bindings storage;
     runnel_type type;
     const char *events, *path;
 };
@@ -39,13 +48,24 @@ static void bind(const runnel_field *field, const struct plan *plan, struct fiel
     binding->sign = (uint64_t)cls->is_signed << (cls->bits - 1);
 }
 
+static void note_present(struct bindings *bindings, const struct plan *plan,
+                         const struct field_binding *binding)
+{
+    bindings->only_plan = ++bindings->present_count == 1 && binding->mask ? plan : NULL;
+    bindings->only = *binding;
+}
+
 static bool find(const runnel_event *event, const runnel_field *field, struct value *value)
 {
     struct field_access *access = event->packet->origin->access;
-    struct field_binding *binding = PLAN_CACHE_ADD(field->bindings, struct field_binding, event->plan);
+    struct field_binding *binding =
+        PLAN_CACHE_ADD(&field->bindings->by_plan, struct field_binding, event->plan);
     access->is_exhausted |= !binding;
-    if (binding && binding->state == UNBOUND)
+    if (binding && binding->state == UNBOUND) {
         bind(field, event->plan, binding);
+        if (binding->state == PRESENT)
+            note_present(field->bindings, event->plan, binding);
+    }
     if (!binding || binding->state == ABSENT || !field_access_get(access, event, &binding->locator, value))
         return false;
     while ((value->cls->kind == FIELD_OPTIONAL || value->cls->kind == FIELD_VARIANT) && value->count)
@@ -69,9 +89,11 @@ static ALWAYS_INLINE const struct field_binding *binding_for(const runnel_event 
                                                              const runnel_field *field)
 {
     static const struct field_binding unbound = { .state = UNBOUND };
-    return plan_cache_has(&field->storage, event->plan)
-               ? PLAN_CACHE_GET(&field->storage, struct field_binding, event->plan)
-               : &unbound;
+    const struct plan_cache *cache = &field->storage.by_plan;
+    if (event->plan == field->storage.only_plan)
+        return &field->storage.only;
+    return plan_cache_has(cache, event->plan) ? PLAN_CACHE_GET(cache, struct field_binding, event->plan)
+                                              : &unbound;
 }
 
 static ALWAYS_INLINE uint64_t load_bits(const runnel_event *event, const struct field_binding *binding)
@@ -144,5 +166,5 @@ const runnel_field *runnel_reader_field(runnel_reader *reader, const char *event
 void reader_free_fields(runnel_reader *reader)
 {
     for (runnel_field *field = reader->fields; field; field = field->next)
-        plan_cache_free(&field->storage);
+        plan_cache_free(&field->storage.by_plan);
 }
