@@ -50,9 +50,14 @@ static ALWAYS_INLINE bool timescale_reaches(const struct timescale *scale, uint6
     return cycles - scale->origin <= scale->reach;
 }
 
-static ALWAYS_INLINE int64_t timescale_within_reach(const struct timescale *scale, uint64_t cycles)
+/* The fractions of a nanosecond since `origin_time`, for cycles within reach. Each cycle adds `numerator`. */
+static ALWAYS_INLINE uint64_t timescale_fractions(const struct timescale *scale, uint64_t cycles)
 {
-    uint64_t fractions = scale->origin_rest + (cycles - scale->origin) * scale->numerator;
+    return scale->origin_rest + (cycles - scale->origin) * scale->numerator;
+}
+
+static ALWAYS_INLINE int64_t timescale_time_of(const struct timescale *scale, uint64_t fractions)
+{
     return scale->origin_time +
            (int64_t)(wide_product(fractions, scale->reciprocal).high >> scale->reciprocal_shift);
 }
@@ -61,7 +66,7 @@ static inline int64_t timescale_time(struct timescale *scale, uint64_t cycles)
 {
     if (!timescale_reaches(scale, cycles))
         timescale_move(scale, cycles);
-    return timescale_within_reach(scale, cycles);
+    return timescale_time_of(scale, timescale_fractions(scale, cycles));
 }
 
 #endif

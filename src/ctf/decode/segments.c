@@ -7,8 +7,6 @@ enum {
     MOST_BYTES = NO_STRIDE - 2 * READ_SLACK, /* So NO_STRIDE leads past every segment's stop. */
     SEARCH_BYTES = 256,                      /* How far a guess looks for a header. */
     TRIAL_EVENTS = 3,
-    LONGEST_PAUSE = 256,
-    FIRST_EVENT_BYTES = 12, /* Until their size is known. */
     MANY_OF_256 = 48,
 };
 
@@ -201,12 +199,6 @@ static NEVER_INLINE bool join(struct segmenter *segmenter)
     return true;
 }
 
-void segments_pause(struct stream_habits *habits)
-{
-    habits->pause = habits->penalty;
-    habits->penalty = MIN(2 * habits->penalty + 1, (unsigned)LONGEST_PAUSE);
-}
-
 static NEVER_INLINE bool find(const struct stretch *stretch, uint64_t start, uint64_t bytes,
                               struct found_events *found)
 {
@@ -236,20 +228,17 @@ size_t segments_find(const struct stretch *stretch, size_t room, struct found_ev
 {
     struct stream_habits *habits = &stretch->stream_plan->habits;
     const uint64_t start = (stretch->position + 7) / 8, stop = MIN(stretch->end, stretch->packet->limit) / 8;
-    const uint64_t event_bytes = habits->event_bytes ? habits->event_bytes : FIRST_EVENT_BYTES * 16;
+    const uint64_t event_bytes = stretch_event_bytes(stretch);
     const uint64_t wanted = MIN(room, (size_t)SEGMENTS * SEGMENT_EVENTS * 2 / 3) * event_bytes / 16;
     const uint64_t bytes = MIN(MIN(wanted, stop - MIN(stop, start)), (uint64_t)MOST_BYTES);
     found->count = 0;
-    if (bytes * 16 < LEAST_EVENTS * event_bytes || stretch->stream_plan->header.align_mask != 7)
+    if (bytes * 16 < LEAST_EVENTS * event_bytes || stretch->stream_plan->header.align_mask != 7 ||
+        !backoff_allows(&habits->segments))
         return 0;
-    if (habits->pause) {
-        habits->pause--;
-        return 0;
-    }
     if (find(stretch, start, bytes, found))
-        habits->penalty /= 2;
+        backoff_succeed(&habits->segments);
     else
-        segments_pause(habits);
+        backoff_fail(&habits->segments);
     if (found->count)
         habits->event_bytes = (unsigned)((found->header_ends[found->count] - found->header_ends[0]) *
                                          (size_t)16 / found->count);

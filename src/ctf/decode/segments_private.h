@@ -5,8 +5,7 @@
 #ifndef CTF_DECODE_SEGMENTS_PRIVATE_H
 #define CTF_DECODE_SEGMENTS_PRIVATE_H
 
-#include "ctf/decode/packet.h"
-#include "ctf/decode/stream_plan.h"
+#include "ctf/decode/stretch_private.h"
 
 enum { SEGMENTS = 4, SEGMENT_EVENTS = 768 };
 
@@ -21,19 +20,8 @@ struct found_events {
     uint16_t header_ends[SEGMENTS * (SEGMENT_EVENTS + 1)];
 };
 
-/* Where to look. The members mean what they do in struct walk. The stream's header must be simple. */
-struct stretch {
-    struct stream_plan *stream_plan;
-    const struct packet *packet;
-    uint64_t position, end, clock;
-    bool is_recorded; /* Its events will be recorded, and not only counted. */
-};
-
 /* Finds the stretch's first events, up to `room`, and returns their number. That is 0 wherever segments are
  * not worth trying. Times are not checked. */
 size_t segments_find(const struct stretch *stretch, size_t room, struct found_events *found);
-
-/* Call it when work on segments was wasted. They are then tried less and less often. */
-void segments_pause(struct stream_habits *habits);
 
 #endif

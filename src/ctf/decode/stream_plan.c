@@ -1,6 +1,7 @@
 #include "ctf/decode/stream_plan.h"
 
 #include "ctf/decode/clock.h"
+#include "ctf/decode/lengths_private.h"
 #include "ctf/decode/payload_time.h"
 #include "ctf/decode/strict.h"
 
@@ -34,7 +35,8 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     plan->is_packed = plan->header.align_mask == 7;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
-    return true;
+    return !lengths_are_possible(&plan->header) ||
+           (plan->length_rules = ARENA_NEW(arena, struct length_rules, 1, err));
 }
 
 /* A narrow time that steps back a little looks like a step forward of nearly its whole period. A little is
@@ -104,6 +106,8 @@ static void enter(struct stream_plan *stream, uint64_t index, const struct plan 
     stream->entries[index] =
         (struct class_entry){ plan, plan->align_mask / 8, -tail % 8, tail, find_lone_step(plan) };
     find_strides(&stream->header, plan, &stream->strides[index]);
+    if (stream->length_rules)
+        length_rules_add(stream, index);
 }
 
 static bool may_break_rule(const struct stream_plan *stream, const struct event_class *cls)

@@ -50,13 +50,17 @@ struct strides {
 
 enum { NO_STRIDE = UINT16_MAX };
 
+/* How many walks go without a way of finding events after it next fails, and how many still do. */
+struct backoff {
+    unsigned penalty, pause;
+};
+
 /* What the walk has learnt of a stream's events. It decides how they are found, and never what is found. */
 struct stream_habits {
     unsigned event_bytes; /* The mean size of an event, in sixteenths. */
     /* Out of 256 events: how many have no stride, and how many have no lone step or need the second form. */
     unsigned varying, irregular;
-    /* How many walks go without segments after the next that guesses wrongly, and how many still do. */
-    unsigned penalty, pause;
+    struct backoff segments, lengths;
 };
 
 struct stream_plan {
@@ -64,8 +68,9 @@ struct stream_plan {
     struct header_plan header;
     struct class_entry *entries;
     struct strides *strides;
-    uint64_t entry_count;  /* Of both tables. */
-    uint64_t simple_count; /* Ids below this have an entry and choose the first form. */
+    struct length_rules *length_rules; /* NULL where lengths cannot be used. */
+    uint64_t entry_count;              /* Of both tables. */
+    uint64_t simple_count;             /* Ids below this have an entry and choose the first form. */
     /* The most cycles between two events that a timestamp can show, and the most that are not suspected of
      * being a small step back. */
     uint64_t stamp_mask, longest_step;

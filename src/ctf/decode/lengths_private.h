@@ -1,0 +1,49 @@
+/* Finding small events with vector instructions. For every byte ahead of a walk, 64 at a time, this works out
+ * how long an event would be if it started there. Getting from one event to the next is then one load, with
+ * no branch on its class or on the end of its string. A processor without those instructions hops instead. */
+#ifndef CTF_DECODE_LENGTHS_PRIVATE_H
+#define CTF_DECODE_LENGTHS_PRIVATE_H
+
+#include "ctf/decode/stretch_private.h"
+
+enum { LENGTHS_IDS = 128, LENGTHS_BLOCK = 64, LENGTHS_ROOM = 4096, LONGEST_LENGTH = 3 * LENGTHS_BLOCK };
+
+/* By event id, for the classes that have a fixed size or one string. All count bytes. Start with zeros. */
+struct length_rules {
+    uint8_t align_masks[LENGTHS_IDS]; /* Of the first field. */
+    uint8_t strings[LENGTHS_IDS];     /* From that field to the string, plus 128; 0 if there is no string. */
+    /* One more than what is left from the string's zero on, or else from the first field on. 0 for any other
+     * class. */
+    uint8_t tails[LENGTHS_IDS];
+};
+
+/* For each byte of a packet from `start` to `stop`: the event that would start there. Its length is 0 unless
+ * it has the first form of header, a class with a rule, and an end within the packet. Every length leads to
+ * another entry, since zeros follow the last. */
+struct lengths {
+    _Alignas(LENGTHS_BLOCK) uint8_t lengths[LENGTHS_ROOM + LONGEST_LENGTH];
+    uint8_t ids[LENGTHS_ROOM];
+    uint64_t start, stop;
+};
+
+/* Whether the processor has the instructions, and the header suits them. */
+bool lengths_are_possible(const struct header_plan *header);
+
+/* Adds the class of the stream's entry `id`, if it suits. */
+void length_rules_add(struct stream_plan *stream, uint64_t id);
+
+/* Covers about `room` events of a stream that has rules. False wherever lengths are not worth finding. */
+bool lengths_find(const struct stretch *stretch, size_t room, struct lengths *lengths);
+
+/* Whether they have an entry for the event that follows the bit `position`. */
+static inline bool lengths_cover(const struct lengths *lengths, uint64_t position)
+{
+    return (position + 7) / 8 < lengths->stop;
+}
+
+/* Tells how they served: the walk reached the byte `end` after `count` events, of which some had no length.
+ */
+void lengths_learn(struct stream_habits *habits, const struct lengths *lengths, uint64_t end, size_t count,
+                   size_t unknown);
+
+#endif
