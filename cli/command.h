@@ -22,9 +22,15 @@ struct call {
     struct components components;
     struct symbols *symbols; /* From call_load_symbols(). */
     struct report report;
-    runnel_reader
-        *reader; /* From call_open_reader(). It is closed, and losses are summed up, after the run. */
-    int status;  /* The exit status of a run that succeeds. With 0, the notices decide it. */
+    /* From call_open_reader(). It is closed, and losses are summed up, after the run. */
+    runnel_reader *reader;
+    /* Set by a command that reads a second trace, which is an input too. It is closed after the run. */
+    struct {
+        const char *path;
+        runnel_reader *reader;
+        struct symbols *symbols;
+    } other;
+    int status; /* The exit status of a run that succeeds. With 0, the notices decide it. */
 };
 
 struct command {

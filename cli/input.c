@@ -143,7 +143,7 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return call_store_source(call, err) ? call_open_reader(call, err) : NULL;
     trace_set_checkpoint_finder(reader_trace(call->reader), index_find_cached_checkpoint,
                                 reader_trace(call->reader));
-    progress_start(reader_trace(call->reader), options->streams_to_stdout);
+    progress_start(reader_trace(call->reader), options->streams_result && output_is_stdout(call));
     return call->reader;
 }
 

@@ -23,8 +23,8 @@ struct input_options {
     const struct word_list *span_rules; /* Set by a command, like the rest. May be NULL. */
     struct notice_sink notices;         /* If it has a handler, that gets them in place of the report. */
     bool validates;
-    bool needs_finished;    /* A source that grows is stored until it ends, and read from there. */
-    bool streams_to_stdout; /* Results are written while reading, which progress must not disturb. */
+    bool needs_finished; /* A source that grows is stored until it ends, and read from there. */
+    bool streams_result; /* The result is written while reading, which progress must not disturb. */
 };
 
 struct option_group input_option_group(struct input_options *options);

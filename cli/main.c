@@ -113,6 +113,8 @@ static int finish(struct call *call, runnel_error *err)
     live_finish(&call->input.live);
     call_end_symbols(call, err);
     runnel_reader_close(call->reader);
+    symbols_free(call->other.symbols);
+    runnel_reader_close(call->other.reader);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         fail_errno(err, "write", "standard output");
     *err = with_option_names(err);

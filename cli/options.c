@@ -104,10 +104,11 @@ bool parse_wait(const char *text, uint64_t bare_unit, uint64_t *wait, runnel_err
 bool take_each(void *target, const char *list, option_taker *take, runnel_error *err)
 {
     do {
-        char item[32];
         size_t size = strcspn(list, ",");
-        snprintf(item, sizeof item, "%.*s", (int)MIN(size, sizeof item), list);
-        if (!take(target, item, err))
+        char *item = strndup(list, size);
+        bool is_taken = item ? take(target, item, err) : fail_memory(err);
+        free(item);
+        if (!is_taken)
             return false;
         list += size;
     } while (*list++);

@@ -53,7 +53,7 @@ option_taker take_nothing;
  */
 bool parse_wait(const char *text, uint64_t bare_unit, uint64_t *wait, runnel_error *err);
 
-/* Gives `take` each item of a list with commas between them. Items are short words or numbers. */
+/* Gives `take` each item of a list with commas between them. An item lasts only for the call. */
 bool take_each(void *target, const char *list, option_taker *take, runnel_error *err);
 
 /* The index of `text` among `choices`, which end in NULL. Anything else is an error that lists them. */

@@ -17,6 +17,16 @@ struct option_group output_option_group(struct output_options *options)
     return (struct option_group){ "Result", options_table, COUNT_OF(options_table), options };
 }
 
+bool output_is_stdout(const struct call *call)
+{
+    return !call->output.path || strcmp(call->output.path, "-") == 0;
+}
+
+static const struct catalog *catalog_of(runnel_reader *reader)
+{
+    return reader ? trace_catalog(reader_trace(reader)) : NULL;
+}
+
 struct result_request call_result_request(const struct call *call)
 {
     const struct output_options *output = &call->output;
@@ -25,30 +35,25 @@ struct result_request call_result_request(const struct call *call)
         .force = output->force,
         .inputs = call->operands.words,
         .input_count = call->operands.count,
-        .metadata_path = *output->metadata_path ? output->metadata_path : call->input.metadata_path,
-        .key_path = call->input.key_path,
-        .rules_path = call->input.rules_path,
-        .catalog = call->reader ? trace_catalog(reader_trace(call->reader)) : NULL,
+        .more_inputs = { *output->metadata_path ? output->metadata_path : call->input.metadata_path,
+                         call->input.key_path, call->input.rules_path, call->debug_info.settings.elf_path,
+                         call->debug_info.settings.kallsyms_path, call->other.path },
+        .catalogs = { catalog_of(call->reader), catalog_of(call->other.reader) },
         .overwrites = output->overwrites,
         .is_private = call->input.live.follows,
     };
-}
-
-static bool is_input(const char *path, const char *input)
-{
-    return input && file_is_same(path, input);
 }
 
 bool output_begin(struct output *output, const struct call *call, runnel_error *err)
 {
     const char *path = call->output.path;
     *output = (struct output){ .sink = { .descriptor = STDOUT_FILENO, .name = "standard output" } };
-    if (failed(err) || !path || strcmp(path, "-") == 0)
+    if (failed(err) || output_is_stdout(call))
         return !failed(err);
-    if (is_input(path, call->input.metadata_path) || is_input(path, call->input.key_path) ||
-        is_input(path, call->input.rules_path))
-        return fail(err, RUNNEL_USAGE, "cannot write to %s: it is an input", path);
     const struct result_request request = call_result_request(call);
+    for (size_t i = 0; i < COUNT_OF(request.more_inputs); i++)
+        if (request.more_inputs[i] && file_is_same(path, request.more_inputs[i]))
+            return fail(err, RUNNEL_USAGE, "cannot write to %s: it is an input", path);
     output->is_file = true;
     output->sink = (struct sink){ .descriptor = -1, .name = path };
     if (!result_begin_file(&output->result, &request, err))
@@ -82,8 +87,7 @@ void output_end(struct output *output, runnel_error *err)
 size_t output_line_width(const struct call *call)
 {
     struct winsize size;
-    bool is_stdout = !call->output.path || strcmp(call->output.path, "-") == 0;
-    return is_stdout && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return output_is_stdout(call) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 static void write_whole(const struct call *call, enum terminal_content content, struct buffer *bytes,

@@ -18,6 +18,9 @@ struct output_options {
 
 struct option_group output_option_group(struct output_options *options);
 
+/* There is no -w, or it is "-". */
+bool output_is_stdout(const struct call *call);
+
 /* The request for a result at the path of -w. It borrows the call's inputs. */
 struct result_request call_result_request(const struct call *call);
 
@@ -38,7 +41,7 @@ void output_end(struct output *output, runnel_error *err);
 /* The width of the terminal that the result goes to; 0 if it goes anywhere else. */
 size_t output_line_width(const struct call *call);
 
-/* Both of those, for a result that is all in memory. */
+/* Begins, writes and ends a result that is all in memory. */
 void output_write_whole(const struct call *call, struct buffer *bytes, runnel_error *err);
 
 /* The same for metadata, whose own tabs and line ends a terminal gets as they are. */

@@ -47,6 +47,7 @@ atomic_ulong *progress_count(uint64_t total_bytes)
     const struct itimerval timer = { { 0, TICK_MICROSECONDS }, { FIRST_TICK_SECONDS, 0 } };
     if (!isatty(STDERR_FILENO) || sigaction(SIGALRM, &action, NULL) != 0)
         return NULL;
+    kibibytes_read = 0;
     kibibytes_in_all = (total_bytes >> 10) + 1;
     setitimer(ITIMER_REAL, &timer, NULL);
     return &kibibytes_read;

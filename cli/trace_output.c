@@ -43,7 +43,7 @@ static void tell_created(void *context, const char *folder)
 
 bool trace_job_begin(struct call *call, struct job_hooks *hooks, runnel_error *err)
 {
-    if (!call->output.path || strcmp(call->output.path, "-") == 0)
+    if (output_is_stdout(call))
         return fail(err, RUNNEL_USAGE, "name the folder of the new trace: -w DIR");
     *hooks = (struct job_hooks){
         .context = &call->report,

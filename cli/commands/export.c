@@ -59,7 +59,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct perfetto_request request = { .counters = settings->counters.words,
                                         .counter_count = settings->counters.count };
     call->input.needs_finished = is_database;
-    call->input.streams_to_stdout = path && strcmp(path, "-") == 0;
+    call->input.streams_result = true;
     call->input.span_rules = &settings->rules;
     input.trace = call_open_query(call, &input.query, err);
     if (output_begin(&output, call, err) && is_database)

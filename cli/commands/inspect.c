@@ -7,7 +7,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
     struct output output;
     runnel_error fault = { 0 };
     (void)settings;
-    call->input.streams_to_stdout = !call->output.path;
+    call->input.streams_result = true;
     call->input.needs_finished = true;
     struct cursor *cursor = call_open_cursor(call, err);
     if (output_begin(&output, call, err) && !inspector_run(cursor, &output.sink, &fault) &&

@@ -144,7 +144,7 @@ static void warn_of_no_addresses(const struct symbols *symbols, struct trace *tr
 static void print_events(struct call *call, const struct print_settings *settings, runnel_error *err)
 {
     struct output output;
-    call->input.streams_to_stdout = !call->output.path;
+    call->input.streams_result = true;
     runnel_reader *reader = call_open_reader(call, err);
     struct symbols *symbols = call_load_symbols(call, err);
     struct cursor *cursor = reader_cursor(reader, err);

@@ -95,7 +95,7 @@ static void run(struct call *call, void *own, runnel_error *err)
         .url = call->operands.words[0],
         .folder = { .path = call->output.path,
                     .force = call->output.force,
-                    .metadata_path = settings->metadata_path },
+                    .more_inputs = { settings->metadata_path } },
         .metadata_path = settings->metadata_path,
         .most_senders = (size_t)settings->most_senders,
         .idle_milliseconds = settings->idle_milliseconds,

@@ -42,15 +42,14 @@ struct measured {
 
 static struct measured prepare(const struct spans_settings *settings)
 {
-    return (
-        struct measured){ .latency = {
-                              .patterns = settings->names.words,
-                              .pattern_count = settings->names.count,
-                              .most_slowest = settings->slowest.is_given
-                                                  ? (size_t)MIN(settings->slowest.value, SIZE_MAX)
-                                                  : USUAL_SLOWEST,
-                              .grouper = { .field = settings->field, .bytes_field = settings->bytes_field },
-                          } };
+    const struct latency latency = {
+        .patterns = settings->names.words,
+        .pattern_count = settings->names.count,
+        .most_slowest =
+            settings->slowest.is_given ? (size_t)MIN(settings->slowest.value, SIZE_MAX) : USUAL_SLOWEST,
+        .grouper = { .field = settings->field, .bytes_field = settings->bytes_field },
+    };
+    return (struct measured){ .latency = latency };
 }
 
 static bool measure(struct call *call, struct measured *measured, runnel_error *err)
@@ -75,16 +74,16 @@ static void add_comparison(struct call *call, const struct spans_settings *setti
     struct measured before = prepare(settings), after = prepare(settings);
     struct comparison comparison = { 0 };
     const struct word_list operands = call->operands;
-    const char *other_path = settings->other;
     before.latency.is_baseline = true;
     after.latency.baseline = &before.latency;
 
-    /* The other run is read with the same options. Its rows need its reader until they are written. */
-    call->operands = (struct word_list){ .words = &other_path, .count = 1 };
+    /* The other run is read with the same options. */
+    call->other.path = settings->other;
+    call->operands = (struct word_list){ .words = &call->other.path, .count = 1 };
     measure(call, &before, err);
     progress_stop();
-    runnel_reader *other_reader = call->reader;
-    struct symbols *other_symbols = call->symbols;
+    call->other.reader = call->reader;
+    call->other.symbols = call->symbols;
     call->operands = operands;
     call->reader = NULL;
     call->symbols = NULL;
@@ -94,9 +93,6 @@ static void add_comparison(struct call *call, const struct spans_settings *setti
     comparison_free(&comparison);
     measured_free(&after);
     measured_free(&before);
-    live_finish(&call->input.live); /* A signal must not reach the reader that is closed next. */
-    symbols_free(other_symbols);
-    runnel_reader_close(other_reader);
 }
 
 static void add_spans(struct call *call, const struct spans_settings *settings, struct buffer *text,

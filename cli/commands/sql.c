@@ -30,7 +30,7 @@ static void run(struct call *call, void *own, runnel_error *err)
     struct output output;
     struct sql_input input = { 0 };
     call->input.needs_finished = true;
-    call->input.streams_to_stdout = !call->output.path;
+    call->input.streams_result = true;
     call->input.span_rules = &settings->rules;
     input.trace = call_open_query(call, &input.query, err);
     bool is_open = output_begin(&output, call, err);

@@ -209,7 +209,7 @@ static void write_traces(struct conversion *job, runnel_error *err)
 static struct result_request request_for_result(const struct conversion *job)
 {
     struct result_request request = job->request->result;
-    request.catalog = trace_catalog(job->trace);
+    request.catalogs[0] = trace_catalog(job->trace);
     return request;
 }
 

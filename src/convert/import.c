@@ -207,8 +207,7 @@ bool import_events(const struct import_request *request, runnel_error *err)
                                            .force = request->force,
                                            .inputs = &request->path,
                                            .input_count = 1,
-                                           .metadata_path = request->metadata_path,
-                                           .key_path = request->key_path };
+                                           .more_inputs = { request->metadata_path, request->key_path } };
     struct import job = { .request = request, .line_arena.limit = LIMIT_METADATA_MEMORY };
     struct result result = { 0 };
     if (records_open(&job.records, request->path, err) && result_begin_folder(&result, &wanted, err))

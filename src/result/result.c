@@ -59,18 +59,22 @@ static bool add_input(struct result *result, const char *input, runnel_error *er
 }
 
 /* A link in a trace may lead anywhere, so each of its files counts. */
-static bool add_inputs(struct result *result, const struct result_request *request, runnel_error *err)
+static void add_files(struct result *result, const struct catalog *catalog, runnel_error *err)
 {
-    const struct catalog *catalog = request->catalog;
-    add_input(result, request->metadata_path, err);
-    add_input(result, request->key_path, err);
-    add_input(result, request->rules_path, err);
-    for (size_t i = 0; i < request->input_count && !failed(err); i++)
-        add_input(result, request->inputs[i], err);
     for (size_t i = 0; catalog && i < catalog->folder_count && !failed(err); i++)
         add_input(result, catalog->folders[i]->metadata_path, err);
     for (size_t i = 0; catalog && i < catalog->file_count && !failed(err); i++)
         add_input(result, catalog->files[i]->path, err);
+}
+
+static bool add_inputs(struct result *result, const struct result_request *request, runnel_error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(request->more_inputs) && !failed(err); i++)
+        add_input(result, request->more_inputs[i], err);
+    for (size_t i = 0; i < request->input_count && !failed(err); i++)
+        add_input(result, request->inputs[i], err);
+    for (size_t i = 0; i < COUNT_OF(request->catalogs); i++)
+        add_files(result, request->catalogs[i], err);
     return !failed(err);
 }
 

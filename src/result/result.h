@@ -17,10 +17,11 @@ struct result_request {
     bool force;
     const char *const *inputs; /* Those that are no paths, such as URLs, are ignored. */
     size_t input_count;
-    const char *metadata_path, *key_path, *rules_path; /* More inputs; each may be NULL. */
-    const struct catalog *catalog;                     /* May be NULL. Its files are inputs too. */
-    bool overwrites; /* A file that is no part of a trace is replaced without `force`. */
-    bool is_private; /* Not all inputs are known, so the result is for its owner alone. */
+    const char
+        *more_inputs[6]; /* Those that options name, such as the metadata and the key. Any may be NULL. */
+    const struct catalog *catalogs[2]; /* Their files are inputs too. Either may be NULL. */
+    bool overwrites;                   /* A file that is no part of a trace is replaced without `force`. */
+    bool is_private;                   /* Not all inputs are known, so the result is for its owner alone. */
 };
 
 struct result {

@@ -134,6 +134,13 @@ class AgainstAnotherRun(SpanCase):
         self.assert_refused("no span is named", new, "--against", old, "--name=nothing")
         self.assert_refused("missing", new, "--against", old / "missing")
 
+    def test_the_other_run_is_an_input(self):
+        old, new, result = self.kernel(calls(1)), self.kernel(calls(2)), self.folder() / "report"
+        self.assert_refused("overlap an input", new, "--against", old, "--force", "-w", old / "metadata")
+        (old / "metadata").chmod(0o600)
+        runnel("spans", new, "--against", old, "-w", result)
+        self.assertEqual(result.stat().st_mode & 0o077, 0)
+
     def test_the_manual(self):
         top = self.folder()
         (top / "monday").symlink_to(self.kernel(calls(1)))

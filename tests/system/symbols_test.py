@@ -173,6 +173,9 @@ class Chains(Symbols):
         for shift, last in ((0, "probe"), (0x200000, "[kernel]")):
             path.write_text("".join(f"{TEXT + shift + at:x} {name}\n" for at, name in symbols.items()))
             self.assertEqual(self.flame(trace, "--kallsyms", path), {f"pid 1;outer;entry;work;{last}": 1})
+        self.assertIn(
+            "is an input", self.ask("flame", trace, "--kallsyms", path, "--force", "-w", path, status=2)
+        )
         for text, message in (("0000 T entry\n", "only root"), ("ff T a\nnonsense\n", "line 2 of")):
             path.write_text(text)
             self.assertIn(message, self.ask("flame", trace, "--kallsyms", path, status=2))

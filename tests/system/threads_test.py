@@ -47,6 +47,7 @@ class Whole(Questions, TraceCase):
         rows = [
             (["--tid", "102"], lambda f: f.tid == 102),
             (["--tid", "102,105", "--tid", "0"], lambda f: f.tid in (0, 102, 105)),
+            (["--tid", "102".zfill(32)], lambda f: f.tid == 102),
             (["--pid", "104", "-b", seconds(late)], lambda f: f.tid >= 104 and f.time >= late),
             (["--pid", "101", "--tid", "103,104"], lambda f: f.tid == 103),
             (["--tid", "101", "--event", "*entry_read"], lambda f: f.tid == 101 and "entry_read" in f.name),
