@@ -12,7 +12,6 @@ from bench.harness import Bench, Command, Peer, text
 PACKETS = 100
 IDLE_STREAMS = 7
 ROTATIONS = 4000
-ABOUT_TEN = 15
 
 METADATA = """/* CTF 1.8 */
 trace { major = 1; minor = 8; byte_order = le; };
@@ -88,8 +87,7 @@ def compare_rotations(bench: Bench, what: str, place: str) -> None:
     small, large = bench.measure(*(follow_rotated(bench, count, place) for count in counts))
     row = f"following: {ROTATIONS:,} {what}, against a tenth"
     bench.agree(row, [small.answer, large.answer], [str(count) for count in counts])
-    unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
-    bench.figure(row, large.cpu / small.cpu, unit, at_most=ABOUT_TEN)
+    bench.growth(row, small, large)
 
 
 def run(bench: Bench) -> None:

@@ -30,6 +30,11 @@ trace-cmd extract -B runnel$$ -o "$1"
 """
 
 
+def can_record_with_perf() -> bool:
+    has_perf = shutil.which("perf") is not None
+    return has_perf and not subprocess.run(["unshare", "--mount", "true"], check=False).returncode
+
+
 def perf_recording(bench: Bench, events: int) -> Path:
     path = bench.folder() / "perf.data"
     rounds = str(events // EVENTS_PER_ROUND)
@@ -93,7 +98,7 @@ def ftrace_rows(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    if shutil.which("perf") and not subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
+    if can_record_with_perf():
         perf_rows(bench)
         if shutil.which("trace-cmd"):
             ftrace_rows(bench)

@@ -11,7 +11,6 @@ MAGIC = 0xC1FC1FC1
 EVENT = struct.Struct("<IQI")
 HEADER = struct.Struct("<IQQQQ")
 PACKET_EVENTS = 200
-ABOUT_TEN = 15
 
 METADATA = """/* CTF 1.8 */
 typealias integer { size = 32; align = 8; } := u32;
@@ -89,8 +88,7 @@ def compare_sizes(bench: Bench, what: str, make: Maker, size: int, status: int =
     small, large = bench.measure(*commands)
     row = f"{size:,} {what}, against a tenth"
     bench.agree(row, [small.answer, large.answer], events)
-    unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
-    bench.figure(row, large.cpu / small.cpu, unit, at_most=ABOUT_TEN)
+    bench.growth(row, small, large)
     return large.peak_mib
 
 

@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 from typing import IO
 
-from bench.formats import perf_recording
+from bench.formats import can_record_with_perf, perf_recording
 from bench.harness import Bench, Command, Peer, ignore
-from bench.scaling import ABOUT_TEN, HEADER, MAGIC, METADATA
+from bench.scaling import HEADER, MAGIC, METADATA
 
 CLASSES = """
 env { domain = "kernel"; };
@@ -65,13 +65,13 @@ def scaling_rows(bench: Bench) -> None:
         larger = commands(bench, trace, 1)
         for command, base, cost in zip(larger, bases, bench.measure(*larger), strict=True):
             row = f"{command.name}, ten times the {what}"
-            bench.figure(row, cost.cpu / base.cpu, "times the time", at_most=ABOUT_TEN)
+            bench.growth(row, base, cost)
             bench.figure(f"{row}, peak memory", cost.peak_mib, "MiB", at_most=128)
         shutil.rmtree(trace)
 
 
 def run(bench: Bench) -> None:
-    if shutil.which("perf") and not subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
+    if can_record_with_perf():
         recorded_rows(bench)
     else:
         print("no recording is measured: that needs perf, and the right to make a mount namespace")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.harness import TRACES, Bench, Command, ignore, text
 from bench.harness.measure import Word
-from bench.scaling import ABOUT_TEN, many_classes, packets, write_metadata
+from bench.scaling import many_classes, packets, write_metadata
 
 CLASSES = 20_000
 PAIRS = 100_000
@@ -38,8 +38,7 @@ def query(build: Path, trace: Path, statement: str) -> Command:
 def growth(bench: Bench, row: str, make: Callable[[int], Command], size: int) -> list[object]:
     """Returns the answers of the small job and of the large one."""
     small, large = bench.measure(make(size // 10), make(size))
-    unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
-    bench.figure(f"{row}, against a tenth", large.cpu / small.cpu, unit, at_most=ABOUT_TEN)
+    bench.growth(f"{row}, against a tenth", small, large)
     return [small.answer, large.answer]
 
 

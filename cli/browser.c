@@ -7,12 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *variable_or(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
-
 /* The browser gets a session of its own, so that Ctrl-C ends the viewer alone. Standard input may be the
  * trace. */
 static bool spawn_detached(const char *program, char *path, runnel_error *err)
@@ -35,7 +29,7 @@ static bool spawn_detached(const char *program, char *path, runnel_error *err)
 
 bool browser_open(const char *address, struct temporary *folder, runnel_error *err)
 {
-    const char *parent = variable_or("TMPDIR", "/tmp");
+    const char *parent = temporary_parent(), *browser = getenv("BROWSER");
     char path[PATH_MAX], page[512];
     temporary_sweep(parent);
     if (!temporary_make(folder, parent))
@@ -45,5 +39,5 @@ bool browser_open(const char *address, struct temporary *folder, runnel_error *e
              "<a href=\"%s\">Open the trace</a>\n",
              address, address);
     return file_replace(temporary_entry(folder->path, "open.html", path), page, strlen(page), err) &&
-           spawn_detached(variable_or("BROWSER", "xdg-open"), path, err);
+           spawn_detached(browser && *browser ? browser : "xdg-open", path, err);
 }

@@ -40,8 +40,7 @@ struct command {
     const char *details;  /* Lines for its own help. */
     const struct cli_option *options;
     size_t option_count;
-    /* The size of the structure that its options fill. That starts zeroed, and word lists in it are freed
-     * after the run. */
+    /* The size of the structure that its options fill. It starts zeroed. */
     size_t settings_size;
     bool reads_events;  /* Takes the options of input.h. */
     bool writes_result; /* Takes -w and --force. */

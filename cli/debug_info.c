@@ -2,7 +2,7 @@
 
 #include "trace/learn_symbols.h"
 
-#define AT(member) offsetof(struct debug_info_options, member)
+#define AT(member) OPTION_TARGET(struct debug_info_options, member)
 
 static const struct cli_option options_table[] = {
     { 0, "debug-info", NULL, "name the files, functions and source lines of a program's addresses", take_flag,

@@ -49,10 +49,3 @@ bool filter_options_apply(const struct filter_options *options, runnel_reader *r
         take_each(reader, options->pids.words[i], select_pid, err);
     return !failed(err);
 }
-
-void filter_options_free(struct filter_options *options)
-{
-    word_list_free(&options->expressions);
-    word_list_free(&options->tids);
-    word_list_free(&options->pids);
-}

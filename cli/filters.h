@@ -14,6 +14,5 @@ struct filter_options {
 option_taker take_ids;
 
 bool filter_options_apply(const struct filter_options *options, runnel_reader *reader, runnel_error *err);
-void filter_options_free(struct filter_options *options);
 
 #endif

@@ -6,11 +6,6 @@
 #include "trace/resume.h"
 #include "view/index/index.h"
 
-static bool take_bound(void *target, const char *text, runnel_error *err)
-{
-    return time_bound_parse(text, strlen(text), target, err);
-}
-
 static bool take_range(void *target, const char *text, runnel_error *err)
 {
     struct input_options *options = target;
@@ -25,7 +20,7 @@ static bool take_range(void *target, const char *text, runnel_error *err)
            time_bound_parse(comma + 1, size - first - 1, &options->end, err);
 }
 
-#define AT(member) offsetof(struct input_options, member)
+#define AT(member) OPTION_TARGET(struct input_options, member)
 
 static const struct cli_option options_table[] = {
     { 'b', "begin", "TIME",
@@ -33,7 +28,7 @@ static const struct cli_option options_table[] = {
       "clock's origin, or +1.5s from the first event",
       take_bound, AT(begin) },
     { 'e', "end", "TIME", "only events at or before TIME", take_bound, AT(end) },
-    { 't', "timerange", "BEGIN,END", "both of those", take_range, 0 },
+    { 't', "timerange", "BEGIN,END", "both of those", take_range, WHOLE_SETTINGS },
     { 0, "event", "GLOB", "only events whose name matches; may be repeated", take_texts, AT(events) },
     { 0, "exclude", "GLOB", "leave out events whose name matches; may be repeated", take_texts,
       AT(excluded) },
@@ -55,7 +50,7 @@ static const struct cli_option options_table[] = {
       take_offset_seconds, AT(clock) },
     { 0, "clock-offset-ns", "[TRACE=]NS", "the same in nanoseconds", take_offset_nanoseconds, AT(clock) },
     { 0, "clock-force-correlate", NULL, "merge traces whose clocks are unrelated, as is always done",
-      take_nothing, 0 },
+      take_nothing, WHOLE_SETTINGS },
     { 0, "metadata", "FILE",
       "the metadata or barectf configuration of TRACE, which is then a data stream, a folder of them, a pipe "
       "or -",
@@ -80,10 +75,7 @@ struct option_group input_option_group(struct input_options *options)
 
 void input_options_free(struct input_options *options)
 {
-    word_list_free(&options->events);
     clock_options_free(&options->clock);
-    word_list_free(&options->excluded);
-    filter_options_free(&options->filters);
     stored_source_free(&options->live.stored);
 }
 

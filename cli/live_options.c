@@ -59,7 +59,7 @@ static bool take_parameters(void *target, const char *text, runnel_error *err)
     return !failed(err);
 }
 
-#define AT(member) offsetof(struct live_options, member)
+#define AT(member) OPTION_TARGET(struct live_options, member)
 
 static const struct cli_option options_table[] = {
     { 0, "follow", NULL, "keep reading as the trace grows, until Ctrl-C; with net://, wait for the session",
@@ -74,7 +74,8 @@ static const struct cli_option options_table[] = {
     { 0, "relay-timeout", "DURATION", "how long a relay may take to answer; 10s by default", take_timeout,
       AT(settings.relay_timeout) },
     { 'p', "params", "PARAMS",
-      "as in babeltrace2: session-not-found-action=fail (the default), end or continue", take_parameters, 0 },
+      "as in babeltrace2: session-not-found-action=fail (the default), end or continue", take_parameters,
+      WHOLE_SETTINGS },
 };
 
 struct option_group live_option_group(struct live_options *options)

@@ -1,9 +1,9 @@
 /* Choosing the command, and what surrounds every run of one. */
 #include "command.h"
-#include "span_options.h"
 
 #include "base/path.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "option_names.h"
 #include "progress.h"
 
@@ -25,8 +25,8 @@ struct requests {
 };
 
 static const struct cli_option general_options[] = {
-    { 'h', "help", NULL, "show this help", take_flag, offsetof(struct requests, help) },
-    { 'V', "version", NULL, "show the version", take_flag, offsetof(struct requests, version) },
+    { 'h', "help", NULL, "show this help", take_flag, OPTION_TARGET(struct requests, help) },
+    { 'V', "version", NULL, "show the version", take_flag, OPTION_TARGET(struct requests, version) },
 };
 
 static const struct command *find_command(const char *name)
@@ -55,14 +55,6 @@ static void print_help(const struct command *command, const struct option_group 
 {
     printf("Usage: runnel %s [OPTION...] %s\n\n%s\n", command->name, command->operands, command->details);
     options_print(groups, count, stdout);
-}
-
-static void free_settings(const struct command *command, void *settings)
-{
-    for (size_t i = 0; settings && i < command->option_count; i++)
-        if (command->options[i].take == take_texts || command->options[i].take == take_span_rule)
-            word_list_free((struct word_list *)((char *)settings + command->options[i].offset));
-    free(settings);
 }
 
 static size_t list_groups(struct call *call, void *settings, struct requests *requests,
@@ -151,7 +143,8 @@ static int run(struct call *call, char *const *words, bool is_named)
         command->run(call, settings, &err);
     if (!is_named)
         hint_at_command(call, &err);
-    free_settings(command, settings);
+    options_free(groups, count);
+    free(settings);
     return finish(call, &err);
 }
 
@@ -167,8 +160,8 @@ static bool is_general_option(const char *word)
     static const char *const starts[] = { "-d",          "-l",        "-v",      "--debug",
                                           "--log-level", "--verbose", "--omit-", "--plugin-path" };
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(word, starts[i], strlen(starts[i])) == 0)
-            return strncmp(word, "--debug-info", strlen("--debug-info")) != 0;
+        if (starts_with(word, starts[i]))
+            return !starts_with(word, "--debug-info");
     return false;
 }
 
@@ -230,7 +223,7 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return EXIT_NOT_DONE;
     }
-    if (strncmp(path_base_name(argv[0]), "babeltrace", strlen("babeltrace")) == 0)
+    if (starts_with(path_base_name(argv[0]), "babeltrace"))
         return run_as_babeltrace(argv + 1);
     const struct command *command = find_command(argv[1]);
     if (!command && strcmp(argv[1], "help") == 0)

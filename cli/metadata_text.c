@@ -39,12 +39,6 @@ static bool read_file(const struct call *call, const char *path, struct buffer *
     return is_named ? named_metadata_read(path, bytes, NULL, err) : metadata_file_read(path, bytes, err);
 }
 
-static bool is_recording(const char *path)
-{
-    struct entry entry;
-    return entry_examine(path, &entry, NULL) && entry.kind == ENTRY_FILE && format_of_file(path, entry.size);
-}
-
 /* A recording has no metadata text. This is that of its events as they are read. */
 static void describe_recording(struct call *call, struct catalog *catalog, const char *path,
                                const enum metadata_language *language, struct buffer *text, runnel_error *err)
@@ -63,7 +57,7 @@ bool call_read_metadata(struct call *call, const enum metadata_language *languag
     struct buffer bytes = { 0 };
     const char *path = find_metadata(call, &catalog, err);
     struct packet_key *key = path && call->input.key_path ? packet_key_load(call->input.key_path, err) : NULL;
-    if (!failed(err) && is_recording(path)) {
+    if (!failed(err) && is_recording_file(path)) {
         describe_recording(call, &catalog, path, language, text, err);
     } else if (path && !failed(err) && read_file(call, path, &bytes, err)) {
         snprintf(call->output.metadata_path, sizeof call->output.metadata_path, "%s", path);

@@ -90,6 +90,11 @@ bool take_optional_count(void *target, const char *text, runnel_error *err)
     return take_u64(&count->value, text, err);
 }
 
+bool take_bound(void *target, const char *text, runnel_error *err)
+{
+    return time_bound_parse(text, strlen(text), target, err);
+}
+
 bool parse_wait(const char *text, uint64_t bare_unit, uint64_t *wait, runnel_error *err)
 {
     const uint64_t century = UINT64_C(100) * 365 * 24 * 3600 * 1000000000;
@@ -177,7 +182,7 @@ static bool take(struct option_parser *parser, struct match match, const char *t
         return fail(parser->err, RUNNEL_USAGE, "--%s takes no value", option->name);
     parser->next += text && text == *parser->next;
     runnel_error cause = { 0 };
-    return option->take((char *)match.settings + option->offset, text, &cause) ||
+    return option->take((char *)match.settings + option->target.offset, text, &cause) ||
            fail(parser->err, cause.code, "--%s: %s", option->name, cause.message);
 }
 
@@ -223,6 +228,16 @@ bool options_parse(const struct option_group *groups, size_t group_count, char *
     return !failed(err);
 }
 
+void options_free(const struct option_group *groups, size_t group_count)
+{
+    for (size_t i = 0; i < group_count; i++)
+        for (size_t j = 0; groups[i].settings && j < groups[i].count; j++) {
+            const struct option_target *target = &groups[i].options[j].target;
+            if (target->is_word_list)
+                word_list_free((struct word_list *)((char *)groups[i].settings + target->offset));
+        }
+}
+
 static void print_option(const struct cli_option *option, FILE *to)
 {
     int column = option->letter ? fprintf(to, "  -%c, ", option->letter) : fprintf(to, "      ");
@@ -241,7 +256,7 @@ static void print_option(const struct cli_option *option, FILE *to)
 void options_print(const struct option_group *groups, size_t group_count, FILE *to)
 {
     for (size_t i = 0; i < group_count; i++) {
-        if (groups[i].count && groups[i].title)
+        if (groups[i].count)
             fprintf(to, "\n%s:\n", groups[i].title);
         for (size_t j = 0; j < groups[i].count; j++) {
             const struct cli_option *option = &groups[i].options[j];

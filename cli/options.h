@@ -9,13 +9,25 @@
  */
 typedef bool option_taker(void *target, const char *text, runnel_error *err);
 
+/* The member of the settings that an option fills. */
+struct option_target {
+    size_t offset;
+    bool is_word_list; /* options_free() frees it. */
+};
+
+/* clang-format off */
+#define OPTION_TARGET(type, member) \
+    { offsetof(type, member), _Generic(((type *)0)->member, struct word_list: true, default: false) }
+#define WHOLE_SETTINGS { 0, false }
+/* clang-format on */
+
 struct cli_option {
     char letter; /* 0 for none. */
     const char *name;
     const char *argument; /* As the help shows it; NULL if it takes none. */
     const char *help;
     option_taker *take;
-    size_t offset; /* Of the target, in the settings. */
+    struct option_target target;
 };
 
 /* A table, and the settings that it fills. */
@@ -42,10 +54,11 @@ struct optional_count {
 /* The usual targets. */
 option_taker take_flag;  /* bool */
 option_taker take_text;  /* const char * */
-option_taker take_texts; /* struct word_list; the command's settings may hold several, which it frees */
+option_taker take_texts; /* struct word_list */
 option_taker take_u64;   /* uint64_t */
 option_taker take_i64;   /* int64_t */
 option_taker take_jobs;  /* uint64_t, which is not 0 */
+option_taker take_bound; /* struct time_bound */
 option_taker take_optional_count;
 option_taker take_nothing;
 
@@ -66,6 +79,9 @@ void word_list_free(struct word_list *list);
  * option, the first takes it. `before_dashes` is how many operands came before any "--". */
 bool options_parse(const struct option_group *groups, size_t group_count, char *const *words,
                    struct word_list *operands, size_t *before_dashes, runnel_error *err);
+
+/* Frees the word lists that the options have filled. */
+void options_free(const struct option_group *groups, size_t group_count);
 
 void options_print(const struct option_group *groups, size_t group_count, FILE *to);
 

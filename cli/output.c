@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 static const struct cli_option options_table[] = {
-    { 'w', "output", "PATH", "where the result goes", take_text, offsetof(struct output_options, path) },
-    { 0, "force", NULL, "replace an earlier result", take_flag, offsetof(struct output_options, force) },
+    { 'w', "output", "PATH", "where the result goes", take_text, OPTION_TARGET(struct output_options, path) },
+    { 0, "force", NULL, "replace an earlier result", take_flag, OPTION_TARGET(struct output_options, force) },
 };
 
 struct option_group output_option_group(struct output_options *options)

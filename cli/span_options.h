@@ -4,12 +4,12 @@
 
 #include "command.h"
 
-/* `offset` is that of a word list. */
-#define SPAN_OPTION(offset)                                                                                  \
+/* `target` is a word list. */
+#define SPAN_OPTION(target)                                                                                  \
     {                                                                                                        \
         0, "span", "BEGIN,END[,KEY]",                                                                        \
             "also pair these events: by thread, or wherever the field KEY is equal; may be repeated",        \
-            take_span_rule, offset                                                                           \
+            take_span_rule, target                                                                           \
     }
 
 /* Takes one BEGIN,END[,KEY]. */

@@ -10,18 +10,18 @@ option_taker take_version; /* struct trace_format */
 /* The rows of an option table whose settings start with a struct trace_format. */
 /* clang-format off */
 #define TRACE_FORMAT_OPTIONS(version_help)                                                                   \
-    { 0, "to", "ctf1|ctf2", version_help, take_version, 0 },                                                 \
+    { 0, "to", "ctf1|ctf2", version_help, take_version, WHOLE_SETTINGS },                                                 \
     { 0, "compress", "zstd|gzip|xz|bzip2", "compress each packet; only runnel reads the result", take_text,  \
-      offsetof(struct trace_format, compression) },                                                          \
+      OPTION_TARGET(struct trace_format, compression) },                                                          \
     { 0, "checksum", "crc32|md5|sha1", "give each packet a checksum", take_text,                             \
-      offsetof(struct trace_format, checksum) },                                                             \
+      OPTION_TARGET(struct trace_format, checksum) },                                                             \
     { 0, "encrypt", NULL, "encrypt each packet with the key of --key-file; only runnel reads the result",    \
-      take_flag, offsetof(struct trace_format, encrypts) }
+      take_flag, OPTION_TARGET(struct trace_format, encrypts) }
 
 /* The row of --decrypt, given where its flag is. */
-#define DECRYPT_OPTION(offset)                                                                               \
+#define DECRYPT_OPTION(target)                                                                               \
     { 0, "decrypt", NULL, "write an encrypted trace's events as a clear trace; otherwise it is sealed too",  \
-      take_flag, offset }
+      take_flag, target }
 /* clang-format on */
 
 /* Fails unless -w was given. Until trace_job_end(), a signal that would end the program stops the job

@@ -99,6 +99,11 @@ class Bench:
                 self.missed.append(row)
         print(f"{row:<64} {value:>10.{2 if value < 1000 else 0}f} {unit}{verdict}", flush=True)
 
+    def growth(self, row: str, small: Cost, large: Cost) -> None:
+        """Prints how much longer a job took at ten times the size, which should be about ten times."""
+        unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
+        self.figure(row, large.cpu / small.cpu, unit, at_most=15)
+
     def ratio(self, row: str, ours: float, theirs: float, target: float | None = None) -> None:
         """Prints how many times faster runnel was, from two times in seconds."""
         unit = f"times ({ours:.3g} s against {theirs:.3g} s)"

@@ -3,6 +3,7 @@
 #include "../command.h"
 #include "../print_settings.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 /* Applying one component. Each get function leaves its target alone if the parameter is absent. */
 struct applying {
@@ -115,11 +116,6 @@ static void apply_live_source(const struct applying *a)
 {
     add_inputs(a);
     get_as_option(a, "session-not-found-action", take_session_action, &a->call->input.live);
-}
-
-static bool take_bound(void *target, const char *text, runnel_error *err)
-{
-    return time_bound_parse(text, strlen(text), target, err);
 }
 
 static void apply_trimmer(const struct applying *a)
@@ -257,11 +253,6 @@ static const struct component_class classes[] = {
     { "sink.utils.dummy", NAMES(NULL), apply_dummy },
 };
 
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 /* babeltrace2 also takes "source" for "src", and "filter" for "flt". */
 static bool is_named(const struct component_class *cls, const char *name)
 {
@@ -286,7 +277,7 @@ const struct component_class *component_class_find(const char *name, runnel_erro
 
 bool component_is_sink(const struct component *component)
 {
-    return after_prefix(component->cls->name, "sink.") != NULL;
+    return starts_with(component->cls->name, "sink.");
 }
 
 static bool check_param_name(const struct component_class *cls, const char *name, runnel_error *err)

@@ -2,6 +2,7 @@
 
 #include "../command.h"
 #include "../print_settings.h"
+#include "base/text.h"
 #include "classes.h"
 
 static bool add_component(struct call *call, const char *name, const char *operand, runnel_error *err)
@@ -25,7 +26,7 @@ static struct component *current_component(struct call *call, runnel_error *err)
     const struct word_list *operands = &call->operands;
     if (!components->count || components->operand_count != operands->count) {
         const char *operand = operands->count ? operands->words[operands->count - 1] : "net://";
-        const bool is_live = strncmp(operand, "net", strlen("net")) == 0 && strstr(operand, "://");
+        const bool is_live = starts_with(operand, "net") && strstr(operand, "://");
         if (!add_component(call, is_live ? "src.ctf.lttng-live" : "src.ctf.fs", operand, err))
             return NULL;
     }
@@ -75,16 +76,18 @@ static const struct cli_option options_table[] = {
     { 'c', "component", "CLASS",
       "src.ctf.fs, src.ctf.lttng-live, flt.utils.muxer, flt.utils.trimmer, flt.lttng-utils.debug-info, "
       "sink.text.pretty, sink.ctf.fs, sink.utils.counter or sink.utils.dummy",
-      take_component, 0 },
-    { 'p', "params", "PARAMS", "NAME=VALUE,... for the component or the TRACE before it", take_params, 0 },
-    { 'i', "input-format", "ctf|lttng-live", "not needed: TRACE says which it is", take_input_format, 0 },
-    { 'd', "debug", NULL, "does nothing", take_nothing, 0 },
+      take_component, WHOLE_SETTINGS },
+    { 'p', "params", "PARAMS", "NAME=VALUE,... for the component or the TRACE before it", take_params,
+      WHOLE_SETTINGS },
+    { 'i', "input-format", "ctf|lttng-live", "not needed: TRACE says which it is", take_input_format,
+      WHOLE_SETTINGS },
+    { 'd', "debug", NULL, "does nothing", take_nothing, WHOLE_SETTINGS },
     { 'l', "log-level", "LEVEL", "babeltrace2's own logging, which does nothing here; it selects no events",
-      take_logging_level, 0 },
-    { 'm', "allowed-mip-versions", "0|1", "does nothing", take_protocol_version, 0 },
-    { 0, "plugin-path", "PATH", "does nothing", take_nothing, 0 },
-    { 0, "omit-home-plugin-path", NULL, "does nothing", take_nothing, 0 },
-    { 0, "omit-system-plugin-path", NULL, "does nothing", take_nothing, 0 },
+      take_logging_level, WHOLE_SETTINGS },
+    { 'm', "allowed-mip-versions", "0|1", "does nothing", take_protocol_version, WHOLE_SETTINGS },
+    { 0, "plugin-path", "PATH", "does nothing", take_nothing, WHOLE_SETTINGS },
+    { 0, "omit-home-plugin-path", NULL, "does nothing", take_nothing, WHOLE_SETTINGS },
+    { 0, "omit-system-plugin-path", NULL, "does nothing", take_nothing, WHOLE_SETTINGS },
 };
 
 struct option_group component_option_group(struct call *call)

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 static const struct cli_option options[] = {
-    { 0, "json", NULL, "give the verdict, each finding and the losses as one JSON object", take_flag, 0 },
+    { 0, "json", NULL, "give the verdict, each finding and the losses as one JSON object", take_flag,
+      WHOLE_SETTINGS },
 };
 
 static void add_json(struct buffer *out, const struct report *report, uint64_t events)
@@ -32,7 +33,7 @@ static void add_verdict(struct buffer *out, const struct report *report, uint64_
 /* For `check`, a trace that is too damaged to open is a finding, and not a failure of the command. */
 static void turn_into_finding(struct report *report, runnel_error *err)
 {
-    if (err->code != RUNNEL_INVALID && err->code != RUNNEL_LIMIT && err->code != RUNNEL_UNSUPPORTED)
+    if (!is_fault_of_input(err))
         return;
     runnel_notice notice = notice_of(RUNNEL_NOTICE_UNREADABLE);
     notice.severity = RUNNEL_ERROR;

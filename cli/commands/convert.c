@@ -2,7 +2,7 @@
 
 static const struct cli_option options[] = {
     TRACE_FORMAT_OPTIONS("by default the input's version; CTF 2 for a draft, or to compress or encrypt"),
-    DECRYPT_OPTION(offsetof(struct trace_format, decrypts)),
+    DECRYPT_OPTION(OPTION_TARGET(struct trace_format, decrypts)),
 };
 
 static void run(struct call *call, void *settings, runnel_error *err)

@@ -15,7 +15,7 @@ static bool take_grouping(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "thread", "process", NULL }, target, err);
 }
 
-#define AT(member) offsetof(struct cpu_settings, member)
+#define AT(member) OPTION_TARGET(struct cpu_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "by", "thread|process", "what a row is; by default a thread", take_grouping, AT(by_process) },

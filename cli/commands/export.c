@@ -20,7 +20,7 @@ static bool take_format(void *target, const char *text, runnel_error *err)
     return true;
 }
 
-#define AT(member) offsetof(struct export_settings, member)
+#define AT(member) OPTION_TARGET(struct export_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "format", "perfetto|sqlite",

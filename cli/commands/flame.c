@@ -8,7 +8,7 @@ struct flame_settings {
     bool is_off_cpu, uses_spans, shows_threads, as_svg;
 };
 
-#define AT(member) offsetof(struct flame_settings, member)
+#define AT(member) OPTION_TARGET(struct flame_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "off-cpu", NULL, "weigh the stacks of switches by the time until the thread ran again", take_flag,

@@ -47,7 +47,7 @@ static bool take_indent(void *target, const char *text, runnel_error *err)
            ((*indent >= 1 && *indent <= 8) || fail(err, RUNNEL_USAGE, "expected a number from 1 to 8"));
 }
 
-#define AT(member) offsetof(struct gen_settings, member)
+#define AT(member) OPTION_TARGET(struct gen_settings, member)
 
 static const struct cli_option options[] = {
     { 'c', "code-dir", "DIR", "where the C source goes", take_text, AT(request.code_folder) },

@@ -13,12 +13,12 @@ struct import_settings {
 
 static const struct cli_option options[] = {
     { 0, "metadata", "FILE", "the classes, in any dialect; without it they are inferred from the values",
-      take_text, offsetof(struct import_settings, metadata_path) },
+      take_text, OPTION_TARGET(struct import_settings, metadata_path) },
     TRACE_FORMAT_OPTIONS("by default, CTF 2"),
     { 0, "key-file", "FILE", "the key to encrypt with", take_text,
-      offsetof(struct import_settings, key_path) },
+      OPTION_TARGET(struct import_settings, key_path) },
     { 'j', "jobs", "N", "threads that compress; by default, the processors that the process may use",
-      take_jobs, offsetof(struct import_settings, jobs) },
+      take_jobs, OPTION_TARGET(struct import_settings, jobs) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)

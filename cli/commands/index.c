@@ -8,7 +8,7 @@ struct index_settings {
 };
 
 static const struct cli_option options[] = {
-    SPAN_OPTION(offsetof(struct index_settings, rules)),
+    SPAN_OPTION(OPTION_TARGET(struct index_settings, rules)),
 };
 
 static void run(struct call *call, void *own, runnel_error *err)

@@ -8,9 +8,9 @@ struct info_settings {
 
 static const struct cli_option options[] = {
     { 0, "json", NULL, "give the same facts as one JSON object", take_flag,
-      offsetof(struct info_settings, as_json) },
+      OPTION_TARGET(struct info_settings, as_json) },
     { 0, "all", NULL, "list every trace, event name and file", take_flag,
-      offsetof(struct info_settings, lists_all) },
+      OPTION_TARGET(struct info_settings, lists_all) },
 };
 
 static void add_json(struct buffer *out, const struct info *info, const struct report *report)

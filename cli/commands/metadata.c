@@ -21,11 +21,11 @@ static bool take_language(void *target, const char *text, runnel_error *err)
 
 static const struct cli_option options[] = {
     { 0, "to", "ctf1|ctf2|ctf2-prop", "translate it; the same data files then give the same events",
-      take_language, 0 },
+      take_language, WHOLE_SETTINGS },
     { 0, "key-file", "FILE", "the key of encrypted packets", take_text,
-      offsetof(struct metadata_settings, key_path) },
+      OPTION_TARGET(struct metadata_settings, key_path) },
     { 0, "allow-clear", NULL, "with a key, also accept a trace that is not encrypted", take_flag,
-      offsetof(struct metadata_settings, allows_clear) },
+      OPTION_TARGET(struct metadata_settings, allows_clear) },
 };
 
 static void run(struct call *call, void *own, runnel_error *err)

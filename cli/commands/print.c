@@ -73,7 +73,7 @@ static bool take_fields(void *target, const char *text, runnel_error *err)
     return take_each(target, text, add_field, err);
 }
 
-#define AT(member) offsetof(struct print_settings, member)
+#define AT(member) OPTION_TARGET(struct print_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "format", "text|jsonl|csv", "text, the default, is as babeltrace2 prints it", take_format,

@@ -33,11 +33,11 @@ static bool take_senders(void *target, const char *text, runnel_error *err)
 
 static const struct cli_option options[] = {
     { 0, "metadata", "FILE", "take plain CTF packets, which this metadata describes", take_text,
-      offsetof(struct recv_settings, metadata_path) },
+      OPTION_TARGET(struct recv_settings, metadata_path) },
     { 0, "idle", "DURATION", "end once packets have come, and then none for this long, such as 2s", take_idle,
-      offsetof(struct recv_settings, idle_milliseconds) },
+      OPTION_TARGET(struct recv_settings, idle_milliseconds) },
     { 0, "max-senders", "N", "how many senders to follow at a time; 256 by default", take_senders,
-      offsetof(struct recv_settings, most_senders) },
+      OPTION_TARGET(struct recv_settings, most_senders) },
 };
 
 struct notice_counts {

@@ -7,7 +7,7 @@ struct ros2_settings {
     bool as_json;
 };
 
-#define AT(member) offsetof(struct ros2_settings, member)
+#define AT(member) OPTION_TARGET(struct ros2_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "path", "TOPIC,TOPIC...",

@@ -9,7 +9,7 @@ struct sched_settings {
     bool as_json;
 };
 
-#define AT(member) offsetof(struct sched_settings, member)
+#define AT(member) OPTION_TARGET(struct sched_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "top", "N", "show N threads, or all for 0; by default 20, and all in JSON", take_optional_count,

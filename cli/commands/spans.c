@@ -13,7 +13,7 @@ struct spans_settings {
     bool as_json;
 };
 
-#define AT(member) offsetof(struct spans_settings, member)
+#define AT(member) OPTION_TARGET(struct spans_settings, member)
 
 static const struct cli_option options[] = {
     SPAN_OPTION(AT(rules)),

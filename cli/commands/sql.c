@@ -14,7 +14,7 @@ static bool take_format(void *target, const char *text, runnel_error *err)
     return choose_word(text, (const char *const[]){ "table", "csv", "jsonl", NULL }, target, err);
 }
 
-#define AT(member) offsetof(struct sql_settings, member)
+#define AT(member) OPTION_TARGET(struct sql_settings, member)
 
 static const struct cli_option options[] = {
     { 'q', "query", "SQL", "statements in SQLite's dialect; with none, the tables are listed", take_text,

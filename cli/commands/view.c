@@ -24,7 +24,7 @@ static bool take_port(void *target, const char *text, runnel_error *err)
     return port <= UINT16_MAX || fail(err, RUNNEL_USAGE, "a port is at most 65535");
 }
 
-#define AT(member) offsetof(struct view_settings, member)
+#define AT(member) OPTION_TARGET(struct view_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "port", "N", "listen on this port of 127.0.0.1; by default, on a free one", take_port, AT(port) },
@@ -71,11 +71,16 @@ static void begin_live(void *context)
     announce(viewing);
 }
 
+static bool names_pipe(const char *path)
+{
+    return path && (strcmp(path, "-") == 0 || path_is_pipe(path));
+}
+
 /* A pipe of packets is followed like a device, since only a source that grows can be stored as it is read. */
 static bool has_piped_packets(const struct call *call)
 {
     for (size_t i = 0; call->input.metadata_path && i < call->operands.count; i++)
-        if (strcmp(call->operands.words[i], "-") == 0 || path_is_pipe(call->operands.words[i]))
+        if (names_pipe(call->operands.words[i]))
             return true;
     return false;
 }
@@ -83,13 +88,12 @@ static bool has_piped_packets(const struct call *call)
 /* What a pipe has given cannot be read again. */
 static bool can_reopen(const struct call *call)
 {
-    const char *const paths[] = { call->input.metadata_path, call->input.rules_path, call->input.key_path };
-    for (size_t i = 0; i < COUNT_OF(paths) + call->operands.count; i++) {
-        const char *path = i < COUNT_OF(paths) ? paths[i] : call->operands.words[i - COUNT_OF(paths)];
-        if (path && (strcmp(path, "-") == 0 || path_is_pipe(path)))
+    const struct input_options *input = &call->input;
+    for (size_t i = 0; i < call->operands.count; i++)
+        if (names_pipe(call->operands.words[i]))
             return false;
-    }
-    return true;
+    return !names_pipe(input->metadata_path) && !names_pipe(input->rules_path) &&
+           !names_pipe(input->key_path);
 }
 
 static bool must_reopen(const struct viewing *viewing)

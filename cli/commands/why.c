@@ -13,7 +13,7 @@ struct why_settings {
     bool as_json;
 };
 
-#define AT(member) offsetof(struct why_settings, member)
+#define AT(member) OPTION_TARGET(struct why_settings, member)
 
 static const struct cli_option options[] = {
     { 0, "name", "GLOB", "explain the slowest span whose name matches", take_texts, AT(names) },

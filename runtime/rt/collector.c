@@ -104,7 +104,7 @@ struct collector *collector_open(const runnel_rt_opts *settings, runnel_error *e
 {
     struct collector *collector = calloc(1, sizeof *collector);
     if (!collector) {
-        rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+        rt_fail_memory(err);
         return NULL;
     }
     collector->lock = collector->socket = -1;
@@ -164,7 +164,7 @@ static void add_source(struct collector *collector, const char *file_name)
             return;
     struct collected_ring *source = calloc(1, sizeof *source);
     if (!source) {
-        rt_fail(&collector->error, RUNNEL_NO_MEMORY, NULL, "out of memory");
+        rt_fail_memory(&collector->error);
         return;
     }
     snprintf(source->file_name, sizeof source->file_name, "%s", file_name);
@@ -236,7 +236,7 @@ static void free_source(struct collector *collector, struct collected_ring *sour
 
 /* Sends the final tallies once more, and forgets the sources that have sent them often enough. Returns
  * whether more rounds are due. */
-static bool see_off(struct collector *collector)
+static bool send_farewells(struct collector *collector)
 {
     bool has_more = false;
     for (struct collected_ring **link = &collector->sources, *source; (source = *link);) {
@@ -268,7 +268,7 @@ uint64_t collector_poll(struct collector *collector)
     bool flushes = is_due(now, &collector->next_flush, FLUSH_PERIOD), is_busy = false;
     bool repeats = is_due(now, &collector->next_repeat, REPEAT_PERIOD);
     if (is_due(now, &collector->next_search, MOST_PAUSE / 2)) {
-        see_off(collector);
+        send_farewells(collector);
         search(collector);
     }
     for (struct collected_ring *source = collector->sources; source; source = source->next) {
@@ -299,7 +299,7 @@ bool collector_close(struct collector *collector, struct collector_totals *total
     for (struct collected_ring *source = collector->sources; source; source = source->next)
         if (source->stage == SOURCE_LIVE)
             end_source(collector, source, has_ended(source));
-    while (see_off(collector))
+    while (send_farewells(collector))
         pause_for(MOST_PAUSE);
     for (struct collected_ring *source; (source = collector->sources);) {
         collector->sources = source->next;

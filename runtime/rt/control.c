@@ -191,7 +191,7 @@ static bool prepare(runnel_error *err)
     if (!process.is_prepared)
         process.is_prepared =
             threads_prepare() && pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
-    return process.is_prepared || rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+    return process.is_prepared || rt_fail_memory(err);
 }
 
 static bool start(const runnel_rt_opts *opts, runnel_error *err)

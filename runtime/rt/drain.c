@@ -159,7 +159,7 @@ static bool cover_lanes(struct drain *drain, uint32_t count, runnel_error *err)
         return true;
     struct progress *lanes = realloc(drain->lanes, count * sizeof *lanes);
     if (!lanes)
-        return rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+        return rt_fail_memory(err);
     memset(lanes + drain->lane_count, 0, (count - drain->lane_count) * sizeof *lanes);
     drain->lanes = lanes;
     drain->lane_count = count;
@@ -234,7 +234,7 @@ void drain_snapshot(struct drain *drain, runnel_error *err)
     uint32_t count = find_lanes(drain, err);
     struct lane *copy = count ? calloc(1, lane_bytes(geometry)) : NULL;
     if (count && !copy) {
-        rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+        rt_fail_memory(err);
         return;
     }
     for (uint32_t i = 0; i < count; i++) {

@@ -86,7 +86,7 @@ bool quota_add_chunk(struct quota *quota, const struct closed_chunk *chunk, runn
 {
     struct closed_chunk *copy = malloc(sizeof *copy);
     if (!copy)
-        return rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+        return rt_fail_memory(err);
     *copy = *chunk;
     copy->next = NULL;
     *(quota->oldest ? &quota->newest->next : &quota->oldest) = copy;

@@ -4,7 +4,7 @@
 
 #include <runnel_rt.h>
 
-enum { MOST_PATTERN_BYTES = 4095, NO_LOG_LEVEL = -1 };
+enum { MOST_PATTERN_BYTES = 4095 };
 
 struct selection {
     char events[MOST_PATTERN_BYTES + 1], exclude[MOST_PATTERN_BYTES + 1]; /* Patterns between commas. */
@@ -16,8 +16,8 @@ bool selection_set(struct selection *selection, const runnel_rt_opts *opts, runn
 
 bool selection_wants_all(const struct selection *selection);
 
-/* An event may go by several names, which end with NULL. One with NO_LOG_LEVEL passes any level. This is safe
- * in a signal handler. */
+/* An event may go by several names, which end with NULL. One whose `log_level` is negative has none, and
+ * passes any level. This is safe in a signal handler. */
 bool selection_wants(const struct selection *selection, const char *const *names, int32_t log_level);
 
 #endif

@@ -34,6 +34,11 @@ bool rt_fail(runnel_error *err, runnel_code code, const char *file, const char *
     return false;
 }
 
+bool rt_fail_memory(runnel_error *err)
+{
+    return rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory");
+}
+
 bool rt_fail_errno(runnel_error *err, const char *action, const char *file)
 {
     runnel_code code = errno == ENOENT ? RUNNEL_NOT_FOUND : errno == ENOMEM ? RUNNEL_NO_MEMORY : RUNNEL_IO;
@@ -72,7 +77,7 @@ bool rt_make_folder(const char *folder, char absolute[PATH_MAX], runnel_error *e
 void *map_zeros(size_t size, runnel_error *err)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory != MAP_FAILED || rt_fail(err, RUNNEL_NO_MEMORY, NULL, "out of memory") ? memory : NULL;
+    return memory != MAP_FAILED || rt_fail_memory(err) ? memory : NULL;
 }
 
 bool write_parts(int descriptor, struct iovec *parts, int count)

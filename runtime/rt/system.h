@@ -13,6 +13,7 @@
 bool rt_fail(runnel_error *err, runnel_code code, const char *file, const char *format, ...)
     __attribute__((cold, format(printf, 4, 5)));
 bool rt_fail_errno(runnel_error *err, const char *action, const char *file) __attribute__((cold));
+bool rt_fail_memory(runnel_error *err) __attribute__((cold));
 
 bool rt_path(char path[PATH_MAX], runnel_error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

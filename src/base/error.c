@@ -127,6 +127,5 @@ int runnel_error_report(const runnel_error *err, FILE *to)
     if (!failed(err))
         return 0;
     error_print(err, "error: ", to);
-    return err->code == RUNNEL_INVALID || err->code == RUNNEL_LIMIT || err->code == RUNNEL_UNSUPPORTED ? 1
-                                                                                                       : 2;
+    return is_fault_of_input(err) ? 1 : 2;
 }

@@ -51,6 +51,12 @@ static inline bool failed(const runnel_error *err)
     return err->code != RUNNEL_OK;
 }
 
+/* What was read is to blame, and not the system or the request. */
+static inline bool is_fault_of_input(const runnel_error *err)
+{
+    return err->code == RUNNEL_INVALID || err->code == RUNNEL_LIMIT || err->code == RUNNEL_UNSUPPORTED;
+}
+
 /* Hands `from` over to `err`, unless that has failed already. */
 static inline bool fail_with(runnel_error *err, const runnel_error *from)
 {

@@ -162,7 +162,7 @@ static bool take_named_recording(struct folder_search *search, const char *path,
     return add_recording(search, arena_strdup(arena, path, search->err), name);
 }
 
-static bool is_recording_file(const char *path)
+bool is_recording_file(const char *path)
 {
     struct entry entry;
     return entry_is_file(path, &entry) && format_of_file(path, entry.size);

@@ -86,6 +86,9 @@ static inline enum gravity entry_gravity(const struct entry *entry)
 
 void catalog_free(struct catalog *catalog);
 
+/* A file in one of the formats of formats/. */
+bool is_recording_file(const char *path);
+
 /* Fails for a folder that lies too far below the path that was named. */
 bool folder_may_be_searched(const char *path, unsigned depth, runnel_error *cause);
 

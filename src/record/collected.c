@@ -1,6 +1,7 @@
 #include "record/collected.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 #include <dirent.h>
@@ -50,11 +51,6 @@ static void copy_stream(const char *path, struct snapshot *snapshot, runnel_erro
     buffer_free(&events);
 }
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-    return !strncmp(name, prefix, strlen(prefix));
-}
-
 /* Shorter names first, which puts numbers in order. */
 static int compare_names(const struct dirent **a, const struct dirent **b)
 {
@@ -73,9 +69,9 @@ static void copy_folder(const char *folder, bool has_chunks, struct snapshot *sn
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char path[PATH_MAX];
-        if (has_prefix(name, STREAM_PREFIX) && rt_path(path, err, "%s/%s", folder, name))
+        if (starts_with(name, STREAM_PREFIX) && rt_path(path, err, "%s/%s", folder, name))
             copy_stream(path, snapshot, err);
-        else if (has_chunks && has_prefix(name, CHUNK_PREFIX) && rt_path(path, err, "%s/%s", folder, name))
+        else if (has_chunks && starts_with(name, CHUNK_PREFIX) && rt_path(path, err, "%s/%s", folder, name))
             copy_folder(path, false, snapshot, err);
         free(entries[i]);
     }
@@ -109,9 +105,9 @@ static bool copy_entry(void *folder, const char *path, const char *name, runnel_
     char copy[PATH_MAX];
     if (!rt_path(copy, err, "%s/%s", (const char *)folder, name))
         return false;
-    if (has_prefix(name, CHUNK_PREFIX))
+    if (starts_with(name, CHUNK_PREFIX))
         return collected_copy_whole(path, copy, err);
-    if ((has_prefix(name, STREAM_PREFIX) || !strcmp(name, "metadata")) && tree_make(folder, err))
+    if ((starts_with(name, STREAM_PREFIX) || !strcmp(name, "metadata")) && tree_make(folder, err))
         copy_file(path, copy, err);
     return !failed(err);
 }

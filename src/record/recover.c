@@ -1,5 +1,6 @@
 #include "record/recover.h"
 
+#include "base/text.h"
 #include "base/tree.h"
 #include "ctf/metadata/metadata.h"
 #include "record/collected.h"
@@ -20,11 +21,6 @@ struct recovery {
     struct map completed; /* The names of the traces that had a ring file. */
 };
 
-static bool is_fault_of_input(const runnel_error *err)
-{
-    return err->code == RUNNEL_INVALID || err->code == RUNNEL_LIMIT || err->code == RUNNEL_UNSUPPORTED;
-}
-
 static bool check_metadata(const struct view *view, runnel_error *err)
 {
     runnel_error why = { 0 };
@@ -40,7 +36,7 @@ static bool check_metadata(const struct view *view, runnel_error *err)
 
 static bool is_rings_folder(const char *name)
 {
-    return !strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX));
+    return starts_with(name, RINGS_PREFIX);
 }
 
 /* Where a collector has been writing this ring file's trace, if one has. */

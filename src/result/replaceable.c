@@ -1,6 +1,7 @@
 #include "result/replaceable.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "result/trace_parts.h"
 #include "rt/collector.h"
@@ -89,7 +90,7 @@ static bool check_below(const struct folder_contents *around, const char *path, 
                                         .depth = around->depth + 1 };
     if (around->trace.streams != STREAMS_NONE && strcmp(name, "index") == 0)
         contents.holds = HOLDS_INDEXES;
-    else if (strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
+    else if (starts_with(name, RINGS_PREFIX))
         contents.holds = HOLDS_RINGS;
     if (contents.holds == HOLDS_RINGS && is_locked(path))
         return refuse_path(err, path, IN_USE_MESSAGE);
@@ -112,7 +113,7 @@ static bool check_entry(void *context, const char *path, const char *name, runne
         return fail_errno(err, "examine", path);
     if (S_ISDIR(status.st_mode) && status.st_dev == contents->device && contents->depth < TREE_DEEPEST)
         return check_below(contents, path, name, err);
-    if (S_ISLNK(status.st_mode) && strncmp(name, RINGS_PREFIX, strlen(RINGS_PREFIX)) == 0)
+    if (S_ISLNK(status.st_mode) && starts_with(name, RINGS_PREFIX))
         return !is_locked(path) || refuse_path(err, path, IN_USE_MESSAGE);
     if (!S_ISREG(status.st_mode) || !is_trace_file(contents, path, name, err))
         return refuse_path(

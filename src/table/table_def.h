@@ -49,8 +49,6 @@ struct table_request {
     bool is_optional; /* No one asked for this table in particular, so it is empty where it does not apply. */
 };
 
-#define WHOLE_TABLE ((struct table_request){ .columns = UINT64_MAX, .times = ALL_TIME })
-
 /* Where a table puts its rows. Whoever reads them empties it after each step of the pass. */
 struct rows {
     struct buffer bytes;

@@ -2,6 +2,7 @@
  */
 #include "reader/reader.h"
 #include "support/test.h"
+#include "support/whole_table.h"
 
 #include "analysis/tables.h"
 #include "table/table_reader.h"

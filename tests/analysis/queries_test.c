@@ -3,6 +3,7 @@
 #include "reader/reader.h"
 #include "support/allocation.h"
 #include "support/scratch.h"
+#include "support/whole_table.h"
 
 #include "analysis/tables.h"
 #include "base/tree.h"

@@ -2,6 +2,7 @@
  * cut again. */
 #include "fuzz/written_trace.h"
 #include "reader/reader.h"
+#include "support/whole_table.h"
 
 #include "analysis/tables.h"
 #include "convert/convert.h"

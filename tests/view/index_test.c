@@ -1,6 +1,7 @@
 /* An index has the items of the tables, and its tiles are what a plain computation makes of those. */
 #include "reader/reader.h"
 #include "support/allocation.h"
+#include "support/whole_table.h"
 #include "view/made_machine.h"
 
 #include "analysis/tables.h"

@@ -2,8 +2,6 @@
 
 #include "ctf/decode/value.h"
 
-enum { DECIMAL_BITS = 126, DOUBLE_BITS = 53 };
-
 #define KIND(kind) (1U << (kind))
 
 void shaper_free(struct shaper *shaper)

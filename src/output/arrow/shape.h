@@ -7,6 +7,9 @@
 
 #include <runnel/arrow.h>
 
+/* The most bits of an integer's magnitude that a decimal and a double hold exactly. */
+enum { DECIMAL_BITS = 126, DOUBLE_BITS = 53 };
+
 enum shape_kind {
     SHAPE_NULL,
     SHAPE_BOOLEAN,

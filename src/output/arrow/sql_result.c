@@ -4,7 +4,7 @@
 #include "output/sql/plain.h"
 #include "output/sql/sql.h"
 
-enum { MOST_DECIMAL_DIGITS = 37, DECIMAL_BITS = 126, DOUBLE_BITS = 53 };
+enum { MOST_DECIMAL_DIGITS = 37 };
 
 struct result_column {
     struct sql_title title;
@@ -142,10 +142,9 @@ static void add_integer(struct column *column, size_t row, const struct sql_cell
     if (cell->type == SQL_TEXT)
         parse_wide(cell, &number);
     uint64_t *to = column_extend(column, row, 1);
-    bool is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
     if (to && column->shape->kind == SHAPE_DECIMAL) {
-        to[is_big_endian] = number.low;
-        to[!is_big_endian] = number.high;
+        to[HOST_IS_BIG_ENDIAN] = number.low;
+        to[!HOST_IS_BIG_ENDIAN] = number.high;
     } else if (to) {
         *to = number.low;
     }
@@ -227,7 +226,7 @@ runnel_tables *runnel_tables_open_sql(runnel_reader *reader, const char *stateme
     tables->advance = advance;
     tables->finish = finish;
     const struct sql_input input = { .trace = reader_trace(reader), .query = reader_query(reader) };
-    const struct sql_receiver receiver = { tables, begin_result, keep_row };
+    const struct sql_receiver receiver = { tables, begin_result, keep_row, NULL };
     if (own.flags)
         error_set(err, RUNNEL_USAGE, "a query makes one table, and not one for each name");
     if (trace_hub(input.trace))

@@ -1,4 +1,4 @@
-/* What every kind of runnel_tables has. Events and spans each embed it, and make its batches. */
+/* What every kind of runnel_tables has. Each kind embeds it, and makes its batches. */
 #ifndef OUTPUT_ARROW_TABLES_H
 #define OUTPUT_ARROW_TABLES_H
 

@@ -19,8 +19,7 @@ static void add_json(struct buffer *out, const struct comparison *comparison, si
     json_open_object(&w, NULL, JSON_ONE_LINE);
     json_open_array(&w, "spans", JSON_ONE_LINE);
     for (const struct compared_row *row = comparison->rows; row < comparison->rows + shown; row++) {
-        json_break_line(&w);
-        json_open_object(&w, NULL, JSON_ONE_LINE);
+        timings_open_row(&w);
         timings_put_name(&w, row->either);
         buffer_printf(json_begin_value(&w, "change"), "%s%" PRIu64, row->is_shorter ? "-" : "", row->change);
         put_side(&w, "before", row->before);

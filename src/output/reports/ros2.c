@@ -22,8 +22,7 @@ static void put_durations(struct json_writer *w, struct timed_durations *timed)
 static void put_callback(struct json_writer *w, struct callback_row *row)
 {
     const struct ros2_callback *callback = row->callback;
-    json_break_line(w);
-    json_open_object(w, NULL, JSON_ONE_LINE);
+    timings_open_row(w);
     json_put_text_or_null(w, "node", callback->node);
     json_put_text_or_null(w, "owner", callback->owner);
     json_put_text_or_null(w, "kind", ros2_owner_word(callback->owner_kind));
@@ -51,8 +50,7 @@ static void put_routes(struct json_writer *w, const char *key, struct ros2_overv
         struct timed_durations *latency = of_path ? &row->path_latency : &row->latency;
         if (!latency->all.count)
             continue;
-        json_break_line(w);
-        json_open_object(w, NULL, JSON_ONE_LINE);
+        timings_open_row(w);
         json_put_text_or_null(w, "topic", row->topic);
         json_put_text_or_null(w, "publisher", row->publisher);
         json_put_text_or_null(w, "subscriber", row->subscriber);

@@ -1,118 +1,20 @@
-/* Running statements, and writing their rows or handing them over. */
+/* Running statements, and handing over their rows. */
 #include "output/sql/sql.h"
 
 #if RUNNEL_HAVE_SQLITE
 #include "base/suggest.h"
-#include "output/grid.h"
-#include "output/sql/plain.h"
+#include "base/text.h"
 #include "output/sql/session.h"
-#include "table/values.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
-enum {
-    GRID_ROWS = 1000,        /* So many rows are aligned together. */
-    PROGRESS_STEPS = 100000, /* Of SQLite's bytecode, between two calls of the progress handler. */
-};
-
-/* Where rows go: to the receiver if there is one, and else to the sink. */
-struct destination {
-    const struct sql_receiver *receiver;
-    struct sink *sink;
-    enum sql_format format;
-};
+enum { PROGRESS_STEPS = 100000 }; /* Of SQLite's bytecode, between two calls of the progress handler. */
 
 struct answer {
     sqlite3_stmt *statement;
     sqlite3_stmt *as_written; /* It gives the titles. The one that runs may have other literals. */
-    enum sql_format format;
-    struct buffer out, cell;
-    struct grid grid;
 };
-
-static void add_cell(struct answer *answer, int column)
-{
-    struct buffer *out = &answer->out;
-    const struct sql_cell cell = sql_column_cell(answer->statement, column);
-    const char *text = cell.type == SQL_TEXT ? cell.bytes : NULL;
-    size_t size = cell.size;
-    const char *quote = answer->format == SQL_AS_JSONL ? "\"" : "";
-    if (answer->format == SQL_AS_TABLE && (text || cell.type == SQL_NULL)) {
-        grid_add_text(&answer->grid, text, size);
-    } else if (answer->format == SQL_AS_TABLE) {
-        answer->cell.size = 0;
-        sql_add_plain(&answer->cell, &cell, "");
-        out->exhausted |= answer->cell.exhausted;
-        grid_add_number(&answer->grid, "%s", buffer_text(&answer->cell));
-    } else if (text) {
-        buffer_add_text(out, quote);
-        escape_add(out, *quote ? ESCAPE_JSON : ESCAPE_CSV, text, size);
-        buffer_add_text(out, quote);
-    } else if (cell.type == SQL_NULL) {
-        buffer_add_text(out, *quote ? "null" : "");
-    } else {
-        sql_add_plain(out, &cell, quote);
-    }
-}
-
-static const char *title_of(struct answer *answer, int column)
-{
-    const char *title = sqlite3_column_name(answer->as_written, column);
-    answer->out.exhausted |= !title;
-    return title ? title : "";
-}
-
-static void add_row(struct answer *answer, int count)
-{
-    struct buffer *out = &answer->out;
-    for (int i = 0; i < count; i++) {
-        if (answer->format == SQL_AS_JSONL) {
-            buffer_add_char(out, i ? ',' : '{');
-            json_add_string(out, title_of(answer, i));
-            buffer_add_char(out, ':');
-        } else if (answer->format == SQL_AS_CSV && i) {
-            buffer_add_char(out, ',');
-        }
-        add_cell(answer, i);
-    }
-    if (answer->format != SQL_AS_TABLE)
-        buffer_add_text(out, answer->format == SQL_AS_JSONL ? "}\n" : "\n");
-}
-
-static void add_titles(struct answer *answer, int count)
-{
-    answer->grid.column_count = (size_t)count;
-    for (int i = 0; i < count && answer->format != SQL_AS_JSONL; i++) {
-        if (answer->format == SQL_AS_TABLE) {
-            grid_add_name(&answer->grid, title_of(answer, i));
-            continue;
-        }
-        escape_add_text(&answer->out, ESCAPE_CSV, title_of(answer, i));
-        buffer_add_char(&answer->out, i + 1 < count ? ',' : '\n');
-    }
-}
-
-static void write_rows(struct session *session, struct answer *answer, struct sink *sink, runnel_error *err)
-{
-    int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
-    if (sql_check(session->database, status, err))
-        add_titles(answer, count);
-    for (uint64_t rows = 1; status == SQLITE_ROW; rows++, status = sqlite3_step(answer->statement)) {
-        add_row(answer, count);
-        if (rows % GRID_ROWS == 0)
-            grid_print(&answer->grid, &answer->out);
-        if (!sink_offer(sink, &answer->out, err))
-            return;
-    }
-    /* The rows before a failure are written too. */
-    runnel_error write_error = { 0 };
-    grid_print(&answer->grid, &answer->out);
-    if (sql_check(session->database, status, err) || answer->out.size)
-        sink_write(sink, &answer->out, &write_error);
-    if (failed(&write_error))
-        fail_with(err, &write_error);
-}
 
 static enum sql_type declared_type(sqlite3_stmt *statement, int column)
 {
@@ -132,15 +34,18 @@ static bool give_titles(struct answer *answer, int count, const struct sql_recei
     struct sql_title *titles = calloc((size_t)count, sizeof *titles);
     if (!titles)
         return fail_memory(err);
-    for (int i = 0; i < count; i++)
-        titles[i] = (struct sql_title){ title_of(answer, i), declared_type(answer->statement, i) };
-    bool ok =
-        buffer_check(&answer->out, err) && receiver->begin(receiver->context, titles, (size_t)count, err);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        titles[i].name = sqlite3_column_name(answer->as_written, i);
+        titles[i].type = declared_type(answer->statement, i);
+        ok = titles[i].name || fail_memory(err);
+    }
+    ok = ok && receiver->begin(receiver->context, titles, (size_t)count, err);
     free(titles);
     return ok;
 }
 
-static void give_rows(struct session *session, struct answer *answer, const struct sql_receiver *receiver,
+static bool give_rows(struct session *session, struct answer *answer, const struct sql_receiver *receiver,
                       runnel_error *err)
 {
     int count = sqlite3_column_count(answer->statement), status = sqlite3_step(answer->statement);
@@ -156,18 +61,19 @@ static void give_rows(struct session *session, struct answer *answer, const stru
              sql_check(session->database, status = sqlite3_step(answer->statement), err);
     }
     free(cells);
+    return ok && (!count || !receiver->end || receiver->end(receiver->context, err));
 }
 
 /* Columns are known only of the tables that the query has named. */
 static const char *hint_at_name(const struct schema *schema, const char *message,
                                 struct suggestion *suggestion)
 {
-    static const char no_table[] = "no such table: ", no_column[] = "no such column: ";
-    bool is_table = strncmp(message, no_table, strlen(no_table)) == 0;
-    if (!is_table && strncmp(message, no_column, strlen(no_column)) != 0)
+    const char *table = after_prefix(message, "no such table: ");
+    const char *column = after_prefix(message, "no such column: "), *dot = strrchr(message, '.');
+    const bool is_table = table != NULL;
+    if (!table && !column)
         return "";
-    const char *dot = strrchr(message, '.');
-    suggestion->typed = dot && !is_table ? dot + 1 : message + strlen(is_table ? no_table : no_column);
+    suggestion->typed = table ? table : dot ? dot + 1 : column;
     for (size_t i = 0; i < schema->count; i++) {
         const struct relation *relation = schema->relations[i];
         const char *name = relation->alias && !relation->def ? relation->alias : relation->name,
@@ -252,15 +158,15 @@ static bool prepare_exactly(struct session *session, struct answer *answer, cons
     return !failed(err);
 }
 
-static bool run_statements(const struct sql_input *input, const char *statements, struct destination to,
-                           runnel_error *err)
+bool sql_give_rows(const struct sql_input *input, const char *statements, const struct sql_receiver *receiver,
+                   runnel_error *err)
 {
     if (failed(err) || !sqlite_load(err))
         return false;
     struct session session = { .input = input, .script = statements, .err = err };
     const char *rest = open_session(&session, err) ? statements : "";
-    while (*rest && !failed(err) && !(to.sink && to.sink->is_closed)) {
-        struct answer answer = { .format = to.format };
+    for (bool goes_on = true; goes_on && *rest && !failed(err);) {
+        struct answer answer = { 0 };
         const char *start = rest;
         int status = sqlite3_prepare_v2(session.database, start, -1, &answer.as_written, &rest);
         if (input->is_read_only && (status == SQLITE_AUTH || !sqlite3_stmt_readonly(answer.as_written)))
@@ -268,36 +174,17 @@ static bool run_statements(const struct sql_input *input, const char *statements
                       "only queries may be run here, and no statement that changes anything");
         else if (status != SQLITE_OK)
             refuse_statement(&session, statements, start, err);
-        bool is_ready =
-            !failed(err) && answer.as_written && prepare_exactly(&session, &answer, statements, err);
-        if (is_ready && to.receiver)
-            give_rows(&session, &answer, to.receiver, err);
-        else if (is_ready)
-            write_rows(&session, &answer, to.sink, err);
+        if (!failed(err) && answer.as_written && prepare_exactly(&session, &answer, statements, err))
+            goes_on = give_rows(&session, &answer, receiver, err);
         if (answer.statement != answer.as_written)
             sqlite3_finalize(answer.statement);
         sqlite3_finalize(answer.as_written);
-        buffer_free(&answer.out);
-        buffer_free(&answer.cell);
-        grid_free(&answer.grid);
     }
     sqlite3_close(session.database);
     sqlite3_close(session.copies);
     arena_free(&session.guard.arena);
     schema_free(&session.schema);
     return !failed(err);
-}
-
-bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
-             runnel_error *err)
-{
-    return run_statements(input, statements, (struct destination){ .sink = sink, .format = format }, err);
-}
-
-bool sql_give_rows(const struct sql_input *input, const char *statements, const struct sql_receiver *receiver,
-                   runnel_error *err)
-{
-    return run_statements(input, statements, (struct destination){ .receiver = receiver }, err);
 }
 
 #endif

@@ -95,13 +95,6 @@ static bool refuse(runnel_error *err)
     return fail(err, RUNNEL_UNSUPPORTED, "this build of runnel has no SQL: it was made without libsqlite3");
 }
 
-bool sql_run(const struct sql_input *input, const char *statements, enum sql_format format, struct sink *sink,
-             runnel_error *err)
-{
-    (void)input, (void)statements, (void)format, (void)sink;
-    return refuse(err);
-}
-
 bool sql_give_rows(const struct sql_input *input, const char *statements, const struct sql_receiver *receiver,
                    runnel_error *err)
 {

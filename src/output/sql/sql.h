@@ -23,11 +23,13 @@ struct sql_title {
     enum sql_type type; /* As a table declares it; SQL_NULL if none does, or its values differ. */
 };
 
-/* What is passed to these lasts for the call. A cell's text may be invalid UTF-8. */
+/* What is passed to these lasts for the call. A cell's text may be invalid UTF-8. One that returns false
+ * ends the run, and need not set `err`. */
 struct sql_receiver {
     void *context;
     bool (*begin)(void *context, const struct sql_title *titles, size_t count, runnel_error *err);
     bool (*take_row)(void *context, const struct sql_cell *cells, runnel_error *err);
+    bool (*end)(void *context, runnel_error *err); /* After a statement's last row. May be NULL. */
 };
 
 /* Runs the statements in turn, and hands over the result of each that has columns. */

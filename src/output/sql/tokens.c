@@ -17,8 +17,9 @@ static bool is_in_word(char c)
     return isalnum((unsigned char)c) || c == '_' || c == '$' || c == '.' || c & 0x80;
 }
 
-/* A quote that is doubled makes two tokens of one string, which does no harm here. */
-struct sql_token sql_token_at(const char *at)
+/* The first token at or after `at`. Space and comments are skipped. A quote that is doubled makes two tokens
+ * of one string, which does no harm here. */
+static struct sql_token token_at(const char *at)
 {
     for (at += strspn(at, " \t\n\f\r"); !strncmp(at, "--", 2) || !strncmp(at, "/*", 2);
          at += strspn(at, " \t\n\f\r"))
@@ -36,7 +37,7 @@ struct sql_token sql_token_at(const char *at)
 
 static struct sql_token next_token(struct sql_token token)
 {
-    return sql_token_at(token.text + token.size);
+    return token_at(token.text + token.size);
 }
 
 static bool is_word(struct sql_token token, const char *word)
@@ -49,7 +50,7 @@ static bool is_word(struct sql_token token, const char *word)
 size_t sql_count_word(const char *text, const char *word)
 {
     size_t count = 0;
-    for (struct sql_token token = sql_token_at(text); token.size; token = next_token(token))
+    for (struct sql_token token = token_at(text); token.size; token = next_token(token))
         count += is_word(token, word);
     return count;
 }
@@ -70,7 +71,7 @@ static size_t count_arguments(struct sql_token token)
 size_t sql_most_arguments(const char *text, const char *function)
 {
     size_t most = 0;
-    for (struct sql_token token = sql_token_at(text); token.size; token = next_token(token)) {
+    for (struct sql_token token = token_at(text); token.size; token = next_token(token)) {
         size_t count = is_word(token, function) ? count_arguments(next_token(token)) : 0;
         most = MAX(most, count);
     }

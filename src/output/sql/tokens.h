@@ -9,9 +9,6 @@ struct sql_token {
     size_t size; /* 0 at the end. */
 };
 
-/* The first token at or after `at`. Space and comments are skipped. */
-struct sql_token sql_token_at(const char *at);
-
 size_t sql_count_word(const char *text, const char *word);
 
 /* The most arguments that the text passes to a function of this name. */

@@ -1,5 +1,7 @@
 #include "output/sql/uses.h"
 
+#include "base/text.h"
+
 #if RUNNEL_HAVE_SQLITE
 #include <stdio.h>
 
@@ -13,18 +15,13 @@ bool vm_value_merge(struct vm_value *into, struct vm_value other)
     return into->sources != old.sources || into->kinds != old.kinds || into->origin != old.origin;
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static uint64_t bit_of_source(struct uses *uses, struct wide_source wanted)
 {
     struct sql_guard *guard = uses->guard;
     size_t i = 0;
-    while (i < guard->source_count &&
-           (guard->sources[i].column != wanted.column || !is_same_text(guard->sources[i].name, wanted.name) ||
-            !is_same_text(guard->sources[i].member, wanted.member)))
+    while (i < guard->source_count && (guard->sources[i].column != wanted.column ||
+                                       !texts_are_equal(guard->sources[i].name, wanted.name) ||
+                                       !texts_are_equal(guard->sources[i].member, wanted.member)))
         i++;
     if (i == guard->source_count)
         ARENA_PUSH(&guard->arena, guard->sources, guard->source_count, wanted, uses->err);
@@ -111,7 +108,7 @@ static void order_with(struct uses *uses, struct vm_value a, struct vm_value b, 
 
 void use_in_order(struct uses *uses, struct vm_value a, struct vm_value b, const char *collation)
 {
-    bool is_by_digits = strncmp(collation, "digits", 6) == 0;
+    bool is_by_digits = starts_with(collation, "digits");
     use_in_equality(uses, a, b);
     order_with(uses, a, b, is_by_digits);
     order_with(uses, b, a, is_by_digits);
@@ -229,7 +226,7 @@ struct vm_value use_in_function(struct uses *uses, const char *name, const struc
     if (is_among(name,
                  " group_concat string_agg quote hex lower upper trim ltrim rtrim replace substr substring"
                  " concat concat_ws ") ||
-        strncmp(name, "json", 4) == 0)
+        starts_with(name, "json"))
         return use_as_text(uses, all);
     use_with_hazard(uses, all, HAZARD_ARITHMETIC);
     return (struct vm_value){ .kinds = MAY_BE_INEXACT };

@@ -1,11 +1,11 @@
 /* The pass that builds an index: its frontier and its checkpoints. */
+#include "rt/timing.h"
 #include "system/symbols.h"
 #include "trace/seek_table.h"
 #include "view/index/cache.h"
 #include "view/index/indexer_private.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 enum {
     FRONTIER_NANOSECONDS = 100 * 1000 * 1000,
@@ -23,13 +23,6 @@ struct building {
     uint64_t events_to_checkpoint;
     struct buffer checkpoint;
 };
-
-static int64_t read_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* It is the last observer. Once the clock has stepped back, a time no longer tells where to read from. */
 static void end_run(void *context, const struct event_run *run, runnel_error *err)
@@ -113,13 +106,13 @@ static void read_trace(struct building *building, runnel_error *err)
 {
     struct indexer *indexer = &building->indexer;
     const bool may_wait = trace_is_one_pass(indexer->index->trace);
-    int64_t due = 0;
+    uint64_t due = 0;
     for (unsigned step = 0; pass_step(indexer->pass, err); step++) {
         if (is_checkpoint_due(building))
             save_checkpoint(building, err);
-        if (may_wait || (step % STEPS_PER_CLOCK_READING == 0 && read_clock() >= due)) {
+        if (may_wait || (step % STEPS_PER_CLOCK_READING == 0 && monotonic_now() >= due)) {
             move_frontier(indexer, err);
-            due = read_clock() + FRONTIER_NANOSECONDS;
+            due = monotonic_now() + FRONTIER_NANOSECONDS;
         }
     }
 }
@@ -153,7 +146,7 @@ static void free_indexer(struct indexer *indexer)
 }
 
 /* An index that is quick to build is not worth its room. */
-static bool is_to_be_kept(const struct view_index *index, int64_t building_time)
+static bool is_to_be_kept(const struct view_index *index, uint64_t building_time)
 {
     return index->cache && !(index->is_provisional && *index->is_provisional) &&
            (index->needs_cache || building_time >= LEAST_KEPT_NANOSECONDS);
@@ -205,7 +198,7 @@ bool index_build(struct view_index *index, runnel_error *err)
                                  .latest_time = INT64_MIN,
                                  .events_to_checkpoint = LEAST_CHECKPOINT_EVENTS };
     struct indexer *indexer = &building.indexer;
-    const int64_t start_time = read_clock();
+    const uint64_t start_time = monotonic_now();
     if (failed(err) || index->status.is_complete)
         return !failed(err);
     indexer->guessed_end = index_guess_end(index, err);
@@ -217,7 +210,7 @@ bool index_build(struct view_index *index, runnel_error *err)
         if (indexer_listen(indexer, err) &&
             pass_add(indexer->pass, &(struct observer){ &building, .take = end_run }, err))
             read_trace(&building, err);
-        finish(indexer, is_to_be_kept(index, read_clock() - start_time), err);
+        finish(indexer, is_to_be_kept(index, monotonic_now() - start_time), err);
     }
     free_indexer(indexer);
     buffer_free(&building.checkpoint);

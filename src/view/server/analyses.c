@@ -363,7 +363,7 @@ static void run_sql(struct work *work, runnel_error *err)
     if (select_events(&selected, work, err)) {
         const struct sql_input input = { selected.snapshot->trace, selected.query, .is_read_only = true };
         sql_give_rows(&input, request_text(&work->request, "query"),
-                      &(struct sql_receiver){ &rows, take_titles, take_row }, err);
+                      &(struct sql_receiver){ &rows, take_titles, take_row, NULL }, err);
     }
     buffer_free(&rows.text);
     selected_free(&selected);

@@ -1,5 +1,7 @@
 #include "view/server/server.h"
 
+#include "base/text.h"
+
 #if RUNNEL_HAVE_EVENT
 #include "base/library.h"
 #include "view/server/access.h"
@@ -225,7 +227,7 @@ static void take_request(struct evhttp_request *http, void *context)
         send_refusal(http, STATUS_FOREIGN, "the viewer answers only to 127.0.0.1, localhost and [::1]");
     else if (!origin_is_own(libevent.evhttp_find_header(headers, "Origin"), host))
         send_refusal(http, STATUS_FOREIGN, "the request comes from another site");
-    else if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) != 0)
+    else if (!starts_with(path, API_PREFIX))
         send_file(http, path);
     else if (!authorization_has_token(libevent.evhttp_find_header(headers, "Authorization"), server->token))
         send_refusal(http, STATUS_NO_TOKEN,
