@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import select
 import subprocess
 import tty
 from unittest import mock
@@ -94,6 +95,18 @@ class Terminal(TraceCase):
         for command in ("spans", "cpu"):
             self.assert_harmless(command, trace)
             self.assert_harmless(command, "--json", trace)
+
+    def test_no_progress_is_shown_while_results_go_to_a_pipe(self):
+        (self.root / HOSTILE / HOSTILE).write_bytes(b"\1\0text\0" * 50_000)
+        ours, theirs = pty.openpty()
+        with contextlib.ExitStack() as stack:
+            stack.callback(os.close, ours)
+            stack.callback(os.close, theirs)
+            for words in (["print"], ["sql", "-q", "select * from events"]):
+                command = [os.environ["RUNNEL"], *words, self.root, "-w", "-"]
+                stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs))
+            # Nobody reads the pipes, so both are still running when progress would be due.
+            self.assertEqual(select.select([ours], [], [], 1.5)[0], [])
 
     def test_messages(self):
         (self.root / HOSTILE / HOSTILE).write_bytes(b"\1\0cut")
