@@ -126,8 +126,9 @@ runnel_reader *call_open_reader(struct call *call, runnel_error *err)
         return NULL;
     call->report.is_verbose = options->is_verbose;
     call->report.in_utc = options->in_utc;
-    call->input.live.settings.only_counts &=
-        options->begin.kind == BOUND_NONE && options->end.kind == BOUND_NONE;
+    if (options->headers == HEADERS_WHILE_COUNTING &&
+        (options->begin.kind != BOUND_NONE || options->end.kind != BOUND_NONE))
+        call->input.headers = HEADERS_AT_OPENING;
     call->reader = call_open_source(call, &opts, err);
     if (!call->reader || !select_events(call->reader, options, err))
         return NULL;

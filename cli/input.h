@@ -14,6 +14,7 @@ struct input_options {
     struct time_bound begin, end;
     struct word_list events, excluded;
     struct live_options live;
+    enum header_reading headers; /* Set by a command. */
     struct filter_options filters;
     struct optional_count limit;
     const char *metadata_path, *key_path, *rules_path;

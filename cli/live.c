@@ -74,8 +74,9 @@ static runnel_reader *open_operands(const struct call *call, const runnel_reader
     sigaction(SIGINT, NULL, &old);
     if (awaits_recorder && old.sa_handler == SIG_DFL)
         sigaction(SIGINT, &pass, NULL);
-    runnel_reader *reader =
-        reader_open_tuned(call->operands.words, call->operands.count, opts, &call->input.live.settings, err);
+    runnel_reader *reader = reader_open_tuned(
+        call->operands.words, call->operands.count, opts,
+        (struct trace_tuning){ &call->input.live.settings, .headers = call->input.headers }, err);
     sigaction(SIGINT, &old, NULL);
     return reader;
 }

@@ -49,7 +49,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
     struct json_writer notice_writer = json_result_writer(&notices);
     json_open_array(&notice_writer, NULL, JSON_ONE_LINE);
     call->input.validates = true;
-    call->input.live.settings.only_counts = true;
+    call->input.headers = HEADERS_WHILE_COUNTING;
     call->report.json = as_json ? &notice_writer : NULL;
     uint64_t events = runnel_reader_count(call_open_reader(call, err), err);
     turn_into_finding(&call->report, err);

@@ -6,7 +6,7 @@ static void run(struct call *call, void *settings, runnel_error *err)
 {
     struct buffer line = { 0 };
     (void)settings;
-    call->input.live.settings.only_counts = true;
+    call->input.headers = HEADERS_WHILE_COUNTING;
     buffer_printf(&line, "%" PRIu64 "\n", runnel_reader_count(call_open_reader(call, err), err));
     output_write_whole(call, &line, err);
     buffer_free(&line);

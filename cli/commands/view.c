@@ -138,7 +138,7 @@ static void reset_viewer(struct viewing *viewing, bool is_reopened)
         .is_reopened = is_reopened,
         .notices.sink = { .handler = report_notice, .context = &call->report },
     };
-    call->input.live.settings.may_be_provisional = !is_reopened && can_reopen(call);
+    call->input.headers = !is_reopened && can_reopen(call) ? HEADERS_WHEN_CONFIRMED : HEADERS_AT_OPENING;
 }
 
 static void open_and_show(struct viewing *viewing, runnel_error *err)

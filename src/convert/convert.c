@@ -59,11 +59,9 @@ static bool choose_encryption(const struct conversion *job, bool *encrypts, runn
     for (size_t i = 0; i < catalog->folder_count; i++) {
         const struct trace_folder *folder = catalog->folders[i];
         *encrypts |= has_key && !format->decrypts && model_can_encrypt(folder->model);
-        if (folder->model->seal && !has_key) {
-            error_set(err, RUNNEL_USAGE, "the trace is sealed, so converting it needs its key");
-            error_locate(err, folder->metadata_path, RUNNEL_NO_OFFSET);
-            return false;
-        }
+        if (folder->model->seal && !has_key)
+            return fail_in_file(err, folder->metadata_path, RUNNEL_USAGE,
+                                "the trace is sealed, so converting it needs its key");
     }
     return true;
 }

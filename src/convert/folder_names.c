@@ -1,5 +1,6 @@
 #include "convert/folder_names.h"
 
+#include "base/text.h"
 #include "base/tree.h"
 
 #include <sys/stat.h>
@@ -146,14 +147,13 @@ static bool fill_in(struct buffer *out, const struct model *model, const char *f
 
 static bool env_is(const struct model *model, const char *name, const char *text)
 {
-    const char *value = model_env_text(model, name);
-    return value && strcmp(value, text) == 0;
+    return texts_are_equal(model_env_text(model, name), text);
 }
 
 /* LTTng records when its session was created only since version 2.11. */
 static bool name_lttng_trace(struct buffer *out, const struct model *model)
 {
-    if ((!env_is(model, "tracer_name", "lttng-ust") && !env_is(model, "tracer_name", "lttng-modules")) ||
+    if ((!model_is_from(model, "lttng-ust") && !model_is_from(model, "lttng-modules")) ||
         !fill_in(out, model, "$/$-$/$",
                  (const char *[]){ "hostname", "trace_name", "trace_creation_datetime", "domain" }))
         return false;

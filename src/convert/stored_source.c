@@ -63,8 +63,8 @@ runnel_reader *stored_source_open(struct stored_source *stored, const runnel_rea
     own.notice_context = &stored->notices;
     own.flags &= ~(uint32_t)RUNNEL_STRICT;
     const char *path = stored->path;
-    const struct live_settings settings = { .copy_key = stored->key, .is_copy = true };
-    return reader_open_tuned(&path, 1, &own, &settings, err);
+    return reader_open_tuned(&path, 1, &own,
+                             (struct trace_tuning){ .is_copy = true, .copy_key = stored->key }, err);
 }
 
 void stored_source_remove(const struct stored_source *stored)

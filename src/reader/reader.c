@@ -30,18 +30,19 @@ static runnel_reader *open_reader(struct trace_request *request, runnel_error *e
 }
 
 runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const runnel_reader_opts *opts,
-                                 const struct live_settings *tuning, runnel_error *err)
+                                 struct trace_tuning tuning, runnel_error *err)
 {
     runnel_reader_opts own = { 0 };
     options_copy(&own, sizeof own, opts, err);
-    return open_reader(
-        &(struct trace_request){ paths, count, &own, .live = tuning, .shows_classes = !tuning }, err);
+    return open_reader(&(struct trace_request){ paths, count, &own, .tuning = tuning }, err);
 }
 
 runnel_reader *runnel_reader_open_paths(const char *const *paths, size_t count,
                                         const runnel_reader_opts *opts, runnel_error *err)
 {
-    return reader_open_tuned(paths, count, opts, NULL, err);
+    runnel_reader_opts own = { 0 };
+    options_copy(&own, sizeof own, opts, err);
+    return open_reader(&(struct trace_request){ paths, count, &own, .shows_classes = true }, err);
 }
 
 runnel_reader *runnel_reader_open(const char *path, const runnel_reader_opts *opts, runnel_error *err)

@@ -6,9 +6,9 @@
 
 #include <runnel/reader.h>
 
-/* runnel_reader_open_paths(), with settings that the public options lack. `tuning` may be NULL. */
+/* runnel_reader_open_paths(), with settings that the public options lack. */
 runnel_reader *reader_open_tuned(const char *const *paths, size_t count, const runnel_reader_opts *opts,
-                                 const struct live_settings *tuning, runnel_error *err);
+                                 struct trace_tuning tuning, runnel_error *err);
 
 struct trace *reader_trace(const runnel_reader *reader);
 

@@ -160,14 +160,14 @@ bool trace_rebuild_layouts(struct trace *trace, struct read_context *reading, ru
     return layouts_build(&trace->layouts, reading, &trace->catalog, err);
 }
 
-static bool find_layouts(struct trace *trace, struct read_context *reading,
-                         const struct live_settings *wanted, runnel_error *err)
+static bool find_layouts(struct trace *trace, struct read_context *reading, enum header_reading headers,
+                         runnel_error *err)
 {
-    if (wanted && wanted->only_counts && !trace_is_one_pass(trace) &&
+    if (headers == HEADERS_WHILE_COUNTING && !trace_is_one_pass(trace) &&
         !(trace->flags & RUNNEL_STREAM_INTERSECTION))
         return find_layouts_to_count(trace, reading, err);
     trace->layouts.may_be_provisional =
-        wanted && wanted->may_be_provisional && trace_size(trace) > QUICK_INPUT_BYTES;
+        headers == HEADERS_WHEN_CONFIRMED && trace_size(trace) > QUICK_INPUT_BYTES;
     return layouts_build(&trace->layouts, reading, &trace->catalog, err);
 }
 
@@ -181,18 +181,18 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
         .metadata_path = opts->metadata_path,
         .key = trace->key,
         .allows_clear = opts->flags & RUNNEL_ALLOW_CLEAR,
-        .copy_key = wanted->live ? wanted->live->copy_key : NULL,
+        .copy_key = wanted->tuning.copy_key,
         .clock_shift = trace->clock_shift,
         .preparer = { prepare_folder, trace },
         .access = wanted->access,
         .sink = cursor->reading.sink,
     };
-    trace->excuses_names = wanted->live && wanted->live->is_copy;
+    trace->excuses_names = wanted->tuning.is_copy;
     trace->shows_classes = wanted->shows_classes;
     trace->catalog.is_part = wanted->part != NULL;
     if (opts->rules_path && !rules_load_named(&trace->rules, opts->rules_path, err))
         return false;
-    if (!live_open(cursor, &request, opts, wanted->live, err) || cursor->live)
+    if (!live_open(cursor, &request, opts, wanted->tuning.live, err) || cursor->live)
         return !failed(err);
     if (!catalog_find(&trace->catalog, &request, err) || !catalog_load(&trace->catalog, &request, err) ||
         !rules_load_carried(&trace->rules, &trace->catalog, &request, err) ||
@@ -201,7 +201,7 @@ static bool load(struct trace *trace, struct cursor *cursor, const struct trace_
     trace->settings.window_bytes = window_bytes_among(trace->catalog.file_count);
     trace->batch_room = batch_room_among(trace->catalog.file_count);
     cursor->reading.settings = trace->settings;
-    return find_layouts(trace, &cursor->reading, wanted->live, err) &&
+    return find_layouts(trace, &cursor->reading, wanted->tuning.headers, err) &&
            cuts_load(&trace->catalog, &request, err) &&
            (!(opts->flags & RUNNEL_STREAM_INTERSECTION) || intersect_streams(trace, &cursor->reading, err)) &&
            (!wanted->part || cursor_narrow_to_part(cursor, wanted->part, err));

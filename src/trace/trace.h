@@ -14,13 +14,30 @@ struct live_settings;
 struct rules;
 struct trace;
 
+/* When the packet headers are read that a sample cannot stand in for; see `struct layouts`. */
+enum header_reading {
+    HEADERS_AT_OPENING,
+    HEADERS_WHILE_COUNTING, /* Nothing but cursor_count_provisional() will read it, and with no time range. */
+    HEADERS_WHEN_CONFIRMED, /* For a large trace, only in trace_confirm_layouts(). */
+};
+
+/* What the public options lack. Zero always means the default. */
+struct trace_tuning {
+    const struct live_settings *live;
+    enum header_reading headers;
+    /* The paths hold a stored copy of a source that grew, which may lack names that it would have had later.
+     */
+    bool is_copy;
+    const struct packet_key *copy_key; /* If set, that copy's data files are encrypted with it. */
+};
+
 struct trace_request {
     const char *const *paths;
     size_t path_count;
     const runnel_reader_opts *opts;
-    const struct live_settings *live; /* What the public options lack; may be NULL. */
-    struct field_access *access;      /* Every event will point to it, for the public API. */
-    const runnel_part *part;          /* If set, the one path is this part's file. */
+    struct trace_tuning tuning;
+    struct field_access *access; /* Every event will point to it, for the public API. */
+    const runnel_part *part;     /* If set, the one path is this part's file. */
     bool shows_classes; /* The public API will ask a class for its clock, so each trace needs its own. */
 };
 

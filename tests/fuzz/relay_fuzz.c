@@ -57,7 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         begin_listening();
     if (pthread_create(&relay, NULL, recite, &script) != 0)
         abort();
-    runnel_reader *reader = reader_open_tuned((const char *[]){ url }, 1, &opts, &tuning, &err);
+    runnel_reader *reader =
+        reader_open_tuned((const char *[]){ url }, 1, &opts, (struct trace_tuning){ .live = &tuning }, &err);
     runnel_reader_count(reader, &err);
     runnel_reader_close(reader);
     pthread_join(relay, NULL);

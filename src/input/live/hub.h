@@ -23,9 +23,6 @@ struct live_settings {
     const char *copy_folder;           /* If set, what is read is also stored there, as finished traces. */
     const struct packet_key *copy_key; /* If set, the copy's data files are encrypted with it. */
     bool may_copy;                     /* `copy_folder` may be set after the source has been opened. */
-    bool is_copy; /* The paths hold such a copy, which may lack names that the source would have had later. */
-    bool only_counts;        /* Nothing but runnel_reader_count() will read it, and with no time range. */
-    bool may_be_provisional; /* For a finished trace: see `struct layouts`. */
 };
 
 struct feed;
