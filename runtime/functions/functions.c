@@ -25,10 +25,11 @@ struct address_range {
     uintptr_t start, size;
 };
 
-/* The files that this thread has told of. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     uint32_t generation, calls_left, count;
-    struct address_range known[MOST_KNOWN];
+    struct address_range known[MOST_KNOWN]; /* The files that this thread has told of. */
+    bool has_forked;                        /* It is the child of a fork. */
+    uint32_t own_calls; /* Of such a thread: those that it has entered since, and not left. */
 } self;
 
 /* Counts the changes after which what the threads have told is no longer so, or is in another trace. */
@@ -41,9 +42,16 @@ static void forget_files(void)
     __atomic_add_fetch(&generation, 1, __ATOMIC_RELAXED);
 }
 
+static void after_fork_in_child(void)
+{
+    forget_files();
+    self.has_forked = true;
+    self.own_calls = 0;
+}
+
 __attribute__((constructor)) static void prepare(void)
 {
-    pthread_atfork(NULL, NULL, forget_files);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 /* Another file may be loaded at the same address next. */
@@ -164,12 +172,20 @@ RUNNEL_API void __cyg_profile_func_exit(void *function, void *call_site);
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
     (void)call_site;
+    if (__builtin_expect(self.has_forked, false))
+        self.own_calls++;
     RUNNEL_EVENT_AT(LEVEL_FUNCTION, "func_entry", RUNNEL_FIELD(addr, after_its_file(function)));
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
     (void)call_site;
+    if (__builtin_expect(self.has_forked, false)) {
+        /* A call that was open at the fork is the parent's span. */
+        if (!self.own_calls)
+            return;
+        self.own_calls--;
+    }
     RUNNEL_EVENT_AT(LEVEL_FUNCTION, "func_exit", RUNNEL_FIELD(addr, function));
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -117,8 +117,23 @@ _Static_assert(LEAST_PACKET_BYTES - sizeof(struct packet_head) >
                    EXTENDED_HEADER_BYTES + 1 + RUNNEL_RT_MOST_FIELDS * sizeof(uint64_t) + SLACK_BYTES,
                "an event with empty strings fits in any packet");
 
+/* A scope that was open at a fork is the parent's span, so the child must not end it. */
+static bool ends_scope_of_parent(uint32_t state)
+{
+    if (state < FIRST_CLASS_STATE)
+        return false;
+    const struct payload *payload = &class_payloads[state - FIRST_CLASS_STATE];
+    const bool is_end = state > FIRST_CLASS_STATE && payload[-1].begins_scope;
+    if (is_end && !this_thread.own_scopes)
+        return true;
+    this_thread.own_scopes = this_thread.own_scopes + payload->begins_scope - is_end;
+    return false;
+}
+
 void runnel_rt_trace(uint32_t state, const uint64_t *values)
 {
+    if (__builtin_expect(this_thread.has_forked, false) && ends_scope_of_parent(state))
+        return;
     struct writer *writer = thread_begin_event(&macro_tracer);
     if (!writer)
         return;

@@ -65,6 +65,7 @@ void payload_describe(const runnel_rt_description *site, struct payload *payload
         field->limit_field = NOT_GIVEN;
         field->limit_bytes = UINT32_MAX;
     }
+    payload->begins_scope = site->kind == RUNNEL_RT_SCOPE;
     payload->least_bytes = payload->has_message = site->kind == RUNNEL_RT_LOG;
     if (payload->has_message)
         apply_format(site->name, payload);

@@ -21,7 +21,8 @@ struct stored_field {
 /* All that it takes to write an event of a class. */
 struct payload {
     uint8_t count, string_count;
-    uint8_t has_message;  /* It starts with an empty string. */
+    uint8_t has_message; /* It starts with an empty string. */
+    uint8_t begins_scope;
     uint32_t least_bytes; /* With every string empty. */
     struct stored_field fields[RUNNEL_RT_MOST_FIELDS];
 };

@@ -80,6 +80,8 @@ bool threads_forget(void)
 {
     arriving = 0;
     this_thread.slots = NULL;
+    this_thread.has_forked = true;
+    this_thread.own_scopes = 0;
     return this_thread.depth;
 }
 

@@ -39,6 +39,8 @@ struct thread_state {
     struct writer_slot *volatile slots; /* Changed only with signals blocked. */
     volatile uint32_t depth;            /* How many events have begun and not ended. */
     bool is_exiting;                    /* Nothing would free a slot later, so each event frees its own. */
+    bool has_forked;                    /* It is the child of a fork. */
+    uint32_t own_scopes;                /* Of such a thread: those that it has begun since, and not ended. */
 };
 
 extern RT_THREAD_LOCAL struct thread_state this_thread;

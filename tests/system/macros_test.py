@@ -203,6 +203,14 @@ class Libraries(MacrosTest):
         self.succeed(RUNNEL, "export", self.out, "-w", self.work / "calls.json")
         self.assertIn('"second"', (self.work / "calls.json").read_text())
 
+    def test_a_child_does_not_end_the_spans_of_its_parent(self):
+        runnel, program = Path(PLAIN_BUILD, "runnel"), Path(PLAIN_BUILD, "tests/macro_forking")
+        self.succeed(runnel, "record", "--functions", "-w", self.out, "--", program)
+        report = json.loads(self.succeed(RUNNEL, "spans", "--json", self.out).stdout)
+        counts = {row["name"]: row["count"] for row in report["spans"]}
+        self.assertEqual(counts, {"main": 1, "outer": 1, "work": 2, "inner": 2})
+        self.assertEqual((report["unmatched_begins"], report["unmatched_ends"]), (0, 0))
+
     def test_each_recording_chooses_anew(self):
         first, second = self.work / "first", self.work / "second"
         self.succeed(HOSTING, "choices", PLUGINS[0], first, second)
