@@ -236,7 +236,7 @@ static void take_samples(void *context, const struct event_run *run, runnel_erro
             by->is_selected && by->is_in_range ? class_of(stacks, event->plan, err) : NULL;
         if (!own || !own->has_chain || (!own->source && !add_source(stacks, own, event->plan->cls, err)))
             continue;
-        struct stack_node *base = stacks_base(stacks, own->source, by->thread, &by->who, err);
+        struct stack_node *base = stacks_base(stacks, own->source, by->thread, &by->who, event->time, err);
         struct stack_node *node = node_of_chain(stacks, own, base, event, by->thread, err);
         if (node)
             node->self++;

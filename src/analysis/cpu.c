@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
+static const char history_title[] = "CPU history";
+
 static void add_run(void *context, const struct cpu_run *run, runnel_error *err)
 {
     struct cpu_usage *usage = context;
     uint64_t time = (uint64_t)run->end - (uint64_t)run->begin;
+    if (UNLIKELY(usage->keeps_history))
+        cpu_history_add(&usage->history, run, err);
     if (run->thread->is_idle || !run->is_selected) {
         uint64_t *total = run->thread->is_idle ? &usage->idle_time : &usage->unselected_time;
         *total = add_saturating(*total, time);
@@ -89,10 +93,12 @@ static void list_shares(struct cpu_usage *usage, runnel_error *err)
     usage->by_thread = (struct array){ 0 };
     for (size_t i = 0; i < room && !failed(err); i++) {
         struct cpu_share *share = usage->shares[i];
-        const struct process *process = share ? share->thread->process : NULL;
         if (!share)
             continue;
-        /* A state dump may tell a thread's process after its last run. */
+        /* A state dump may tell a thread's process after its last run. What only reading past the range has
+         * told does not count, as that goes on for no certain time. */
+        const struct process *process =
+            thread_process_at(share->thread, share->who.upid >= 0 ? INT64_MAX : pass_end(usage->pass));
         if (process) {
             share->who.pid = process->pid;
             share->who.upid = process->upid;
@@ -105,40 +111,41 @@ static void list_shares(struct cpu_usage *usage, runnel_error *err)
     sort_by_time(usage, err);
 }
 
-static void describe_totals(struct section *section, void *context)
-{
-    struct cpu_usage *usage = context;
-    serialize_u64(&section->serializer, &usage->idle_time);
-    serialize_u64(&section->serializer, &usage->unknown_time);
-}
-
 static void save(void *context, enum save_moment moment, struct buffer *out, runnel_error *err)
 {
     struct cpu_usage *usage = context;
-    if (moment == SAVE_SUMMARY)
-        checkpoint_save(out, "CPU totals", pass_system(usage->pass), describe_totals, usage, err);
+    if (moment == SAVE_SUMMARY && usage->keeps_history)
+        checkpoint_save(out, history_title, pass_system(usage->pass), cpu_history_describe, &usage->history,
+                        err);
 }
 
-/* A cut of some threads lacks the switches of the others. It has stored how much of their time was idle, and
- * how much was unknown, which holds for its whole range. */
-static void use_stored_totals(struct cpu_usage *usage, uint64_t rest, runnel_error *err)
+/* A cut of some threads lacks the switches of the others, so its own runs do not tell how the `rest` of the
+ * time was spent. */
+static void use_stored_history(struct cpu_usage *usage, uint64_t rest, runnel_error *err)
 {
     const struct catalog *catalog = trace_catalog(pass_trace(usage->pass));
-    const struct query *query = pass_query(usage->pass);
     const struct cut *cut = catalog->cut_count == 1 ? catalog->cuts[0] : NULL;
-    struct cpu_usage stored = { .unknown_time = UINT64_MAX };
+    struct cpu_history *history = &usage->history;
+    uint64_t idle = 0, busy = 0;
     for (size_t i = 0; cut && i < catalog->folder_count; i++)
         cut = catalog->folders[i]->cut == cut ? cut : NULL;
-    if (!cut || !cut->is_usable || !cut_selects_threads(cut) || cut->lacks_switches ||
-        query->limit != UINT64_MAX || time_clamp(query->range.begin) > cut->begin ||
-        time_clamp(query->range.end) < cut->end)
+    if (!cut || !cut->is_usable || !cut_selects_threads(cut) || cut->lacks_switches)
         return;
-    checkpoint_load(&cut->state, "CPU totals", pass_system(usage->pass), describe_totals, &stored, err);
-    if (stored.idle_time > rest || stored.unknown_time > rest - stored.idle_time)
+    cpu_history_free(history);
+    checkpoint_load(&cut->state, history_title, pass_system(usage->pass), cpu_history_describe, history, err);
+    cpu_history_clip(history, (struct traced_time){ time_clamp(pass_query(usage->pass)->range.begin),
+                                                    pass_end(usage->pass) });
+    for (size_t i = 0; i < history->count; i++) {
+        idle = add_saturating(idle, history->stretches[i].idle);
+        busy = add_saturating(busy, history->stretches[i].busy);
+    }
+    for (size_t i = 0; i < usage->count; i++)
+        busy -= MIN(busy, usage->shares[i]->time);
+    if (add_saturating(idle, busy) > rest)
         return;
-    usage->idle_time = stored.idle_time;
-    usage->unknown_time = stored.unknown_time;
-    usage->unselected_time = rest - stored.idle_time - stored.unknown_time;
+    usage->idle_time = idle;
+    usage->unselected_time = busy;
+    usage->unknown_time = rest - idle - busy;
 }
 
 static enum class_use use_of_interrupts(void *context, const struct event_class *cls)
@@ -188,7 +195,7 @@ static void finish(void *context, const struct scheduled_time *time, runnel_erro
     for (size_t i = 0; i < usage->count; i++)
         rest -= MIN(rest, usage->shares[i]->time);
     usage->unknown_time = rest - MIN(rest, add_saturating(usage->idle_time, usage->unselected_time));
-    use_stored_totals(usage, rest, err);
+    use_stored_history(usage, rest, err);
     if (!knows_interrupts(usage))
         usage->interrupt_time = -1;
     if (usage->finish && !failed(err))
@@ -219,6 +226,7 @@ bool cpu_usage_begin(struct cpu_usage *usage, struct pass *pass, runnel_error *e
 void cpu_usage_free(struct cpu_usage *usage)
 {
     cpu_runs_free(&usage->runs);
+    cpu_history_free(&usage->history);
     kernel_calls_free(&usage->calls);
     free((void *)usage->shares);
     array_free(&usage->by_thread);

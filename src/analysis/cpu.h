@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_CPU_H
 #define ANALYSIS_CPU_H
 
-#include "analysis/cpu_runs.h"
+#include "analysis/cpu_history.h"
 #include "analysis/kernel_calls.h"
 
 /* Of a process, `who` has no tid. A thread whose process is not known stands alone. */
@@ -18,6 +18,7 @@ struct cpu_usage {
     /* The caller sets these in a zeroed structure. */
     bool is_by_process, counts_interrupts;
     bool is_optional;                                           /* A trace with no scheduler is no error. */
+    bool keeps_history;                                         /* For a cut by threads to store. */
     void (*finish)(struct cpu_usage *usage, runnel_error *err); /* May be NULL. */
 
     /* These are set when the pass ends. Their names last as long as it does. */
@@ -33,6 +34,7 @@ struct cpu_usage {
 
     /* Private. */
     struct cpu_runs runs;
+    struct cpu_history history;
     struct kernel_calls calls;
     runnel_error failure;
     struct pass *pass;

@@ -153,11 +153,10 @@ static void describe_edges(struct section *section, void *context)
         serialize_bool(&section->serializer, &is_idle);
         if (is_saving || !run.cpu)
             continue;
-        /* A cut by process lacks the forks of others that had the same tid, and so counts fewer of them. */
-        struct thread *older = run.thread->older;
-        if (run.thread->is_hidden && older && !older->is_hidden &&
-            (!older->has_ended || older->end > run.begin))
-            run.thread = older;
+        /* The switch that ends the run, which is not in the cut, may be the first to tell the process. */
+        if (run.who.pid >= 0 && !run.thread->process &&
+            threads_set_pid(&section->system->threads, run.thread, run.who.pid, INT64_MAX, section->err))
+            run.who.upid = run.thread->process->upid;
         run.thread->is_idle = is_idle;
         run.is_selected = pass_selects_thread(runs->pass, &run.who, section->err);
         give_edge(runs, run, section->err);

@@ -49,14 +49,14 @@ static void come_back(struct stacks *stacks, struct absence *absence, int64_t ti
 }
 
 /* NULL if the thread is not selected. */
-static struct stack_node *base_of_leaving(struct stacks *stacks, const struct event_thread *own,
+static struct stack_node *base_of_leaving(struct stacks *stacks, const struct event_thread *own, int64_t time,
                                           runnel_error *err)
 {
     const struct thread *thread = own->leaving;
     const runnel_thread who = own->thread == thread ? own->who : thread_describe(thread, own->who.cpu);
     if (!(own->thread == thread ? own->is_selected : pass_selects_thread(stacks->pass, &who, err)))
         return NULL;
-    return stacks_base(stacks, stacks->timed, thread, &who, err);
+    return stacks_base(stacks, stacks->timed, thread, &who, time, err);
 }
 
 static void leave(struct stacks *stacks, struct absence *absence, const runnel_event *event,
@@ -69,7 +69,7 @@ static void leave(struct stacks *stacks, struct absence *absence, const runnel_e
         return;
     stacks->unreturned_count +=
         absence->thread && absence->node && absence->told_by == event->plan->cls && own->is_in_range;
-    struct stack_node *base = base_of_leaving(stacks, own, err);
+    struct stack_node *base = base_of_leaving(stacks, own, event->time, err);
     struct stack_node *node = !base ? NULL
                               : uses_spans(stacks)
                                   ? node_of_spans(stacks, base, own->leaving, event->time, err)
@@ -120,7 +120,8 @@ static void take_switch_sample(struct stacks *stacks, const runnel_event *event,
         return;
     }
     struct stack_node *base =
-        own->is_selected ? stacks_base(stacks, stacks->timed, own->thread, &own->who, err) : NULL;
+        own->is_selected ? stacks_base(stacks, stacks->timed, own->thread, &own->who, event->time, err)
+                         : NULL;
     absence->sampled = base ? call_chain_node(stacks, base, event, own->thread, err) : NULL;
 }
 
@@ -198,7 +199,7 @@ static void load(void *context, const struct checkpoint *checkpoint, runnel_erro
             return;
         }
         const struct event_thread own = { .who.cpu = MAX(thread->left_cpu->number, -1), .leaving = thread };
-        struct stack_node *node = base_of_leaving(stacks, &own, err);
+        struct stack_node *node = base_of_leaving(stacks, &own, INT64_MAX, err);
         if (node && uses_spans(stacks))
             node = node_of_spans(stacks, node, thread, thread->left_time, err);
         else if (node)

@@ -1,5 +1,6 @@
 /* Setting the pairer up, and what is still open at the end. */
 #include "analysis/pairer_private.h"
+#include "system/syscalls.h"
 #include "trace/learn_symbols.h"
 
 #include <inttypes.h>
@@ -22,6 +23,12 @@ void pairer_each_stack(const struct pairer *pairer, void (*visit)(void *context,
             visit(context, (struct span_stack *)tables[i]->items + j);
 }
 
+bool span_is_exit(const struct open_span *span)
+{
+    const char *colon = span->action->family.is_syscall ? strchr(span->name->text, ':') : NULL;
+    return colon && syscall_exits(colon + 1);
+}
+
 struct finishing {
     struct pairer *pairer;
     uint64_t doubted_count;
@@ -41,6 +48,14 @@ static const struct loss_window *losses_for(const struct pairer *pairer, const s
                                                                              : &pairer->system->all_losses;
 }
 
+/* With no scheduler's events, only this tells that a thread is gone. INT64_MAX if it has made none. */
+static int64_t find_exit_call(const struct pairer *pairer, const struct thread *thread)
+{
+    const struct span_stack *stack = pairer_thread_stack(pairer, thread);
+    const struct open_span *top = stack && stack->count ? &stack->items[stack->count - 1] : NULL;
+    return top && span_is_exit(top) ? top->begin : INT64_MAX;
+}
+
 /* Until when the span can have been open: the end of its host's trace or of the range, or its thread's exit.
  */
 static int64_t find_edge(const struct pairer *pairer, const struct open_span *span, runnel_error *err)
@@ -52,6 +67,8 @@ static int64_t find_edge(const struct pairer *pairer, const struct open_span *sp
         span->thread && span->thread->host_thread ? span->thread->host_thread : span->thread;
     if (span->action->family.owner == OWNED_BY_THREAD && thread && thread->end != TIME_NONE)
         edge = MIN(edge, thread->end);
+    else if (span->action->family.owner == OWNED_BY_THREAD && thread && !host->has_switches)
+        edge = MIN(edge, find_exit_call(pairer, span->thread));
     return MAX(edge, span->begin);
 }
 
@@ -89,7 +106,7 @@ static void report_open(struct finishing *finishing, const struct open_span *spa
     struct pairer *pairer = finishing->pairer;
     const int64_t until = find_open_end(pairer, span, finishing->err);
     bool is_known = until != TIME_NONE;
-    pairer->unmatched_begins += span->is_selected && !span->is_early;
+    pairer->unmatched_begins += span->is_selected && !span->is_early && !span_is_exit(span);
     if (!span->is_selected || !pairer->listener.open || failed(finishing->err) ||
         (is_known && until < pass_range(pairer->pass, span->cpu->host).begin))
         return;

@@ -18,6 +18,9 @@ static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, cons
                   : ARRAY_AT(&pairer->cpu_stacks, struct span_stack, cpu->index);
 }
 
+/* Whether it is a system call that never returns. */
+bool span_is_exit(const struct open_span *span);
+
 /* Calls `visit` for each stack. */
 void pairer_each_stack(const struct pairer *pairer, void (*visit)(void *context, struct span_stack *stack),
                        void *context);

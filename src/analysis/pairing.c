@@ -1,5 +1,6 @@
 /* What one event does to the open spans. */
 #include "analysis/pairer_private.h"
+#include "system/syscalls.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,9 @@ struct pairing {
     const runnel_event *event;
     const struct event_thread *own;
     runnel_error *err;
+    const struct host
+        *host; /* Of the last event outside the range, with the time at which its range begins. */
+    int64_t range_begin;
 };
 
 static ALWAYS_INLINE void release(struct pairer *pairer, struct open_span *span)
@@ -26,7 +30,7 @@ static void discard(const struct pairing *pairing, struct open_span *span)
 {
     struct pairer *pairer = pairing->pairer;
     bool counts = span->is_selected && !span->is_early;
-    pairer->unmatched_begins += counts;
+    pairer->unmatched_begins += counts && !span_is_exit(span);
     if (counts && pairer->listener.discarded)
         pairer->listener.discarded(pairer->listener.context, span, pairing->err);
     release(pairer, span);
@@ -400,6 +404,29 @@ static bool pair_by_key(const struct pairing *pairing, const struct span_action 
     return action->is_end ? alike && end_keyed(pairing, action, alike) : begin_keyed(pairing, action, alike);
 }
 
+/* A new thread returns from the call that its parent made, with the result 0. */
+static bool is_childs_return(const struct pairing *pairing, const struct span_action *action)
+{
+    const runnel_event *event = pairing->event;
+    const char *name = strrchr(action->event_name, '_');
+    uint64_t number, result;
+    name = name ? name + 1 : NULL;
+    if (action->family.is_numbered && probe_bits(action->keys, pairing->access, event, &number))
+        name = syscall_name(pairing->own->cpu->host->machine, number);
+    if (!syscall_forks(name))
+        return false;
+    const struct probe probe = probe_for_payload(event->plan, "ret");
+    return probe_bits(&probe, pairing->access, event, &result) && !result;
+}
+
+static NEVER_INLINE void count_unmatched(const struct pairing *pairing, const struct span_action *action)
+{
+    if (!action->is_end)
+        pairing->pairer->unmatched_begins++;
+    else if (!action->family.is_syscall || !is_childs_return(pairing, action))
+        pairing->pairer->unmatched_ends++;
+}
+
 /* Returns whether the event is now part of a span. */
 static ALWAYS_INLINE bool act(const struct pairing *pairing, const struct span_action *action)
 {
@@ -410,9 +437,8 @@ static ALWAYS_INLINE bool act(const struct pairing *pairing, const struct span_a
         return false;
     bool is_keyed = span_owner_is_key(action->family.owner);
     bool is_taken = is_keyed ? pair_by_key(pairing, action) : pair_by_owner(pairing, action);
-    if (!is_taken)
-        *(action->is_end ? &pairer->unmatched_ends : &pairer->unmatched_begins) +=
-            own->is_selected && own->is_in_range;
+    if (!is_taken && own->is_selected && own->is_in_range)
+        count_unmatched(pairing, action);
     return is_taken;
 }
 
@@ -426,14 +452,17 @@ static NEVER_INLINE void learn_names(const struct pairing *pairing, const struct
 }
 
 /* Events before the range are paired too if all of them are read, so that spans which it cuts are known. */
-static NEVER_INLINE bool is_paired_early(const struct pairing *pairing)
+static ALWAYS_INLINE bool is_paired_early(struct pairing *pairing)
 {
-    struct pass *pass = pairing->pairer->pass;
-    return pairing->pairer->pairs_early &&
-           pairing->event->time < pass_range(pass, pairing->own->cpu->host).begin;
+    const struct host *host = pairing->own->cpu->host;
+    if (UNLIKELY(pairing->host != host)) {
+        pairing->host = host;
+        pairing->range_begin = pass_range(pairing->pairer->pass, host).begin;
+    }
+    return pairing->pairer->pairs_early && pairing->event->time < pairing->range_begin;
 }
 
-static ALWAYS_INLINE void take_event(const struct pairing *pairing)
+static ALWAYS_INLINE void take_event(struct pairing *pairing)
 {
     struct pairer *pairer = pairing->pairer;
     const runnel_event *event = pairing->event;

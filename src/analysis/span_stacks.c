@@ -53,14 +53,14 @@ struct stack_node *span_stack_node(struct stacks *stacks, struct stack_node *bas
 
 /* An interrupt is no part of the thread that it stopped. */
 static ALWAYS_INLINE struct stack_node *base_of(struct stacks *stacks, const struct open_span *span,
-                                                runnel_error *err)
+                                                int64_t time, runnel_error *err)
 {
     if (LIKELY(span->action->family.owner == OWNED_BY_THREAD))
-        return stacks_base(stacks, stacks->timed, span->thread, &span->who, err);
+        return stacks_base(stacks, stacks->timed, span->thread, &span->who, time, err);
     runnel_thread who = UNKNOWN_THREAD;
     who.cpu = span->who.cpu;
     who.host = span->who.host;
-    return stacks_base(stacks, stacks->timed, NULL, &who, err);
+    return stacks_base(stacks, stacks->timed, NULL, &who, time, err);
 }
 
 static void share_out(void *context, struct span_stack *stack, const struct stack_change *change,
@@ -76,7 +76,8 @@ static void share_out(void *context, struct span_stack *stack, const struct stac
     stack->last_change = change->time;
     stacks->doubted_count += change->first_certain != 0;
     if (change->time <= since || change->first_certain == stack->count ||
-        !find_nodes(stacks, base_of(stacks, top, err), stack, change->first_certain, stack->count, err))
+        !find_nodes(stacks, base_of(stacks, top, change->time, err), stack, change->first_certain,
+                    stack->count, err))
         return;
     int64_t until = change->time;
     for (uint32_t i = stack->count; i-- > change->first_certain && until > since;) {

@@ -76,20 +76,22 @@ static NEVER_INLINE struct stack_node *find_base(struct stacks *stacks, struct s
 }
 
 /* A process's name may have changed since the event, so the event's own counts where it is the leader's. */
-static ALWAYS_INLINE const char *name_of_process(const struct thread *thread, const runnel_thread *who)
+static ALWAYS_INLINE const char *name_of_process(const struct stacks *stacks, const struct thread *thread,
+                                                 const runnel_thread *who, int64_t time)
 {
     if (thread && thread->is_idle)
         return "idle";
-    const char *name =
-        thread && thread->process && who->tid != who->pid ? process_name(thread->process) : NULL;
+    const struct process *process = thread && who->tid != who->pid ? thread_process_at(thread, time) : NULL;
+    const char *name = process ? process_name_at(&pass_system(stacks->pass)->threads, process, time) : NULL;
     return name ? name : who->name;
 }
 
 struct stack_node *stacks_base(struct stacks *stacks, struct stack_source *source,
-                               const struct thread *thread, const runnel_thread *who, runnel_error *err)
+                               const struct thread *thread, const runnel_thread *who, int64_t time,
+                               runnel_error *err)
 {
     struct recent_base *base = ARRAY_AT(&stacks->bases, struct recent_base, thread ? thread->index + 1 : 0);
-    const char *name = name_of_process(thread, who);
+    const char *name = name_of_process(stacks, thread, who, time);
     const int64_t cpu = thread ? -1 : who->cpu;
     if (!base) {
         fail_memory(err);

@@ -8,9 +8,10 @@
 
 struct stack_source *stacks_source(struct stacks *stacks, const char *name, runnel_error *err);
 
-/* The node under which a thread's stacks go. `thread` may be NULL. */
+/* The node under which a thread's stacks go at that time. `thread` may be NULL. */
 struct stack_node *stacks_base(struct stacks *stacks, struct stack_source *source,
-                               const struct thread *thread, const runnel_thread *who, runnel_error *err);
+                               const struct thread *thread, const runnel_thread *who, int64_t time,
+                               runnel_error *err);
 
 /* From call_chains.c. */
 

@@ -36,16 +36,17 @@ static ALWAYS_INLINE const struct sched_class *class_of(struct states *states, c
     return LIKELY(cls && cls->is_bound) ? cls : bind_class(states, plan, err);
 }
 
-static ALWAYS_INLINE bool has_all_switches(const struct states *states, const struct thread *thread)
+static ALWAYS_INLINE bool has_all_switches(const struct states *states, const struct thread *thread,
+                                           int64_t time)
 {
     const struct cut *cut = states->cut;
-    return LIKELY(!cut) || cut_has_switches_of(cut, thread);
+    return LIKELY(!cut) || cut_has_switches_at(cut, thread, MIN(time, states->range.end));
 }
 
 static ALWAYS_INLINE void give(struct states *states, struct state_interval *interval, bool is_at_edge,
                                runnel_error *err)
 {
-    if (!has_all_switches(states, interval->thread))
+    if (!has_all_switches(states, interval->thread, interval->end))
         return;
     if (UNLIKELY(states->planned_cut)) {
         states_keep_for_cut(states, interval, is_at_edge, err);
@@ -96,13 +97,17 @@ struct ending {
     const struct cpu *cpu;
     struct wake_up wake_up;
     bool is_at_edge;
+    const char *name; /* The thread's at that time, if the event tells it. */
 };
 
 static ALWAYS_INLINE void end_state(struct states *states, struct thread *thread,
                                     struct current_state *current, const struct ending *ending,
                                     runnel_error *err)
 {
-    const char *name = current->name ? current->name : thread->name ? thread->name : thread->woken_name;
+    const char *name = current->name  ? current->name
+                       : ending->name ? ending->name
+                       : thread->name ? thread->name
+                                      : thread->woken_name;
     int64_t known = MAX(current->since, MIN(ending->known_until, ending->time));
     bool is_whole = known >= ending->time,
          is_at_edge = ending->is_at_edge || ending->time > states->range.end;
@@ -294,7 +299,8 @@ static ALWAYS_INLINE void switch_in(const struct state_change *change, struct th
     struct current_state *current = find_state(change, thread);
     if (!current)
         return;
-    struct ending ending = { change->event->time, .state = current->state };
+    struct ending ending = { change->event->time, .state = current->state,
+                             .name = change->own->entering_name };
     if (UNLIKELY(current->state == STATE_RUNNING)) {
         end_unseen(change, thread, current, ending.time);
     } else if (current->state) {
@@ -458,6 +464,7 @@ static ALWAYS_INLINE void take_event(struct state_change *change)
 void states_take(void *context, const struct event_run *run, runnel_error *err)
 {
     struct state_change change = { context, .err = err };
+    change.states->host = NULL; /* A limit may have moved the end of its range. */
     for (size_t i = 0; i < run->count && !failed(err); i++) {
         change.event = run->events[i];
         change.own = &run->threads[i];
@@ -471,7 +478,7 @@ void states_take(void *context, const struct event_run *run, runnel_error *err)
 
 int64_t states_running_since(const struct states *states, const struct thread *thread)
 {
-    if (thread->index >= states->by_thread.capacity || !has_all_switches(states, thread))
+    if (thread->index >= states->by_thread.capacity || !has_all_switches(states, thread, states->now))
         return INT64_MAX;
     const struct current_state *current =
         (const struct current_state *)states->by_thread.items + thread->index;

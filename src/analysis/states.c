@@ -19,6 +19,11 @@ runnel_thread state_interval_who(const struct state_interval *interval)
     runnel_thread who =
         thread_describe(interval->thread, interval->cpu ? MAX(interval->cpu->number, -1) : -1);
     who.name = interval->name;
+    /* The system may have followed later events already. */
+    const int64_t time = interval->begin < interval->end ? interval->end : INT64_MAX;
+    who.tid = thread_tid_at(interval->thread, time);
+    if (!thread_process_at(interval->thread, time))
+        who.pid = who.upid = -1;
     return who;
 }
 
@@ -131,6 +136,7 @@ static void finish(void *context, runnel_error *err)
 {
     struct states *states = context;
     const struct threads *threads = &states->system->threads;
+    states->host = NULL; /* A limit may have moved the end of its range. */
     states_give_stored(states, err);
     for (size_t i = 0; i < MIN(threads->count, states->by_thread.capacity) && !failed(err); i++)
         states_end_at_edge(states, threads->list[i], err);

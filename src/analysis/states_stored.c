@@ -20,15 +20,15 @@ struct unrecorded_cpu {
 void states_keep_for_cut(struct states *states, const struct state_interval *interval, bool is_at_edge,
                          runnel_error *err)
 {
-    const struct query *query = pass_query(states->pass);
+    const struct cut *cut = states->planned_cut;
     struct state_interval kept = *interval;
     kept.end = MIN(kept.end, states->range.end);
     if (MAX(kept.begin, states->range.begin) >= kept.end)
         return;
     if (is_at_edge) {
         ARENA_PUSH(&states->arena, states->last_states, states->last_state_count, kept, err);
-    } else if (query_filters(query) && (kept.wake_up.waker || kept.wake_up.cause) &&
-               (!query_selects_threads(query) || cut_may_have_thread(states->planned_cut, kept.thread))) {
+    } else if ((cut_selects_threads(cut) || cut->lacks_events) &&
+               (kept.wake_up.waker || kept.wake_up.cause) && cut_may_have_thread(cut, kept.thread)) {
         const struct stored_wake_up stored = { kept.end, kept.thread->first_tid, kept.wake_up };
         ARENA_PUSH(&states->arena, states->kept_wake_ups, states->kept_wake_up_count, stored, err);
     }
@@ -215,11 +215,6 @@ static void describe_wake_ups(struct section *section, void *context)
 /* It takes the place of the state that the cut's own events leave the thread in. */
 static void give_last_state(struct states *states, struct state_interval *last, runnel_error *err)
 {
-    /* A cut by process lacks the forks of others that had the same tid, and so counts fewer of them. */
-    struct thread *older = last->thread->older;
-    if (last->thread->is_hidden && older && !older->is_hidden &&
-        (!older->has_ended || older->end > last->begin))
-        last->thread = older;
     struct current_state *current = current_state_of(states, last->thread, err);
     if (!current || last->state == STATE_UNSEEN || last->state == STATE_OFF_CPU)
         return;

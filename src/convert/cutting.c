@@ -18,7 +18,8 @@ struct planning {
     struct cpu_usage usage;
     struct states states;
     struct ros2_tracker ros2;
-    runnel_error failure;
+    bool lacks_old_threads; /* The state at the cut's start was saved without some that turned out to matter.
+                             */
 };
 
 static void add_key(struct cutting *cutting, struct map *map, uint64_t key, const void *value,
@@ -56,16 +57,23 @@ static uint64_t begin_key(const struct thread *thread, int64_t time)
 static void note_partners(void *context, const struct open_span *span, const struct span_end *end,
                           runnel_error *err)
 {
-    struct cutting *cutting = ((struct planning *)context)->cutting;
+    struct planning *planning = context;
+    struct cutting *cutting = planning->cutting;
     const enum span_owner owner = span->action->family.owner;
     const bool has_new_tid = owner == OWNED_BY_THREAD && span->thread &&
                              span->thread->tid_since != TIME_NONE && span->thread->tid_since >= span->begin;
     if (!cut_selects_threads(&cutting->cut) || !end->event || !(has_new_tid || span_owner_is_key(owner)))
         return;
     add_key(cutting, &cutting->partners, event_place(end->event), cutting, err);
-    if (!span->is_selected)
-        add_key(cutting, &cutting->partners, has_new_tid ? begin_key(span->thread, span->begin) : span->key,
-                cutting, err);
+    if (!span->is_selected && !has_new_tid)
+        add_key(cutting, &cutting->partners, span->key, cutting, err);
+    /* The spans that it is inside give it its depth. */
+    const struct span_stack *stack =
+        has_new_tid ? pairer_thread_stack(&planning->pairer, span->thread) : NULL;
+    for (uint32_t i = 0; stack && i < stack->count; i++)
+        if (!stack->items[i].is_selected && (&stack->items[i] == span || !cutting->cut.lacks_events))
+            add_key(cutting, &cutting->partners, begin_key(span->thread, stack->items[i].begin), cutting,
+                    err);
 }
 
 static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
@@ -85,8 +93,6 @@ static void note_threads(struct cutting *cutting, const struct system *system, r
         bool is_selected = cut_may_have_thread(&cutting->cut, of_host) &&
                            (of_host->process || !cutting->cut.pids.is_limited);
         bool leads = thread->led_process && thread->led_process->is_saved;
-        if (thread->is_saved && thread->begin < cutting->cut.begin)
-            note_named(cutting, thread, err);
         if (is_selected || leads)
             add_key(cutting, &cutting->threads, (uint64_t)thread->utid,
                     is_selected ? &is_selected_thread : &is_only_leader, err);
@@ -100,11 +106,11 @@ static enum class_use use_of_addresses(void *unused, const struct event_class *c
     return class_has_call_chain(cls) || context_member(cls, "ip") ? USE_IN_RANGE : USE_NEVER;
 }
 
-static bool save_address_maps(struct cutting *cutting, struct pass *pass, runnel_error *err)
+static bool save_address_maps(const struct cut *cut, struct pass *pass, struct buffer *out, runnel_error *err)
 {
     struct address_maps maps = { 0 };
     if (address_maps_learn(&maps, pass_trace(pass), err))
-        address_maps_save(&maps, pass_system(pass), &cutting->cut, &cutting->state, err);
+        address_maps_save(&maps, pass_system(pass), cut, out, err);
     address_maps_free(&maps);
     return !failed(err);
 }
@@ -129,6 +135,7 @@ static bool add_observers(struct planning *planning, runnel_error *err)
                                     : (struct observer){ planning, .take = note_dropped_switches };
     const struct ros2_listener of_ros2 = { .is_optional = true, .plans_cut = true };
     planning->usage.is_optional = true;
+    planning->usage.keeps_history = cut_selects_threads(cut);
     return pairer_begin(&planning->pairer, pass, &listener, err) &&
            (listener.wants_fields || late_fields_begin(&planning->pairer, err)) &&
            cpu_usage_begin(&planning->usage, pass, err) &&
@@ -162,15 +169,63 @@ static void note_later_events(struct pass *pass, const struct cut *cut, runnel_e
     cursor_close(cursor);
 }
 
-static void read_state(struct planning *planning, runnel_error *err)
+static void add_id(struct id_set *set, int64_t id, struct arena *arena, runnel_error *err)
+{
+    set->is_limited = true;
+    if (!id_set_has(set, id))
+        ARENA_PUSH(arena, set->ids, set->count, id, err);
+}
+
+/* A thread may get a selected tid from execve(), and a selected thread may be forked into an older process.
+ * `is_saved` still tells what was saved at the cut's start. */
+static void note_late_threads(struct planning *planning, runnel_error *err)
+{
+    struct arena *arena = &planning->cutting->arena;
+    struct cut *cut = &planning->cutting->cut;
+    const struct threads *threads = &pass_system(planning->pass)->threads;
+    for (size_t i = 0; cut->tids.is_limited && i < threads->count; i++) {
+        const struct thread *thread = threads->list[i];
+        const struct process *process = thread->process;
+        if (!cut_may_have_thread(cut, thread->host_thread ? thread->host_thread : thread))
+            continue;
+        if (thread->tid_since != TIME_NONE && !id_set_has(&cut->tids, thread->first_tid)) {
+            add_id(&cut->heirs, cut_heir_id(thread), arena, err);
+            planning->lacks_old_threads |= !thread->is_saved && thread->begin < cut->begin;
+        }
+        if (process && !process->is_saved && process->begin < cut->begin) {
+            add_id(&cut->late_upids, process->upid, arena, err);
+            planning->lacks_old_threads = true;
+        }
+    }
+}
+
+static bool read_state(struct planning *planning, runnel_error *err)
+{
+    struct cutting *cutting = planning->cutting;
+    struct pass *pass = planning->pass;
+    if (!query_filters(pass_query(pass)))
+        pass_learn_order(pass);
+    cutting->state.size = 0;
+    if (!add_observers(planning, err) ||
+        !pass_save_at(pass, cutting->cut.begin, &cutting->cut, &cutting->state, err))
+        return false;
+    const struct threads *threads = &pass_system(pass)->threads;
+    for (size_t i = 0; cut_selects_threads(&cutting->cut) && i < threads->count; i++)
+        if (threads->list[i]->is_saved)
+            note_named(cutting, threads->list[i], err);
+    return !failed(err);
+}
+
+/* Goes on from where read_state() stopped. */
+static void read_summary(struct planning *planning, struct buffer *out, runnel_error *err)
 {
     struct cutting *cutting = planning->cutting;
     struct cut *cut = &cutting->cut;
     struct pass *pass = planning->pass;
-    if (!query_filters(pass_query(pass)))
-        pass_learn_order(pass);
-    if (!add_observers(planning, err) || !pass_save_at(pass, cut->begin, cut, &cutting->state, err))
-        return;
+    pass_system(pass)->threads.keeps_renamings = cut_selects_threads(cut);
+    /* A cut with every thread has all the events of the spans in it. */
+    if (!cut_selects_threads(cut))
+        pass_drop(pass, &planning->pairer);
     if (needs_own_events(pass, err))
         pass_run(pass, err);
     else if (cut->end != INT64_MAX)
@@ -178,11 +233,50 @@ static void read_state(struct planning *planning, runnel_error *err)
     if (failed(err))
         return;
     cut->end = MIN(cut->end, pass_end(pass));
-    if (!pass_save_summary(pass, cut, &cutting->state, err) || !save_address_maps(cutting, pass, err))
-        return;
-    note_threads(cutting, pass_system(pass), err);
-    if (!has_clock_reset(pass_system(pass)))
-        cut->state = (struct checkpoint){ cut->begin, cutting->state.data, cutting->state.size };
+    note_late_threads(planning, err);
+    if (pass_save_summary(pass, cut, out, err) && save_address_maps(cut, pass, out, err))
+        note_threads(cutting, pass_system(pass), err);
+}
+
+static bool planning_open(struct planning *planning, struct cutting *cutting, struct trace *trace,
+                          const struct query *query, runnel_error *err)
+{
+    *planning =
+        (struct planning){ cutting,
+                           .pass = pass_open(trace, query, &(struct pass_opts){ .is_silent = true }, err) };
+    return planning->pass != NULL;
+}
+
+static void planning_close(struct planning *planning)
+{
+    ros2_tracker_free(&planning->ros2);
+    states_free(&planning->states);
+    cpu_usage_free(&planning->usage);
+    pairer_free(&planning->pairer);
+    pass_close(planning->pass);
+}
+
+static bool read_original(struct cutting *cutting, struct trace *trace, const struct query *query,
+                          runnel_error *err)
+{
+    struct planning planning;
+    struct buffer summary = { 0 };
+    if (planning_open(&planning, cutting, trace, query, err) && read_state(&planning, err))
+        read_summary(&planning, &summary, err);
+    const bool is_usable = !failed(err) && !has_clock_reset(pass_system(planning.pass));
+    planning_close(&planning);
+    if (is_usable && planning.lacks_old_threads) {
+        if (planning_open(&planning, cutting, trace, query, err))
+            read_state(&planning, err);
+        planning_close(&planning);
+    }
+    if (!failed(err))
+        buffer_add(&cutting->state, summary.data, summary.size);
+    buffer_free(&summary);
+    if (is_usable && buffer_check(&cutting->state, err))
+        cutting->cut.state =
+            (struct checkpoint){ cutting->cut.begin, cutting->state.data, cutting->state.size };
+    return !failed(err);
 }
 
 static bool intersect_ids(struct id_set *set, const struct id_set *other, struct arena *arena,
@@ -255,16 +349,7 @@ bool cutting_plan(struct cutting *cutting, struct trace *trace, const struct que
         cut->lacks_switches |= cut->lacks_events && !cut_selects_threads(cut);
         return true;
     }
-    struct planning planning = { cutting, .pass = pass_open(trace, query,
-                                                            &(struct pass_opts){ .is_silent = true }, err) };
-    if (planning.pass)
-        read_state(&planning, err);
-    ros2_tracker_free(&planning.ros2);
-    states_free(&planning.states);
-    cpu_usage_free(&planning.usage);
-    pairer_free(&planning.pairer);
-    pass_close(planning.pass);
-    return !failed(err);
+    return read_original(cutting, trace, query, err);
 }
 
 static const void *role_of(const struct cutting *cutting, const struct thread *thread)

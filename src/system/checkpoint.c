@@ -59,28 +59,47 @@ static bool has_reference(struct section *section, const void *pointer)
     return section_more(section, section_is_saving(section) && pointer);
 }
 
+void section_key(struct section *section, struct thread_key *key, uint32_t *generation)
+{
+    section_host(section, &key->host);
+    serialize_u64(&section->serializer, &key->scope);
+    serialize_i64(&section->serializer, &key->tid);
+    serialize_u32(&section->serializer, generation);
+    section->serializer.is_bad |= key->tid < 0;
+}
+
+static bool has_generation(const struct threads *threads, struct thread_key key, uint32_t generation)
+{
+    const struct thread *thread = threads_get(threads, key);
+    while (thread && thread->generation > generation)
+        thread = thread->older;
+    return thread && thread->generation == generation && !thread->is_hidden;
+}
+
 void section_thread(struct section *section, struct thread **thread)
 {
-    bool is_saving = section_is_saving(section);
-    *thread = is_saving ? *thread : NULL;
-    if (!has_reference(section, *thread))
+    struct threads *threads = &section->system->threads;
+    const struct thread *saved = section_is_saving(section) ? *thread : NULL;
+    *thread = saved ? *thread : NULL;
+    if (!has_reference(section, saved))
         return;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is set when saving */
-    struct thread_key key = is_saving ? (*thread)->key : (struct thread_key){ 0 };
-    uint32_t generation = is_saving ? (*thread)->generation : 0;
-    const struct cut *cut = is_saving ? section->system->cut_being_saved : NULL;
-    /* Reading goes on past a cut's end, but the cut knows a thread by the tid that it had until then. */
-    if (cut && (*thread)->tid_since > cut->end) {
-        key.tid = (*thread)->first_tid;
-        generation = (*thread)->first_generation;
+    struct thread_key key = saved ? saved->key : (struct thread_key){ 0 };
+    uint32_t generation = saved ? saved->generation : 0;
+    section_key(section, &key, &generation);
+    /* If execve() changes its tid after a cut begins, the cut's reader may not have come that far. */
+    const struct cut *cut = section->system->cut_being_saved;
+    if (section_more(section,
+                     saved && cut && saved->tid_since != TIME_NONE && saved->tid_since >= cut->begin)) {
+        struct thread_key first = { key.host, key.scope, saved ? saved->first_tid : 0 };
+        uint32_t first_generation = saved ? saved->first_generation : 0;
+        section_key(section, &first, &first_generation);
+        if (!key.host || !has_generation(threads, key, generation)) {
+            key = first;
+            generation = first_generation;
+        }
     }
-    section_host(section, &key.host);
-    serialize_u64(&section->serializer, &key.scope);
-    serialize_i64(&section->serializer, &key.tid);
-    serialize_u32(&section->serializer, &generation);
-    section->serializer.is_bad |= key.tid < 0;
-    if (!is_saving && key.host && !section->serializer.is_bad)
-        *thread = threads_of_generation(&section->system->threads, key, generation, section->err);
+    if (!saved && key.host && !section->serializer.is_bad)
+        *thread = threads_of_generation(threads, key, generation, section->err);
 }
 
 void section_process(struct section *section, struct process **process)

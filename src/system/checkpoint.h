@@ -40,6 +40,7 @@ bool section_more(struct section *section, bool has_more);
 
 /* These store a reference, which may be NULL. Loading makes what it does not find. */
 void section_host(struct section *section, const struct host **host);
+void section_key(struct section *section, struct thread_key *key, uint32_t *generation);
 void section_thread(struct section *section, struct thread **thread);
 void section_process(struct section *section, struct process **process);
 void section_cpu(struct section *section, const struct cpu **cpu);

@@ -16,15 +16,28 @@ bool id_set_has(const struct id_set *set, int64_t id)
     return !set->is_limited;
 }
 
-bool cut_has_switches_of(const struct cut *cut, const struct thread *thread)
+int64_t cut_heir_id(const struct thread *thread)
 {
-    return !cut->lacks_switches && id_set_has(&cut->tids, thread->key.tid) &&
-           id_set_has(&cut->pids, thread->process ? thread->process->pid : -1);
+    uint64_t scope = thread->key.scope + 1;
+    for (const char *at = thread->key.host->name; at && *at; at++)
+        scope = scope * 257 + (uint8_t)*at;
+    /* A host's index depends on what else is read, so its name stands in for that. */
+    static const struct host any_host;
+    return thread_unique_id((struct thread_key){ &any_host, scope, thread->first_tid },
+                            thread->first_generation);
+}
+
+bool cut_has_switches_at(const struct cut *cut, const struct thread *thread, int64_t time)
+{
+    const struct process *process = thread_process_at(thread, time);
+    return !cut->lacks_switches && id_set_has(&cut->tids, thread_tid_at(thread, time)) &&
+           id_set_has(&cut->pids, process ? process->pid : -1);
 }
 
 bool cut_may_have_thread(const struct cut *cut, const struct thread *thread)
 {
-    return (id_set_has(&cut->tids, thread->key.tid) || id_set_has(&cut->tids, thread->first_tid)) &&
+    return (id_set_has(&cut->tids, thread->key.tid) || id_set_has(&cut->tids, thread->first_tid) ||
+            (cut->heirs.count && id_set_has(&cut->heirs, cut_heir_id(thread)))) &&
            (!thread->process || id_set_has(&cut->pids, thread->process->pid));
 }
 
@@ -46,6 +59,7 @@ static void serialize_cut(struct serializer *serializer, struct cut *cut, struct
     serialize_i64(serializer, &cut->end);
     serialize_id_set(serializer, &cut->tids, arena, err);
     serialize_id_set(serializer, &cut->pids, arena, err);
+    serialize_id_set(serializer, &cut->heirs, arena, err);
     serialize_bool(serializer, &cut->lacks_events);
     serialize_bool(serializer, &cut->lacks_switches);
     serialize_bytes(serializer, &cut->state.bytes, &cut->state.size);

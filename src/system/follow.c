@@ -2,6 +2,7 @@
 #include "base/pattern.h"
 #include "system/cut.h"
 #include "system/follow_private.h"
+#include "system/thread_changes.h"
 
 enum { LONGEST_SWITCH_NS = 5000 };
 
@@ -145,7 +146,7 @@ static ALWAYS_INLINE struct cpu *find_cpu(const struct event_context *context, i
 static ALWAYS_INLINE void learn_pid(const struct event_context *context, struct thread *thread, int64_t pid)
 {
     if (pid >= 0 && UNLIKELY(!thread->process || thread->process->pid != pid))
-        threads_set_pid(&context->system->threads, thread, pid, context->err);
+        threads_set_pid(&context->system->threads, thread, pid, context->event->time, context->err);
 }
 
 static ALWAYS_INLINE struct thread *by_local_ids(const struct event_context *context)
@@ -234,7 +235,9 @@ static NEVER_INLINE runnel_thread describe_unknown_thread(const struct event_con
         process = leader ? threads_led_process(threads, leader, context->err) : NULL;
     }
     if (process) {
-        process->name = name ? name : process->name;
+        if (name && name != process->name &&
+            threads_note_renaming(&context->system->threads, process, context->event->time, context->err))
+            process->name = name;
         process->has_events = true;
     }
     return (runnel_thread){ -1, pid, cpu, name, -1, process ? process->upid : -1, fields->host->name };
@@ -246,9 +249,8 @@ static NEVER_INLINE bool cut_knows_run_of(const struct event_context *context, s
 {
     const struct class_fields *fields = context->fields;
     const struct cut *cut = context->stream->cut;
-    if (cut_has_switches_of(cut, running) ||
-        (running->first_tid != running->key.tid && !cut->lacks_switches && !cut->pids.is_limited &&
-         id_set_has(&cut->tids, running->first_tid)))
+    if (!cut->lacks_switches && cut_may_have_thread(cut, running) &&
+        (running->process || !cut->pids.is_limited))
         return true;
     const bool is_switch = fields->sched && sched_kind_is_switch(fields->sched->kind);
     const int64_t tid = read_id(context, is_switch ? &fields->prev_tid : &fields->parts[PART_TID]);
@@ -265,9 +267,11 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
         return false;
     struct thread *running = cpu_running_at(cpu, context->event->time);
     const struct thread *doubted = NULL;
-    if (UNLIKELY(context->stream->cut) && running && !cut_knows_run_of(context, running)) {
-        doubted = running;
-        running = NULL;
+    if (UNLIKELY(context->stream->cut)) {
+        if (context->event->time >= context->system->next_change_time)
+            thread_changes_apply(context->system, context->event->time, context->err);
+        doubted = running && !cut_knows_run_of(context, running) ? running : NULL;
+        running = doubted ? NULL : running;
     }
     struct thread *thread = running, *switched = NULL;
     int64_t since = cpu->since;
@@ -306,6 +310,7 @@ bool system_follow(struct system *system, const runnel_event *const *events, siz
                    struct event_thread *threads, runnel_error *err)
 {
     struct event_context context = { .system = system, .err = err };
+    threads_forget_renamings(&system->threads);
     for (size_t i = 0; i < count; i++) {
         context.event = events[i];
         context.fields = fields_of(system, context.event->plan, err);

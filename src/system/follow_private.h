@@ -129,6 +129,9 @@ struct thread_key local_key(const struct event_context *context, struct local_id
 /* Learns that a thread of the host has these ids in its own namespace. */
 void learn_local_ids(const struct event_context *context, struct thread *thread, struct local_ids ids);
 
+/* For a thread that has made no event yet: takes its process from perf's own records, if they tell it. */
+void learn_recorded_process(const struct event_context *context, struct thread *thread);
+
 /* The thread that an event means by its local ids, or NULL. `running` may be NULL. */
 struct thread *translate_local_ids(const struct event_context *context, struct thread *running,
                                    struct local_ids ids);

@@ -73,6 +73,18 @@ static struct thread *link_local_thread(const struct event_context *context, str
     return local;
 }
 
+/* A pid is not given out again while one of its threads lives, so a leader that has ended still counts for
+ * a thread that was there before that. */
+static const struct thread *find_leader(const struct event_context *context, const struct thread *thread,
+                                        struct thread_key key)
+{
+    const struct thread *local = threads_get(&context->system->threads, key);
+    const struct thread *living = host_thread_of(context, key);
+    const struct thread *ended = local && !local->is_ambiguous ? local->host_thread : NULL;
+    const int64_t since = thread->begin != TIME_NONE ? thread->begin : thread->first_seen;
+    return living || !ended || ended->local_tid != key.tid || ended->end <= since ? living : ended;
+}
+
 /* In a container, the process is that of the thread whose local tid is the local pid, once that is known. */
 static void learn_process(const struct event_context *context, struct thread *thread, struct local_ids ids)
 {
@@ -86,15 +98,27 @@ static void learn_process(const struct event_context *context, struct thread *th
                                : ids.pid_namespace > 0 && ids.pid_namespace != ROOT_NAMESPACE;
     bool is_outside_containers = thread->key.scope || (thread->key.tid == ids.tid && !is_in_container);
     const struct thread *leader =
-        ids.pid == ids.tid ? thread : host_thread_of(context, local_key(context, of_leader));
+        ids.pid == ids.tid ? thread : find_leader(context, thread, local_key(context, of_leader));
     if (!is_outside_containers && !leader)
         return;
-    if (!threads_set_pid(threads, thread, is_outside_containers ? ids.pid : leader->key.tid, context->err))
+    if (!threads_set_pid(threads, thread, is_outside_containers ? ids.pid : leader->key.tid,
+                         context->event->time, context->err))
         return;
     /* perf names a process's first thread even if that never runs. */
     const struct thread *named = threads_get(threads, local_key(context, of_leader));
     if (named && named->name && context->fields->is_of_perf)
         thread->process->name = named->name;
+}
+
+void learn_recorded_process(const struct event_context *context, struct thread *thread)
+{
+    const struct thread *local =
+        perf_namespace_use(context) == USE_OF_HOST
+            ? threads_get(&context->system->threads,
+                          key_in_namespace(thread->key.host, NAMESPACE_OF_PERF, thread->key.tid))
+            : NULL;
+    if (local && local->process && !local->is_exiting && !local->has_ended)
+        learn_process(context, thread, (struct local_ids){ thread->key.tid, local->process->pid, -1 });
 }
 
 static void link_ids(const struct event_context *context, struct thread *thread, struct local_ids ids)
@@ -204,8 +228,18 @@ static bool could_be_in_container(const struct event_context *context, struct lo
            (ids.pid <= 0 || !leader || leader->local_tid < 0 || leader->local_tid == ids.pid);
 }
 
+/* Whether lost events may have hidden a fork since then, and the event's name does not show that it is of
+ * this thread all the same. */
+static bool may_be_of_unseen_thread(const struct event_context *context, const struct thread *thread,
+                                    int64_t since)
+{
+    return loss_window_overlaps(&context->system->all_losses, since, context->event->time) &&
+           !(thread && compare_name(context, thread) == ALIKE);
+}
+
 /* The scheduler cannot tell, so the id is taken for the host's unless something speaks against that. */
-static struct thread *find_without_scheduler(const struct event_context *context, struct local_ids ids)
+static struct thread *find_without_scheduler(const struct event_context *context,
+                                             const struct thread *running, struct local_ids ids)
 {
     struct threads *threads = &context->system->threads;
     const struct thread_key key = local_key(context, ids);
@@ -221,10 +255,17 @@ static struct thread *find_without_scheduler(const struct event_context *context
         bool has_rival =
             namesake && !namesake->has_ended && (could_be_namesake || namesake == context->cpu->running);
         bool is_named_so = has_rival && compare_name(context, namesake) == ALIKE;
+        if (known && !has_rival &&
+            may_be_of_unseen_thread(context, known, namesake ? namesake->end : TIME_NONE))
+            return NULL;
         return known && !has_rival ? known : !known && is_named_so ? host_thread(context, ids.tid) : NULL;
     }
     bool is_in_container =
         context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_CONTAINER : has_namespace;
+    /* The thread that holds the CPU may be a new one in a container, and not the one that had its tid. */
+    if (!has_namespace && running && !running->is_idle && !(namesake && namesake->local_tid == ids.tid) &&
+        may_be_of_unseen_thread(context, namesake, running->begin))
+        return NULL;
     if (!is_in_container && could_be_namesake)
         return host_thread(context, ids.tid);
     struct thread *local = threads_living(threads, key, context->event->time, context->err);
@@ -268,7 +309,7 @@ struct thread *translate_local_ids(const struct event_context *context, struct t
         learn_local_ids(context, thread, ids);
         return thread;
     }
-    thread = find_without_scheduler(context, ids);
+    thread = find_without_scheduler(context, running, ids);
     if (thread && !thread->key.scope && context->fields->is_of_perf && thread->local_tid < 0)
         link_ids(context, thread, ids);
     if (thread)

@@ -1,6 +1,7 @@
 /* What the events of a scheduler do to threads and CPUs. */
 #include "system/cut.h"
 #include "system/follow_private.h"
+#include "system/losses.h"
 
 enum { KERNEL_NAME_BYTES = 15 };
 
@@ -10,6 +11,11 @@ enum { STATE_EXIT_DEAD = 16, STATE_EXIT_ZOMBIE = 32, STATE_OLD_TASK_DEAD = 64, S
 void rename_thread(const struct event_context *context, struct thread *thread, const char *text, size_t size)
 {
     const struct host *host = thread->key.host;
+    struct process *renamed = thread->led_process                         ? thread->led_process
+                              : thread->process && !thread->process->name ? thread->process
+                                                                          : NULL;
+    if (renamed)
+        threads_note_renaming(&context->system->threads, renamed, context->event->time, context->err);
     thread->name = name_pool_add_padded(context->system->names, text, size, context->err);
     thread->name_size = size;
     if (thread->process && !thread->process->name)
@@ -130,6 +136,7 @@ static ALWAYS_INLINE void apply_switch(const struct event_context *context, cons
     struct cpu *cpu = context->cpu;
     result->leaving = leaving;
     result->subject = entering;
+    result->entering_name = entering ? entering->name : NULL;
     result->ran_since = find_run_begin(context, running, leaving);
     result->is_first_switch = !cpu->switches;
     context->system->switch_count++;
@@ -155,7 +162,7 @@ static struct thread *thread_of_record(const struct event_context *context, stru
         return translate_local_ids(context, running, (struct local_ids){ tid, pid, -1 });
     struct thread *thread = host_thread(context, tid);
     if (thread && pid > 0 && !thread->process)
-        threads_set_pid(&context->system->threads, thread, pid, context->err);
+        threads_set_pid(&context->system->threads, thread, pid, context->event->time, context->err);
     return thread;
 }
 
@@ -198,6 +205,8 @@ static ALWAYS_INLINE struct thread *follow_switch(const struct event_context *co
     enum sched_kind kind = result->sched_kind;
     struct thread *leaving = kind != SCHED_SWITCH_IN ? find_leaving(context, running) : NULL;
     struct thread *entering = kind != SCHED_SWITCH_OUT ? find_entering(context) : NULL;
+    if (context->fields->is_of_perf && entering && UNLIKELY(!entering->process))
+        learn_recorded_process(context, entering);
     /* Where leaving is an event of its own, a thread that is replaced without one left at an unknown time. */
     if (kind == SCHED_SWITCH_IN && (!cpu->host->has_switch_out || entering == running))
         leaving = running;
@@ -243,7 +252,7 @@ static void learn_facts(const struct event_context *context, struct thread *subj
     if (subject->key.host->is_linux && !subject->key.tid)
         return;
     if (pid >= 0)
-        threads_set_pid(&context->system->threads, subject, pid, context->err);
+        threads_set_pid(&context->system->threads, subject, pid, context->event->time, context->err);
     const struct local_ids ids = { read_innermost_id(context, &fields->subject_local_tid), -1,
                                    read_id(context, &fields->subject_namespace) };
     if (ids.tid > 0 && subject->local_tid < 0)
@@ -269,15 +278,29 @@ static struct thread *find_executing(const struct event_context *context, struct
     return thread;
 }
 
+/* After a loss, the tid may have had a thread that only some classes of event show. A generation is left for
+ * that one, so that utids do not depend on which classes are read. */
+static uint32_t least_generation(const struct event_context *context, const struct thread *older)
+{
+    const bool may_lack_one =
+        older && older->has_ended &&
+        system_first_loss(context->system, older->key.host, older->end) <= context->event->time;
+    return may_lack_one ? older->generation + 2 : 1;
+}
+
 static struct thread *add_forked(const struct event_context *context, struct thread_key key)
 {
     int64_t time = context->event->time;
     if (!event_has_real_time(context->event))
         return threads_latest(&context->system->threads, key, context->err);
-    const struct thread *older = threads_get(&context->system->threads, key);
-    struct thread *thread = threads_add(&context->system->threads, key, 1, time, context->err);
-    if (thread)
-        thread->begin = time;
+    struct thread *thread = threads_get(&context->system->threads, key);
+    const bool is_stored = context->stream->cut && thread && thread->begin == time && !thread->has_ended;
+    if (!is_stored && !(thread = threads_add(&context->system->threads, key,
+                                             least_generation(context, thread), time, context->err)))
+        return NULL;
+    const struct thread *older = thread->older;
+    thread->begin = time;
+    thread->is_hidden = false;
     /* Where only perf's own records tell of forks, they end the host's thread too. */
     if (older && older->host_thread && !key.host->has_forks && !older->host_thread->has_ended)
         thread_end(older->host_thread, time);
@@ -333,6 +356,7 @@ static struct thread *follow_life_event(const struct event_context *context, str
         subject->end = context->event->time;
     }
     if (!rule->has_only_local_ids) {
+        subject->first_seen = subject->is_hidden ? context->event->time : subject->first_seen;
         subject->is_hidden = false;
     } else if (subject->host_thread) {
         /* After an execve() by another thread, this is the leader that it replaced. */

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 #include <stddef.h>
+#include <string.h>
 
 /* From this number on, every machine has the same calls. */
 enum { FIRST_COMMON = 424 };
@@ -246,4 +247,18 @@ const char *syscall_name(const char *machine, uint64_t number)
         return number - FIRST_COMMON < COUNT_OF(common) ? common[number - FIRST_COMMON] : NULL;
     }
     return NULL;
+}
+
+bool syscall_exits(const char *name)
+{
+    return name && (strcmp(name, "exit") == 0 || strcmp(name, "exit_group") == 0);
+}
+
+bool syscall_forks(const char *name)
+{
+    static const char *const names[] = { "clone", "clone3", "fork", "vfork" };
+    for (size_t i = 0; name && i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
 }

@@ -32,10 +32,11 @@ struct event_thread {
     bool is_in_range, is_selected; /* True, until a cursor has judged. */
 
     /* The rest is set only for an event of a scheduler. */
-    bool is_first_switch;   /* Of its CPU, in this boot. */
-    struct thread *subject; /* May be NULL. */
-    struct thread *leaving; /* At a switch; may be NULL. */
-    int64_t ran_since;      /* When `leaving` took the CPU; TIME_NONE if switches may be missing since. */
+    bool is_first_switch;      /* Of its CPU, in this boot. */
+    struct thread *subject;    /* May be NULL. */
+    const char *entering_name; /* At a switch: what `subject` was called then; may be NULL. */
+    struct thread *leaving;    /* At a switch; may be NULL. */
+    int64_t ran_since;         /* When `leaving` took the CPU; TIME_NONE if switches may be missing since. */
 };
 
 /* The thread that held a CPU when the stream of its switches ended, or was reset. */
@@ -78,6 +79,9 @@ struct system {
     const struct cut *cut_being_saved; /* Set by system_choose_saved(); NULL for a whole checkpoint. */
 
     /* Private to this folder. */
+    struct thread_change *due_changes; /* Those that a cut has stored, the next one last. */
+    size_t due_change_count;
+    int64_t next_change_time;
     struct arena arena;
     struct field_access access;
     struct map cpus_by_key, streams_by_id, boots_by_key;

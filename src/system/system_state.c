@@ -12,9 +12,14 @@ void system_choose_saved(struct system *system, const struct cut *cut)
     for (size_t i = 0; i < threads->count; i++) {
         struct thread *thread = threads->list[i];
         const struct thread *of_host = thread->host_thread ? thread->host_thread : thread;
-        thread->is_saved = saves_all || cut_may_have_thread(cut, of_host);
+        struct process *led = thread->led_process;
+        const bool is_late = !saves_all && cut->late_upids.count &&
+                             id_set_has(&cut->late_upids, led ? led->upid : thread->utid);
+        thread->is_saved = saves_all || (is_late && !led) || cut_may_have_thread(cut, of_host);
         if (thread->is_saved && thread->process)
             thread->process->is_saved = true;
+        if (is_late && led)
+            led->is_saved = true;
     }
     for (size_t i = 0; i < threads->process_count; i++)
         threads->processes[i]->leader->is_saved |= threads->processes[i]->is_saved;
@@ -68,6 +73,10 @@ static void describe_links(struct section *section)
     struct thread *thread;
     for (size_t i = 0; (thread = next_thread(section, &i)) != NULL;) {
         section_process(section, &thread->process);
+        /* It was the leader until another thread called execve(). */
+        if (!section_is_saving(section) && !thread->led_process && thread->process &&
+            thread->process->pid == thread->key.tid && !thread->is_idle)
+            thread->led_process = thread->process;
         section_thread(section, &thread->host_thread);
         section_thread(section, &thread->local_thread);
     }

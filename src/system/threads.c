@@ -77,7 +77,7 @@ void thread_end(struct thread *thread, int64_t time)
 }
 
 /* An exit that has begun is a better end than the time at which its tid is seen again. */
-static void end_if_living(struct thread *thread, int64_t time)
+void thread_end_if_living(struct thread *thread, int64_t time)
 {
     if (thread && !thread->has_ended)
         thread_end(thread, thread->is_exiting ? thread->end : time);
@@ -94,7 +94,8 @@ static struct thread *new_thread(struct threads *threads, struct thread_key key,
     thread->generation = thread->first_generation = generation;
     thread->utid = thread_unique_id(key, thread->generation);
     thread->local_tid = -1;
-    thread->begin = thread->end = thread->tid_since = TIME_NONE;
+    thread->begin = thread->end = TIME_NONE;
+    thread->first_seen = thread->process_since = thread->tid_since = TIME_NONE;
     thread->older = older;
     thread->index = threads->count;
     threads->list[threads->count++] = thread;
@@ -107,7 +108,9 @@ struct thread *threads_add(struct threads *threads, struct thread_key key, uint3
     struct thread *older = threads_get(threads, key);
     struct thread *thread =
         new_thread(threads, key, MAX(older ? older->generation + 1 : 0, least_generation), older, err);
-    end_if_living(older, time);
+    thread_end_if_living(older, time);
+    if (thread)
+        thread->first_seen = time;
     return thread && put(threads, thread, err) ? thread : NULL;
 }
 
@@ -149,6 +152,7 @@ struct thread *threads_search_living(struct threads *threads, struct thread_key 
     if ((!thread || thread->has_ended || has_exited_by(thread, time)) &&
         !(thread = threads_add(threads, key, 0, time, err)))
         return NULL;
+    thread->first_seen = thread->is_hidden ? time : thread->first_seen;
     thread->is_hidden = false;
     return threads->recent[((uint64_t)key.tid + key.scope) % RECENT_THREADS] = thread;
 }
@@ -158,14 +162,18 @@ bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t
 {
     const struct thread_key key = { thread->key.host, thread->key.scope, tid };
     struct thread *leader = threads_latest(threads, key, err);
-    struct process *process = leader ? threads_led_process(threads, leader, err) : NULL;
+    /* The latest of the key may be this thread itself, taken for another when it first showed its new tid. */
+    struct process *process = !leader ? NULL
+                              : thread->process && thread->process->pid == tid
+                                  ? thread->process
+                                  : threads_led_process(threads, leader, err);
     /* The old tid keeps a thread that has ended, so that its next thread gets a new generation. */
     struct thread *remains = process ? threads_add(threads, thread->key, 0, time, err) : NULL;
-    if (!remains)
+    if (!remains || !threads_note_renaming(threads, process, time, err))
         return false;
     remains->older = thread->older;
     remains->is_hidden = remains->has_ended = true;
-    end_if_living(leader, time);
+    thread_end_if_living(leader, time);
     thread->has_ended = false;
     thread->end = TIME_NONE;
     thread->key = key;
@@ -173,6 +181,7 @@ bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t
     thread->local_tid = -1;
     thread->older = leader;
     thread->generation = leader->generation + 1;
+    thread->process_since = thread->process == process ? thread->process_since : time;
     thread->process = thread->led_process = process;
     process->leader = thread;
     return put(threads, thread, err);
@@ -191,16 +200,18 @@ struct process *threads_led_process(struct threads *threads, struct thread *lead
                                                                                                  : NULL;
 }
 
-bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid, runnel_error *err)
+bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid, int64_t time,
+                     runnel_error *err)
 {
     if (thread->process && thread->process->pid == pid)
         return true;
     const struct thread_key key = { thread->key.host, thread->key.scope, pid };
     struct thread *leader = pid == thread->key.tid ? thread : threads_latest(threads, key, err);
     struct process *process = leader ? threads_led_process(threads, leader, err) : NULL;
-    if (!process)
+    if (!process || !threads_note_renaming(threads, process, time, err))
         return false;
     thread->process = process;
+    thread->process_since = time;
     process->name = process->name ? process->name : thread->name;
     return true;
 }
@@ -212,8 +223,49 @@ const char *process_name(const struct process *process)
     return process->leader->name ? process->leader->name : process->name;
 }
 
+/* A process and a renaming refer to a renaming by its index plus one. */
+const struct renaming *threads_last_renaming(const struct threads *threads, const struct process *process)
+{
+    const size_t index = process->last_renaming - 1;
+    return index < threads->renaming_count && threads->renamings[index].process == process
+               ? &threads->renamings[index]
+               : NULL;
+}
+
+const struct renaming *threads_earlier_renaming(const struct threads *threads, const struct renaming *later)
+{
+    return later->earlier ? &threads->renamings[later->earlier - 1] : NULL;
+}
+
+bool threads_note_renaming(struct threads *threads, struct process *process, int64_t time, runnel_error *err)
+{
+    const size_t earlier = threads_last_renaming(threads, process) ? process->last_renaming : 0;
+    if (!ARRAY_RESERVE(threads->renamings, threads->renaming_capacity, threads->renaming_count, err))
+        return false;
+    threads->renamings[threads->renaming_count++] =
+        (struct renaming){ process, time, { process->leader->name, process->name }, earlier };
+    process->last_renaming = threads->renaming_count;
+    return true;
+}
+
+void threads_forget_renamings(struct threads *threads)
+{
+    if (!threads->keeps_renamings)
+        threads->renaming_count = 0;
+}
+
+const char *process_name_at(const struct threads *threads, const struct process *process, int64_t time)
+{
+    const char *name = process_name(process);
+    for (const struct renaming *renaming = threads_last_renaming(threads, process);
+         renaming && renaming->time > time; renaming = threads_earlier_renaming(threads, renaming))
+        name = renaming->before.of_leader ? renaming->before.of_leader : renaming->before.of_any;
+    return name;
+}
+
 void threads_free(struct threads *threads)
 {
+    free(threads->renamings);
     array_free(&threads->pages);
     free((void *)threads->list);
     arena_free(&threads->arena);

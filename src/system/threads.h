@@ -25,6 +25,19 @@ struct process {
     uint32_t generation;   /* Of its first leader. */
     bool has_events;       /* Some that name no thread. */
     bool is_saved;
+    size_t last_renaming; /* Private. */
+};
+
+struct process_names {
+    const char *of_leader, *of_any; /* Either may be NULL. */
+};
+
+/* A moment at which a process may have got another name. */
+struct renaming {
+    const struct process *process;
+    int64_t time;
+    struct process_names before;
+    size_t earlier; /* Private. */
 };
 
 struct thread {
@@ -54,7 +67,9 @@ struct thread {
     uint32_t generation;  /* Counts the threads of its key. */
     int64_t first_tid;    /* With the next, what its utid was made from. */
     uint32_t first_generation;
-    int64_t tid_since; /* When execve() changed its tid, or TIME_NONE. */
+    /* These are TIME_NONE if it has not happened, or did before the checkpoint that the reading began at. */
+    int64_t first_seen, process_since;
+    int64_t tid_since; /* When execve() changed its tid. */
 };
 
 enum { RECENT_THREADS = 256 };
@@ -65,12 +80,15 @@ struct threads {
     size_t count;
     struct process **processes;
     size_t process_count;
+    bool keeps_renamings; /* Else threads_forget_renamings() drops them. */
 
     /* Private. */
     struct arena arena;
     struct map by_key;
     struct array pages;
     size_t capacity;
+    struct renaming *renamings;
+    size_t renaming_count, renaming_capacity;
     struct thread *recent[RECENT_THREADS];
 };
 
@@ -111,6 +129,20 @@ static ALWAYS_INLINE struct thread *threads_living(struct threads *threads, stru
 
 void thread_end(struct thread *thread, int64_t time);
 
+/* For a thread, or NULL, whose tid is seen to be another's at that time. */
+void thread_end_if_living(struct thread *thread, int64_t time);
+
+static ALWAYS_INLINE int64_t thread_tid_at(const struct thread *thread, int64_t time)
+{
+    return time < thread->tid_since ? thread->first_tid : thread->key.tid;
+}
+
+/* NULL if it was not known by then. */
+static ALWAYS_INLINE struct process *thread_process_at(const struct thread *thread, int64_t time)
+{
+    return time < thread->process_since ? NULL : thread->process;
+}
+
 /* Gives a thread the tid of its process's leader, as execve() does, and ends that leader. */
 bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t tid, int64_t time,
                          runnel_error *err);
@@ -119,7 +151,8 @@ bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t
 struct process *threads_led_process(struct threads *threads, struct thread *leader, runnel_error *err);
 
 /* Puts a thread in the process of that pid, which counts in the thread's own scope. */
-bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid, runnel_error *err);
+bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid, int64_t time,
+                     runnel_error *err);
 
 /* A number that depends only on the arguments, so that every reading of a trace gives a thread the same. */
 int64_t thread_unique_id(struct thread_key key, uint32_t generation);
@@ -146,6 +179,18 @@ static ALWAYS_INLINE runnel_thread thread_describe(const struct thread *thread, 
 
 /* Its leader's name, or failing that another thread's; NULL if none is known. */
 const char *process_name(const struct process *process);
+
+/* A whole run of events is followed before an analysis sees its first. So each change to the names of a
+ * process is noted before it is made, and kept until the next run. */
+bool threads_note_renaming(struct threads *threads, struct process *process, int64_t time, runnel_error *err);
+void threads_forget_renamings(struct threads *threads);
+
+/* Those of one process, from the latest back. NULL after the earliest. */
+const struct renaming *threads_last_renaming(const struct threads *threads, const struct process *process);
+const struct renaming *threads_earlier_renaming(const struct threads *threads, const struct renaming *later);
+
+/* For a time in the current run of events. */
+const char *process_name_at(const struct threads *threads, const struct process *process, int64_t time);
 
 void threads_free(struct threads *threads);
 

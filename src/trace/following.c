@@ -1,6 +1,7 @@
 /* A cursor that follows threads. It selects after the merge, since events that are not wanted may tell who
  * runs.
  */
+#include "system/thread_changes.h"
 #include "trace/cursor_private.h"
 
 /* The parts of a thread that an event's own fields do not tell. */
@@ -41,6 +42,10 @@ bool following_restart(struct cursor *cursor, runnel_error *err)
     cursor->hidden_parts = catalog->is_part ? inferred_parts(&cursor->system->conventions, err) : 0;
     for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
         cursor->lanes[i].state = NULL;
+    for (size_t i = 0; i < catalog->cut_count; i++)
+        if (catalog->cuts[i]->is_usable)
+            thread_changes_load(cursor->system, catalog->cuts[i], checkpoint ? checkpoint->time : INT64_MIN,
+                                err);
     if (checkpoint) {
         cursor->system->ignores_losses_before = checkpoint->time;
         return system_load(cursor->system, checkpoint, err);
@@ -145,6 +150,17 @@ static ALWAYS_INLINE bool is_in_range(const struct cursor *cursor, const struct 
     return !range_is_bounded(&own) || range_holds(&own, event);
 }
 
+static void mark_range(struct cursor *cursor, const struct time_range *range, size_t count)
+{
+    const int64_t begin = MAX(time_clamp(range->begin), TIME_NONE + 1), end = time_clamp(range->end);
+    for (size_t i = 0; i < count; i++) {
+        const runnel_event *event = cursor->run[i];
+        cursor->threads[i].is_in_range = UNLIKELY(event->time == TIME_WIDE)
+                                             ? range_holds(range, event)
+                                             : event->time >= begin && event->time <= end;
+    }
+}
+
 static size_t follow_and_select(struct cursor *cursor, size_t count, runnel_error *err)
 {
     struct class_filter *filter = &cursor->filter;
@@ -153,9 +169,12 @@ static size_t follow_and_select(struct cursor *cursor, size_t count, runnel_erro
     const bool keeps_all = cursor->opts.gives_unselected;
     if (!system_follow(cursor->system, cursor->run, count, cursor->threads, err))
         return 0;
-    if (common && !range_is_bounded(common) && !query_filters(&cursor->query) &&
-        (keeps_all || !filter->wishes.use_of))
+    if (common && !query_filters(&cursor->query) &&
+        (keeps_all || !(range_is_bounded(common) || filter->wishes.use_of))) {
+        if (range_is_bounded(common))
+            mark_range(cursor, common, count);
         return count;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const runnel_event *event = cursor->run[i];

@@ -52,6 +52,10 @@ void pass_close(struct pass *pass);
 /* Before the first step. */
 bool pass_add(struct pass *pass, const struct observer *observer, runnel_error *err);
 
+/* Shows no more events to the observers of that context, and does not tell them to finish. They still save.
+ */
+void pass_drop(struct pass *pass, const void *context);
+
 /* Shows one run. False once every observer has finished, or with `err` set. */
 bool pass_step(struct pass *pass, runnel_error *err);
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 from linux_truth import ALWAYS, EVERY_CONTEXT, PerfRecording, Recording, TruthCase, range_options, simulate
 from made_kernel import Layout
+from made_linux import SYSCALLS
 from made_recordings import PACKET_EVENTS, is_of_program
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
@@ -186,6 +187,9 @@ class Tables(TruthCase):
     def test_perf_in_a_container_with_a_tid_that_is_the_same_outside(self):
         self.check(PerfRecording(simulate(2), namespace=1), knows_pids=False)
 
+    def test_perf_in_a_container_whose_first_thread_exits_early(self):
+        self.check(PerfRecording(simulate(9), namespace=1), knows_pids=False)
+
     def test_perf(self):
         self.each_host(lambda host: self.check(PerfRecording(host), knows_pids=False))
 
@@ -226,6 +230,7 @@ class Losses(TruthCase):
         unannounced |= {
             f.thread for f in recording.facts if f.old_tid and gone & set(f.thread.process.threads)
         }
+        untied = {f.subject.process for f in lost if f.name == "lttng_statedump_process_pid_ns"}
         known = [row for row in events if row["tid"] is not None]
         self.assertGreater(len(known), 0.5 * len(events))
         for row in known:
@@ -234,6 +239,10 @@ class Losses(TruthCase):
                 # Nothing tells it from the thread that had its ids before.
                 self.assertTrue(row["tid"] in (fact.tid, fact.old_tid) or is_of_program(fact), (row, fact))
                 confused.add(row["utid"])
+                continue
+            if fact.thread.process in untied and is_of_program(fact) and row["utid"] >= 2**52:
+                # Nothing ties its ids to the host's, so it keeps those of its container.
+                self.assertEqual(row["tid"], fact.vtid, (row, fact))
                 continue
             self.assertIn(row["tid"], (fact.tid, fact.old_tid), (row, fact))
             self.assertIn(row["pid"], (None, fact.thread.process.pid), (row, fact))
@@ -275,11 +284,45 @@ class Losses(TruthCase):
     def test_a_container_is_not_given_the_events_of_the_thread_that_holds_the_cpu(self):
         self.check(Recording(simulate(6), programs=("vtid",), harm=self.harms(6)[0]))
 
+    def test_a_thread_that_no_switch_shows_changes_no_utid(self):
+        self.check(Recording(simulate(15), EVERY_CONTEXT, channels=2, harm=self.harms(15)[0]))
+
+    def test_a_process_outlasts_an_exec_that_shows_late(self):
+        self.check(Recording(simulate(17), programs=("vtid", "pid_ns"), harm=self.harms(17)[1]))
+
+    def test_a_vtid_may_be_of_a_thread_whose_fork_was_lost(self):
+        for seed in (17, 19):
+            self.check(Recording(simulate(seed), programs=("vtid",), harm=self.harms(seed)[0]))
+
     def test_programs_with_only_a_vtid(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))
 
 
-class Signals(TruthCase):
+class SystemCalls(TruthCase):
+    def test_an_exit_and_a_childs_return_lack_nothing(self):
+        calls = [(5, "entry", "clone", 0), (6, "exit", "clone", 0), (5, "exit", "clone", 6)]
+        calls += [
+            (6, "entry", "exit", 0),
+            (7, "exit", "clone", 8),
+            (5, "entry", "read", 0),
+            (8, "exit", "exit", 0),
+        ]
+        for is_numbered in (False, True):
+            made, events = Layout(env={"machine": "x86_64"}), []
+            for time, (tid, side, call, ret) in enumerate(calls):
+                name = (
+                    f"raw_syscalls:sys_{side.replace('entry', 'enter')}"
+                    if is_numbered
+                    else f"syscall_{side}_{call}"
+                )
+                events.append(made.event(10 * time, name, common_pid=tid, id=SYSCALLS[call], ret=ret))
+            made.event(0, "syscall_exit_read", common_pid=0)
+            trace = self.trace(made.metadata(), stream=made.packet(events))
+            report = json.loads(self.ask("spans", trace, "--json"))
+            self.assertEqual((report["unmatched_begins"], report["unmatched_ends"]), (1, 2))
+            rows = self.rows(trace, "SELECT name, duration FROM open_spans ORDER BY time")
+            self.assertEqual(rows, [("syscall:exit", 0), ("syscall:read", 10)])
+
     def test_a_return_from_a_signal_ends_without_its_number(self):
         made = Layout(env={"machine": "x86_64"})
         events = [

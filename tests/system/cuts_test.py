@@ -1,16 +1,26 @@
 """A trace that `convert` has cut answers as the original does under the same selection."""
 
-import itertools
+import json
 import os
 from collections import Counter
 
 from bt2_answers import seconds
 from handmade import runnel
 from linux_truth import EVERY_CONTEXT, PerfRecording, Recording, TruthCase, simulate
+from made_kernel import Layout
 from sealed import KEY
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
-TABLES = ("events", "threads", "processes", "spans", "open_spans", "cpu_time", "process_cpu_time")
+TABLES = (
+    "events",
+    "threads",
+    "processes",
+    "spans",
+    "open_spans",
+    "cpu_time",
+    "process_cpu_time",
+    "thread_states",
+)
 
 
 def selections(recording):
@@ -39,33 +49,21 @@ def selections(recording):
 
 
 class CutCase(TruthCase):
-    events_have_tids = False
-
     def cut(self, trace, *options):
         self.ask("convert", trace, "-w", result := self.folder() / "cut", *options)
         return result
 
     def answers(self, trace, *options):
-        """Ids that are unique within a run stand for the first row that has them."""
         tables = {name: self.table(trace, name, *options) for name in TABLES}
-        for name in ("threads", "processes", "open_spans", "cpu_time", "process_cpu_time"):
-            tables[name].sort(key=lambda row: str([v for k, v in row.items() if k not in ("utid", "upid")]))
-        # With no tid in its event, a cut cannot tell who began an execve() under a tid that it does not have.
-        for name in ("spans", "open_spans") if "--tid" in options and not self.events_have_tids else ():
-            tids = str(options[options.index("--tid") + 1]).split(",")
-            tables[name] = [
-                row for row in tables[name] if row["name"] != "syscall:execve" or str(row["tid"]) in tids
-            ]
-        numbers = {}
-        for row in (row for rows in tables.values() for row in rows):
-            row.pop("stream", None)
-            for key in ("utid", "upid"):
-                if row.get(key) is not None:
-                    row[key] = numbers.setdefault((key, row[key]), len(numbers))
+        for name in set(TABLES) - {"events", "spans"}:
+            tables[name].sort(key=str)
+        for row in tables["events"]:
+            del row["stream"]
+        tables["flame"] = sorted(self.ask("flame", trace, *options).splitlines())
         return tables
 
     def assert_same_answers(self, got, wanted):
-        for name in TABLES:
+        for name in wanted:
             extra, missing = (
                 [r for r in a[name] if r not in b[name]][:2] if a[name] != b[name] else []
                 for a, b in ((got, wanted), (wanted, got))
@@ -91,11 +89,13 @@ class Cuts(CutCase):
             if row["kind"] == "thread":
                 self.assertLessEqual(row["duration"], totals[row["tid"]], row)
 
-    def check(self, record):
-        for seed in SEEDS:
+    def check(self, record, seeds=SEEDS, names=None):
+        for seed in seeds:
             recording = record(simulate(seed))
             trace = self.write(recording)
-            for name, options in selections(recording).items():
+            chosen = selections(recording)
+            for name in names or chosen:
+                options = chosen[name]
                 with self.subTest(name, seed=seed, options=options):
                     cut = self.cut(trace, *options)
                     self.assert_same_answers(self.answers(cut, *options), self.answers(trace, *options))
@@ -105,15 +105,47 @@ class Cuts(CutCase):
         self.check(Recording)
 
     def test_a_kernel_in_two_channels_with_every_context(self):
-        self.events_have_tids = True
         self.check(lambda host: Recording(host, EVERY_CONTEXT, channels=2))
 
     def test_programs_beside_their_kernel(self):
         self.check(lambda host: Recording(host, programs=("vtid", "vpid")))
 
     def test_perf(self):
-        self.events_have_tids = True
         self.check(PerfRecording)
+
+    def test_a_thread_that_is_older_than_the_cut_takes_a_selected_tid(self):
+        self.check(Recording, [2], ["threads and time"])
+
+    def test_a_selected_thread_is_forked_into_an_older_process(self):
+        self.check(Recording, [5], ["threads and time"])
+
+    def test_a_process_is_named_after_a_thread_that_the_cut_lacks(self):
+        self.check(PerfRecording, [3], ["thread"])
+
+    def test_another_process_had_the_tid_before(self):
+        self.check(Recording, [4], ["process", "process and time"])
+
+    def test_only_the_switch_after_the_cut_tells_a_process(self):
+        self.check(PerfRecording, [6], ["until"])
+
+    def test_a_long_cut_by_thread_knows_nearly_all_of_its_idle_time(self):
+        made, turns = Layout(), 20_000
+        events = [
+            made.event(10_000 * turn + at, "sched_switch", prev_tid=old, next_tid=new)
+            for turn in range(turns)
+            for at, old, new in ((0, 0, 6 if turn % 100 else 5), (3000, 6 if turn % 100 else 5, 0))
+        ]
+        trace = self.trace(made.metadata(), stream=made.packet(events))
+        cut, part = self.cut(trace, "--tid", 5), ["-b", "0.0500015", "-e", "0.1500065"]
+        self.assertLess((cut / ".runnel-cut").stat().st_size, 300_000)
+        for options, most_unknown in (([], 0), (part, 100_000)):
+            got, wanted = (
+                json.loads(self.ask("cpu", t, "--json", "--tid", 5, *options)) for t in (cut, trace)
+            )
+            lacking = [wanted[kind] - got[kind] for kind in ("idle", "unselected")]
+            self.assertGreaterEqual(min(lacking), 0)
+            self.assertEqual((got["threads"], got["unknown"]), (wanted["threads"], sum(lacking)))
+            self.assertLessEqual(got["unknown"], most_unknown)
 
     def test_cuts_of_cuts_and_copies(self):
         recording = Recording(simulate(0), programs=("vtid", "pid_ns"))
@@ -130,10 +162,6 @@ class Cuts(CutCase):
                 options = chosen[first] + chosen.get(second, [])
                 cut = self.cut(self.cut(trace, *chosen[first]), *chosen.get(second, []))
                 got, wanted = self.answers(cut, *options), self.answers(trace, *options)
-                if second and first in ("thread", "process"):
-                    # The first cut lacks the switches that tell how much of a shorter time was idle.
-                    for answers, name in itertools.product((got, wanted), ("cpu_time", "process_cpu_time")):
-                        answers[name] = [row for row in answers[name] if row["runs"]]
                 self.assert_same_answers(got, wanted)
                 self.assert_blames_no_other(cut, recording)
 

@@ -297,6 +297,12 @@ class MadeUp(StateCase):
                 (done.returncode, b"the process of 1 thread" in done.stderr), (0, is_told), done.stderr
             )
 
+    def test_perf_tells_the_process_of_a_thread_before_its_first_event(self):
+        schedule, own = Schedule(tracer_name="perf"), {"perf_tid": 6, "perf_pid": 6, "common_pid": 6}
+        schedule.add(1, "perf_comm", pid=4, tid=5, comm="t5").add(2, "sched:sched_waking", **own, pid=5)
+        schedule.add(3, "sched:sched_switch", **own, prev_pid=6, prev_state=1, next_pid=5)
+        self.assertEqual(self.of(schedule, 5, "state, pid"), [("runnable", 4)])
+
     def test_an_rtos_tells_by_its_wake_ups(self):
         schedule = Schedule("ust")
         for time, name, tid in ((1, "in", 1), (2, "out", 1), (2, "in", 2), (3, "out", 2), (3, "in", 1)):
