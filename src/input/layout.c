@@ -12,6 +12,9 @@
  * these suggest several streams or packets out of order, or cannot rule them out. */
 enum { SAMPLED_PACKETS = 16, SMALL_INPUT_BYTES = 64 << 20 };
 
+/* What opening has found is kept for a seek, unless it is quick to find again or the memory is spent. */
+enum { LEAST_KEPT_RANGES = 16, MOST_KEPT_BYTES = 8 << 20 };
+
 struct layout_builder {
     struct layouts *layouts;
     struct read_context *reading;
@@ -89,6 +92,23 @@ static int compare_ranges(const void *left, const void *right)
     return compare_streams(left, right);
 }
 
+/* For the last layout, which is the whole of the file that `found` describes. */
+static bool keep_ranges(struct layouts *layouts, const struct packet_range_list *found, runnel_error *err)
+{
+    const size_t size = found->count * sizeof *found->items;
+    if (found->count < LEAST_KEPT_RANGES || found->cpus.has_changed ||
+        layouts->kept_ranges.total + size > MOST_KEPT_BYTES)
+        return true;
+    struct kept_ranges *kept =
+        (void *)ARENA_NEW(&layouts->kept_ranges, uint64_t, (sizeof *kept + size + 7) / 8, err);
+    if (!kept)
+        return false;
+    kept->count = found->count;
+    memcpy(kept->items, found->items, size);
+    layouts->items[layouts->count - 1].ranges->finer = kept;
+    return true;
+}
+
 /* `found` holds all the packet ranges of the file, of which `ranges` are those of one stream. */
 static bool add_stream(const struct layout_builder *builder, const struct packet_range_list *found,
                        struct packet_range *ranges, size_t count, runnel_error *err)
@@ -104,7 +124,8 @@ static bool add_stream(const struct layout_builder *builder, const struct packet
                       "order, starting here",
                       ranges->has_times ? "time steps" : "the sequence numbers step");
     } else if (count == found->count && (!ranges->has_times || packet_ranges_are_ordered(ranges, count))) {
-        return !failed(err) && add_whole_file(builder->layouts, file, &first, err);
+        return !failed(err) && add_whole_file(builder->layouts, file, &first, err) &&
+               keep_ranges(builder->layouts, found, err);
     }
     struct packet_range_list list = { 0 };
     for (size_t i = 0; i < count && !failed(err); i++)
@@ -319,6 +340,7 @@ void layouts_free(struct layouts *layouts)
     for (size_t i = 0; i < layouts->count; i++)
         free(layouts->items[i].ranges);
     free((void *)layouts->skipped_files);
+    arena_free(&layouts->kept_ranges);
     free(layouts->items);
     *layouts = (struct layouts){ 0 };
 }

@@ -35,6 +35,7 @@ struct layouts {
     bool may_be_provisional;
     const struct data_file **skipped_files;
     size_t skipped_count, skipped_capacity;
+    struct arena kept_ranges;
 };
 
 /* The packet ranges from `first` up to, but not including, `end`. */

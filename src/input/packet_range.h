@@ -21,6 +21,13 @@ struct packet_range {
     uint64_t packet_count, first_sequence, last_sequence, first_discarded, last_discarded;
     /* The losses that its first packet reports, when the file is read in order. */
     struct loss_counts lost_before;
+    /* Of one that is a whole file: its finer ranges, if opening found and kept them. Otherwise NULL. */
+    const struct kept_ranges *finer;
+};
+
+struct kept_ranges {
+    size_t count;
+    struct packet_range items[];
 };
 
 /* The packet ranges of a file, and what else their search found out about the file as a whole. */

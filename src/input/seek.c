@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* In a large input, one packet range in this many has its first events compared with its packets' times. */
-enum { RANGES_PER_CHECK = 64, CHECKED_BATCHES = 16, BATCH_EVENTS = 128 };
+enum { RANGES_PER_CHECK = 64, CHECKED_EVENTS = 2048 };
 
 void layout_set_scanned(struct layout *layout)
 {
@@ -25,9 +25,19 @@ void layout_set_scanned(struct layout *layout)
         ranges[i].finish = MAX(ranges[i].finish, ranges[i - 1].finish);
 }
 
+static bool add_all(struct packet_range_list *list, const struct packet_range *ranges, size_t count,
+                    runnel_error *err)
+{
+    for (size_t i = 0; i < count && !failed(err); i++)
+        packet_range_list_add(list, &ranges[i], err);
+    return !failed(err);
+}
+
 static bool scan_file(const struct packet_range *whole, struct read_context *reading, bool needs_times,
                       struct packet_range_list *all, runnel_error *err)
 {
+    if (whole->finer)
+        return add_all(all, whole->finer->items, whole->finer->count, err);
     const struct packet_range_request request = { .range_bytes = packet_range_bytes_for(whole->file),
                                                   .most_packets = SIZE_MAX };
     struct packet_range_list list = { 0 };
@@ -35,8 +45,7 @@ static bool scan_file(const struct packet_range *whole, struct read_context *rea
     if (!is_outlined && !failed(err) && packet_ranges_find(reading, whole->file, &request, &list, err) &&
         !list.count)
         packet_range_list_add(all, whole, err);
-    for (size_t i = 0; i < list.count && !failed(err); i++)
-        packet_range_list_add(all, &list.items[i], err);
+    add_all(all, list.items, list.count, err);
     packet_range_list_free(&list);
     return !failed(err);
 }
@@ -102,22 +111,34 @@ static struct extent bisect(const struct layout *layout, struct wide begin, stru
     return (struct extent){ first, MAX(first, last) };
 }
 
-/* Whether bisect() would find the packet range by the time of each of its events. */
-static bool events_keep_to_range(const struct layout *layout, struct read_context *reading, size_t index,
-                                 runnel_error *err)
+/* Whether bisect() would find the stream's packet by the time of each of its events. It takes up to `*left`.
+ * Time rises between steps back, so the events are only counted. */
+static bool events_keep_to_packet(struct stream *stream, size_t *left, runnel_error *err)
 {
-    const struct packet_range *range = &layout->ranges[index];
-    const uint64_t earliest = index ? range[-1].begin : 0;
-    const uint64_t latest = index + 2 < layout->range_count ? MAX(range[2].begin, range->finish) : UINT64_MAX;
-    runnel_event events[BATCH_EVENTS];
+    const struct layout *layout = stream->layout;
+    const struct packet_range *range = &layout->ranges[stream->range];
+    const uint64_t earliest = stream->range ? range[-1].begin : 0;
+    const uint64_t latest =
+        stream->range + 2 < layout->range_count ? MAX(range[2].begin, range->finish) : UINT64_MAX;
+    runnel_event first;
+    size_t count = stream_read_packet(stream, &first, 1, err);
+    stream->earliest_step_back = count ? first.cycles : UINT64_MAX;
+    for (; count && stream->last_cycles <= latest; count = stream_read_packet(stream, NULL, *left, err))
+        if (!(*left -= count))
+            break;
+    return stream->earliest_step_back >= earliest && (!count || stream->last_cycles <= latest);
+}
+
+/* The same for the first `most` events of some packet ranges. */
+static bool events_keep_to_ranges(const struct layout *layout, struct read_context *reading,
+                                  struct extent extent, size_t most, runnel_error *err)
+{
     struct stream stream;
     bool keeps = true;
-    stream_open(&stream, reading, layout, (struct extent){ index, index + 1 });
+    stream_open(&stream, reading, layout, extent);
     stream.sink.handler = NULL;
-    for (size_t batches = 0, count; keeps && (layout->is_small || batches < CHECKED_BATCHES) &&
-                                    (count = stream_read(&stream, events, BATCH_EVENTS, err)) != 0;
-         batches++)
-        keeps = events[0].cycles >= earliest && events[count - 1].cycles <= latest;
+    while (keeps && most && stream_next_packet(&stream, err))
+        keeps = events_keep_to_packet(&stream, &most, err);
     stream_close(&stream);
     return keeps;
 }
@@ -159,10 +180,13 @@ static bool check_events(struct layout *layout, struct read_context *reading, ru
 {
     if (layout_folder(layout)->model->seal)
         return check_sealed_files(layout, reading, err);
-    const size_t step = layout->is_small ? 1 : MIN(layout->range_count / 4 + 1, RANGES_PER_CHECK);
-    for (size_t i = 0; !layout->is_checked && layout->is_seekable && i < layout->range_count && !failed(err);
-         i += step)
-        layout->is_seekable = events_keep_to_range(layout, reading, i, err);
+    const size_t count = layout->range_count;
+    const size_t step = layout->is_small ? count : MIN(count / 4 + 1, RANGES_PER_CHECK);
+    for (size_t i = 0; !layout->is_checked && layout->is_seekable && i < count && !failed(err); i += step)
+        layout->is_seekable =
+            layout->is_small
+                ? events_keep_to_ranges(layout, reading, (struct extent){ 0, count }, SIZE_MAX, err)
+                : events_keep_to_ranges(layout, reading, (struct extent){ i, i + 1 }, CHECKED_EVENTS, err);
     layout->is_checked = true;
     return !failed(err);
 }

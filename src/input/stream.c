@@ -4,6 +4,18 @@
 #include "input/misplaced.h"
 #include "input/resync.h"
 
+/* A stream that reads little of a file does not fill a whole window. The framer looks at the next header too.
+ */
+static size_t window_step(const struct stream *stream)
+{
+    enum { NEXT_HEADER_BYTES = 256 };
+    const struct packet_range *ranges = stream->layout->ranges;
+    const struct packet_range *first = &ranges[stream->range], *last = &ranges[stream->stop.range];
+    const uint64_t wanted =
+        first == last ? add_saturating(last->end - first->start, NEXT_HEADER_BYTES) : UINT64_MAX;
+    return (size_t)MIN(wanted, (uint64_t)stream->reading->settings.window_bytes);
+}
+
 static void open_range(struct stream *stream)
 {
     const struct packet_range *range = &stream->layout->ranges[stream->range];
@@ -13,7 +25,7 @@ static void open_range(struct stream *stream)
     unpacker_clear(&stream->unpacker, stream->reading);
     if (!is_same_file) {
         window_close(&stream->window);
-        window_open(&stream->window, stream->reading, range->file, stream->reading->settings.window_bytes);
+        window_open(&stream->window, stream->reading, range->file, window_step(stream));
     }
     framer_init(&stream->framer, &stream->window, range->start);
 }
@@ -315,6 +327,7 @@ size_t stream_read_packet(struct stream *stream, runnel_event *events, size_t ro
             stream->pending = packet_cursor_walk(&stream->cursor, events, room, &count, err);
             break;
         case CURSOR_STEPPED_BACK:
+            stream->earliest_step_back = MIN(stream->earliest_step_back, stream->cursor.walk.last_cycles);
             report_step_back(stream);
             stream->pending = CURSOR_MORE;
             break;

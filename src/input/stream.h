@@ -23,6 +23,10 @@ struct stream {
     struct packet_cursor cursor;
     struct loss_counts losses; /* What the tracer has lost so far. */
 
+    uint64_t last_cycles; /* Of the last event given. */
+    uint64_t
+        earliest_step_back; /* Lowered to the cycles of each event that is earlier than the one before. */
+
     /* If a shorter copy of the next packet has been read, the bit up to which it gave events. Otherwise 0. */
     uint64_t given_bits;
 
@@ -34,8 +38,7 @@ struct stream {
     struct loss_counters loss_counters;
     struct unpacker unpacker;
     enum packet_cursor_result pending; /* What stopped the walk after the events last given. */
-    uint64_t last_cycles;
-    struct loss_counts of_others; /* What other CPUs added to the counters that it shares with them. */
+    struct loss_counts of_others;      /* What other CPUs added to the counters that it shares with them. */
     bool has_events, packet_has_events, follows_damage, warned_of_uuid, warned_of_no_time;
 };
 

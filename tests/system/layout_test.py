@@ -209,6 +209,13 @@ class Ranges(TraceCase):
             packets[500] = PLAIN.packet(500, [(time, 7777)], 1024, times=(1_000_000, 1_001_000))
             self.check_found(self.trace(PLAIN.metadata(), s=join(packets)), time, 7777)
 
+    def test_an_event_outside_its_packets_times_between_two_that_are_inside(self):
+        for time in (5500, 1_900_500):
+            packets = PLAIN.run(1000, size=1024)
+            events = [(1_000_000, 1000), (time, 7777), (1_001_000, 1001)]
+            packets[500] = PLAIN.packet(500, events, 1024, times=(1_000_000, 1_001_000))
+            self.check_found(self.trace(PLAIN.metadata(), s=join(packets)), time, 7777)
+
     def test_a_large_stream_whose_packets_are_all_stamped_late(self):
         packets = [PLAIN.packet(k, [(1000 * k, k)], 8192, times=(1000 * k + 10**6,) * 2) for k in range(9000)]
         self.check_found(self.trace(PLAIN.metadata(), s=join(packets)), 4_000_000, 4000)
