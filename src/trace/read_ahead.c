@@ -214,8 +214,11 @@ static size_t give_events(struct cursor *cursor, size_t count)
 {
     struct read_ahead *ahead = cursor->ahead;
     const runnel_event *events = ahead->given->merged + ahead->events_given;
-    for (size_t i = 0; i < count; i++)
+    /* The bytes are in the other processor's cache, and are quicker to fetch together than one by one. */
+    for (size_t i = 0; i < count; i++) {
         cursor->run[i] = &events[i];
+        __builtin_prefetch(events[i].packet->base + events[i].body / 8);
+    }
     if (ahead->batches_given < ahead->given->batch_count)
         prefetch_batch(&ahead->given->batches[ahead->batches_given]);
     ahead->events_given += count;
