@@ -25,29 +25,32 @@ void layout_set_scanned(struct layout *layout)
         ranges[i].finish = MAX(ranges[i].finish, ranges[i - 1].finish);
 }
 
-static bool add_all(struct packet_range_list *list, const struct packet_range *ranges, size_t count,
-                    runnel_error *err)
+/* A file in which no packet was found stays whole. */
+static bool add_found(struct packet_range_list *all, const struct packet_range *whole,
+                      const struct packet_range *found, size_t count, runnel_error *err)
 {
-    for (size_t i = 0; i < count && !failed(err); i++)
-        packet_range_list_add(list, &ranges[i], err);
-    return !failed(err);
+    if (!count)
+        return packet_range_list_add(all, whole, err);
+    for (size_t i = 0; i < count; i++)
+        if (!packet_range_list_add(all, &found[i], err))
+            return false;
+    return true;
 }
 
 static bool scan_file(const struct packet_range *whole, struct read_context *reading, bool needs_times,
                       struct packet_range_list *all, runnel_error *err)
 {
     if (whole->finer)
-        return add_all(all, whole->finer->items, whole->finer->count, err);
+        return add_found(all, whole, whole->finer->items, whole->finer->count, err);
     const struct packet_range_request request = { .range_bytes = packet_range_bytes_for(whole->file),
                                                   .most_packets = SIZE_MAX };
     struct packet_range_list list = { 0 };
     bool is_outlined = !needs_times && index_outline(reading, whole, request.range_bytes, &list, err);
-    if (!is_outlined && !failed(err) && packet_ranges_find(reading, whole->file, &request, &list, err) &&
-        !list.count)
-        packet_range_list_add(all, whole, err);
-    add_all(all, list.items, list.count, err);
+    if (!is_outlined && !failed(err))
+        packet_ranges_find(reading, whole->file, &request, &list, err);
+    const bool is_added = !failed(err) && add_found(all, whole, list.items, list.count, err);
     packet_range_list_free(&list);
-    return !failed(err);
+    return is_added;
 }
 
 static bool scan_headers(struct layout *layout, struct read_context *reading, bool needs_times,
@@ -178,7 +181,7 @@ static bool check_sealed_files(struct layout *layout, struct read_context *readi
 /* A stream whose packets do not give the times of their events is read whole. */
 static bool check_events(struct layout *layout, struct read_context *reading, runnel_error *err)
 {
-    if (layout_folder(layout)->model->seal)
+    if (layout->is_seekable && layout_folder(layout)->model->seal)
         return check_sealed_files(layout, reading, err);
     const size_t count = layout->range_count;
     const size_t step = layout->is_small ? count : MIN(count / 4 + 1, RANGES_PER_CHECK);
