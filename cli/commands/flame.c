@@ -49,7 +49,7 @@ static void run(struct call *call, void *own, runnel_error *err)
 {
     const struct flame_settings *settings = own;
     struct stacks stacks = { settings->shows_threads ? BY_THREAD_NAME : BY_PROCESS_NAME, settings->is_off_cpu,
-                             .uses_spans = settings->uses_spans };
+                             .wants_spans = settings->uses_spans };
     struct query query;
     call->input.span_rules = &settings->rules;
     call->input.needs_finished = true;

@@ -19,12 +19,6 @@ static ALWAYS_INLINE bool clip(struct cpu_run *run, struct traced_time time)
     return run->begin < run->end || (was_empty && run->begin == run->end);
 }
 
-static void keep(struct cpu_runs *runs, struct cpu_run **list, size_t *count, const struct cpu_run *run,
-                 runnel_error *err)
-{
-    arena_push(&runs->arena, (void *)list, count, run, sizeof *run, err);
-}
-
 static ALWAYS_INLINE void take_switch(struct cpu_runs *runs, const runnel_event *event,
                                       const struct event_thread *own, runnel_error *err)
 {
@@ -45,11 +39,11 @@ static ALWAYS_INLINE void take_switch(struct cpu_runs *runs, const runnel_event 
     if (!clip(&run, runs->range))
         return;
     if (UNLIKELY(own->is_first_switch)) {
-        keep(runs, &runs->first_runs, &runs->first_run_count, &run, err);
+        ARENA_PUSH(&runs->arena, runs->first_runs, runs->first_run_count, run, err);
         return;
     }
     if (UNLIKELY(run.end < event->time))
-        keep(runs, &runs->edges, &runs->edge_count, &run, err);
+        ARENA_PUSH(&runs->arena, runs->edges, runs->edge_count, run, err);
     runs->take(runs->context, &run, err);
 }
 
@@ -86,7 +80,7 @@ static void give_edge(struct cpu_runs *runs, struct cpu_run run, runnel_error *e
     const struct boot_times *times = system_boot(runs->system, run.cpu->host, run.boot, err);
     if (!times || !clip(&run, pass_clip(runs->pass, run.cpu->host, times->scheduled)) || run.begin == run.end)
         return;
-    keep(runs, &runs->edges, &runs->edge_count, &run, err);
+    ARENA_PUSH(&runs->arena, runs->edges, runs->edge_count, run, err);
     runs->take(runs->context, &run, err);
 }
 

@@ -33,8 +33,8 @@ struct cpu_runs {
     struct arena arena;
     struct cpu_run *first_runs; /* They count only if the recording turns out to be of whole CPUs. */
     size_t first_run_count;
-    struct cpu_run
-        *edges; /* The runs that lack a switch in the range, and that a cut therefore has to store. */
+    /* The runs that lack a switch in the range, and that a cut therefore has to store. */
+    struct cpu_run *edges;
     size_t edge_count;
     const struct host *host; /* Of the last run, with its selected time. */
     struct traced_time range;

@@ -138,7 +138,8 @@ static void extend_path(struct critical_path *path, int64_t end, runnel_error *e
 
 static uint64_t last_record(const struct array *numbers, size_t index)
 {
-    return index < numbers->capacity ? ((const uint64_t *)numbers->items)[index] : 0;
+    const uint64_t *number = ARRAY_FIND(numbers, uint64_t, index);
+    return number ? *number : 0;
 }
 
 static void set_last_record(struct critical_path *path, struct array *numbers, size_t index,

@@ -1,5 +1,8 @@
-/* Counting events over time, without knowing beforehand how long the trace is. */
-#include "analysis/summary.h"
+#include "analysis/histogram.h"
+
+#include "base/compiler.h"
+
+#include <string.h>
 
 static int64_t divide_down(int64_t number, uint64_t divisor)
 {

@@ -142,17 +142,16 @@ void kernel_calls_take(struct kernel_calls *calls, const runnel_event *event,
 const char *kernel_calls_interrupt(const struct kernel_calls *calls, const runnel_event *event,
                                    const struct event_thread *thread)
 {
-    if (thread->cpu->index >= calls->interrupts.capacity)
-        return NULL;
     const struct interrupt_stack *stack =
-        (const struct interrupt_stack *)calls->interrupts.items + thread->cpu->index;
-    return is_still_known(stack, event, thread) ? stack->names[stack->count - 1] : NULL;
+        ARRAY_FIND(&calls->interrupts, struct interrupt_stack, thread->cpu->index);
+    return stack && is_still_known(stack, event, thread) ? stack->names[stack->count - 1] : NULL;
 }
 
 void kernel_calls_forget(struct kernel_calls *calls, const struct thread *thread)
 {
-    if (thread->index < calls->syscalls.capacity)
-        ((const char **)calls->syscalls.items)[thread->index] = NULL;
+    const char **name = ARRAY_FIND(&calls->syscalls, const char *, thread->index);
+    if (name)
+        *name = NULL;
 }
 
 static void describe_interrupts(struct section *section, struct kernel_calls *calls)

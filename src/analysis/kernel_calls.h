@@ -46,8 +46,9 @@ void kernel_calls_take(struct kernel_calls *calls, const runnel_event *event,
 /* A CPU that switches is in no interrupt, whatever end is missing. */
 static ALWAYS_INLINE void kernel_calls_take_switch(struct kernel_calls *calls, const struct cpu *cpu)
 {
-    if (cpu->index < calls->interrupts.capacity)
-        ((struct interrupt_stack *)calls->interrupts.items)[cpu->index].count = 0;
+    struct interrupt_stack *stack = ARRAY_FIND(&calls->interrupts, struct interrupt_stack, cpu->index);
+    if (stack)
+        stack->count = 0;
 }
 
 /* The innermost interrupt that an event is in; NULL if it is in none that the trace shows. */
@@ -58,8 +59,8 @@ const char *kernel_calls_interrupt(const struct kernel_calls *calls, const runne
 static ALWAYS_INLINE const char *kernel_calls_syscall(const struct kernel_calls *calls,
                                                       const struct thread *thread)
 {
-    return thread->index < calls->syscalls.capacity ? ((const char **)calls->syscalls.items)[thread->index]
-                                                    : NULL;
+    const char **name = ARRAY_FIND(&calls->syscalls, const char *, thread->index);
+    return name ? *name : NULL;
 }
 
 /* After a loss. */

@@ -13,8 +13,7 @@ static bool copy_fields(struct pairer *pairer, struct open_span *span, runnel_er
 static void copy_new_fields(struct pairer *pairer, const struct array *stacks, size_t index,
                             runnel_error *err)
 {
-    const struct span_stack *stack =
-        index < stacks->capacity ? (struct span_stack *)stacks->items + index : NULL;
+    const struct span_stack *stack = ARRAY_FIND(stacks, struct span_stack, index);
     for (uint32_t i = stack ? stack->count : 0; i-- && !stack->items[i].fields;)
         if (!copy_fields(pairer, &stack->items[i], err))
             return;

@@ -82,7 +82,7 @@ static void leave(struct stacks *stacks, struct absence *absence, const runnel_e
                                  own->stream->boot,
                                  event->time,
                                  node,
-                                 .base = stacks->uses_spans ? NULL : base };
+                                 .base = stacks->wants_spans ? NULL : base };
 }
 
 static bool is_return(const struct event_class *cls)
@@ -97,10 +97,9 @@ static bool is_return(const struct event_class *cls)
 static void take_other_event(struct stacks *stacks, const runnel_event *event, const struct event_thread *own,
                              runnel_error *err)
 {
-    if (!own->thread || own->thread->index >= stacks->absences.capacity)
-        return;
-    struct absence *absence = (struct absence *)stacks->absences.items + own->thread->index;
-    if (!absence->thread)
+    struct absence *absence =
+        own->thread ? ARRAY_FIND(&stacks->absences, struct absence, own->thread->index) : NULL;
+    if (!absence || !absence->thread)
         return;
     if (is_return(event->plan->cls)) {
         come_back(stacks, absence, event->time);

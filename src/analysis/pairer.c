@@ -255,8 +255,28 @@ bool pairer_begin(struct pairer *pairer, struct pass *pass, const struct span_li
 
 struct span_stack *pairer_thread_stack(const struct pairer *pairer, const struct thread *thread)
 {
-    struct span_stack *stacks = pairer->thread_stacks.items;
-    return thread->index < pairer->thread_stacks.capacity ? &stacks[thread->index] : NULL;
+    return ARRAY_FIND(&pairer->thread_stacks, struct span_stack, thread->index);
+}
+
+struct span_visit {
+    open_span_visitor *visit;
+    void *context;
+    runnel_error *err;
+};
+
+static void visit_stack(void *context, struct span_stack *stack)
+{
+    const struct span_visit *visit = context;
+    for (uint32_t i = 0; i < stack->count && !failed(visit->err); i++)
+        visit->visit(visit->context, &stack->items[i], visit->err);
+}
+
+void pairer_each_open_span(const struct pairer *pairer, open_span_visitor *visit, void *context,
+                           runnel_error *err)
+{
+    pairer_each_stack(pairer, visit_stack, &(struct span_visit){ visit, context, err });
+    for (const struct keyed_span *keyed = pairer->keyed.oldest; keyed && !failed(err); keyed = keyed->newer)
+        visit(context, &keyed->span, err);
 }
 
 struct span_search {
@@ -264,20 +284,17 @@ struct span_search {
     bool is_found;
 };
 
-static void search_stack(void *context, struct span_stack *stack)
+static void note_if_sought(void *context, const struct open_span *span, runnel_error *err)
 {
     struct span_search *search = context;
-    for (uint32_t i = 0; i < stack->count && !search->is_found; i++)
-        search->is_found = stack->items[i].begin >= search->begin && stack->items[i].begin <= search->end;
+    (void)err;
+    search->is_found |= span->begin >= search->begin && span->begin <= search->end;
 }
 
 bool pairer_has_open_span(const struct pairer *pairer, int64_t begin, int64_t end)
 {
     struct span_search search = { begin, end, false };
-    pairer_each_stack(pairer, search_stack, &search);
-    for (const struct keyed_span *keyed = pairer->keyed.oldest; keyed && !search.is_found;
-         keyed = keyed->newer)
-        search.is_found = keyed->span.begin >= begin && keyed->span.begin <= end;
+    pairer_each_open_span(pairer, note_if_sought, &search, &(runnel_error){ 0 });
     return search.is_found;
 }
 

@@ -84,6 +84,11 @@ void pairer_free(struct pairer *pairer);
 /* The spans that a thread has open now; it may be NULL if there are none. */
 struct span_stack *pairer_thread_stack(const struct pairer *pairer, const struct thread *thread);
 
+/* Visits the spans that are open now, each stack from its bottom, until `err` is set. */
+typedef void open_span_visitor(void *context, const struct open_span *span, runnel_error *err);
+void pairer_each_open_span(const struct pairer *pairer, open_span_visitor *visit, void *context,
+                           runnel_error *err);
+
 /* Whether some open span began in these times. */
 bool pairer_has_open_span(const struct pairer *pairer, int64_t begin, int64_t end);
 

@@ -45,8 +45,8 @@ bool presence_has_thread(const struct presence *presence, const struct thread *t
 {
     const struct traced_time range = pass_range(presence->pass, thread->key.host);
     const runnel_thread who = thread_describe(thread, -1);
-    if (thread->index < presence->has_event.capacity &&
-        ((const bool *)presence->has_event.items)[thread->index])
+    const bool *has_event = ARRAY_FIND(&presence->has_event, bool, thread->index);
+    if (has_event && *has_event)
         return true;
     const struct cut *cut = pass_cut(presence->pass, thread->key.host);
     bool has_ended_before = thread->has_ended && thread->end < range.begin;

@@ -39,10 +39,10 @@ static void offer_holder(struct long_wait *wait, const struct thread *thread, ui
 static void find_holders(struct sched_summary *summary, const struct state_interval *interval,
                          struct long_wait *wait, runnel_error *err)
 {
-    if (!interval->cpu || interval->cpu->index >= summary->recent_runs.capacity)
-        return;
     const struct recent_runs *recent =
-        (const struct recent_runs *)summary->recent_runs.items + interval->cpu->index;
+        interval->cpu ? ARRAY_FIND(&summary->recent_runs, struct recent_runs, interval->cpu->index) : NULL;
+    if (!recent)
+        return;
     uint64_t oldest = recent->count - MIN(recent->count, KEPT_RUNS), first = recent->count;
     for (; first > oldest && recent->ring[(first - 1) % KEPT_RUNS].end > interval->begin; first--) {
         const struct past_run *run = &recent->ring[(first - 1) % KEPT_RUNS];

@@ -82,7 +82,7 @@ static void finish(void *context, runnel_error *err)
 static bool check_material(const struct stacks *stacks, const struct material *material, runnel_error *err)
 {
     if (stacks->is_off_cpu ? material->has_switches
-                           : material->has_spans || (material->has_chains && !stacks->uses_spans))
+                           : material->has_spans || (material->has_chains && !stacks->wants_spans))
         return true;
     if (stacks->is_optional)
         return false;
@@ -96,7 +96,7 @@ static bool check_material(const struct stacks *stacks, const struct material *m
                 "this trace has no %snested spans; record with `perf record -g` or `trace-cmd record -p "
                 "function_graph`, or build with -finstrument-functions and use `runnel record --functions`. "
                 "With LTTng, preload liblttng-ust-cyg-profile.so and `lttng enable-event -u 'lttng_ust_*'`",
-                stacks->uses_spans ? "" : "call chains and no ");
+                stacks->wants_spans ? "" : "call chains and no ");
 }
 
 bool stacks_begin(struct stacks *stacks, struct pass *pass, runnel_error *err)
@@ -105,11 +105,11 @@ bool stacks_begin(struct stacks *stacks, struct pass *pass, runnel_error *err)
         return false;
     const struct material material = survey(pass, err);
     stacks->pass = pass;
-    stacks->uses_spans |= pass_query(pass)->rules.span_rules != NULL;
+    stacks->wants_spans |= pass_query(pass)->rules.span_rules != NULL;
     if (failed(err) || !check_material(stacks, &material, err))
         return !failed(err);
     bool uses_chains =
-        !stacks->uses_spans && (stacks->is_off_cpu ? material.has_chains_of_switches : material.has_chains);
+        !stacks->wants_spans && (stacks->is_off_cpu ? material.has_chains_of_switches : material.has_chains);
     if (uses_chains && !call_chains_begin(stacks, err))
         return false;
     if (stacks->is_off_cpu || !uses_chains) {

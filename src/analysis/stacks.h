@@ -31,7 +31,7 @@ struct stack_owner {
 struct stacks {
     enum stack_grouping grouping;
     bool is_off_cpu;
-    bool uses_spans;  /* Even if the trace has call chains. */
+    bool wants_spans; /* Use them even if the trace has call chains. */
     bool is_optional; /* A trace that lacks what it needs gives no stacks, and no error. */
     void (*finish)(struct stacks *stacks, runnel_error *err); /* May be NULL. */
 

@@ -190,8 +190,8 @@ bool states_set_holder(struct states *states, const struct cpu *cpu, struct thre
 
 static ALWAYS_INLINE struct thread *holder_of(const struct states *states, const struct cpu *cpu)
 {
-    return cpu->index < states->holders.capacity ? ((struct thread **)states->holders.items)[cpu->index]
-                                                 : NULL;
+    struct thread **holder = ARRAY_FIND(&states->holders, struct thread *, cpu->index);
+    return holder ? *holder : NULL;
 }
 
 /* For a state whose end the trace lacks. It is known up to a loss that explains that, and else not at all. */
@@ -478,10 +478,9 @@ void states_take(void *context, const struct event_run *run, runnel_error *err)
 
 int64_t states_running_since(const struct states *states, const struct thread *thread)
 {
-    if (thread->index >= states->by_thread.capacity || !has_all_switches(states, thread, states->now))
+    const struct current_state *current = states_current(states, thread);
+    if (!current || !has_all_switches(states, thread, states->now))
         return INT64_MAX;
-    const struct current_state *current =
-        (const struct current_state *)states->by_thread.items + thread->index;
     return current->state == STATE_RUNNING && known_until(states, thread, current) >= states->now
                ? current->since
                : INT64_MAX;

@@ -51,9 +51,8 @@ static enum class_use use_of(void *context, const struct event_class *cls)
 
 static bool is_awaited(struct states *states, struct thread *thread)
 {
-    const struct current_state *current =
-        (const struct current_state *)states->by_thread.items + thread->index;
-    if (!current->state || current->since >= pass_range(states->pass, thread->key.host).end)
+    const struct current_state *current = states_current(states, thread);
+    if (!current || current->since >= pass_range(states->pass, thread->key.host).end)
         return false;
     if (states->listener.awaits)
         return states->listener.awaits(states->listener.context, thread);
@@ -63,7 +62,7 @@ static bool is_awaited(struct states *states, struct thread *thread)
 bool states_await_any(struct states *states)
 {
     const struct threads *threads = &states->system->threads;
-    for (size_t i = 0; i < MIN(threads->count, states->by_thread.capacity); i++)
+    for (size_t i = 0; i < threads->count; i++)
         if (is_awaited(states, threads->list[i]))
             return true;
     return false;

@@ -133,6 +133,15 @@ bool states_await_any(struct states *states);
 /* The system's thread for a waker that a cut stored; NULL if the cut lacks some of its switches. */
 const struct thread *states_find_stored_waker(struct states *states, const struct thread *stored);
 
+/* The state that a thread is in, which later events may reveal to have ended unseen; NULL if it is in none.
+ */
+static inline const struct current_state *states_current(const struct states *states,
+                                                         const struct thread *thread)
+{
+    const struct current_state *current = ARRAY_FIND(&states->by_thread, struct current_state, thread->index);
+    return current && current->state ? current : NULL;
+}
+
 /* The next two tell of runs that have not ended, as of the event that is being taken. */
 
 /* When a thread began to run; INT64_MAX if it is not known to be running. */

@@ -69,12 +69,8 @@ static void add_class(struct summary *summary, const struct class_count *counted
     struct name_count *entry = map_get_text(&summary->by_name, key);
     if (!entry) {
         entry = ARENA_NEW(&summary->arena, struct name_count, 1, err);
-        struct name_count **slot = entry ? ARENA_APPEND(&summary->arena, struct name_count *, summary->names,
-                                                        summary->name_count, err)
-                                         : NULL;
-        if (!slot)
+        if (!entry || !ARENA_PUSH(&summary->arena, summary->names, summary->name_count, entry, err))
             return;
-        *slot = entry;
         entry->name = name;
         map_put_text(&summary->by_name, &summary->arena, key, entry, err);
     }

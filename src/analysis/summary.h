@@ -2,23 +2,8 @@
 #ifndef ANALYSIS_SUMMARY_H
 #define ANALYSIS_SUMMARY_H
 
+#include "analysis/histogram.h"
 #include "trace/cursor.h"
-
-enum { HISTOGRAM_BINS = 720 };
-
-/* Counts in bins whose width is a power of ten, and grows as times spread. A zeroed one is empty. */
-struct histogram {
-    uint64_t width; /* Nanoseconds; 0 while it is empty. */
-    int64_t first;  /* The number of bins[0], counting from the clock's origin. */
-    size_t count;
-    uint64_t bins[HISTOGRAM_BINS];
-};
-
-void histogram_add(struct histogram *histogram, int64_t time, uint64_t count);
-void histogram_merge(struct histogram *into, const struct histogram *from);
-
-/* Joins each `factor` bins into one. */
-void histogram_coarsen(struct histogram *histogram, unsigned factor);
 
 struct name_count {
     const char *name; /* NULL for classes that have none. */
@@ -39,7 +24,7 @@ struct summary {
     struct array files;
 };
 
-/* Takes the reader's events, on all threads. Whatever it returns, summary_free() must follow. */
+/* Takes the cursor's events, on all threads. Whatever it returns, summary_free() must follow. */
 bool summary_make(struct summary *summary, struct cursor *cursor, runnel_error *err);
 void summary_free(struct summary *summary);
 

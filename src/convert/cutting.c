@@ -5,6 +5,7 @@
 #include "analysis/ros2/tracker.h"
 #include "analysis/stacks.h"
 #include "analysis/states.h"
+#include "base/bits.h"
 #include "base/file.h"
 #include "ctf/packet/protection.h"
 #include "trace/learn_symbols.h"
@@ -50,7 +51,7 @@ static void note_named(struct cutting *cutting, const struct thread *thread, run
 /* A span of a thread does not keep the place of its begin, so that is known by its thread and time. */
 static uint64_t begin_key(const struct thread *thread, int64_t time)
 {
-    return (uint64_t)thread->utid * UINT64_C(0x9E3779B97F4A7C15) + (uint64_t)time;
+    return (uint64_t)thread->utid * HASH_MULTIPLIER + (uint64_t)time;
 }
 
 /* The two events of a span may be selected apart if they pair by a key, or if execve() changed the tid. */

@@ -10,7 +10,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -48,7 +47,7 @@ static int open_regular(const char *path)
 {
     struct stat status;
     bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return is_regular ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+    return is_regular ? file_open(path) : -1;
 }
 
 static int open_by_build_id(const struct binary *binary, struct buffer *path)

@@ -5,7 +5,7 @@
 
 bool function_table_add(struct function_table *table, const struct function_entry *entry, runnel_error *err)
 {
-    if (table->count == table->capacity && !ARRAY_RESERVE(table->entries, table->capacity, table->count, err))
+    if (!ARRAY_RESERVE(table->entries, table->capacity, table->count, err))
         return false;
     table->entries[table->count++] = *entry;
     return true;
@@ -14,7 +14,7 @@ bool function_table_add(struct function_table *table, const struct function_entr
 static int compare_starts(const void *a, const void *b)
 {
     const struct function_entry *left = a, *right = b;
-    return (left->start > right->start) - (left->start < right->start);
+    return COMPARE(left->start, right->start);
 }
 
 /* A C library has `read`, `__read` and `__GI___libc_read` for one function. */

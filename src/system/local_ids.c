@@ -33,9 +33,9 @@ struct thread_key local_key(const struct event_context *context, struct local_id
 
 static enum namespace_use perf_namespace_use(const struct event_context *context)
 {
-    const struct array *uses = &context->system->namespace_use;
-    size_t index = (size_t)context->fields->host->index;
-    return index < uses->capacity ? ((const uint32_t *)uses->items)[index] : USE_UNSEEN;
+    const uint32_t *use =
+        ARRAY_FIND(&context->system->namespace_use, uint32_t, (size_t)context->fields->host->index);
+    return use ? *use : USE_UNSEEN;
 }
 
 static void note_perf_namespace(const struct event_context *context, bool has_host_ids)

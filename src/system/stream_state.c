@@ -27,8 +27,7 @@ bool notice_kinds_tell_loss(notice_kinds kinds)
 
 bool event_is_made_up(const runnel_event *event)
 {
-    const char *tracer = event->cycles ? NULL : model_env_text(event->packet->origin->model, "tracer_name");
-    return tracer && strcmp(tracer, "perf") == 0;
+    return !event->cycles && model_is_from(event->packet->origin->model, "perf");
 }
 
 bool event_has_real_time(const runnel_event *event)

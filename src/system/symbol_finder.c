@@ -1,4 +1,5 @@
 /* Finding an event's process, and remembering what was at the addresses that were asked about lately. */
+#include "base/bits.h"
 #include "system/symbols_private.h"
 
 #include <stdlib.h>
@@ -99,8 +100,7 @@ bool address_space_of_event(struct symbol_finder *finder, struct field_access *a
 static ALWAYS_INLINE struct recent_address *slot_of(const struct symbol_finder *finder, const void *owner,
                                                     uint64_t address)
 {
-    return &finder->recent[(address + (uintptr_t)owner) * UINT64_C(0x9E3779B97F4A7C15) >>
-                           (64 - RECENT_ADDRESS_BITS)];
+    return &finder->recent[(address + (uintptr_t)owner) * HASH_MULTIPLIER >> (64 - RECENT_ADDRESS_BITS)];
 }
 
 static ALWAYS_INLINE bool is_answer(const struct recent_address *recent, const void *owner, uint64_t address,

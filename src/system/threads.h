@@ -194,4 +194,13 @@ const char *process_name_at(const struct threads *threads, const struct process 
 
 void threads_free(struct threads *threads);
 
+/* For lists of threads: with no CPU, and if it never ran in the trace, with the name that a wake-up gave it.
+ */
+static inline runnel_thread thread_as_listed(const struct thread *thread)
+{
+    runnel_thread who = thread_describe(thread, -1);
+    who.name = who.name ? who.name : thread->woken_name;
+    return who;
+}
+
 #endif

@@ -17,8 +17,8 @@ struct ros2_call {
 struct ros2_message {
     int64_t time, latency;
     int64_t path_began; /* TIME_NONE unless it ends the listener's path. */
-    const char *topic, *publisher,
-        *subscriber; /* NULL if they are not known. Equal names are equal pointers. */
+    /* NULL if they are not known. Equal names are equal pointers. */
+    const char *topic, *publisher, *subscriber;
 };
 
 /* It is told of what is selected and lies wholly in the query's range. Either function may be NULL. */

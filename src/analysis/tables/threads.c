@@ -33,11 +33,9 @@ static void add_rows(struct presence *presence, runnel_error *err)
         const struct thread *thread = threads->list[i];
         struct thread_row *row =
             presence_has_thread(presence, thread, err) ? ROWS_ADD(rows, struct thread_row, err) : NULL;
-        if (!row)
-            continue;
-        *row = (struct thread_row){ thread_describe(thread, -1), thread->begin,
-                                    presence_thread_end(presence, thread) };
-        row->who.name = thread->name ? thread->name : thread->woken_name;
+        if (row)
+            *row = (struct thread_row){ thread_as_listed(thread), thread->begin,
+                                        presence_thread_end(presence, thread) };
     }
 }
 

@@ -9,13 +9,6 @@
 static const enum thread_state shown_states[] = { STATE_RUNNING,  STATE_RUNNABLE, STATE_PREEMPTED,
                                                   STATE_SLEEPING, STATE_BLOCKED,  STATE_UNKNOWN };
 
-static runnel_thread describe(const struct thread *thread)
-{
-    runnel_thread who = thread_describe(thread, -1);
-    who.name = who.name ? who.name : thread->woken_name;
-    return who;
-}
-
 static void put_holder(struct json_writer *w, const struct holder *holder)
 {
     json_open_object(w, NULL, JSON_ONE_LINE);
@@ -197,7 +190,7 @@ void scheduling_add_states(struct buffer *out, struct sched_summary *summary,
 
 static struct holder describe_holder(const struct path_holder *holder)
 {
-    return (struct holder){ describe(holder->thread), holder->thread->is_idle, holder->time };
+    return (struct holder){ thread_as_listed(holder->thread), holder->thread->is_idle, holder->time };
 }
 
 /* "syscall:read" is "read" in a sentence. */
@@ -234,7 +227,7 @@ static void add_heading(struct buffer *out, const struct critical_path *path, co
 {
     struct grid grid = { .column_count = 1 };
     struct buffer text = { 0 };
-    const runnel_thread who = describe(path->thread);
+    const runnel_thread who = thread_as_listed(path->thread);
     if (span)
         buffer_printf(&text, "%s in ", span);
     add_thread_name(&text, &who, has_hosts);
@@ -259,7 +252,7 @@ void scheduling_add_path(struct buffer *out, const struct critical_path *path,
     grid_add_titles(&grid, "share time count thread state");
     for (size_t i = 0; i < shown; i++) {
         const struct path_share *share = summary->shares[i];
-        const runnel_thread who = describe(share->thread);
+        const runnel_thread who = thread_as_listed(share->thread);
         grid_add_number(&grid, "%.1f%%", 100.0 * (double)share->time / (double)length);
         grid_add_duration(&grid, share->time);
         grid_add_number(&grid, "%" PRIu64, share->count);
@@ -286,7 +279,7 @@ void scheduling_begin_path_json(struct json_writer *w)
 static void put_state(struct json_writer *w, const struct thread *thread, enum thread_state state,
                       const char *cause, const char *syscall)
 {
-    const runnel_thread who = describe(thread);
+    const runnel_thread who = thread_as_listed(thread);
     timings_put_thread(w, &who);
     json_put_text(w, "state", thread_state_name(state));
     json_put_text_or_null(w, "cause", cause);
@@ -320,7 +313,7 @@ static void put_share(struct json_writer *w, const struct path_share *share)
 void scheduling_end_path_json(struct json_writer *w, const struct critical_path *path,
                               const struct path_summary *summary, const char *span)
 {
-    const runnel_thread who = describe(path->thread);
+    const runnel_thread who = thread_as_listed(path->thread);
     json_close_array(w);
     json_open_array(w, "shares", JSON_LINES);
     for (size_t i = 0; i < summary->count; i++)

@@ -1,5 +1,6 @@
 /* Makes items of events, spans, runs and states. */
-#include "analysis/unfinished.h"
+#include "analysis/pairer.h"
+#include "analysis/states.h"
 #include "view/index/indexer_private.h"
 
 struct indexed_class {

@@ -15,14 +15,6 @@ static runnel_thread describe_process(const struct process *process)
     return who;
 }
 
-/* A thread that never ran in the trace is named only by its wake-ups. */
-static runnel_thread describe_thread(const struct thread *thread)
-{
-    runnel_thread who = thread_describe(thread, -1);
-    who.name = who.name ? who.name : thread->woken_name;
-    return who;
-}
-
 struct indexed_process *indexer_process(struct indexer *indexer, const struct process *process,
                                         runnel_error *err)
 {
@@ -49,7 +41,7 @@ static uint32_t parent_of(struct indexer *indexer, const struct thread *thread, 
 struct indexed_thread *indexer_add_thread(struct indexer *indexer, const struct thread *thread,
                                           runnel_error *err)
 {
-    const runnel_thread who = describe_thread(thread);
+    const runnel_thread who = thread_as_listed(thread);
     struct indexed_thread *own = ARRAY_AT(&indexer->threads, struct indexed_thread, thread->index);
     if (!own) {
         fail_memory(err);
@@ -131,7 +123,7 @@ void indexer_update_tracks(struct indexer *indexer, runnel_error *err)
         const struct thread *thread = threads->list[i];
         if (!indexed[i].track)
             continue;
-        const runnel_thread who = describe_thread(thread);
+        const runnel_thread who = thread_as_listed(thread);
         track_update(indexer->index, indexed[i].track, parent_of(indexer, thread, err), &who, err);
     }
     struct indexed_process *const *processes = indexer->processes.items;
