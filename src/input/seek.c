@@ -59,11 +59,13 @@ static bool scan_headers(struct layout *layout, struct read_context *reading, bo
     struct packet_range_list all = { 0 };
     if (layout->is_scanned || !layout->ranges->cls)
         return true;
-    for (size_t i = 0; i < layout->range_count; i++)
-        if (!scan_file(&layout->ranges[i], reading, needs_times, &all, err)) {
+    const struct packet_range *whole = layout->ranges;
+    do {
+        if (!scan_file(whole, reading, needs_times, &all, err)) {
             packet_range_list_free(&all);
             return false;
         }
+    } while (++whole != layout->ranges + layout->range_count);
     free(layout->ranges);
     layout->ranges = all.items;
     layout->range_count = all.count;
@@ -181,7 +183,7 @@ static bool check_sealed_files(struct layout *layout, struct read_context *readi
 /* A stream whose packets do not give the times of their events is read whole. */
 static bool check_events(struct layout *layout, struct read_context *reading, runnel_error *err)
 {
-    if (layout->is_seekable && layout_folder(layout)->model->seal)
+    if (layout_folder(layout)->model->seal)
         return check_sealed_files(layout, reading, err);
     const size_t count = layout->range_count;
     const size_t step = layout->is_small ? count : MIN(count / 4 + 1, RANGES_PER_CHECK);
