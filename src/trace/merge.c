@@ -255,7 +255,7 @@ static size_t take_packed(struct merge *merge, const runnel_event **run, size_t 
 
 /* Takes `count` events from two lanes that each have more than that. The times after the heads are loaded
  * before it is known which is needed, so no comparison waits for a load. */
-static void take_plenty(struct merge_head *heads, const runnel_event **run, size_t count)
+static void take_plenty(struct merge_head heads[2], const runnel_event **run, size_t count)
 {
     const runnel_event *first = heads[0].next, *second = heads[1].next;
     int64_t of_first = first->time, of_second = second->time;
@@ -273,16 +273,14 @@ static void take_plenty(struct merge_head *heads, const runnel_event **run, size
 }
 
 /* How many events can be taken from two lanes without ending either. */
-static size_t plenty_in(const struct merge_head *heads)
+static size_t plenty_in(const struct merge_head heads[2])
 {
     return (size_t)MIN(heads[0].end - heads[0].next, heads[1].end - heads[1].next) - 1;
 }
 
-/* Two lanes, neither of which has ended, need no keys. */
-static size_t take_from_two(struct merge *merge, const runnel_event **run, size_t room)
+static size_t take_until_drained(struct merge_head heads[2], const runnel_event **run, size_t room)
 {
     enum { LEAST_PLENTY = 8 };
-    struct merge_head *heads = merge->heads;
     size_t count = 0;
     for (size_t plenty; (plenty = MIN(room - count, plenty_in(heads))) >= LEAST_PLENTY; count += plenty)
         take_plenty(heads, run + count, plenty);
@@ -296,22 +294,44 @@ static size_t take_from_two(struct merge *merge, const runnel_event **run, size_
     }
     heads[0].next = first;
     heads[1].next = second;
-    merge->drained = first == first_end ? 0 : second == second_end ? 1 : MERGE_NONE;
-    merge->tree[0] = play(merge, 1);
-    if (merge->drained != MERGE_NONE)
-        merge->tree[1] = merge->tree[0];
     return count;
 }
 
+static size_t lane_of(const struct merge *merge, uint64_t key)
+{
+    return (size_t)key & (merge->leaf_count - 1);
+}
+
+/* The two lanes that have not ended need no keys meanwhile. Theirs are the first two of the tree. */
+static size_t take_from_two(struct merge *merge, const runnel_event **run, size_t room)
+{
+    const size_t a = lane_of(merge, merge->tree[0]), b = lane_of(merge, merge->tree[1]);
+    const size_t lower = MIN(a, b), higher = MAX(a, b);
+    struct merge_head heads[2] = { merge->heads[lower], merge->heads[higher] };
+    const size_t count = take_until_drained(heads, run, room);
+    merge->heads[lower] = heads[0];
+    merge->heads[higher] = heads[1];
+    merge->drained = has_ended(&heads[0]) ? lower : has_ended(&heads[1]) ? higher : MERGE_NONE;
+    const uint64_t keys[2] = { key_of(merge, lower), key_of(merge, higher) };
+    merge->tree[0] = MIN(keys[0], keys[1]);
+    merge->tree[1] = merge->drained == MERGE_NONE ? MAX(keys[0], keys[1]) : merge->tree[0];
+    return count;
+}
+
+/* For the only lane that has not ended. */
 static size_t take_alone(struct merge *merge, const runnel_event **run, size_t room)
 {
-    struct merge_head *head = merge->heads;
+    const size_t lane = lane_of(merge, merge->tree[0]);
+    struct merge_head *head = &merge->heads[lane];
     const runnel_event *events = head->next;
     size_t count = MIN(room, (size_t)(head->end - events));
     for (size_t i = 0; i < count; i++)
         run[i] = events + i;
     head->next += count;
-    merge->drained = has_ended(head) ? 0 : MERGE_NONE;
+    if (has_ended(head))
+        merge->drained = lane;
+    else
+        merge->tree[0] = key_of(merge, lane);
     return count;
 }
 
@@ -323,8 +343,11 @@ size_t merge_take(struct merge *merge, const runnel_event **run, size_t room)
         return take_alone(merge, run, room);
     if (merge->is_wide)
         return take_wide(merge, run, room);
-    if (merge->has_list)
-        return take_listed(merge, run, room);
-    bool has_two = merge->leaf_count == 2 && merge->tree[1] != KEY_ENDED;
-    return has_two ? take_from_two(merge, run, room) : take_packed(merge, run, room);
+    /* A tree of two leaves is a sorted list too. Traces often have streams that are empty. */
+    if (!merge->has_list && merge->leaf_count > 2)
+        return take_packed(merge, run, room);
+    if (merge->tree[1] == KEY_ENDED)
+        return take_alone(merge, run, room);
+    const bool has_two = !merge->has_list || merge->tree[2] == KEY_ENDED;
+    return has_two ? take_from_two(merge, run, room) : take_listed(merge, run, room);
 }

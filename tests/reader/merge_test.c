@@ -11,7 +11,8 @@ static runnel_event events[MOST_LANES][LANE_EVENTS];
 static void give_batch(struct merge *merge, size_t lane, const runnel_event *from, uint64_t *seed)
 {
     const runnel_event *end = from, *last = events[lane] + LANE_EVENTS;
-    while (end < last && (end == from || (end->time >= end[-1].time && random_below(seed, 8))))
+    const uint64_t mean_size = random_below(seed, 2) ? 8 : 1000;
+    while (end < last && (end == from || (end->time >= end[-1].time && random_below(seed, mean_size))))
         end++;
     merge->heads[lane] = (struct merge_head){ from, end };
 }
