@@ -110,11 +110,34 @@ static void test_lines_depend_on_neither_the_processor_nor_the_batch(void **stat
     }
 }
 
+static void test_arrays_in_hexadecimal(void **state)
+{
+    static const uint8_t event[] = { 0xEF, 0xBE, 0, 0, 2, 0xFF, 0xFF, 0x0A, 0, 0xFE };
+    struct buffer text = { 0 };
+    (void)state;
+    scratch_write("t/metadata",
+                  "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };\n"
+                  "typealias integer { size = 16; base = 16; } := hex;\n"
+                  "event { name = e; fields := struct { hex a[2]; integer { size = 8; } n; hex b[n];"
+                  " integer { size = 8; base = 16; signed = true; } c[1]; }; };\n");
+    sample_write_file("t/s", event, sizeof event);
+    format_trace(FORMAT_TEXT, CPU_IS_NEWER(), 1, &text);
+    CHECK_TEXT("text", buffer_text(&text),
+               "e: { a = [ [0] = 0xBEEF, [1] = 0x0 ], n = 2, b = [ [0] = 0xFFFF, [1] = 0xA ], "
+               "c = [ [0] = 0xFE ] }\n");
+    text.size = 0;
+    format_trace(FORMAT_JSONL, CPU_IS_NEWER(), 1, &text);
+    CHECK("JSON has no base",
+          strstr(buffer_text(&text), "{\"a\":[48879,0],\"n\":2,\"b\":[65535,10],\"c\":[-2]}"));
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_integers),
         cmocka_unit_test(test_floats_with_no_exponent),
+        SCRATCH_TEST(test_arrays_in_hexadecimal),
         SCRATCH_TEST(test_lines_depend_on_neither_the_processor_nor_the_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -296,8 +296,12 @@ static ALWAYS_INLINE char *put_numbers(const struct column *column, const struct
         if (UNLIKELY(!to))
             return NULL;
         to = is_text && op->has_indexes ? put_index(to, i) : to;
-        to = is_usual ? put_u64_quickly(to, load_from_bit(array.base, position) & mask)
-                      : put_decimal(to, element, array.base, position);
+        if (is_text && op->is_hex)
+            to = put_hex_quickly((char *)memcpy(to, "0x", 3) + 2, load_from_bit(array.base, position) & mask);
+        else if (is_usual)
+            to = put_u64_quickly(to, load_from_bit(array.base, position) & mask);
+        else
+            to = put_decimal(to, element, array.base, position);
         memcpy(to, ", ", 3);
         to += is_text ? 2 : 1;
     }

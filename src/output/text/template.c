@@ -54,6 +54,7 @@ static void add_field_op(struct builder *builder, enum op_kind kind, struct loca
         template->mark_count = MAX(template->mark_count, locator.place.mark + 1);
     if (kind == OP_MEMO)
         op->memos = ARENA_NEW(builder->arena, struct memo, MEMO_SLOTS, builder->err);
+    op->is_hex = kind == OP_NUMBERS && builder_shows_hex(builder, field_element(cls));
     op->has_indexes =
         builder->pen.style->format == FORMAT_TEXT && text_shows_names(builder->pen.style, cls->scope);
 }
@@ -68,12 +69,14 @@ static void add_elements(struct builder *builder, struct locator locator)
 {
     const struct field_class *array = locator.cls, *element = locator.cls = field_element(array);
     const bool is_text = builder->pen.style->format == FORMAT_TEXT;
+    const bool is_hex = builder_shows_hex(builder, element);
     for (unsigned i = 0; i < array->length; i++) {
         builder_add_text(builder, i ? "," : "[");
         builder_add_text(builder, is_text ? " " : "");
         if (is_text && text_shows_names(builder->pen.style, array->scope))
             buffer_printf(builder->pen.out, "[%u] = ", i);
-        add_field_op(builder, integer_kind(element), locator, NULL);
+        builder_add_text(builder, is_hex ? "0x" : "");
+        add_field_op(builder, is_hex ? OP_HEX : integer_kind(element), locator, NULL);
         locator.place.offset += (uint32_t)field_stride(element);
     }
     builder_add_text(builder, is_text ? " ]" : "]");

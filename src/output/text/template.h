@@ -25,7 +25,7 @@ enum op_kind {
 
     OP_FIXED_STRING,
     OP_MARKED_STRING,
-    OP_NUMBERS, /* An array of plain decimal integers. */
+    OP_NUMBERS, /* An array of plain integers, in decimal or in hexadecimal. */
     OP_VALUE,   /* Anything. */
     OP_PACKET,  /* What the format shows of the stream and the packet. */
     OP_TRACE_TITLE,
@@ -53,9 +53,9 @@ struct op {
     unsigned spare_bits; /* 64 minus the number's bits. */
     struct locator locator;
     unsigned symbol_part;
-    bool has_indexes;        /* Of OP_NUMBERS. */
-    const struct step *step; /* Of a string or a sequence, if the template follows steps. */
-    size_t room;             /* Enough for the literals and the numbers from this op on. */
+    bool has_indexes, is_hex; /* Of OP_NUMBERS. */
+    const struct step *step;  /* Of a string or a sequence, if the template follows steps. */
+    size_t room;              /* Enough for the literals and the numbers from this op on. */
     value_writer *write;
     struct memo *memos;
 };
@@ -130,6 +130,13 @@ void builder_add_op(struct builder *builder, enum op_kind kind, const struct fie
 /* The quickest kind for a field whose format writes integers in decimal and floats as `float_kind`. */
 enum op_kind builder_choose(const struct builder *builder, const struct field_class *cls,
                             enum op_kind float_kind);
+
+/* Whether OP_NUMBERS writes such elements in hexadecimal. */
+static inline bool builder_shows_hex(const struct builder *builder, const struct field_class *element)
+{
+    return builder->pen.style->format == FORMAT_TEXT && element->base == 16 && !element->is_signed &&
+           field_takes_one_load(element);
+}
 
 /* The name of the member that holds debugging information, and those of its own members. */
 extern const char symbol_member_name[], *const symbol_part_names[SYMBOL_PARTS];

@@ -121,6 +121,8 @@ static enum op_kind choose(const struct builder *builder, const struct field_cla
         return OP_VALUE;
     if (!base || base == 10 || kind == OP_MEMO)
         return kind;
+    if (kind == OP_NUMBERS)
+        return builder_shows_hex(builder, field_element(cls)) ? kind : OP_VALUE;
     return base == 16 && (kind == OP_UNSIGNED || (kind == OP_SIGNED && cls->bits % 4 == 0)) ? OP_HEX
                                                                                             : OP_VALUE;
 }
