@@ -9,12 +9,12 @@
 
 enum { PACKET_BYTES = 40000, CLASSES = 9, EXTENDED = 31 };
 
-/* The header is LTTng's compact one, or an id and a time in either order. The alignment of `wide` is filled
- * in. */
+/* The header is LTTng's compact one, or an id and a time in either order. Its alignment and that of `wide`
+ * are filled in. */
 static const char metadata[] =
     "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; }; clock { name = c; freq = 168000000; };\n"
     "typealias integer { size = 8; } := u8; typealias integer { size = 32; align = %u; } := wide;\n"
-    "stream { event.header := struct { %s } align(8); };\n"
+    "stream { event.header := struct { %s } align(%u); };\n"
     "event { id = 0; name = a; fields := struct { u8 x; }; };\n"
     "event { id = 1; name = b; fields := struct { wide x; integer { size = 5; } y; }; };\n"
     "event { id = 2; name = c; fields := struct { string s; integer { size = 3; } y; }; };\n"
@@ -38,7 +38,7 @@ enum header { ID_FIRST, COMPACT, TIME_FIRST, HEADERS };
 struct maker {
     uint64_t seed, clock;
     enum header header;
-    unsigned alignment, classes, varying; /* One event in `varying` may be of any class. */
+    unsigned alignment, header_alignment, classes, varying; /* One event in `varying` may be of any class. */
     struct buffer bytes;
 };
 
@@ -89,6 +89,7 @@ static void add_event(struct maker *maker)
     const uint64_t id =
         random_below(&maker->seed, random_below(&maker->seed, maker->varying) ? 2 : maker->classes);
     const uint64_t noise = random_next(&maker->seed);
+    add_number(maker, 0, (size_t)(-maker->bytes.size % (maker->header_alignment / 8)));
     add_header(maker, id);
     if (id == 1 || id == 7) {
         add_number(maker, 0, (size_t)(-maker->bytes.size % (maker->alignment / 8)));
@@ -110,7 +111,13 @@ static void add_event(struct maker *maker)
 
 static void write_trace(uint64_t round)
 {
-    struct maker maker = { round, UINT32_MAX - 2000000, round % HEADERS, round / 2 % 2 ? 32 : 8,
+    struct maker maker = { round,
+                           UINT32_MAX - 2000000,
+                           round % HEADERS,
+                           round / 2 % 2 ? 32 : 8,
+                           .header_alignment = round % 5 < 3    ? 8
+                                               : round % 5 == 3 ? 16
+                                                                : 64,
                            .varying = round / 4 % 2 ? 1 : 20 };
     char text[sizeof metadata + 400];
     maker.classes = 3 + (unsigned)random_below(&maker.seed, CLASSES - 2);
@@ -120,7 +127,7 @@ static void write_trace(uint64_t round)
     for (uint64_t spoilt = random_below(&maker.seed, 3); spoilt; spoilt--)
         maker.bytes.data[1000 + random_below(&maker.seed, PACKET_BYTES - 1000)] =
             (char)random_next(&maker.seed);
-    snprintf(text, sizeof text, metadata, maker.alignment, headers[maker.header]);
+    snprintf(text, sizeof text, metadata, maker.alignment, headers[maker.header], maker.header_alignment);
     scratch_write("t/metadata", text);
     sample_write_file("t/s", maker.bytes.data, maker.bytes.size);
     buffer_free(&maker.bytes);
@@ -199,7 +206,7 @@ static void test_finding_many_events_at_once_changes_nothing(void **state)
         walker_free(&walker);
         runnel_reader_close(reader);
     }
-    CHECK("about half of the walks used segments", in_segments > 400);
+    CHECK("a third of the walks used segments", in_segments > 300);
     CHECK("more do where there are lengths", !has_lengths || by_lengths > in_segments + 100);
 }
 

@@ -3,8 +3,10 @@
 enum {
     HAS_STRING = 128,
     LEAST_EVENTS = 16,
-    /* The work is for each byte, so it repays only events whose mean size is below this. */
-    LARGEST_MEAN_BYTES = 28,
+    /* The work is for each byte, so it repays only events whose mean size is below these bytes. Segments
+     * count larger ones faster. */
+    LARGEST_RECORDED = 28,
+    LARGEST_COUNTED = 16,
     EVENTS_PER_UNKNOWN = 8,
 };
 
@@ -33,7 +35,7 @@ void length_rules_add(struct stream_plan *stream, uint64_t id)
 
 bool lengths_are_possible(const struct header_plan *header)
 {
-    return header->is_simple && header->align_mask == 7 && __builtin_cpu_supports("avx512bw") &&
+    return header->is_simple && header->align_mask / 8 < PHASES && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512vbmi") && CPU_IS_NEWER();
 }
 
@@ -128,7 +130,7 @@ static FOR_LENGTHS void fill(struct lengths *lengths, const struct stretch *stre
             are_small(ids, id_bytes + offset, id_mask), ends, look_up(own.tails, ids), limit - offset);
         zeros = next_zeros;
     }
-    for (size_t i = 0; i < LONGEST_LENGTH; i += LENGTHS_BLOCK)
+    for (size_t i = 0; i < LENGTHS_AFTER_LAST; i += LENGTHS_BLOCK)
         *(block *)(lengths->lengths + (offset - start) + i) = (block){ 0 };
 }
 #else
@@ -152,10 +154,10 @@ bool lengths_find(const struct stretch *stretch, size_t room, struct lengths *le
     const uint64_t limit = MIN(stretch->end, stretch->packet->limit) / 8;
     /* Half a byte more for each event spares most walks a second call. */
     const uint64_t wanted = MIN(room, (size_t)LENGTHS_ROOM) * (event_bytes + 8) / 16;
-    lengths->start = (stretch->position + 7) / 8;
+    lengths->start = align_up(stretch->position, stream->header.align_mask + 1) / 8;
     lengths->stop = MIN(lengths->start + MIN(wanted, (uint64_t)LENGTHS_ROOM),
                         limit - MIN(limit, stream->header.forms[0].simple_bytes));
-    if (event_bytes > (uint64_t)LARGEST_MEAN_BYTES * 16 ||
+    if (event_bytes > (uint64_t)(stretch->is_recorded ? LARGEST_RECORDED : LARGEST_COUNTED) * 16 ||
         lengths->stop <= lengths->start + LEAST_EVENTS * event_bytes / 16 ||
         !backoff_allows(&stream->habits.lengths))
         return false;

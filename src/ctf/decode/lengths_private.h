@@ -6,7 +6,13 @@
 
 #include "ctf/decode/stretch_private.h"
 
-enum { LENGTHS_IDS = 128, LENGTHS_BLOCK = 64, LENGTHS_ROOM = 4096, LONGEST_LENGTH = 3 * LENGTHS_BLOCK };
+enum {
+    LENGTHS_IDS = 128,
+    LENGTHS_BLOCK = 64,
+    LENGTHS_ROOM = 4096,
+    LONGEST_LENGTH = 3 * LENGTHS_BLOCK,
+    LENGTHS_AFTER_LAST = LONGEST_LENGTH + LENGTHS_BLOCK, /* The next header may be aligned, too. */
+};
 
 /* By event id, for the classes that have a fixed size or one string. All count bytes. Start with zeros. */
 struct length_rules {
@@ -18,10 +24,10 @@ struct length_rules {
 };
 
 /* For each byte of a packet from `start` to `stop`: the event that would start there. Its length is 0 unless
- * it has the first form of header, a class with a rule, and an end within the packet. Every length leads to
- * another entry, since zeros follow the last. */
+ * it has the first form of header, a class with a rule, and an end within the packet. A length leaves out the
+ * padding before the next header. Each leads to another entry, since zeros follow the last. */
 struct lengths {
-    _Alignas(LENGTHS_BLOCK) uint8_t lengths[LENGTHS_ROOM + LONGEST_LENGTH];
+    _Alignas(LENGTHS_BLOCK) uint8_t lengths[LENGTHS_ROOM + LENGTHS_AFTER_LAST];
     uint8_t ids[LENGTHS_ROOM];
     uint64_t start, stop;
 };

@@ -117,7 +117,7 @@ static NEVER_INLINE size_t record_simple(struct walk *walk, runnel_event *events
 static ALWAYS_INLINE size_t walk_found(struct walk *walk, const struct found_events *found,
                                        runnel_event *events, bool has_second_form, bool records)
 {
-    struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, true);
+    const struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, false);
     const uint64_t origin = found->origin - hopper.form.simple_bytes;
     const uint16_t *place = found->header_ends, *const last = place + found->count;
     struct walk_registers progress;
@@ -136,8 +136,9 @@ static ALWAYS_INLINE size_t walk_found(struct walk *walk, const struct found_eve
     }
     if (place == found->header_ends)
         return 0;
-    hop_read_header(&hopper, origin + place[-1], &header);
-    walk->position = (origin + *place) * 8 - hopper.entries[header.id].spare_bits;
+    struct hop taken = { 0 };
+    hop_over(&hopper, origin + place[-1], false, &taken);
+    walk->position = taken.end;
     walk->clock = progress.clock;
     return (size_t)(place - found->header_ends);
 }
@@ -157,15 +158,16 @@ static NEVER_INLINE size_t record_found(struct walk *walk, const struct found_ev
 
 /* Takes events for as long as their lengths are known. Those must cover the first. */
 static ALWAYS_INLINE size_t walk_lengths(struct walk *walk, const struct lengths *lengths,
-                                         runnel_event *events, size_t room, bool records)
+                                         runnel_event *events, size_t room, bool has_padding, bool records)
 {
-    const struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, true);
+    const struct hopper hopper = hopper_for(walk->stream_plan, walk->packet, !has_padding);
     const uint64_t origin = lengths->start;
     struct walk_registers progress;
     if (!progress_begin(&progress, walk, events, records))
         return 0;
-    size_t left = room, start = (size_t)(hop_start(&hopper, walk->position) - origin), last = 0;
-    for (size_t length; LIKELY(left) && LIKELY((length = lengths->lengths[start]) != 0); left--) {
+    size_t left = room;
+    uint64_t start = hop_start(&hopper, progress.position) - origin, last = 0;
+    for (uint64_t length; LIKELY(left) && LIKELY((length = lengths->lengths[start]) != 0); left--) {
         const struct class_entry *entry = &hopper.entries[lengths->ids[start]];
         struct header header;
         read_simple_form(&hopper.form, hopper.base, origin + start, 0, &header);
@@ -173,12 +175,13 @@ static ALWAYS_INLINE size_t walk_lengths(struct walk *walk, const struct lengths
                         records ? (origin + start + length) * 8 - entry->spare_bits : 0, records))
             break;
         last = start;
-        start += length;
+        start = (start + hopper.align_mask + length) & ~hopper.align_mask;
     }
     if (left == room)
         return 0;
-    walk->position =
-        records ? progress.position : (origin + start) * 8 - hopper.entries[lengths->ids[last]].spare_bits;
+    walk->position = records ? progress.position
+                             : (origin + last + lengths->lengths[last]) * 8 -
+                                   hopper.entries[lengths->ids[last]].spare_bits;
     walk->clock = progress.clock;
     return room - left;
 }
@@ -186,13 +189,15 @@ static ALWAYS_INLINE size_t walk_lengths(struct walk *walk, const struct lengths
 static FOR_NEWER_CPU NEVER_INLINE size_t count_by_lengths(struct walk *walk, const struct lengths *lengths,
                                                           size_t room)
 {
-    return walk_lengths(walk, lengths, NULL, room, false);
+    return walk->stream_plan->header.align_mask == 7 ? walk_lengths(walk, lengths, NULL, room, false, false)
+                                                     : walk_lengths(walk, lengths, NULL, room, true, false);
 }
 
 static FOR_NEWER_CPU NEVER_INLINE size_t record_by_lengths(struct walk *walk, const struct lengths *lengths,
                                                            runnel_event *events, size_t room)
 {
-    return walk_lengths(walk, lengths, events, room, true);
+    return walk->stream_plan->header.align_mask == 7 ? walk_lengths(walk, lengths, events, room, false, true)
+                                                     : walk_lengths(walk, lengths, events, room, true, true);
 }
 
 static struct stretch stretch_of(const struct walk *walk, const runnel_event *events)

@@ -69,7 +69,7 @@ static NEVER_INLINE uint64_t try_start(const struct hopper *hopper, uint64_t sta
 static uint64_t guess_start(const struct hopper *hopper, uint64_t from, uint64_t to,
                             struct guessed_clock *clock, struct stream_habits *habits)
 {
-    for (uint64_t start = from, next; start < to; start++) {
+    for (uint64_t start = hop_start(hopper, from * 8), next; start < to; start += hopper->align_mask + 1) {
         struct header header;
         read_simple_form(&hopper->form, hopper->base, start, 0, &header);
         uint64_t elapsed = (header.stamp - clock->now) & header.stamp_mask;
@@ -108,7 +108,8 @@ static NEVER_INLINE uint64_t hop_by_plan(const struct segmenter *segmenter, uint
     const struct hopper *hopper = &segmenter->hopper;
     const uint64_t origin = segmenter->found->origin - hopper->form.simple_bytes;
     struct hop hop;
-    if (!hop_over(hopper, origin + place, false, &hop) || hop.end != hop.next * 8 - hop.entry->spare_bits)
+    if (!hop_over(hopper, origin + place, false, &hop) ||
+        (!hopper->align_mask && hop.end != hop.next * 8 - hop.entry->spare_bits))
         return STEPS_STOPPED;
     segmenter->found->has_second_form |= hop.header.end != segmenter->found->origin + place;
     return hop.next - origin;
@@ -120,9 +121,9 @@ static ALWAYS_INLINE uint64_t hop_by_lone_step(const struct segmenter *segmenter
     const struct hopper *hopper = &segmenter->hopper;
     const struct class_entry *entry = &hopper->entries[id];
     const uint64_t origin = segmenter->origin;
-    return lone_step_run(&entry->step, hopper->base, hop_body(entry, origin + place, is_packed),
-                         segmenter->limit) +
-           segmenter->shift;
+    const uint64_t end = lone_step_run(&entry->step, hopper->base, hop_body(entry, origin + place, is_packed),
+                                       segmenter->limit);
+    return (is_packed ? end : (end + hopper->align_mask) & ~hopper->align_mask) + segmenter->shift;
 }
 
 /* A stride is the cheapest hop, but where many events have none, a branch between the two costs more than it
@@ -227,13 +228,16 @@ static NEVER_INLINE bool find(const struct stretch *stretch, uint64_t start, uin
 size_t segments_find(const struct stretch *stretch, size_t room, struct found_events *found)
 {
     struct stream_habits *habits = &stretch->stream_plan->habits;
-    const uint64_t start = (stretch->position + 7) / 8, stop = MIN(stretch->end, stretch->packet->limit) / 8;
+    const uint64_t align_mask = stretch->stream_plan->header.align_mask;
+    /* A record has the exact end of the event before, which padding would hide. */
+    const bool suits = align_mask == 7 || (!stretch->is_recorded && align_mask / 8 < PHASES);
+    const uint64_t start = align_up(stretch->position, align_mask + 1) / 8,
+                   stop = MIN(stretch->end, stretch->packet->limit) / 8;
     const uint64_t event_bytes = stretch_event_bytes(stretch);
     const uint64_t wanted = MIN(room, (size_t)SEGMENTS * SEGMENT_EVENTS * 2 / 3) * event_bytes / 16;
     const uint64_t bytes = MIN(MIN(wanted, stop - MIN(stop, start)), (uint64_t)MOST_BYTES);
     found->count = 0;
-    if (bytes * 16 < LEAST_EVENTS * event_bytes || stretch->stream_plan->header.align_mask != 7 ||
-        !backoff_allows(&habits->segments))
+    if (bytes * 16 < LEAST_EVENTS * event_bytes || !suits || !backoff_allows(&habits->segments))
         return 0;
     if (find(stretch, start, bytes, found))
         backoff_succeed(&habits->segments);

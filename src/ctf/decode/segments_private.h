@@ -10,7 +10,7 @@
 enum { SEGMENTS = 4, SEGMENT_EVENTS = 768 };
 
 /* Events in a row, each of a class that has an entry, and each ending its class's `spare_bits` before the
- * next. */
+ * next, unless headers are aligned on more than a byte. */
 struct found_events {
     size_t count;
     bool has_second_form; /* Some may have. */
