@@ -85,11 +85,7 @@ static bool choose_options(const struct conversion *job, struct translation_opti
 struct translation *conversion_translation(struct conversion *job, size_t folder, runnel_error *err)
 {
     struct translation *translation = &job->translations[folder]->translation;
-    if (translation->to)
-        return translation;
-    struct translation_options options = translation->options;
-    options.warn = NULL; /* It has warned already. */
-    return translation_start(translation, translation->from, &options, err) ? translation : NULL;
+    return translation->to || translation_restart(translation, err) ? translation : NULL;
 }
 
 void conversion_release_translation(struct conversion *job, size_t folder, runnel_error *err)

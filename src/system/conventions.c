@@ -251,17 +251,19 @@ static struct model_facts *learn_model(struct conventions *conventions, const st
     host->has_host_ids |= facts->is_kernel && told & BIT(PART_TID);
     host->told_parts |= told | (facts->has_switches || told & TID_PARTS ? BIT(PART_TID) : 0) |
                         (told & BIT(PART_LOCAL_PID) ? BIT(PART_PID) : 0);
-    return map_put(&conventions->models, &conventions->arena, (const void *)&facts->model, sizeof(void *),
-                   facts, err)
-               ? facts
-               : NULL;
+    if (!map_put(&conventions->models, &conventions->arena, (const void *)&facts->model, sizeof(void *),
+                 facts, err))
+        return NULL;
+    conventions->lender_count += model->is_lender;
+    return facts;
 }
 
 /* What holds for a host depends on all of its traces. A source that grows gains some at any time. */
 static bool learn_catalog(struct conventions *conventions, runnel_error *err)
 {
     const struct catalog *catalog = conventions->spans.catalog;
-    for (size_t i = 0; conventions->models.count < catalog->model_count && i < catalog->model_count; i++)
+    const size_t count = catalog->model_count;
+    for (size_t i = 0; conventions->models.count - conventions->lender_count < count && i < count; i++)
         if (!learn_model(conventions, catalog->models[i], err))
             return false;
     return !failed(err);

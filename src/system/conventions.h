@@ -56,6 +56,7 @@ struct conventions {
     /* Private. */
     struct arena arena;
     struct map hosts_by_name, models;
+    size_t lender_count; /* They are among `models`, but not in the catalog. */
     bool has_history;
 };
 

@@ -242,7 +242,7 @@ static bool should_read_ahead(const struct cursor *cursor)
            cursor->events_kept >= cursor->events_read / 3;
 }
 
-size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
+static size_t merge_run(struct cursor *cursor, size_t room, runnel_error *err)
 {
     struct merge *merge = &cursor->merge;
     if (cursor->ahead || (should_read_ahead(cursor) && read_ahead_start(cursor, err)))
@@ -252,6 +252,37 @@ size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
         merge_resume(merge);
     }
     return failed(err) ? 0 : merge_take(merge, cursor->run, room);
+}
+
+/* Among thousands of streams, an event's packet and bytes have left the processor's cache since its stream's
+ * last turn. Asking for those of a whole run at once lets the waits overlap. It is inline because gcc drops a
+ * call that only prefetches. */
+static ALWAYS_INLINE void prefetch_run(const struct cursor *cursor, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&cursor->run[i]->packet->origin);
+    for (size_t i = 0; i < count; i++) {
+        const struct packet *packet = cursor->run[i]->packet;
+        __builtin_prefetch(packet->base + cursor->run[i]->body / 8);
+        __builtin_prefetch(&packet->origin->index);
+        __builtin_prefetch(packet->head + packet->facts.head_bits / 8);
+    }
+    for (size_t i = 0; cursor->system && i < count; i++) {
+        struct stream_state *const *by_file = cursor->system->streams_by_file.items;
+        const struct stream_state *state = by_file[cursor->run[i]->packet->origin->index];
+        __builtin_prefetch(&state->cut);
+        __builtin_prefetch(&state->last_cpu);
+        __builtin_prefetch(&state->serial);
+    }
+}
+
+size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
+{
+    enum { MANY_STREAMS = 1024 };
+    const size_t count = merge_run(cursor, room, err);
+    if (UNLIKELY(cursor->merge.lane_count >= MANY_STREAMS))
+        prefetch_run(cursor, count);
+    return count;
 }
 
 void lanes_put_back(struct cursor *cursor, const runnel_event *const *events, size_t count)

@@ -148,6 +148,17 @@ bool translation_start(struct translation *translation, const struct model *from
     return translate_model(translation, err) && can_be_stated(translation, err);
 }
 
+bool translation_restart(struct translation *translation, runnel_error *err)
+{
+    *translation = (struct translation){
+        .from = translation->from,
+        .options = translation->options,
+        .adds_every_key = translation->adds_every_key,
+    };
+    translation->options.warn = NULL;
+    return translate_model(translation, err);
+}
+
 static bool translate_stream(struct translation *translation, const struct stream_class *from,
                              struct stream_translation *stream, runnel_error *err)
 {

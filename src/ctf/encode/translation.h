@@ -107,6 +107,9 @@ struct translation {
 bool translation_start(struct translation *translation, const struct model *from,
                        const struct translation_options *options, runnel_error *err);
 
+/* Makes a translation that was freed again. It was checked, and has warned, when it first started. */
+bool translation_restart(struct translation *translation, runnel_error *err);
+
 /* Translates what the source has gained. After a failure the translation can only be freed. */
 bool translation_update(struct translation *translation, runnel_error *err);
 void translation_free(struct translation *translation);

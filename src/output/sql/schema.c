@@ -111,6 +111,24 @@ static void add_alias(struct schema *schema, struct relation *relation, runnel_e
         relation->alias = alias;
 }
 
+/* Thousands of models may have the same classes, which are then added once. */
+static bool add_classes(struct schema *schema, const struct catalog *catalog, runnel_error *err)
+{
+    struct map added = { 0 };
+    for (size_t i = 0; i < catalog->model_count; i++) {
+        const struct model *model = catalog->models[i];
+        const void *key = (const void *)&model->events;
+        if (map_get(&added, key, sizeof(void *)))
+            continue;
+        if (!map_put(&added, &schema->arena, key, sizeof(void *), model, err))
+            return false;
+        for (size_t j = 0; j < model->event_count; j++)
+            if (model->events[j]->identity.name && !add_class(schema, model->events[j], err))
+                return false;
+    }
+    return true;
+}
+
 bool schema_build(struct schema *schema, const struct catalog *catalog, runnel_error *err)
 {
     if (!add_events(schema, err))
@@ -118,12 +136,8 @@ bool schema_build(struct schema *schema, const struct catalog *catalog, runnel_e
     for (const struct table_def *const *def = table_defs; *def; def++)
         if (!add_answers(schema, *def, err))
             return false;
-    for (size_t i = 0; i < catalog->model_count; i++)
-        for (size_t j = 0; j < catalog->models[i]->event_count; j++) {
-            const struct event_class *cls = catalog->models[i]->events[j];
-            if (cls->identity.name && !add_class(schema, cls, err))
-                return false;
-        }
+    if (!add_classes(schema, catalog, err))
+        return false;
     for (size_t i = 0; i < schema->count && !failed(err); i++)
         if (!schema->relations[i]->def)
             add_alias(schema, schema->relations[i], err);

@@ -49,18 +49,24 @@ static bool make_file(struct page_store *store, runnel_error *err)
     return store->descriptor >= 0;
 }
 
-bool page_store_flush(struct page_store *store, runnel_error *err)
+static bool append_to_file(struct page_store *store, const char *bytes, size_t size, runnel_error *err)
 {
-    if (store->descriptor < 0 && !make_file(store, err))
-        return false;
-    for (size_t done = 0; done < store->recent.size;) {
-        ssize_t written = pwrite(store->descriptor, store->recent.data + done, store->recent.size - done,
-                                 (off_t)(store->file_size + done));
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(store->descriptor, bytes + done, size - done, (off_t)(store->file_size + done));
         if (written < 0 && errno != EINTR)
             return fail_errno(err, "write the index", store->path);
         done += (size_t)MAX(written, 0);
     }
-    store->file_size += store->recent.size;
+    store->file_size += size;
+    return true;
+}
+
+bool page_store_flush(struct page_store *store, runnel_error *err)
+{
+    if ((store->descriptor < 0 && !make_file(store, err)) ||
+        !append_to_file(store, store->recent.data, store->recent.size, err))
+        return false;
     store->recent.size = 0;
     return true;
 }
@@ -70,9 +76,12 @@ bool page_store_add(struct page_store *store, const void *bytes, size_t size, st
 {
     if (size > INT32_MAX)
         return fail(err, RUNNEL_LIMIT, "a part of the index is larger than 2 GiB");
-    if (store->recent.size >= MOST_RECENT_BYTES && !store->stays_in_memory && !page_store_flush(store, err))
+    if (MAX(size, store->recent.size) >= MOST_RECENT_BYTES && !store->stays_in_memory &&
+        !page_store_flush(store, err))
         return false;
     *page = (struct page){ store->file_size + store->recent.size, (uint32_t)size, checksum_of(bytes, size) };
+    if (size >= MOST_RECENT_BYTES && !store->stays_in_memory)
+        return append_to_file(store, bytes, size, err);
     buffer_add(&store->recent, bytes, size);
     return buffer_check(&store->recent, err);
 }
