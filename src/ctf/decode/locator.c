@@ -51,8 +51,10 @@ const struct field_class *field_at_path(const struct field_class *root, const ch
     /* A name may itself hold dots, so each member is tried as a prefix. */
     for (size_t i = 0; root && i < root->member_count; i++) {
         const struct member *member = &root->members[i];
-        size_t size = member->name ? strlen(member->name) : 0;
-        if (!member->name || strncmp(member->name, path, size) != 0)
+        size_t size = 0;
+        while (member->name && member->name[size] && member->name[size] == path[size])
+            size++;
+        if (!member->name || member->name[size])
             continue;
         const struct field_class *found = path[size] == '.' ? field_at_path(member->cls, path + size + 1)
                                           : path[size]      ? NULL
