@@ -34,6 +34,11 @@ static ALWAYS_INLINE void store_le64(void *to, uint64_t value)
     memcpy(to, &value, sizeof value);
 }
 
+static ALWAYS_INLINE void store_be64(void *to, uint64_t value)
+{
+    store_le64(to, __builtin_bswap64(value));
+}
+
 static inline uint32_t load_u32(const void *from, bool big_endian)
 {
     uint32_t value;

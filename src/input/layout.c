@@ -60,20 +60,12 @@ static bool add_whole_file(struct layouts *layouts, const struct data_file *file
     return layout != NULL;
 }
 
-static bool has_several_streams(const struct packet_range_list *list)
-{
-    for (size_t i = 1; i < list->count; i++)
-        if (!packet_ranges_share_stream(&list->items[0], &list->items[i]))
-            return true;
-    return false;
-}
-
 /* With narrow times, any jump in time may be the place where a ring buffer wrapped. */
 static bool is_odd(const struct packet_range_list *list)
 {
     if (list->count < 2)
         return false;
-    return has_several_streams(list) ||
+    return packet_ranges_mix_streams(list) ||
            (list->items[0].has_times ? !packet_ranges_are_ordered(list->items, list->count)
                                      : list->first.facts.sequence_mask != 0);
 }
@@ -149,7 +141,7 @@ static bool can_split(const struct packet_range_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         if (!list->items[i].cls->clock)
-            return !has_several_streams(list);
+            return !packet_ranges_mix_streams(list);
     return list->count != 0;
 }
 

@@ -23,14 +23,6 @@ static int compare_offsets(const void *left, const void *right)
     return COMPARE(a->offset, b->offset);
 }
 
-static bool is_one_stream(const struct packet_range_list *list)
-{
-    for (size_t i = 1; i < list->count; i++)
-        if (!packet_ranges_share_stream(list->items, &list->items[i]))
-            return false;
-    return list->count != 0;
-}
-
 static void list_predecessors(struct predecessors *found, const struct packet_range_list *sorted,
                               struct arena *arena, runnel_error *err)
 {
@@ -62,7 +54,8 @@ static const struct predecessors *predecessors_of(struct read_context *reading, 
     found->file_index = file->origin.index;
     const struct packet_range_request request = { .range_bytes = UINT64_MAX, .most_packets = SIZE_MAX };
     struct packet_range_list list = { 0 };
-    if (packet_ranges_find(reading, file, &request, &list, err) && is_one_stream(&list) &&
+    if (packet_ranges_find(reading, file, &request, &list, err) && list.count &&
+        !packet_ranges_mix_streams(&list) &&
         packet_ranges_reorder(list.items, list.count, &list.first.facts, err))
         list_predecessors(found, &list, &reading->arena, err);
     packet_range_list_free(&list);

@@ -74,4 +74,12 @@ static inline bool packet_ranges_share_stream(const struct packet_range *a, cons
     return a->cls == b->cls && a->stream_id == b->stream_id && a->cpu == b->cpu;
 }
 
+static inline bool packet_ranges_mix_streams(const struct packet_range_list *list)
+{
+    for (size_t i = 1; i < list->count; i++)
+        if (!packet_ranges_share_stream(&list->items[0], &list->items[i]))
+            return true;
+    return false;
+}
+
 #endif

@@ -58,7 +58,7 @@ static bool create(const char *path, int flags, const struct buffer *bytes, runn
 static void add_big_endian(struct buffer *out, uint64_t word)
 {
     uint8_t bytes[sizeof word];
-    store_le64(bytes, __builtin_bswap64(word));
+    store_be64(bytes, word);
     buffer_add(out, bytes, sizeof bytes);
 }
 

@@ -58,7 +58,7 @@ bool cipher_apply_at(const struct packet_key *key, const char *name, uint64_t of
 {
     enum { BLOCK_BYTES = 16 };
     uint8_t own[KEY_BYTES], counter[BLOCK_BYTES] = { 0 }, before[BLOCK_BYTES] = { 0 };
-    store_le64(counter + sizeof(uint64_t), __builtin_bswap64(offset / BLOCK_BYTES));
+    store_be64(counter + sizeof(uint64_t), offset / BLOCK_BYTES);
     int made;
     if (!library_load(&crypto_library, err))
         return false;

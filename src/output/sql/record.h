@@ -28,7 +28,7 @@ static inline char *put_varint(char *to, uint64_t number)
 /* Writes the low 1 to 8 bytes of a number, the highest first. It overwrites 8 bytes. */
 static inline char *put_big_endian(char *to, uint64_t number, size_t size)
 {
-    store_le64(to, __builtin_bswap64(number << (64 - 8 * size)));
+    store_be64(to, number << (64 - 8 * size));
     return to + size;
 }
 
