@@ -72,7 +72,7 @@ struct thread {
     int64_t tid_since; /* When execve() changed its tid. */
 };
 
-enum { RECENT_THREADS = 256 };
+enum { RECENT_THREADS = 1 << 14 };
 
 /* A zeroed set is empty. */
 struct threads {

@@ -84,7 +84,7 @@ bool index_cache_load(struct view_index *index, uint64_t most_checked_bytes)
     bool is_sound =
         read_trailer(index, &trailer) && page_store_read(&index->store, &trailer.directory, &bytes, &error);
     struct serializer serializer = serializer_loading(bytes.data, bytes.size);
-    is_sound = is_sound && index_describe(index, &serializer, &error);
+    is_sound = is_sound && index_describe(index, &serializer, NULL, &error);
     if (is_sound && index->store.file_size <= most_checked_bytes)
         is_sound = check_pages(index, &bytes, &error);
     buffer_free(&bytes);
@@ -150,10 +150,13 @@ static bool write_directory(struct view_index *index, runnel_error *err)
     struct serializer serializer = serializer_saving(&bytes);
     struct trailer trailer = { .key = index->cache->key };
     struct page trailer_page;
-    if (index_describe(index, &serializer, err) && buffer_check(&bytes, err) &&
-        page_store_add(&index->store, bytes.data, bytes.size, &trailer.directory, err) &&
-        page_store_add(&index->store, &trailer, sizeof trailer, &trailer_page, err))
-        page_store_flush(&index->store, err);
+    struct open_page directory = page_store_begin(&index->store);
+    if (index_describe(index, &serializer, &directory, err) &&
+        page_store_extend(&index->store, &directory, &bytes, true, err)) {
+        trailer.directory = directory.page;
+        if (page_store_add(&index->store, &trailer, sizeof trailer, &trailer_page, err))
+            page_store_flush(&index->store, err);
+    }
     buffer_free(&bytes);
     return !failed(err);
 }

@@ -30,7 +30,9 @@ void index_cache_discard(struct view_index *index);
 /* From cache_key.c. It hashes all that decides an index's content. False if some of that is not known. */
 bool cache_key_make(struct cache_key *key, const struct trace *trace, const struct query *query);
 
-/* From directory.c. The bytes that are loaded are untrusted, and may be freed afterwards. */
-bool index_describe(struct view_index *index, struct serializer *serializer, runnel_error *err);
+/* From directory.c. The bytes that are loaded are untrusted, and may be freed afterwards. Those that are
+ * saved move on to `page` as they come, but for the last few; it is NULL when loading. */
+bool index_describe(struct view_index *index, struct serializer *serializer, struct open_page *page,
+                    runnel_error *err);
 
 #endif

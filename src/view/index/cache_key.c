@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 /* Raise the first when an index of the same trace would have other content within one release. */
-enum { INDEX_REVISION = 3, SAMPLE_BYTES = 4096 };
+enum { INDEX_REVISION = 4, SAMPLE_BYTES = 4096 };
 
 static void add_bytes(struct cache_key *key, const void *bytes, size_t size)
 {

@@ -5,6 +5,7 @@
 struct directory {
     struct view_index *index;
     struct serializer *serializer;
+    struct open_page *page;
     bool is_saving;
     runnel_error *err;
 };
@@ -178,6 +179,10 @@ static void describe_lanes(const struct directory *directory)
             lane = track_lane(index, index->tracks[track], group, depth, directory->err);
         if (lane && require(directory, lane->number == i))
             describe_lane(directory, lane);
+        /* Thousands of lanes would otherwise be in memory twice. */
+        if (directory->is_saving)
+            page_store_extend(&index->store, directory->page, directory->serializer->out, false,
+                              directory->err);
     }
 }
 
@@ -193,9 +198,10 @@ static void describe_checkpoints(const struct directory *directory)
     }
 }
 
-bool index_describe(struct view_index *index, struct serializer *serializer, runnel_error *err)
+bool index_describe(struct view_index *index, struct serializer *serializer, struct open_page *page,
+                    runnel_error *err)
 {
-    const struct directory directory = { index, serializer, serializer->out != NULL, err };
+    const struct directory directory = { index, serializer, page, serializer->out != NULL, err };
     describe_status(&directory);
     describe_names(&directory);
     describe_notices(&directory);

@@ -1,5 +1,6 @@
 #include "view/index/store.h"
 
+#include "base/bits.h"
 #include "base/file.h"
 #include "base/map.h"
 
@@ -9,11 +10,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_RECENT_BYTES = 1 << 20 };
+enum { MOST_RECENT_BYTES = 1 << 20, BLOCK_BYTES = 16 << 10 };
 
-static uint32_t checksum_of(const void *bytes, size_t size)
+/* Block by block, so that a page can be hashed in pieces. */
+static uint64_t hash_blocks(uint64_t hash, const void *bytes, size_t size)
 {
-    return (uint32_t)hash_bytes(UINT64_C(0x9E3779B97F4A7C15), bytes, size);
+    for (size_t done = 0; done < size; done += BLOCK_BYTES)
+        hash = hash_bytes(hash, (const unsigned char *)bytes + done, MIN(size - done, (size_t)BLOCK_BYTES));
+    return hash;
 }
 
 /* A failure shows when the folder is used. */
@@ -49,41 +53,59 @@ static bool make_file(struct page_store *store, runnel_error *err)
     return store->descriptor >= 0;
 }
 
-static bool append_to_file(struct page_store *store, const char *bytes, size_t size, runnel_error *err)
+bool page_store_flush(struct page_store *store, runnel_error *err)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written =
-            pwrite(store->descriptor, bytes + done, size - done, (off_t)(store->file_size + done));
+    if (store->descriptor < 0 && !make_file(store, err))
+        return false;
+    for (size_t done = 0; done < store->recent.size;) {
+        ssize_t written = pwrite(store->descriptor, store->recent.data + done, store->recent.size - done,
+                                 (off_t)(store->file_size + done));
         if (written < 0 && errno != EINTR)
             return fail_errno(err, "write the index", store->path);
         done += (size_t)MAX(written, 0);
     }
-    store->file_size += size;
+    store->file_size += store->recent.size;
+    store->recent.size = 0;
     return true;
 }
 
-bool page_store_flush(struct page_store *store, runnel_error *err)
+struct open_page page_store_begin(const struct page_store *store)
 {
-    if ((store->descriptor < 0 && !make_file(store, err)) ||
-        !append_to_file(store, store->recent.data, store->recent.size, err))
+    return (struct open_page){ { store->file_size + store->recent.size, 0, 0 }, HASH_MULTIPLIER };
+}
+
+static bool append(struct page_store *store, struct open_page *open, const void *bytes, size_t size,
+                   runnel_error *err)
+{
+    if (size > INT32_MAX - open->page.size)
+        return fail(err, RUNNEL_LIMIT, "a part of the index is larger than 2 GiB");
+    if (store->recent.size >= MOST_RECENT_BYTES && !store->stays_in_memory && !page_store_flush(store, err))
         return false;
-    store->recent.size = 0;
-    return true;
+    open->hash = hash_blocks(open->hash, bytes, size);
+    open->page.size += (uint32_t)size;
+    open->page.checksum = (uint32_t)open->hash;
+    buffer_add(&store->recent, bytes, size);
+    return buffer_check(&store->recent, err);
 }
 
 bool page_store_add(struct page_store *store, const void *bytes, size_t size, struct page *page,
                     runnel_error *err)
 {
-    if (size > INT32_MAX)
-        return fail(err, RUNNEL_LIMIT, "a part of the index is larger than 2 GiB");
-    if (MAX(size, store->recent.size) >= MOST_RECENT_BYTES && !store->stays_in_memory &&
-        !page_store_flush(store, err))
-        return false;
-    *page = (struct page){ store->file_size + store->recent.size, (uint32_t)size, checksum_of(bytes, size) };
-    if (size >= MOST_RECENT_BYTES && !store->stays_in_memory)
-        return append_to_file(store, bytes, size, err);
-    buffer_add(&store->recent, bytes, size);
-    return buffer_check(&store->recent, err);
+    struct open_page open = page_store_begin(store);
+    const bool is_added = append(store, &open, bytes, size, err);
+    *page = open.page;
+    return is_added;
+}
+
+bool page_store_extend(struct page_store *store, struct open_page *open, struct buffer *bytes, bool is_last,
+                       runnel_error *err)
+{
+    const size_t size = is_last ? bytes->size : bytes->size - bytes->size % BLOCK_BYTES;
+    if (!buffer_check(bytes, err) || !size || !append(store, open, bytes->data, size, err))
+        return !failed(err);
+    bytes->size -= size;
+    memmove(bytes->data, bytes->data + size, bytes->size);
+    return true;
 }
 
 static bool fail_damaged(const struct page_store *store, const struct page *page, runnel_error *err)
@@ -111,7 +133,8 @@ bool page_store_read(const struct page_store *store, const struct page *page, st
     const ssize_t size = pread(store->descriptor, to, page->size, (off_t)page->offset);
     if (size < 0)
         return fail_errno(err, "read the index", store->path);
-    if ((size_t)size != page->size || checksum_of(to, page->size) != page->checksum)
+    if ((size_t)size != page->size ||
+        (uint32_t)hash_blocks(HASH_MULTIPLIER, to, page->size) != page->checksum)
         return fail_damaged(store, page, err);
     bytes->size = page->size;
     return true;

@@ -25,6 +25,18 @@ struct page_store {
 bool page_store_add(struct page_store *store, const void *bytes, size_t size, struct page *page,
                     runnel_error *err);
 
+/* A page that is too large to hold in memory, and so is added in pieces. No other may be added meanwhile. */
+struct open_page {
+    struct page page;
+    uint64_t hash;
+};
+
+struct open_page page_store_begin(const struct page_store *store);
+
+/* Moves bytes from the start of the buffer to the page, if there are enough, or all if they are the last. */
+bool page_store_extend(struct page_store *store, struct open_page *open, struct buffer *bytes, bool is_last,
+                       runnel_error *err);
+
 /* Replaces the content of `bytes`. It fails with RUNNEL_INVALID if the page is damaged. */
 bool page_store_read(const struct page_store *store, const struct page *page, struct buffer *bytes,
                      runnel_error *err);
