@@ -2,14 +2,16 @@
 
 #include <stdlib.h>
 
-enum { MOST_SPARES = 16 };
+/* Enough for all the small windows that a job had pinned. Freed and allocated again, often by another thread,
+ * those would leave holes in the heap. */
+enum { MOST_SPARE_BYTES = 2 << 20 };
 
 struct chunk *chunk_new(struct read_context *reading, size_t capacity, runnel_error *err)
 {
     struct chunk *chunk = reading->spare;
     if (chunk && chunk->capacity == capacity) {
         reading->spare = chunk->next;
-        reading->spare_count--;
+        reading->spare_bytes -= capacity;
     } else {
         chunk = malloc(sizeof *chunk + capacity + READ_SLACK);
     }
@@ -47,20 +49,20 @@ void chunks_release(struct read_context *reading, struct chunk *chunks)
         struct chunk *chunk = chunks;
         chunks = chunk->next;
         if (chunk->owned || chunk->capacity != reading->settings.window_bytes ||
-            reading->spare_count >= MOST_SPARES) {
+            reading->spare_bytes >= MOST_SPARE_BYTES) {
             free(chunk->owned);
             free(chunk);
             continue;
         }
         chunk->next = reading->spare;
         reading->spare = chunk;
-        reading->spare_count++;
+        reading->spare_bytes += chunk->capacity;
     }
 }
 
 void read_context_free(struct read_context *reading)
 {
-    reading->spare_count = MOST_SPARES;
+    reading->spare_bytes = MOST_SPARE_BYTES;
     chunks_release(reading, read_context_take_retired(reading));
     chunks_release(reading, reading->spare);
     free(reading->open_windows);

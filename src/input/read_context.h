@@ -48,7 +48,7 @@ struct read_context {
     struct chunk *retired;
     size_t retired_bytes;
     struct chunk *spare; /* Of the usual window size. */
-    size_t spare_count;
+    size_t spare_bytes;
 
     struct window **open_windows;
     size_t open_count, next_to_close;
