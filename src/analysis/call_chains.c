@@ -219,7 +219,7 @@ struct stack_node *stack_entry_node(struct stacks *stacks, struct stack_node *ba
 static bool add_source(struct stacks *stacks, struct chain_class *own, const struct event_class *cls,
                        runnel_error *err)
 {
-    own->source = stacks_source(stacks, cls->identity.name ? cls->identity.name : "", err);
+    own->source = stacks_source(stacks, event_class_name(cls), err);
     if (own->source)
         own->source->is_tracepoint =
             !probe_exists(&own->marked) || field_at_path(cls->payload, "common_type");

@@ -127,7 +127,7 @@ static void define_switches(const struct model *model, struct code *out)
                    "runnel_rt_switch $switches[] = {\n");
     for (size_t i = 0; i < model->event_count; i++) {
         const struct event_class *event = model->events[i];
-        const char *name = event->identity.name ? event->identity.name : "";
+        const char *name = event_class_name(event);
         buffer_printf(&out->text, "    { 0, %ld, ", event->has_log_level ? (long)gen_log_level(event) : -1L);
         add_literal(name, strlen(name), out);
         code_text(out, " },\n");

@@ -167,8 +167,7 @@ static void learn_environment(struct model_facts *facts)
 
 static int compare_tids(const void *a, const void *b)
 {
-    const int64_t one = *(const int64_t *)a, other = *(const int64_t *)b;
-    return (one > other) - (one < other);
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static bool learn_followed_threads(struct conventions *conventions, struct model_facts *facts,

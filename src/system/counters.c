@@ -17,11 +17,6 @@ struct class_counters {
     const struct bound_counter *first;
 };
 
-static const char *name_of(const struct event_class *cls)
-{
-    return cls->identity.name ? cls->identity.name : "";
-}
-
 static const struct field_class *field_of_macro(const struct event_class *cls)
 {
     const bool has_one_field = cls->payload && cls->payload->member_count == 1;
@@ -30,7 +25,7 @@ static const struct field_class *field_of_macro(const struct event_class *cls)
 
 static const struct field_class *field_by_rule(const struct event_class *cls, const struct counter_rule *rule)
 {
-    return name_matches(name_of(cls), rule->event) ? event_field_at_path(cls, rule->value) : NULL;
+    return name_matches(event_class_name(cls), rule->event) ? event_field_at_path(cls, rule->value) : NULL;
 }
 
 bool class_has_counters(const struct counter_reader *reader, const struct event_class *cls)
@@ -64,8 +59,9 @@ static const struct class_counters *bind_class(struct counter_reader *reader, co
         if (!field)
             continue;
         const struct bound_counter counter = {
-            .name = rule->name ? rule->name
-                               : arena_printf(&reader->arena, err, "%s %s", name_of(cls), rule->value),
+            .name = rule->name
+                        ? rule->name
+                        : arena_printf(&reader->arena, err, "%s %s", event_class_name(cls), rule->value),
             .value = probe_for(plan, field),
             .by = probe_for(plan, rule->by ? event_field_at_path(cls, rule->by) : NULL),
         };
@@ -74,7 +70,8 @@ static const struct class_counters *bind_class(struct counter_reader *reader, co
     own->is_whole_payload = field_of_macro(cls) != NULL;
     if (own->is_whole_payload && !own->first)
         append(reader, link,
-               &(struct bound_counter){ NULL, name_of(cls), .value = probe_for(plan, field_of_macro(cls)) },
+               &(struct bound_counter){ NULL, event_class_name(cls),
+                                        .value = probe_for(plan, field_of_macro(cls)) },
                err);
     own->is_bound = !failed(err);
     return own->is_bound ? own : NULL;

@@ -2,6 +2,7 @@
  * differ from those of the last event of its packet. */
 #include "system/own_threads.h"
 
+#include "ctf/decode/plan_cache.h"
 #include "ctf/decode/probe.h"
 
 #include <stdlib.h>
@@ -33,7 +34,7 @@ struct own_threads {
     struct system *system;
     struct name_pool names;
     struct arena arena;
-    struct array classes; /* By plan number. */
+    struct plan_cache classes;
     struct map places;
     struct stream_state **streams; /* By file. */
     runnel_thread *found;
@@ -74,7 +75,7 @@ void own_threads_free(struct own_threads *own)
         return;
     system_free(own->system);
     name_pool_free(&own->names);
-    array_free(&own->classes);
+    plan_cache_free(&own->classes);
     arena_free(&own->arena);
     free(own);
 }
@@ -109,7 +110,7 @@ static const struct thread_place *share_place(struct own_threads *own, const str
 static NEVER_INLINE const struct own_class *bind_class(struct own_threads *own, const struct plan *plan,
                                                        runnel_error *err)
 {
-    struct own_class *cls = ARRAY_AT(&own->classes, struct own_class, plan->number);
+    struct own_class *cls = PLAN_CACHE_ADD(&own->classes, struct own_class, plan);
     struct class_facts facts;
     if (!cls || !conventions_class(&own->system->conventions, plan->cls, &facts, err)) {
         fail_memory(err);
@@ -167,10 +168,10 @@ bool own_threads_find(struct own_threads *own, const runnel_event *const *events
     for (size_t i = 0; i < count; i++) {
         const runnel_event *event = events[i];
         if (!cls || event->plan != plan) {
-            const struct own_class *classes = own->classes.items;
             plan = event->plan;
-            bool is_bound = plan->number < own->classes.capacity && classes[plan->number].is_bound;
-            if (!(cls = is_bound ? &classes[plan->number] : bind_class(own, plan, err)))
+            cls = plan_cache_has(&own->classes, plan) ? PLAN_CACHE_GET(&own->classes, struct own_class, plan)
+                                                      : NULL;
+            if ((!cls || !cls->is_bound) && !(cls = bind_class(own, plan, err)))
                 return false;
         }
         const struct packet *packet = event->packet;

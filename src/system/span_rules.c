@@ -17,11 +17,6 @@ struct fit {
 
 static const char *const correlation_keys[MOST_SPAN_KEYS] = { "correlation_id" };
 
-static const char *name_of(const struct event_class *cls)
-{
-    return cls->identity.name ? cls->identity.name : "";
-}
-
 /* The length of a name without a version such as "_V1". */
 static size_t unversioned_size(const char *name)
 {
@@ -39,7 +34,7 @@ static void index_model(struct span_matcher *matcher, const struct model *model,
     if (key)
         map_put(&matcher->models, &matcher->arena, key, sizeof(void *), model, err);
     for (size_t i = 0; i < model->event_count && !failed(err); i++) {
-        const char *name = name_of(model->events[i]);
+        const char *name = event_class_name(model->events[i]);
         map_put(&matcher->classes_by_name, &matcher->arena, name, unversioned_size(name), model->events[i],
                 err);
     }
@@ -110,7 +105,7 @@ static bool is_in_force(const struct span_matcher *matcher, const char *name, st
     spell(fit->begin, fit->rule->begin, fit);
     spell(fit->end, fit->rule->end, fit);
     fit->partner = map_get_text(&matcher->classes_by_name, fit->is_end ? fit->begin : fit->end);
-    const char *other = fit->partner ? name_of(fit->partner) : fit->is_end ? fit->begin : fit->end;
+    const char *other = fit->partner ? event_class_name(fit->partner) : fit->is_end ? fit->begin : fit->end;
     if (fit->rule->needs_key && !(fit->partner && event_field_at_path(fit->partner, fit->rule->keys[0])))
         return false;
     return (fit->partner || (fit->is_end && !has_stem_on_both_sides(fit->rule))) &&
@@ -157,7 +152,8 @@ static size_t count_rules_of_stem(const struct span_matcher *matcher, const char
                 continue;
             spell(wanted.begin, rule->begin, &wanted);
             const struct event_class *cls = map_get_text(&matcher->classes_by_name, wanted.begin);
-            if (cls && find_fit(matcher, name_of(cls), &found) && found.rule == rule && rule != counted)
+            if (cls && find_fit(matcher, event_class_name(cls), &found) && found.rule == rule &&
+                rule != counted)
                 count++, counted = rule;
         }
     return count;
@@ -223,7 +219,7 @@ static const char *name_by_user(struct span_matcher *matcher, const struct span_
 static const struct event_class *first_class_like(const struct model *model, const char *pattern)
 {
     for (size_t i = 0; i < model->event_count; i++)
-        if (name_matches(name_of(model->events[i]), pattern))
+        if (name_matches(event_class_name(model->events[i]), pattern))
             return model->events[i];
     return NULL;
 }
@@ -292,7 +288,7 @@ const struct span_role *span_roles_of(struct span_matcher *matcher, const struct
         if (has_fit && fit.is_end == is_end)
             push_role(matcher, &roles->first, role_by_tracer(matcher, cls, &fit, err), err);
         for (const struct span_rule *rule = user_rules_of(matcher); rule->begin; rule++)
-            if (name_matches(name_of(cls), is_end ? rule->end : rule->begin))
+            if (name_matches(event_class_name(cls), is_end ? rule->end : rule->begin))
                 push_role(matcher, &roles->first, role_by_user(matcher, cls, rule, is_end, err), err);
     }
     map_put(&matcher->roles, &matcher->arena, (const void *)&roles->cls, sizeof(void *), roles, err);
@@ -303,7 +299,7 @@ const struct span_name_rule *span_name_rule_of(const struct event_class *cls)
 {
     for (const struct vocabulary *const *tracer = tracer_vocabularies; *tracer; tracer++)
         for (const struct span_name_rule *rule = (*tracer)->span_name_rules; rule && rule->event; rule++)
-            if (strcmp(rule->event, name_of(cls)) == 0)
+            if (strcmp(rule->event, event_class_name(cls)) == 0)
                 return rule;
     return NULL;
 }

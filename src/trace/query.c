@@ -9,7 +9,7 @@
 
 bool class_matches(const struct event_class *cls, const char *pattern)
 {
-    return name_matches(cls->identity.name ? cls->identity.name : "", pattern);
+    return name_matches(event_class_name(cls), pattern);
 }
 
 bool pattern_check(const struct catalog *catalog, const char *pattern, runnel_error *err)

@@ -9,7 +9,7 @@
 
 static const struct field_class *find_field(const struct event_class *cls, const struct payload_time *time)
 {
-    if (!time || !name_matches(cls->identity.name ? cls->identity.name : "", time->events))
+    if (!time || !name_matches(event_class_name(cls), time->events))
         return NULL;
     const struct field_class *field = field_at_path(cls->payload, time->field);
     return field && field_is_number(field) && field->kind != FIELD_FLOAT ? field : NULL;

@@ -190,6 +190,12 @@ static inline bool field_counts_in(const struct field_class *cls, const struct c
     return cls->clock == clock || (cls->clock && clock && cls->clock->id == clock->id);
 }
 
+/* Empty if the class has no name. */
+static inline const char *event_class_name(const struct event_class *cls)
+{
+    return cls->identity.name ? cls->identity.name : "";
+}
+
 /* The class whose fields this one shares, or else itself. What depends on names and fields alone, and not on
  * the environment or a clock, can be worked out once for all the classes that have the same original. */
 static inline const struct event_class *event_original(const struct event_class *cls)

@@ -66,7 +66,7 @@ static NEVER_INLINE const struct class_binding *bind(struct filler *filler, cons
                                                      runnel_error *err)
 {
     const struct class_design *entry = design_class(filler->design, plan->cls);
-    struct class_binding *binding = ARRAY_AT(&filler->bindings, struct class_binding, plan->number);
+    struct class_binding *binding = PLAN_CACHE_ADD(&filler->bindings, struct class_binding, plan);
     if (!binding)
         fail_memory(err);
     struct column *root = binding ? root_of(filler, entry->table, err) : NULL;
@@ -91,9 +91,9 @@ static NEVER_INLINE const struct class_binding *bind(struct filler *filler, cons
 static const struct class_binding *binding_of(struct filler *filler, const struct plan *plan,
                                               runnel_error *err)
 {
-    const struct class_binding *bindings = filler->bindings.items;
-    if (LIKELY(plan->number < filler->bindings.capacity && bindings[plan->number].table))
-        return &bindings[plan->number];
+    const struct plan_cache *cache = &filler->bindings;
+    if (LIKELY(plan_cache_has(cache, plan) && PLAN_CACHE_GET(cache, struct class_binding, plan)->table))
+        return PLAN_CACHE_GET(cache, struct class_binding, plan);
     return bind(filler, plan, err);
 }
 
@@ -333,7 +333,7 @@ void filler_free(struct filler *filler)
 {
     for (size_t i = 0; filler->roots && i < filler->design->table_count; i++)
         column_free(&filler->roots[i]);
-    array_free(&filler->bindings);
+    plan_cache_free(&filler->bindings);
     field_access_free(&filler->access);
     arena_free(&filler->arena);
 }

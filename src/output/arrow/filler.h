@@ -2,6 +2,7 @@
 #ifndef OUTPUT_ARROW_FILLER_H
 #define OUTPUT_ARROW_FILLER_H
 
+#include "ctf/decode/plan_cache.h"
 #include "output/arrow/batches.h"
 #include "output/arrow/design.h"
 
@@ -9,8 +10,8 @@
 struct filler {
     const struct design *design;
     struct arena arena;
-    struct array bindings; /* By plan number. */
-    struct column *roots;  /* By table; each is zeroed until it is needed. */
+    struct plan_cache bindings;
+    struct column *roots; /* By table; each is zeroed until it is needed. */
     struct mark *marks;
     struct field_access access;
 };

@@ -119,7 +119,7 @@ static void compile_line(struct builder *builder)
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         field_columns_find(&columns->fields, event_scope(cls, scope), note_cell, cells, builder->err);
     builder_add_text(builder, ",");
-    escape_add_text(builder->pen.out, ESCAPE_CSV, cls->identity.name ? cls->identity.name : "");
+    escape_add_text(builder->pen.out, ESCAPE_CSV, event_class_name(cls));
     builder_add_text(builder, ",");
     builder_add_op(builder, OP_PACKET, NULL, NULL);
     for (size_t i = 0; i < columns->count; i++) {

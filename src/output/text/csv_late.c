@@ -10,11 +10,6 @@ struct late_class {
     struct late_class *next; /* Of those that lack a column. */
 };
 
-static const char *name_of(const struct late_class *entry)
-{
-    return entry->cls->identity.name ? entry->cls->identity.name : "";
-}
-
 struct missing_search {
     struct late_columns *late;
     struct late_class *entry;
@@ -58,7 +53,8 @@ static struct late_class *add_class(struct late_columns *late, const struct csv_
     notice_report(cursor_notices(cursor), &notice, GRAVITY_ERROR, "", RUNNEL_NO_OFFSET,
                   "there is no column for \"%.60s\"%s of \"%.60s\", which came after the header was written; "
                   "JSON Lines shows every field",
-                  entry->field, entry->field_count > 1 ? " and other fields" : "", name_of(entry));
+                  entry->field, entry->field_count > 1 ? " and other fields" : "",
+                  event_class_name(entry->cls));
     return entry;
 }
 

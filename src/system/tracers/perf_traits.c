@@ -8,7 +8,7 @@ unsigned perf_trace_traits(const struct model *model)
     unsigned traits = tasks && strcmp(tasks, "all") == 0 ? TRAIT_HAS_ALL_TASKS : 0;
     for (size_t i = 0; i < model->event_count; i++) {
         const struct event_class *cls = model->events[i];
-        const char *name = cls->payload && cls->identity.name ? cls->identity.name : "";
+        const char *name = cls->payload ? event_class_name(cls) : "";
         if ((strcmp(name, "perf_switch_in") == 0 && !field_member(cls->payload, "prev_tid")) ||
             (strcmp(name, "perf_switch_out") == 0 && !field_member(cls->payload, "next_tid")))
             traits |= TRAIT_FOLLOWS_TASKS;
