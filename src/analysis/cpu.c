@@ -97,8 +97,9 @@ static void list_shares(struct cpu_usage *usage, runnel_error *err)
             continue;
         /* A state dump may tell a thread's process after its last run. What only reading past the range has
          * told does not count, as that goes on for no certain time. */
-        const struct process *process =
-            thread_process_at(share->thread, share->who.upid >= 0 ? INT64_MAX : pass_end(usage->pass));
+        const struct process *process = share->thread->process;
+        if (process && process->upid != share->who.upid)
+            process = thread_process_at(share->thread, pass_end(usage->pass));
         if (process) {
             share->who.pid = process->pid;
             share->who.upid = process->upid;

@@ -8,6 +8,7 @@
 #include "base/bits.h"
 #include "base/file.h"
 #include "ctf/packet/protection.h"
+#include "system/replay.h"
 #include "trace/learn_symbols.h"
 
 static const char is_selected_thread, is_only_leader;
@@ -223,14 +224,16 @@ static void read_summary(struct planning *planning, struct buffer *out, runnel_e
     struct cutting *cutting = planning->cutting;
     struct cut *cut = &cutting->cut;
     struct pass *pass = planning->pass;
-    pass_system(pass)->threads.keeps_renamings = cut_selects_threads(cut);
     /* A cut with every thread has all the events of the spans in it. */
     if (!cut_selects_threads(cut))
         pass_drop(pass, &planning->pairer);
-    if (needs_own_events(pass, err))
+    if (needs_own_events(pass, err)) {
+        replay_start_recording(pass_system(pass), cut, err);
         pass_run(pass, err);
-    else if (cut->end != INT64_MAX)
+    } else if (cut->end != INT64_MAX) {
         note_later_events(pass, cut, err);
+    }
+    cut->has_losses = pass_system(pass)->loss_change_count != 0;
     if (failed(err))
         return;
     cut->end = MIN(cut->end, pass_end(pass));

@@ -62,6 +62,7 @@ static void serialize_cut(struct serializer *serializer, struct cut *cut, struct
     serialize_id_set(serializer, &cut->heirs, arena, err);
     serialize_bool(serializer, &cut->lacks_events);
     serialize_bool(serializer, &cut->lacks_switches);
+    serialize_bool(serializer, &cut->has_losses);
     serialize_bytes(serializer, &cut->state.bytes, &cut->state.size);
     cut->state.time = cut->begin;
 }

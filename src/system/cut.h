@@ -19,6 +19,7 @@ struct cut {
     struct id_set heirs;      /* Threads that get a selected tid from execve(), each by its cut_heir_id(). */
     bool lacks_events;   /* A filter left out events of those threads, which may have been ends of spans. */
     bool lacks_switches; /* Some of those were switches. */
+    bool has_losses;     /* The state tells where the original lacked events. */
     struct checkpoint state; /* Empty if the original could not be read twice, or its clock was reset. */
 
     bool is_usable;           /* It has a state, and all that is being read of its hosts is of this cut. */

@@ -2,7 +2,6 @@
 #include "base/pattern.h"
 #include "system/cut.h"
 #include "system/follow_private.h"
-#include "system/thread_changes.h"
 
 enum { LONGEST_SWITCH_NS = 5000 };
 
@@ -267,11 +266,9 @@ static ALWAYS_INLINE bool follow_event(struct event_context *context, struct eve
         return false;
     struct thread *running = cpu_running_at(cpu, context->event->time);
     const struct thread *doubted = NULL;
-    if (UNLIKELY(context->stream->cut)) {
-        if (context->event->time >= context->system->next_change_time)
-            thread_changes_apply(context->system, context->event->time, context->err);
-        doubted = running && !cut_knows_run_of(context, running) ? running : NULL;
-        running = doubted ? NULL : running;
+    if (UNLIKELY(context->stream->cut) && running && !cut_knows_run_of(context, running)) {
+        doubted = running;
+        running = NULL;
     }
     struct thread *thread = running, *switched = NULL;
     int64_t since = cpu->since;

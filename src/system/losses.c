@@ -15,6 +15,17 @@ bool system_add_loss(struct system *system, struct stream_state *stream, int64_t
     return true;
 }
 
+bool system_note_loss_change(struct system *system, const struct stream_state *stream, int64_t time,
+                             runnel_error *err)
+{
+    const size_t count = stream->past_loss_count;
+    const struct loss_change change = { time, stream->id, stream->losses,
+                                        count ? stream->past_losses[count - 1].begin : INT64_MAX,
+                                        .lacks_scheduler = stream->lacks_scheduler };
+    return !system->keeps_loss_changes ||
+           ARENA_PUSH(&system->arena, system->loss_changes, system->loss_change_count, change, err);
+}
+
 static int64_t first_loss_of(const struct stream_state *stream, int64_t begin)
 {
     if (begin >= stream->losses.lost_until)
@@ -41,7 +52,7 @@ int64_t system_search_loss(const struct system *system, const struct host *host,
 {
     int64_t first = INT64_MAX;
     for (const struct stream_state *stream = system->streams; stream; stream = stream->next)
-        if (!stream->model || (stream->model->host == host && stream->model->has_switches)) {
+        if (!stream->lacks_scheduler && (!stream->model || stream->model->host == host)) {
             int64_t own = stream_first_loss(stream, begin);
             first = MIN(first, own);
         }

@@ -40,6 +40,8 @@ struct stream_state {
     const struct cut *cut;        /* Of the folder that it is in; NULL if that is no cut. */
     uint64_t process_scope;       /* Not 0 if its trace holds one process. */
     struct named_process process; /* Of its current batch. */
+    bool lacks_scheduler;         /* Its trace is known to have no switches. */
+    uint64_t twin_count;          /* Of later streams that would have had its id. */
     struct cpu *last_cpu;
     struct loss *past_losses; /* In order, if it is of a trace that has switches. */
     size_t past_loss_count;

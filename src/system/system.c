@@ -100,6 +100,7 @@ static uint64_t stream_id_of(const struct model_facts *model, const struct packe
     const struct packet_facts *facts = &packet->facts;
     const struct data_file *file = packet_file(packet);
     uint64_t hash = hash_text(hash_text(facts->stream->id, model->host->name), folder_uid(file->folder));
+    hash = hash_text(hash, model_env_text(model->model, "domain"));
     return facts->roles & ROLE_STREAM_ID ? hash_text(hash + facts->stream_id, NULL)
                                          : hash_text(hash, path_base_name(file->path));
 }
@@ -110,14 +111,14 @@ static struct stream_state *begin_stream(struct system *system, const struct pac
 {
     const struct trace_folder *folder = packet_file(packet)->folder;
     const struct model_facts *model = conventions_model(&system->conventions, packet->origin->model, err);
-    struct stream_state *stream = NULL;
-    for (uint64_t id = model ? stream_id_of(model, packet) : 0; model && (!stream || stream->is_read);
-         id += system->streams_by_id.count)
-        if (!(stream = system_stream(system, id, err)))
-            return NULL;
+    struct stream_state *first = model ? system_stream(system, stream_id_of(model, packet), err) : NULL;
+    struct stream_state *stream = first;
+    while (stream && stream->is_read)
+        stream = system_stream(system, hash_text(first->id + ++first->twin_count, NULL), err);
     if (!stream)
         return NULL;
     stream->model = model;
+    stream->lacks_scheduler = !model->has_switches;
     if (model_env(model->model, "vpid"))
         stream->process_scope = hash_text(0, folder_uid(folder) ? folder_uid(folder) : folder->name);
     return stream;
@@ -158,6 +159,7 @@ static bool reset_stream(struct system *system, struct stream_state *stream, not
             system->cpus[i]->switches = NULL;
         }
     stream_state_reset(stream);
+    system_gather_losses(system);
     stream->past_loss_count = 0;
     return true;
 }
@@ -227,6 +229,23 @@ static bool learn_process(struct system *system, struct stream_state *stream, co
     return !failed(err);
 }
 
+/* The packets of a cut tell of its original's losses too, but not of their places. Only damage is news. */
+static bool has_stored_losses(const struct cut *cut, notice_kinds kinds)
+{
+    return cut && cut->is_usable && cut->has_losses && !(kinds & 1U << RUNNEL_NOTICE_DAMAGE);
+}
+
+/* For a batch that has changed a stream's losses from `before`. The one before it ended at `last_time`. */
+static bool note_losses(struct system *system, struct stream_state *stream, struct loss_window before,
+                        int64_t last_time, runnel_error *err)
+{
+    system_gather_losses(system);
+    return (before.lost_until == stream->losses.lost_until || !stream->model->has_switches ||
+            system_add_loss(system, stream, MIN(before.doubt_from, last_time), stream->losses.lost_until,
+                            err)) &&
+           system_note_loss_change(system, stream, last_time + 1, err);
+}
+
 bool system_add_batch(struct system *system, struct stream_state **state, notice_kinds kinds,
                       const runnel_event *events, size_t count, runnel_error *err)
 {
@@ -239,7 +258,6 @@ bool system_add_batch(struct system *system, struct stream_state **state, notice
     *of_file = stream;
     if (!learn_process(system, stream, events->packet->facts.stream->model, err))
         return false;
-    const struct loss_window before = stream->losses;
     const struct cut *cut = packet_file(events->packet)->folder->cut;
     /* What lay between two cuts of one stream is not in the trace. */
     if (stream->is_read && cut != stream->cut)
@@ -247,20 +265,21 @@ bool system_add_batch(struct system *system, struct stream_state **state, notice
     stream->cut = cut;
     if (stream_state_is_reset_at(stream, events) && !reset_stream(system, stream, kinds, err))
         return false;
-    int64_t lost_from = MIN(stream->losses.doubt_from, stream->last_time);
+    const struct loss_window before = stream->losses;
+    const int64_t last_time = stream->last_time;
     /* In a snapshot, each CPU's buffer reaches back to another time. Threads may have run there before. With
      * no scheduler, a seek may be why the first packets are missing. */
     const bool lacks_start = stream->begin == TIME_NONE && !stream->boot && !cut &&
                              stream->model->host->has_switches && events->packet->facts.sequence;
     stream_state_add_batch(stream, kinds, events, count);
+    if (has_stored_losses(cut, kinds))
+        stream->losses = before;
     if (lacks_start)
         stream->losses.lost_until = MAX(stream->losses.lost_until, stream->begin);
     if (events->time < system->ignores_losses_before)
         stream->losses.lost_until = before.lost_until;
-    if (before.lost_until != stream->losses.lost_until || before.doubt_from != stream->losses.doubt_from)
-        system_gather_losses(system);
-    if (before.lost_until != stream->losses.lost_until && stream->model->has_switches &&
-        !system_add_loss(system, stream, lost_from, stream->losses.lost_until, err))
+    if ((before.lost_until != stream->losses.lost_until || before.doubt_from != stream->losses.doubt_from) &&
+        !note_losses(system, stream, before, last_time, err))
         return false;
     return note_traced_time(system, stream, events, count, err);
 }
@@ -318,7 +337,8 @@ static bool add_pause(struct system *system, struct stream_state *ended, runnel_
     }
     ended->losses.lost_until = MAX(ended->losses.lost_until, next);
     system_gather_losses(system);
-    return system_add_loss(system, ended, end, next, err);
+    return system_add_loss(system, ended, end, next, err) &&
+           system_note_loss_change(system, ended, end + 1, err);
 }
 
 bool system_end_stream(struct system *system, struct stream_state *stream, notice_kinds kinds,
@@ -326,6 +346,7 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
 {
     if (!stream || stream->has_ended)
         return true;
+    kinds = has_stored_losses(stream->cut, kinds) ? 0 : kinds;
     int64_t end = stream_state_recorded_until(stream, kinds);
     if (!keep_last_runs(system, stream, end, err))
         return false;
@@ -335,6 +356,8 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
     if (notice_kinds_tell_loss(kinds) && stream->last_time != TIME_NONE) {
         stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
         system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
+        if (!system_note_loss_change(system, stream, stream->last_time + 1, err))
+            return false;
     }
     if (stream->model->has_switches && !is_end_stored)
         limit_to_last_stream(system, stream->model->host);

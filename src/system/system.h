@@ -77,11 +77,14 @@ struct system {
     int64_t ignores_losses_before; /* A checkpoint knows of those already. */
 
     const struct cut *cut_being_saved; /* Set by system_choose_saved(); NULL for a whole checkpoint. */
+    size_t loss_change_count;          /* Of those that are kept for a cut to store. */
 
     /* Private to this folder. */
-    struct thread_change *due_changes; /* Those that a cut has stored, the next one last. */
-    size_t due_change_count;
-    int64_t next_change_time;
+    struct thread_change *due_changes; /* These two have what a cut has stored, the next one last. */
+    struct loss_change *due_losses;
+    size_t due_change_count, due_loss_count;
+    struct loss_change *loss_changes;
+    bool keeps_loss_changes;
     struct arena arena;
     struct field_access access;
     struct map cpus_by_key, streams_by_id, boots_by_key;

@@ -146,10 +146,8 @@ static int later_first(const void *left, const void *right)
 bool thread_changes_load(struct system *system, const struct cut *cut, int64_t since, runnel_error *err)
 {
     checkpoint_load(&cut->state, section_title, system, load_changes, &since, err);
-    if (system->due_change_count) {
+    if (system->due_change_count)
         qsort(system->due_changes, system->due_change_count, sizeof *system->due_changes, later_first);
-        system->next_change_time = system->due_changes[system->due_change_count - 1].time;
-    }
     return !failed(err);
 }
 
@@ -190,11 +188,11 @@ static void apply(struct threads *threads, const struct thread_change *change, r
     }
 }
 
-void thread_changes_apply(struct system *system, int64_t time, runnel_error *err)
+int64_t thread_changes_apply(struct system *system, int64_t time, runnel_error *err)
 {
     size_t left = system->due_change_count;
     for (; left && system->due_changes[left - 1].time <= time && !failed(err); left--)
         apply(&system->threads, &system->due_changes[left - 1], err);
     system->due_change_count = left;
-    system->next_change_time = left ? system->due_changes[left - 1].time : INT64_MAX;
+    return left ? system->due_changes[left - 1].time : INT64_MAX;
 }

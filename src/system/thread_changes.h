@@ -12,7 +12,7 @@ bool thread_changes_save(struct system *system, struct buffer *out, runnel_error
 /* Takes those of a cut that are due at `since` or later. */
 bool thread_changes_load(struct system *system, const struct cut *cut, int64_t since, runnel_error *err);
 
-/* Makes the changes that are due by that time. */
-void thread_changes_apply(struct system *system, int64_t time, runnel_error *err);
+/* Makes the changes that are due by that time. Returns when the next is; INT64_MAX if there is none. */
+int64_t thread_changes_apply(struct system *system, int64_t time, runnel_error *err);
 
 #endif

@@ -1,5 +1,6 @@
 #include "trace/cursor_private.h"
 
+#include "system/replay.h"
 #include "trace/live_private.h"
 
 #include <stdlib.h>
@@ -190,9 +191,15 @@ static size_t merge_until_pause(struct cursor *cursor, size_t room, runnel_error
     else
         merged = cursor->live ? live_merge(cursor, room, err) : lanes_merge(cursor, room, err);
     cursor->held_count = 0;
-    if (LIKELY(cursor->pause_time == INT64_MAX))
+    int64_t stop = cursor->pause_time;
+    /* Analyses see the system as a whole run leaves it, so a run ends before a cut has more to replay. */
+    if (cursor->system && cursor->trace->catalog.cut_count && merged && cursor->run[0]->time < stop) {
+        const int64_t next = replay_until(cursor->system, cursor->run[0]->time, err);
+        stop = MIN(stop, next);
+    }
+    if (LIKELY(stop == INT64_MAX))
         return merged;
-    while (count < merged && cursor->run[count]->time < cursor->pause_time)
+    while (count < merged && cursor->run[count]->time < stop)
         count++;
     cursor->held_count = merged - count;
     memcpy((void *)cursor->held, (const void *)(cursor->run + count), cursor->held_count * sizeof(void *));

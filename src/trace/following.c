@@ -1,7 +1,7 @@
 /* A cursor that follows threads. It selects after the merge, since events that are not wanted may tell who
  * runs.
  */
-#include "system/thread_changes.h"
+#include "system/replay.h"
 #include "trace/cursor_private.h"
 
 /* The parts of a thread that an event's own fields do not tell. */
@@ -44,8 +44,7 @@ bool following_restart(struct cursor *cursor, runnel_error *err)
         cursor->lanes[i].state = NULL;
     for (size_t i = 0; i < catalog->cut_count; i++)
         if (catalog->cuts[i]->is_usable)
-            thread_changes_load(cursor->system, catalog->cuts[i], checkpoint ? checkpoint->time : INT64_MIN,
-                                err);
+            replay_load(cursor->system, catalog->cuts[i], checkpoint ? checkpoint->time : INT64_MIN, err);
     if (checkpoint) {
         cursor->system->ignores_losses_before = checkpoint->time;
         return system_load(cursor->system, checkpoint, err);

@@ -1,7 +1,7 @@
 #include "trace/pass.h"
 
 #include "system/process_ends.h"
-#include "system/thread_changes.h"
+#include "system/replay.h"
 #include "trace/trace_private.h"
 
 #include <inttypes.h>
@@ -238,7 +238,7 @@ bool pass_step(struct pass *pass, runnel_error *err)
         return !pass->is_past_range || finish_observers(pass, false, err);
     bool is_at_end = !pass->left || !cursor_is_paused(pass->cursor);
     pass->is_past_range = true;
-    thread_changes_apply(pass_system(pass), pass->range.end, err);
+    replay_until(pass_system(pass), pass->range.end, err);
     threads_forget_renamings(&pass_system(pass)->threads);
     cursor_pause_at(pass->cursor, INT64_MAX);
     return finish_observers(pass, is_at_end, err);
@@ -269,7 +269,7 @@ bool pass_save_at(struct pass *pass, int64_t time, const struct cut *cut, struct
         continue;
     cursor_pause_at(pass->cursor, pass->range_pause);
     if (time != INT64_MIN)
-        thread_changes_apply(pass_system(pass), time - 1, err);
+        replay_until(pass_system(pass), time - 1, err);
     system_choose_saved(pass_system(pass), cut);
     return system_save(pass_system(pass), time, out, err) && save_observers(pass, SAVE_STATE, out, err) &&
            (cut || system_save_times(pass_system(pass), out, err));
@@ -279,9 +279,8 @@ bool pass_save_summary(struct pass *pass, const struct cut *cut, struct buffer *
 {
     system_choose_saved(pass_system(pass), cut);
     return system_save_times(pass_system(pass), out, err) &&
-           (!cut_selects_threads(cut) || (process_ends_save(pass_system(pass), out, err) &&
-                                          thread_changes_save(pass_system(pass), out, err))) &&
-           save_observers(pass, SAVE_SUMMARY, out, err);
+           (!cut_selects_threads(cut) || process_ends_save(pass_system(pass), out, err)) &&
+           replay_save(pass_system(pass), out, err) && save_observers(pass, SAVE_SUMMARY, out, err);
 }
 
 void pass_stop(struct pass *pass)

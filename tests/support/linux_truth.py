@@ -8,6 +8,7 @@ from bt2_answers import Questions, seconds
 from handmade import TraceCase
 from made_linux import Linux
 from made_recordings import (
+    PACKET_EVENTS,
     is_of_program,
     lttng_kernel,
     lttng_programs,
@@ -24,6 +25,18 @@ EVERY_CONTEXT = ("tid", "pid", "vtid", "vpid", "procname", "pid_ns")
 @functools.cache
 def simulate(seed, number=0):
     return Linux(seed, 2500, f"host{number}", number, interrupts=("irq:nvme0", "softirq:NET_RX"))
+
+
+def harms(seed):
+    """Two ways for a recording to lose events."""
+
+    def lose_packets(stream, sequence, events):
+        return None if (sequence + stream + seed) % 5 == 2 and len(events) == PACKET_EVENTS else events
+
+    def discard_events(stream, sequence, events):
+        return events[:-5] + events[-2:] if (sequence + seed) % 4 == 2 and len(events) > 20 else events
+
+    return lose_packets, discard_events
 
 
 def range_options(times):

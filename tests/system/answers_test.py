@@ -4,10 +4,19 @@ import json
 import os
 from collections import Counter
 
-from linux_truth import ALWAYS, EVERY_CONTEXT, PerfRecording, Recording, TruthCase, range_options, simulate
+from linux_truth import (
+    ALWAYS,
+    EVERY_CONTEXT,
+    PerfRecording,
+    Recording,
+    TruthCase,
+    harms,
+    range_options,
+    simulate,
+)
 from made_kernel import Layout
 from made_linux import SYSCALLS
-from made_recordings import PACKET_EVENTS, is_of_program
+from made_recordings import is_of_program
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
 
@@ -207,16 +216,6 @@ class Tables(TruthCase):
 class Losses(TruthCase):
     """What is lost makes answers unknown, and never wrong."""
 
-    @staticmethod
-    def harms(seed):
-        def lose_packets(stream, sequence, events):
-            return None if (sequence + stream + seed) % 5 == 2 and len(events) == PACKET_EVENTS else events
-
-        def discard_events(stream, sequence, events):
-            return events[:-5] + events[-2:] if (sequence + seed) % 4 == 2 and len(events) > 20 else events
-
-        return lose_packets, discard_events
-
     def check(self, recording):
         trace, facts = self.write(recording), {fact.time: fact for fact in recording.facts}
         events, threads = self.table(trace, "events"), {}
@@ -265,7 +264,7 @@ class Losses(TruthCase):
 
     def each_loss(self, record):
         for seed in SEEDS:
-            for harm in self.harms(seed):
+            for harm in harms(seed):
                 with self.subTest(seed=seed, harm=harm.__name__):
                     self.check(record(simulate(seed), harm))
 
@@ -279,20 +278,20 @@ class Losses(TruthCase):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid", "pid_ns"), harm=harm))
 
     def test_a_program_that_lacks_the_first_packet_of_a_cpu(self):
-        self.check(Recording(simulate(5), programs=("vtid", "pid_ns"), harm=self.harms(5)[0]))
+        self.check(Recording(simulate(5), programs=("vtid", "pid_ns"), harm=harms(5)[0]))
 
     def test_a_container_is_not_given_the_events_of_the_thread_that_holds_the_cpu(self):
-        self.check(Recording(simulate(6), programs=("vtid",), harm=self.harms(6)[0]))
+        self.check(Recording(simulate(6), programs=("vtid",), harm=harms(6)[0]))
 
     def test_a_thread_that_no_switch_shows_changes_no_utid(self):
-        self.check(Recording(simulate(15), EVERY_CONTEXT, channels=2, harm=self.harms(15)[0]))
+        self.check(Recording(simulate(15), EVERY_CONTEXT, channels=2, harm=harms(15)[0]))
 
     def test_a_process_outlasts_an_exec_that_shows_late(self):
-        self.check(Recording(simulate(17), programs=("vtid", "pid_ns"), harm=self.harms(17)[1]))
+        self.check(Recording(simulate(17), programs=("vtid", "pid_ns"), harm=harms(17)[1]))
 
     def test_a_vtid_may_be_of_a_thread_whose_fork_was_lost(self):
         for seed in (17, 19):
-            self.check(Recording(simulate(seed), programs=("vtid",), harm=self.harms(seed)[0]))
+            self.check(Recording(simulate(seed), programs=("vtid",), harm=harms(seed)[0]))
 
     def test_programs_with_only_a_vtid(self):
         self.each_loss(lambda host, harm: Recording(host, programs=("vtid",), harm=harm))

@@ -6,7 +6,7 @@ from collections import Counter
 
 from bt2_answers import seconds
 from handmade import runnel
-from linux_truth import EVERY_CONTEXT, PerfRecording, Recording, TruthCase, simulate
+from linux_truth import EVERY_CONTEXT, PerfRecording, Recording, TruthCase, harms, simulate
 from made_kernel import Layout
 from sealed import KEY
 
@@ -146,6 +146,19 @@ class Cuts(CutCase):
             self.assertGreaterEqual(min(lacking), 0)
             self.assertEqual((got["threads"], got["unknown"]), (wanted["threads"], sum(lacking)))
             self.assertLessEqual(got["unknown"], most_unknown)
+
+    def test_a_cut_has_its_losses_where_the_original_does(self):
+        queries = ["* FROM cpu_time", "time, tid FROM events", "time, duration, name, tid FROM spans"]
+        for harm in harms(0):
+            recording = Recording(simulate(0), programs=("vtid", "pid_ns"), harm=harm)
+            trace, chosen = self.write(recording), selections(recording)
+            for options in (chosen["time"], chosen["thread"], chosen["threads and time"], chosen["limit"]):
+                cut = self.cut(trace, *options)
+                for query in queries:
+                    got, wanted = (
+                        sorted(self.rows(t, f"SELECT {query}", *options), key=str) for t in (cut, trace)
+                    )
+                    self.assert_same_list(got, wanted)
 
     def test_cuts_of_cuts_and_copies(self):
         recording = Recording(simulate(0), programs=("vtid", "pid_ns"))
