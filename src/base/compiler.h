@@ -19,7 +19,12 @@
 #define FOR_NEWER_CPU __attribute__((target("avx2,bmi,bmi2")))
 #define CPU_IS_NEWER()                                                                                       \
     (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+/* Newer still: they can pick any of 128 bytes for each byte of a vector. */
+#define FOR_BYTE_VECTORS __attribute__((target("avx512bw,avx512vbmi")))
+#define CPU_HAS_BYTE_VECTORS()                                                                               \
+    (CPU_IS_NEWER() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi"))
 #else
+#define CPU_HAS_BYTE_VECTORS() 0
 #define FOR_NEWER_CPU
 #define CPU_IS_NEWER() 0
 #endif

@@ -1,7 +1,6 @@
 #include "ctf/decode/lengths_private.h"
 
 enum {
-    HAS_STRING = 128,
     LEAST_EVENTS = 16,
     /* The work is for each byte, so it repays only events whose mean size is below these bytes. Segments
      * count larger ones faster. */
@@ -10,34 +9,8 @@ enum {
     EVENTS_PER_UNKNOWN = 8,
 };
 
-void length_rules_add(struct stream_plan *stream, uint64_t id)
-{
-    const struct class_entry *entry = &stream->entries[id];
-    const struct lone_step *step = &entry->step;
-    if (id >= MIN(stream->simple_count, (uint64_t)LENGTHS_IDS) || step->skip == STEPS_STOPPED ||
-        step->length_mask || entry->align_mask >= PHASES)
-        return;
-    /* A string must start by the end of the next block, and is found only if it ends there. */
-    const uint64_t head = stream->header.forms[0].simple_bytes + entry->align_mask;
-    if (step->string_mask ? head + step->skip > LENGTHS_BLOCK || step->tail > LENGTHS_BLOCK
-                          : head + step->tail > LONGEST_LENGTH)
-        return;
-    struct length_rules *rules = stream->length_rules;
-    rules->align_masks[id] = (uint8_t)entry->align_mask;
-    rules->strings[id] = (uint8_t)(step->string_mask ? HAS_STRING + step->skip : 0);
-    rules->tails[id] = (uint8_t)(step->tail + 1);
-}
-
 #ifdef __x86_64__
 #include <immintrin.h>
-
-#define FOR_LENGTHS __attribute__((target("avx512bw,avx512vbmi")))
-
-bool lengths_are_possible(const struct header_plan *header)
-{
-    return header->is_simple && header->align_mask / 8 < PHASES && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512vbmi") && CPU_IS_NEWER();
-}
 
 typedef uint8_t block __attribute__((vector_size(LENGTHS_BLOCK), aligned(1), may_alias));
 
@@ -46,29 +19,29 @@ static const block indexes = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 1
                                32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
                                48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63 };
 
-static FOR_LENGTHS ALWAYS_INLINE block least(block a, block b)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block least(block a, block b)
 {
     return (block)_mm512_min_epu8((__m512i)a, (__m512i)b);
 }
 
-static FOR_LENGTHS ALWAYS_INLINE block shuffle(block bytes, block index)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block shuffle(block bytes, block index)
 {
     return (block)_mm512_permutexvar_epi8((__m512i)index, (__m512i)bytes);
 }
 
 /* Picks from two blocks, by the low seven bits of each index. */
-static FOR_LENGTHS ALWAYS_INLINE block pick(block first, block second, block index)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block pick(block first, block second, block index)
 {
     return (block)_mm512_permutex2var_epi8((__m512i)first, (__m512i)index, (__m512i)second);
 }
 
-static FOR_LENGTHS ALWAYS_INLINE block look_up(const uint8_t table[LENGTHS_IDS], block ids)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block look_up(const uint8_t table[LENGTHS_IDS], block ids)
 {
     return pick(*(const block *)table, *(const block *)(table + LENGTHS_BLOCK), ids);
 }
 
 /* For each byte of a block, the index of the first zero from it on in that block, or 255. */
-static FOR_LENGTHS ALWAYS_INLINE block find_zeros(const uint8_t *bytes)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block find_zeros(const uint8_t *bytes)
 {
     const block last = (block){ 0 } + (LENGTHS_BLOCK - 1);
     block zeros = indexes | (block)(*(const block *)bytes != 0);
@@ -79,14 +52,14 @@ static FOR_LENGTHS ALWAYS_INLINE block find_zeros(const uint8_t *bytes)
 }
 
 /* The first zero from each of `starts` on, in a block and the next. */
-static FOR_LENGTHS ALWAYS_INLINE block zeros_from(block starts, block zeros, block next_zeros)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block zeros_from(block starts, block zeros, block next_zeros)
 {
     next_zeros |= LENGTHS_BLOCK;
     return pick(least(zeros, shuffle(next_zeros, (block){ 0 })), next_zeros, starts);
 }
 
 /* Which of the ids that start in a block are below LENGTHS_IDS. */
-static FOR_LENGTHS ALWAYS_INLINE __mmask64 are_small(block ids, const uint8_t *bytes, uint64_t mask)
+static FOR_BYTE_VECTORS ALWAYS_INLINE __mmask64 are_small(block ids, const uint8_t *bytes, uint64_t mask)
 {
     block high = ids & LENGTHS_IDS;
     while (mask >>= 8)
@@ -95,7 +68,8 @@ static FOR_LENGTHS ALWAYS_INLINE __mmask64 are_small(block ids, const uint8_t *b
 }
 
 /* `left` is how many bytes lie between the block's start and the limit. */
-static FOR_LENGTHS ALWAYS_INLINE block lengths_of(__mmask64 is_known, block ends, block tails, uint64_t left)
+static FOR_BYTE_VECTORS ALWAYS_INLINE block lengths_of(__mmask64 is_known, block ends, block tails,
+                                                       uint64_t left)
 {
     const __m512i after = _mm512_adds_epu8((__m512i)ends, (__m512i)(tails - 1));
     is_known = _mm512_mask_test_epi8_mask(is_known, (__m512i)tails, (__m512i)tails);
@@ -104,7 +78,7 @@ static FOR_LENGTHS ALWAYS_INLINE block lengths_of(__mmask64 is_known, block ends
 }
 
 /* A whole header fits between `lengths->stop` and the byte `limit`. */
-static FOR_LENGTHS void fill(struct lengths *lengths, const struct stretch *stretch, uint64_t limit)
+static FOR_BYTE_VECTORS void fill(struct lengths *lengths, const struct stretch *stretch, uint64_t limit)
 {
     const struct header_form *form = &stretch->stream_plan->header.forms[0];
     const uint8_t *const base = stretch->packet->base;
@@ -134,12 +108,7 @@ static FOR_LENGTHS void fill(struct lengths *lengths, const struct stretch *stre
         *(block *)(lengths->lengths + (offset - start) + i) = (block){ 0 };
 }
 #else
-bool lengths_are_possible(const struct header_plan *header)
-{
-    (void)header;
-    return false;
-}
-
+/* No stream has rules here. */
 static void fill(struct lengths *lengths, const struct stretch *stretch, uint64_t limit)
 {
     (void)stretch, (void)limit;

@@ -7,20 +7,8 @@
 #include "ctf/decode/stretch_private.h"
 
 enum {
-    LENGTHS_IDS = 128,
-    LENGTHS_BLOCK = 64,
     LENGTHS_ROOM = 4096,
-    LONGEST_LENGTH = 3 * LENGTHS_BLOCK,
     LENGTHS_AFTER_LAST = LONGEST_LENGTH + LENGTHS_BLOCK, /* The next header may be aligned, too. */
-};
-
-/* By event id, for the classes that have a fixed size or one string. All count bytes. Start with zeros. */
-struct length_rules {
-    uint8_t align_masks[LENGTHS_IDS]; /* Of the first field. */
-    uint8_t strings[LENGTHS_IDS];     /* From that field to the string, plus 128; 0 if there is no string. */
-    /* One more than what is left from the string's zero on, or else from the first field on. 0 for any other
-     * class. */
-    uint8_t tails[LENGTHS_IDS];
 };
 
 /* For each byte of a packet from `start` to `stop`: the event that would start there. Its length is 0 unless
@@ -31,12 +19,6 @@ struct lengths {
     uint8_t ids[LENGTHS_ROOM];
     uint64_t start, stop;
 };
-
-/* Whether the processor has the instructions, and the header suits them. */
-bool lengths_are_possible(const struct header_plan *header);
-
-/* Adds the class of the stream's entry `id`, if it suits. */
-void length_rules_add(struct stream_plan *stream, uint64_t id);
 
 /* Covers about `room` events of a stream that has rules. False wherever lengths are not worth finding. */
 bool lengths_find(const struct stretch *stretch, size_t room, struct lengths *lengths);

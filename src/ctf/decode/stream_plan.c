@@ -1,7 +1,6 @@
 #include "ctf/decode/stream_plan.h"
 
 #include "ctf/decode/clock.h"
-#include "ctf/decode/lengths_private.h"
 #include "ctf/decode/payload_time.h"
 #include "ctf/decode/strict.h"
 
@@ -35,7 +34,8 @@ static bool add_entries(struct arena *arena, struct stream_plan *plan, runnel_er
     plan->is_packed = plan->header.align_mask == 7;
     if (plan->header.is_simple)
         plan->simple_count = MIN(plan->entry_count, add_saturating(plan->header.forms[0].span, 1));
-    return !lengths_are_possible(&plan->header) ||
+    const bool suits_lengths = plan->header.is_simple && plan->header.align_mask / 8 < PHASES;
+    return !suits_lengths || !CPU_HAS_BYTE_VECTORS() ||
            (plan->length_rules = ARENA_NEW(arena, struct length_rules, 1, err));
 }
 
@@ -100,6 +100,24 @@ static void find_strides(const struct header_plan *header, const struct plan *pl
     }
 }
 
+static void add_length_rule(struct stream_plan *stream, uint64_t id)
+{
+    const struct class_entry *entry = &stream->entries[id];
+    const struct lone_step *step = &entry->step;
+    if (id >= MIN(stream->simple_count, (uint64_t)LENGTHS_IDS) || step->skip == STEPS_STOPPED ||
+        step->length_mask || entry->align_mask >= PHASES)
+        return;
+    /* A string must start by the end of the next block, and is found only if it ends there. */
+    const uint64_t head = stream->header.forms[0].simple_bytes + entry->align_mask;
+    if (step->string_mask ? head + step->skip > LENGTHS_BLOCK || step->tail > LENGTHS_BLOCK
+                          : head + step->tail > LONGEST_LENGTH)
+        return;
+    struct length_rules *rules = stream->length_rules;
+    rules->align_masks[id] = (uint8_t)entry->align_mask;
+    rules->strings[id] = (uint8_t)(step->string_mask ? HAS_STRING + step->skip : 0);
+    rules->tails[id] = (uint8_t)(step->tail + 1);
+}
+
 static void enter(struct stream_plan *stream, uint64_t index, const struct plan *plan)
 {
     const uint64_t tail = plan->block.tail;
@@ -107,7 +125,7 @@ static void enter(struct stream_plan *stream, uint64_t index, const struct plan 
         (struct class_entry){ plan, plan->align_mask / 8, -tail % 8, tail, find_lone_step(plan) };
     find_strides(&stream->header, plan, &stream->strides[index]);
     if (stream->length_rules)
-        length_rules_add(stream, index);
+        add_length_rule(stream, index);
 }
 
 static bool may_break_rule(const struct stream_plan *stream, const struct event_class *cls)

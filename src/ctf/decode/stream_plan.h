@@ -50,6 +50,19 @@ struct strides {
 
 enum { NO_STRIDE = UINT16_MAX };
 
+enum { LENGTHS_IDS = 128, LENGTHS_BLOCK = 64, LONGEST_LENGTH = 3 * LENGTHS_BLOCK, HAS_STRING = 128 };
+
+/* The tables of lengths.c, by event id, for the classes that have a fixed size or one string. All count
+ * bytes.
+ */
+struct length_rules {
+    uint8_t align_masks[LENGTHS_IDS]; /* Of the first field. */
+    uint8_t strings[LENGTHS_IDS];     /* From that field to the string, plus HAS_STRING; or 0. */
+    /* One more than what is left from the string's zero on, or else from the first field on. 0 for any other
+     * class. */
+    uint8_t tails[LENGTHS_IDS];
+};
+
 /* How many walks go without a way of finding events after it next fails, and how many still do. */
 struct backoff {
     unsigned penalty, pause;
