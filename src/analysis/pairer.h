@@ -45,6 +45,9 @@ struct span_listener {
      * frees it. A span that a checkpoint gave keeps the JSON, but is never whole. */
     char *(*note_begin)(void *context, const runnel_event *event, runnel_error *err);
 
+    /* Whether a checkpoint is to have an open span of a stack. If it is NULL, it has all. */
+    bool (*saves)(void *context, const struct open_span *span);
+
     bool wants_fields; /* Of begins. */
     bool sees_history; /* `saw` gets the events that are read outside the range too. */
     bool needs_times;  /* Of every event that it sees, and not only of begins and ends. */

@@ -52,10 +52,18 @@ static void save_span(struct section *section, const struct open_span *span, con
     describe_span(section, &saved);
 }
 
-static void save_stack(void *section, struct span_stack *stack)
+struct saving {
+    struct section *section;
+    const struct span_listener *listener;
+};
+
+static void save_stack(void *context, struct span_stack *stack)
 {
+    const struct saving *saving = context;
+    const struct span_listener *listener = saving->listener;
     for (uint32_t i = 0; i < stack->count; i++)
-        save_span(section, &stack->items[i], "", 0);
+        if (!listener->saves || listener->saves(listener->context, &stack->items[i]))
+            save_span(saving->section, &stack->items[i], "", 0);
 }
 
 static bool place_span(struct pairer *pairer, const struct saved_span *saved)
@@ -133,7 +141,7 @@ void pairer_describe(struct section *section, void *context)
 {
     struct pairer *pairer = context;
     if (section_is_saving(section)) {
-        pairer_each_stack(pairer, save_stack, section);
+        pairer_each_stack(pairer, save_stack, &(struct saving){ section, &pairer->listener });
         for (const struct keyed_span *keyed = pairer->keyed.oldest; keyed; keyed = keyed->newer)
             save_span(section, &keyed->span, keyed->key, keyed->key_size);
     }

@@ -8,6 +8,7 @@
 #include "base/bits.h"
 #include "base/file.h"
 #include "ctf/packet/protection.h"
+#include "system/process_ends.h"
 #include "system/replay.h"
 #include "trace/learn_symbols.h"
 
@@ -20,6 +21,7 @@ struct planning {
     struct cpu_usage usage;
     struct states states;
     struct ros2_tracker ros2;
+    struct process_ends ends;
     bool lacks_old_threads; /* The state at the cut's start was saved without some that turned out to matter.
                              */
 };
@@ -78,6 +80,29 @@ static void note_partners(void *context, const struct open_span *span, const str
                     err);
 }
 
+/* A thread that has no selected tid yet has only those spans in the cut that last until it gets one. */
+static bool saves_span(void *context, const struct open_span *span)
+{
+    const struct cutting *cutting = ((struct planning *)context)->cutting;
+    const struct id_set *tids = &cutting->cut.tids;
+    const struct thread *thread =
+        span->thread && span->thread->host_thread ? span->thread->host_thread : span->thread;
+    if (span->action->family.owner != OWNED_BY_THREAD || !thread || id_set_has(tids, thread->key.tid) ||
+        id_set_has(tids, thread->first_tid))
+        return true;
+    const uint64_t begin = begin_key(span->thread, span->begin);
+    return map_get(&cutting->partners, &begin, sizeof begin) != NULL;
+}
+
+/* Reading goes on past the range, where a thread that is exiting gets a later end. */
+static void note_process_ends(void *context, runnel_error *err)
+{
+    struct planning *planning = context;
+    struct system *system = pass_system(planning->pass);
+    planning->ends.times = process_ends(system, &planning->cutting->arena, err);
+    planning->ends.count = planning->ends.times ? system->threads.process_count : 0;
+}
+
 static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
 {
     struct cut *cut = &((struct planning *)context)->cutting->cut;
@@ -130,11 +155,12 @@ static bool add_observers(struct planning *planning, runnel_error *err)
     const struct cut *cut = &planning->cutting->cut;
     struct pass *pass = planning->pass;
     /* The open spans of an earlier cut have no event to take their fields from later. */
-    const struct span_listener listener = { planning, note_partners, note_partners,
+    const struct span_listener listener = { planning, note_partners, note_partners, .saves = saves_span,
                                             .wants_fields = trace_catalog(pass_trace(pass))->cut_count };
-    const struct observer own = cut_selects_threads(cut)
-                                    ? (struct observer){ .use_of = use_of_addresses }
-                                    : (struct observer){ planning, .take = note_dropped_switches };
+    const struct observer own =
+        cut_selects_threads(cut)
+            ? (struct observer){ planning, use_of_addresses, .finish = note_process_ends }
+            : (struct observer){ planning, .take = note_dropped_switches };
     const struct ros2_listener of_ros2 = { .is_optional = true, .plans_cut = true };
     planning->usage.is_optional = true;
     planning->usage.keeps_history = cut_selects_threads(cut);
@@ -238,7 +264,9 @@ static void read_summary(struct planning *planning, struct buffer *out, runnel_e
         return;
     cut->end = MIN(cut->end, pass_end(pass));
     note_late_threads(planning, err);
-    if (pass_save_summary(pass, cut, out, err) && save_address_maps(cut, pass, out, err))
+    if (pass_save_summary(pass, cut, out, err) &&
+        process_ends_save(pass_system(pass), &planning->ends, out, err) &&
+        save_address_maps(cut, pass, out, err))
         note_threads(cutting, pass_system(pass), err);
 }
 

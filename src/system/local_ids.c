@@ -263,7 +263,8 @@ static struct thread *find_without_scheduler(const struct event_context *context
     bool is_in_container =
         context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_CONTAINER : has_namespace;
     /* The thread that holds the CPU may be a new one in a container, and not the one that had its tid. */
-    if (!has_namespace && running && !running->is_idle && !(namesake && namesake->local_tid == ids.tid) &&
+    if (!has_namespace && running && !running->is_idle &&
+        !(namesake && !namesake->has_ended && namesake->local_tid == ids.tid) &&
         may_be_of_unseen_thread(context, namesake, running->begin))
         return NULL;
     if (!is_in_container && could_be_namesake)

@@ -15,23 +15,22 @@ static void describe_ends(struct section *section, void *context)
 {
     const struct threads *threads = &section->system->threads;
     bool is_saving = section_is_saving(section);
-    int64_t *ends = context;
+    const struct process_ends *ends = context;
     for (size_t i = 0;; i++) {
-        const struct process *process =
-            is_saving && i < threads->process_count ? threads->processes[i] : NULL;
+        const struct process *process = is_saving && i < ends->count ? threads->processes[i] : NULL;
         if (process && !process->is_saved)
             continue;
         if (!section_more(section, process != NULL))
             return;
         struct thread_key key = process ? process->leader->key : (struct thread_key){ 0 };
-        int64_t begin = process ? process->begin : 0, end = process ? ends[i] : 0;
+        int64_t begin = process ? process->begin : 0, end = process ? ends->times[i] : 0;
         section_host(section, &key.host);
         serialize_u64(&section->serializer, &key.scope);
         serialize_i64(&section->serializer, &key.tid);
         serialize_i64(&section->serializer, &begin);
         serialize_i64(&section->serializer, &end);
         if (!is_saving && key.host && (process = find_process(threads, key, begin)) != NULL)
-            ends[process->index] = end;
+            ends->times[process->index] = end;
     }
 }
 
@@ -52,15 +51,13 @@ int64_t *process_ends(struct system *system, struct arena *arena, runnel_error *
     }
     for (size_t i = 0; i < catalog->cut_count; i++)
         if (catalog->cuts[i]->is_usable)
-            checkpoint_load(&catalog->cuts[i]->state, section_title, system, describe_ends, ends, err);
+            checkpoint_load(&catalog->cuts[i]->state, section_title, system, describe_ends,
+                            &(struct process_ends){ ends, threads->process_count }, err);
     return failed(err) ? NULL : ends;
 }
 
-bool process_ends_save(struct system *system, struct buffer *out, runnel_error *err)
+bool process_ends_save(struct system *system, struct process_ends *ends, struct buffer *out,
+                       runnel_error *err)
 {
-    struct arena arena = { 0 };
-    int64_t *ends = process_ends(system, &arena, err);
-    bool ok = ends && checkpoint_save(out, section_title, system, describe_ends, ends, err);
-    arena_free(&arena);
-    return ok;
+    return checkpoint_save(out, section_title, system, describe_ends, ends, err);
 }

@@ -8,7 +8,14 @@
  * set. */
 int64_t *process_ends(struct system *system, struct arena *arena, runnel_error *err);
 
-/* A cut of some threads lacks the exits of the others, so it stores the ends of its processes. */
-bool process_ends_save(struct system *system, struct buffer *out, runnel_error *err);
+/* Such a result, and how many processes there were when it was made. */
+struct process_ends {
+    int64_t *times;
+    size_t count;
+};
+
+/* Appends those of the saved processes, for a cut by threads, which may lack their last threads. */
+bool process_ends_save(struct system *system, struct process_ends *ends, struct buffer *out,
+                       runnel_error *err);
 
 #endif

@@ -1,6 +1,5 @@
 #include "trace/pass.h"
 
-#include "system/process_ends.h"
 #include "system/replay.h"
 #include "trace/trace_private.h"
 
@@ -278,9 +277,8 @@ bool pass_save_at(struct pass *pass, int64_t time, const struct cut *cut, struct
 bool pass_save_summary(struct pass *pass, const struct cut *cut, struct buffer *out, runnel_error *err)
 {
     system_choose_saved(pass_system(pass), cut);
-    return system_save_times(pass_system(pass), out, err) &&
-           (!cut_selects_threads(cut) || process_ends_save(pass_system(pass), out, err)) &&
-           replay_save(pass_system(pass), out, err) && save_observers(pass, SAVE_SUMMARY, out, err);
+    return system_save_times(pass_system(pass), out, err) && replay_save(pass_system(pass), out, err) &&
+           save_observers(pass, SAVE_SUMMARY, out, err);
 }
 
 void pass_stop(struct pass *pass)

@@ -290,7 +290,7 @@ class Losses(TruthCase):
         self.check(Recording(simulate(17), programs=("vtid", "pid_ns"), harm=harms(17)[1]))
 
     def test_a_vtid_may_be_of_a_thread_whose_fork_was_lost(self):
-        for seed in (17, 19):
+        for seed in (16, 17, 19):
             self.check(Recording(simulate(seed), programs=("vtid",), harm=harms(seed)[0]))
 
     def test_programs_with_only_a_vtid(self):

@@ -122,6 +122,12 @@ class Cuts(CutCase):
     def test_a_process_is_named_after_a_thread_that_the_cut_lacks(self):
         self.check(PerfRecording, [3], ["thread"])
 
+    def test_a_cut_ends_while_a_process_exits(self):
+        self.check(Recording, [10], ["threads and time"])
+
+    def test_a_thread_leaves_its_functions_before_it_takes_a_selected_tid(self):
+        self.check(lambda host: Recording(host, programs=("vtid", "vpid")), [17], ["threads and time"])
+
     def test_another_process_had_the_tid_before(self):
         self.check(Recording, [4], ["process", "process and time"])
 
