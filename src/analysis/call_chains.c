@@ -26,6 +26,7 @@ struct chain_reading {
     struct address_space space;
     bool lacks_programs;
     size_t count;
+    int64_t begin, end; /* When its addresses meant these frames. */
     runnel_error *err;
 };
 
@@ -101,7 +102,8 @@ static ALWAYS_INLINE bool add_frame(struct chain_reading *reading, enum code_own
     const struct function *function =
         owner == CODE_OF_KERNEL
             ? function_find_in_kernel(&stacks->finder, reading->event, address - is_return)
-            : function_find(&stacks->finder, &reading->space, address - is_return);
+            : function_find_lasting(&stacks->finder, &reading->space, address - is_return, &reading->begin,
+                                    &reading->end);
     const struct stack_frame **known =
         function ? ARRAY_AT(&stacks->frames_by_index, const struct stack_frame *, function->index) : NULL;
     const struct stack_frame **slot = ARRAY_AT(&stacks->chain, const struct stack_frame *, reading->count);
@@ -139,29 +141,60 @@ static void read_chain(struct chain_reading *reading, const struct probe *probe,
     }
 }
 
-static struct stack_node *node_of_chain(struct stacks *stacks, const struct chain_class *own,
-                                        struct stack_node *node, const runnel_event *event,
-                                        const struct thread *thread, runnel_error *err)
+/* `key` is NULL for a chain that cannot be remembered. */
+static NEVER_INLINE struct stack_node *look_up_frames(struct chain_reading *reading,
+                                                      const struct chain_class *own, struct stack_node *node,
+                                                      const struct chain_key *key)
 {
-    struct chain_reading reading = { stacks, event,
-                                     .lacks_programs = symbols_lack_programs(stacks->finder.symbols),
-                                     .err = err };
+    struct stacks *stacks = reading->stacks;
     uint64_t ip;
-    if (!address_space_of_event(&stacks->finder, &stacks->access, event, thread, &reading.space))
-        fail_memory(err);
-    read_chain(&reading, &own->kernel, CODE_OF_KERNEL, false);
-    read_chain(&reading, &own->user, CODE_OF_USER, false);
-    read_chain(&reading, &own->marked, CODE_OF_USER, true);
-    if (!reading.count && probe_bits(&own->ip, &stacks->access, event, &ip)) {
+    reading->lacks_programs = symbols_lack_programs(stacks->finder.symbols);
+    read_chain(reading, &own->kernel, CODE_OF_KERNEL, false);
+    read_chain(reading, &own->user, CODE_OF_USER, false);
+    read_chain(reading, &own->marked, CODE_OF_USER, true);
+    const bool is_empty = !reading->count;
+    if (is_empty && probe_bits(&own->ip, &stacks->access, reading->event, &ip)) {
         stacks->chainless_count++;
-        add_frame(&reading, ip >> 63 ? CODE_OF_KERNEL : CODE_OF_USER, ip, false);
+        add_frame(reading, ip >> 63 ? CODE_OF_KERNEL : CODE_OF_USER, ip, false);
     }
     if (stacks->access.is_exhausted)
-        fail_memory(err);
+        fail_memory(reading->err);
     const struct stack_frame *const *frames = (const struct stack_frame *const *)stacks->chain.items;
-    while (reading.count)
-        node = stack_tree_child(&stacks->tree, node, frames[--reading.count], err);
-    return failed(err) ? NULL : node;
+    while (reading->count)
+        node = stack_tree_child(&stacks->tree, node, frames[--reading->count], reading->err);
+    if (key && !is_empty && !failed(reading->err))
+        recent_chains_add(&stacks->recent_chains, key, node, reading->begin, reading->end, reading->err);
+    return failed(reading->err) ? NULL : node;
+}
+
+/* False if the addresses are not in whole bytes. */
+static bool find_bytes(const struct chain_reading *reading, const struct probe *probe,
+                       struct chain_part *part)
+{
+    struct value chain;
+    if (!probe_value(probe, &reading->stacks->access, reading->event, &chain))
+        return true;
+    const struct field_class *element = field_element(chain.cls);
+    *part = (struct chain_part){ chain.base + chain.position / 8, (size_t)(chain.count * element->bits / 8) };
+    return (chain.position | element->bits) % 8 == 0 && field_stride(element) == element->bits;
+}
+
+static struct stack_node *node_of_chain(struct stacks *stacks, const struct chain_class *own,
+                                        struct stack_node *base, const runnel_event *event,
+                                        const struct thread *thread, runnel_error *err)
+{
+    struct chain_reading reading = { stacks, event, .begin = INT64_MIN, .end = INT64_MAX, .err = err };
+    if (!address_space_of_event(&stacks->finder, &stacks->access, event, thread, &reading.space))
+        fail_memory(err);
+    if (failed(err))
+        return NULL;
+    struct chain_key key = { base, event->plan, event->packet->origin->model, reading.space.map,
+                             .maps_version = symbols_maps(stacks->finder.symbols)->version };
+    const bool has_key = find_bytes(&reading, &own->kernel, &key.parts[0]) &&
+                         find_bytes(&reading, &own->user, &key.parts[1]) &&
+                         find_bytes(&reading, &own->marked, &key.parts[2]);
+    struct stack_node *known = has_key ? recent_chains_find(&stacks->recent_chains, &key, event->time) : NULL;
+    return known ? known : look_up_frames(&reading, own, base, has_key ? &key : NULL);
 }
 
 struct stack_node *call_chain_node(struct stacks *stacks, struct stack_node *base, const runnel_event *event,

@@ -150,6 +150,7 @@ void stacks_free(struct stacks *stacks)
         array_free(arrays[i]);
     plan_cache_free(&stacks->chain_classes);
     pairer_free(&stacks->pairer);
+    recent_chains_free(&stacks->recent_chains);
     symbol_finder_free(&stacks->finder);
     symbols_free(stacks->own_symbols);
     field_access_free(&stacks->access);

@@ -4,7 +4,7 @@
 #define ANALYSIS_STACKS_H
 
 #include "analysis/pairer.h"
-#include "analysis/stack_tree.h"
+#include "analysis/recent_chains.h"
 
 /* Which stacks share a tree. */
 enum stack_grouping {
@@ -50,6 +50,7 @@ struct stacks {
     struct field_access access;
     struct map sources_by_name, owners_by_key;
     struct plan_cache chain_classes;
+    struct recent_chains recent_chains;
     struct array frames_by_index; /* Of functions, or of the names of spans. */
     struct array chain;           /* The frames of one chain, the innermost first. */
     struct array bases, absences; /* By thread. */

@@ -157,6 +157,18 @@ const struct function *function_find(struct symbol_finder *finder, const struct 
     return ask(finder, space, address, ASK_FUNCTION);
 }
 
+const struct function *function_find_lasting(struct symbol_finder *finder, const struct address_space *space,
+                                             uint64_t address, int64_t *begin, int64_t *end)
+{
+    const struct function *function = ask(finder, space, address, ASK_FUNCTION);
+    if (!function)
+        return NULL;
+    const struct recent_address *recent = slot_of(finder, space->map, address);
+    *begin = MAX(*begin, recent->begin);
+    *end = MIN(*end, recent->end);
+    return function;
+}
+
 const struct function *function_find_by_start(struct symbol_finder *finder, const struct address_space *space,
                                               uint64_t address)
 {

@@ -101,7 +101,12 @@ struct address_space address_space_of_thread(struct symbol_finder *finder, const
 const struct function *function_find(struct symbol_finder *finder, const struct address_space *space,
                                      uint64_t address);
 
-/* The same, but the function has a name only if the address is its first. */
+/* The same, and narrows the time from `*begin` until before `*end` to that in which the answer is the same.
+ */
+const struct function *function_find_lasting(struct symbol_finder *finder, const struct address_space *space,
+                                             uint64_t address, int64_t *begin, int64_t *end);
+
+/* Like function_find(), but the function has a name only if the address is its first. */
 const struct function *function_find_by_start(struct symbol_finder *finder, const struct address_space *space,
                                               uint64_t address);
 

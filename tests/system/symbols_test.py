@@ -130,6 +130,18 @@ class Chains(Symbols):
             for options in (("--begin", "0.000000065"), ("--pid", "2")):
                 self.assertEqual(self.flame(self.cut(trace, *options)), self.flame(trace, *options))
 
+    def test_a_chain_that_repeats_follows_the_maps(self):
+        made, chain = Samples(), (BASE + self.one.at["inner"], BASE + self.one.at["outer"] + 1)
+        made.name(1, "app")
+        made.map(1, self.one.path, 2 * BASE)
+        for program, count in ((None, 2), (self.one, 3), (self.two, 4), (self.one, 5)):
+            if program:
+                made.map(1, program.path, BASE)
+            for _ in range(count):
+                made.chain(1, *chain)
+        wanted = {"app;[unknown]": 2, "app;outer;inner": 8, "app;first;second": 4}
+        self.assertEqual(self.flame(made.write(self)), wanted)
+
     def test_a_call_may_be_the_last_instruction_of_a_function(self):
         made = Samples()
         made.map(1, self.one.path, BASE)
