@@ -75,6 +75,7 @@ static void apply_loss_change(struct system *system, const struct loss_change *c
     stream->lacks_scheduler = change->lacks_scheduler;
     stream->losses = (struct loss_window){ MAX(stream->losses.lost_until, change->window.lost_until),
                                            change->window.doubt_from };
+    system->all_losses = stream_state_update_tree(stream);
     if (change->lost_from != INT64_MAX)
         system_add_loss(system, stream, change->lost_from, change->window.lost_until, err);
     system_note_loss_change(system, stream, change->time, err);
@@ -85,8 +86,6 @@ int64_t replay_until(struct system *system, int64_t time, runnel_error *err)
     size_t left = system->due_loss_count;
     for (; left && system->due_losses[left - 1].time <= time && !failed(err); left--)
         apply_loss_change(system, &system->due_losses[left - 1], err);
-    if (left != system->due_loss_count)
-        system_gather_losses(system);
     system->due_loss_count = left;
     const int64_t next = thread_changes_apply(system, time, err);
     return left ? MIN(next, system->due_losses[left - 1].time) : next;

@@ -16,7 +16,45 @@ void stream_state_init(struct stream_state *state, uint64_t id)
                                     .begin = TIME_NONE,
                                     .last_time = TIME_NONE,
                                     .id = id,
-                                    .packet_end = INT64_MAX };
+                                    .packet_end = INT64_MAX,
+                                    .subtree_losses = NO_LOSSES };
+}
+
+static struct stream_state *node_numbered(struct stream_state *root, size_t number)
+{
+    return number == 1 ? root : node_numbered(root, number / 2)->children[number % 2];
+}
+
+void stream_state_join_tree(struct stream_state *state, struct stream_state *root, size_t number)
+{
+    if (number == 1)
+        return;
+    state->parent = node_numbered(root, number / 2);
+    state->parent->children[number % 2] = state;
+}
+
+static struct loss_window update_node(struct stream_state *state)
+{
+    struct loss_window all = state->losses;
+    for (size_t i = 0; i < COUNT_OF(state->children) && state->children[i]; i++) {
+        all.lost_until = MAX(all.lost_until, state->children[i]->subtree_losses.lost_until);
+        all.doubt_from = MIN(all.doubt_from, state->children[i]->subtree_losses.doubt_from);
+    }
+    return state->subtree_losses = all;
+}
+
+struct loss_window stream_state_update_tree(struct stream_state *state)
+{
+    for (; state->parent; state = state->parent)
+        update_node(state);
+    return update_node(state);
+}
+
+struct loss_window stream_state_update_subtree(struct stream_state *state)
+{
+    for (size_t i = 0; i < COUNT_OF(state->children) && state->children[i]; i++)
+        stream_state_update_subtree(state->children[i]);
+    return update_node(state);
 }
 
 bool notice_kinds_tell_loss(notice_kinds kinds)

@@ -31,8 +31,9 @@ struct stream_state {
     int64_t last_time; /* Of the last event read, which may be ahead of the merge. */
     uint32_t boot;     /* Counts the resets of its clock. */
     bool has_ended;
-    bool is_read; /* False for a state that a checkpoint gave, until its stream brings events. */
-    uint64_t id;  /* The same in every reading, and in a cut of the trace. */
+    bool lacks_scheduler; /* Its trace is known to have no switches. */
+    bool is_read;         /* False for a state that a checkpoint gave, until its stream brings events. */
+    uint64_t id;          /* The same in every reading, and in a cut of the trace. */
 
     /* The system keeps these. */
     struct stream_state *next;
@@ -40,7 +41,6 @@ struct stream_state {
     const struct cut *cut;        /* Of the folder that it is in; NULL if that is no cut. */
     uint64_t process_scope;       /* Not 0 if its trace holds one process. */
     struct named_process process; /* Of its current batch. */
-    bool lacks_scheduler;         /* Its trace is known to have no switches. */
     uint64_t twin_count;          /* Of later streams that would have had its id. */
     struct cpu *last_cpu;
     struct loss *past_losses; /* In order, if it is of a trace that has switches. */
@@ -53,9 +53,22 @@ struct stream_state {
     uint64_t doubted_from; /* The bit of that packet from which events may be missing. */
     uint64_t last_cycles;
     int64_t packet_end; /* INT64_MAX if the packet does not say. */
+    struct stream_state *parent, *children[2];
+    struct loss_window subtree_losses;
 };
 
 void stream_state_init(struct stream_state *state, uint64_t id);
+
+/* The streams form a binary tree, so that a change of one's losses among thousands is quick to account for.
+ * This adds the `number`th, counting from 1. `root` is the first. */
+void stream_state_join_tree(struct stream_state *state, struct stream_state *root, size_t number);
+
+/* Call it after the stream's losses have changed. Returns a window that overlaps whatever some stream's does.
+ */
+struct loss_window stream_state_update_tree(struct stream_state *state);
+
+/* The same after those of any streams have changed. */
+struct loss_window stream_state_update_subtree(struct stream_state *state);
 
 /* The kinds of notice that came from a stream since its last batch, a bit for each. */
 typedef unsigned notice_kinds;

@@ -71,6 +71,8 @@ struct stream_state *system_stream(struct system *system, uint64_t id, runnel_er
         return stream;
     stream_state_init(stream, id);
     stream->spare_cpu = -(int64_t)system->streams_by_id.count;
+    system->first_stream = system->streams ? system->first_stream : stream;
+    stream_state_join_tree(stream, system->first_stream, system->streams_by_id.count);
     stream->next = system->streams;
     return system->streams = stream;
 }
@@ -124,16 +126,6 @@ static struct stream_state *begin_stream(struct system *system, const struct pac
     return stream;
 }
 
-void system_gather_losses(struct system *system)
-{
-    struct loss_window all = NO_LOSSES;
-    for (const struct stream_state *stream = system->streams; stream; stream = stream->next) {
-        all.lost_until = MAX(all.lost_until, stream->losses.lost_until);
-        all.doubt_from = MIN(all.doubt_from, stream->losses.doubt_from);
-    }
-    system->all_losses = all;
-}
-
 static bool keep_last_runs(struct system *system, const struct stream_state *stream, int64_t end,
                            runnel_error *err)
 {
@@ -159,7 +151,7 @@ static bool reset_stream(struct system *system, struct stream_state *stream, not
             system->cpus[i]->switches = NULL;
         }
     stream_state_reset(stream);
-    system_gather_losses(system);
+    system->all_losses = stream_state_update_tree(stream);
     stream->past_loss_count = 0;
     return true;
 }
@@ -239,7 +231,7 @@ static bool has_stored_losses(const struct cut *cut, notice_kinds kinds)
 static bool note_losses(struct system *system, struct stream_state *stream, struct loss_window before,
                         int64_t last_time, runnel_error *err)
 {
-    system_gather_losses(system);
+    system->all_losses = stream_state_update_tree(stream);
     return (before.lost_until == stream->losses.lost_until || !stream->model->has_switches ||
             system_add_loss(system, stream, MIN(before.doubt_from, last_time), stream->losses.lost_until,
                             err)) &&
@@ -336,7 +328,7 @@ static bool add_pause(struct system *system, struct stream_state *ended, runnel_
             run->end = end;
     }
     ended->losses.lost_until = MAX(ended->losses.lost_until, next);
-    system_gather_losses(system);
+    system->all_losses = stream_state_update_tree(ended);
     return system_add_loss(system, ended, end, next, err) &&
            system_note_loss_change(system, ended, end + 1, err);
 }
@@ -355,7 +347,7 @@ bool system_end_stream(struct system *system, struct stream_state *stream, notic
     stream->end = is_end_stored ? MIN(stream->end, stream->cut->end) : end;
     if (notice_kinds_tell_loss(kinds) && stream->last_time != TIME_NONE) {
         stream->losses.doubt_from = MIN(stream->losses.doubt_from, stream->last_time + 1);
-        system->all_losses.doubt_from = MIN(system->all_losses.doubt_from, stream->losses.doubt_from);
+        system->all_losses = stream_state_update_tree(stream);
         if (!system_note_loss_change(system, stream, stream->last_time + 1, err))
             return false;
     }

@@ -65,8 +65,8 @@ struct system {
     struct name_pool *names;
     struct cpu **cpus;
     size_t cpu_count;
-    struct stream_state *streams;
-    struct loss_window all_losses; /* It overlaps whatever some stream's does. */
+    struct stream_state *streams, *first_stream; /* The newest comes first in the list. */
+    struct loss_window all_losses;               /* It overlaps whatever some stream's does. */
     struct last_run *last_runs;
     size_t last_run_count;
     struct boot_times **boots;
@@ -123,9 +123,6 @@ struct cpu *system_cpu(struct system *system, const struct host *host, int64_t n
 struct stream_state *system_stream(struct system *system, uint64_t id, runnel_error *err);
 struct boot_times *system_boot(struct system *system, const struct host *host, uint32_t boot,
                                runnel_error *err);
-
-/* After the losses of some streams have changed. */
-void system_gather_losses(struct system *system);
 
 /* The thread that is known to hold the CPU at that time, or NULL. */
 static ALWAYS_INLINE struct thread *cpu_running_at(const struct cpu *cpu, int64_t time)

@@ -253,6 +253,7 @@ bool system_load(struct system *system, const struct checkpoint *checkpoint, run
     int64_t time = checkpoint->time;
     checkpoint_load(checkpoint, "threads", system, describe_system, &time, err);
     checkpoint_load(checkpoint, "ends of streams", system, describe_stream_ends, NULL, err);
-    system_gather_losses(system);
+    if (system->first_stream)
+        system->all_losses = stream_state_update_subtree(system->first_stream);
     return checkpoint_load(checkpoint, "times", system, describe_times, NULL, err);
 }
