@@ -35,8 +35,12 @@ static void add_rows_of(const struct stack_owner *owner, struct rows *rows, stru
 static void add_rows(struct stacks *stacks, runnel_error *err)
 {
     struct buffer path = { 0 };
-    for (size_t i = 0; i < stacks->owner_count; i++)
-        add_rows_of(stacks->owners[i], ((struct stack_rows *)stacks)->rows, &path, err);
+    struct rows *rows = ((struct stack_rows *)stacks)->rows;
+    for (size_t i = 0; i < stacks->owner_count; i++) {
+        add_rows_of(stacks->owners[i], rows, &path, err);
+        if (rows->take_early)
+            rows->take_early(rows->context, err);
+    }
     buffer_check(&path, err);
     buffer_free(&path);
 }

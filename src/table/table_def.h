@@ -55,6 +55,10 @@ struct rows {
     struct arena texts; /* For texts that nothing else keeps for as long. */
     size_t count;
     bool needs_all; /* The table asks to be read again with `must_read_all`. */
+    /* May be NULL. A table that makes very many rows in one step calls it now and then, to have them emptied.
+     */
+    void (*take_early)(void *context, runnel_error *err);
+    void *context;
 };
 
 /* Room for one more row, for the caller to fill. NULL with `err` set. */

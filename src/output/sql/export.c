@@ -63,11 +63,18 @@ static void insert_events(void *context, const struct event_run *run, runnel_err
     }
 }
 
-static void insert_answers(struct database_exporter *exporter, struct relation *relation,
-                           struct open_table *table, runnel_error *err)
+struct exported_table {
+    struct database_exporter *exporter;
+    struct relation *relation;
+    struct open_table table;
+};
+
+static void insert_answers(void *context, runnel_error *err)
 {
+    struct exported_table *own = context;
+    struct open_table *table = &own->table;
     for (size_t i = 0; i < table->rows.count && !failed(err); i++)
-        insert(exporter, relation, &(struct sql_row){ .answer = open_table_row(table, i) }, err);
+        insert(own->exporter, own->relation, &(struct sql_row){ .answer = open_table_row(table, i) }, err);
     rows_clear(&table->rows);
 }
 
@@ -81,20 +88,24 @@ static void fill_tables(struct database_exporter *exporter, const struct sql_inp
     while (count + 1 < schema->count && relations[count]->def)
         count++;
     trace_notify_once(input->trace);
-    struct open_table *tables = ARENA_NEW(&schema->arena, struct open_table, count, err);
+    struct exported_table *tables = ARENA_NEW(&schema->arena, struct exported_table, count, err);
     struct pass *pass = pass_open(input->trace, &input->query, NULL, err);
     if (!pass)
         return;
     pass_add(pass, &(struct observer){ exporter, use_of, .take = insert_events }, err);
-    for (size_t i = 0; i < count; i++)
-        open_table_begin(&tables[i], relations[i]->def, pass, &request, err);
+    for (size_t i = 0; i < count; i++) {
+        tables[i] = (struct exported_table){ exporter, relations[i], { 0 } };
+        open_table_begin(&tables[i].table, relations[i]->def, pass, &request, err);
+        tables[i].table.rows.take_early = insert_answers;
+        tables[i].table.rows.context = &tables[i];
+    }
     for (bool has_more = !failed(err); has_more;) {
         has_more = pass_step(pass, err);
         for (size_t i = 0; i < count; i++)
-            insert_answers(exporter, relations[i], &tables[i], err);
+            insert_answers(&tables[i], err);
     }
     for (size_t i = 0; i < count; i++)
-        open_table_close(&tables[i]);
+        open_table_close(&tables[i].table);
     pass_close(pass);
 }
 
