@@ -2,12 +2,12 @@
 
 import struct
 import uuid
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness import Bench, Command, ignore, line_count, text
 
 PROCESSES = 2360
-CLASSES = 40
 CPUS = 4
 BUSY_CPUS = 2  # The streams of the others have one empty packet.
 STREAM_EVENTS = 500
@@ -61,22 +61,35 @@ EVENT_CLASS = """event {
 """
 
 
-def packet(trace_id: uuid.UUID, pid: int, cpu: int, number: int, steps: range) -> bytes:
-    """All the processes run at once, so consecutive events are never in one trace."""
-    times = [10_000 * step + pid for step in steps]
+@dataclass(frozen=True)
+class Shape:
+    name: str = "processes"
+    classes: int = 40
+    in_turn: bool = False  # One after another. Otherwise consecutive events are never in one trace.
+
+    def time(self, pid: int, step: int) -> int:
+        return STREAM_EVENTS * pid + step if self.in_turn else 10_000 * step + pid
+
+
+AT_ONCE = Shape()
+IN_TURN = Shape("processes in turn, of 200 classes", classes=200, in_turn=True)
+
+
+def packet(shape: Shape, trace_id: uuid.UUID, pid: int, cpu: int, number: int, steps: range) -> bytes:
+    times = [shape.time(pid, step) for step in steps]
     events = b"".join(
-        EVENT.pack(step % CLASSES, time, pid + 100_000 * cpu, 4096 * step, step, step % 2, b"complex")
+        EVENT.pack(step % shape.classes, time, pid + 100_000 * cpu, 4096 * step, step, step % 2, b"complex")
         for step, time in zip(steps, times, strict=True)
     )
     sizes = 8 * (HEAD.size + len(events)), 8 * PACKET_BYTES
-    first, last = (times[0], times[-1]) if times else (0, 10_000 * STREAM_EVENTS)
+    first, last = (times[0], times[-1]) if times else (shape.time(pid, 0), shape.time(pid, STREAM_EVENTS))
     head = HEAD.pack(0xC1FC1FC1, trace_id.bytes, 0, cpu, first, last, *sizes, number, 0, cpu)
     return (head + events).ljust(PACKET_BYTES, b"\0")
 
 
-def write_traces(folder: Path, processes: int) -> int:
+def write_traces(folder: Path, processes: int, shape: Shape = AT_ONCE) -> int:
     """Returns the number of events."""
-    classes = "".join(EVENT_CLASS % (i // 2, ("entry", "exit")[i % 2], i) for i in range(CLASSES))
+    classes = "".join(EVENT_CLASS % (i // 2, ("entry", "exit")[i % 2], i) for i in range(shape.classes))
     steps = range(STREAM_EVENTS)
     for pid in range(1000, 1000 + processes):
         trace, trace_id = folder / f"solver-{pid}", uuid.uuid5(uuid.NAMESPACE_OID, str(pid))
@@ -90,19 +103,19 @@ def write_traces(folder: Path, processes: int) -> int:
                 if cpu < BUSY_CPUS
                 else [range(0)]
             )
-            packets = (packet(trace_id, pid, cpu, number, part) for number, part in enumerate(parts))
+            packets = (packet(shape, trace_id, pid, cpu, number, part) for number, part in enumerate(parts))
             (trace / f"channel0_{cpu}").write_bytes(b"".join(packets))
     return processes * BUSY_CPUS * STREAM_EVENTS
 
 
-def run(bench: Bench) -> None:
+def measure(bench: Bench, shape: Shape) -> None:
     few, many = bench.folder(), bench.folder()
-    events = [str(write_traces(few, PROCESSES // 10)), str(write_traces(many, PROCESSES))]
+    events = [str(write_traces(few, PROCESSES // 10, shape)), str(write_traces(many, PROCESSES, shape))]
     for name, answer in (("count", text), ("print", line_count)):
         small, large = bench.measure(
             *(Command(name, bench.runnel(name, each), answer) for each in (few, many))
         )
-        row = f"{name} of {PROCESSES:,} processes"
+        row = f"{name} of {PROCESSES:,} {shape.name}"
         bench.agree(row, [small.answer, large.answer], events)
         unit = f"times the time ({large.cpu:.3g} s against {small.cpu:.3g} s)"
         bench.figure(f"{row}, against a tenth", large.cpu / small.cpu, unit, at_most=ABOUT_TEN)
@@ -112,8 +125,16 @@ def run(bench: Bench) -> None:
         "spans": ["spans"],
         "sql": ["sql", "-q", "SELECT name, count(*) FROM events GROUP BY name"],
         "export": ["export", "-w", bench.folder() / "timeline.pftrace"],
+        "export to SQLite": ["export", "-w", bench.folder() / "trace.db"],
+        "index": ["index"],
         "convert": ["convert", "-w", bench.folder() / "copy"],
+        "print --follow": ["print", "--follow", "--limit", events[1]],
     }
     for name, words in jobs.items():
-        command = Command(name, bench.runnel(*words, many), ignore)
-        bench.memory(f"{name} of {PROCESSES:,} processes", command, at_most=MOST_MIB)
+        command = Command(name, bench.runnel(*words, many), ignore, {"XDG_CACHE_HOME": str(bench.folder())})
+        bench.memory(f"{name} of {PROCESSES:,} {shape.name}", command, at_most=MOST_MIB)
+
+
+def run(bench: Bench) -> None:
+    for shape in (AT_ONCE, IN_TURN):
+        measure(bench, shape)

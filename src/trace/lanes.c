@@ -280,7 +280,7 @@ size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err)
 {
     enum { MANY_STREAMS = 1024 };
     const size_t count = merge_run(cursor, room, err);
-    if (UNLIKELY(cursor->merge.lane_count >= MANY_STREAMS))
+    if (UNLIKELY(cursor->trace->layouts.count >= MANY_STREAMS))
         prefetch_run(cursor, count);
     return count;
 }
