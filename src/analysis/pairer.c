@@ -100,6 +100,13 @@ static int64_t find_open_end(const struct pairer *pairer, const struct open_span
     return !is_known ? TIME_NONE : losses->doubt_from <= until ? losses->doubt_from - 1 : until;
 }
 
+/* Its thread has begun to exit, and has not left its CPU for good. */
+static bool is_still_exiting(const struct open_span *span)
+{
+    const struct thread *thread = span->action->family.owner == OWNED_BY_THREAD ? span->thread : NULL;
+    return thread && thread->is_exiting && !thread->has_ended && thread->key.host->has_switches;
+}
+
 /* `open_child` is when the next span of its stack began, if that is open too; else INT64_MAX. */
 static void report_open(struct finishing *finishing, const struct open_span *span, int64_t open_child)
 {
@@ -108,7 +115,7 @@ static void report_open(struct finishing *finishing, const struct open_span *spa
     bool is_known = until != TIME_NONE;
     pairer->unmatched_begins += span->is_selected && !span->is_early && !span_is_exit(span);
     if (!span->is_selected || !pairer->listener.open || failed(finishing->err) ||
-        (is_known && until < pass_range(pairer->pass, span->cpu->host).begin))
+        (is_known && until < pass_range(pairer->pass, span->cpu->host).begin && !is_still_exiting(span)))
         return;
     uint64_t own_time = (uint64_t)MAX(MIN(until, open_child), span->begin) - (uint64_t)span->begin;
     const struct span_end end = { NULL, until, own_time - MIN(span->child_time, own_time),

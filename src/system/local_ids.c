@@ -179,6 +179,13 @@ static bool could_have_ids(const struct event_context *context, const struct thr
     return compare_name(context, thread) != UNLIKE;
 }
 
+/* Whether a thread that has that tid as its own left this CPU a moment ago. It may be NULL. */
+static bool has_just_left(const struct event_context *context, const struct thread *thread, int64_t tid)
+{
+    return thread && !thread->has_ended && thread->local_tid == tid && thread->left_cpu == context->cpu &&
+           (uint64_t)context->event->time - (uint64_t)thread->left_time < LONGEST_SKEW_NS;
+}
+
 /* Whether the event is more likely of the host's thread of that number, seen a moment off, than of a thread
  * in a container that holds the CPU. */
 static bool is_of_namesake(const struct event_context *context, const struct thread *running,
@@ -190,8 +197,7 @@ static bool is_of_namesake(const struct event_context *context, const struct thr
         return false;
     if (compare_name(context, namesake) == ALIKE && compare_name(context, running) == UNLIKE)
         return true;
-    return namesake->local_tid == ids.tid && namesake->left_cpu == context->cpu &&
-           (uint64_t)context->event->time - (uint64_t)namesake->left_time < LONGEST_SKEW_NS;
+    return has_just_left(context, namesake, ids.tid);
 }
 
 static bool are_host_ids(const struct event_context *context, struct local_ids ids)
@@ -263,8 +269,7 @@ static struct thread *find_without_scheduler(const struct event_context *context
     bool is_in_container =
         context->fields->is_of_perf ? perf_namespace_use(context) == USE_OF_CONTAINER : has_namespace;
     /* The thread that holds the CPU may be a new one in a container, and not the one that had its tid. */
-    if (!has_namespace && running && !running->is_idle &&
-        !(namesake && !namesake->has_ended && namesake->local_tid == ids.tid) &&
+    if (!has_namespace && running && !running->is_idle && !has_just_left(context, namesake, ids.tid) &&
         may_be_of_unseen_thread(context, namesake, running->begin))
         return NULL;
     if (!is_in_container && could_be_namesake)

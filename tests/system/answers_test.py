@@ -205,6 +205,10 @@ class Tables(TruthCase):
     def test_perf_in_a_container(self):
         self.each_host(lambda host: self.check(PerfRecording(host, namespace=1), knows_pids=False))
 
+    def test_a_range_within_the_exit_of_a_thread(self):
+        other = Recording(simulate(100, number=1), programs=("vtid", "vpid"))
+        self.check(Recording(simulate(28), programs=("vtid", "pid_ns")), other)
+
     def test_several_hosts(self):
         def check(host):
             other = Recording(simulate(100, number=1), programs=("vtid", "vpid"))
@@ -290,7 +294,7 @@ class Losses(TruthCase):
         self.check(Recording(simulate(17), programs=("vtid", "pid_ns"), harm=harms(17)[1]))
 
     def test_a_vtid_may_be_of_a_thread_whose_fork_was_lost(self):
-        for seed in (16, 17, 19):
+        for seed in (16, 17, 19, 28):
             self.check(Recording(simulate(seed), programs=("vtid",), harm=harms(seed)[0]))
 
     def test_programs_with_only_a_vtid(self):
