@@ -1,16 +1,41 @@
 #include "output/times.h"
 
 #include "base/integer.h"
+#include "base/number.h"
 #include "ctf/decode/clock.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 /* A clock that counts from a machine's start stays below this for three years. */
 #define LEAST_DATE INT64_C(100000000000000000)
 
+/* Events that lie far apart each have their time written here, so it uses no printf. */
+static void add_two_digits(struct buffer *out, int number, char after)
+{
+    buffer_add(out, (const char[]){ (char)('0' + number / 10), (char)('0' + number % 10), after },
+               2U + !!after);
+}
+
+static void add_fraction(struct buffer *out, uint64_t nanoseconds)
+{
+    const uint64_t e8 = NS_PER_SECOND / 10;
+    char text[10] = { '.', (char)('0' + nanoseconds / e8) };
+    put_8_digits(text + 2, (uint32_t)(nanoseconds % e8));
+    buffer_add(out, text, sizeof text);
+}
+
+static void add_number(struct buffer *out, uint64_t number)
+{
+    char digits[NUMBER_ROOM];
+    buffer_add(out, digits, (size_t)(put_u64(digits, number) - digits));
+}
+
 static void add_magnitude(struct buffer *out, struct wide magnitude)
 {
+    if (!magnitude.high) {
+        add_number(out, magnitude.low);
+        return;
+    }
     const uint64_t words[] = { magnitude.low, magnitude.high };
     const struct integer number = integer_from_words(words, COUNT_OF(words), false);
     integer_print(out, &number);
@@ -33,7 +58,7 @@ void time_add_seconds(struct buffer *out, struct wide time)
 {
     uint64_t fraction;
     add_magnitude(out, wide_divide(add_sign(out, time), NS_PER_SECOND, &fraction));
-    buffer_printf(out, ".%09" PRIu64, fraction);
+    add_fraction(out, fraction);
 }
 
 static bool break_down(const struct time_style *style, struct wide seconds, struct tm *parts)
@@ -53,9 +78,16 @@ void time_add(struct buffer *out, const struct time_style *style, struct wide ti
         time_add_seconds(out, time);
         return;
     }
-    if (style->with_date)
-        buffer_printf(out, "%lld-%02d-%02d ", parts.tm_year + 1900LL, parts.tm_mon + 1, parts.tm_mday);
-    buffer_printf(out, "%02d:%02d:%02d.%09" PRIu64, parts.tm_hour, parts.tm_min, parts.tm_sec, fraction);
+    if (style->with_date) {
+        add_number(out, (uint64_t)(parts.tm_year + 1900LL));
+        buffer_add_char(out, '-');
+        add_two_digits(out, parts.tm_mon + 1, '-');
+        add_two_digits(out, parts.tm_mday, ' ');
+    }
+    add_two_digits(out, parts.tm_hour, ':');
+    add_two_digits(out, parts.tm_min, ':');
+    add_two_digits(out, parts.tm_sec, 0);
+    add_fraction(out, fraction);
 }
 
 void time_add_for_people(struct buffer *out, bool in_utc, int64_t time)

@@ -132,11 +132,36 @@ static void test_arrays_in_hexadecimal(void **state)
     buffer_free(&text);
 }
 
+static void test_times_at_any_distance(void **state)
+{
+    struct style style = style_default();
+    struct stamper stamper = { .style = &style };
+    struct buffer text = { 0 };
+    runnel_event event = { .time = 86399 * (int64_t)NS_PER_SECOND };
+    uint64_t seed = 1;
+    (void)state;
+    style.time.in_utc = true;
+    stamper_add(&stamper, &text, &event);
+    for (unsigned i = 0; i < 20000; i++) {
+        const uint64_t delta = random_below(&seed, UINT64_C(1) << (20 + i % 13));
+        const uint64_t time = (uint64_t)(event.time += (int64_t)delta), second = time / NS_PER_SECOND;
+        char want[64];
+        snprintf(want, sizeof want, "[%02u:%02u:%02u.%09u] (+%u.%09u) ", (unsigned)(second / 3600 % 24),
+                 (unsigned)(second / 60 % 60), (unsigned)(second % 60), (unsigned)(time % NS_PER_SECOND),
+                 (unsigned)(delta / NS_PER_SECOND), (unsigned)(delta % NS_PER_SECOND));
+        text.size = 0;
+        stamper_add(&stamper, &text, &event);
+        CHECK_TEXT("a time", buffer_text(&text), want);
+    }
+    buffer_free(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_integers),
         cmocka_unit_test(test_floats_with_no_exponent),
+        cmocka_unit_test(test_times_at_any_distance),
         SCRATCH_TEST(test_arrays_in_hexadecimal),
         SCRATCH_TEST(test_lines_depend_on_neither_the_processor_nor_the_batch),
     };

@@ -102,10 +102,31 @@ static void add_text_time(struct stamper *stamper, struct buffer *out, const run
     last_time_note(&stamper->last, event);
 }
 
+/* Within a second, only the digits for tenths are beyond the quick way. False for any other time. */
+static bool add_within_second(struct stamper *stamper, struct buffer *out, int64_t time)
+{
+    struct quick_stamper *quick = &stamper->quick;
+    const int64_t second = quick->floor - quick->floor % (int64_t)NS_PER_SECOND;
+    const uint64_t fraction = (uint64_t)time - (uint64_t)second,
+                   delta = (uint64_t)time - (uint64_t)quick->last;
+    char *to = fraction < NS_PER_SECOND && delta < NS_PER_SECOND ? buffer_reserve(out, STAMP_ROOM) : NULL;
+    if (!to)
+        return false;
+    stamper->text[quick->fraction_at - 1] = (char)('0' + fraction / STAMP_REACH);
+    quick->floor = time - (int64_t)(fraction % STAMP_REACH);
+    quick->last = time - (int64_t)(delta % STAMP_REACH);
+    stamp_quickly(quick, to, time, true);
+    if (!stamper->style->hides_delta)
+        to[quick->delta_at - 1] = (char)('0' + delta / STAMP_REACH);
+    buffer_commit(out, to + quick->size);
+    stamper_resume(stamper, quick);
+    return true;
+}
+
 void stamper_add(struct stamper *stamper, struct buffer *out, const runnel_event *event)
 {
     if (stamper->style->format != FORMAT_TEXT)
         add_nanoseconds(stamper, out, event);
-    else if (event->time != TIME_NONE)
+    else if (event->time != TIME_NONE && !(stamper->is_quick && add_within_second(stamper, out, event->time)))
         add_text_time(stamper, out, event);
 }
