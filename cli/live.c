@@ -17,7 +17,10 @@ static void release_signals(void)
     stop_release(&catcher);
     catcher.reader = NULL;
     size_t stream_count = trace_catalog(reader_trace(reader))->file_count;
-    if (catcher.signal_number)
+    /* An analysis reads only some classes, and through a cursor of its own. */
+    if (catcher.signal_number && !reader_has_started(reader))
+        fprintf(stderr, "stopped reading %zu stream%s\n", stream_count, plural(stream_count));
+    else if (catcher.signal_number)
         fprintf(stderr, "stopped after %" PRIu64 " event%s of %zu stream%s\n", reader_taken(reader),
                 plural(reader_taken(reader)), stream_count, plural(stream_count));
 }

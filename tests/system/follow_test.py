@@ -11,6 +11,7 @@ from unittest import mock
 
 from lttng_daemon import wait_until
 from recording import RUNNEL, TRACED, run
+from sealed_case import catches_interrupts
 from streaming import (
     BARE_METADATA,
     LATE_CLASS,
@@ -51,6 +52,15 @@ class Folder(StreamingTest):
         self.stop(reader, [1, 2, 3, 4, 5])
         self.assertEqual([each["stream"] for each in reader.events], ["t/a"] * 3 + ["t/b", "x/y/a"])
         self.assertEqual(reader.messages, "stopped after 5 events of 3 streams\n")
+
+    def test_an_analysis_that_is_stopped_claims_no_number_of_events(self):
+        append(self.a, packet(0, [1, 2]))
+        with subprocess.Popen(
+            [RUNNEL, "spans", "--follow", self.top], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
+        ) as reader:
+            wait_until(lambda: catches_interrupts(reader.pid), "a handler of interrupts")
+            reader.send_signal(signal.SIGINT)
+            self.assertIn(b"stopped reading 1 stream\n", reader.communicate(timeout=60)[1])
 
     def test_bytes_that_come_in_random_pieces_read_as_the_finished_trace_does(self):
         generator = random.Random(1)
