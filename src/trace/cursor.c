@@ -208,7 +208,10 @@ static size_t merge_until_pause(struct cursor *cursor, size_t room, runnel_error
 
 static size_t take_run(struct cursor *cursor, runnel_error *err)
 {
-    size_t room = (size_t)MIN((uint64_t)RUN_ROOM, cursor->query.limit - cursor->taken);
+    /* The threads of a longer run would not stay in the first-level cache until they are used. */
+    enum { FOLLOWED_RUN = 128 };
+    size_t room = (size_t)MIN((uint64_t)(cursor->system ? FOLLOWED_RUN : RUN_ROOM),
+                              cursor->query.limit - cursor->taken);
     size_t merged, count;
     room = cursor->most_in_run ? (size_t)MIN(room, cursor->most_in_run) : room;
     if (!room || !cursor_start(cursor, err))

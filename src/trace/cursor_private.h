@@ -98,6 +98,9 @@ void lanes_free_layouts(struct cursor *cursor);
 /* Puts up to `room` merged events in `run`. 0 at the end, or with `err` set. */
 size_t lanes_merge(struct cursor *cursor, size_t room, runnel_error *err);
 
+/* Makes the first events of a lane's batch its head, and pins their memory. */
+void lanes_offer_batch(struct cursor *cursor, size_t index, size_t count);
+
 /* Refills the drained lane, beginning with events that its stream has already given. There may be none. */
 void lanes_resume_with(struct cursor *cursor, const runnel_event *events, size_t count, runnel_error *err);
 

@@ -113,12 +113,10 @@ static void close_lane(struct merge_lane *lane)
 
 void lanes_close(struct cursor *cursor)
 {
-    const bool was_ahead = cursor->ahead != NULL;
     read_ahead_stop(cursor);
     for (size_t i = 0; cursor->lanes && i < cursor->trace->layouts.count; i++)
         close_lane(&cursor->lanes[i]);
-    if (was_ahead)
-        cursor_release(cursor, cursor_take_pinned(cursor));
+    cursor_release(cursor, cursor_take_pinned(cursor));
     free(cursor->lanes);
     cursor->lanes = NULL;
     merge_free(&cursor->merge);
@@ -152,6 +150,13 @@ static size_t keep(struct cursor *cursor, struct merge_lane *lane, runnel_event 
                           : cursor_keep(cursor, &lane->range, events, count, err);
 }
 
+void lanes_offer_batch(struct cursor *cursor, size_t index, size_t count)
+{
+    struct merge_lane *lane = &cursor->lanes[index];
+    stream_pin(lane->stream);
+    cursor->merge.heads[index] = (struct merge_head){ lane->batch, lane->batch + count };
+}
+
 /* `count` is that of the batch that the lane has just read. */
 static void refill_from(struct cursor *cursor, size_t index, size_t count, runnel_error *err)
 {
@@ -162,12 +167,12 @@ static void refill_from(struct cursor *cursor, size_t index, size_t count, runne
     cursor->batches_read++;
     cursor->events_read += count;
     cursor->events_kept += kept;
-    if (kept)
-        stream_pin(lane->stream);
-    else
-        close_lane(lane);
-    cursor->merge.heads[index] =
-        kept ? (struct merge_head){ lane->batch, lane->batch + kept } : (struct merge_head){ 0 };
+    if (kept) {
+        lanes_offer_batch(cursor, index, kept);
+        return;
+    }
+    close_lane(lane);
+    cursor->merge.heads[index] = (struct merge_head){ 0 };
 }
 
 static void refill(struct cursor *cursor, size_t index, runnel_error *err)

@@ -102,8 +102,7 @@ static bool refill(struct job *job)
     keep_batch(job, index, events, count, kept != 0);
     if (!kept)
         return false;
-    stream_pin(lane->stream);
-    cursor->merge.heads[index] = (struct merge_head){ lane->batch, lane->batch + kept };
+    lanes_offer_batch(cursor, index, kept);
     merge_resume(&cursor->merge);
     return true;
 }
