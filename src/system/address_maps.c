@@ -134,6 +134,15 @@ static const struct address_map *map_at(const struct mapped_process *process, in
     return low && time < process->maps[low - 1]->end ? process->maps[low - 1] : NULL;
 }
 
+/* Whether `later` is the next program of the same process, in a trace of its own. Only a known namespace
+ * tells that from a process of another container. */
+static bool succeeds(const struct address_map *later, const struct address_map *earlier)
+{
+    const uint64_t pid_namespace = later->process->id.pid_namespace;
+    return pid_namespace && pid_namespace == earlier->process->id.pid_namespace &&
+           later->begin > earlier->begin;
+}
+
 /* Channels of one trace may differ in whether they record the namespace. */
 const struct address_map *address_maps_find(const struct address_maps *maps, const struct process_id *id,
                                             int64_t time)
@@ -148,8 +157,10 @@ const struct address_map *address_maps_find(const struct address_maps *maps, con
         const struct address_map *map = fits ? map_at(process, time) : NULL;
         if (map && is_same_namespace && id->uuid)
             return map;
-        found = map ? map : found;
-        count += map != NULL;
+        if (!map || (found && succeeds(found, map)))
+            continue;
+        count += !found || !succeeds(map, found);
+        found = map;
     }
     return count == 1 ? found : NULL;
 }

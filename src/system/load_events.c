@@ -201,9 +201,11 @@ static void apply(struct loading *loading)
         address_maps_begin(maps, process, time, address_maps_find(maps, &parent, time), loading->err);
         return;
     }
+    /* Such a tracer makes a trace for each program, and tells of a file before its first use. */
+    const int64_t begin = rule->kind == LOAD_FILE_IN_USE ? time : INT64_MIN;
     struct address_map *map = process->map_count
                                   ? process->maps[process->map_count - 1]
-                                  : address_maps_begin(maps, process, INT64_MIN, NULL, loading->err);
+                                  : address_maps_begin(maps, process, begin, NULL, loading->err);
     if (map)
         change_map(loading, map);
 }

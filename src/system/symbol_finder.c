@@ -58,8 +58,9 @@ static const struct address_map *find_map(struct symbol_finder *finder, const st
 {
     const struct process_id *last = &finder->last_id;
     const struct address_map *map = finder->last_map;
-    if (map && last->pid == id->pid && last->pid_namespace == id->pid_namespace && last->uuid == id->uuid &&
-        last->host == id->host && time >= map->begin && time < map->end)
+    /* With no trace to go by, the map of a later trace may have taken its place. */
+    if (map && id->uuid && last->pid == id->pid && last->pid_namespace == id->pid_namespace &&
+        last->uuid == id->uuid && last->host == id->host && time >= map->begin && time < map->end)
         return map;
     finder->last_id = *id;
     return finder->last_map = address_maps_find(symbols_maps(finder->symbols), id, time);

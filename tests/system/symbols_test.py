@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import unittest
+from uuid import UUID
 
 from bt2_answers import Questions
 from handmade import TraceCase, runnel
@@ -80,6 +81,23 @@ class Spans(Symbols):
                 self.assertEqual(self.flame(cut), self.flame(trace, *options))
                 self.assertEqual(self.flame(self.cut(cut, *late)), self.flame(trace, *options, *late))
         self.assertNotIn(b"two.so", (cut / ".runnel-cut").read_bytes())
+
+    def test_a_cut_names_the_open_calls_of_each_program_of_a_process(self):
+        top, context = self.folder(), {"vpid": 7, "vtid": 7}
+        for start, program, name in (100, self.one, "outer"), (200, self.two, "second"):
+            layout = Layout("user", context=context, env={"pid_ns": 1})
+            layout.preamble = layout.preamble.replace("trace {", f'trace {{ uuid = "{UUID(int=start)}";')
+            file = {"baddr": BASE, "memsz": 1 << 20, "path": str(program.path)}
+            call = {"addr": BASE + program.at[name]}
+            told = (0, "runnel:binary", file), (10, "func_entry", call), (50, "runnel:binary", file)
+            events = [layout.event_with(start + time, event, context, fields) for time, event, fields in told]
+            layout.event_with(0, "func_exit", context, call)  # Only declared.
+            (top / name).mkdir()
+            (top / name / "metadata").write_text(layout.metadata())
+            (top / name / "stream").write_bytes(layout.packet(events))
+        for begin in "+20ns", "+120ns":
+            cut = self.cut(top, "--begin", begin)
+            self.assertEqual(self.rows(cut, "SELECT name FROM open_spans"), [("outer",), ("second",)])
 
     def test_each_failure_has_its_warning(self):
         made = UserTrace()
