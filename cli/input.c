@@ -2,7 +2,7 @@
 
 #include "progress.h"
 #include "span_options.h"
-#include "system/load_events.h"
+#include "trace/learn_symbols.h"
 #include "trace/resume.h"
 #include "view/index/index.h"
 
@@ -162,9 +162,8 @@ struct trace *call_open_query(struct call *call, struct query *query, runnel_err
 {
     runnel_reader *reader = call_open_reader(call, err);
     *query = reader ? reader_query(reader) : QUERY_ALL;
-    if (reader && call->command->takes_debug_info &&
-        catalog_tells_files_in_use(trace_catalog(reader_trace(reader))))
-        call->debug_info.is_default = true;
     query->symbols = call_load_symbols(call, err);
+    if (reader && call->command->takes_debug_info && !query->symbols)
+        query->symbols = call->symbols = symbols_by_default(reader_trace(reader), err);
     return failed(err) ? NULL : reader_trace(reader);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/span_rows.h"
 #include "analysis/tables.h"
+#include "reader/debug_info.h"
 #include "table/table_reader.h"
 
 #include <stdlib.h>
@@ -40,9 +41,9 @@ bool runnel_spans_add_rule(runnel_spans *spans, const char *begin, const char *e
 
 bool spans_begin(runnel_spans *spans, uint64_t columns, runnel_error *err)
 {
-    const struct query query = reader_query(spans->reader);
+    const struct query query = reader_query_for_answers(spans->reader, err);
     const struct table_request request = { columns, ALL_TIME, .must_read_all = true };
-    if (!spans->rows)
+    if (!spans->rows && !failed(err))
         spans->rows = table_reader_open(table_def_named("spans", err), reader_trace(spans->reader), &query,
                                         &request, reader_names(spans->reader), err);
     return !failed(err);

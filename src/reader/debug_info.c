@@ -1,7 +1,8 @@
 /* The public way to the names of addresses. */
-#include "reader/reader_private.h"
+#include "reader/debug_info.h"
 
 #include "base/options.h"
+#include "reader/reader_private.h"
 #include "trace/learn_symbols.h"
 
 static const char *keep_path(runnel_reader *reader, const char *path, runnel_error *err)
@@ -29,6 +30,15 @@ bool runnel_reader_use_debug_info(runnel_reader *reader, const runnel_debug_info
     };
     query->symbols = reader->symbol_finder.symbols = failed(err) ? NULL : symbols_new(&settings, err);
     return query->symbols && symbols_learn(query->symbols, reader->trace, err);
+}
+
+struct query reader_query_for_answers(runnel_reader *reader, runnel_error *err)
+{
+    struct query query = reader_query(reader);
+    if (!query.symbols && !reader->default_symbols)
+        reader->default_symbols = symbols_by_default(reader->trace, err);
+    query.symbols = query.symbols ? query.symbols : reader->default_symbols;
+    return query;
 }
 
 const runnel_debug_info *runnel_reader_debug_info(runnel_reader *reader, const runnel_event *event,

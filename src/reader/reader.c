@@ -70,6 +70,7 @@ void runnel_reader_close(runnel_reader *reader)
     cursor_close(reader->cursor);
     symbol_finder_free(&reader->symbol_finder);
     symbols_free(reader->symbol_finder.symbols);
+    symbols_free(reader->default_symbols);
     trace_close(reader->trace);
     reader_free_fields(reader);
     field_access_free(&reader->access);

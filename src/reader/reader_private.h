@@ -20,6 +20,7 @@ struct runnel_reader {
     struct field_access access;
     struct runnel_field *fields;
     struct symbol_finder symbol_finder; /* Its symbols are the reader's own, or NULL. */
+    struct symbols *default_symbols;    /* For answers, if it has none of those. May be NULL. */
     runnel_debug_info debug_info;
 };
 

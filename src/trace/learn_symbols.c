@@ -30,6 +30,17 @@ bool symbols_learn(struct symbols *symbols, struct trace *trace, runnel_error *e
     return address_maps_learn(symbols_maps(symbols), trace, err);
 }
 
+struct symbols *symbols_by_default(struct trace *trace, runnel_error *err)
+{
+    if (failed(err) || !catalog_tells_files_in_use(trace_catalog(trace)))
+        return NULL;
+    struct symbols *symbols = symbols_new(&(struct symbol_settings){ .is_optional = true }, err);
+    if (symbols && symbols_learn(symbols, trace, err))
+        return symbols;
+    symbols_free(symbols);
+    return NULL;
+}
+
 static bool is_of_perf(const struct catalog *catalog)
 {
     return catalog->model_count && model_is_from(catalog->models[0], "perf");

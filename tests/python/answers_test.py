@@ -106,6 +106,23 @@ class Answers(KernelCase):
             {"processes", "threads", "spans", "open_spans", "cpu_time", "ros2_messages"}, filled
         )
 
+    def test_recorded_functions_have_names_everywhere(self):
+        program = Program.of_functions(self.work / "app.so", "nap")
+        layout, base = Layout("user", context={"vpid": 1, "vtid": 1}), 1 << 40
+        file = {"baddr": base, "memsz": 1 << 20, "path": str(program.path)}
+        call = {"addr": base + program.at["nap"]}
+        told = enumerate([("runnel:binary", file), ("func_entry", call), ("func_exit", call)], 1)
+        events = [layout.event_with(time, name, layout.context, fields) for time, (name, fields) in told]
+        path = store(self.work / "calls", {"metadata": layout.metadata(), "data": layout.packet(events)})
+        trace, query = runnel.open(path), "select * from spans"
+        want = by_command(path, query)
+        self.assertEqual([row["name"] for row in want], ["nap"])
+        self.assertEqual(rows(trace.answers("spans")), want)
+        self.assertEqual(rows(trace.sql(query)), want)
+        self.assertEqual(by_library(path, "runnel_tables_open_named", "spans"), want)
+        self.assertEqual(by_library(path, "runnel_tables_open_sql", query), want)
+        self.assertEqual([row["name"] for row in rows(trace.spans())], ["nap"])
+
     def test_a_selection_and_rules_apply_as_in_the_command(self):
         begin, end = self.machine.facts[500].time, self.machine.facts[900].time
         words = f"-b0.{begin:09}", f"-e0.{end:09}", "--span=syscall_exit_read,syscall_entry_write"

@@ -2,6 +2,7 @@
 #include "analysis/spans.h"
 #include "analysis/tables.h"
 #include "output/arrow/tables.h"
+#include "reader/debug_info.h"
 #include "table/table_reader.h"
 
 struct answer_tables {
@@ -91,7 +92,7 @@ static bool add_columns(struct answer_tables *self, const runnel_tables_opts *op
 static bool begin_rows(struct answer_tables *self, runnel_error *err)
 {
     runnel_reader *reader = self->tables.reader;
-    const struct query query = reader_query(reader);
+    const struct query query = reader_query_for_answers(reader, err);
     struct table_request request = { .times = ALL_TIME };
     for (size_t i = 0; i < self->def->column_count; i++)
         request.columns |= (uint64_t)(column_child(&self->root, self->shapes[i]) != NULL) << i;

@@ -3,6 +3,7 @@
 #include "output/arrow/tables.h"
 #include "output/sql/plain.h"
 #include "output/sql/sql.h"
+#include "reader/debug_info.h"
 
 enum { MOST_DECIMAL_DIGITS = 37 };
 
@@ -225,7 +226,8 @@ runnel_tables *runnel_tables_open_sql(runnel_reader *reader, const char *stateme
         return NULL;
     tables->advance = advance;
     tables->finish = finish;
-    const struct sql_input input = { .trace = reader_trace(reader), .query = reader_query(reader) };
+    const struct sql_input input = { .trace = reader_trace(reader),
+                                     .query = reader_query_for_answers(reader, err) };
     const struct sql_receiver receiver = { tables, begin_result, keep_row, NULL };
     if (own.flags)
         error_set(err, RUNNEL_USAGE, "a query makes one table, and not one for each name");
