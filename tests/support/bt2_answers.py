@@ -15,6 +15,10 @@ from handmade import runnel
 SOFTIRQS = ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"]
 
 
+EXITS = ("syscall:exit", "syscall:exit_group")
+FORKS = ("syscall:clone", "syscall:clone3", "syscall:fork", "syscall:vfork")
+
+
 @dataclass
 class Event:
     time: int
@@ -140,7 +144,7 @@ def spans(events):
         if not (role := role_of(event, callbacks)):
             continue
         begins, owner, key, name = role
-        seen[begins] += 1
+        seen[begins] += name not in EXITS
         stack = stacks[owner] if owner else []
         if begins:
             if owner and owner[0] == "calls":
@@ -150,6 +154,9 @@ def spans(events):
         elif stack and key in (stack[-1][0], -1):
             _, name, begin = stack.pop()
             found.append((begin.time, event.time - begin.time, name, begin.tid))
+        # A new thread returns from a call that it did not make.
+        elif name in FORKS and event.fields.get("ret") == 0:
+            seen[False] -= 1
     return found, seen[True] - len(found), seen[False] - len(found)
 
 
