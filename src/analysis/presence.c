@@ -1,9 +1,14 @@
 #include "analysis/presence.h"
 
-static enum class_use use_of(void *context, const struct event_class *cls)
+bool class_shows_thread(const struct event_class *cls)
 {
-    (void)context, (void)cls;
-    return USE_IN_RANGE;
+    return class_plain_part(cls, PART_TID).field != NULL;
+}
+
+static enum class_use use_of(void *unused, const struct event_class *cls)
+{
+    (void)unused;
+    return class_shows_thread(cls) ? USE_ALWAYS : USE_IN_RANGE;
 }
 
 static void take(void *context, const struct event_run *run, runnel_error *err)

@@ -16,6 +16,9 @@ struct presence {
 bool presence_begin(struct presence *presence, struct pass *pass,
                     void (*finish)(struct presence *presence, runnel_error *err), runnel_error *err);
 
+/* Whether its events name their thread, and so may be the only ones to show it before the range. */
+bool class_shows_thread(const struct event_class *cls);
+
 bool presence_has_thread(const struct presence *presence, const struct thread *thread, runnel_error *err);
 
 /* When a thread ended; TIME_NONE if it had not by the end of the range. */

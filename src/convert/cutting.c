@@ -2,6 +2,7 @@
 
 #include "analysis/cpu.h"
 #include "analysis/late_fields.h"
+#include "analysis/presence.h"
 #include "analysis/ros2/tracker.h"
 #include "analysis/stacks.h"
 #include "analysis/states.h"
@@ -133,6 +134,12 @@ static enum class_use use_of_addresses(void *unused, const struct event_class *c
     return class_has_call_chain(cls) || context_member(cls, "ip") ? USE_IN_RANGE : USE_NEVER;
 }
 
+static enum class_use use_of_threads(void *unused, const struct event_class *cls)
+{
+    (void)unused;
+    return class_shows_thread(cls) ? USE_ALWAYS : USE_NEVER;
+}
+
 static bool save_address_maps(const struct cut *cut, struct pass *pass, struct buffer *out, runnel_error *err)
 {
     struct address_maps maps = { 0 };
@@ -161,6 +168,9 @@ static bool add_observers(struct planning *planning, runnel_error *err)
         cut_selects_threads(cut)
             ? (struct observer){ planning, use_of_addresses, .finish = note_process_ends }
             : (struct observer){ planning, .take = note_dropped_switches };
+    const struct observer of_threads = { .use_of = use_of_threads,
+                                         .needs_history = catalog_has_class(trace_catalog(pass_trace(pass)),
+                                                                            class_shows_thread) };
     const struct ros2_listener of_ros2 = { .is_optional = true, .plans_cut = true };
     planning->usage.is_optional = true;
     planning->usage.keeps_history = cut_selects_threads(cut);
@@ -168,7 +178,8 @@ static bool add_observers(struct planning *planning, runnel_error *err)
            (listener.wants_fields || late_fields_begin(&planning->pairer, err)) &&
            cpu_usage_begin(&planning->usage, pass, err) &&
            states_begin_for_cut(&planning->states, pass, cut, err) &&
-           ros2_tracker_begin(&planning->ros2, pass, &of_ros2, err) && pass_add(pass, &own, err);
+           ros2_tracker_begin(&planning->ros2, pass, &of_ros2, err) && pass_add(pass, &own, err) &&
+           pass_add(pass, &of_threads, err);
 }
 
 /* A cut by time of a trace with no scheduler learns nothing from its own events but whether more follow. */
@@ -352,7 +363,8 @@ static bool has_state_to_keep(struct trace *trace, const struct query *query, ru
     for (size_t i = 0; i < catalog->model_count && !has_spans && !has_switches; i++)
         for (size_t j = 0; j < catalog->models[i]->event_count && !has_spans; j++)
             has_spans = span_roles_of(&conventions.spans, catalog->models[i]->events[j], err) != NULL;
-    bool has_history = has_spans || conventions_need_history(&conventions, err);
+    bool has_history = has_spans || catalog_has_class(catalog, class_shows_thread) ||
+                       conventions_need_history(&conventions, err);
     conventions_free(&conventions);
     return has_switches || catalog->cut_count || catalog_tells_loads(catalog) ||
            (has_history &&

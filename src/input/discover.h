@@ -97,4 +97,15 @@ void report_orphan(const struct notice_sink *sink, const char *path, uint64_t si
 
 void report_leniencies(const struct notice_sink *sink, const struct model *model);
 
+/* Whether any of its event classes matches. */
+static inline bool catalog_has_class(const struct catalog *catalog,
+                                     bool (*matches)(const struct event_class *))
+{
+    for (size_t i = 0; i < catalog->model_count; i++)
+        for (size_t j = 0; j < catalog->models[i]->event_count; j++)
+            if (matches(catalog->models[i]->events[j]))
+                return true;
+    return false;
+}
+
 #endif

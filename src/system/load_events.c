@@ -35,23 +35,14 @@ static bool class_tells_files_in_use(const struct event_class *cls)
     return rule && rule->kind == LOAD_FILE_IN_USE;
 }
 
-static bool has_class(const struct catalog *catalog, bool (*matches)(const struct event_class *))
-{
-    for (size_t i = 0; i < catalog->model_count; i++)
-        for (size_t j = 0; j < catalog->models[i]->event_count; j++)
-            if (matches(catalog->models[i]->events[j]))
-                return true;
-    return false;
-}
-
 bool catalog_tells_loads(const struct catalog *catalog)
 {
-    return has_class(catalog, class_tells_loads);
+    return catalog_has_class(catalog, class_tells_loads);
 }
 
 bool catalog_tells_files_in_use(const struct catalog *catalog)
 {
-    return has_class(catalog, class_tells_files_in_use);
+    return catalog_has_class(catalog, class_tells_files_in_use);
 }
 
 struct process_probes process_probes_for(const struct plan *plan)
