@@ -27,6 +27,7 @@ static void bind_sched_fields(struct class_fields *fields, const struct plan *pl
     fields->prev_pid = probe_for_payload(plan, rule->prev_pid);
     fields->prev_name = probe_for_payload(plan, rule->prev_name);
     fields->prev_state = probe_for_payload(plan, rule->prev_state);
+    fields->is_exec = probe_for_payload(plan, rule->is_exec);
     fields->is_of_perf |= rule->has_only_local_ids;
 }
 

@@ -26,6 +26,7 @@ struct class_fields {
     const struct sched_rule *sched;
     struct probe subject_tid, subject_pid, subject_name, subject_local_tid, subject_namespace;
     struct probe prev_tid, prev_pid, prev_name, prev_state;
+    struct probe is_exec;
 };
 
 struct event_context {

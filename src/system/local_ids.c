@@ -52,7 +52,8 @@ static struct thread *host_thread_of(const struct event_context *context, struct
 {
     const struct thread *local = threads_get(&context->system->threads, key);
     struct thread *thread = local && !local->has_ended && !local->is_ambiguous ? local->host_thread : NULL;
-    if (!thread || thread->local_tid != key.tid)
+    const bool is_of_perf = key.scope == key_in_namespace(key.host, NAMESPACE_OF_PERF, 0).scope;
+    if (!thread || (thread->local_tid != key.tid && !(is_of_perf && thread->key.tid == key.tid)))
         return NULL;
     /* A thread that calls execve() takes over its leader's ids in every namespace. */
     if (thread->has_ended && thread->led_process)
@@ -152,7 +153,12 @@ void learn_local_ids(const struct event_context *context, struct thread *thread,
     if (ids.tid <= 0 || ids.tid >= INT32_MAX)
         return;
     bool has_new_namespace = ids.pid_namespace > 0 && thread->pid_namespace != (uint64_t)ids.pid_namespace;
-    if (thread->local_tid != ids.tid || has_new_namespace)
+    /* perf on the host gives the host's tid, which must not replace the one that a container's tracer gave.
+     */
+    if (context->fields->is_of_perf && ids.tid == thread->key.tid && thread->local_tid >= 0 &&
+        thread->local_tid != ids.tid)
+        link_local_thread(context, thread, local_key(context, ids));
+    else if (thread->local_tid != ids.tid || has_new_namespace)
         link_ids(context, thread, ids);
     learn_process(context, thread, ids);
 }
@@ -206,6 +212,26 @@ static bool are_host_ids(const struct event_context *context, struct local_ids i
                                        : ids.pid_namespace == ROOT_NAMESPACE;
 }
 
+/* Whether only perf, from the host, has told a thread's tid. It may see another itself. */
+static bool is_known_only_to_perf(const struct event_context *context, const struct thread *thread)
+{
+    return !context->fields->is_of_perf && thread->local_tid == thread->key.tid &&
+           thread->pid_namespace != ROOT_NAMESPACE && perf_namespace_use(context) == USE_OF_HOST;
+}
+
+/* With no namespace to go by, the names must agree, and the host's thread of that number must not be known to
+ * have the event's pid and name too. */
+static bool is_named_like_running(const struct event_context *context, const struct thread *running,
+                                  struct local_ids ids)
+{
+    const struct thread *namesake =
+        threads_get(&context->system->threads, (struct thread_key){ running->key.host, 0, ids.tid });
+    const bool fits_namesake = namesake && !namesake->has_ended && could_have_ids(context, namesake, ids) &&
+                               (ids.pid <= 0 || namesake->process) &&
+                               compare_name(context, namesake) == ALIKE;
+    return compare_name(context, running) == ALIKE && !fits_namesake;
+}
+
 static bool is_of_running(const struct event_context *context, const struct thread *running,
                           struct local_ids ids)
 {
@@ -213,11 +239,16 @@ static bool is_of_running(const struct event_context *context, const struct thre
         return false;
     bool is_in_other_namespace = ids.pid_namespace > 0 && running->pid_namespace &&
                                  running->pid_namespace != (uint64_t)ids.pid_namespace;
-    if (running->local_tid >= 0 || running->key.tid == ids.tid)
-        return (running->local_tid >= 0 ? running->local_tid : running->key.tid) == ids.tid &&
-               !is_in_other_namespace;
+    const bool has_own_tid = running->local_tid >= 0 && !is_known_only_to_perf(context, running);
+    if (has_own_tid || running->key.tid == ids.tid)
+        return (has_own_tid ? running->local_tid : running->key.tid) == ids.tid && !is_in_other_namespace;
+    /* Switches may be missing with no loss to show it, and then the names mostly differ. */
     if (namespace_of(context, ids) != UNKNOWN_NAMESPACE)
-        return !host_thread_of(context, local_key(context, ids));
+        return !host_thread_of(context, local_key(context, ids)) &&
+               (running->local_tid < 0 || !is_in_other_namespace) &&
+               (context->fields->model->is_kernel || compare_name(context, running) != UNLIKE);
+    if (running->local_tid >= 0)
+        return is_named_like_running(context, running, ids);
     return context->fields->model->is_kernel || !is_of_namesake(context, running, ids);
 }
 

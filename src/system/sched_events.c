@@ -307,6 +307,38 @@ static struct thread *add_forked(const struct event_context *context, struct thr
     return thread;
 }
 
+/* The only thread of a process that has not begun to exit, or NULL. The search is bounded, so that records
+ * which name the dead cannot make it quadratic. */
+static struct thread *find_survivor(const struct threads *threads, const struct process *process)
+{
+    enum { MOST_SEARCHED = 4096 };
+    struct thread *survivor = NULL;
+    for (size_t i = threads->count, last = i - MIN(i, (size_t)MOST_SEARCHED); i-- > last;) {
+        struct thread *thread = threads->list[i];
+        if (thread->process != process || thread->is_exiting || thread->has_ended)
+            continue;
+        if (survivor)
+            return NULL;
+        survivor = thread;
+    }
+    return survivor;
+}
+
+/* perf's record of execve() names the leader. If that has exited, the call was another thread's, and it ended
+ * all the rest. */
+static struct thread *find_described(const struct event_context *context, struct thread_key key)
+{
+    struct threads *threads = &context->system->threads;
+    struct thread *named = threads_latest(threads, key, context->err);
+    if (!named || !named->led_process || !(named->is_exiting || named->has_ended) || key.host->has_host_ids ||
+        read_id(context, &context->fields->is_exec) <= 0)
+        return named;
+    struct thread *survivor = find_survivor(threads, named->led_process);
+    return survivor && threads_make_leader(threads, survivor, key.tid, context->event->time, context->err)
+               ? survivor
+               : named;
+}
+
 /* A thread that is gone may still be spoken of, which makes no new one. */
 static struct thread *find_subject(const struct event_context *context, struct thread *running)
 {
@@ -322,6 +354,8 @@ static struct thread *find_subject(const struct event_context *context, struct t
         return add_forked(context, key);
     if (kind == SCHED_EXEC)
         return find_executing(context, running, tid);
+    if (kind == SCHED_DESCRIBE)
+        return find_described(context, key);
     bool is_living = kind == SCHED_EXIT && !fields->sched->has_only_local_ids;
     return is_living ? host_thread(context, tid)
                      : threads_latest(&context->system->threads, key, context->err);

@@ -79,6 +79,7 @@ struct sched_rule {
     const char *tid, *pid, *name;
     const char *prev_tid, *prev_pid, *prev_name, *prev_state;
     const char *local_tid, *pid_namespace;
+    const char *is_exec; /* A field of a description, which says that execve() gave the new name. */
     /* The values of `prev_state` that mean each, a bit for each value. Other values mean a sleep. With no bit
      * in either, the values are Linux's. */
     uint64_t preempted_states, blocked_states;

@@ -11,12 +11,14 @@ from linux_truth import (
     Recording,
     TruthCase,
     harms,
+    no_harm,
     range_options,
     simulate,
 )
 from made_kernel import Layout
 from made_linux import SYSCALLS
-from made_recordings import is_of_program
+from made_programs import Samples
+from made_recordings import is_of_program, lttng_programs
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
 
@@ -204,6 +206,42 @@ class Tables(TruthCase):
 
     def test_perf_in_a_container(self):
         self.each_host(lambda host: self.check(PerfRecording(host, namespace=1), knows_pids=False))
+
+    def test_programs_in_containers_beside_perf_on_the_host(self):
+        def check(host, contexts):
+            recording = PerfRecording(host)
+            recording.traces[f"{host.name}/ust"] = lttng_programs(host, contexts, no_harm)
+            rows = {row["time"]: row for row in self.table(self.write(recording), "events")}
+            facts = [f for f in host.facts if is_of_program(f) and f.time > recording.first_switch[f.cpu]]
+            untranslated = [fact for fact in facts if rows[fact.time]["tid"] != fact.tid]
+            self.assertLess(len(untranslated), len(facts) / 50)
+            for fact in untranslated:
+                self.assertIn(rows[fact.time]["tid"], (None, fact.thread.vtid), fact)
+
+        self.each_host(lambda host: check(host, ("vtid", "pid_ns")))
+        self.each_host(lambda host: check(host, ("vtid", "vpid", "procname")))
+
+    def test_an_exec_by_a_second_thread_that_only_perfs_own_records_tell(self):
+        made = Samples()
+        made.name(7, "old")
+        made.chain(7, 0x10)
+        made.sideband(7, made.pack("IIIIQ", 7, 7, 8, 7, made.now()), made.now())
+        made.sideband(4, made.pack("IIIIQ", 7, 1, 7, 1, made.now()), made.now())
+        made.name(7, "new", is_exec=True)
+        made.chain(7, 0x10)
+        trace = made.write(self)
+        self.assertEqual(self.rows(trace, "SELECT pid, procname, threads FROM processes"), [(7, "new", 2)])
+        query = "SELECT tid, procname, begin, end FROM threads ORDER BY begin"
+        self.assertEqual(self.rows(trace, query), [(7, "old", None, 40), (7, "new", 30, None)])
+
+    def test_a_thread_that_only_an_ordinary_event_shows_before_a_range_or_a_cut(self):
+        layout, cut = Layout("ust", has_tids=True), self.folder() / "cut"
+        events = [layout.event(time, "note", tid) for time, tid in enumerate((1, 2, 1, 1, 1), 1)]
+        trace = self.trace(layout.metadata(), stream=layout.packet(events))
+        late, query = ("--begin", "0.000000004"), "SELECT tid FROM threads ORDER BY tid"
+        self.ask("convert", trace, "-w", cut, *late)
+        self.assertEqual(self.rows(trace, query, *late), [(1,), (2,)])
+        self.assertEqual(self.rows(cut, query), [(1,), (2,)])
 
     def test_a_range_within_the_exit_of_a_thread(self):
         other = Recording(simulate(100, number=1), programs=("vtid", "vpid"))
