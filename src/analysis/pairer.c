@@ -115,6 +115,7 @@ static void report_open(struct finishing *finishing, const struct open_span *spa
     bool is_known = until != TIME_NONE;
     pairer->unmatched_begins += span->is_selected && !span->is_early && !span_is_exit(span);
     if (!span->is_selected || !pairer->listener.open || failed(finishing->err) ||
+        (span_is_interrupt(span) && loss_window_overlaps(&span->stream->losses, span->begin, span->begin)) ||
         (is_known && until < pass_range(pairer->pass, span->cpu->host).begin && !is_still_exiting(span)))
         return;
     uint64_t own_time = (uint64_t)MAX(MIN(until, open_child), span->begin) - (uint64_t)span->begin;

@@ -48,6 +48,10 @@ struct span_listener {
     /* Whether a checkpoint is to have an open span of a stack. If it is NULL, it has all. */
     bool (*saves)(void *context, const struct open_span *span);
 
+    /* An event in the range discards a span, and one of the two is selected. The span may be early. */
+    void (*discarded_by)(void *context, const struct open_span *span, const struct span_end *end,
+                         runnel_error *err);
+
     bool wants_fields; /* Of begins. */
     bool sees_history; /* `saw` gets the events that are read outside the range too. */
     bool needs_times;  /* Of every event that it sees, and not only of begins and ends. */

@@ -18,6 +18,11 @@ static ALWAYS_INLINE struct span_stack *pairer_stack(struct pairer *pairer, cons
                   : ARRAY_AT(&pairer->cpu_stacks, struct span_stack, cpu->index);
 }
 
+static inline bool span_is_interrupt(const struct open_span *span)
+{
+    return span->action->family.owner == OWNED_BY_CPU && !span->action->family.is_users;
+}
+
 /* Whether it is a system call that never returns. */
 bool span_is_exit(const struct open_span *span);
 

@@ -33,6 +33,10 @@ static void discard(const struct pairing *pairing, struct open_span *span)
     pairer->unmatched_begins += counts && !span_is_exit(span);
     if (counts && pairer->listener.discarded)
         pairer->listener.discarded(pairer->listener.context, span, pairing->err);
+    if (pairer->listener.discarded_by && pairing->own->is_in_range &&
+        (span->is_selected || pairing->own->is_selected))
+        pairer->listener.discarded_by(pairer->listener.context, span,
+                                      &(struct span_end){ pairing->event, .time = TIME_NONE }, pairing->err);
     release(pairer, span);
 }
 
@@ -293,6 +297,14 @@ static NEVER_INLINE bool end_on_local_thread(const struct pairing *pairing, cons
     return stack ? end_on(pairing, action, stack) : fail_memory(pairing->err);
 }
 
+/* Interrupts are short, so one that may have lost its end does not hold the next. */
+static NEVER_INLINE void discard_lost_interrupts(const struct pairing *pairing, struct span_stack *stack)
+{
+    while (stack->count && span_is_interrupt(&stack->items[stack->count - 1]) &&
+           may_have_lost(pairing, &stack->items[stack->count - 1]))
+        discard_at(pairing, stack, stack->count - 1);
+}
+
 static ALWAYS_INLINE bool pair_by_owner(const struct pairing *pairing, const struct span_action *action)
 {
     struct pairer *pairer = pairing->pairer;
@@ -312,6 +324,8 @@ static ALWAYS_INLINE bool pair_by_owner(const struct pairing *pairing, const str
     struct span_stack *stack = pairer_stack(pairer, thread, own->cpu);
     if (!stack)
         return fail_memory(pairing->err);
+    if (!thread && stack->count && !action->is_end)
+        discard_lost_interrupts(pairing, stack);
     if (!action->is_end)
         return begin_on(pairing, action, stack);
     return end_on(pairing, action, stack) ||

@@ -109,8 +109,7 @@ static ALWAYS_INLINE void end_state(struct states *states, struct thread *thread
                        : thread->name ? thread->name
                                       : thread->woken_name;
     int64_t known = MAX(current->since, MIN(ending->known_until, ending->time));
-    bool is_whole = known >= ending->time,
-         is_at_edge = ending->is_at_edge || ending->time > states->range.end;
+    bool is_whole = known >= ending->time, is_at_edge = ending->is_at_edge || states->now > states->range.end;
     struct state_interval interval = {
         thread, name, current->since, known, ending->state, ending->cpu, .syscall = current->syscall
     };
@@ -201,7 +200,9 @@ static NEVER_INLINE void end_unseen(const struct state_change *change, struct th
     int64_t known = known_until(change->states, thread, current);
     bool has_cpu = current->state == STATE_RUNNING || current->state == STATE_PREEMPTED;
     const struct ending ending = { time, known, known < time ? state_at_edge(current) : STATE_UNKNOWN,
-                                   .cpu = has_cpu ? current->cpu : NULL };
+                                   .cpu = has_cpu ? current->cpu : NULL,
+                                   .name =
+                                       thread == change->own->subject ? change->own->entering_name : NULL };
     end_state(change->states, thread, current, &ending, change->err);
 }
 
@@ -218,16 +219,22 @@ static NEVER_INLINE void lose_holder(const struct state_change *change, struct t
         current->state = STATE_UNSEEN;
 }
 
-/* A thread that is on a CPU before that CPU's first switch has run there since the stream began. */
-static NEVER_INLINE void begin_first_run(const struct state_change *change, struct thread *thread,
-                                         struct current_state *current)
+static int64_t find_recording_begin(const struct state_change *change)
 {
     const struct event_thread *own = change->own;
     const struct boot_times *times =
         system_boot(change->states->system, own->cpu->host, own->stream->boot, change->err);
-    if (!times)
-        return;
-    int64_t begin = MAX(own->stream->begin, times->scheduled.begin);
+    return times ? MAX(own->stream->begin, times->scheduled.begin) : TIME_NONE;
+}
+
+/* A thread that is on a CPU before that CPU's first switch has run there since the stream began. Does
+ * nothing, and returns false, if `begin` is TIME_NONE. */
+static NEVER_INLINE bool begin_first_run(const struct state_change *change, struct thread *thread,
+                                         struct current_state *current, int64_t begin)
+{
+    const struct event_thread *own = change->own;
+    if (begin == TIME_NONE)
+        return false;
     const bool is_first_state = !current->state;
     if (!is_first_state) {
         end_unseen(change, thread, current, begin);
@@ -237,10 +244,10 @@ static NEVER_INLINE void begin_first_run(const struct state_change *change, stru
     current->since = begin;
     current->syscall = NULL;
     states_set_holder(change->states, own->cpu, thread, change->err);
-    /* A cut begins its threads with their stored runs, which would hide any earlier state. */
-    if (change->states->planned_cut && is_first_state)
-        states_keep_first_run(
-            change->states, &(struct state_interval){ thread, .begin = begin, .cpu = own->cpu }, change->err);
+    const struct state_interval run = { thread, .begin = begin, .end = change->event->time, .cpu = own->cpu };
+    if (change->states->planned_cut)
+        states_keep_first_run(change->states, &run, is_first_state, change->err);
+    return true;
 }
 
 static ALWAYS_INLINE enum thread_state state_after_switch(const struct state_change *change)
@@ -273,10 +280,11 @@ static ALWAYS_INLINE void switch_out(const struct state_change *change, struct t
     if (!current)
         return;
     bool is_running = current->state == STATE_RUNNING && current->cpu == own->cpu;
-    if (UNLIKELY(!is_running && own->is_first_switch && own->ran_since != TIME_NONE)) {
-        begin_first_run(change, thread, current);
-        is_running = true;
-    }
+    if (UNLIKELY(!is_running))
+        is_running = begin_first_run(change, thread, current,
+                                     own->is_first_switch && own->ran_since != TIME_NONE
+                                         ? find_recording_begin(change)
+                                         : states_stored_run_begin(states, own->cpu, time));
     if (own->thread == thread)
         current->name = own->who.name;
     if (LIKELY(is_running))
@@ -346,7 +354,7 @@ static ALWAYS_INLINE void note_waker_runs(const struct state_change *change, str
     if (current && !current->state && !has_switched && !stream->cut && waker->begin == TIME_NONE &&
         own->cpu->host->is_linux && model_follows_thread(stream->model, waker->key.tid) &&
         !loss_window_overlaps(&stream->losses, stream->begin, change->event->time))
-        begin_first_run(change, waker, current);
+        begin_first_run(change, waker, current, find_recording_begin(change));
 }
 
 static void give_unseen(const struct state_change *change, struct thread *thread, struct thread *waker)
@@ -361,7 +369,8 @@ static void end_sleep(const struct state_change *change, struct thread *thread, 
                       const struct wake_up *wake_up)
 {
     struct states *states = change->states;
-    struct ending ending = { change->event->time, .state = current->state, .wake_up = *wake_up };
+    struct ending ending = { change->event->time, .state = current->state, .wake_up = *wake_up,
+                             .name = change->own->entering_name };
     if (current->state == STATE_OFF_CPU)
         ending.state = STATE_SLEEPING;
     if (UNLIKELY(states->cut) && (cut_selects_threads(states->cut) || states->cut->lacks_events))

@@ -22,8 +22,9 @@ runnel_thread state_interval_who(const struct state_interval *interval)
     /* The system may have followed later events already. */
     const int64_t time = interval->begin < interval->end ? interval->end : INT64_MAX;
     who.tid = thread_tid_at(interval->thread, time);
-    if (!thread_process_at(interval->thread, time))
-        who.pid = who.upid = -1;
+    const struct process *process = thread_process_at(interval->thread, time);
+    who.pid = process ? process->pid : -1;
+    who.upid = process ? process->upid : -1;
     return who;
 }
 

@@ -102,9 +102,10 @@ struct states {
 
     /* What a cut's own events will not tell; see states_stored.c. */
     const struct cut *planned_cut; /* If set, intervals are kept for it, and not given. */
-    struct state_interval *first_runs, *last_states;
+    struct state_interval *first_runs, *later_runs, *last_states;
     struct stored_wake_up *kept_wake_ups, *wake_ups;
-    size_t first_run_count, last_state_count, kept_wake_up_count, wake_up_count, next_wake_up;
+    size_t first_run_count, later_run_count, last_state_count, kept_wake_up_count, wake_up_count,
+        next_wake_up;
     struct unrecorded_cpu *unrecorded_cpus; /* Those that threads were woken on, in the original. */
     size_t unrecorded_cpu_count;
     runnel_error failure;

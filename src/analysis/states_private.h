@@ -79,7 +79,12 @@ void states_load(void *context, const struct checkpoint *checkpoint, runnel_erro
 /* While a cut is planned: keeps an interval, not yet cut to the range, if the cut will need it. */
 void states_keep_for_cut(struct states *states, const struct state_interval *interval, bool is_at_edge,
                          runnel_error *err);
-void states_keep_first_run(struct states *states, const struct state_interval *run, runnel_error *err);
+void states_keep_first_run(struct states *states, const struct state_interval *run, bool is_first_state,
+                           runnel_error *err);
+
+/* In a cut: when the run began that a CPU's first switch ends at that time; TIME_NONE for any other switch.
+ */
+int64_t states_stored_run_begin(const struct states *states, const struct cpu *cpu, int64_t time);
 
 /* A cut may have no event of a CPU that its original recorded, so it keeps those that were not. */
 void states_keep_unrecorded_cpu(struct states *states, const struct host *host, uint64_t number);

@@ -10,7 +10,7 @@ struct stored_wake_up {
     struct wake_up wake_up;
 };
 
-enum { MOST_UNRECORDED_CPUS = 8192 };
+enum { MOST_STORED_CPUS = 8192 };
 
 struct unrecorded_cpu {
     const struct host *host;
@@ -23,7 +23,8 @@ void states_keep_for_cut(struct states *states, const struct state_interval *int
     const struct cut *cut = states->planned_cut;
     struct state_interval kept = *interval;
     kept.end = MIN(kept.end, states->range.end);
-    if (MAX(kept.begin, states->range.begin) >= kept.end)
+    /* Even with nothing in the range, a last state replaces the one that the cut's own events would give. */
+    if (is_at_edge ? kept.begin > states->range.end : MAX(kept.begin, states->range.begin) >= kept.end)
         return;
     if (is_at_edge) {
         ARENA_PUSH(&states->arena, states->last_states, states->last_state_count, kept, err);
@@ -34,10 +35,25 @@ void states_keep_for_cut(struct states *states, const struct state_interval *int
     }
 }
 
-void states_keep_first_run(struct states *states, const struct state_interval *run, runnel_error *err)
+int64_t states_stored_run_begin(const struct states *states, const struct cpu *cpu, int64_t time)
 {
-    if (states->now >= states->range.begin && states->now <= states->range.end)
+    for (size_t i = 0; i < states->later_run_count; i++)
+        if (states->later_runs[i].cpu == cpu && states->later_runs[i].end == time)
+            return states->later_runs[i].begin;
+    return TIME_NONE;
+}
+
+/* A cut begins its threads with their first runs. One that follows another state would hide that, so it is
+ * kept until its switch comes. */
+void states_keep_first_run(struct states *states, const struct state_interval *run, bool is_first_state,
+                           runnel_error *err)
+{
+    if (states->now < states->range.begin || states->now > states->range.end)
+        return;
+    if (is_first_state)
         ARENA_PUSH(&states->arena, states->first_runs, states->first_run_count, *run, err);
+    else if (states_stored_run_begin(states, run->cpu, run->end) == TIME_NONE)
+        ARENA_PUSH(&states->arena, states->later_runs, states->later_run_count, *run, err);
 }
 
 bool states_know_unrecorded_cpu(const struct states *states, const struct host *host, uint64_t number)
@@ -51,8 +67,7 @@ bool states_know_unrecorded_cpu(const struct states *states, const struct host *
 void states_keep_unrecorded_cpu(struct states *states, const struct host *host, uint64_t number)
 {
     const struct unrecorded_cpu cpu = { host, number };
-    if (states->unrecorded_cpu_count < MOST_UNRECORDED_CPUS &&
-        !states_know_unrecorded_cpu(states, host, number))
+    if (states->unrecorded_cpu_count < MOST_STORED_CPUS && !states_know_unrecorded_cpu(states, host, number))
         ARENA_PUSH(&states->arena, states->unrecorded_cpus, states->unrecorded_cpu_count, cpu,
                    &states->failure);
 }
@@ -191,6 +206,20 @@ static void describe_first_runs(struct section *section, void *context)
     }
 }
 
+static void describe_later_runs(struct section *section, void *context)
+{
+    struct states *states = context;
+    const bool is_saving = section_is_saving(section);
+    for (size_t i = 0; section_more(section, i < states->later_run_count); i++) {
+        struct state_interval run = is_saving ? states->later_runs[i] : (struct state_interval){ 0 };
+        section_cpu(section, &run.cpu);
+        serialize_i64(&section->serializer, &run.begin);
+        serialize_i64(&section->serializer, &run.end);
+        if (!is_saving && i < MOST_STORED_CPUS)
+            ARENA_PUSH(&states->arena, states->later_runs, states->later_run_count, run, section->err);
+    }
+}
+
 static int earlier_first(const void *a, const void *b)
 {
     return COMPARE(((const struct stored_wake_up *)a)->time, ((const struct stored_wake_up *)b)->time);
@@ -266,6 +295,7 @@ void states_save(void *context, enum save_moment moment, struct buffer *out, run
         return;
     }
     checkpoint_save(out, "first runs", states->system, describe_first_runs, states, err);
+    checkpoint_save(out, "later first runs", states->system, describe_later_runs, states, err);
     checkpoint_save(out, "unrecorded CPUs", states->system, describe_unrecorded_cpus, states, err);
     checkpoint_save(out, "wake-ups", states->system, describe_wake_ups, states, err);
     checkpoint_save(out, "last thread states", states->system, describe_last_states, states, err);
@@ -279,6 +309,7 @@ void states_load(void *context, const struct checkpoint *checkpoint, runnel_erro
     checkpoint_load(checkpoint, "thread states", system, load_current_states, states, err);
     checkpoint_load(checkpoint, "kernel calls", system, kernel_calls_describe, &states->calls, err);
     checkpoint_load(checkpoint, "first runs", system, describe_first_runs, states, err);
+    checkpoint_load(checkpoint, "later first runs", system, describe_later_runs, states, err);
     checkpoint_load(checkpoint, "unrecorded CPUs", system, describe_unrecorded_cpus, states, err);
     checkpoint_load(checkpoint, "wake-ups", system, describe_wake_ups, states, err);
 }

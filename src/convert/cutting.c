@@ -58,27 +58,68 @@ static uint64_t begin_key(const struct thread *thread, int64_t time)
     return (uint64_t)thread->utid * HASH_MULTIPLIER + (uint64_t)time;
 }
 
-/* The two events of a span may be selected apart if they pair by a key, or if execve() changed the tid. */
+static void add_id(struct id_set *set, int64_t id, struct arena *arena, runnel_error *err)
+{
+    set->is_limited = true;
+    if (!id_set_has(set, id))
+        ARENA_PUSH(arena, set->ids, set->count, id, err);
+}
+
+/* `is_saved` still tells what was saved at the cut's start. */
+static void add_heir(struct planning *planning, const struct thread *thread, runnel_error *err)
+{
+    struct cutting *cutting = planning->cutting;
+    add_id(&cutting->cut.heirs, cut_heir_id(thread), &cutting->arena, err);
+    planning->lacks_old_threads |= !thread->is_saved && thread->begin < cutting->cut.begin;
+}
+
+static void add_partner(struct cutting *cutting, uint64_t key, runnel_error *err)
+{
+    if (!map_get(&cutting->partners, &key, sizeof key))
+        add_key(cutting, &cutting->partners, key, cutting, err);
+}
+
+/* Until when a thread's events may have had other ids than now; TIME_NONE if they never did. */
+static int64_t last_change_of_ids(const struct cut *cut, const struct thread *thread)
+{
+    if (thread->host_thread)
+        return INT64_MAX;
+    return MAX(thread->tid_since, cut->pids.is_limited ? thread->process_since : TIME_NONE);
+}
+
+/* The events of a thread's span, and of those that it is inside, are selected apart if the ids changed. */
+static void note_partners_in_thread(struct planning *planning, const struct open_span *span,
+                                    const struct span_end *end, runnel_error *err)
+{
+    struct cutting *cutting = planning->cutting;
+    const struct thread *thread = span->thread;
+    const int64_t change = last_change_of_ids(&cutting->cut, thread);
+    const struct span_stack *stack = pairer_thread_stack(&planning->pairer, thread);
+    if (end->event && span->begin <= change)
+        add_partner(cutting, event_place(end->event), err);
+    /* Only the switches of the host's thread tell which events go on with the span. */
+    if (thread->host_thread)
+        add_heir(planning, thread->host_thread, err);
+    for (uint32_t i = 0; stack && i < stack->count && stack->items[i].begin <= change; i++)
+        if (!stack->items[i].is_selected && (&stack->items[i] == span || !cutting->cut.lacks_events))
+            add_partner(cutting, begin_key(thread, stack->items[i].begin), err);
+}
+
 static void note_partners(void *context, const struct open_span *span, const struct span_end *end,
                           runnel_error *err)
 {
     struct planning *planning = context;
     struct cutting *cutting = planning->cutting;
     const enum span_owner owner = span->action->family.owner;
-    const bool has_new_tid = owner == OWNED_BY_THREAD && span->thread &&
-                             span->thread->tid_since != TIME_NONE && span->thread->tid_since >= span->begin;
-    if (!cut_selects_threads(&cutting->cut) || !end->event || !(has_new_tid || span_owner_is_key(owner)))
+    if (!cut_selects_threads(&cutting->cut))
         return;
-    add_key(cutting, &cutting->partners, event_place(end->event), cutting, err);
-    if (!span->is_selected && !has_new_tid)
-        add_key(cutting, &cutting->partners, span->key, cutting, err);
-    /* The spans that it is inside give it its depth. */
-    const struct span_stack *stack =
-        has_new_tid ? pairer_thread_stack(&planning->pairer, span->thread) : NULL;
-    for (uint32_t i = 0; stack && i < stack->count; i++)
-        if (!stack->items[i].is_selected && (&stack->items[i] == span || !cutting->cut.lacks_events))
-            add_key(cutting, &cutting->partners, begin_key(span->thread, stack->items[i].begin), cutting,
-                    err);
+    if (owner == OWNED_BY_THREAD && span->thread) {
+        note_partners_in_thread(planning, span, end, err);
+    } else if (span_owner_is_key(owner) && end->event) {
+        add_partner(cutting, event_place(end->event), err);
+        if (!span->is_selected)
+            add_partner(cutting, span->key, err);
+    }
 }
 
 /* A thread that has no selected tid yet has only those spans in the cut that last until it gets one. */
@@ -88,8 +129,8 @@ static bool saves_span(void *context, const struct open_span *span)
     const struct id_set *tids = &cutting->cut.tids;
     const struct thread *thread =
         span->thread && span->thread->host_thread ? span->thread->host_thread : span->thread;
-    if (span->action->family.owner != OWNED_BY_THREAD || !thread || id_set_has(tids, thread->key.tid) ||
-        id_set_has(tids, thread->first_tid))
+    if (span->action->family.owner != OWNED_BY_THREAD || !thread || span->is_selected ||
+        id_set_has(tids, thread->key.tid) || id_set_has(tids, thread->first_tid))
         return true;
     const uint64_t begin = begin_key(span->thread, span->begin);
     return map_get(&cutting->partners, &begin, sizeof begin) != NULL;
@@ -162,7 +203,11 @@ static bool add_observers(struct planning *planning, runnel_error *err)
     const struct cut *cut = &planning->cutting->cut;
     struct pass *pass = planning->pass;
     /* The open spans of an earlier cut have no event to take their fields from later. */
-    const struct span_listener listener = { planning, note_partners, note_partners, .saves = saves_span,
+    const struct span_listener listener = { planning,
+                                            note_partners,
+                                            note_partners,
+                                            .saves = saves_span,
+                                            .discarded_by = note_partners,
                                             .wants_fields = trace_catalog(pass_trace(pass))->cut_count };
     const struct observer own =
         cut_selects_threads(cut)
@@ -208,33 +253,29 @@ static void note_later_events(struct pass *pass, const struct cut *cut, runnel_e
     cursor_close(cursor);
 }
 
-static void add_id(struct id_set *set, int64_t id, struct arena *arena, runnel_error *err)
+static void note_late_process(struct planning *planning, const struct process *process, runnel_error *err)
 {
-    set->is_limited = true;
-    if (!id_set_has(set, id))
-        ARENA_PUSH(arena, set->ids, set->count, id, err);
+    struct cutting *cutting = planning->cutting;
+    if (!process || process->is_saved || process->begin >= cutting->cut.begin)
+        return;
+    add_id(&cutting->cut.late_upids, process->upid, &cutting->arena, err);
+    planning->lacks_old_threads = true;
 }
 
-/* A thread may get a selected tid from execve(), and a selected thread may be forked into an older process.
- * `is_saved` still tells what was saved at the cut's start. */
+/* A thread may get a selected tid or pid later, and a selected thread may be forked into an older process. */
 static void note_late_threads(struct planning *planning, runnel_error *err)
 {
-    struct arena *arena = &planning->cutting->arena;
-    struct cut *cut = &planning->cutting->cut;
+    const struct cut *cut = &planning->cutting->cut;
     const struct threads *threads = &pass_system(planning->pass)->threads;
-    for (size_t i = 0; cut->tids.is_limited && i < threads->count; i++) {
+    for (size_t i = 0; cut_selects_threads(cut) && i < threads->count; i++) {
         const struct thread *thread = threads->list[i];
-        const struct process *process = thread->process;
         if (!cut_may_have_thread(cut, thread->host_thread ? thread->host_thread : thread))
             continue;
-        if (thread->tid_since != TIME_NONE && !id_set_has(&cut->tids, thread->first_tid)) {
-            add_id(&cut->heirs, cut_heir_id(thread), arena, err);
-            planning->lacks_old_threads |= !thread->is_saved && thread->begin < cut->begin;
-        }
-        if (process && !process->is_saved && process->begin < cut->begin) {
-            add_id(&cut->late_upids, process->upid, arena, err);
-            planning->lacks_old_threads = true;
-        }
+        if ((thread->tid_since != TIME_NONE && !id_set_has(&cut->tids, thread->first_tid)) ||
+            (thread->former_process && !id_set_has(&cut->pids, thread->former_process->pid)))
+            add_heir(planning, thread, err);
+        note_late_process(planning, thread->process, err);
+        note_late_process(planning, thread->former_process, err);
     }
 }
 

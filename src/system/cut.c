@@ -36,9 +36,10 @@ bool cut_has_switches_at(const struct cut *cut, const struct thread *thread, int
 
 bool cut_may_have_thread(const struct cut *cut, const struct thread *thread)
 {
-    return (id_set_has(&cut->tids, thread->key.tid) || id_set_has(&cut->tids, thread->first_tid) ||
-            (cut->heirs.count && id_set_has(&cut->heirs, cut_heir_id(thread)))) &&
-           (!thread->process || id_set_has(&cut->pids, thread->process->pid));
+    const bool has_tid = id_set_has(&cut->tids, thread->key.tid) || id_set_has(&cut->tids, thread->first_tid);
+    return (has_tid && (!thread->process || id_set_has(&cut->pids, thread->process->pid) ||
+                        (thread->former_process && id_set_has(&cut->pids, thread->former_process->pid)))) ||
+           (cut->heirs.count && id_set_has(&cut->heirs, cut_heir_id(thread)));
 }
 
 static void serialize_id_set(struct serializer *serializer, struct id_set *set, struct arena *arena,

@@ -16,7 +16,7 @@ struct id_set {
 struct cut {
     int64_t begin, end;       /* INT64_MIN and INT64_MAX leave a side open. */
     struct id_set tids, pids; /* It has every switch of these threads, and no others that can be relied on. */
-    struct id_set heirs;      /* Threads that get a selected tid from execve(), each by its cut_heir_id(). */
+    struct id_set heirs;      /* Threads that get a selected tid or pid later, each by its cut_heir_id(). */
     bool lacks_events;   /* A filter left out events of those threads, which may have been ends of spans. */
     bool lacks_switches; /* Some of those were switches. */
     bool has_losses;     /* The state tells where the original lacked events. */

@@ -2,11 +2,16 @@
 
 static const char section_title[] = "ends of processes";
 
-/* A cut lacks forks, and so counts the threads of one tid differently. The time of the fork is the same. */
+/* What tells the processes of one pid apart: the time of the fork, or if that was lost, the generation. */
+static int64_t begin_of(const struct process *process)
+{
+    return process->begin != TIME_NONE ? process->begin : TIME_NONE + process->generation;
+}
+
 static const struct process *find_process(const struct threads *threads, struct thread_key key, int64_t begin)
 {
     for (const struct thread *thread = threads_get(threads, key); thread; thread = thread->older)
-        if (thread->led_process && thread->led_process->begin == begin)
+        if (thread->led_process && begin_of(thread->led_process) == begin)
             return thread->led_process;
     return NULL;
 }
@@ -23,7 +28,7 @@ static void describe_ends(struct section *section, void *context)
         if (!section_more(section, process != NULL))
             return;
         struct thread_key key = process ? process->leader->key : (struct thread_key){ 0 };
-        int64_t begin = process ? process->begin : 0, end = process ? ends->times[i] : 0;
+        int64_t begin = process ? begin_of(process) : 0, end = process ? ends->times[i] : 0;
         section_host(section, &key.host);
         serialize_u64(&section->serializer, &key.scope);
         serialize_i64(&section->serializer, &key.tid);

@@ -415,6 +415,7 @@ static void follow_wake_up(const struct event_context *context, struct event_thr
     if (subject && !subject->name && !subject->woken_name &&
         read_name(context, &context->fields->subject_name, &text, &size))
         subject->woken_name = name_pool_add_padded(context->system->names, text, size, context->err);
+    result->entering_name = !subject ? NULL : subject->name ? subject->name : subject->woken_name;
 }
 
 struct thread *follow_sched_event(const struct event_context *context, struct thread *running,

@@ -34,7 +34,7 @@ struct event_thread {
     /* The rest is set only for an event of a scheduler. */
     bool is_first_switch;      /* Of its CPU, in this boot. */
     struct thread *subject;    /* May be NULL. */
-    const char *entering_name; /* At a switch: what `subject` was called then; may be NULL. */
+    const char *entering_name; /* At a switch or a wake-up: what `subject` was called then, or NULL. */
     struct thread *leaving;    /* At a switch; may be NULL. */
     int64_t ran_since;         /* When `leaving` took the CPU; TIME_NONE if switches may be missing since. */
 };

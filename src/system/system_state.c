@@ -18,6 +18,8 @@ void system_choose_saved(struct system *system, const struct cut *cut)
         thread->is_saved = saves_all || (is_late && !led) || cut_may_have_thread(cut, of_host);
         if (thread->is_saved && thread->process)
             thread->process->is_saved = true;
+        if (thread->is_saved && thread->former_process)
+            thread->former_process->is_saved = true;
         if (is_late && led)
             led->is_saved = true;
     }
@@ -79,6 +81,26 @@ static void describe_links(struct section *section)
             thread->led_process = thread->process;
         section_thread(section, &thread->host_thread);
         section_thread(section, &thread->local_thread);
+    }
+}
+
+/* A local id of a leader goes to the thread that replaced it in execve(). The links tell the process of such
+ * a leader only if it was known to be in that. */
+static void describe_replaced_leaders(struct section *section, void *unused)
+{
+    const struct threads *threads = &section->system->threads;
+    (void)unused;
+    for (size_t i = 0;; i++) {
+        struct thread *thread = section_is_saving(section) && i < threads->count ? threads->list[i] : NULL;
+        const struct process *led = thread ? thread->led_process : NULL;
+        if (thread && !(thread->is_saved && led && led->is_saved && led->leader != thread))
+            continue;
+        section_thread(section, &thread);
+        if (!thread)
+            return;
+        struct process *process = thread->led_process;
+        section_process(section, &process);
+        thread->led_process = process ? process : thread->led_process;
     }
 }
 
@@ -239,7 +261,8 @@ static void describe_stream_ends(struct section *section, void *unused)
 
 bool system_save(struct system *system, int64_t time, struct buffer *out, runnel_error *err)
 {
-    return checkpoint_save(out, "threads", system, describe_system, &time, err);
+    return checkpoint_save(out, "threads", system, describe_system, &time, err) &&
+           checkpoint_save(out, "replaced leaders", system, describe_replaced_leaders, NULL, err);
 }
 
 bool system_save_times(struct system *system, struct buffer *out, runnel_error *err)
@@ -252,6 +275,7 @@ bool system_load(struct system *system, const struct checkpoint *checkpoint, run
 {
     int64_t time = checkpoint->time;
     checkpoint_load(checkpoint, "threads", system, describe_system, &time, err);
+    checkpoint_load(checkpoint, "replaced leaders", system, describe_replaced_leaders, NULL, err);
     checkpoint_load(checkpoint, "ends of streams", system, describe_stream_ends, NULL, err);
     if (system->first_stream)
         system->all_losses = stream_state_update_subtree(system->first_stream);

@@ -80,8 +80,13 @@ static void save_thread(struct section *section, const struct thread *thread)
         save_change(section, change);
     if (!is_related(thread) || !thread->process)
         return;
-    change.pid = thread->process->pid;
     change.kind = THREAD_JOINS_PROCESS;
+    if (thread->former_process) {
+        change.pid = thread->former_process->pid;
+        change.time = thread->former_process_since;
+        save_change(section, change);
+    }
+    change.pid = thread->process->pid;
     change.time = thread->process_since;
     save_change(section, change);
     change.kind = THREAD_BECOMES_LEADER;

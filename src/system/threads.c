@@ -157,6 +157,16 @@ struct thread *threads_search_living(struct threads *threads, struct thread_key 
     return threads->recent[((uint64_t)key.tid + key.scope) % RECENT_THREADS] = thread;
 }
 
+static void join_process(struct thread *thread, struct process *process, int64_t time)
+{
+    if (thread->process == process)
+        return;
+    thread->former_process = thread->process;
+    thread->former_process_since = thread->process_since;
+    thread->process = process;
+    thread->process_since = time;
+}
+
 bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t tid, int64_t time,
                          runnel_error *err)
 {
@@ -181,8 +191,8 @@ bool threads_make_leader(struct threads *threads, struct thread *thread, int64_t
     thread->local_tid = -1;
     thread->older = leader;
     thread->generation = leader->generation + 1;
-    thread->process_since = thread->process == process ? thread->process_since : time;
-    thread->process = thread->led_process = process;
+    join_process(thread, process, time);
+    thread->led_process = process;
     process->leader = thread;
     return put(threads, thread, err);
 }
@@ -210,8 +220,7 @@ bool threads_set_pid(struct threads *threads, struct thread *thread, int64_t pid
     struct process *process = leader ? threads_led_process(threads, leader, err) : NULL;
     if (!process || !threads_note_renaming(threads, process, time, err))
         return false;
-    thread->process = process;
-    thread->process_since = time;
+    join_process(thread, process, time);
     process->name = process->name ? process->name : thread->name;
     return true;
 }

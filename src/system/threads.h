@@ -70,6 +70,9 @@ struct thread {
     /* These are TIME_NONE if it has not happened, or did before the checkpoint that the reading began at. */
     int64_t first_seen, process_since;
     int64_t tid_since; /* When execve() changed its tid. */
+    /* If an exit and a fork were lost, two threads are taken for one, which seems to change its process. */
+    struct process *former_process;
+    int64_t former_process_since;
 };
 
 enum { RECENT_THREADS = 1 << 14 };
@@ -140,7 +143,9 @@ static ALWAYS_INLINE int64_t thread_tid_at(const struct thread *thread, int64_t 
 /* NULL if it was not known by then. */
 static ALWAYS_INLINE struct process *thread_process_at(const struct thread *thread, int64_t time)
 {
-    return time < thread->process_since ? NULL : thread->process;
+    if (time >= thread->process_since)
+        return thread->process;
+    return time >= thread->former_process_since ? thread->former_process : NULL;
 }
 
 /* Gives a thread the tid of its process's leader, as execve() does, and ends that leader. */

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from itertools import product
 
 from bt2_answers import seconds
 from handmade import runnel
@@ -11,6 +12,9 @@ from made_kernel import Layout
 from sealed import KEY
 
 SEEDS = range(int(os.environ.get("RUNNEL_SEEDS", "1")))
+LOST_PACKETS, DISCARDED_EVENTS = range(2)
+WITH_PROGRAMS = {"programs": ("vtid", "pid_ns")}
+WITH_CONTEXTS = {"contexts": EVERY_CONTEXT, "channels": 2}
 TABLES = (
     "events",
     "threads",
@@ -153,19 +157,6 @@ class Cuts(CutCase):
             self.assertEqual((got["threads"], got["unknown"]), (wanted["threads"], sum(lacking)))
             self.assertLessEqual(got["unknown"], most_unknown)
 
-    def test_a_cut_has_its_losses_where_the_original_does(self):
-        queries = ["* FROM cpu_time", "time, tid FROM events", "time, duration, name, tid FROM spans"]
-        for harm in harms(0):
-            recording = Recording(simulate(0), programs=("vtid", "pid_ns"), harm=harm)
-            trace, chosen = self.write(recording), selections(recording)
-            for options in (chosen["time"], chosen["thread"], chosen["threads and time"], chosen["limit"]):
-                cut = self.cut(trace, *options)
-                for query in queries:
-                    got, wanted = (
-                        sorted(self.rows(t, f"SELECT {query}", *options), key=str) for t in (cut, trace)
-                    )
-                    self.assert_same_list(got, wanted)
-
     def test_cuts_of_cuts_and_copies(self):
         recording = Recording(simulate(0), programs=("vtid", "pid_ns"))
         trace, chosen = self.write(recording), selections(recording)
@@ -190,6 +181,40 @@ class Cuts(CutCase):
         for options, has_fields in (([], True), (["--event", "sched_*"], False)):
             state = next(self.cut(trace, *begin, *options).rglob(".runnel-cut")).read_bytes()
             self.assertEqual(b'"fd"' in state, has_fields)
+
+
+class LossyCuts(CutCase):
+    def check(self, layout, seeds=SEEDS, names=None, kinds=(LOST_PACKETS, DISCARDED_EVENTS)):
+        for seed, kind in product(seeds, kinds):
+            recording = Recording(simulate(seed), harm=harms(seed)[kind], **layout)
+            trace, chosen = self.write(recording), selections(recording)
+            for name in names or chosen:
+                options = chosen[name]
+                with self.subTest(name, seed=seed, kind=kind, options=options):
+                    cut = self.cut(trace, *options)
+                    self.assert_same_answers(self.answers(cut, *options), self.answers(trace, *options))
+
+    def test_programs_beside_their_kernel(self):
+        self.check(WITH_PROGRAMS)
+
+    def test_a_thread_has_a_state_before_its_cpus_first_switch(self):
+        self.check(WITH_PROGRAMS, [1], ["until"], [LOST_PACKETS])
+
+    def test_a_function_begins_before_its_thread_of_the_host_is_known(self):
+        self.check(WITH_PROGRAMS, [1], ["tid before exec"], [LOST_PACKETS])
+        self.check(WITH_PROGRAMS, [3], ["hog"], [LOST_PACKETS])
+
+    def test_a_local_id_is_of_a_leader_that_was_replaced_before_the_cut(self):
+        self.check(WITH_PROGRAMS, [2], ["time"], [LOST_PACKETS])
+
+    def test_a_state_is_unknown_from_before_the_cut_to_its_end(self):
+        self.check({}, [3], ["limit"], [LOST_PACKETS])
+
+    def test_a_thread_is_renamed_soon_after_its_first_wake_ups(self):
+        self.check(WITH_CONTEXTS, [3], ["tid before exec"], [LOST_PACKETS])
+
+    def test_a_last_switch_and_the_fork_of_a_process_are_lost(self):
+        self.check(WITH_CONTEXTS, [4], ["until", "thread"], [LOST_PACKETS])
 
 
 class Sealed(CutCase):
