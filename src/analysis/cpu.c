@@ -41,9 +41,8 @@ static void note_process_names(void *context, runnel_error *err)
 
 /* Returns whether the share is now part of another. */
 static bool join_process(const struct cpu_usage *usage, struct array *by_process, struct cpu_share *share,
-                         runnel_error *err)
+                         const struct process *process, runnel_error *err)
 {
-    const struct process *process = share->thread->process;
     struct cpu_share **first = ARRAY_AT(by_process, struct cpu_share *, process->index);
     if (!first)
         return fail_memory(err);
@@ -105,7 +104,7 @@ static void list_shares(struct cpu_usage *usage, runnel_error *err)
             share->who.upid = process->upid;
         }
         share->who.cpu = -1;
-        if (!usage->is_by_process || !process || !join_process(usage, &by_process, share, err))
+        if (!usage->is_by_process || !process || !join_process(usage, &by_process, share, process, err))
             usage->shares[usage->count++] = share;
     }
     array_free(&by_process);

@@ -266,11 +266,15 @@ static struct thread *find_executing(const struct event_context *context, struct
     bool has_new_tid = tid > 0 && old_tid > 0 && old_tid != tid;
     const struct thread *old =
         has_new_tid ? threads_get(threads, (struct thread_key){ context->fields->host, 0, old_tid }) : NULL;
-    /* A switch may have shown the new tid already, which leaves the old one with a hidden thread. */
-    if (!old || (old->has_ended && old->is_hidden))
+    if (!old)
         return host_thread(context, tid);
-    struct thread *thread = running && running->key.tid == old_tid ? running : host_thread(context, old_tid);
-    if (!thread || !threads_make_leader(threads, thread, tid, context->event->time, context->err))
+    /* A switch or a cut may have told the new tid already, which leaves the old one with a hidden thread. */
+    const bool is_leader = old->has_ended && old->is_hidden;
+    struct thread *thread = is_leader                                ? host_thread(context, tid)
+                            : running && running->key.tid == old_tid ? running
+                                                                     : host_thread(context, old_tid);
+    if (!thread ||
+        !(is_leader || threads_make_leader(threads, thread, tid, context->event->time, context->err)))
         return NULL;
     /* A switch that had the new tid was taken for another thread's. */
     if (context->cpu->running && context->cpu->running->key.tid == tid)

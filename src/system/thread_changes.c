@@ -12,7 +12,7 @@ enum change_kind { THREAD_APPEARS, THREAD_JOINS_PROCESS, THREAD_BECOMES_LEADER, 
 struct thread_change {
     int64_t time;
     uint32_t kind;
-    struct thread_key key; /* With the generation: the first that the thread had, or the process's leader. */
+    struct thread_key key; /* With the generation: the thread's at that time, or the process's leader's. */
     uint32_t generation;
     int64_t begin;
     bool is_hidden;
@@ -64,6 +64,18 @@ static const struct thread *find_predecessor(const struct threads *threads, cons
     return older;
 }
 
+static void save_joining(struct section *section, const struct thread *thread, const struct process *process,
+                         int64_t time)
+{
+    struct thread_change change = { time, THREAD_JOINS_PROCESS, thread->key, thread->generation,
+                                    .pid = process->pid };
+    if (time <= thread->tid_since) {
+        change.key.tid = thread->first_tid;
+        change.generation = thread->first_generation;
+    }
+    save_change(section, change);
+}
+
 static void save_thread(struct section *section, const struct thread *thread)
 {
     struct thread_change change = { thread->begin != TIME_NONE ? thread->begin : thread->first_seen,
@@ -80,15 +92,10 @@ static void save_thread(struct section *section, const struct thread *thread)
         save_change(section, change);
     if (!is_related(thread) || !thread->process)
         return;
-    change.kind = THREAD_JOINS_PROCESS;
-    if (thread->former_process) {
-        change.pid = thread->former_process->pid;
-        change.time = thread->former_process_since;
-        save_change(section, change);
-    }
-    change.pid = thread->process->pid;
-    change.time = thread->process_since;
-    save_change(section, change);
+    if (thread->former_process)
+        save_joining(section, thread, thread->former_process, thread->former_process_since);
+    save_joining(section, thread, thread->process, thread->process_since);
+    change.pid = thread->key.tid;
     change.kind = THREAD_BECOMES_LEADER;
     change.time = thread->tid_since;
     save_change(section, change);

@@ -216,6 +216,15 @@ class LossyCuts(CutCase):
     def test_a_last_switch_and_the_fork_of_a_process_are_lost(self):
         self.check(WITH_CONTEXTS, [4], ["until", "thread"], [LOST_PACKETS])
 
+    def test_a_thread_seems_to_change_its_process_after_the_cut(self):
+        self.check(WITH_CONTEXTS, [7], ["until"], [LOST_PACKETS])
+
+    def test_a_thread_seems_to_change_its_process_after_its_exec(self):
+        self.check(WITH_CONTEXTS, [9], ["tid before exec", "tid after exec"], [LOST_PACKETS])
+
+    def test_the_exit_of_a_leader_that_exec_replaces_is_lost(self):
+        self.check(WITH_CONTEXTS, [10], ["tid after exec"], [LOST_PACKETS])
+
 
 class Sealed(CutCase):
     def setUp(self):
