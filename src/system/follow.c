@@ -158,8 +158,12 @@ static ALWAYS_INLINE struct thread *by_local_ids(const struct event_context *con
         : ids.tid || !key.host->is_linux
             ? threads_living(&context->system->threads, key, context->event->time, context->err)
             : host_thread(context, 0);
-    if (thread)
-        learn_pid(context, thread, ids.pid);
+    if (!thread)
+        return NULL;
+    /* The namespace finds the process's address map where no event is at hand. */
+    if (UNLIKELY(!thread->process) && ids.pid_namespace > 0 && !key.host->has_host_ids)
+        thread->pid_namespace = (uint64_t)ids.pid_namespace;
+    learn_pid(context, thread, ids.pid);
     return thread;
 }
 

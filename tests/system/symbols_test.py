@@ -9,7 +9,7 @@ from bt2_answers import Questions
 from handmade import TraceCase, runnel
 from made_kernel import Layout
 from made_perf import KERNEL, USER
-from made_programs import Program, Samples, UserTrace, folded
+from made_programs import ENTRY, Program, Samples, UserTrace, folded
 
 BASE = 0x550000000000
 TEXT = 0xFFFFFFFF81000000
@@ -98,6 +98,16 @@ class Spans(Symbols):
         for begin in "+20ns", "+120ns":
             cut = self.cut(top, "--begin", begin)
             self.assertEqual(self.rows(cut, "SELECT name FROM open_spans"), [("outer",), ("second",)])
+
+    def test_a_cut_names_the_open_calls_of_each_container(self):
+        made = UserTrace()
+        made.load(self.one, BASE, pid_ns=1)
+        made.load(self.two, BASE, pid_ns=2)
+        made.add(ENTRY, {"addr": BASE + self.two.at["second"]}, pid_ns=2)
+        made.call(BASE + self.one.at["outer"], pid_ns=1)
+        cut = self.cut(made.write(self), "--begin", "+35ns")
+        query = "SELECT name FROM open_spans ORDER BY time"
+        self.assertEqual(self.rows(cut, query, "--debug-info"), [("second",), ("outer",)])
 
     def test_each_failure_has_its_warning(self):
         made = UserTrace()
