@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,19 @@ static uint64_t pid_namespace(void)
     return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
+/* All the tracers of a process get the same number, and get another after execve(), for which the kernel
+ * draws new random bytes. The C library guards the stack with half of those and pointers with the other half,
+ * so the number mixes the two and tells nothing of either. 0 if it is not known. */
+static uint32_t exec_id(void)
+{
+    uint32_t words[4] = { 0 };
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
+    const void *random = (const void *)getauxval(AT_RANDOM);
+    if (random)
+        memcpy(words, random, sizeof words);
+    return words[0] ^ words[1] ^ words[2] ^ words[3];
+}
+
 static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct values *values)
 {
     const int64_t second = (int64_t)SECOND, seconds = epoch / second - (epoch % second < 0);
@@ -44,6 +58,7 @@ static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct 
     snprintf(values->of[BLANK_OFFSET_NANOSECONDS], VALUE_BYTES, "%" PRId64, epoch - seconds * second);
     copy_plain_name(values->of[BLANK_HOSTNAME], VALUE_BYTES, host);
     snprintf(values->of[BLANK_PID_NAMESPACE], VALUE_BYTES, "%" PRIu64, pid_namespace());
+    snprintf(values->of[BLANK_EXEC_ID], VALUE_BYTES, "%" PRIu32, exec_id());
 }
 
 /* Returns the size. With no `out`, only measures. */

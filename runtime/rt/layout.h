@@ -21,8 +21,15 @@ enum { UUID_CHARACTERS = 36, THREAD_NAME_BYTES = 16 };
 /* A generated tracer: its version, and the bytes that stand for what only the running program knows in its
  * metadata. */
 enum { UNSWITCHED_TRACER_VERSION = 1, TRACER_VERSION = 2, MACRO_TRACER_VERSION = 0 };
-enum { BLANK_UUID = 1, BLANK_OFFSET_SECONDS, BLANK_OFFSET_NANOSECONDS, BLANK_HOSTNAME, BLANK_PID_NAMESPACE };
-enum { LAST_BLANK = BLANK_PID_NAMESPACE };
+enum {
+    BLANK_UUID = 1,
+    BLANK_OFFSET_SECONDS,
+    BLANK_OFFSET_NANOSECONDS,
+    BLANK_HOSTNAME,
+    BLANK_PID_NAMESPACE,
+    BLANK_EXEC_ID
+};
+enum { LAST_BLANK = BLANK_EXEC_ID };
 
 /* The ring file of one tracer in one process is a ring_header, the metadata's text, and lanes. Each lane
  * starts at a multiple of LANE_ALIGNMENT, and is a `struct lane` followed by `ring_bytes` of segments. The

@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-_Static_assert(BLANK_UUID == 1 && BLANK_PID_NAMESPACE == 5, "the preamble spells the blanks as numbers");
+_Static_assert(BLANK_UUID == 1 && BLANK_EXEC_ID == 6, "the preamble spells the blanks as numbers");
 
 const char *const tsdl_preamble[] = {
     TSDL_PACKETS("\1", "\2", "\3"),
-    "env { hostname = \"\4\"; domain = \"user\"; tracer_name = \"runnel-rt\"; pid_ns = \5; };\n"
+    "env { hostname = \"\4\"; domain = \"user\"; tracer_name = \"runnel-rt\"; pid_ns = \5; exec_id = \6; };\n"
     "typealias integer { size = 8; align = 8; } := u8;\n"
     "typealias integer { size = 8; align = 8; signed = true; } := s8;\n"
     "typealias integer { size = 16; align = 8; signed = true; } := s16;\n"

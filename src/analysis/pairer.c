@@ -31,7 +31,7 @@ bool span_is_exit(const struct open_span *span)
 
 struct finishing {
     struct pairer *pairer;
-    uint64_t doubted_count;
+    int64_t until; /* TIME_NONE at the end of the reading. */
     runnel_error *err;
 };
 
@@ -56,13 +56,16 @@ static int64_t find_exit_call(const struct pairer *pairer, const struct thread *
     return top && span_is_exit(top) ? top->begin : INT64_MAX;
 }
 
-/* Until when the span can have been open: the end of its host's trace or of the range, or its thread's exit.
- */
-static int64_t find_edge(const struct pairer *pairer, const struct open_span *span, runnel_error *err)
+/* Until when the span can have been open: the end of its program, of its host's trace or of the range, or its
+ * thread's exit. */
+static int64_t find_edge(const struct finishing *finishing, const struct open_span *span)
 {
+    const struct pairer *pairer = finishing->pairer;
     const struct host *host = span->cpu->host;
-    const struct boot_times *times = system_boot(pairer->system, host, span->boot, err);
-    int64_t edge = times ? pass_clip(pairer->pass, host, times->all).end : span->begin;
+    const struct boot_times *times = system_boot(pairer->system, host, span->boot, finishing->err);
+    int64_t edge = finishing->until;
+    if (edge == TIME_NONE || span->boot != span->stream->boot)
+        edge = times ? pass_clip(pairer->pass, host, times->all).end : span->begin;
     const struct thread *thread =
         span->thread && span->thread->host_thread ? span->thread->host_thread : span->thread;
     if (span->action->family.owner == OWNED_BY_THREAD && thread && thread->end != TIME_NONE)
@@ -91,9 +94,10 @@ static bool tasks_may_lack_end(const struct pairer *pairer, const struct open_sp
 }
 
 /* Until when a span is known to have been open; TIME_NONE if it may have ended at any time. */
-static int64_t find_open_end(const struct pairer *pairer, const struct open_span *span, runnel_error *err)
+static int64_t find_open_end(const struct finishing *finishing, const struct open_span *span)
 {
-    int64_t until = find_edge(pairer, span, err);
+    const struct pairer *pairer = finishing->pairer;
+    int64_t until = find_edge(finishing, span);
     const struct loss_window *losses = losses_for(pairer, span, until);
     bool is_known = span->begin >= losses->lost_until && span->begin < losses->doubt_from &&
                     !cut_may_lack_end(span) && !tasks_may_lack_end(pairer, span);
@@ -108,10 +112,10 @@ static bool is_still_exiting(const struct open_span *span)
 }
 
 /* `open_child` is when the next span of its stack began, if that is open too; else INT64_MAX. */
-static void report_open(struct finishing *finishing, const struct open_span *span, int64_t open_child)
+static void report_open(const struct finishing *finishing, const struct open_span *span, int64_t open_child)
 {
     struct pairer *pairer = finishing->pairer;
-    const int64_t until = find_open_end(pairer, span, finishing->err);
+    const int64_t until = find_open_end(finishing, span);
     bool is_known = until != TIME_NONE;
     pairer->unmatched_begins += span->is_selected && !span->is_early && !span_is_exit(span);
     if (!span->is_selected || !pairer->listener.open || failed(finishing->err) ||
@@ -122,33 +126,49 @@ static void report_open(struct finishing *finishing, const struct open_span *spa
     const struct span_end end = { NULL, until, own_time - MIN(span->child_time, own_time),
                                   span->action->family.owner == OWNED_BY_THREAD ||
                                       span->action->family.owner == OWNED_BY_CPU };
-    finishing->doubted_count += !is_known;
+    pairer->doubted_count += !is_known;
     pairer->listener.open(pairer->listener.context, span, &end, finishing->err);
 }
 
 static void report_last_change(const struct finishing *finishing, struct span_stack *stack)
 {
     const struct pairer *pairer = finishing->pairer;
-    struct stack_change change = { find_open_end(pairer, &stack->items[stack->count - 1], finishing->err),
-                                   stack->count, NULL };
+    struct stack_change change = { find_open_end(finishing, &stack->items[stack->count - 1]), stack->count,
+                                   NULL };
     while (change.first_certain &&
-           find_open_end(pairer, &stack->items[change.first_certain - 1], finishing->err) != TIME_NONE)
+           find_open_end(finishing, &stack->items[change.first_certain - 1]) != TIME_NONE)
         change.first_certain--;
     pairer->listener.changing(pairer->listener.context, stack, &change, finishing->err);
 }
 
-static void report_stack(void *context, struct span_stack *stack)
+static void report_lowest(const struct finishing *finishing, struct span_stack *stack, uint32_t count)
 {
-    struct finishing *finishing = context;
-    if (stack->count && finishing->pairer->listener.changing)
+    if (count && finishing->pairer->listener.changing)
         report_last_change(finishing, stack);
-    for (uint32_t i = 0; i < stack->count; i++)
+    for (uint32_t i = 0; i < count; i++)
         report_open(finishing, &stack->items[i],
                     i + 1 < stack->count ? stack->items[i + 1].begin : INT64_MAX);
 }
 
-static void tell_doubts(const struct pairer *pairer, uint64_t doubted_count)
+static void report_stack(void *finishing, struct span_stack *stack)
 {
+    report_lowest(finishing, stack, stack->count);
+}
+
+void pairer_end_as_open(struct pairer *pairer, struct span_stack *stack, uint32_t count, int64_t until,
+                        runnel_error *err)
+{
+    if (until >= pass_range(pairer->pass, stack->items->cpu->host).begin)
+        report_lowest(&(struct finishing){ pairer, until, err }, stack, count);
+    for (uint32_t i = 0; i < count; i++)
+        free(stack->items[i].fields);
+    pairer->open_count -= count;
+    span_stack_remove(stack, 0, count);
+}
+
+static void tell_doubts(const struct pairer *pairer)
+{
+    const uint64_t doubted_count = pairer->doubted_count;
     struct pass *pass = pairer->pass;
     if (pass_query(pass)->symbols)
         symbols_tell_gaps(pass_query(pass)->symbols, pass_trace(pass));
@@ -176,11 +196,12 @@ static void tell_doubts(const struct pairer *pairer, uint64_t doubted_count)
 static void finish(void *context, runnel_error *err)
 {
     struct pairer *pairer = context;
-    struct finishing finishing = { pairer, 0, err };
+    struct finishing finishing = { pairer, TIME_NONE, err };
+    pairer_take_stored_execs(pairer, pass_end(pairer->pass), err);
     pairer_each_stack(pairer, report_stack, &finishing);
     for (const struct keyed_span *keyed = pairer->keyed.oldest; keyed; keyed = keyed->newer)
         report_open(&finishing, &keyed->span, INT64_MAX);
-    tell_doubts(pairer, finishing.doubted_count);
+    tell_doubts(pairer);
     if (pairer->listener.finish && !failed(err))
         pairer->listener.finish(pairer->listener.context, err);
 }
@@ -210,12 +231,16 @@ static void save(void *context, enum save_moment moment, struct buffer *out, run
     if (moment == SAVE_STATE) {
         checkpoint_save(out, "span names", pairer->system, span_names_describe, names, err);
         checkpoint_save(out, "open spans", pairer->system, pairer_describe, pairer, err);
+        checkpoint_save(out, "programs", pairer->system, execs_describe_programs, &pairer->actions.execs,
+                        err);
         const struct span_rule *rule = pass_query(pairer->pass)->rules.span_rules;
         if (rule)
             checkpoint_save(out, "own rules", pairer->system, describe_own_rules, (void *)&rule, err);
     } else if (query_selects_threads(pass_query(pairer->pass)) || names->final_names.count) {
         checkpoint_save(out, "final span names", pairer->system, span_names_describe_final, names, err);
     }
+    if (moment == SAVE_SUMMARY && query_selects_threads(pass_query(pairer->pass)))
+        checkpoint_save(out, "execs", pairer->system, execs_describe_found, &pairer->actions.execs, err);
 }
 
 static void load(void *context, const struct checkpoint *checkpoint, runnel_error *err)
@@ -226,6 +251,9 @@ static void load(void *context, const struct checkpoint *checkpoint, runnel_erro
     checkpoint_load(checkpoint, "span names", pairer->system, span_names_describe, &pairer->actions.names,
                     err);
     checkpoint_load(checkpoint, "open spans", pairer->system, pairer_describe, pairer, err);
+    checkpoint_load(checkpoint, "programs", pairer->system, execs_describe_programs, &pairer->actions.execs,
+                    err);
+    checkpoint_load(checkpoint, "execs", pairer->system, execs_describe_found, &pairer->actions.execs, err);
     const struct span_rule *new_rule = pass_query(pairer->pass)->rules.span_rules;
     if (new_rule)
         checkpoint_load(checkpoint, "own rules", pairer->system, describe_own_rules, (void *)&new_rule, err);

@@ -77,7 +77,7 @@ struct pairer {
     struct buffer text;
     bool pairs_early; /* Events before the range too. */
     bool has_guessed_threads;
-    uint64_t threadless_count, overflow_count;
+    uint64_t threadless_count, overflow_count, doubted_count;
     runnel_error failure; /* Of a call that has no error to set. */
 };
 

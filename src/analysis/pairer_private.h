@@ -30,6 +30,16 @@ bool span_is_exit(const struct open_span *span);
 void pairer_each_stack(const struct pairer *pairer, void (*visit)(void *context, struct span_stack *stack),
                        void *context);
 
+/* Reports the lowest `count` spans of a stack as open until that time, and removes them. */
+void pairer_end_as_open(struct pairer *pairer, struct span_stack *stack, uint32_t count, int64_t until,
+                        runnel_error *err);
+
+/* From pairer_execs.c: these end the spans of programs that have been replaced, as an event shows or as a cut
+ * has kept. */
+void pairer_follow_program(struct pairer *pairer, enum exec_sign sign, int64_t time,
+                           const struct event_thread *own, runnel_error *err);
+void pairer_take_stored_execs(struct pairer *pairer, int64_t until, runnel_error *err);
+
 /* From pairer_state.c: saves or loads the open spans. */
 void pairer_describe(struct section *section, void *context);
 

@@ -476,6 +476,16 @@ static ALWAYS_INLINE bool is_paired_early(struct pairing *pairing)
     return pairing->pairer->pairs_early && pairing->event->time < pairing->range_begin;
 }
 
+static ALWAYS_INLINE void follow_program(struct pairing *pairing, enum exec_sign sign)
+{
+    const struct execs *execs = &pairing->pairer->actions.execs;
+    const struct event_thread *own = pairing->own;
+    const bool is_known =
+        sign == SIGN_EXEC_ID && own->stream->model == execs->last_model && !execs->stored_count;
+    if (!is_known && event_has_time(pairing->event) && (own->is_in_range || is_paired_early(pairing)))
+        pairer_follow_program(pairing->pairer, sign, pairing->event->time, own, pairing->err);
+}
+
 static ALWAYS_INLINE void take_event(struct pairing *pairing)
 {
     struct pairer *pairer = pairing->pairer;
@@ -486,6 +496,8 @@ static ALWAYS_INLINE void take_event(struct pairing *pairing)
         return;
     if (UNLIKELY(actions->name_rule || actions->tells_loads))
         learn_names(pairing, actions);
+    if (UNLIKELY(actions->may_show_exec))
+        follow_program(pairing, actions->exec_sign);
     if (UNLIKELY(!event_has_time(event))) {
         if (is_in_range && pairing->own->is_selected && (actions->first || pairer->listener.needs_times))
             pass_count_untimed(pairer->pass);

@@ -14,14 +14,24 @@ void span_actions_init(struct span_actions *actions, struct pass *pass)
 void span_actions_free(struct span_actions *actions)
 {
     span_names_free(&actions->names);
+    execs_free(&actions->execs);
     plan_cache_free(&actions->classes);
     arena_free(&actions->arena);
+}
+
+/* An exec id is read only at begins and ends, so that no other events need to be. */
+static enum exec_sign find_exec_sign(struct span_actions *actions, const struct event_class *cls,
+                                     runnel_error *err)
+{
+    const enum exec_sign sign = exec_sign_of(&actions->names.system->conventions, cls, err);
+    return sign != SIGN_EXEC_ID || span_roles_of(actions->matcher, cls, err) ? sign : SIGN_NONE;
 }
 
 bool span_actions_want(struct span_actions *actions, const struct event_class *cls, runnel_error *err)
 {
     return span_roles_of(actions->matcher, cls, err) || span_name_rule_of(cls) ||
-           (actions->observes_loads && class_tells_loads(cls));
+           (actions->observes_loads && class_tells_loads(cls)) ||
+           find_exec_sign(actions, cls, err) != SIGN_NONE;
 }
 
 static const struct filter *bind_condition(struct arena *arena, const char *text, const struct plan *plan,
@@ -82,6 +92,8 @@ const struct class_actions *span_actions_bind(struct span_actions *actions, cons
     }
     own->name_rule = span_name_rule_of(plan->cls);
     own->tells_loads = actions->observes_loads && class_tells_loads(plan->cls);
+    own->exec_sign = find_exec_sign(actions, plan->cls, err);
+    own->may_show_exec = own->exec_sign != SIGN_NONE || actions->execs.stored_count;
     own->is_bound = !failed(err);
     return own->is_bound ? own : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_SPAN_ACTIONS_H
 #define ANALYSIS_SPAN_ACTIONS_H
 
+#include "analysis/execs.h"
 #include "analysis/span_names.h"
 #include "ctf/decode/plan_cache.h"
 #include "trace/filter/filter.h"
@@ -26,10 +27,13 @@ struct class_actions {
     const struct span_action *first;
     const struct span_name_rule *name_rule; /* If its events name later spans. */
     bool tells_loads;                       /* Its events tell where a program's code is. */
+    enum exec_sign exec_sign;
+    bool may_show_exec;
 };
 
 struct span_actions {
     struct span_names names;
+    struct execs execs;
 
     /* Private. */
     struct span_matcher *matcher;

@@ -10,6 +10,7 @@
 #define SECONDS_STAND_IN "7315926048"
 #define NANOSECONDS_STAND_IN "862041739"
 #define PID_NAMESPACE_STAND_IN 5948260317
+#define EXEC_ID_STAND_IN 6073918254
 #define QUOTE(number) #number
 #define TEXT_OF(number) QUOTE(number)
 #define HOSTNAME_STAND_IN "host_of_the_running_program_7315"
@@ -20,6 +21,7 @@ static const char *const stand_ins[] = {
     [BLANK_OFFSET_NANOSECONDS] = NANOSECONDS_STAND_IN,
     [BLANK_HOSTNAME] = HOSTNAME_STAND_IN,
     [BLANK_PID_NAMESPACE] = TEXT_OF(PID_NAMESPACE_STAND_IN),
+    [BLANK_EXEC_ID] = TEXT_OF(EXEC_ID_STAND_IN),
 };
 
 static const char skeleton[] = TSDL_PACKETS(UUID_STAND_IN, SECONDS_STAND_IN, NANOSECONDS_STAND_IN);
@@ -109,6 +111,7 @@ static void add_environment(struct model *model, const struct model *given, runn
         { .name = "domain", .text = "user" },
         { .name = "tracer_name", .text = "runnel-rt" },
         { .name = "pid_ns", .number = { .low = PID_NAMESPACE_STAND_IN } },
+        { .name = "exec_id", .number = { .low = EXEC_ID_STAND_IN } },
     };
     for (size_t i = 0; i < given->env_count + COUNT_OF(own) && !failed(err); i++)
         model_add_env(model, i < given->env_count ? &given->env[i] : &own[i - given->env_count], err);

@@ -211,6 +211,14 @@ class Libraries(MacrosTest):
         self.assertEqual(counts, {"main": 1, "outer": 1, "work": 2, "inner": 2})
         self.assertEqual((report["unmatched_begins"], report["unmatched_ends"]), (0, 0))
 
+    def test_a_new_program_is_not_inside_the_spans_of_the_old(self):
+        runnel, program = Path(PLAIN_BUILD, "runnel"), Path(PLAIN_BUILD, "tests/macro_forking")
+        self.succeed(runnel, "record", "--functions", "-w", self.out, "--", program, "again")
+        for table in "spans", "open_spans":
+            query = f"select name, depth from {table} where name in ('main', 'outer') order by time"
+            rows = self.succeed(RUNNEL, "sql", "--format=csv", self.out, "-q", query).stdout
+            self.assertEqual(rows.splitlines()[1:], ["main,0", "outer,1"])
+
     def test_each_recording_chooses_anew(self):
         first, second = self.work / "first", self.work / "second"
         self.succeed(HOSTING, "choices", PLUGINS[0], first, second)

@@ -1,4 +1,5 @@
-/* Forks inside a scope and a function, which the parent and the child both leave. */
+/* Forks inside a scope and a function, which the parent and the child both leave. Given an argument, it
+ * runs itself again from inside them instead. */
 #include <runnel_trace.h>
 
 #include <sys/wait.h>
@@ -9,9 +10,11 @@ static void work(void)
     RUNNEL_SCOPE("inner");
 }
 
-int main(void)
+int main(int count, char **words)
 {
     RUNNEL_SCOPE("outer");
+    if (count > 1)
+        return execl(words[0], words[0], (char *)NULL);
     const int child = fork();
     work();
     return child && wait(NULL) != child;
