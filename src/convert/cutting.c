@@ -23,6 +23,7 @@ struct planning {
     struct states states;
     struct ros2_tracker ros2;
     struct process_ends ends;
+    struct array was_selected; /* By thread: whether an event of it was, in a cut by threads. */
     bool lacks_old_threads; /* The state at the cut's start was saved without some that turned out to matter.
                              */
 };
@@ -145,6 +146,24 @@ static void note_process_ends(void *context, runnel_error *err)
     planning->ends.count = planning->ends.times ? system->threads.process_count : 0;
 }
 
+static void note_selected_threads(void *context, const struct event_run *run, runnel_error *err)
+{
+    struct planning *planning = context;
+    /* A cut has some events of other threads, without their switches. */
+    if (trace_catalog(pass_trace(planning->pass))->cut_count)
+        return;
+    for (const struct event_thread *own = run->threads; own < run->threads + run->count; own++) {
+        if (!own->thread || !own->is_selected || !own->is_in_range)
+            continue;
+        bool *was_selected = ARRAY_AT(&planning->was_selected, bool, own->thread->index);
+        if (!was_selected) {
+            fail_memory(err);
+            return;
+        }
+        *was_selected = true;
+    }
+}
+
 static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
 {
     struct cut *cut = &((struct planning *)context)->cutting->cut;
@@ -209,10 +228,10 @@ static bool add_observers(struct planning *planning, runnel_error *err)
                                             .saves = saves_span,
                                             .discarded_by = note_partners,
                                             .wants_fields = trace_catalog(pass_trace(pass))->cut_count };
-    const struct observer own =
-        cut_selects_threads(cut)
-            ? (struct observer){ planning, use_of_addresses, .finish = note_process_ends }
-            : (struct observer){ planning, .take = note_dropped_switches };
+    const struct observer own = cut_selects_threads(cut)
+                                    ? (struct observer){ planning, use_of_addresses, note_selected_threads,
+                                                         .finish = note_process_ends }
+                                    : (struct observer){ planning, .take = note_dropped_switches };
     const struct observer of_threads = { .use_of = use_of_threads,
                                          .needs_history = catalog_has_class(trace_catalog(pass_trace(pass)),
                                                                             class_shows_thread) };
@@ -269,6 +288,11 @@ static void note_late_threads(struct planning *planning, runnel_error *err)
     const struct threads *threads = &pass_system(planning->pass)->threads;
     for (size_t i = 0; cut_selects_threads(cut) && i < threads->count; i++) {
         const struct thread *thread = threads->list[i];
+        const bool *was_selected = ARRAY_FIND(&planning->was_selected, bool, i);
+        /* Losses may make a thread seem to change its process more often than it remembers. */
+        if (was_selected && *was_selected && thread->former_process && !thread->host_thread &&
+            !cut_may_have_thread(cut, thread))
+            add_heir(planning, thread, err);
         if (!cut_may_have_thread(cut, thread->host_thread ? thread->host_thread : thread))
             continue;
         if ((thread->tid_since != TIME_NONE && !id_set_has(&cut->tids, thread->first_tid)) ||
@@ -333,6 +357,7 @@ static bool planning_open(struct planning *planning, struct cutting *cutting, st
 
 static void planning_close(struct planning *planning)
 {
+    array_free(&planning->was_selected);
     ros2_tracker_free(&planning->ros2);
     states_free(&planning->states);
     cpu_usage_free(&planning->usage);

@@ -225,6 +225,9 @@ class LossyCuts(CutCase):
     def test_the_exit_of_a_leader_that_exec_replaces_is_lost(self):
         self.check(WITH_CONTEXTS, [10], ["tid after exec"], [LOST_PACKETS])
 
+    def test_a_thread_seems_to_be_in_three_processes(self):
+        self.check(WITH_CONTEXTS, [15], ["process"], [LOST_PACKETS])
+
 
 class Sealed(CutCase):
     def setUp(self):
