@@ -37,7 +37,7 @@ static uint64_t pid_namespace(void)
 
 /* All the tracers of a process get the same number, and get another after execve(), for which the kernel
  * draws new random bytes. The C library guards the stack with half of those and pointers with the other half,
- * so the number mixes the two and tells nothing of either. 0 if it is not known. */
+ * so the number mixes both and keeps only 16 bits. 0 if it is not known. */
 static uint32_t exec_id(void)
 {
     uint32_t words[4] = { 0 };
@@ -45,7 +45,8 @@ static uint32_t exec_id(void)
     const void *random = (const void *)getauxval(AT_RANDOM);
     if (random)
         memcpy(words, random, sizeof words);
-    return words[0] ^ words[1] ^ words[2] ^ words[3];
+    const uint32_t mixed = words[0] ^ words[1] ^ words[2] ^ words[3];
+    return (mixed ^ mixed >> 16) & UINT16_MAX;
 }
 
 static void find_values(const char uuid[UUID_CHARACTERS], int64_t epoch, struct values *values)
