@@ -179,10 +179,16 @@ static NEVER_INLINE struct thread *follow_switch_record(const struct event_conte
     if (kind != SCHED_SWITCH_OUT)
         entering = thread_of_record(context, NULL, read_id(context, &fields->subject_tid),
                                     read_id(context, &fields->subject_pid));
+    const bool is_second = fields->sched->is_second_record;
+    if (is_second && (!entering || entering == running || (running && entering->local_thread == running))) {
+        result->sched_kind = SCHED_NONE;
+        return running;
+    }
     if (leaving && is_known_only_locally(running) && leaving->local_thread == running)
         running = leaving;
     /* If the records name no CPU, those of threads that ran at the same time are mixed. */
-    context->system->unexplained_switch_count += kind == SCHED_SWITCH_IN && running && !context->stream->cut;
+    context->system->unexplained_switch_count +=
+        kind == SCHED_SWITCH_IN && !is_second && running && !context->stream->cut;
     apply_switch(context, running, leaving, entering, result);
     if (leaving && fields->sched->is_exit) {
         leaving->is_exiting = true;

@@ -76,6 +76,7 @@ struct sched_rule {
     enum sched_kind kind;
     bool has_only_local_ids; /* `tid` and `pid` are as the recording program sees them. */
     bool is_exit;            /* A switch out that is the thread's last. */
+    bool is_second_record;   /* Of a switch, so it counts only where the first is missing. */
     const char *tid, *pid, *name;
     const char *prev_tid, *prev_pid, *prev_name, *prev_state;
     const char *local_tid, *pid_namespace;

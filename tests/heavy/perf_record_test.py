@@ -131,5 +131,8 @@ class Recordings(TraceCase):
                 if namespaces:
                     found = dict(zip(sorted(truth), [found[tid] for tid in sorted(found)[-3:]], strict=True))
                 # The kernel's account leaves out what interrupts and a hypervisor took. A missed run is a third.
+                # Some kernels record no tracepoint for the switches of certain tasks, which leaves runs unknown.
+                is_traced_cpu = "-C" in options and "sched:sched_switch" in options
+                unknown = json.loads(runnel("cpu", "--json", path).stdout)["unknown"] if is_traced_cpu else 0
                 for tid, time in truth.items():
-                    self.assertTrue(0.9 < found[tid] / time < 1.5, (found, truth))
+                    self.assertTrue(0.9 * time - unknown < found[tid] < 1.5 * time, (found, truth))

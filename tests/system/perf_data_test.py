@@ -248,6 +248,12 @@ class CpuTime(PerfCase):
             made.sideband(15, made.pack("II", 4, leaving), time + 1, tid=entering)
         self.assertEqual(self.rows(made), [(5, 4, 17, 2), (6, 4, 41, 2)])
 
+    def test_the_second_record_of_a_switch_stands_in_for_a_missing_first(self):
+        made = self.whole_cpu((110, 5, 6))
+        made.sideband(15, made.pack("II", 4, 6), 150, tid=5)
+        made.sideband(15, made.pack("II", 4, 6), 190, tid=5, misc=1 << 13)
+        self.assertEqual(self.rows(made), [(5, 4, 50, 2)])
+
     def whole_cpu(self, *switches):
         made = Recording(Attribute(has_switches=True)).sample(100)
         for time, leaving, entering in switches:

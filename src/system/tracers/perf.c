@@ -24,6 +24,8 @@ static const struct sched_rule sched_rules[] = {
 
     { "perf_switch_out", SCHED_SWITCH, .tid = "next_tid", .pid = "next_pid", .prev_tid = "perf_tid",
       .has_only_local_ids = true, .unless = TRAIT_HAS_SCHED_SWITCH },
+    { "perf_switch_in", SCHED_SWITCH_IN, .tid = "perf_tid", .pid = "perf_pid", .has_only_local_ids = true,
+      .is_second_record = true, .unless = TRAIT_HAS_SCHED_SWITCH },
     { "sched:sched_switch", SCHED_SWITCH, .tid = "next_pid", .name = "next_comm", .prev_tid = "prev_pid",
       .prev_name = "prev_comm", .prev_state = "prev_state" },
     { "sched:sched_waking", SCHED_WAKE, .tid = "pid", .name = "comm" },
