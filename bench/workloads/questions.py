@@ -58,7 +58,10 @@ def cpu_time(trace: str, totals: Totals) -> None:
     running: dict[int, tuple[int | None, int]] = {}
     for message in messages(trace):
         event = message.event
-        cpu = int(event["cpu_id"])
+        try:
+            cpu = int(event["cpu_id"])
+        except KeyError:  # perf's own records are of no CPU.
+            continue
         if cpu not in running:
             running[cpu] = None, message.default_clock_snapshot.ns_from_origin
         if fields := SWITCH_FIELDS.get(event.name):
