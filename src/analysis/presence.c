@@ -11,19 +11,23 @@ static enum class_use use_of(void *unused, const struct event_class *cls)
     return class_shows_thread(cls) ? USE_ALWAYS : USE_IN_RANGE;
 }
 
-static void take(void *context, const struct event_run *run, runnel_error *err)
+void mark_selected_threads(struct array *by_thread, const struct event_run *run, runnel_error *err)
 {
-    struct presence *presence = context;
     for (const struct event_thread *own = run->threads; own < run->threads + run->count; own++) {
         if (!own->thread || !own->is_in_range || !own->is_selected)
             continue;
-        bool *has_event = ARRAY_AT(&presence->has_event, bool, own->thread->index);
+        bool *has_event = ARRAY_AT(by_thread, bool, own->thread->index);
         if (!has_event) {
             fail_memory(err);
             return;
         }
         *has_event = true;
     }
+}
+
+static void take(void *context, const struct event_run *run, runnel_error *err)
+{
+    mark_selected_threads(&((struct presence *)context)->has_event, run, err);
 }
 
 static void finish(void *context, runnel_error *err)

@@ -19,6 +19,9 @@ bool presence_begin(struct presence *presence, struct pass *pass,
 /* Whether its events name their thread, and so may be the only ones to show it before the range. */
 bool class_shows_thread(const struct event_class *cls);
 
+/* In an array of bool, marks each thread that has a selected event of the run within the range. */
+void mark_selected_threads(struct array *by_thread, const struct event_run *run, runnel_error *err);
+
 bool presence_has_thread(const struct presence *presence, const struct thread *thread, runnel_error *err);
 
 /* When a thread ended; TIME_NONE if it had not by the end of the range. */

@@ -150,18 +150,8 @@ static void note_selected_threads(void *context, const struct event_run *run, ru
 {
     struct planning *planning = context;
     /* A cut has some events of other threads, without their switches. */
-    if (trace_catalog(pass_trace(planning->pass))->cut_count)
-        return;
-    for (const struct event_thread *own = run->threads; own < run->threads + run->count; own++) {
-        if (!own->thread || !own->is_selected || !own->is_in_range)
-            continue;
-        bool *was_selected = ARRAY_AT(&planning->was_selected, bool, own->thread->index);
-        if (!was_selected) {
-            fail_memory(err);
-            return;
-        }
-        *was_selected = true;
-    }
+    if (!trace_catalog(pass_trace(planning->pass))->cut_count)
+        mark_selected_threads(&planning->was_selected, run, err);
 }
 
 static void note_dropped_switches(void *context, const struct event_run *run, runnel_error *err)
