@@ -186,12 +186,11 @@ static bool check_events(struct layout *layout, struct read_context *reading, ru
     if (layout_folder(layout)->model->seal)
         return check_sealed_files(layout, reading, err);
     const size_t count = layout->range_count;
+    const size_t length = layout->is_small ? count : 1, most = layout->is_small ? SIZE_MAX : CHECKED_EVENTS;
     const size_t step = layout->is_small ? count : MIN(count / 4 + 1, RANGES_PER_CHECK);
     for (size_t i = 0; !layout->is_checked && layout->is_seekable && i < count && !failed(err); i += step)
         layout->is_seekable =
-            layout->is_small
-                ? events_keep_to_ranges(layout, reading, (struct extent){ 0, count }, SIZE_MAX, err)
-                : events_keep_to_ranges(layout, reading, (struct extent){ i, i + 1 }, CHECKED_EVENTS, err);
+            events_keep_to_ranges(layout, reading, (struct extent){ i, i + length }, most, err);
     layout->is_checked = true;
     return !failed(err);
 }
