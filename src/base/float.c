@@ -27,8 +27,8 @@ static ALWAYS_INLINE bool needs_exponent(int32_t exponent, enum style style)
     return exponent < -4 || exponent >= (style == GENERAL ? GENERAL_DIGITS : SHORTEST_PLAIN_DIGITS);
 }
 
-/* Those of a number below 1 that is shown with no exponent. Whether it is below 1 could not be predicted, so
- * there is no branch on it. */
+/* How many zeros come before the first other digit, in a number below 1 that is shown with no exponent; 0 for
+ * any other number. Whether it is below 1 could not be predicted, so there is no branch on it. */
 static ALWAYS_INLINE int32_t leading_zeros(int32_t exponent)
 {
     return -exponent & -(int32_t)((uint32_t)(exponent + 4) < 4);
